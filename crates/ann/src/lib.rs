@@ -1,0 +1,1 @@
+//! Exact and graph nearest-neighbour search on a GPU or CPU.

@@ -1,0 +1,1 @@
+//! Devices, buffers, a memory pool and kernel launches for GPU programs.

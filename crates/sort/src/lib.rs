@@ -1,0 +1,1 @@
+//! Scan, radix sort and top-k on a GPU or CPU.

@@ -1,0 +1,1 @@
+//! Sparse matrices on a GPU or CPU.

@@ -1,0 +1,31 @@
+// Warp-wide pieces. Every lane of the warp must call those that exchange values.
+#pragma once
+#include "common/types.cuh"
+
+constexpr u32 kWarp = 32;
+constexpr u32 kAllLanes = ~0u;
+
+__device__ inline u32 lane_id() { return threadIdx.x % kWarp; }
+__device__ inline u32 warp_in_block() { return threadIdx.x / kWarp; }
+__device__ inline u64 thread_in_grid() { return u64(blockIdx.x) * blockDim.x + threadIdx.x; }
+__device__ inline u64 warp_in_grid() { return u64(blockIdx.x) * (blockDim.x / kWarp) + warp_in_block(); }
+
+__device__ inline u32 ballot(bool vote) { return __ballot_sync(kAllLanes, vote); }
+
+// How many lanes below this one are in `mask`.
+__device__ inline u32 lanes_before(u32 mask) { return __popc(mask & ((1u << lane_id()) - 1)); }
+
+// Sums over each aligned team of lanes, in a fixed order, so that all of a team get the same bits.
+template <u32 kTeam = kWarp, typename T>
+__device__ inline T team_sum(T value) {
+#pragma unroll
+  for (u32 step = kTeam / 2; step; step /= 2) value += __shfl_xor_sync(kAllLanes, value, step);
+  return value;
+}
+
+__device__ inline u64 warp_min(u64 value) {
+  const u32 high = __reduce_min_sync(kAllLanes, u32(value >> 32));
+  return u64(high) << 32 | __reduce_min_sync(kAllLanes, u32(value >> 32) == high ? u32(value) : ~0u);
+}
+
+__device__ inline u64 warp_max(u64 value) { return ~warp_min(~value); }

@@ -1,0 +1,7 @@
+//! The thread, warp and block pieces that all kernels share.
+
+sources! {
+    TYPES = "common/types.cuh", [];
+    PTX = "common/ptx.cuh", [TYPES];
+    WARP = "common/warp.cuh", [TYPES];
+}

@@ -1,0 +1,1 @@
+//! Kernels of `warpline-sparse`.
