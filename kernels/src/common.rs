@@ -4,4 +4,7 @@ sources! {
     TYPES = "common/types.cuh", [];
     PTX = "common/ptx.cuh", [TYPES];
     WARP = "common/warp.cuh", [TYPES];
+    SCAN = "common/scan.cuh", [WARP];
+    LOOK_BACK = "common/look_back.cuh", [PTX, WARP];
+    BITONIC = "common/bitonic.cuh", [WARP];
 }
