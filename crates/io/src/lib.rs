@@ -1,1 +1,37 @@
-//! Vector files, to and from host memory.
+//! Vector files, to and from host memory. A file's extension, in any case, names its format.
+//!
+//! ```
+//! use warpline_io::{IdsWriter, Values, read_ids, read_vectors};
+//! let folder = tempfile::tempdir()?;
+//!
+//! let path = folder.path().join("points.csv");
+//! std::fs::write(&path, "x,y\n0.5,1\n2,3\n")?;
+//! let vectors = read_vectors(&path)?;
+//! assert_eq!((vectors.rows(), vectors.dim()), (2, 2));
+//! assert_eq!(vectors.values(), &Values::F32(vec![0.5, 1.0, 2.0, 3.0]));
+//!
+//! let path = folder.path().join("hits.npy");
+//! IdsWriter::new(&path)?.stage(&[1, 0, 0, 1], 2)?.publish()?;
+//! assert_eq!(read_ids(&path)?.values(), [1, 0, 0, 1]);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+#![forbid(unsafe_code)]
+
+mod binary;
+mod error;
+mod format;
+mod ids;
+mod input;
+mod staged;
+mod text;
+mod vectors;
+mod write;
+
+pub use error::{Error, Result};
+pub use half::f16;
+pub use ids::{Ids, read_ids};
+pub use staged::Staged;
+pub use text::Skipped;
+pub use vectors::{Values, Vectors, read_vectors};
+pub use write::{DistancesWriter, IdsWriter};

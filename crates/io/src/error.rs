@@ -1,0 +1,66 @@
+use std::io;
+use std::path::{Path, PathBuf};
+
+/// The result of reading or writing a file.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why a file could not be read or written. Every message names the file.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The system could not read the file.
+    #[error("cannot read {}: {cause}", path.display())]
+    Read {
+        /// The file.
+        path: PathBuf,
+        /// What the system said.
+        cause: io::Error,
+    },
+    /// The system could not write the file.
+    #[error("cannot write {}: {cause}", path.display())]
+    Write {
+        /// The file.
+        path: PathBuf,
+        /// What the system said.
+        cause: io::Error,
+    },
+    /// The file's name or contents do not fit its format.
+    #[error("{}{}: {reason}", path.display(), place(*row, *line))]
+    #[non_exhaustive]
+    Invalid {
+        /// The file.
+        path: PathBuf,
+        /// The row at fault, if one is, counted from 0 as ids are.
+        row: Option<usize>,
+        /// That row's line in a text file, counted from 1 as editors do.
+        line: Option<u64>,
+        /// The cause and its remedy.
+        reason: String,
+    },
+}
+
+impl Error {
+    pub(crate) fn read(path: &Path, cause: impl Into<io::Error>) -> Self {
+        Self::Read { path: path.into(), cause: cause.into() }
+    }
+
+    pub(crate) fn write(path: &Path, cause: impl Into<io::Error>) -> Self {
+        Self::Write { path: path.into(), cause: cause.into() }
+    }
+
+    pub(crate) fn in_file(path: &Path, reason: impl Into<String>) -> Self {
+        Self::Invalid { path: path.into(), row: None, line: None, reason: reason.into() }
+    }
+
+    pub(crate) fn in_row(path: &Path, row: usize, reason: impl Into<String>) -> Self {
+        Self::Invalid { path: path.into(), row: Some(row), line: None, reason: reason.into() }
+    }
+}
+
+fn place(row: Option<usize>, line: Option<u64>) -> String {
+    match (row, line) {
+        (Some(row), Some(line)) => format!(", row {row} (line {line})"),
+        (Some(row), None) => format!(", row {row}"),
+        (None, _) => String::new(),
+    }
+}

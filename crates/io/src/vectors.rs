@@ -1,0 +1,105 @@
+use std::path::Path;
+
+use half::f16;
+
+use crate::binary::{Array, npy::Flat};
+use crate::format::{Format, Scalar, unsupported};
+use crate::input::Input;
+use crate::text::{self, Coordinates};
+use crate::{Result, Skipped};
+
+const EXTENSIONS: &str = ".npy, .csv, .tsv, .txt, .fvecs, .bvecs, .ivecs, .fbin, .f16bin, .u8bin, .i8bin or .ibin";
+
+/// The values of all rows, one row after another.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Values {
+    /// From f32, f64, integers wider than a byte, and text.
+    F32(Vec<f32>),
+    /// From f16.
+    F16(Vec<f16>),
+    /// From u8 and booleans.
+    U8(Vec<u8>),
+    /// From i8.
+    I8(Vec<i8>),
+}
+
+/// The rows of a vector file.
+#[derive(Clone, Debug)]
+pub struct Vectors {
+    rows: usize,
+    dim: usize,
+    values: Values,
+    skipped: Skipped,
+}
+
+impl Vectors {
+    /// The number of vectors, which only a binary file's header can give as 0.
+    pub fn rows(&self) -> usize {
+        self.rows
+    }
+
+    /// The length of each vector: at least 1.
+    pub fn dim(&self) -> usize {
+        self.dim
+    }
+
+    /// The `rows() * dim()` values.
+    pub fn values(&self) -> &Values {
+        &self.values
+    }
+
+    /// The values, without a copy.
+    pub fn into_values(self) -> Values {
+        self.values
+    }
+
+    /// The parts of a text file that were not data.
+    pub fn skipped(&self) -> &Skipped {
+        &self.skipped
+    }
+}
+
+/// Reads `.npy`, `.csv`, `.tsv`, `.txt`, `.fvecs`, `.bvecs`, `.ivecs`, `.fbin`, `.f16bin`, `.u8bin`, `.i8bin` or `.ibin`.
+///
+/// NaN and infinity in a binary file are returned as they are. In text they are refused, while their line is known.
+pub fn read_vectors(path: impl AsRef<Path>) -> Result<Vectors> {
+    let path = path.as_ref();
+    let input = Input::open(path)?;
+    let array = match Format::of(path).ok_or_else(|| unsupported(path, "vectors", EXTENSIONS))? {
+        Format::Npy => Array::npy(input, Flat::Row)?,
+        Format::Bin(scalar) => Array::bin(input, scalar)?,
+        Format::Vecs(scalar) => Array::vecs(input, scalar)?,
+        Format::Text(_) => {
+            let text::Table { values, columns, skipped } = text::read(input, Coordinates::default())?;
+            return Ok(Vectors { rows: values.len() / columns, dim: columns, values: Values::F32(values), skipped });
+        }
+    };
+    let (rows, dim) = array.shape();
+    let values = match array.scalar() {
+        Scalar::F32 => Values::F32(array.read()?),
+        Scalar::F16 => Values::F16(array.read()?),
+        Scalar::U8 => Values::U8(array.read()?),
+        Scalar::I8 => Values::I8(array.read()?),
+        Scalar::F64 => Values::F32(array.convert(narrow)?),
+        Scalar::U16 => Values::F32(array.convert(|value: u16| Ok(value.into()))?),
+        Scalar::I16 => Values::F32(array.convert(|value: i16| Ok(value.into()))?),
+        Scalar::U32 => Values::F32(array.convert(|value: u32| Ok(value as f32))?),
+        Scalar::I32 => Values::F32(array.convert(|value: i32| Ok(value as f32))?),
+        Scalar::U64 => Values::F32(array.convert(|value: u64| Ok(value as f32))?),
+        Scalar::I64 => Values::F32(array.convert(|value: i64| Ok(value as f32))?),
+    };
+    Ok(Vectors { rows, dim, values, skipped: Skipped::default() })
+}
+
+fn narrow(value: f64) -> Result<f32, String> {
+    match value as f32 {
+        narrow if narrow.is_infinite() && value.is_finite() => Err(too_large(format_args!("{value:e}"))),
+        narrow => Ok(narrow),
+    }
+}
+
+#[cold]
+pub(crate) fn too_large(value: impl std::fmt::Display) -> String {
+    format!("{value} is too large for f32, which ends at 3.4e38; scale the vectors down")
+}
