@@ -26,10 +26,15 @@ impl Preamble {
                 return Self { header: true, index_column: true, ..titled };
             }
         }
+        // Other numbers as names, such as years, are told from a row with a gap by the index below the gap.
+        if below.len() > 1 && first.cell(0).is_empty() && counts_from(0, below.iter().map(|record| record.cell(0))) {
+            return Self { header: true, index_column: true, ..titled };
+        }
         if let Some(names) = above.last() {
             let headed = |index_column| Self { title_lines: words - 1, header: true, index_column };
-            if names.len() == first.len() {
-                return headed(names.len() > 1 && names_an_index(&names.cell(0), are_ids));
+            let indexed = first.len() > 1 && names_an_index(&names.cell(0), are_ids);
+            if names.len() == first.len() || (indexed && names.len() > first.len()) {
+                return headed(indexed);
             }
             // R's write.table gives its row numbers no cell in the header.
             let numbered = has_rows && counts_from(1, rest.iter().map(|record| record.cell(0)));
