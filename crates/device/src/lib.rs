@@ -1,1 +1,61 @@
 //! Devices, buffers, a memory pool and kernel launches for GPU programs.
+//!
+//! A [`Device`] is a CUDA GPU or the CPU, and is shared between threads. Each thread makes its own [`Resources`], which
+//! adds a stream, and passes that to every operation. Data lives in a [`Buffer`] or a [`Matrix`].
+//!
+//! ```
+//! use warpline_device::{Buffer, Device, Resources};
+//!
+//! let res = Resources::new(&Device::auto()?)?;
+//! let mut numbers = Buffer::from_host(&res, &[1u32, 2, 3, 4])?;
+//! numbers.slice_mut(2..).fill(&res, 9)?;
+//! assert_eq!(numbers.to_vec(&res)?, [1, 2, 9, 9]);
+//! # Ok::<(), warpline_device::Error>(())
+//! ```
+//!
+//! | Environment variable | Effect |
+//! |---|---|
+//! | `WARPLINE_DEVICE` | The device that [`Device::from_env`] opens: `auto`, `cpu`, `cuda` or `cuda:N`. |
+//! | `WARPLINE_KERNEL_CACHE` | The folder for compiled kernels. A filled one serves a host that has no NVRTC. |
+//! | `WARPLINE_POOL` | `off` makes each GPU buffer a driver allocation, so that a memory checker sees its bounds. |
+
+mod buffer;
+mod choice;
+mod cpu;
+mod cuda;
+mod device;
+mod error;
+mod kernel;
+mod matrix;
+mod memory;
+mod progress;
+mod resources;
+mod version;
+
+pub use half::f16;
+
+pub use buffer::{Buffer, Plain, View, ViewMut};
+pub use choice::DeviceChoice;
+pub use device::Device;
+pub use error::{Error, Result};
+pub use matrix::Matrix;
+pub use progress::{CancelToken, Progress};
+pub use resources::Resources;
+pub use version::Version;
+
+#[doc(hidden)]
+pub use {
+    cpu::Cpu,
+    cuda::Gpu,
+    kernel::{
+        AnyKernel, Compiled, Defines, Element, Field, FieldType, Grid, In, Kernel, KernelParams, Out, compile,
+        compile_verbose,
+    },
+    resources::Backend,
+    warpline_kernels::Source,
+};
+
+/// Locks a mutex even if a thread panicked while holding it, because dropping a buffer must never panic.
+fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+}

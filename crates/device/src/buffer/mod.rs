@@ -1,0 +1,170 @@
+//! Typed memory on a device, and views of it.
+
+mod allocation;
+mod span;
+mod view;
+mod view_mut;
+
+use std::{fmt, marker::PhantomData, ops::RangeBounds};
+
+use allocation::Allocation;
+use span::Span;
+pub use view::View;
+pub use view_mut::ViewMut;
+
+use crate::{Backend, Cpu, Error, Gpu, In, Out, Resources, Result};
+
+/// A type that can be copied to a device as bytes. Derive [`bytemuck::Pod`] to make one.
+pub trait Plain: bytemuck::Pod + Send + Sync {}
+
+impl<T: bytemuck::Pod + Send + Sync> Plain for T {}
+
+/// An array on a device. Like a `Vec`, it has a capacity and a length, and only the length can be read.
+///
+/// Any [`Resources`] of the same device may use it. Reads, writes and the final free take effect in the order in which
+/// the program makes them, whichever streams they are on.
+pub struct Buffer<T: Plain> {
+    allocation: Allocation,
+    len: usize,
+    element: PhantomData<T>,
+}
+
+impl<T: Plain> Buffer<T> {
+    /// An empty buffer with room for `capacity` elements.
+    pub fn with_capacity(res: &Resources, capacity: usize) -> Result<Self> {
+        span::check_element::<T>();
+        let size = size_of::<T>();
+        let bytes = capacity.checked_mul(size).ok_or_else(|| {
+            Error::invalid("length", format!("{capacity}, at {size} bytes each, is more than memory can address"))
+        })?;
+        Ok(Self { allocation: Allocation::new(res, bytes)?, len: 0, element: PhantomData })
+    }
+
+    /// Copies `values` to the device. The slice is finished with when this returns.
+    pub fn from_host(res: &Resources, values: &[T]) -> Result<Self> {
+        let mut buffer = Self::scratch(res, values.len())?;
+        match res.backend() {
+            Backend::Cpu(cpu) => cpu.copy(buffer.host_mut(cpu)?, values),
+            // SAFETY: The buffer is as long as `values`, and `write` has ordered it on this stream.
+            Backend::Cuda(gpu) => unsafe {
+                gpu.stream().upload(buffer.write(gpu)?.address(), bytemuck::cast_slice(values))?;
+            },
+        }
+        Ok(buffer)
+    }
+
+    /// A buffer of `len` copies of `value`.
+    pub fn filled(res: &Resources, len: usize, value: T) -> Result<Self> {
+        let mut buffer = Self::scratch(res, len)?;
+        let already_filled = !res.device().is_gpu() && bytemuck::bytes_of(&value).iter().all(|&byte| byte == 0);
+        if !already_filled {
+            buffer.view_mut().fill(res, value)?;
+        }
+        Ok(buffer)
+    }
+
+    /// A buffer of `len` elements that the caller must overwrite: zeroed on the CPU, and not filled on a GPU.
+    #[doc(hidden)]
+    pub fn scratch(res: &Resources, len: usize) -> Result<Self> {
+        Ok(Self { len, ..Self::with_capacity(res, len)? })
+    }
+
+    /// The number of elements.
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    /// Whether there are no elements.
+    pub fn is_empty(&self) -> bool {
+        self.len == 0
+    }
+
+    /// The number of elements that there is room for.
+    pub fn capacity(&self) -> usize {
+        self.allocation.bytes() / size_of::<T>()
+    }
+
+    /// Keeps at most the first `len` elements. The capacity stays.
+    pub fn truncate(&mut self, len: usize) {
+        self.len = self.len.min(len);
+    }
+
+    /// Sets the length.
+    ///
+    /// # Safety
+    /// The first `len` elements must be written before anything reads them.
+    ///
+    /// # Panics
+    /// If `len` is more than the capacity.
+    #[track_caller]
+    pub unsafe fn set_len(&mut self, len: usize) {
+        assert!(len <= self.capacity(), "length {len} is more than the capacity, {}", self.capacity());
+        self.len = len;
+    }
+
+    /// Copies the elements to the host. Waits for the device.
+    pub fn to_vec(&self, res: &Resources) -> Result<Vec<T>> {
+        self.view().to_vec(res)
+    }
+
+    /// All the elements, to read.
+    pub fn view(&self) -> View<'_, T> {
+        View::new(&self.allocation, self.span())
+    }
+
+    /// All the elements, to write.
+    pub fn view_mut(&mut self) -> ViewMut<'_, T> {
+        let span = self.span();
+        ViewMut::new(&mut self.allocation, span)
+    }
+
+    /// Some of the elements, to read. Panics if `range` is out of bounds.
+    #[track_caller]
+    pub fn slice(&self, range: impl RangeBounds<usize>) -> View<'_, T> {
+        self.view().slice(range)
+    }
+
+    /// Some of the elements, to write. Panics if `range` is out of bounds.
+    #[track_caller]
+    pub fn slice_mut(&mut self, range: impl RangeBounds<usize>) -> ViewMut<'_, T> {
+        let span = self.span().slice::<T>(range);
+        ViewMut::new(&mut self.allocation, span)
+    }
+
+    /// The same bytes as another type. Panics unless they are a whole number of its elements.
+    #[doc(hidden)]
+    #[track_caller]
+    pub fn into_cast<U: Plain>(self) -> Buffer<U> {
+        Buffer { len: self.span().cast::<T, U>().len, allocation: self.allocation, element: PhantomData }
+    }
+
+    #[doc(hidden)]
+    pub fn host(&self, cpu: &Cpu) -> Result<&[T]> {
+        self.view().host(cpu)
+    }
+
+    #[doc(hidden)]
+    pub fn host_mut(&mut self, cpu: &Cpu) -> Result<&mut [T]> {
+        self.view_mut().host_mut(cpu)
+    }
+
+    #[doc(hidden)]
+    pub fn read(&self, gpu: &Gpu) -> Result<In<'_, T>> {
+        self.view().read(gpu)
+    }
+
+    #[doc(hidden)]
+    pub fn write(&mut self, gpu: &Gpu) -> Result<Out<'_, T>> {
+        self.view_mut().write(gpu)
+    }
+
+    fn span(&self) -> Span {
+        Span { offset: 0, len: self.len }
+    }
+}
+
+impl<T: Plain> fmt::Debug for Buffer<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Buffer({} x {} on {})", self.len, std::any::type_name::<T>(), self.allocation.device())
+    }
+}

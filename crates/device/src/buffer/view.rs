@@ -1,0 +1,92 @@
+//! Shared views.
+
+use std::{fmt, marker::PhantomData, ops::RangeBounds};
+
+use super::{Allocation, Span};
+use crate::{Backend, Buffer, Cpu, Error, Gpu, In, Plain, Resources, Result};
+
+/// Part of a [`Buffer`], to read: a device's `&[T]`.
+#[derive(Clone, Copy)]
+pub struct View<'a, T: Plain> {
+    allocation: &'a Allocation,
+    /// Lies within the allocation, and is aligned for `T`.
+    span: Span,
+    element: PhantomData<&'a [T]>,
+}
+
+impl<'a, T: Plain> View<'a, T> {
+    pub(super) fn new(allocation: &'a Allocation, span: Span) -> Self {
+        Self { allocation, span, element: PhantomData }
+    }
+
+    /// The number of elements.
+    pub fn len(&self) -> usize {
+        self.span.len
+    }
+
+    /// Whether there are no elements.
+    pub fn is_empty(&self) -> bool {
+        self.span.len == 0
+    }
+
+    /// Some of the elements. Panics if `range` is out of bounds.
+    #[track_caller]
+    pub fn slice(self, range: impl RangeBounds<usize>) -> Self {
+        Self::new(self.allocation, self.span.slice::<T>(range))
+    }
+
+    /// Copies the elements to the host. Waits for the device.
+    pub fn to_vec(self, res: &Resources) -> Result<Vec<T>> {
+        let len = self.len();
+        let mut values = Vec::new();
+        values.try_reserve_exact(len).map_err(|_| Error::OutOfMemory {
+            wanted: len * size_of::<T>(),
+            used: res.device().used_bytes(),
+            limit: None,
+        })?;
+        match res.backend() {
+            Backend::Cpu(cpu) => values.extend_from_slice(self.host(cpu)?),
+            // SAFETY: `read` has ordered the view on this stream. The download writes all `len` elements, and any bytes
+            // are a valid `T`.
+            Backend::Cuda(gpu) => unsafe {
+                gpu.stream().download(&mut values.spare_capacity_mut()[..len], self.read(gpu)?.address())?;
+                values.set_len(len);
+            },
+        }
+        Ok(values)
+    }
+
+    /// Copies the elements to a new buffer on the same device.
+    pub fn to_buffer(self, res: &Resources) -> Result<Buffer<T>> {
+        let mut copy = Buffer::scratch(res, self.len())?;
+        copy.view_mut().copy_from(res, self)?;
+        Ok(copy)
+    }
+
+    /// The same bytes as another type. Panics unless they are a whole number of its elements, aligned for it.
+    #[doc(hidden)]
+    #[track_caller]
+    pub fn cast<U: Plain>(self) -> View<'a, U> {
+        View::new(self.allocation, self.span.cast::<T, U>())
+    }
+
+    /// The elements, for a CPU algorithm.
+    #[doc(hidden)]
+    pub fn host(self, _: &Cpu) -> Result<&'a [T]> {
+        let start = self.allocation.on_host()?.wrapping_add(self.span.offset);
+        // SAFETY: The span is in bounds and aligned, host memory starts zeroed, and nothing writes it during `'a`.
+        Ok(unsafe { std::slice::from_raw_parts(start.cast(), self.span.len) })
+    }
+
+    /// The elements, for a kernel on `gpu`, which is ordered after the last write.
+    #[doc(hidden)]
+    pub fn read(self, gpu: &Gpu) -> Result<In<'a, T>> {
+        Ok(In::new(self.allocation.for_reading(gpu)? + self.span.offset as u64))
+    }
+}
+
+impl<T: Plain> fmt::Debug for View<'_, T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "View({} x {} on {})", self.len(), std::any::type_name::<T>(), self.allocation.device())
+    }
+}

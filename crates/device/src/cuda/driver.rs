@@ -1,0 +1,157 @@
+//! Loading the driver, its errors, and what it says about a GPU.
+
+use std::ffi::CStr;
+use std::sync::OnceLock;
+
+use cudarc::driver::sys::{self, CUdevice_attribute as Attribute, CUresult};
+
+use crate::{Error, Result, Version};
+
+/// Any CUDA 12 driver loads the code that any CUDA 12 NVRTC makes.
+const OLDEST_DRIVER: Version = Version::new(12, 0);
+const OLDEST_GPU: Version = Version::new(8, 0);
+
+/// A context, stream, event or function.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Handle<T>(pub T);
+
+// SAFETY: The driver's handles are opaque, and its functions may be called on them from any thread.
+unsafe impl<T> Send for Handle<*mut T> {}
+// SAFETY: As for `Send`: the driver does its own locking.
+unsafe impl<T> Sync for Handle<*mut T> {}
+
+#[derive(Clone, Copy)]
+struct Driver {
+    version: Version,
+    gpus: usize,
+}
+
+/// Loads the driver, once. cudarc panics if any of its functions is called while the library is missing.
+fn driver() -> Result<Driver> {
+    static DRIVER: OnceLock<Result<Driver>> = OnceLock::new();
+    DRIVER.get_or_init(load).clone()
+}
+
+fn load() -> Result<Driver> {
+    // SAFETY: This only opens the driver's library, whose initialisers have no preconditions.
+    if !unsafe { sys::is_culib_present() } {
+        return Err(Error::NoDriver);
+    }
+    let (mut number, mut gpus) = (0, 0);
+    // SAFETY: The library is present, and each call writes one integer through a valid pointer.
+    unsafe {
+        match sys::cuInit(0) {
+            // The toolkit's link-time stand-in.
+            CUresult::CUDA_ERROR_STUB_LIBRARY => return Err(Error::NoDriver),
+            CUresult::CUDA_ERROR_NO_DEVICE => {}
+            status => {
+                check("cuInit", status)?;
+                check("cuDeviceGetCount", sys::cuDeviceGetCount(&mut gpus))?;
+            }
+        }
+        check("cuDriverGetVersion", sys::cuDriverGetVersion(&mut number))?;
+    }
+    let version = Version::new(number as u32 / 1000, number as u32 % 1000 / 10);
+    if version < OLDEST_DRIVER {
+        return Err(Error::DriverTooOld { found: version, needed: OLDEST_DRIVER });
+    }
+    Ok(Driver { version, gpus: gpus as usize })
+}
+
+pub(crate) fn gpu_count() -> Result<usize> {
+    Ok(driver()?.gpus)
+}
+
+/// Turns a status from the driver into a result.
+pub(super) fn check(call: &'static str, status: CUresult) -> Result<()> {
+    use CUresult::*;
+    match status {
+        CUDA_SUCCESS => Ok(()),
+        // After these the driver refuses all work until the process ends.
+        CUDA_ERROR_ECC_UNCORRECTABLE
+        | CUDA_ERROR_NVLINK_UNCORRECTABLE
+        | CUDA_ERROR_ILLEGAL_ADDRESS
+        | CUDA_ERROR_LAUNCH_TIMEOUT
+        | CUDA_ERROR_ASSERT
+        | CUDA_ERROR_HARDWARE_STACK_ERROR
+        | CUDA_ERROR_ILLEGAL_INSTRUCTION
+        | CUDA_ERROR_MISALIGNED_ADDRESS
+        | CUDA_ERROR_INVALID_ADDRESS_SPACE
+        | CUDA_ERROR_INVALID_PC
+        | CUDA_ERROR_LAUNCH_FAILED => Err(Error::Fault { call, message: describe(status) }),
+        _ => Err(Error::Driver { call, message: describe(status) }),
+    }
+}
+
+#[cold]
+fn describe(status: CUresult) -> String {
+    let mut text = std::ptr::null();
+    // SAFETY: The status came from the driver, so it is loaded. It leaves `text` null or points it at a static string.
+    unsafe {
+        sys::cuGetErrorString(status, &mut text);
+        if text.is_null() {
+            return format!("{status:?}");
+        }
+        format!("{} ({status:?})", CStr::from_ptr(text).to_string_lossy())
+    }
+}
+
+/// The facts about one GPU.
+pub(crate) struct Properties {
+    pub(super) device: sys::CUdevice,
+    pub ordinal: usize,
+    pub name: String,
+    pub driver: Version,
+    pub capability: Version,
+    pub memory_bytes: usize,
+    pub multiprocessors: usize,
+    pub shared_bytes_per_block: usize,
+    pub shared_bytes_per_multiprocessor: usize,
+}
+
+impl Properties {
+    /// Fails unless the GPU exists and is new enough.
+    pub(super) fn query(ordinal: usize) -> Result<Self> {
+        let Driver { version, gpus } = driver()?;
+        if ordinal >= gpus {
+            return Err(Error::NoSuchGpu { ordinal, count: gpus });
+        }
+        let (mut device, mut memory_bytes, mut name) = (0, 0, [0u8; 256]);
+        // SAFETY: The driver is initialised, and each call writes within the variable or the length that it is given.
+        unsafe {
+            check("cuDeviceGet", sys::cuDeviceGet(&mut device, ordinal as i32))?;
+            check("cuDeviceGetName", sys::cuDeviceGetName(name.as_mut_ptr().cast(), name.len() as i32 - 1, device))?;
+            check("cuDeviceTotalMem", sys::cuDeviceTotalMem_v2(&mut memory_bytes, device))?;
+        }
+        let name = CStr::from_bytes_until_nul(&name).unwrap_or_default().to_string_lossy().into_owned();
+        let get = |attribute| {
+            let mut value = 0;
+            // SAFETY: The call writes one integer through a valid pointer.
+            let status = unsafe { sys::cuDeviceGetAttribute(&mut value, attribute, device) };
+            check("cuDeviceGetAttribute", status).map(|()| value as usize)
+        };
+        let capability = Version::new(
+            get(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)? as u32,
+            get(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)? as u32,
+        );
+        if capability < OLDEST_GPU {
+            return Err(Error::GpuTooOld { name, found: capability, needed: OLDEST_GPU });
+        }
+        Ok(Self {
+            device,
+            ordinal,
+            name,
+            driver: version,
+            capability,
+            memory_bytes,
+            multiprocessors: get(Attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?,
+            shared_bytes_per_block: get(Attribute::CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)?,
+            shared_bytes_per_multiprocessor: get(Attribute::CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR)?,
+        })
+    }
+
+    /// The number in `sm_90`.
+    pub fn arch(&self) -> u32 {
+        self.capability.major() * 10 + self.capability.minor()
+    }
+}

@@ -1,0 +1,88 @@
+//! Kernels that are loaded on one GPU.
+
+use std::ffi::CString;
+use std::sync::{Arc, Mutex};
+
+use cudarc::driver::sys::{self, CUfunction_attribute as Attribute};
+use dashmap::DashMap;
+
+use super::Context;
+use super::driver::Handle;
+use crate::kernel::{DiskCache, Program};
+use crate::{AnyKernel, Error, Result, lock};
+
+#[derive(Clone, Copy)]
+pub(super) struct Function {
+    pub raw: Handle<sys::CUfunction>,
+    /// The dynamic shared memory that a block may have.
+    pub max_shared_bytes: usize,
+}
+
+/// The address of a kernel's static, and a variant.
+type Key = (usize, usize);
+
+#[derive(Default)]
+pub(super) struct Functions {
+    loaded: DashMap<Key, Function>,
+    /// Threads that want the same variant wait for one compile. Different variants compile side by side.
+    loading: DashMap<Key, Arc<Mutex<()>>>,
+}
+
+impl Context {
+    /// Finds a variant in memory, or else on disk, or else compiles it.
+    pub(super) fn function(&self, kernel: &'static dyn AnyKernel, variant: usize) -> Result<Function> {
+        let Functions { loaded, loading } = &self.functions;
+        let key = (std::ptr::from_ref(kernel).addr(), variant);
+        let find = || loaded.get(&key).map(|function| *function);
+        if let Some(function) = find() {
+            return Ok(function);
+        }
+        let turn = loading.entry(key).or_default().clone();
+        let _turn = lock(&turn);
+        if let Some(function) = find() {
+            return Ok(function);
+        }
+        let function = self.build(&Program::new(kernel, variant, self.properties.arch())?)?;
+        loaded.insert(key, function);
+        Ok(function)
+    }
+
+    fn build(&self, program: &Program) -> Result<Function> {
+        let cache = DiskCache::from_env();
+        if let Some(cubin) = cache.and_then(|cache| cache.read(program)) {
+            let function = self.load(program.name, &cubin);
+            // The driver refuses an entry from an NVRTC that is too new for it, which compiling again puts right.
+            if function.is_ok() || self.compiler.is_err() {
+                return function;
+            }
+            self.healthy()?;
+        }
+        let nvrtc = self.compiler.clone()?;
+        let cubin = nvrtc.compile(program, &[])?.cubin;
+        if let Some(cache) = cache {
+            // A cache that cannot be written only costs the next process a compile.
+            let _ = cache.write(program, nvrtc.version(), &cubin);
+        }
+        self.load(program.name, &cubin)
+    }
+
+    /// Loads a module, which then stays for the life of the process.
+    fn load(&self, name: &str, cubin: &[u8]) -> Result<Function> {
+        let name = CString::new(name).map_err(|_| Error::invalid("kernel", "has a NUL in its name"))?;
+        let (mut module, mut raw, mut static_bytes) = (std::ptr::null_mut(), std::ptr::null_mut(), 0);
+        // SAFETY: The image is whole, as it is fresh from NVRTC or has passed its checksum.
+        self.call("cuModuleLoadData", || unsafe { sys::cuModuleLoadData(&mut module, cubin.as_ptr().cast()) })?;
+        // SAFETY: The module is loaded and the name ends in a NUL.
+        self.call("cuModuleGetFunction", || unsafe { sys::cuModuleGetFunction(&mut raw, module, name.as_ptr()) })?;
+        // SAFETY: The function is loaded, and the call writes one integer through a valid pointer.
+        self.call("cuFuncGetAttribute", || unsafe {
+            sys::cuFuncGetAttribute(&mut static_bytes, Attribute::CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, raw)
+        })?;
+        // The limit belongs to the function, not to a launch, so threads that each set it would race. Set it once.
+        let max_shared_bytes = self.properties.shared_bytes_per_block.saturating_sub(static_bytes as usize);
+        let limit = Attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
+        // SAFETY: The function is loaded, and no other thread has it yet.
+        self.call("cuFuncSetAttribute", || unsafe { sys::cuFuncSetAttribute(raw, limit, max_shared_bytes as i32) })?;
+        Ok(Function { raw: Handle(raw), max_shared_bytes })
+    }
+}

@@ -1,0 +1,179 @@
+//! Opening a device, and the facts about it.
+
+use std::{fmt, path::Path, sync::Arc};
+
+use crate::choice::expected_a_device;
+use crate::cuda::{self, Context, Stream};
+use crate::kernel::DiskCache;
+use crate::memory::{HostMemory, Meter, Metered};
+use crate::{DeviceChoice, Error, Result, Version};
+
+/// A CUDA GPU or the CPU. Cheap to clone, and shared between threads.
+///
+/// Each opening counts its own memory, and its clones share that count. Openings of the same GPU share a context, a
+/// pool and compiled kernels, and accept each other's buffers.
+#[derive(Clone)]
+pub struct Device {
+    pub(crate) kind: Kind,
+    reason: Option<Arc<str>>,
+}
+
+#[derive(Clone)]
+pub(crate) enum Kind {
+    Cpu(Arc<Metered<()>>),
+    Cuda(&'static Context, Arc<Metered<Arc<Stream>>>),
+}
+
+impl Device {
+    /// The first GPU that works, or else the CPU. [`reason`](Self::reason) says why.
+    pub fn auto() -> Result<Self> {
+        let mut first_failure = None;
+        // With no GPU to count, trying the first gives the reason.
+        for ordinal in 0..cuda::gpu_count().unwrap_or(0).max(1) {
+            match Self::cuda(ordinal) {
+                Ok(gpu) => return Ok(gpu.because(format!("cuda:{ordinal} is the first GPU that works"))),
+                Err(error) => first_failure = first_failure.or(Some(error)),
+            }
+        }
+        Ok(Self::cpu().because(match first_failure {
+            None | Some(Error::NoDriver) => "no CUDA driver was found".to_owned(),
+            Some(error) => error.to_string(),
+        }))
+    }
+
+    /// The CPU.
+    pub fn cpu() -> Self {
+        Self { kind: Kind::Cpu(Metered::new(Arc::new(HostMemory), None)), reason: None }
+    }
+
+    /// The GPU with this number, counted from 0.
+    ///
+    /// It needs compute capability 8.0 or newer, and either NVRTC or a filled folder in `WARPLINE_KERNEL_CACHE`.
+    pub fn cuda(ordinal: usize) -> Result<Self> {
+        let context = Context::open(ordinal)?;
+        Ok(Self { kind: Kind::Cuda(context, Metered::new(context.memory.clone(), None)), reason: None })
+    }
+
+    /// The chosen device. Only [`DeviceChoice::Auto`] falls back to the CPU.
+    pub fn open(choice: &DeviceChoice) -> Result<Self> {
+        match *choice {
+            DeviceChoice::Auto => Self::auto(),
+            DeviceChoice::Cpu => Ok(Self::cpu()),
+            DeviceChoice::Cuda(ordinal) => Self::cuda(ordinal),
+        }
+    }
+
+    /// The device that `WARPLINE_DEVICE` names, or [`auto`](Self::auto) if that is unset or empty.
+    pub fn from_env() -> Result<Self> {
+        const VARIABLE: &str = "WARPLINE_DEVICE";
+        let Some(value) = std::env::var_os(VARIABLE).filter(|value| !value.is_empty()) else { return Self::auto() };
+        let text = value.to_string_lossy();
+        Self::open(&text.parse().map_err(|_| Error::invalid(VARIABLE, expected_a_device(&text)))?)
+    }
+
+    fn because(self, reason: String) -> Self {
+        Self { reason: Some(reason.into()), ..self }
+    }
+
+    /// The same device, on which live buffers may hold at most `bytes`.
+    ///
+    /// The result counts from zero. Its buffers also count towards `self`, and so towards any limit that `self` has.
+    #[must_use]
+    pub fn with_memory_limit(&self, bytes: usize) -> Self {
+        let kind = match &self.kind {
+            Kind::Cpu(memory) => Kind::Cpu(Metered::new(memory.clone(), Some(bytes))),
+            Kind::Cuda(context, memory) => Kind::Cuda(context, Metered::new(memory.clone(), Some(bytes))),
+        };
+        Self { kind, reason: self.reason.clone() }
+    }
+
+    /// The GPU's model, such as "NVIDIA H100 80GB HBM3", or "cpu".
+    pub fn name(&self) -> &str {
+        self.context().map_or("cpu", |context| &context.properties.name)
+    }
+
+    /// The choice that opens this same device. It is shown as `cpu` or `cuda:N`.
+    pub fn choice(&self) -> DeviceChoice {
+        self.context().map_or(DeviceChoice::Cpu, Context::choice)
+    }
+
+    /// Whether this is a GPU.
+    pub fn is_gpu(&self) -> bool {
+        self.context().is_some()
+    }
+
+    /// Why [`auto`](Self::auto) picked this device, or `None` if it was asked for by name.
+    pub fn reason(&self) -> Option<&str> {
+        self.reason.as_deref()
+    }
+
+    /// The bytes that live buffers hold.
+    pub fn used_bytes(&self) -> usize {
+        self.meter().used()
+    }
+
+    /// The most that [`used_bytes`](Self::used_bytes) has been.
+    pub fn peak_bytes(&self) -> usize {
+        self.meter().peak()
+    }
+
+    /// The limit from [`with_memory_limit`](Self::with_memory_limit).
+    pub fn memory_limit(&self) -> Option<usize> {
+        self.meter().limit()
+    }
+
+    /// The size of the GPU's memory.
+    pub fn memory_bytes(&self) -> Option<usize> {
+        self.context().map(|context| context.properties.memory_bytes)
+    }
+
+    /// The GPU's compute capability, such as 9.0.
+    pub fn compute_capability(&self) -> Option<Version> {
+        self.context().map(|context| context.properties.capability)
+    }
+
+    /// The GPU's number of streaming multiprocessors.
+    pub fn multiprocessors(&self) -> Option<usize> {
+        self.context().map(|context| context.properties.multiprocessors)
+    }
+
+    /// The newest CUDA that the GPU's driver supports.
+    pub fn driver_version(&self) -> Option<Version> {
+        self.context().map(|context| context.properties.driver)
+    }
+
+    /// The NVRTC that compiles for this GPU, or `None` if its kernels come from the cache alone.
+    pub fn nvrtc_version(&self) -> Option<Version> {
+        self.context().and_then(|context| context.compiler.as_ref().ok()).map(|nvrtc| nvrtc.version())
+    }
+
+    /// The threads that CPU operations use, unless [`Resources::with_threads`](crate::Resources::with_threads) is set.
+    pub fn cpu_threads(&self) -> usize {
+        rayon::current_num_threads()
+    }
+
+    /// The folder in which compiled kernels are kept, if there is one.
+    pub fn kernel_cache(&self) -> Option<&Path> {
+        DiskCache::from_env().map(DiskCache::folder)
+    }
+
+    fn context(&self) -> Option<&'static Context> {
+        match self.kind {
+            Kind::Cpu(_) => None,
+            Kind::Cuda(context, _) => Some(context),
+        }
+    }
+
+    fn meter(&self) -> &Meter {
+        match &self.kind {
+            Kind::Cpu(memory) => &memory.meter,
+            Kind::Cuda(_, memory) => &memory.meter,
+        }
+    }
+}
+
+impl fmt::Debug for Device {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Device({})", self.choice())
+    }
+}

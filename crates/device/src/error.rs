@@ -1,0 +1,189 @@
+//! The one error type of every crate that computes on a device.
+
+use crate::Version;
+
+/// The result of a Warpline call.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+const INSTALL_NVRTC: &str = "install the CUDA toolkit, or `pip install nvidia-cuda-nvrtc` (`nvidia-cuda-nvrtc-cu12` \
+    for a CUDA 12 driver), and add the folder that holds libnvrtc.so to LD_LIBRARY_PATH";
+
+/// Why a call failed. Each message gives the cause, the numbers and, where there is one, the remedy.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// A parameter is out of range, or does not agree with another.
+    #[error("{name} {problem}")]
+    InvalidArgument {
+        /// The parameter.
+        name: &'static str,
+        /// The rest of the sentence, such as "must be at least 1".
+        problem: String,
+    },
+
+    /// A row holds NaN or infinity.
+    #[error("row {row} of the {what} holds NaN or infinity; remove or replace that row (rows count from 0)")]
+    NotFinite {
+        /// "vectors" or "queries".
+        what: &'static str,
+        /// The lowest such row, counted from 0.
+        row: usize,
+    },
+
+    /// The queries and the vectors that they are compared with differ in dimension.
+    #[error("the queries have dimension {found}, but the vectors have dimension {expected}; the two must match")]
+    DimensionMismatch {
+        /// The dimension of the vectors.
+        expected: usize,
+        /// The dimension of the queries.
+        found: usize,
+    },
+
+    /// An array breaks a rule, such as that offsets never decrease.
+    #[error("invalid {what} at position {position}: {problem}")]
+    InvalidData {
+        /// The array.
+        what: &'static str,
+        /// The lowest bad position, counted from 0.
+        position: usize,
+        /// What is wrong there.
+        problem: String,
+    },
+
+    /// The operation's [`CancelToken`](crate::CancelToken) was cancelled.
+    #[error("the operation was cancelled")]
+    Cancelled,
+
+    /// An allocation does not fit. Every object is still usable.
+    #[error("cannot allocate {wanted} bytes: {}", shortage(*used, *limit))]
+    OutOfMemory {
+        /// The size of the allocation, in bytes.
+        wanted: usize,
+        /// The bytes that buffers held at the time.
+        used: usize,
+        /// The memory limit that refused it, or `None` if the device itself is full.
+        limit: Option<usize>,
+    },
+
+    /// A buffer was given to an operation on another device.
+    #[error("the buffer is on {found}, but the operation runs on {expected}; copy it over with to_vec and from_host")]
+    WrongDevice {
+        /// Where the operation runs, such as "cuda:0".
+        expected: String,
+        /// Where the buffer is.
+        found: String,
+    },
+
+    /// The CUDA driver's library cannot be loaded.
+    #[error("no CUDA driver was found (libcuda.so); install NVIDIA's driver, or choose the device `cpu`")]
+    NoDriver,
+
+    /// The CUDA driver is older than Warpline supports.
+    #[error("the driver supports CUDA {found}, but {needed} or newer is needed; update NVIDIA's driver")]
+    DriverTooOld {
+        /// The newest CUDA that the driver supports.
+        found: Version,
+        /// The oldest that will do.
+        needed: Version,
+    },
+
+    /// The driver is there, but the GPU is not.
+    #[error("there is no GPU cuda:{ordinal}: the driver sees {count}; check nvidia-smi and CUDA_VISIBLE_DEVICES")]
+    NoSuchGpu {
+        /// The GPU that was asked for.
+        ordinal: usize,
+        /// How many there are.
+        count: usize,
+    },
+
+    /// The GPU is older than Warpline supports.
+    #[error("{name} has compute capability {found}, but {needed} or newer is needed; choose another GPU, or `cpu`")]
+    GpuTooOld {
+        /// The GPU's model.
+        name: String,
+        /// Its compute capability.
+        found: Version,
+        /// The oldest that will do.
+        needed: Version,
+    },
+
+    /// NVRTC's library cannot be loaded.
+    #[error("NVRTC, which compiles the GPU kernels, was not found; {INSTALL_NVRTC}")]
+    NoNvrtc,
+
+    /// NVRTC is older than Warpline supports.
+    #[error("NVRTC {found} is too old: {needed} or newer is needed; {INSTALL_NVRTC}")]
+    NvrtcTooOld {
+        /// NVRTC's version.
+        found: Version,
+        /// The oldest that will do.
+        needed: Version,
+    },
+
+    /// NVRTC makes code that the driver cannot load.
+    #[error(
+        "NVRTC {found} is too new for a CUDA {driver} driver; update the driver, or \
+         `pip install nvidia-cuda-nvrtc-cu12` and put only that NVRTC's folder in LD_LIBRARY_PATH"
+    )]
+    NvrtcTooNew {
+        /// NVRTC's version.
+        found: Version,
+        /// The newest CUDA that the driver supports.
+        driver: Version,
+    },
+
+    /// NVRTC does not know the GPU's architecture.
+    #[error("NVRTC {found} cannot compile for sm_{arch}; for a newer NVRTC, {INSTALL_NVRTC}")]
+    UnknownArchitecture {
+        /// NVRTC's version.
+        found: Version,
+        /// The architecture, such as 90.
+        arch: u32,
+    },
+
+    /// A kernel does not compile.
+    #[error("the kernel {kernel} does not compile:\n{log}")]
+    Compile {
+        /// The kernel's name.
+        kernel: String,
+        /// The compiler's messages.
+        log: String,
+    },
+
+    /// The driver refused a call. The GPU is still usable.
+    #[error("{call} failed: {message}")]
+    Driver {
+        /// The driver function.
+        call: &'static str,
+        /// The driver's name and description of the error.
+        message: String,
+    },
+
+    /// The GPU had a fatal fault. Every later call on it returns this same error.
+    #[error("the GPU had a fatal fault, first reported by {call}: {message}; restart the process to use it again")]
+    Fault {
+        /// The driver function that first reported it. The cause is usually an earlier kernel.
+        call: &'static str,
+        /// The driver's name and description of the fault.
+        message: String,
+    },
+}
+
+impl Error {
+    /// An [`Error::InvalidArgument`], which reads "{name} {problem}".
+    pub fn invalid(name: &'static str, problem: impl Into<String>) -> Self {
+        Self::InvalidArgument { name, problem: problem.into() }
+    }
+
+    /// Memory itself has run out. The device's meter fills in how much was in use.
+    pub(crate) fn exhausted(wanted: usize) -> Self {
+        Self::OutOfMemory { wanted, used: 0, limit: None }
+    }
+}
+
+fn shortage(used: usize, limit: Option<usize>) -> String {
+    match limit {
+        Some(limit) => format!("{used} of the memory limit of {limit} are in use; raise the limit or use less data"),
+        None => format!("out of memory with {used} in use; free some memory or use less data"),
+    }
+}

@@ -1,0 +1,51 @@
+//! The shape of a launch.
+
+use crate::{Error, Result};
+
+const MAX_BLOCKS: usize = i32::MAX as usize;
+const MAX_THREADS: u32 = 1024;
+
+/// A one-dimensional grid of one-dimensional blocks.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Grid {
+    blocks: usize,
+    threads: u32,
+    shared_bytes: usize,
+}
+
+impl Grid {
+    /// `blocks` blocks of `threads` threads.
+    pub const fn new(blocks: usize, threads: u32) -> Self {
+        Self { blocks, threads, shared_bytes: 0 }
+    }
+
+    /// Enough blocks for `items`, the last perhaps partly filled. `items_per_block` must not be 0.
+    pub const fn covering(items: usize, items_per_block: usize, threads: u32) -> Self {
+        Self::new(items.div_ceil(items_per_block), threads)
+    }
+
+    /// Gives each block this much dynamic shared memory.
+    #[must_use]
+    pub const fn shared(self, bytes: usize) -> Self {
+        Self { shared_bytes: bytes, ..self }
+    }
+
+    pub(crate) fn is_empty(self) -> bool {
+        self.blocks == 0
+    }
+
+    /// The blocks, threads and shared bytes, as the driver takes them.
+    pub(crate) fn checked(self, kernel: &str, max_shared_bytes: usize) -> Result<(u32, u32, u32)> {
+        let Self { blocks, threads, shared_bytes } = self;
+        let problem = if blocks > MAX_BLOCKS {
+            format!("{blocks} blocks, but the most is {MAX_BLOCKS}; use smaller batches")
+        } else if !(1..=MAX_THREADS).contains(&threads) {
+            format!("{threads} threads in a block, but a block has 1 to {MAX_THREADS}")
+        } else if shared_bytes > max_shared_bytes {
+            format!("{shared_bytes} bytes of dynamic shared memory, but this GPU has room for {max_shared_bytes}")
+        } else {
+            return Ok((blocks as u32, threads, shared_bytes as u32));
+        };
+        Err(Error::invalid("launch", format!("of {kernel} asks for {problem}")))
+    }
+}

@@ -1,0 +1,49 @@
+//! Ordinary host memory, for the CPU back end.
+
+use std::alloc::{self, Layout};
+use std::ptr::with_exposed_provenance_mut;
+
+use super::{Block, MIN_ALIGN, MemoryResource};
+use crate::{Error, Result};
+
+const HUGE_PAGE: usize = 2 << 20;
+
+pub(crate) struct HostMemory;
+
+fn alignment(bytes: usize) -> usize {
+    if bytes >= 2 * HUGE_PAGE { HUGE_PAGE } else { MIN_ALIGN }
+}
+
+/// Leaves room to align by hand. Asked for a large alignment, the system allocator writes the zeros itself; otherwise
+/// it hands out fresh pages untouched, which costs nothing and lets them become huge ones.
+fn padded_layout(bytes: usize) -> Option<Layout> {
+    Layout::array::<u8>(bytes.checked_add(alignment(bytes))?).ok()
+}
+
+// SAFETY: Each block is an aligned part of its own zeroed allocation, which has room for the alignment.
+unsafe impl MemoryResource<()> for HostMemory {
+    fn allocate(&self, bytes: usize, (): &()) -> Result<Block> {
+        let layout = padded_layout(bytes).ok_or(Error::exhausted(bytes))?;
+        // SAFETY: The padding makes the size non-zero.
+        let origin = unsafe { alloc::alloc_zeroed(layout) }.expose_provenance();
+        if origin == 0 {
+            return Err(Error::exhausted(bytes));
+        }
+        let address = origin.next_multiple_of(alignment(bytes));
+        // Graph search reads rows at random, and with small pages most of those reads also miss the TLB.
+        #[cfg(target_os = "linux")]
+        if alignment(bytes) == HUGE_PAGE {
+            let whole_pages = bytes - bytes % HUGE_PAGE;
+            // SAFETY: The range is page-aligned and ours. The advice changes no contents, so a refusal is harmless.
+            unsafe { libc::madvise(with_exposed_provenance_mut(address), whole_pages, libc::MADV_HUGEPAGE) };
+        }
+        Ok(Block { address: address as u64, bytes, origin: origin as u64 })
+    }
+
+    unsafe fn deallocate(&self, block: Block, (): &()) {
+        if let Some(layout) = padded_layout(block.bytes) {
+            // SAFETY: `allocate` got `origin` from the global allocator, with this layout.
+            unsafe { alloc::dealloc(with_exposed_provenance_mut(block.origin as usize), layout) };
+        }
+    }
+}
