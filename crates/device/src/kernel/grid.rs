@@ -49,3 +49,24 @@ impl Grid {
         Err(Error::invalid("launch", format!("of {kernel} asks for {problem}")))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_grid_rounds_up_and_keeps_to_the_limits() {
+        assert!(Grid::covering(0, 256, 128).is_empty());
+        assert_eq!(Grid::covering(256, 256, 128).checked("k", 0), Ok((1, 128, 0)));
+        assert_eq!(Grid::covering(257, 256, 1024).shared(100).checked("k", 100), Ok((2, 1024, 100)));
+        for (grid, problem) in [
+            (Grid::new(1 << 31, 32), "2147483648 blocks"),
+            (Grid::new(1, 0), "0 threads"),
+            (Grid::new(1, 1025), "1025 threads"),
+            (Grid::new(1, 32).shared(101), "101 bytes"),
+        ] {
+            let message = grid.checked("k", 100).unwrap_err().to_string();
+            assert!(message.starts_with(&format!("launch of k asks for {problem}")), "{message}");
+        }
+    }
+}

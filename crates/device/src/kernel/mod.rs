@@ -5,6 +5,8 @@ mod grid;
 mod nvrtc;
 mod params;
 mod program;
+#[cfg(test)]
+mod tests;
 
 use std::{io, marker::PhantomData, path::Path};
 

@@ -198,3 +198,6 @@ unsafe impl<S: SlabSource> MemoryResource<S> for Pool<S> {
         self.arena(stream).free.insert(Block { bytes: block.bytes.next_multiple_of(ALIGN), ..block });
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,87 @@
+//! What the compiler is given, and the disk cache. None of this needs NVRTC.
+
+use std::fs;
+
+use super::*;
+
+crate::kernel_params! {
+    struct Params<'a> {
+        flag: u8,
+        values: In<'a, half::f16>,
+        out: Out<'a, u64>,
+        rows: u32,
+    }
+}
+
+static INNER: Source = Source { path: "inner.cuh", text: "// inner", includes: &[] };
+static OUTER: Source = Source { path: "outer.cuh", text: "// outer", includes: &[&INNER] };
+static SOURCE: Source = Source { path: "k.cu", text: "// body", includes: &[&OUTER, &INNER] };
+static KERNEL: Kernel<Params<'static>> = Kernel::new(&SOURCE, "k").with_variants(&[&[("N", "1")], &[("N", "2")]]);
+
+fn program(variant: usize) -> Program {
+    Program::new(&KERNEL, variant, 90).unwrap()
+}
+
+const NVRTC: Version = Version::new(12, 4);
+
+#[test]
+fn a_program_declares_its_parameters_and_lists_each_header_once() {
+    let program = program(1);
+    for expected in [
+        "struct Params {\n  u8 flag;\n  const f16* values;\n  u64* out;\n  u32 rows;\n};",
+        "sizeof(Params) == 32",
+        "WARPLINE_OFFSET(Params, values) == 8",
+        "#line 1 \"k.cu\"\n// body",
+    ] {
+        assert!(program.text.contains(expected), "{expected} is not in {}", program.text);
+    }
+    let paths: Vec<_> = program.headers.iter().map(|header| header.path).collect();
+    assert_eq!(paths, ["common/types.cuh", "outer.cuh", "inner.cuh"]);
+    assert_eq!(program.options, ["-std=c++17", "--gpu-architecture=sm_90", "-DN=2"]);
+    assert_eq!(Program::new(&KERNEL, 2, 90).err().unwrap().to_string(), "variant is 2, but k has only 2");
+}
+
+#[test]
+fn the_key_follows_every_input() {
+    static EDITED: Source = Source { path: "inner.cuh", text: "// edited", includes: &[] };
+    let (mut other_header, mut other_text) = (program(0), program(0));
+    other_header.headers[2] = &EDITED;
+    other_text.text.push(' ');
+    assert_eq!(program(0).key(), program(0).key());
+    for changed in [program(1), Program::new(&KERNEL, 0, 80).unwrap(), other_header, other_text] {
+        assert_ne!(changed.key(), program(0).key());
+    }
+}
+
+#[test]
+fn the_cache_returns_only_whole_entries() {
+    let folder = tempfile::tempdir().unwrap();
+    let cache = DiskCache::at(folder.path().join("new"));
+    assert!(!cache.is_prefilled());
+    cache.write(&program(0), NVRTC, b"machine code").unwrap();
+    assert!(cache.is_prefilled());
+    assert_eq!(cache.read(&program(0)).unwrap(), b"machine code");
+    assert_eq!(cache.read(&program(1)), None);
+
+    let files: Vec<_> = fs::read_dir(cache.folder()).unwrap().map(|file| file.unwrap().path()).collect();
+    let [path] = &files[..] else { panic!("expected one file, not {files:?}") };
+    let entry = fs::read(path).unwrap();
+    for position in 0..entry.len() {
+        let mut flipped = entry.clone();
+        flipped[position] ^= 1;
+        for damaged in [&flipped, &entry[..position]] {
+            fs::write(path, damaged).unwrap();
+            assert_eq!(cache.read(&program(0)), None, "damage at byte {position}");
+        }
+    }
+    cache.write(&program(0), NVRTC, b"again").unwrap();
+    assert_eq!(cache.read(&program(0)).unwrap(), b"again");
+}
+
+#[test]
+fn a_cache_that_cannot_be_made_is_empty() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let cache = DiskCache::at(file.path().join("under-a-file"));
+    assert!(cache.write(&program(0), NVRTC, b"machine code").is_err());
+    assert_eq!(cache.read(&program(0)), None);
+}

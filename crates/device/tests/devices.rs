@@ -1,0 +1,72 @@
+//! Choosing a device, and what `Resources` carries.
+
+use std::sync::{Arc, Mutex};
+
+use warpline_device::{Backend, Buffer, CancelToken, Device, DeviceChoice, Error, Resources};
+
+#[test]
+fn choices_parse_in_any_case() {
+    use DeviceChoice::{Auto, Cpu, Cuda};
+    for (text, choice) in [("auto", Auto), ("CPU", Cpu), ("cuda", Cuda(0)), ("Cuda:12", Cuda(12))] {
+        assert_eq!(text.parse(), Ok(choice));
+        assert_eq!(choice.to_string().parse(), Ok(choice));
+    }
+    for text in ["", "gpu", "cuda:", "cuda:-1", "cuda0", "cpu:0"] {
+        let message = text.parse::<DeviceChoice>().unwrap_err().to_string();
+        assert_eq!(message, format!("device must be auto, cpu, cuda or cuda:N, not {text:?}"));
+    }
+}
+
+#[test]
+fn auto_says_why_and_a_named_gpu_never_falls_back() {
+    let auto = Device::auto().unwrap();
+    assert!(!auto.reason().unwrap().is_empty());
+    assert!(auto.is_gpu() || Device::cuda(0).is_err());
+    let error = Device::open(&DeviceChoice::Cuda(9999)).unwrap_err();
+    assert!(matches!(error, Error::NoDriver | Error::NoSuchGpu { ordinal: 9999, .. }), "{error}");
+}
+
+#[test]
+fn only_a_gpu_has_gpu_facts() {
+    for device in [Device::cpu(), Device::from_env().unwrap()] {
+        let sizes = [device.memory_bytes(), device.multiprocessors()].map(|size| size.is_some_and(|size| size > 0));
+        let versions = [device.compute_capability(), device.driver_version()].map(|version| version.is_some());
+        assert_eq!([sizes, versions], [[device.is_gpu(); 2]; 2]);
+        assert_eq!(device.name() == "cpu", !device.is_gpu());
+    }
+}
+
+#[test]
+fn a_buffer_serves_every_opening_of_its_device_and_no_other() {
+    let [cpu, chosen] = [Device::cpu(), Device::from_env().unwrap()].map(|device| Resources::new(&device).unwrap());
+    for (home, other) in [(&cpu, &chosen), (&chosen, &cpu)] {
+        let (found, expected) = (home.device().choice().to_string(), other.device().choice().to_string());
+        let outcome = if found == expected { Ok(vec![1u8]) } else { Err(Error::WrongDevice { expected, found }) };
+        assert_eq!(Buffer::from_host(home, &[1u8]).unwrap().to_vec(other), outcome);
+    }
+}
+
+#[test]
+fn progress_is_reported_until_cancelled() {
+    let (seen, token) = (Arc::new(Mutex::new(Vec::new())), CancelToken::new());
+    let (log, stop) = (seen.clone(), token.clone());
+    let res = Resources::new(&Device::from_env().unwrap()).unwrap().with_cancel(token).with_progress(move |progress| {
+        log.lock().unwrap().push((progress.stage(), progress.done(), progress.total()));
+        if progress.done() == 1 {
+            stop.cancel();
+        }
+    });
+    assert_eq!((0..5).try_for_each(|done| res.report("prune", done, 5)), Err(Error::Cancelled));
+    assert_eq!(*seen.lock().unwrap(), [("prune", 0, 5), ("prune", 1, 5)]);
+}
+
+#[test]
+fn cpu_work_runs_on_the_chosen_threads() {
+    let with_threads = |threads| Resources::new(&Device::cpu()).unwrap().with_threads(threads);
+    let res = with_threads(3).unwrap();
+    let Backend::Cpu(cpu) = res.backend() else { panic!("the CPU has the CPU back end") };
+    assert_eq!((cpu.threads(), cpu.install(rayon::current_num_threads)), (3, 3));
+    for threads in [0, usize::MAX] {
+        assert!(matches!(with_threads(threads), Err(Error::InvalidArgument { name: "threads", .. })));
+    }
+}
