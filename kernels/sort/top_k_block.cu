@@ -158,6 +158,6 @@ extern "C" __global__ void __launch_bounds__(kThreads, 4) top_k_block(const TopK
   block_sort(pool, p.k);
   for (u32 rank = threadIdx.x; rank < p.k; rank += kThreads) {
     reinterpret_cast<Key*>(p.keys_out)[row * p.k + rank] = Key(pool.keys[rank] ^ p.flip);
-    if (p.with_positions) p.positions_out[row * p.k + rank] = pool.positions[rank];
+    if (p.positions_out) p.positions_out[row * p.k + rank] = pool.positions[rank];
   }
 }

@@ -10,5 +10,5 @@ extern "C" __global__ void top_k_gather(const TopKGatherParams p) {
   const u64 row_start = i / p.k * p.row_len;
   const u64 index = p.order[row_start + i % p.k];
   reinterpret_cast<Key*>(p.keys_out)[i] = reinterpret_cast<const Key*>(p.keys)[index];
-  if (p.with_positions) p.positions_out[i] = u32(index - row_start);
+  if (p.positions_out) p.positions_out[i] = u32(index - row_start);
 }

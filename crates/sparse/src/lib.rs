@@ -1,1 +1,40 @@
 //! Sparse matrices on a GPU or CPU.
+//!
+//! A [`Csr`] matrix is a shared [`Pattern`], validated once, and its own values.
+//!
+//! ```
+//! use warpline_sparse::{Buffer, Csr, Device, Pattern, Resources, transpose};
+//!
+//! // 1 0 2
+//! // 0 0 3
+//! let res = Resources::new(&Device::from_env()?)?;
+//! let offsets = Buffer::from_host(&res, &[0, 2, 3])?;
+//! let columns = Buffer::from_host(&res, &[0, 2, 2])?;
+//! let matrix = Csr::new(Pattern::new(&res, offsets, columns, 3)?, Buffer::from_host(&res, &[1f32, 2.0, 3.0])?)?;
+//!
+//! let transposed = transpose(&res, &matrix)?;
+//! assert_eq!(transposed.pattern().offsets().to_vec(&res)?, [0, 1, 1, 3]);
+//! assert_eq!(transposed.pattern().columns().to_vec(&res)?, [0, 0, 1]);
+//! # Ok::<(), warpline_sparse::Error>(())
+//! ```
+
+mod csr;
+mod pattern;
+mod transpose;
+
+use warpline_device::{AnyKernel, Grid};
+pub use warpline_device::{Buffer, Device, Error, Plain, Resources, Result, View, ViewMut};
+
+pub use csr::Csr;
+pub use pattern::Pattern;
+pub use transpose::transpose;
+
+/// Every kernel of this crate.
+#[doc(hidden)]
+pub static KERNELS: &[&dyn AnyKernel] =
+    &[&pattern::cuda::CHECK_PATTERN, &transpose::cuda::ENTRY_ROWS, &transpose::cuda::COUNT_SORTED];
+
+fn thread_for_each(items: usize) -> Grid {
+    const THREADS: u32 = 256;
+    Grid::covering(items, THREADS as usize, THREADS)
+}
