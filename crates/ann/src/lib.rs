@@ -1,1 +1,65 @@
-//! Exact and graph nearest-neighbour search on a GPU or CPU.
+//! Exact and graph nearest-neighbour search, on a GPU or a CPU.
+//!
+//! Ask for a recall, and the index picks the quickest way to reach it.
+//!
+//! ```
+//! use warpline_ann::{BuildParams, Device, Index, Matrix, Metric, Resources, SearchParams};
+//!
+//! let res = Resources::new(&Device::auto()?)?;
+//! let base = Matrix::from_host(&res, &[0.0f32, 0.0, 1.0, 0.0, 5.0, 5.0], 2)?;
+//! let index = Index::build(&res, &base, &BuildParams::new(Metric::L2))?;
+//!
+//! let queries = Matrix::from_host(&res, &[4.0f32, 5.0], 2)?;
+//! let hits = index.search(&res, &queries, &SearchParams::new(2).recall(0.95))?;
+//! assert_eq!(hits.ids().to_vec(&res)?, [2, 1]);
+//! assert_eq!(hits.distances().to_vec(&res)?, [1.0, 34.0]);
+//! # Ok::<(), warpline_ann::Error>(())
+//! ```
+
+mod codes;
+mod emit;
+mod exact;
+mod graph;
+mod hits;
+mod index;
+mod keys;
+mod metric;
+mod nearest;
+mod params;
+mod queries;
+mod rerank;
+mod rows;
+mod sample;
+mod survey;
+mod tuning;
+mod vectors;
+
+pub use hits::{Hits, Method};
+pub use index::Index;
+pub use metric::Metric;
+pub use params::{BuildParams, SearchParams};
+pub use queries::{AsQueries, Queries};
+pub use vectors::Element;
+pub use warpline_device::{Buffer, Device, Error, Matrix, Resources, Result, View, f16};
+
+/// Every kernel that this crate launches.
+#[doc(hidden)]
+pub static KERNELS: &[&dyn warpline_device::AnyKernel] = &[
+    &codes::encode::ENCODE,
+    &emit::EMIT,
+    &exact::bound::PROVE,
+    &exact::half::SCATTER,
+    &graph::copies::COPIES,
+    &graph::entries::ENTRIES,
+    &graph::groups::GROUP,
+    &graph::link::LINK,
+    &graph::lists::PLACE,
+    &graph::means::MEANS,
+    &graph::neighbours::VOTE,
+    &graph::prune::PRUNE,
+    &graph::walk::cuda::WALK,
+    &nearest::cuda::NEAREST,
+    &rerank::RERANK,
+    &rows::WIDEN,
+    &survey::SURVEY,
+];

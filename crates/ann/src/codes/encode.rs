@@ -1,0 +1,188 @@
+//! Making codes from rows.
+
+use bytemuck::cast_slice_mut;
+use rayon::prelude::*;
+use warpline_device::{Backend, Buffer, Grid, In, Kernel, Out, Resources, Result, View, f16, kernel_params};
+
+use super::{BYTE_ZERO, Codes, Precision};
+use crate::rows::{Rows, read_optional};
+use crate::survey::squared_length;
+
+/// The columns over which a lift is spread, so that none is much wider than the row's own. As in `encode.cu`.
+pub(crate) const LIFT_DIMS: usize = 16;
+const HALF_LIMIT: f32 = 32768.0;
+
+/// The steps from a row to its code, in order.
+#[derive(Clone, Copy)]
+pub(crate) struct Recipe<'a> {
+    /// If positive, the row is stretched to this length. A zero row stays, and is called blank.
+    pub length: f64,
+    /// Stretches by the power of two at or below the factor instead, which rounds nothing.
+    pub keep_digits: bool,
+    /// Appends [`LIFT_DIMS`] equal columns that raise the squared length to this, or are zero if it is no less.
+    pub lift_square: Option<f64>,
+    pub centre: Option<View<'a, f32>>,
+    pub scale: f64,
+    /// A blank row's code is equally far from all others, as a zero query is by cosine.
+    pub blank_is_far: bool,
+    /// Values are clamped to its range, and rounded.
+    pub precision: Precision,
+    /// A half code's bias is these weights times its squared length and its length. A clamped row with a
+    /// `length_weight` has an infinite one. A byte code's is minus half its squared length, and a single's is zero.
+    pub square_weight: f32,
+    pub length_weight: f32,
+    /// Added to a blank row's bias, except with bytes.
+    pub blank_bias: f32,
+}
+
+impl Recipe<'_> {
+    /// Only rounds, with the biases that rank by Euclidean distance.
+    pub(crate) fn plain(precision: Precision) -> Self {
+        Self {
+            length: 0.0,
+            keep_digits: false,
+            lift_square: None,
+            centre: None,
+            scale: 1.0,
+            blank_is_far: false,
+            precision,
+            square_weight: -0.5,
+            length_weight: 0.0,
+            blank_bias: 0.0,
+        }
+    }
+
+    pub(crate) fn columns(&self, dim: usize) -> usize {
+        dim + self.lift_square.map_or(0, |_| LIFT_DIMS)
+    }
+
+    /// Stretches and lifts `row` into `out`, which has [`Self::columns`] places. Returns whether the row is blank.
+    pub(crate) fn shape(&self, row: &[f32], out: &mut [f64]) -> bool {
+        let square = if self.length > 0.0 || self.lift_square.is_some() { squared_length(row) } else { 0.0 };
+        let blank = self.length > 0.0 && square == 0.0;
+        let mut factor = if self.length > 0.0 && !blank { self.length / square.sqrt() } else { 1.0 };
+        if self.keep_digits {
+            factor = power_of_two_below(factor);
+        }
+        let (own, lift) = out.split_at_mut(row.len());
+        own.iter_mut().zip(row).for_each(|(to, &from)| *to = f64::from(from) * factor);
+        lift.fill(((self.lift_square.unwrap_or(0.0) - square).max(0.0) / LIFT_DIMS as f64).sqrt());
+        blank
+    }
+
+    pub(crate) fn encode(&self, res: &Resources, rows: Rows) -> Result<Codes> {
+        let (precision, columns) = (self.precision, self.columns(rows.dim));
+        let code_bytes = precision.code_bytes(columns);
+        let (mut values, mut biases) =
+            (Buffer::scratch(res, rows.len() * code_bytes)?, Buffer::scratch(res, rows.len())?);
+        match res.backend() {
+            Backend::Cpu(cpu) => {
+                let (host, centre) = (rows.host(cpu)?, self.centre.map(|centre| centre.host(cpu)).transpose()?);
+                let each = values.host_mut(cpu)?.par_chunks_mut(code_bytes).zip(biases.host_mut(cpu)?).enumerate();
+                let scratch = || (vec![0.0; rows.dim], vec![0.0; columns], vec![0.0; precision.columns(code_bytes)]);
+                cpu.install(|| {
+                    each.for_each_init(scratch, |(row, shaped, scaled), (at, (code, bias))| {
+                        host.widen(at, row);
+                        let blank = self.shape(row, shaped);
+                        shaped
+                            .iter_mut()
+                            .zip(centre.unwrap_or_default())
+                            .for_each(|(value, &c)| *value -= f64::from(c));
+                        scaled.iter_mut().zip(&*shaped).for_each(|(to, from)| *to = (from * self.scale) as f32);
+                        *bias = self.round(scaled, rows.dim, blank, code);
+                    })
+                });
+            }
+            Backend::Cuda(gpu) => {
+                let params = EncodeParams {
+                    values: rows.values.read(gpu)?,
+                    ids: read_optional(gpu, rows.ids)?,
+                    centre: read_optional(gpu, self.centre)?,
+                    codes: values.write(gpu)?,
+                    biases: biases.write(gpu)?,
+                    rows: rows.len() as u64,
+                    length: self.length,
+                    lift_square: self.lift_square.unwrap_or(0.0),
+                    scale: self.scale,
+                    square_weight: self.square_weight,
+                    length_weight: self.length_weight,
+                    blank_bias: self.blank_bias,
+                    keep_digits: self.keep_digits.into(),
+                    blank_is_far: self.blank_is_far.into(),
+                    kind: rows.kind as u32,
+                    dim: rows.dim as u32,
+                    code_dim: columns as u32,
+                    code_bytes: code_bytes as u32,
+                    precision: precision as u32,
+                };
+                assert!(self.centre.is_none_or(|centre| centre.len() == columns));
+                // SAFETY: Every id is a row of `values`, the centre has `code_dim` values, and both outputs hold `rows`.
+                unsafe { gpu.launch(&ENCODE, 0, Grid::covering(rows.len(), 8, 256), params) }?;
+            }
+        }
+        Ok(Codes { precision, code_bytes, values, biases })
+    }
+
+    /// Stores `values`, which are padded with zeros, and returns the bits of the bias.
+    fn round(&self, values: &mut [f32], dim: usize, blank: bool, code: &mut [u8]) -> u32 {
+        let limit = if self.precision == Precision::Single { f32::MAX } else { HALF_LIMIT };
+        if blank && self.blank_is_far {
+            return self.round(&mut vec![limit; values.len()], dim, false, code);
+        }
+        let blank_bias = if blank { self.blank_bias } else { 0.0 };
+        match self.precision {
+            Precision::Byte => {
+                // The lift's columns are equal, so their rounding errors would add up. Staggered, they cancel.
+                for (step, value) in values[dim..self.columns(dim)].iter_mut().enumerate() {
+                    *value += (step as f32 + 0.5) / LIFT_DIMS as f32 - 0.5;
+                }
+                code.iter_mut().zip(&*values).for_each(|(to, from)| *to = (from + (BYTE_ZERO + 0.5)) as u8);
+                (code.iter().map(|&byte| u32::from(byte).pow(2)).sum::<u32>() / 2).wrapping_neg()
+            }
+            Precision::Half => {
+                let halves: &mut [f16] = cast_slice_mut(code);
+                halves.iter_mut().zip(&*values).for_each(|(to, from)| *to = f16::from_f32(from.clamp(-limit, limit)));
+                let square: f32 = halves.iter().map(|half| half.to_f32().powi(2)).sum();
+                let unbounded = self.length_weight > 0.0 && values.iter().any(|value| value.abs() > limit);
+                let bias = self.square_weight * square + self.length_weight * square.sqrt() + blank_bias;
+                if unbounded { f32::INFINITY } else { bias }.to_bits()
+            }
+            Precision::Single => {
+                let singles: &mut [f32] = cast_slice_mut(code);
+                singles.iter_mut().zip(&*values).for_each(|(to, from)| *to = from.clamp(-limit, limit));
+                blank_bias.to_bits()
+            }
+        }
+    }
+}
+
+/// The greatest power of two that is at most `value`, which is positive and normal.
+pub(crate) fn power_of_two_below(value: f64) -> f64 {
+    f64::from_bits(value.to_bits() >> 52 << 52)
+}
+
+kernel_params! {
+    pub(crate) struct EncodeParams<'a> {
+        values: In<'a, u8>,
+        ids: In<'a, u32>,
+        centre: In<'a, f32>,
+        codes: Out<'a, u8>,
+        biases: Out<'a, u32>,
+        rows: u64,
+        length: f64,
+        lift_square: f64,
+        scale: f64,
+        square_weight: f32,
+        length_weight: f32,
+        blank_bias: f32,
+        keep_digits: u32,
+        blank_is_far: u32,
+        kind: u32,
+        dim: u32,
+        code_dim: u32,
+        code_bytes: u32,
+        precision: u32,
+    }
+}
+
+pub(crate) static ENCODE: Kernel<EncodeParams<'static>> = Kernel::new(&warpline_kernels::ann::ENCODE, "encode");

@@ -1,0 +1,91 @@
+//! Choosing the centre and the scale that fit rows into a precision's range.
+
+use warpline_device::{Buffer, Resources, Result};
+
+use super::encode::{Recipe, power_of_two_below};
+use super::{BYTE_ZERO, Precision};
+use crate::rows::Rows;
+use crate::sample;
+use crate::survey::squared_length;
+
+const SAMPLE_ROWS: usize = 1024;
+/// Bytes cover all of a column but this share at each end, with [`HEADROOM`] for what the sample did not show.
+const CLIPPED_SHARE: f64 = 0.002;
+const HEADROOM: f64 = 1.2;
+
+/// A few rows, on the host.
+pub(crate) struct FrameSample {
+    values: Vec<f32>,
+    dim: usize,
+}
+
+impl FrameSample {
+    pub(crate) fn take(res: &Resources, rows: Rows) -> Result<Self> {
+        let ids: Vec<u32> = sample::positions(rows.len(), SAMPLE_ROWS, 1).map(|row| row as u32).collect();
+        let values = rows.select(Buffer::from_host(res, &ids)?.view()).widen(res)?.to_vec(res)?;
+        Ok(Self { values, dim: rows.dim })
+    }
+
+    /// The median length of the rows that are not zero, or 1.
+    pub(crate) fn typical_length(&self) -> f64 {
+        positive_median(self.values.chunks(self.dim).map(squared_length)).sqrt()
+    }
+}
+
+/// Outliers move neither the centre nor the scale: they are clamped.
+pub(crate) struct Frame {
+    centre: Buffer<f32>,
+    scale: f64,
+}
+
+impl Frame {
+    /// A frame that suits the sample as each of `recipes` shapes it. They share a precision and a lift's columns.
+    pub(crate) fn fit(res: &Resources, sample: &FrameSample, recipes: &[Recipe]) -> Result<Self> {
+        let columns = recipes[0].columns(sample.dim);
+        let rows = recipes.iter().flat_map(|recipe| sample.values.chunks(sample.dim).map(move |row| (recipe, row)));
+        let mut shaped = vec![0.0; rows.clone().count() * columns];
+        for ((recipe, row), out) in rows.zip(shaped.chunks_mut(columns)) {
+            recipe.shape(row, out);
+        }
+        let quantiles = |column: usize, share: f64| {
+            let mut values: Vec<f64> = shaped.iter().skip(column).step_by(columns).copied().collect();
+            let Some(last) = values.len().checked_sub(1) else { return [0.0; 2] };
+            let rank = (last as f64 * share) as usize;
+            [rank, last - rank].map(|rank| *values.select_nth_unstable_by(rank, f64::total_cmp).1)
+        };
+        let ranges = |share: f64| (0..columns).map(|column| quantiles(column, share)).collect::<Vec<_>>();
+        let middles = |ranges: &[[f64; 2]]| ranges.iter().map(|[low, high]| (low + high) / 2.0).collect::<Vec<_>>();
+        let (centre, scale) = match recipes[0].precision {
+            Precision::Byte => {
+                let ranges = ranges(CLIPPED_SHARE);
+                let widest = ranges.iter().map(|[low, high]| high - low).fold(0.0, f64::max);
+                (middles(&ranges), if widest > 0.0 { 255.0 / (widest * HEADROOM) } else { 1.0 })
+            }
+            Precision::Half => {
+                let centre = middles(&ranges(0.25));
+                let reach = |row: &[f64]| row.iter().zip(&centre).map(|(x, c)| (x - c).abs()).fold(0.0, f64::max);
+                // A typical row's greatest value lands near 4, far from both ends of a half's range.
+                let scale = power_of_two_below(4.0 / positive_median(shaped.chunks(columns).map(reach)));
+                (centre, scale)
+            }
+            Precision::Single => (vec![0.0; columns], 1.0),
+        };
+        let centre: Vec<f32> = centre.iter().map(|&value| (value as f32).clamp(f32::MIN, f32::MAX)).collect();
+        Ok(Self { centre: Buffer::from_host(res, &centre)?, scale })
+    }
+
+    /// The frame in which bytes, signed or not, are their own codes.
+    pub(crate) fn of_bytes(res: &Resources, dim: usize, signed: bool) -> Result<Self> {
+        Ok(Self { centre: Buffer::filled(res, dim, if signed { 0.0 } else { BYTE_ZERO })?, scale: 1.0 })
+    }
+
+    pub(crate) fn apply<'a>(&'a self, recipe: Recipe<'a>) -> Recipe<'a> {
+        Recipe { centre: Some(self.centre.view()), scale: self.scale, ..recipe }
+    }
+}
+
+fn positive_median(values: impl Iterator<Item = f64>) -> f64 {
+    let mut values: Vec<f64> = values.filter(|&value| value > 0.0).collect();
+    let middle = values.len() / 2;
+    if values.is_empty() { 1.0 } else { *values.select_nth_unstable_by(middle, f64::total_cmp).1 }
+}

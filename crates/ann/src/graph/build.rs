@@ -1,0 +1,74 @@
+//! The steps of a graph build, in order.
+
+use std::sync::RwLock;
+
+use warpline_device::{Buffer, Resources, Result};
+
+use super::Graph;
+use super::copies::find_copies;
+use super::entries::find_entries;
+use super::link::link;
+use super::lists::Lists;
+use super::neighbours::find_neighbours;
+use super::prune::prune;
+use super::quantiser::Quantiser;
+use super::trial::Trial;
+use crate::BuildParams;
+use crate::codes::frame::FrameSample;
+use crate::exact::Exact;
+use crate::rows::Rows;
+use crate::sample;
+use crate::survey::Survey;
+use crate::tuning::{Tuning, knob};
+
+impl Graph {
+    /// There is at least one row.
+    pub(crate) fn build(
+        res: &Resources,
+        rows: Rows,
+        survey: Survey,
+        sample: &FrameSample,
+        exact: &Exact,
+        params: &BuildParams,
+    ) -> Result<Self> {
+        let (metric, degree) = (params.metric, params.degree);
+        res.report("finding copies", 0, 1)?;
+        let (distinct, next_copy) = find_copies(res, rows, &survey.hashes)?;
+        let (nodes, distinct_ids) = (rows.select(distinct.view()), distinct.to_vec(res)?);
+
+        res.report("sampling", 0, 1)?;
+        let picks = sample::positions(nodes.len(), Tuning::of(res).calibration_rows, 2);
+        let trial_ids: Vec<u32> = picks.map(|at| distinct_ids[at]).collect();
+        let trial = Trial::of_own_rows(res, exact, nodes, &trial_ids)?;
+        res.report("choosing codes", 0, 1)?;
+        let (quantiser, codes) = Quantiser::choose(res, metric, nodes, &survey, sample, &trial)?;
+        drop(survey);
+
+        let lists = Lists::partition(res, &quantiser.for_rows(), nodes, &distinct_ids, codes)?;
+        let codes = quantiser.for_rows().encode(res, rows.select(lists.groups.members.view()))?;
+        let neighbours = find_neighbours(res, codes.view(), &lists, degree * knob("WIDTH", 8) / 4)?;
+
+        res.report("linking", 0, 2)?;
+        let entries = find_entries(res, &neighbours, lists.groups.offsets.view(), degree)?;
+        let kept = prune(res, neighbours, degree)?;
+        res.report("linking", 1, 2)?;
+        let edges = link(res, kept, degree)?;
+
+        let (centres, node_rows, calibration) = (lists.centres, lists.groups.members, RwLock::default());
+        let graph =
+            Self { metric, quantiser, codes, node_rows, next_copy, edges, degree, centres, entries, calibration };
+        let hidden = nodes_of(&graph.node_rows.to_vec(res)?, &trial_ids, rows.len());
+        graph.calibrate(res, rows, &trial, Some(Buffer::from_host(res, &hidden)?.view()))?;
+        Ok(graph)
+    }
+}
+
+/// The node of each of the rising `ids`.
+fn nodes_of(node_rows: &[u32], ids: &[u32], rows: usize) -> Vec<u32> {
+    let mut wanted = vec![false; rows];
+    ids.iter().for_each(|&id| wanted[id as usize] = true);
+    let mut nodes: Vec<u32> =
+        (0..node_rows.len() as u32).filter(|&node| wanted[node_rows[node as usize] as usize]).collect();
+    nodes.sort_unstable_by_key(|&node| node_rows[node as usize]);
+    nodes
+}

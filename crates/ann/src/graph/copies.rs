@@ -1,0 +1,69 @@
+//! Finding equal rows. They share one node: apart, they would fill one another's edges and any beam that met them.
+
+use warpline_device::{Backend, Buffer, Grid, In, Kernel, Out, Resources, Result, kernel_params};
+use warpline_sort::{SortOptions, sort_order};
+
+use super::groups::Groups;
+use crate::keys::{NO_ID, group_key};
+use crate::rows::Rows;
+
+/// The rising ids of the rows that repeat no earlier one and, if any row does, each row's next copy or `NO_ID`.
+pub(crate) fn find_copies(
+    res: &Resources,
+    rows: Rows,
+    hashes: &Buffer<u64>,
+) -> Result<(Buffer<u32>, Option<Buffer<u32>>)> {
+    let order = sort_order(res, hashes.view(), &SortOptions::new())?;
+    let (mut keys, mut next_copy) = (Buffer::scratch(res, rows.len())?, Buffer::scratch(res, rows.len())?);
+    match res.backend() {
+        Backend::Cpu(cpu) => {
+            let (host, hashes, keys, next_copy) =
+                (rows.host(cpu)?, hashes.host(cpu)?, keys.host_mut(cpu)?, next_copy.host_mut(cpu)?);
+            next_copy.fill(NO_ID);
+            (0..).zip(keys.iter_mut()).for_each(|(row, key)| *key = group_key(0, 0, row));
+            let (mut first, mut second) = (vec![0.0; rows.dim], vec![0.0; rows.dim]);
+            for pair in order.host(cpu)?.windows(2) {
+                let (earlier, row) = (pair[0] as usize, pair[1] as usize);
+                if hashes[earlier] == hashes[row] {
+                    host.widen(earlier, &mut first);
+                    host.widen(row, &mut second);
+                    if first == second {
+                        (next_copy[earlier], keys[row]) = (pair[1], group_key(1, 0, pair[1]));
+                    }
+                }
+            }
+        }
+        Backend::Cuda(gpu) => {
+            let params = CopiesParams {
+                values: rows.values.read(gpu)?,
+                hashes: hashes.read(gpu)?,
+                order: order.read(gpu)?,
+                keys: keys.write(gpu)?,
+                next_copy: next_copy.write(gpu)?,
+                rows: rows.len() as u64,
+                dim: rows.dim as u32,
+                kind: rows.kind as u32,
+            };
+            // SAFETY: `order` is a permutation of the rows, and every other buffer has an entry for each.
+            unsafe { gpu.launch(&COPIES, 0, Grid::covering(rows.len(), 8, 256), params) }?;
+        }
+    }
+    let distinct = Groups::sort(res, keys, 1)?.trim(res)?.members;
+    let repeated = distinct.len() < rows.len();
+    Ok((distinct, repeated.then_some(next_copy)))
+}
+
+kernel_params! {
+    pub(crate) struct CopiesParams<'a> {
+        values: In<'a, u8>,
+        hashes: In<'a, u64>,
+        order: In<'a, u32>,
+        keys: Out<'a, u64>,
+        next_copy: Out<'a, u32>,
+        rows: u64,
+        dim: u32,
+        kind: u32,
+    }
+}
+
+pub(crate) static COPIES: Kernel<CopiesParams<'static>> = Kernel::new(&warpline_kernels::ann::COPIES, "copies");

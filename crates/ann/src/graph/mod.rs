@@ -1,0 +1,117 @@
+//! The graph index. A *node* is a distinct row; nodes are numbered list by list, so that near ones lie together.
+
+mod build;
+mod calibration;
+pub(crate) mod copies;
+pub(crate) mod entries;
+pub(crate) mod groups;
+pub(crate) mod link;
+pub(crate) mod lists;
+pub(crate) mod means;
+pub(crate) mod neighbours;
+pub(crate) mod prune;
+mod quantiser;
+mod trial;
+pub(crate) mod walk;
+
+use std::fmt;
+use std::sync::{PoisonError, RwLock};
+
+use warpline_device::{Buffer, Resources, Result, View};
+
+use self::calibration::Calibration;
+use self::groups::Groups;
+use self::quantiser::Quantiser;
+use self::trial::Trial;
+use self::walk::Walk;
+use crate::Metric;
+use crate::codes::{Codes, Precision};
+use crate::exact::Exact;
+use crate::keys::Keys;
+use crate::nearest::Nearest;
+use crate::rerank::rerank;
+use crate::rows::Rows;
+use crate::tuning::Tuning;
+
+pub(crate) struct Graph {
+    metric: Metric,
+    quantiser: Quantiser,
+    /// Each node's code.
+    codes: Codes,
+    /// Each node's first row.
+    node_rows: Buffer<u32>,
+    /// Each row's next copy, if any row has one.
+    next_copy: Option<Buffer<u32>>,
+    /// `degree` distinct nodes for each node, padded with `NO_ID`.
+    edges: Buffer<u32>,
+    degree: usize,
+    /// Each list's centre.
+    centres: Codes,
+    /// The nodes from which a walk in each list starts.
+    entries: Groups,
+    calibration: RwLock<Calibration>,
+}
+
+impl Graph {
+    pub(crate) fn next_copy(&self) -> Option<View<'_, u32>> {
+        self.next_copy.as_ref().map(Buffer::view)
+    }
+
+    /// The keys of the true distances and first rows of the nodes that lead each query's beam, in the beam's order.
+    /// A query's `hidden` node is never visited.
+    pub(crate) fn search(
+        &self,
+        res: &Resources,
+        rows: Rows,
+        queries: Rows,
+        k: usize,
+        beam: usize,
+        hidden: Option<View<u32>>,
+    ) -> Result<Keys> {
+        let beam = beam.min(self.node_rows.len());
+        let codes = self.quantiser.for_queries().encode(res, queries)?;
+        let lists = Nearest::new(codes.view(), self.centres.view(), 1).run(res)?;
+        let depth = self.quantiser.depth(k, beam);
+        let walk = Walk { graph: self, queries: codes.view(), lists: lists.buffer.view(), hidden, beam, depth };
+        rerank(res, self.metric, rows.select(self.node_rows.view()), queries, &walk.run(res)?)
+    }
+
+    pub(crate) fn beam_for(&self, k: usize, recall: f64) -> Option<usize> {
+        self.calibration.read().unwrap_or_else(PoisonError::into_inner).beam_for(k, recall)
+    }
+
+    pub(crate) fn recalibrate(&self, res: &Resources, rows: Rows, exact: &Exact, queries: Rows) -> Result<()> {
+        let trial = Trial::of_queries(res, exact, rows.select(self.node_rows.view()), queries)?;
+        self.calibrate(res, rows, &trial, None)
+    }
+
+    fn calibrate(&self, res: &Resources, rows: Rows, trial: &Trial, hidden: Option<View<u32>>) -> Result<()> {
+        let calibration = Calibration::measure(res, self, rows, trial, hidden)?;
+        *self.calibration.write().unwrap_or_else(PoisonError::into_inner) = calibration;
+        Ok(())
+    }
+
+    /// The cost model: whether a walk with this beam is likely to be quicker than exact search.
+    pub(crate) fn beats_exact(&self, res: &Resources, rows: Rows, beam: usize) -> bool {
+        // Below these sizes, time goes on other things than the values.
+        const LEAST_DIM: usize = 32;
+        const LEAST_CODE_BYTES: usize = 128;
+        // A walk follows about this many more nodes than its beam holds.
+        const APPROACH_STEPS: usize = 8;
+        let (tuning, codes) = (Tuning::of(res), self.codes.view());
+        // Rows that half codes could not tell apart will not be told apart in exact search either.
+        let value_cost =
+            if codes.precision == Precision::Single { tuning.full_precision_cost } else { tuning.exact_cost };
+        let walked_bytes = (beam + APPROACH_STEPS) * self.degree * codes.code_bytes.max(LEAST_CODE_BYTES);
+        walked_bytes as f64 * tuning.walk_cost < (rows.len() * rows.dim.max(LEAST_DIM)) as f64 * value_cost
+    }
+}
+
+impl fmt::Debug for Graph {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut fields = f.debug_struct("Graph");
+        fields.field("nodes", &self.node_rows.len()).field("degree", &self.degree);
+        fields.field("lists", &self.centres.view().len()).field("entries", &self.entries.members.len());
+        fields.field("codes", &self.codes.view().precision).field("rerank_10", &self.quantiser.depth(10, 40)).finish()
+    }
+}

@@ -1,0 +1,92 @@
+//! Finding each node's nearest neighbours. A tile of adjacent nodes votes for lists, and is compared with the winners.
+
+use rayon::prelude::*;
+use warpline_device::{Backend, Buffer, Grid, In, Kernel, Out, Resources, Result, kernel_params};
+use warpline_sort::{TopKOptions, top_k};
+
+use super::groups::split_keys;
+use super::lists::Lists;
+use crate::codes::CodesView;
+use crate::keys::key_id;
+use crate::nearest::{Nearest, Probes};
+use crate::tuning::{Tuning, knob};
+
+/// The tiles of one pass. With its votes, that bounds its memory.
+const PASS_TILES: usize = 4096;
+const PASS_VOTES: usize = 1 << 26;
+
+/// `width` nodes for each node, nearest first, padded with `NO_ID`.
+pub(crate) struct Neighbours {
+    pub nodes: Buffer<u32>,
+    pub width: usize,
+}
+
+pub(crate) fn find_neighbours(res: &Resources, codes: CodesView, lists: &Lists, width: usize) -> Result<Neighbours> {
+    let (tuning, centres) = (Tuning::of(res), lists.centres.view());
+    let pass_nodes = PASS_TILES.min(PASS_VOTES / centres.len()) * tuning.tile_rows;
+    let (mut nodes, mut no_offsets) = (Buffer::scratch(res, codes.len() * width)?, Buffer::scratch(res, 0)?);
+    for first in (0..codes.len()).step_by(pass_nodes) {
+        res.report("finding neighbours", first, codes.len())?;
+        let end = codes.len().min(first + pass_nodes);
+        let (queries, count) = (codes.slice(first..end), tuning.probes.min(centres.len()));
+        let winners = top_k(res, vote(res, queries, centres)?.view(), centres.len(), &TopKOptions::largest(count))?;
+        let positions = winners.positions().expect("positions were asked for");
+        let probes =
+            Some(Probes { lists: positions, votes: winners.keys(), count, offsets: lists.groups.offsets.view() });
+        let keys = Nearest { own_row: Some(first), probes, ..Nearest::new(queries, codes, width) }.run(res)?;
+        split_keys(res, keys.buffer.view(), nodes.slice_mut(first * width..end * width), no_offsets.view_mut())?;
+    }
+    Ok(Neighbours { nodes, width })
+}
+
+/// Each tile's votes for each list.
+fn vote(res: &Resources, nodes: CodesView, centres: CodesView) -> Result<Buffer<u32>> {
+    let (tile_rows, lists) = (Tuning::of(res).tile_rows, centres.len());
+    let choices = Nearest::new(nodes, centres, knob("CHOICES", 32).min(lists)).run(res)?;
+    // A node's own list outweighs a whole tile's other votes, so that it is among the winners.
+    let weights: Vec<u32> =
+        (0..choices.width as u32).map(|rank| if rank == 0 { 1 << 20 } else { 4096 / rank }).collect();
+    let mut votes = Buffer::filled(res, nodes.len().div_ceil(tile_rows) * lists, 0u32)?;
+    match res.backend() {
+        Backend::Cpu(cpu) => {
+            let tiles = choices.buffer.host(cpu)?.par_chunks(tile_rows * choices.width);
+            let each = votes.host_mut(cpu)?.par_chunks_mut(lists).zip(tiles);
+            cpu.install(|| {
+                each.for_each(|(votes, keys)| {
+                    keys.iter()
+                        .zip(weights.iter().cycle())
+                        .for_each(|(&key, weight)| votes[key_id(key) as usize] += weight);
+                })
+            });
+        }
+        Backend::Cuda(gpu) => {
+            let weights = Buffer::from_host(res, &weights)?;
+            let params = VoteParams {
+                keys: choices.buffer.read(gpu)?,
+                weights: weights.read(gpu)?,
+                votes: votes.write(gpu)?,
+                count: choices.buffer.len() as u64,
+                choices: choices.width as u32,
+                tile_rows: tile_rows as u32,
+                lists: lists as u32,
+            };
+            // SAFETY: There are no more choices than lists, so each is a list; `votes` has a row for each tile.
+            unsafe { gpu.launch(&VOTE, 0, Grid::covering(choices.buffer.len(), 256, 256), params) }?;
+        }
+    }
+    Ok(votes)
+}
+
+kernel_params! {
+    pub(crate) struct VoteParams<'a> {
+        keys: In<'a, u64>,
+        weights: In<'a, u32>,
+        votes: Out<'a, u32>,
+        count: u64,
+        choices: u32,
+        tile_rows: u32,
+        lists: u32,
+    }
+}
+
+pub(crate) static VOTE: Kernel<VoteParams<'static>> = Kernel::new(&warpline_kernels::ann::VOTE, "vote");

@@ -1,0 +1,50 @@
+//! How nearness is measured.
+
+use std::fmt;
+use std::str::FromStr;
+
+use warpline_device::Error;
+
+/// How nearness is measured.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Metric {
+    /// The squared Euclidean distance.
+    L2,
+    /// One minus the cosine of the angle. A zero vector is at distance 1 from everything.
+    Cosine,
+    /// The dot product itself, largest first.
+    Dot,
+}
+
+impl Metric {
+    /// Turns a reported distance into one for which less is nearer, and back.
+    pub(crate) fn sign(self) -> f32 {
+        if self == Self::Dot { -1.0 } else { 1.0 }
+    }
+
+    fn name(self) -> &'static str {
+        match self {
+            Self::L2 => "l2",
+            Self::Cosine => "cosine",
+            Self::Dot => "dot",
+        }
+    }
+}
+
+impl fmt::Display for Metric {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}
+
+impl FromStr for Metric {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        [Self::L2, Self::Cosine, Self::Dot]
+            .into_iter()
+            .find(|metric| metric.name().eq_ignore_ascii_case(text))
+            .ok_or_else(|| Error::invalid("metric", format!("must be l2, cosine or dot, not {text:?}")))
+    }
+}

@@ -1,0 +1,116 @@
+//! What a caller can choose for a build and for a search, and the limits on each.
+
+use warpline_device::{Error, Result};
+
+use crate::Metric;
+
+pub(crate) const MAX_DIM: usize = 16_384;
+/// A beam item holds a node in 31 bits.
+pub(crate) const MAX_ROWS: usize = (1 << 31) - 1;
+/// `prune.cu` and `link.cu` size their shared memory for this.
+const MAX_DEGREE: usize = 128;
+/// A beam lives in shared memory.
+pub(crate) const MAX_BEAM: usize = 4096;
+
+/// How to build an [`Index`](crate::Index).
+#[derive(Clone, Debug)]
+pub struct BuildParams {
+    pub(crate) metric: Metric,
+    pub(crate) degree: usize,
+    pub(crate) graph: bool,
+}
+
+impl BuildParams {
+    /// A graph index with 32 edges for each row.
+    pub fn new(metric: Metric) -> Self {
+        Self { metric, degree: 32, graph: true }
+    }
+
+    /// Sets the edges for each row, from 2 to 128. More suit hard data at high recall, and take 4 bytes each.
+    #[must_use]
+    pub fn degree(self, degree: usize) -> Self {
+        Self { degree, ..self }
+    }
+
+    /// Builds no graph, so that every search is exact. The build is then one pass over the vectors.
+    #[must_use]
+    pub fn exact_only(self) -> Self {
+        Self { graph: false, ..self }
+    }
+
+    pub(crate) fn check(&self, rows: usize, dim: usize) -> Result<()> {
+        let degree = self.degree;
+        if !(2..=MAX_DEGREE).contains(&degree) {
+            return Err(Error::invalid("degree", format!("must be from 2 to {MAX_DEGREE}, not {degree}")));
+        }
+        if dim > MAX_DIM {
+            return Err(Error::invalid("vectors", format!("have {dim} dimensions, and the limit is {MAX_DIM}")));
+        }
+        // A graph's edges are counted in 32 bits.
+        let limit = if self.graph { u32::MAX as usize / degree } else { MAX_ROWS };
+        if rows > limit {
+            let problem = format!("have {rows} rows, and this index holds at most {limit}; split them over several");
+            return Err(Error::invalid("vectors", problem));
+        }
+        Ok(())
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Effort {
+    Recall(f64),
+    Beam(usize),
+    Exact,
+}
+
+/// What to search for. Of [`recall`](Self::recall), [`beam`](Self::beam) and [`exact`](Self::exact), the last call holds.
+#[derive(Clone, Debug)]
+pub struct SearchParams {
+    pub(crate) k: usize,
+    pub(crate) effort: Effort,
+}
+
+impl SearchParams {
+    /// The `k` nearest rows of each query, at a recall of 0.95.
+    pub fn new(k: usize) -> Self {
+        Self { k, effort: Effort::Recall(0.95) }
+    }
+
+    /// Asks for this share of the true nearest rows, on average over queries: above 0 and at most 1.
+    /// The search is exact where that is quicker, or where the graph cannot reach the recall.
+    #[must_use]
+    pub fn recall(self, recall: f64) -> Self {
+        Self { effort: Effort::Recall(recall), ..self }
+    }
+
+    /// Always walks the graph, keeping this many candidates: from 1 to 4,096. A beam below k is raised to k.
+    #[must_use]
+    pub fn beam(self, beam: usize) -> Self {
+        Self { effort: Effort::Beam(beam), ..self }
+    }
+
+    /// Compares each query with every row.
+    #[must_use]
+    pub fn exact(self) -> Self {
+        Self { effort: Effort::Exact, ..self }
+    }
+
+    /// Refuses what a search would refuse, so that a mistake can be reported before a long build.
+    pub fn check(&self) -> Result<()> {
+        match self.effort {
+            _ if self.k == 0 => Err(Error::invalid("k", "must be at least 1")),
+            Effort::Recall(recall) if !(recall > 0.0 && recall <= 1.0) => {
+                Err(Error::invalid("recall", format!("must be above 0 and at most 1, not {recall}")))
+            }
+            Effort::Beam(beam) if !(1..=MAX_BEAM).contains(&beam) => {
+                Err(Error::invalid("beam", format!("must be from 1 to {MAX_BEAM}, not {beam}")))
+            }
+            Effort::Beam(_) if self.k > MAX_BEAM => {
+                let problem =
+                    format!("is {}, and a beam holds at most {MAX_BEAM} rows; ask for a recall instead", self.k);
+                Err(Error::invalid("k", problem))
+            }
+            _ => Ok(()),
+        }
+    }
+}

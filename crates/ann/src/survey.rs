@@ -1,0 +1,99 @@
+//! The one pass that checks vectors, and learns what a build needs to know about all of them.
+
+use rayon::prelude::*;
+use warpline_device::{Backend, Buffer, Error, Grid, In, Kernel, Out, Resources, Result, kernel_params};
+
+use crate::rows::Rows;
+use crate::sample::mix;
+
+pub(crate) struct Survey {
+    /// Equal rows have equal hashes.
+    pub hashes: Buffer<u64>,
+    pub least_square: f64,
+    pub greatest_square: f64,
+}
+
+/// Refuses the first row that holds a NaN or an infinity. Waits for the device.
+pub(crate) fn check_finite(res: &Resources, rows: Rows, what: &'static str) -> Result<()> {
+    findings(res, rows, what, None).map(drop)
+}
+
+/// Checks as [`check_finite`] does, hashes each row, and finds the range of their squared lengths.
+pub(crate) fn survey(res: &Resources, rows: Rows) -> Result<Survey> {
+    let mut hashes = Buffer::scratch(res, rows.len())?;
+    let [least_square, greatest_square] = findings(res, rows, "vectors", Some(&mut hashes))?;
+    Ok(Survey { hashes, least_square, greatest_square })
+}
+
+fn findings(res: &Resources, rows: Rows, what: &'static str, hashes: Option<&mut Buffer<u64>>) -> Result<[f64; 2]> {
+    // Three maxima: of the inverted bad rows, of the inverted bits of the squares, and of their bits.
+    let found: [u64; 3] = match res.backend() {
+        Backend::Cpu(cpu) => {
+            let host = rows.host(cpu)?;
+            if let Some(hashes) = hashes {
+                let hashes = hashes.host_mut(cpu)?.par_iter_mut().enumerate();
+                cpu.install(|| {
+                    hashes.for_each_init(
+                        || vec![0.0; rows.dim],
+                        |row, (at, hash)| {
+                            host.widen(at, row);
+                            *hash = hash_of(row);
+                        },
+                    )
+                });
+            }
+            let each = (0..rows.len()).into_par_iter().map_init(
+                || vec![0.0; rows.dim],
+                |row, at| {
+                    host.widen(at, row);
+                    let square = squared_length(row);
+                    [if square.is_finite() { 0 } else { !(at as u64) }, !square.to_bits(), square.to_bits()]
+                },
+            );
+            cpu.install(|| each.reduce(|| [0; 3], |a, b| std::array::from_fn(|i| a[i].max(b[i]))))
+        }
+        Backend::Cuda(gpu) => {
+            let mut findings = Buffer::filled(res, 3, 0u64)?;
+            let params = SurveyParams {
+                values: rows.values.read(gpu)?,
+                hashes: hashes.map_or(Ok(Out::null()), |hashes| hashes.write(gpu))?,
+                findings: findings.write(gpu)?,
+                rows: rows.len() as u64,
+                dim: rows.dim as u32,
+                kind: rows.kind as u32,
+            };
+            let blocks = rows.len().div_ceil(8).min(16 * gpu.multiprocessors());
+            // SAFETY: `values` holds `rows` rows, `hashes` is null or as long, and `findings` holds three zeros.
+            unsafe { gpu.launch(&SURVEY, 0, Grid::new(blocks, 256), params) }?;
+            let found = findings.to_vec(res)?;
+            [found[0], found[1], found[2]]
+        }
+    };
+    match found {
+        [0, least, greatest] => Ok([f64::from_bits(!least), f64::from_bits(greatest)]),
+        [bad, ..] => Err(Error::NotFinite { what, row: !bad as usize }),
+    }
+}
+
+/// In f64, where no finite row overflows.
+pub(crate) fn squared_length(row: &[f32]) -> f64 {
+    row.iter().map(|&value| f64::from(value).powi(2)).sum()
+}
+
+fn hash_of(row: &[f32]) -> u64 {
+    let terms = (0u64..).zip(row).map(|(column, value)| mix(column << 32 | u64::from((value + 0.0).to_bits())));
+    terms.fold(0, u64::wrapping_add)
+}
+
+kernel_params! {
+    pub(crate) struct SurveyParams<'a> {
+        values: In<'a, u8>,
+        hashes: Out<'a, u64>,
+        findings: Out<'a, u64>,
+        rows: u64,
+        dim: u32,
+        kind: u32,
+    }
+}
+
+pub(crate) static SURVEY: Kernel<SurveyParams<'static>> = Kernel::new(&warpline_kernels::ann::SURVEY, "survey");

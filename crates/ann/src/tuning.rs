@@ -1,0 +1,73 @@
+//! The numbers that trade time against quality, for each back end. None depends on timing or on free memory.
+
+use warpline_device::{Backend, Resources};
+
+pub(crate) fn knob(name: &str, default: usize) -> usize {
+    std::env::var(format!("WL_{name}")).map_or(default, |text| text.parse().unwrap())
+}
+
+pub(crate) struct Tuning {
+    /// The mean size of a list.
+    pub list_rows: usize,
+    /// The rows, for each list, on which k-means runs.
+    pub training_rows: usize,
+    pub training_rounds: usize,
+    /// The nodes that look for neighbours in the same lists. On a GPU it is the tile of `nearest.cu`.
+    pub tile_rows: usize,
+    /// The lists in which a tile looks.
+    pub probes: usize,
+    /// The rows that stand in for queries in the calibration.
+    pub calibration_rows: usize,
+    /// The queries that are searched between two reports of progress.
+    pub batch_queries: usize,
+    /// The bytes of codes that exact search holds at once.
+    pub slice_bytes: usize,
+    /// Nanoseconds for each value compared in a large batch: by exact search, and by its full-precision pass.
+    pub exact_cost: f64,
+    pub full_precision_cost: f64,
+    /// Nanoseconds for each byte of code at the end of an edge that a walk follows.
+    pub walk_cost: f64,
+}
+
+const GPU: Tuning = Tuning {
+    list_rows: 512,
+    training_rows: 64,
+    training_rounds: 8,
+    tile_rows: 128,
+    probes: 256,
+    calibration_rows: 4096,
+    batch_queries: 1 << 17,
+    slice_bytes: 1 << 30,
+    exact_cost: 1.2e-5,
+    full_precision_cost: 8e-5,
+    walk_cost: 3e-4,
+};
+
+const CPU: Tuning = Tuning {
+    list_rows: 256,
+    training_rows: 32,
+    training_rounds: 5,
+    tile_rows: 32,
+    probes: 32,
+    calibration_rows: 1024,
+    batch_queries: 1 << 12,
+    slice_bytes: 1 << 24,
+    exact_cost: 0.04,
+    full_precision_cost: 0.04,
+    walk_cost: 0.1,
+};
+
+impl Tuning {
+    pub(crate) fn of(res: &Resources) -> Self {
+        let base = match res.backend() {
+            Backend::Cpu(_) => CPU,
+            Backend::Cuda(_) => GPU,
+        };
+        Self {
+            list_rows: knob("LIST_ROWS", base.list_rows),
+            training_rounds: knob("ROUNDS", base.training_rounds),
+            probes: knob("PROBES", base.probes),
+            ..base
+        }
+    }
+}

@@ -1,0 +1,70 @@
+// A warp's sorted list of the nearest nodes met so far, in shared memory.
+// An item is a distance, a node and, in the lowest bit, whether the node's edges have been followed.
+#pragma once
+#include "ann/keys.cuh"
+#include "common/warp.cuh"
+
+struct Beam {
+  u64* items;
+  u64* arrivals;  // Room for one item a lane.
+  u32 width;
+  u32 filled = 0;      // Items from here on are `kNoKey`.
+  u32 first_open = 0;  // Items before this have been followed.
+
+  __device__ static u64 item(u32 distance, u32 node) { return make_key(distance, node << 1); }
+  __device__ static u64 key(u64 item) { return item == kNoKey ? kNoKey : make_key(key_rank(item), key_id(item) >> 1); }
+
+  __device__ void clear() {
+    for (u32 at = lane_id(); at < width; at += kWarp) items[at] = kNoKey;
+    __syncwarp();
+  }
+
+  // Merges in each lane's item, or none for `kNoKey`. The lanes' nodes must differ; one already listed is ignored.
+  __device__ void merge(u64 mine) {
+    bool enters = mine < items[width - 1];
+    if (!__any_sync(kAllLanes, enters)) return;
+    u32 place = 0;
+    for (u32 step = 1u << (31 - __clz(width)); step; step /= 2) {
+      if (items[min(place + step, width) - 1] < mine) place += step;
+    }
+    enters = enters && (items[place] ^ mine) > 1;
+    const u32 entering = ballot(enters), count = __popc(entering);
+    if (enters) arrivals[lanes_before(entering)] = mine;
+    __syncwarp();
+    if (count == 0) return;
+    for (u32 other = 0; other < count; other++) place += arrivals[other] < mine;
+    if (!enters) place = kNoId;
+
+    // Old items move up, 32 places at a time from the top, by the number of new items placed below them.
+    const u32 lowest = __reduce_min_sync(kAllLanes, place);
+    filled = min(filled + count, width);
+    first_open = min(first_open, lowest);
+    for (u32 group = (filled - 1) / kWarp + 1; group-- > lowest / kWarp;) {
+      const u32 taken = __reduce_or_sync(kAllLanes, place / kWarp == group ? 1u << place % kWarp : 0u);
+      const u32 at = group * kWarp + lane_id(), shift = __popc(ballot(place / kWarp < group)) + lanes_before(taken);
+      const bool moves = at < filled && shift && !(taken >> lane_id() & 1);
+      const u64 moved = moves ? items[at - shift] : 0;
+      __syncwarp();
+      if (moves) items[at] = moved;
+    }
+    if (place < width) items[place] = mine;
+    __syncwarp();
+  }
+
+  // Marks and returns the nearest node that has not been followed, or `kNoId`.
+  __device__ u32 follow() {
+    __syncwarp();
+    for (; first_open < filled; first_open += kWarp) {
+      const u32 at = first_open + lane_id();
+      const u64 mine = at < filled ? items[at] : kNoKey;
+      const u32 open = ballot(!(mine & 1));
+      if (!open) continue;
+      const u32 lane = __ffs(open) - 1;
+      if (lane_id() == lane) items[at] = mine | 1;
+      __syncwarp();
+      first_open += lane + 1;
+      return __shfl_sync(kAllLanes, key_id(mine), lane) >> 1;
+    }
+    return kNoId;
+  }
+};

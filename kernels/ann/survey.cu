@@ -1,0 +1,37 @@
+// survey: finds the first row that is not finite and, if `hashes` is given, hashes each row and finds the
+// range of the squared lengths. Needs `findings` zeroed; it holds maxima, so minima are stored inverted.
+#include "ann/rows.cuh"
+#include "common/warp.cuh"
+
+__device__ inline u64 mix(u64 word) {
+  word = (word ^ word >> 32) * 0x9e3779b97f4a7c15ull;
+  word = (word ^ word >> 29) * 0xbf58476d1ce4e5b9ull;
+  return word ^ word >> 32;
+}
+
+extern "C" __global__ void __launch_bounds__(256) survey(const SurveyParams p) {
+  with_elements(p.kind, p.values, [&](auto* values) {
+    u64 first_bad = ~0ull, least = ~0ull, most = 0;
+    for (u64 row = warp_in_grid(); row < p.rows; row += u64(gridDim.x) * (blockDim.x / kWarp)) {
+      f64 square = 0;
+      u64 hash = 0;
+      for (u32 column = 4 * lane_id(); column < p.dim; column += 4 * kWarp) {
+        const Quad<f32> quad = load_quad(values + row * p.dim, p.dim, column);
+#pragma unroll
+        for (u32 i = 0; i < 4; i++) {
+          square += f64(quad.at[i]) * quad.at[i];
+          hash += mix(u64(column + i) << 32 | __float_as_uint(quad.at[i] + 0.0f));
+        }
+      }
+      square = team_sum(square);
+      hash = team_sum(hash);
+      if (!isfinite(square)) first_bad = min(first_bad, row);
+      least = min(least, u64(__double_as_longlong(square)));
+      most = max(most, u64(__double_as_longlong(square)));
+      if (p.hashes && lane_id() == 0) p.hashes[row] = hash;
+    }
+    if (lane_id() != 0) return;
+    if (first_bad != ~0ull) atomicMax(p.findings, ~first_bad);
+    if (p.hashes) atomicMax(p.findings + 1, ~least), atomicMax(p.findings + 2, most);
+  });
+}

@@ -1,0 +1,100 @@
+// walk: a best-first search of the graph on codes, from the entries of the query's nearest list.
+// It writes the keys of the first `depth` nodes of the final beam. A warp serves one query, in its own shared memory.
+// Determinism: `seen` forgets nodes in an order that may vary. A node met again is either still in the beam or
+//   behind its end, so forgetting costs time and changes no result.
+#include "ann/beam.cuh"
+#include "ann/codes.cuh"
+
+constexpr u32 kTeam = 8, kTeams = kWarp / kTeam;
+
+template <u32 kPrecision>
+struct Gap {
+  using Sum = f32;
+  __device__ static u32 bits(f32 sum) { return __float_as_uint(sum); }
+  __device__ static f32 add(f32 sum, u32 x, u32 q) {
+    const auto square = [](f32 total, f32 gap) { return fmaf(gap, gap, total); };
+    if (kPrecision == kSingle) return square(sum, __uint_as_float(x) - __uint_as_float(q));
+    sum = square(sum, half_to_float(u16(x)) - half_to_float(u16(q)));
+    return square(sum, half_to_float(u16(x >> 16)) - half_to_float(u16(q >> 16)));
+  }
+};
+
+template <>
+struct Gap<kByte> {
+  using Sum = u32;
+  __device__ static u32 bits(u32 sum) { return sum; }
+  __device__ static u32 add(u32 sum, u32 x, u32 q) {
+    const u32 gaps = __vabsdiffu4(x, q);
+    return __dp4a(gaps, gaps, sum);
+  }
+};
+
+// The beam item of one of `count` fresh nodes for each lane that has one. A team of lanes reads up to eight codes
+// at once, and fresh node n is at `fresh[n % kTeams * kTeam + n / kTeams]`, which is also the lane that gets it.
+__device__ inline u64 measure(const WalkParams& p, const uint4* query, const u32* fresh, u32 count) {
+  using G = Gap<PRECISION>;
+  const u32 team = lane_id() / kTeam, member = lane_id() % kTeam, mine = (count + kTeams - 1 - team) / kTeams;
+  const uint4* codes = reinterpret_cast<const uint4*>(p.codes);
+  const uint4 low = reinterpret_cast<const uint4*>(fresh)[2 * team], high = reinterpret_cast<const uint4*>(fresh)[2 * team + 1];
+  const u32 nodes[kTeam] = {low.x, low.y, low.z, low.w, high.x, high.y, high.z, high.w};
+  G::Sum sums[kTeam] = {};
+#pragma unroll 1
+  for (u32 word = member; word < p.words; word += kTeam) {
+    const uint4 q = __ldg(query + word);
+    uint4 x[kTeam];
+#pragma unroll
+    for (u32 i = 0; i < kTeam; i++) x[i] = i < mine ? __ldg(codes + u64(nodes[i]) * p.words + word) : make_uint4(0, 0, 0, 0);
+#pragma unroll
+    for (u32 i = 0; i < kTeam; i++) sums[i] = G::add(G::add(G::add(G::add(sums[i], x[i].x, q.x), x[i].y, q.y), x[i].z, q.z), x[i].w, q.w);
+  }
+  // Each round trades half of a lane's sums for its partner's share of the other half.
+#pragma unroll
+  for (u32 half = kTeam / 2; half; half /= 2) {
+#pragma unroll
+    for (u32 i = 0; i < half; i++) {
+      const bool upper = member & half;
+      sums[i] = (upper ? sums[i + half] : sums[i]) + __shfl_xor_sync(kAllLanes, upper ? sums[i] : sums[i + half], half);
+    }
+  }
+  return member < mine ? Beam::item(G::bits(sums[0]), fresh[lane_id()]) : kNoKey;
+}
+
+extern "C" __global__ void __launch_bounds__(64, 16) walk(const WalkParams p) {
+  extern __shared__ uint4 shared[];
+  if (warp_in_grid() >= p.query_count) return;
+  const u64 query = p.order ? p.order[warp_in_grid()] : warp_in_grid();
+
+  // The host sizes `warp_words` for these four, in this order.
+  u32* fresh = reinterpret_cast<u32*>(shared + warp_in_block() * p.warp_words);
+  u32* seen = fresh + kWarp;
+  u64* arrivals = reinterpret_cast<u64*>(seen + (1u << p.seen_bits));
+  Beam beam{arrivals + kWarp, arrivals, p.beam};
+  for (u32 at = lane_id(); at < (kWarp + (1u << p.seen_bits)) / 4; at += kWarp) {
+    reinterpret_cast<uint4*>(fresh)[at] = make_uint4(kNoId, kNoId, kNoId, kNoId);
+  }
+  beam.clear();
+
+  const uint4* code = reinterpret_cast<const uint4*>(p.queries) + query * p.words;
+  const u32 hidden = p.hidden ? p.hidden[query] : kNoId, list = key_id(p.lists[query]);
+  const u32* next = p.entries + p.entry_offsets[list];
+  u32 remaining = p.entry_offsets[list + 1] - p.entry_offsets[list];
+  if (remaining == 0) next = p.entries, remaining = 1;
+  while (true) {
+    const u32 node = lane_id() < remaining ? __ldg(next + lane_id()) : kNoId;
+    const bool unseen = node != kNoId && node != hidden && atomicExch(seen + (node * 2654435761u >> (32 - p.seen_bits)), node) != node;
+    const u32 arriving = ballot(unseen), n = lanes_before(arriving);
+    if (unseen) fresh[n % kTeams * kTeam + n / kTeams] = node;
+    for (u32 word = kTeam; unseen && word < min(p.words, p.prefetch); word += kTeam) prefetch_l2(p.codes + (u64(node) * p.words + word) * 16);
+    __syncwarp();
+    if (arriving) beam.merge(measure(p, code, fresh, __popc(arriving)));
+    if (remaining > kWarp) {
+      next += kWarp, remaining -= kWarp;
+      __syncwarp();
+      continue;
+    }
+    const u32 parent = beam.follow();
+    if (parent == kNoId) break;
+    next = p.edges + u64(parent) * p.degree, remaining = p.degree;
+  }
+  for (u32 at = lane_id(); at < p.depth; at += kWarp) p.out[query * p.depth + at] = Beam::key(beam.items[at]);
+}
