@@ -32,7 +32,9 @@ impl Program {
         let text = format!("#include \"{types}\"\n{OFFSET_MACRO}{params}#line 1 \"{}\"\n{}", source.path, source.text);
         let mut headers = vec![&TYPES];
         collect_headers(source, &mut headers);
-        let mut options = vec!["-std=c++17".to_owned(), format!("--gpu-architecture=sm_{arch}")];
+        // Without -default-device, NVRTC takes a generic lambda for host code, and refuses it.
+        let mut options =
+            vec!["-std=c++17".to_owned(), "-default-device".to_owned(), format!("--gpu-architecture=sm_{arch}")];
         options.extend(defines.iter().map(|(name, value)| format!("-D{name}={value}")));
         Ok(Self { name, text, headers, options })
     }
