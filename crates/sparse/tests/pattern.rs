@@ -36,9 +36,9 @@ fn bad_offsets_are_named() {
 
 #[test]
 fn the_lowest_bad_column_is_named() {
-    let mut columns = vec![6; 3000];
-    columns[777..].fill(7);
-    assert_refused(&[0, 3000], &columns, 7, "position 777");
+    let mut columns = vec![6; 70_000];
+    columns[66_777..].fill(7);
+    assert_refused(&[0, 70_000], &columns, 7, "position 66777");
     assert_refused(&[0, 1], &[0], 0, "position 0");
 }
 

@@ -8,6 +8,10 @@ fn resources() -> Resources {
     Resources::new(&Device::from_env().unwrap()).unwrap()
 }
 
+fn quick() -> Config {
+    Config { cases: 24, rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Config::default() }
+}
+
 fn flattened<T: Copy>(rows: &[Vec<(u32, T)>]) -> (Vec<u32>, Vec<u32>, Vec<T>) {
     let mut offsets = vec![0];
     for row in rows {
@@ -83,7 +87,7 @@ fn other_value_widths_are_refused() {
 }
 
 proptest! {
-    #![proptest_config(Config { cases: 24, rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Config::default() })]
+    #![proptest_config(quick())]
 
     #[test]
     fn any_shape(rows in 0..200usize, longest in 0..40usize, column_count in 1..600u32, seed: u64) {

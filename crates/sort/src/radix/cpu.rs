@@ -1,4 +1,4 @@
-//! In each pass, every thread counts the digits of its chunk, and then scatters the chunk to its own parts of the output.
+//! In each pass, every thread counts the digits of its chunk, and then scatters it to its own parts of the output.
 
 use std::{array, mem, slice::IterMut};
 

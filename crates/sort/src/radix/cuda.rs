@@ -110,7 +110,7 @@ pub(super) fn sort<'a, K: Key, V: Plain>(
             pass,
             value_source: value_source as u32,
         };
-        // SAFETY: Each view holds `n` elements of the variant's width, and starts a whole number of them into an aligned
+        // SAFETY: Each view holds `n` elements of the variant's width, a whole number of them into an aligned
         // allocation. A null one is unused, by `value_source`. `state` has a row for each pass and each tile, and holds
         // the digit counts of these keys, so the scatter is a permutation of 0..n.
         unsafe { gpu.launch(&RADIX_PASS, variant, tiling.grid(), params) }?;

@@ -59,7 +59,7 @@ pub(super) fn top_k<K: Key>(
         k,
     };
     let grid = Grid::covering(selection.results(), THREADS as usize, THREADS);
-    // SAFETY: `order` is a permutation of the keys' indices, and each output holds `k <= row_len` elements for each row.
+    // SAFETY: `order` is a permutation of the keys' indices, and each output holds `k <= row_len` for each row.
     unsafe { gpu.launch(&TOP_K_GATHER, width_variant::<K>(), grid, params) }
 }
 

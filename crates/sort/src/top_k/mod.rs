@@ -115,7 +115,7 @@ pub fn top_k<K: Key>(res: &Resources, keys: View<'_, K>, row_len: usize, options
     Ok(TopK { keys: best, positions })
 }
 
-/// [`top_k`] into outputs of `min(k, row_len)` elements for each row. Positions are written if there is a place for them.
+/// [`top_k`] into outputs of `min(k, row_len)` elements for each row. It writes positions if given a place.
 pub fn top_k_into<K: Key>(
     res: &Resources,
     keys: View<'_, K>,

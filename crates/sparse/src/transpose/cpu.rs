@@ -8,6 +8,7 @@ use crate::{Buffer, Csr, Plain, Resources, Result};
 
 /// A shorter chunk is not worth a thread.
 const SHORTEST_CHUNK: usize = 1 << 15;
+const PREFETCH_DISTANCE: usize = 16;
 
 /// An array in which several threads write different elements.
 struct Scattered<T>(*mut T);
@@ -16,6 +17,16 @@ struct Scattered<T>(*mut T);
 unsafe impl<T: Send> Sync for Scattered<T> {}
 
 impl<T> Scattered<T> {
+    /// A store that misses the cache holds up those behind it, where prefetches overlap.
+    fn prefetch(&self, slot: usize) {
+        let _address = self.0.wrapping_add(slot);
+        #[cfg(target_arch = "x86_64")]
+        // SAFETY: A prefetch is a hint, and accesses nothing at any address.
+        unsafe {
+            std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(_address.cast());
+        }
+    }
+
     /// # Safety
     /// `slot` must be within the array, and nothing else may use that element meanwhile.
     unsafe fn write(&self, slot: usize, value: T) {
@@ -31,7 +42,7 @@ pub(super) fn transpose<T: Plain>(res: &Resources, cpu: &Cpu, matrix: &Csr<T>, o
     if columns.is_empty() {
         return out.offsets.view_mut().fill(res, 0);
     }
-    // Each chunk has a cursor for each column, so a chunk no shorter than the width bounds their memory by the entries'.
+    // Each chunk has a cursor for each column, so chunks no shorter than the width keep that memory small.
     let chunk = columns.len().div_ceil(cpu.threads()).max(SHORTEST_CHUNK).max(width);
     let mut cursors = Buffer::filled(res, columns.len().div_ceil(chunk) * width, 0u32)?;
     let (cursors, offsets_out) = (cursors.host_mut(cpu)?, out.offsets.host_mut(cpu)?);
@@ -51,6 +62,10 @@ pub(super) fn transpose<T: Plain>(res: &Resources, cpu: &Cpu, matrix: &Csr<T>, o
             for entry in first..columns.len().min(first + chunk) {
                 while offsets[row + 1] as usize <= entry {
                     row += 1;
+                }
+                if let Some(&column) = columns.get(entry + PREFETCH_DISTANCE) {
+                    rows_out.prefetch(cursors[column as usize] as usize);
+                    values_out.prefetch(cursors[column as usize] as usize);
                 }
                 let cursor = &mut cursors[columns[entry] as usize];
                 let slot = *cursor as usize;
