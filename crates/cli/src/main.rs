@@ -1,2 +1,53 @@
-//! Vector search from the command line, on a GPU or CPU.
-fn main() {}
+//! The `warpline` command. A subcommand is a module with its arguments and a `run` that returns a summary.
+
+mod global;
+mod info;
+mod input;
+mod output;
+mod progress;
+mod search;
+mod summary;
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use global::Global;
+
+/// Any error here is one message for the user.
+type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
+
+#[derive(Parser)]
+#[command(version, about)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    global: Global,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Show the device that Warpline would use, and why
+    Info,
+    /// Find the nearest vectors to each query
+    Search(search::Args),
+}
+
+fn main() -> ExitCode {
+    let Cli { command, global } = Cli::parse();
+    let outcome = match command {
+        Command::Info => info::run(&global),
+        Command::Search(args) => search::run(&args, &global),
+    };
+    let (message, code) = match outcome {
+        Ok(summary) if global.json => (summary.json(), ExitCode::SUCCESS),
+        Ok(_) if global.quiet => return ExitCode::SUCCESS,
+        Ok(summary) => (summary.text(), ExitCode::SUCCESS),
+        Err(error) => (format!("error: {error}\n"), ExitCode::FAILURE),
+    };
+    // If standard error is closed, there is nowhere to say so.
+    let _ = io::stderr().write_all(message.as_bytes());
+    code
+}

@@ -1,0 +1,46 @@
+//! The options of every subcommand.
+
+use bytesize::ByteSize;
+use warpline_device::{Device, DeviceChoice};
+
+use crate::Result;
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Options of every command")]
+pub struct Global {
+    /// Where to compute: auto, cpu, cuda or cuda:N [default: WARPLINE_DEVICE, or else auto]
+    #[arg(long, global = true)]
+    device: Option<DeviceChoice>,
+
+    /// The most device memory to hold at once, such as 512MiB or 8GB
+    #[arg(long, global = true, value_name = "SIZE", value_parser = parse_size)]
+    memory_limit: Option<usize>,
+
+    /// Write the summary as one line of JSON
+    #[arg(long, global = true)]
+    pub json: bool,
+
+    /// Show no progress bar, and no summary unless --json asks for one
+    #[arg(long, short, global = true)]
+    pub quiet: bool,
+}
+
+impl Global {
+    pub fn open_device(&self) -> Result<Device> {
+        let device = self.device.as_ref().map_or_else(Device::from_env, Device::open)?;
+        Ok(match self.memory_limit {
+            Some(bytes) => device.with_memory_limit(bytes),
+            None => device,
+        })
+    }
+
+    /// Why [`open_device`](Self::open_device) gave this device.
+    pub fn reason<'a>(&self, device: &'a Device) -> &'a str {
+        device.reason().unwrap_or(if self.device.is_some() { "set by --device" } else { "set by WARPLINE_DEVICE" })
+    }
+}
+
+fn parse_size(text: &str) -> std::result::Result<usize, &'static str> {
+    let size: ByteSize = text.parse().map_err(|_| "give a number of bytes, or a size such as 512MiB or 8GB")?;
+    Ok(usize::try_from(size.as_u64()).unwrap_or(usize::MAX))
+}

@@ -1,0 +1,43 @@
+//! `warpline info`.
+
+use std::io::Write;
+
+use crate::global::Global;
+use crate::summary::{Summary, size};
+use crate::{Result, output};
+
+pub fn run(global: &Global) -> Result<Summary> {
+    let device = global.open_device()?;
+    let mut facts = Summary::new(&device, global.reason(&device));
+    let version = env!("CARGO_PKG_VERSION");
+    facts.line("version", version).field("version", version).field("cpu_threads", device.cpu_threads());
+
+    let cache = device.kernel_cache().filter(|_| device.is_gpu());
+    for (label, key, text) in [
+        ("compute capability", "compute_capability", device.compute_capability().map(|found| found.to_string())),
+        ("driver's CUDA", "driver_version", device.driver_version().map(|found| found.to_string())),
+        ("NVRTC", "nvrtc_version", device.nvrtc_version().map(|found| found.to_string())),
+        ("kernel cache", "kernel_cache", cache.map(|folder| folder.display().to_string())),
+    ] {
+        if let Some(text) = text {
+            facts.line(label, &text).field(key, text);
+        }
+    }
+    if let Some(count) = device.multiprocessors() {
+        facts.line("multiprocessors", count.to_string()).field("multiprocessors", count);
+    }
+    for (label, key, bytes) in
+        [("memory", "memory_bytes", device.memory_bytes()), ("memory limit", "memory_limit", device.memory_limit())]
+    {
+        if let Some(bytes) = bytes {
+            facts.line(label, size(bytes)).field(key, bytes);
+        }
+    }
+    let text = if global.json { facts.json() } else { facts.text() };
+    output::print(|out| out.write_all(text.as_bytes()))?;
+
+    // People have read it all above; programs get the fields that every command's summary has.
+    let mut summary = Summary::default();
+    summary.field("device", device.choice().to_string()).field("peak_bytes", device.peak_bytes());
+    Ok(summary)
+}

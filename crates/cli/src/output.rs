@@ -1,0 +1,30 @@
+//! Standard output, and the rule that an output file replaces nothing that the command needs.
+
+use std::io::{self, BufWriter, StdoutLock, Write};
+use std::path::Path;
+
+use crate::Result;
+
+/// Writes results. A reader that leaves early, as `head` does, is no error.
+pub fn print(write: impl FnOnce(&mut BufWriter<StdoutLock>) -> io::Result<()>) -> Result<()> {
+    let mut out = BufWriter::with_capacity(1 << 16, io::stdout().lock());
+    match write(&mut out).and_then(|()| out.flush()) {
+        Err(cause) if cause.kind() != io::ErrorKind::BrokenPipe => {
+            Err(format!("cannot write to standard output: {cause}").into())
+        }
+        _ => Ok(()),
+    }
+}
+
+/// Refuses an output that is an input or another output. `outputs` are resolved paths, as the writers give them.
+pub fn check_distinct(outputs: &[&Path], inputs: &[&Path]) -> Result<()> {
+    for (position, output) in outputs.iter().enumerate() {
+        if let Some(input) = inputs.iter().find(|input| input.canonicalize().is_ok_and(|input| input == *output)) {
+            return Err(format!("{} is both an input and an output; write to another file", input.display()).into());
+        }
+        if outputs[..position].contains(output) {
+            return Err(format!("{} is named for two outputs; give each its own file", output.display()).into());
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,70 @@
+use std::path::{Path, PathBuf};
+
+use warpline_ann::{BuildParams, Metric, SearchParams};
+
+#[derive(clap::Args)]
+#[command(allow_negative_numbers = true)]
+pub struct Args {
+    /// The vectors to search: .npy, .csv, .tsv, .txt, .fvecs, .bvecs, .ivecs, .fbin, .f16bin, .u8bin, .i8bin or .ibin
+    pub vectors: PathBuf,
+
+    /// The queries, in any of the same formats
+    pub queries: PathBuf,
+
+    /// How many hits to find for each query
+    #[arg(short, value_name = "N", default_value_t = 10)]
+    pub k: usize,
+
+    /// The share of the true neighbours to find, above 0 and at most 1 [default: 0.95]
+    #[arg(long, value_name = "R", group = "effort")]
+    recall: Option<f64>,
+
+    /// Walk the graph with this many candidates, whatever recall that gives
+    #[arg(long, value_name = "N", group = "effort")]
+    beam: Option<usize>,
+
+    /// Compare each query with every vector, and build no graph
+    #[arg(long, group = "effort")]
+    exact: bool,
+
+    /// l2 (the squared distance), cosine (1 - cos) or dot (the product, largest first)
+    #[arg(long, value_name = "M", default_value_t = Metric::L2)]
+    pub metric: Metric,
+
+    /// Measure recall against exact search
+    #[arg(long, conflicts_with = "truth")]
+    pub check: bool,
+
+    /// Measure recall against this file, which has a row of nearest ids for each query
+    #[arg(long, value_name = "FILE")]
+    pub truth: Option<PathBuf>,
+
+    /// Write the ids here, and print no hits: .npy, .ibin, .ivecs, .csv, .tsv or .txt
+    #[arg(short, long, value_name = "IDS")]
+    pub output: Option<PathBuf>,
+
+    /// Write the distances here: .npy, .fbin, .fvecs, .csv, .tsv or .txt
+    #[arg(long, value_name = "FILE")]
+    pub distances: Option<PathBuf>,
+}
+
+impl Args {
+    pub fn inputs(&self) -> Vec<&Path> {
+        [&self.vectors, &self.queries].into_iter().chain(&self.truth).map(PathBuf::as_path).collect()
+    }
+
+    pub fn build_params(&self) -> BuildParams {
+        let params = BuildParams::new(self.metric);
+        if self.exact { params.exact_only() } else { params }
+    }
+
+    pub fn search_params(&self, k: usize) -> SearchParams {
+        let params = SearchParams::new(k);
+        match (self.recall, self.beam) {
+            (Some(recall), _) => params.recall(recall),
+            (_, Some(beam)) => params.beam(beam),
+            _ if self.exact => params.exact(),
+            _ => params,
+        }
+    }
+}

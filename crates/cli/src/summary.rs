@@ -1,0 +1,63 @@
+//! What a command reports, kept both as lines for people and as JSON fields for programs.
+
+use bytesize::ByteSize;
+use serde_json::{Map, Value};
+use warpline_device::Device;
+
+#[derive(Default)]
+pub struct Summary {
+    lines: Vec<(&'static str, String)>,
+    fields: Map<String, Value>,
+}
+
+impl Summary {
+    /// Opens with the device and the reason for it.
+    pub fn new(device: &Device, reason: &str) -> Self {
+        let (choice, name) = (device.choice().to_string(), device.name());
+        let detail = if device.is_gpu() { name.into() } else { count(device.cpu_threads(), "thread", "threads") };
+        let mut summary = Self::default();
+        summary.line("device", format!("{choice}, {detail} ({reason})"));
+        summary.field("device", choice).field("device_name", name).field("device_reason", reason);
+        summary
+    }
+
+    pub fn line(&mut self, label: &'static str, text: impl Into<String>) -> &mut Self {
+        self.lines.push((label, text.into()));
+        self
+    }
+
+    pub fn field(&mut self, key: &str, value: impl Into<Value>) -> &mut Self {
+        self.fields.insert(key.into(), value.into());
+        self
+    }
+
+    /// Something that the user may not expect, such as a skipped header.
+    pub fn note(&mut self, text: String) {
+        if let Value::Array(notes) = self.fields.entry("notes").or_insert(Value::Array(Vec::new())) {
+            notes.push(text.as_str().into());
+        }
+        self.line("note", text);
+    }
+
+    pub fn peak_memory(&mut self, device: &Device) {
+        let peak = device.peak_bytes();
+        self.line("memory", format!("{} at peak", size(peak))).field("peak_bytes", peak);
+    }
+
+    pub fn text(&self) -> String {
+        let width = self.lines.iter().map(|(label, _)| label.len()).max().unwrap_or(0);
+        self.lines.iter().map(|(label, text)| format!("{label:width$}  {text}\n")).collect()
+    }
+
+    pub fn json(&self) -> String {
+        format!("{}\n", Value::Object(self.fields.clone()))
+    }
+}
+
+pub fn count(number: usize, one: &str, many: &str) -> String {
+    format!("{number} {}", if number == 1 { one } else { many })
+}
+
+pub fn size(bytes: usize) -> String {
+    ByteSize(bytes as u64).to_string()
+}

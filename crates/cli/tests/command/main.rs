@@ -1,0 +1,6 @@
+//! Runs the `warpline` binary on small files, on the device in `WARPLINE_DEVICE`.
+
+mod bad_input;
+mod info;
+mod sandbox;
+mod search;
