@@ -1,0 +1,95 @@
+//! What the topics share.
+
+mod data;
+mod oracle;
+mod random;
+
+use warpline_ann::{BuildParams, Device, Hits, Index, Method, Metric, Resources, SearchParams};
+
+pub use data::{Data, TYPES, Type};
+pub use oracle::Oracle;
+pub use random::Random;
+
+pub const METRICS: [Metric; 3] = [Metric::L2, Metric::Cosine, Metric::Dot];
+
+/// `small` if `WARPLINE_TEST_SIZE` is `small`, and otherwise `full`.
+pub fn sized<T>(full: T, small: T) -> T {
+    match std::env::var("WARPLINE_TEST_SIZE").unwrap_or_default().as_str() {
+        "" | "full" => full,
+        "small" => small,
+        other => panic!("WARPLINE_TEST_SIZE must be small or full, not {other:?}"),
+    }
+}
+
+pub fn resources() -> Resources {
+    Resources::new(&Device::from_env().unwrap()).unwrap()
+}
+
+/// Resources whose device counts only their own buffers, whatever other tests are doing.
+pub fn limited_resources(bytes: usize) -> Resources {
+    Resources::new(&Device::from_env().unwrap().with_memory_limit(bytes)).unwrap()
+}
+
+/// Hits on the host.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Found {
+    pub ids: Vec<u64>,
+    pub distances: Vec<f32>,
+    pub k: usize,
+    pub method: Method,
+}
+
+impl Found {
+    pub fn read(res: &Resources, hits: &Hits) -> Self {
+        let (ids, distances) = (hits.ids().to_vec(res).unwrap(), hits.distances().to_vec(res).unwrap());
+        Self { ids, distances, k: hits.k(), method: hits.method() }
+    }
+
+    pub fn of_query(&self, query: usize) -> (&[u64], &[f32]) {
+        (&self.ids[query * self.k..][..self.k], &self.distances[query * self.k..][..self.k])
+    }
+}
+
+pub fn search(res: &Resources, index: &Index, queries: &Data, params: &SearchParams) -> Found {
+    let hits = index.search(res, &queries.queries(res).unwrap(), params).unwrap();
+    assert_eq!(hits.queries(), queries.len());
+    Found::read(res, &hits)
+}
+
+/// Walks the graph at the calibrated beam. Asked for a recall, a small index would search exactly.
+pub fn through_graph(index: &Index, k: usize, recall: f64) -> SearchParams {
+    let beam = index.beam_for(k, recall).unwrap_or_else(|| panic!("no beam reaches {recall} at k={k}: {index:?}"));
+    SearchParams::new(k).beam(beam)
+}
+
+/// Exact search must agree with the oracle for each of `ks`.
+#[track_caller]
+pub fn assert_exact(res: &Resources, rows: &Data, queries: &Data, metric: Metric, ks: &[usize]) {
+    let index = rows.index(res, &BuildParams::new(metric).exact_only()).unwrap();
+    let oracle = Oracle::new(rows, queries, metric, *ks.iter().max().unwrap());
+    for &k in ks {
+        let found = search(res, &index, queries, &SearchParams::new(k).exact());
+        assert_eq!((found.k, found.method), (k, Method::Exact));
+        oracle.assert_nearest(&found);
+    }
+}
+
+/// The graph's recall must be at most 0.01 under what was asked, for few hits and for many.
+#[track_caller]
+pub fn assert_calibrated(res: &Resources, index: &Index, rows: &Data, queries: &Data) {
+    let oracle = Oracle::new(rows, queries, index.metric(), 100);
+    let mut shortfalls = Vec::new();
+    // More hits for each query steady the mean as more queries do.
+    for (k, count) in [(1, queries.len()), (10, queries.len() / 2), (100, queries.len() / 8)] {
+        for &asked in sized(&[0.9, 0.95, 0.99][..], &[0.95]) {
+            let found = search(res, index, &queries.slice(0..count), &through_graph(index, k, asked));
+            let recall = oracle.recall(&found);
+            // The few queries of a small run measure recall only to within this.
+            let sampling_error = sized(0.0, 2.0 * (asked * (1.0 - asked) / (count * k) as f64).sqrt());
+            if recall < asked - 0.01 - sampling_error {
+                shortfalls.push(format!("k={k}: {recall:.4} for {asked}, {:?}", found.method));
+            }
+        }
+    }
+    assert!(shortfalls.is_empty(), "{index:?} falls short: {shortfalls:#?}");
+}
