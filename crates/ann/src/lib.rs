@@ -30,9 +30,11 @@ mod queries;
 mod rerank;
 mod rows;
 mod sample;
+mod simd;
 mod survey;
 mod tuning;
 mod vectors;
+mod workers;
 
 pub use hits::{Hits, Method};
 pub use index::Index;

@@ -2,6 +2,7 @@
 
 mod cpu;
 pub(crate) mod cuda;
+mod pool;
 
 use warpline_device::{Backend, Resources, Result, View};
 

@@ -1,10 +1,11 @@
 //! The one pass that checks vectors, and learns what a build needs to know about all of them.
 
-use rayon::prelude::*;
+mod cpu;
+
 use warpline_device::{Backend, Buffer, Error, Grid, In, Kernel, Out, Resources, Result, kernel_params};
 
 use crate::rows::Rows;
-use crate::sample::mix;
+use crate::simd::sum_pairs;
 
 pub(crate) struct Survey {
     /// Equal rows have equal hashes.
@@ -28,30 +29,7 @@ pub(crate) fn survey(res: &Resources, rows: Rows) -> Result<Survey> {
 fn findings(res: &Resources, rows: Rows, what: &'static str, hashes: Option<&mut Buffer<u64>>) -> Result<[f64; 2]> {
     // Three maxima: of the inverted bad rows, of the inverted bits of the squares, and of their bits.
     let found: [u64; 3] = match res.backend() {
-        Backend::Cpu(cpu) => {
-            let host = rows.host(cpu)?;
-            if let Some(hashes) = hashes {
-                let hashes = hashes.host_mut(cpu)?.par_iter_mut().enumerate();
-                cpu.install(|| {
-                    hashes.for_each_init(
-                        || vec![0.0; rows.dim],
-                        |row, (at, hash)| {
-                            host.widen(at, row);
-                            *hash = hash_of(row);
-                        },
-                    )
-                });
-            }
-            let each = (0..rows.len()).into_par_iter().map_init(
-                || vec![0.0; rows.dim],
-                |row, at| {
-                    host.widen(at, row);
-                    let square = squared_length(row);
-                    [if square.is_finite() { 0 } else { !(at as u64) }, !square.to_bits(), square.to_bits()]
-                },
-            );
-            cpu.install(|| each.reduce(|| [0; 3], |a, b| std::array::from_fn(|i| a[i].max(b[i]))))
-        }
+        Backend::Cpu(cpu) => cpu::findings(cpu, rows, hashes)?,
         Backend::Cuda(gpu) => {
             let mut findings = Buffer::filled(res, 3, 0u64)?;
             let params = SurveyParams {
@@ -76,13 +54,9 @@ fn findings(res: &Resources, rows: Rows, what: &'static str, hashes: Option<&mut
 }
 
 /// In f64, where no finite row overflows.
+#[inline(always)]
 pub(crate) fn squared_length(row: &[f32]) -> f64 {
-    row.iter().map(|&value| f64::from(value).powi(2)).sum()
-}
-
-fn hash_of(row: &[f32]) -> u64 {
-    let terms = (0u64..).zip(row).map(|(column, value)| mix(column << 32 | u64::from((value + 0.0).to_bits())));
-    terms.fold(0, u64::wrapping_add)
+    sum_pairs(row, row, |value, _| value * value)
 }
 
 kernel_params! {

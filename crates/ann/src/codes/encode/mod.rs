@@ -1,16 +1,15 @@
 //! Making codes from rows.
 
-use bytemuck::cast_slice_mut;
-use rayon::prelude::*;
-use warpline_device::{Backend, Buffer, Grid, In, Kernel, Out, Resources, Result, View, f16, kernel_params};
+mod cpu;
 
-use super::{BYTE_ZERO, Codes, Precision};
+use warpline_device::{Backend, Buffer, Grid, In, Kernel, Out, Resources, Result, View, kernel_params};
+
+use super::{Codes, Precision};
 use crate::rows::{Rows, read_optional};
 use crate::survey::squared_length;
 
 /// The columns over which a lift is spread, so that none is much wider than the row's own. As in `encode.cu`.
 pub(crate) const LIFT_DIMS: usize = 16;
-const HALF_LIMIT: f32 = 32768.0;
 
 /// The steps from a row to its code, in order.
 #[derive(Clone, Copy)]
@@ -57,6 +56,7 @@ impl Recipe<'_> {
     }
 
     /// Stretches and lifts `row` into `out`, which has [`Self::columns`] places. Returns whether the row is blank.
+    #[inline(always)]
     pub(crate) fn shape(&self, row: &[f32], out: &mut [f64]) -> bool {
         let square = if self.length > 0.0 || self.lift_square.is_some() { squared_length(row) } else { 0.0 };
         let blank = self.length > 0.0 && square == 0.0;
@@ -76,23 +76,7 @@ impl Recipe<'_> {
         let (mut values, mut biases) =
             (Buffer::scratch(res, rows.len() * code_bytes)?, Buffer::scratch(res, rows.len())?);
         match res.backend() {
-            Backend::Cpu(cpu) => {
-                let (host, centre) = (rows.host(cpu)?, self.centre.map(|centre| centre.host(cpu)).transpose()?);
-                let each = values.host_mut(cpu)?.par_chunks_mut(code_bytes).zip(biases.host_mut(cpu)?).enumerate();
-                let scratch = || (vec![0.0; rows.dim], vec![0.0; columns], vec![0.0; precision.columns(code_bytes)]);
-                cpu.install(|| {
-                    each.for_each_init(scratch, |(row, shaped, scaled), (at, (code, bias))| {
-                        host.widen(at, row);
-                        let blank = self.shape(row, shaped);
-                        shaped
-                            .iter_mut()
-                            .zip(centre.unwrap_or_default())
-                            .for_each(|(value, &c)| *value -= f64::from(c));
-                        scaled.iter_mut().zip(&*shaped).for_each(|(to, from)| *to = (from * self.scale) as f32);
-                        *bias = self.round(scaled, rows.dim, blank, code);
-                    })
-                });
-            }
+            Backend::Cpu(cpu) => cpu::encode(cpu, self, rows, values.host_mut(cpu)?, biases.host_mut(cpu)?)?,
             Backend::Cuda(gpu) => {
                 let params = EncodeParams {
                     values: rows.values.read(gpu)?,
@@ -121,38 +105,6 @@ impl Recipe<'_> {
             }
         }
         Ok(Codes { precision, code_bytes, values, biases })
-    }
-
-    /// Stores `values`, which are padded with zeros, and returns the bits of the bias.
-    fn round(&self, values: &mut [f32], dim: usize, blank: bool, code: &mut [u8]) -> u32 {
-        let limit = if self.precision == Precision::Single { f32::MAX } else { HALF_LIMIT };
-        if blank && self.blank_is_far {
-            return self.round(&mut vec![limit; values.len()], dim, false, code);
-        }
-        let blank_bias = if blank { self.blank_bias } else { 0.0 };
-        match self.precision {
-            Precision::Byte => {
-                // The lift's columns are equal, so their rounding errors would add up. Staggered, they cancel.
-                for (step, value) in values[dim..self.columns(dim)].iter_mut().enumerate() {
-                    *value += (step as f32 + 0.5) / LIFT_DIMS as f32 - 0.5;
-                }
-                code.iter_mut().zip(&*values).for_each(|(to, from)| *to = (from + (BYTE_ZERO + 0.5)) as u8);
-                (code.iter().map(|&byte| u32::from(byte).pow(2)).sum::<u32>() / 2).wrapping_neg()
-            }
-            Precision::Half => {
-                let halves: &mut [f16] = cast_slice_mut(code);
-                halves.iter_mut().zip(&*values).for_each(|(to, from)| *to = f16::from_f32(from.clamp(-limit, limit)));
-                let square: f32 = halves.iter().map(|half| half.to_f32().powi(2)).sum();
-                let unbounded = self.length_weight > 0.0 && values.iter().any(|value| value.abs() > limit);
-                let bias = self.square_weight * square + self.length_weight * square.sqrt() + blank_bias;
-                if unbounded { f32::INFINITY } else { bias }.to_bits()
-            }
-            Precision::Single => {
-                let singles: &mut [f32] = cast_slice_mut(code);
-                singles.iter_mut().zip(&*values).for_each(|(to, from)| *to = from.clamp(-limit, limit));
-                blank_bias.to_bits()
-            }
-        }
     }
 }
 
