@@ -61,6 +61,12 @@ impl<'a> Oracle<'a> {
         ((distance - error) as f32, (distance + error) as f32)
     }
 
+    /// Whether two rows are equally far. Where f64 itself blurs a distance, they can seem so by chance.
+    fn tie(&self, query: usize, a: usize, b: usize) -> bool {
+        let (distance, (low, high)) = (self.distance(query, a), self.roundings(query, a));
+        distance == self.distance(query, b) && (low == high || distance == 0.0 || self.rows.row(a) == self.rows.row(b))
+    }
+
     /// A query's hits, without the missing ones, and with distances for which less is nearer.
     ///
     /// They must be as many as there can be, distinct, in order, and at their true distances.
@@ -106,9 +112,8 @@ impl<'a> Oracle<'a> {
             let (ids, nearest): (HashSet<_>, _) = (hits.iter().map(|hit| hit.1).collect(), &nearest[..hits.len()]);
             for (rank, (&(distance, id), &wanted)) in hits.iter().zip(nearest).enumerate() {
                 let (_, limit) = self.roundings(query, wanted);
-                let tied =
-                    |&other: &usize| other > wanted && self.distance(query, other) == self.distance(query, wanted);
-                let lost_a_tie = !ids.contains(&wanted) && ids.iter().any(tied);
+                let outranked = |&other: &usize| other > wanted && self.tie(query, wanted, other);
+                let lost_a_tie = !ids.contains(&wanted) && ids.iter().any(outranked);
                 assert!(
                     distance <= limit && !lost_a_tie,
                     "{}, rank {rank}: found {id} at {distance:e}, wanted {wanted} at {limit:e}",
