@@ -2,11 +2,13 @@
 
 use warpline_ann::{BuildParams, Index, Metric, SearchParams};
 
-use crate::support::{Data, Oracle, Random, Type, assert_calibrated, resources, search, sized, through_graph};
+use crate::support::{
+    Data, Oracle, Random, Type, assert_calibrated, assert_codes, resources, search, sized, through_graph,
+};
 
 /// Enough to measure a recall of 0.95 at k = 1 to within 0.0035.
 fn query_count() -> usize {
-    sized(4000, 64)
+    sized(4000, 256)
 }
 
 /// Rows and queries together.
@@ -21,11 +23,6 @@ fn assert_recall_holds(data: &Data, metric: Metric) -> Index {
     let index = rows.index(&res, &BuildParams::new(metric)).unwrap();
     assert_calibrated(&res, &index, &rows, &queries);
     index
-}
-
-#[track_caller]
-fn assert_codes(index: &Index, precision: &str) {
-    assert!(format!("{index:?}").contains(&format!("codes: {precision}")), "{index:?} should use {precision} codes");
 }
 
 /// Each holds more rows than the degree, and than any k that is measured.

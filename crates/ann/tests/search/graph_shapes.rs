@@ -1,8 +1,8 @@
 //! The graph at every degree, beam and code size that the kernels treat differently.
 
-use warpline_ann::{BuildParams, Method, Metric, SearchParams, f16};
+use warpline_ann::{BuildParams, Index, Method, Metric, SearchParams, f16};
 
-use crate::support::{Data, METRICS, Oracle, Random, TYPES, Type, resources, search, sized};
+use crate::support::{Data, METRICS, Oracle, Random, TYPES, Type, assert_codes, resources, search, sized};
 
 /// A beam as wide as the index must return every row, from wherever the walk starts.
 #[track_caller]
@@ -44,6 +44,14 @@ fn row_counts_around_the_degree_and_a_tile() {
     for &count in sized(&[3, 31, 32, 33, 34, 63, 64, 65, 127, 128, 129, 257, 513, 1025][..], &[3, 33, 65]) {
         assert_every_row_is_reached(&random.gaussian(count, 5), METRICS[count % 3], 32);
     }
+}
+
+/// Even the small size is several lists on a GPU.
+#[test]
+fn a_graph_of_several_lists_is_searched_across_them() {
+    let (rows, dim) = (sized(20_000, 1600), 3);
+    let index = assert_narrow_beam_suffices(&Random::new(13).gaussian(rows, dim), Metric::L2);
+    assert!(!format!("{index:?}").contains("lists: 1,"), "{index:?}");
 }
 
 #[test]
@@ -104,12 +112,13 @@ fn plane(random: &mut Random, points: &Data, dim: usize) -> Data {
 
 /// A narrow beam holds the true hits only if the walk's own distances are right.
 #[track_caller]
-fn assert_narrow_beam_suffices(data: &Data, metric: Metric) {
+fn assert_narrow_beam_suffices(data: &Data, metric: Metric) -> Index {
     let (res, (rows, queries)) = (resources(), data.hold_out(sized(40, 10)));
     let index = rows.index(&res, &BuildParams::new(metric).degree(16)).unwrap();
     let found = search(&res, &index, &queries, &SearchParams::new(5).beam(sized(40, 20)));
     let recall = Oracle::new(&rows, &queries, metric, 5).recall(&found);
     assert!(recall >= 0.9, "{rows:?}, {index:?}: {recall}");
+    index
 }
 
 #[test]
@@ -119,17 +128,18 @@ fn byte_code_sizes_at_the_edges_of_a_chunk() {
     for &dim in sized(&full[..], &[1, 128, 129, 385]) {
         let points = random.gaussian(sized(300, 80), 2);
         let data = plane(&mut random, &points, dim).map(|_, _, value| 20.0 * value);
-        assert_narrow_beam_suffices(&data.stored_as(Type::I8), Metric::L2);
+        assert_codes(&assert_narrow_beam_suffices(&data.stored_as(Type::I8), Metric::L2), "Byte");
     }
 }
 
 #[test]
 fn half_and_single_code_sizes_at_the_edges_of_a_chunk() {
     let mut random = Random::new(9);
-    let halves = sized(&[63, 64, 65, 191, 192, 193][..], &[65]).iter().map(|&dim| (dim, 3e-3));
-    let singles = sized(&[31, 32, 33, 95, 96, 97][..], &[97]).iter().map(|&dim| (dim, 2e-5));
-    for (dim, spread) in halves.chain(singles) {
-        assert_narrow_beam_suffices(&random.clusters(2, spread, sized(400, 140), dim), Metric::L2);
+    let halves = sized(&[63, 64, 65, 191, 192, 193][..], &[65]).iter().map(|&dim| (dim, 1e-2, "Half"));
+    let singles = sized(&[31, 32, 33, 95, 96, 97][..], &[97]).iter().map(|&dim| (dim, 2e-5, "Single"));
+    for (dim, spread, precision) in halves.chain(singles) {
+        let data = random.clusters(2, spread, sized(400, 140), dim);
+        assert_codes(&assert_narrow_beam_suffices(&data, Metric::L2), precision);
     }
 }
 

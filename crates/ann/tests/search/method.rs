@@ -57,6 +57,14 @@ fn a_walk_over_much_of_the_index_loses_to_exact_search() {
 }
 
 #[test]
+fn a_short_walk_is_chosen_only_among_many_rows() {
+    let (res, (rows, queries)) = (resources(), Random::new(2).gaussian(sized(80_000, 60), 3).hold_out(20));
+    let index = rows.index(&res, &BuildParams::new(Metric::L2).degree(8)).unwrap();
+    let walk = Method::Graph { beam: index.beam_for(1, 0.8).unwrap() };
+    assert_eq!(search(&res, &index, &queries, &SearchParams::new(1).recall(0.8)).method, sized(walk, Method::Exact));
+}
+
+#[test]
 fn more_hits_than_a_beam_holds_are_found_exactly() {
     assert_eq!(INDEX.beam_for(4097, 0.5), None);
     assert_eq!(method_for(SearchParams::new(4097).recall(0.5)), Method::Exact);

@@ -62,6 +62,11 @@ pub fn through_graph(index: &Index, k: usize, recall: f64) -> SearchParams {
     SearchParams::new(k).beam(beam)
 }
 
+#[track_caller]
+pub fn assert_codes(index: &Index, precision: &str) {
+    assert!(format!("{index:?}").contains(&format!("codes: {precision}")), "{index:?} should use {precision} codes");
+}
+
 /// Exact search must agree with the oracle for each of `ks`.
 #[track_caller]
 pub fn assert_exact(res: &Resources, rows: &Data, queries: &Data, metric: Metric, ks: &[usize]) {
