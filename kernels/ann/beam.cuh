@@ -51,9 +51,8 @@ struct Beam {
     __syncwarp();
   }
 
-  // Marks and returns the nearest node that has not been followed, or `kNoId`.
+  // Marks and returns the nearest node that has not been followed, or `kNoId`. A warp barrier must precede it.
   __device__ u32 follow() {
-    __syncwarp();
     for (; first_open < filled; first_open += kWarp) {
       const u32 at = first_open + lane_id();
       const u64 mine = at < filled ? items[at] : kNoKey;

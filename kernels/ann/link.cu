@@ -32,7 +32,7 @@ extern "C" __global__ void __launch_bounds__(kWarps * kWarp) link_edges(const Li
       if (key >= floor) best = min(best, key);
     }
     best = warp_min(best);
-    if (key_rank(best) >= p.reverse_limit) break;
+    if (best == kNoKey) break;
     add(key_id(best));
     floor = best + 1;
   }

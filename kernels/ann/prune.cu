@@ -1,5 +1,5 @@
 // prune: keeps the `degree` neighbours of each node that have the fewest detours, as a row of a CSR matrix whose
-// values are their ranks. An edge has a detour for each nearer neighbour that also lists its target.
+// values are their ranks. `prune/mod.rs` says what a detour is.
 // A missing neighbour becomes column `nodes`. A warp serves one node, in its own shared memory.
 #include "ann/keys.cuh"
 #include "common/warp.cuh"
@@ -8,6 +8,7 @@ constexpr u32 kWarps = 4, kMaxWidth = 256, kSlotBits = 10, kSlots = 1 << kSlotBi
 
 struct Scratch {
   u32 neighbours[kMaxWidth];
+  u32 vias[kMaxWidth];   // The neighbours through which a detour may lead.
   u32 costs[kMaxWidth];  // Detours, then the rank to break ties.
   u32 slots[kSlots];     // An open-addressed table from a neighbour to its rank.
 };
@@ -24,6 +25,7 @@ extern "C" __global__ void __launch_bounds__(kWarps * kWarp) prune(const PrunePa
   for (u32 rank = lane_id(); rank < p.width; rank += kWarp) {
     const u32 neighbour = mine.neighbours[rank] = p.neighbours[node * p.width + rank];
     mine.costs[rank] = (neighbour == kNoId ? kMaxWidth : 0) * kMaxWidth + rank;
+    mine.vias[rank] = neighbour == kNoId || p.held_out[neighbour] ? kNoId : neighbour;
     if (neighbour == kNoId) continue;
     for (u32 slot = home_slot(neighbour); atomicCAS(mine.slots + slot, kNoId, rank) != kNoId;) slot = (slot + 1) % kSlots;
   }
@@ -35,14 +37,14 @@ extern "C" __global__ void __launch_bounds__(kWarps * kWarp) prune(const PrunePa
       u32 targets[kAhead];
 #pragma unroll
       for (u32 i = 0; i < kAhead; i++) {
-        const u32 via = first + i < p.width ? mine.neighbours[first + i] : kNoId;
+        const u32 via = first + i < p.width ? mine.vias[first + i] : kNoId;
         targets[i] = via == kNoId ? kNoId : p.neighbours[u64(via) * p.width + second];
       }
 #pragma unroll
       for (u32 i = 0; i < kAhead; i++) {
         u32 slot = home_slot(targets[i]), rank;
         while ((rank = mine.slots[slot]) != kNoId && mine.neighbours[rank] != targets[i]) slot = (slot + 1) % kSlots;
-        if (rank != kNoId && rank > first + i && second * p.strict <= rank * 4) atomicAdd(mine.costs + rank, kMaxWidth);
+        if (rank != kNoId && rank > first + i && second <= rank) atomicAdd(mine.costs + rank, kMaxWidth);
       }
     }
   }

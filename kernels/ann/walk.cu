@@ -1,4 +1,4 @@
-// walk: a best-first search of the graph on codes, from the entries of the query's nearest list.
+// walk: a best-first search of the graph on codes, from the entries of the query's nearest lists.
 // It writes the keys of the first `depth` nodes of the final beam. A warp serves one query, in its own shared memory.
 // Determinism: `seen` forgets nodes in an order that may vary. A node met again is either still in the beam or
 //   behind its end, so forgetting costs time and changes no result.
@@ -61,8 +61,8 @@ __device__ inline u64 measure(const WalkParams& p, const uint4* query, const u32
 
 extern "C" __global__ void __launch_bounds__(64, 16) walk(const WalkParams p) {
   extern __shared__ uint4 shared[];
-  if (warp_in_grid() >= p.query_count) return;
-  const u64 query = p.order ? p.order[warp_in_grid()] : warp_in_grid();
+  const u64 query = warp_in_grid();
+  if (query >= p.query_count) return;
 
   // The host sizes `warp_words` for these four, in this order.
   u32* fresh = reinterpret_cast<u32*>(shared + warp_in_block() * p.warp_words);
@@ -75,26 +75,27 @@ extern "C" __global__ void __launch_bounds__(64, 16) walk(const WalkParams p) {
   beam.clear();
 
   const uint4* code = reinterpret_cast<const uint4*>(p.queries) + query * p.words;
-  const u32 hidden = p.hidden ? p.hidden[query] : kNoId, list = key_id(p.lists[query]);
-  const u32* next = p.entries + p.entry_offsets[list];
-  u32 remaining = p.entry_offsets[list + 1] - p.entry_offsets[list];
-  if (remaining == 0) next = p.entries, remaining = 1;
+  const u32 hidden = p.hidden ? p.hidden[query] : kNoId;
+  const u32* next = nullptr;
+  u32 remaining = 0, lists_taken = 0;
   while (true) {
+    if (remaining == 0 && lists_taken < p.list_count) {
+      const u32 list = key_id(p.lists[query * p.list_count + lists_taken++]);
+      next = p.entries + p.entry_offsets[list], remaining = p.entry_offsets[list + 1] - p.entry_offsets[list];
+      if (remaining == 0) next = p.entries, remaining = 1;
+    } else if (remaining == 0) {
+      const u32 parent = beam.follow();
+      if (parent == kNoId) break;
+      next = p.edges + u64(parent) * p.degree, remaining = p.degree;
+    }
     const u32 node = lane_id() < remaining ? __ldg(next + lane_id()) : kNoId;
     const bool unseen = node != kNoId && node != hidden && atomicExch(seen + (node * 2654435761u >> (32 - p.seen_bits)), node) != node;
     const u32 arriving = ballot(unseen), n = lanes_before(arriving);
     if (unseen) fresh[n % kTeams * kTeam + n / kTeams] = node;
-    for (u32 word = kTeam; unseen && word < min(p.words, p.prefetch); word += kTeam) prefetch_l2(p.codes + (u64(node) * p.words + word) * 16);
     __syncwarp();
     if (arriving) beam.merge(measure(p, code, fresh, __popc(arriving)));
-    if (remaining > kWarp) {
-      next += kWarp, remaining -= kWarp;
-      __syncwarp();
-      continue;
-    }
-    const u32 parent = beam.follow();
-    if (parent == kNoId) break;
-    next = p.edges + u64(parent) * p.degree, remaining = p.degree;
+    next += kWarp, remaining -= min(remaining, kWarp);
+    __syncwarp();
   }
   for (u32 at = lane_id(); at < p.depth; at += kWarp) p.out[query * p.depth + at] = Beam::key(beam.items[at]);
 }

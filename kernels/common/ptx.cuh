@@ -15,9 +15,6 @@ __device__ inline u32 pack_halves(f32 low, f32 high) {
   return pair;
 }
 
-// A hint only: it reads nothing that the program can see.
-__device__ inline void prefetch_l2(const void* global) { asm volatile("prefetch.global.L2 [%0];" ::"l"(global)); }
-
 __device__ inline u32 shared_address(const void* shared) { return u32(__cvta_generic_to_shared(shared)); }
 
 // The copies below land at some time before the `wait_for_copies` that covers their group returns.

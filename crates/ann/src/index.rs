@@ -38,7 +38,7 @@ impl Index {
         let rows = vectors.rows();
         let survey = survey(res, rows)?;
         let sample = FrameSample::take(res, rows)?;
-        let exact = Exact::new(res, metric, &sample)?;
+        let exact = Exact::new(res, metric, &survey, &sample)?;
         let graph = params.graph && rows.len() > 0;
         let graph = graph.then(|| Graph::build(res, rows, survey, &sample, &exact, params)).transpose()?;
         Ok(Self { vectors, metric, exact, graph })

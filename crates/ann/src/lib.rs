@@ -50,7 +50,7 @@ pub static KERNELS: &[&dyn warpline_device::AnyKernel] = &[
     &codes::encode::ENCODE,
     &emit::EMIT,
     &exact::bound::PROVE,
-    &exact::half::SCATTER,
+    &exact::redo::SCATTER,
     &graph::copies::COPIES,
     &graph::entries::ENTRIES,
     &graph::groups::GROUP,

@@ -25,6 +25,8 @@ pub(crate) struct Tuning {
     /// Nanoseconds for each value compared in a large batch: by exact search, and by its full-precision pass.
     pub exact_cost: f64,
     pub full_precision_cost: f64,
+    /// Nanoseconds for each query of an exact search, whatever the number of rows.
+    pub selection_cost: f64,
     /// Nanoseconds for each byte of code at the end of an edge that a walk follows.
     pub walk_cost: f64,
 }
@@ -34,12 +36,13 @@ const GPU: Tuning = Tuning {
     training_rows: 64,
     training_rounds: 8,
     tile_rows: 128,
-    probes: 256,
-    calibration_rows: 4096,
+    probes: 512,
+    calibration_rows: 8192,
     batch_queries: 1 << 17,
     slice_bytes: 1 << 30,
-    exact_cost: 1.2e-5,
-    full_precision_cost: 8e-5,
+    exact_cost: 1e-5,
+    full_precision_cost: 1e-4,
+    selection_cost: 70.0,
     walk_cost: 3e-4,
 };
 
@@ -54,6 +57,7 @@ const CPU: Tuning = Tuning {
     slice_bytes: 1 << 24,
     exact_cost: 0.04,
     full_precision_cost: 0.04,
+    selection_cost: 5000.0,
     walk_cost: 0.1,
 };
 
@@ -67,6 +71,11 @@ impl Tuning {
             list_rows: knob("LIST_ROWS", base.list_rows),
             training_rounds: knob("ROUNDS", base.training_rounds),
             probes: knob("PROBES", base.probes),
+            tile_rows: knob("TILE_ROWS", base.tile_rows),
+            training_rows: knob("TRAINING_ROWS", base.training_rows),
+            calibration_rows: knob("CALIBRATION_ROWS", base.calibration_rows),
+            batch_queries: knob("BATCH", base.batch_queries),
+            slice_bytes: knob("SLICE", base.slice_bytes),
             ..base
         }
     }

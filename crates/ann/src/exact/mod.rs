@@ -1,7 +1,9 @@
 //! Exact search: every query against every row, a slice of the rows at a time.
 
 pub(crate) mod bound;
-pub(crate) mod half;
+mod half;
+pub(crate) mod redo;
+mod single;
 
 use warpline_device::{Backend, Resources, Result};
 
@@ -11,21 +13,26 @@ use crate::codes::frame::{Frame, FrameSample};
 use crate::codes::{Codes, Precision};
 use crate::keys::Keys;
 use crate::nearest::Nearest;
-use crate::rerank::rerank;
 use crate::rows::Rows;
-use crate::tuning::{Tuning, knob};
+use crate::survey::Survey;
+use crate::tuning::Tuning;
+
+/// Each slice gives the next a floor, below which it need keep nothing, so slices start short and grow.
+const FIRST_SLICE_ROWS: usize = 16_384;
+const SLICE_GROWTH: usize = 16;
 
 pub(crate) struct Exact {
     metric: Metric,
     /// For the half-precision pass.
     frame: Frame,
+    greatest_length: f64,
 }
 
 impl Exact {
-    pub(crate) fn new(res: &Resources, metric: Metric, sample: &FrameSample) -> Result<Self> {
-        let recipe =
-            Recipe { length: if metric == Metric::Cosine { 1.0 } else { 0.0 }, ..Recipe::plain(Precision::Half) };
-        Ok(Self { metric, frame: Frame::fit(res, sample, &[recipe])? })
+    pub(crate) fn new(res: &Resources, metric: Metric, survey: &Survey, sample: &FrameSample) -> Result<Self> {
+        let length = if metric == Metric::Cosine { 1.0 } else { 0.0 };
+        let frame = Frame::fit(res, sample, &[Recipe { length, ..Recipe::plain(Precision::Half) }])?;
+        Ok(Self { metric, frame, greatest_length: survey.greatest_square.sqrt() })
     }
 
     /// The sorted keys of the true distances and ids of each query's `k` nearest rows, or of all, if fewer.
@@ -33,42 +40,28 @@ impl Exact {
         let k = k.min(rows.len());
         match res.backend() {
             _ if k == 0 => Keys::scratch(res, queries.len(), 0),
-            Backend::Cpu(_) => self.search_in_full_precision(res, rows, queries, k),
+            Backend::Cpu(_) => self.search_in_single_precision(res, rows, queries, k),
             Backend::Cuda(gpu) => self.search_in_half_precision(res, gpu, rows, queries, k),
         }
     }
 
-    /// Compares the rows themselves in f32, with no centre or scale to round them.
-    fn search_in_full_precision(&self, res: &Resources, rows: Rows, queries: Rows, k: usize) -> Result<Keys> {
-        let plain = Recipe::plain(Precision::Single);
-        let (for_rows, for_queries) = match self.metric {
-            Metric::L2 => (plain, plain),
-            // Between unit vectors the squared distance is twice the cosine distance, which for a zero row is 1.
-            Metric::Cosine => {
-                (Recipe { length: 1.0, blank_bias: -1.0, ..plain }, Recipe { length: 1.0, blank_is_far: true, ..plain })
-            }
-            // A query this short overflows no sum, even of 16,384 of the greatest floats.
-            Metric::Dot => (plain, Recipe { length: 1.0 / 256.0, keep_digits: true, ..plain }),
-        };
-        let candidates = self.candidates(res, rows, &for_rows, &for_queries.encode(res, queries)?, k)?;
-        rerank(res, self.metric, rows, queries, &candidates)?.least(res, k)
-    }
-
-    /// The positions of the rows that score highest: `k`, and spares for those that rounding has misplaced.
-    fn candidates(&self, res: &Resources, rows: Rows, recipe: &Recipe, queries: &Codes, k: usize) -> Result<Keys> {
-        let keep = rows.len().min(k + (k / 4).max(22));
+    /// The positions of the `keep` rows that score highest, or of all, if fewer.
+    fn candidates(&self, res: &Resources, rows: Rows, recipe: &Recipe, queries: &Codes, keep: usize) -> Result<Keys> {
         let slice_rows = Tuning::of(res).slice_bytes / queries.view().code_bytes;
-        let mut best = None;
-        let mut first_id = 0;
+        let (products, keep) = (self.metric == Metric::Dot, keep.min(rows.len()));
+        let (mut best, mut first_id) = (None, 0);
         while first_id < rows.len() {
-            // A short first slice gives the rest a floor, below which they need not keep anything.
-            let len = if first_id == 0 { slice_rows.min(knob("FIRST_SLICE", 1 << 30)) } else { slice_rows };
-            let codes = recipe.encode(res, rows.slice(first_id..rows.len().min(first_id + len)))?;
+            let end = rows.len().min(first_id + slice_rows.min((first_id * SLICE_GROWTH).max(FIRST_SLICE_ROWS)));
+            let codes = recipe.encode(res, rows.slice(first_id..end))?;
             let nearest = Nearest::new(queries.view(), codes.view(), keep);
-            let products = self.metric == Metric::Dot;
             best = Some(Nearest { products, first_id, earlier: best.as_ref(), ..nearest }.run(res)?);
-            first_id += len;
+            first_id = end;
         }
         Ok(best.expect("there are rows"))
     }
+}
+
+/// `k`, and spares for the rows that rounding has misplaced.
+fn with_spares(k: usize) -> usize {
+    k + (k / 4).max(22)
 }

@@ -19,7 +19,7 @@ use crate::exact::Exact;
 use crate::rows::Rows;
 use crate::sample;
 use crate::survey::Survey;
-use crate::tuning::{Tuning, knob};
+use crate::tuning::Tuning;
 
 impl Graph {
     /// There is at least one row.
@@ -37,7 +37,9 @@ impl Graph {
         let (nodes, distinct_ids) = (rows.select(distinct.view()), distinct.to_vec(res)?);
 
         res.report("sampling", 0, 1)?;
-        let picks = sample::positions(nodes.len(), Tuning::of(res).calibration_rows, 2);
+        // Pruning does without these rows, so they stay a small share of any but a tiny set.
+        let trial_len = Tuning::of(res).calibration_rows.min((nodes.len() / 8).max(64));
+        let picks = sample::positions(nodes.len(), trial_len, 2);
         let trial_ids: Vec<u32> = picks.map(|at| distinct_ids[at]).collect();
         let trial = Trial::of_own_rows(res, exact, nodes, &trial_ids)?;
         res.report("choosing codes", 0, 1)?;
@@ -46,18 +48,20 @@ impl Graph {
 
         let lists = Lists::partition(res, &quantiser.for_rows(), nodes, &distinct_ids, codes)?;
         let codes = quantiser.for_rows().encode(res, rows.select(lists.groups.members.view()))?;
-        let neighbours = find_neighbours(res, codes.view(), &lists, degree * knob("WIDTH", 8) / 4)?;
+        let neighbours = find_neighbours(res, codes.view(), &lists, 2 * degree)?;
 
         res.report("linking", 0, 2)?;
         let entries = find_entries(res, &neighbours, lists.groups.offsets.view(), degree)?;
-        let kept = prune(res, neighbours, degree)?;
+        let hidden = nodes_of(&lists.groups.members.to_vec(res)?, &trial_ids, rows.len());
+        let mut held_out = vec![0; nodes.len()];
+        hidden.iter().for_each(|&node| held_out[node as usize] = 1);
+        let kept = prune(res, neighbours, Buffer::from_host(res, &held_out)?.view(), degree)?;
         res.report("linking", 1, 2)?;
         let edges = link(res, kept, degree)?;
 
         let (centres, node_rows, calibration) = (lists.centres, lists.groups.members, RwLock::default());
         let graph =
             Self { metric, quantiser, codes, node_rows, next_copy, edges, degree, centres, entries, calibration };
-        let hidden = nodes_of(&graph.node_rows.to_vec(res)?, &trial_ids, rows.len());
         graph.calibrate(res, rows, &trial, Some(Buffer::from_host(res, &hidden)?.view()))?;
         Ok(graph)
     }

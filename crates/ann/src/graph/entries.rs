@@ -8,7 +8,9 @@ use warpline_device::{Backend, Buffer, Grid, In, Kernel, Out, Resources, Result,
 use super::groups::Groups;
 use super::neighbours::Neighbours;
 use crate::keys::group_key;
-use crate::tuning::knob;
+
+/// The more central neighbours that spare a node. Two, so that an island keeps an entry when the calibration hides one.
+const ENOUGH: usize = 2;
 
 pub(crate) fn find_entries(
     res: &Resources,
@@ -16,10 +18,8 @@ pub(crate) fn find_entries(
     offsets: View<u32>,
     degree: usize,
 ) -> Result<Groups> {
-    // Two, so that an island keeps an entry when the calibration hides one.
-    let enough = knob("ENOUGH", 2);
     let (width, lists) = (neighbours.width, offsets.len() - 1);
-    let considered = (degree * knob("CONSIDERED", 1)).min(width);
+    let considered = degree.min(width);
     let mut keys = Buffer::scratch(res, neighbours.nodes.len() / width)?;
     match res.backend() {
         Backend::Cpu(cpu) => {
@@ -28,7 +28,7 @@ pub(crate) fn find_entries(
                 for node in span[0]..span[1] {
                     let nearest = &nearest[node as usize * width..][..considered];
                     let earlier = nearest.iter().filter(|other| (span[0]..node).contains(other)).count();
-                    keys[node as usize] = group_key(if earlier < enough { list } else { lists } as u32, 0, node);
+                    keys[node as usize] = group_key(if earlier < ENOUGH { list } else { lists } as u32, 0, node);
                 }
             }
         }
@@ -39,7 +39,7 @@ pub(crate) fn find_entries(
                 keys: keys.write(gpu)?,
                 width: width as u32,
                 considered: considered as u32,
-                enough: enough as u32,
+                enough: ENOUGH as u32,
             };
             // SAFETY: There is a block for each list, and the lists cover the nodes, each with a key and `width` neighbours.
             unsafe { gpu.launch(&ENTRIES, 0, Grid::new(lists, 128), params) }?;

@@ -7,12 +7,11 @@ use warpline_device::{Backend, Buffer, Grid, In, Kernel, Out, Resources, Result,
 use warpline_sparse::{Csr, transpose};
 
 use crate::keys::{NO_ID, key_id, make_key};
-use crate::tuning::knob;
 
 /// `degree` distinct nodes for each node, padded with `NO_ID`: the next node, the first half of its kept neighbours,
 /// the nodes that rank it best, and its other kept neighbours, as far as there is room.
 pub(crate) fn link(res: &Resources, kept: Csr<u32>, degree: usize) -> Result<Buffer<u32>> {
-    let (nodes, forward) = (kept.pattern().rows(), knob("FORWARD", degree / 2));
+    let (nodes, forward) = (kept.pattern().rows(), degree / 2);
     let reverse = transpose(res, &kept)?;
     let (kept, offsets, sources) = (kept.pattern().columns(), reverse.pattern().offsets(), reverse.pattern().columns());
     let mut edges = Buffer::scratch(res, nodes * degree)?;
@@ -47,7 +46,6 @@ pub(crate) fn link(res: &Resources, kept: Csr<u32>, degree: usize) -> Result<Buf
                 nodes: nodes as u32,
                 degree: degree as u32,
                 forward: forward as u32,
-                reverse_limit: knob("REVERSE", degree) as u32,
             };
             // SAFETY: Each node has `degree` kept neighbours and places, and a row of the validated transpose. The degree
             // is at most 128 and above `forward`, so the edges fit the shared memory.
@@ -73,7 +71,6 @@ kernel_params! {
         nodes: u32,
         degree: u32,
         forward: u32,
-        reverse_limit: u32,
     }
 }
 

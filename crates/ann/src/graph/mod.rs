@@ -70,9 +70,10 @@ impl Graph {
     ) -> Result<Keys> {
         let beam = beam.min(self.node_rows.len());
         let codes = self.quantiser.for_queries().encode(res, queries)?;
-        let lists = Nearest::new(codes.view(), self.centres.view(), 1).run(res)?;
+        let lists = Nearest::new(codes.view(), self.centres.view(), start_lists(beam).min(self.centres.view().len()))
+            .run(res)?;
         let depth = self.quantiser.depth(k, beam);
-        let walk = Walk { graph: self, queries: codes.view(), lists: lists.buffer.view(), hidden, beam, depth };
+        let walk = Walk { graph: self, queries: codes.view(), lists: &lists, hidden, beam, depth };
         rerank(res, self.metric, rows.select(self.node_rows.view()), queries, &walk.run(res)?)
     }
 
@@ -103,8 +104,15 @@ impl Graph {
         let value_cost =
             if codes.precision == Precision::Single { tuning.full_precision_cost } else { tuning.exact_cost };
         let walked_bytes = (beam + APPROACH_STEPS) * self.degree * codes.code_bytes.max(LEAST_CODE_BYTES);
-        walked_bytes as f64 * tuning.walk_cost < (rows.len() * rows.dim.max(LEAST_DIM)) as f64 * value_cost
+        walked_bytes as f64 * tuning.walk_cost
+            < tuning.selection_cost + (rows.len() * rows.dim.max(LEAST_DIM)) as f64 * value_cost
     }
+}
+
+/// The lists whose entries start a walk. One suits data in one piece; if that needs a wide beam, the hits may well lie
+/// on several islands, which have few edges between them.
+fn start_lists(beam: usize) -> usize {
+    1 + beam.saturating_sub(144) / 16
 }
 
 impl fmt::Debug for Graph {

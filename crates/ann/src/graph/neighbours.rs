@@ -9,8 +9,10 @@ use super::lists::Lists;
 use crate::codes::CodesView;
 use crate::keys::key_id;
 use crate::nearest::{Nearest, Probes};
-use crate::tuning::{Tuning, knob};
+use crate::tuning::Tuning;
 
+/// A node votes for this many of its nearest lists.
+const VOTES_PER_NODE: usize = 32;
 /// The tiles of one pass. With its votes, that bounds its memory.
 const PASS_TILES: usize = 4096;
 const PASS_VOTES: usize = 1 << 26;
@@ -42,10 +44,10 @@ pub(crate) fn find_neighbours(res: &Resources, codes: CodesView, lists: &Lists, 
 /// Each tile's votes for each list.
 fn vote(res: &Resources, nodes: CodesView, centres: CodesView) -> Result<Buffer<u32>> {
     let (tile_rows, lists) = (Tuning::of(res).tile_rows, centres.len());
-    let choices = Nearest::new(nodes, centres, knob("CHOICES", 32).min(lists)).run(res)?;
+    let choices = Nearest::new(nodes, centres, VOTES_PER_NODE.min(lists)).run(res)?;
     // A node's own list outweighs a whole tile's other votes, so that it is among the winners.
     let weights: Vec<u32> =
-        (0..choices.width as u32).map(|rank| if rank == 0 { 1 << 20 } else { 4096 / rank }).collect();
+        (0..choices.width as u32).map(|rank| 4096u32.checked_div(rank).unwrap_or(1 << 20)).collect();
     let mut votes = Buffer::filled(res, nodes.len().div_ceil(tile_rows) * lists, 0u32)?;
     match res.backend() {
         Backend::Cpu(cpu) => {

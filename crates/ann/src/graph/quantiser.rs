@@ -1,7 +1,8 @@
 //! Choosing the narrowest codes that keep neighbours in order, and how deep a search must re-rank with them.
 //!
 //! The graph always measures Euclidean distance between codes. For cosine, rows are stretched to length 1. For dot
-//! products, they are lifted to one length along an axis on which queries are zero.
+//! products, they are lifted to one length along an axis on which queries are zero, unless their lengths are so even
+//! that the order holds without.
 
 use warpline_device::{Resources, Result};
 
@@ -14,14 +15,11 @@ use crate::nearest::Nearest;
 use crate::rerank::rerank;
 use crate::rows::{Kind, Rows};
 use crate::survey::Survey;
-use crate::tuning::knob;
 
 /// Codes suffice if, of the 10 true nearest, their first few hold this share.
 const KEPT_SHARE: f64 = 0.998;
 /// Those first few, as tried in turn.
 const DEPTHS_FOR_10: [usize; 6] = [10, 12, 15, 20, 28, 40];
-/// Squared lengths within this ratio, as those of normalised vectors are, need no lift.
-const EVEN_LENGTHS: f64 = 0.998;
 
 pub(crate) struct Quantiser {
     for_rows: Recipe<'static>,
@@ -41,10 +39,12 @@ impl Quantiser {
         trial: &Trial,
     ) -> Result<(Self, Codes)> {
         let deepest = DEPTHS_FOR_10[DEPTHS_FOR_10.len() - 1];
-        let mut precisions = [Precision::Byte, Precision::Half, Precision::Single].into_iter();
+        let lifts = if metric == Metric::Dot { &[None, Some(survey.greatest_square)][..] } else { &[None] };
+        let precisions = [Precision::Byte, Precision::Half, Precision::Single].into_iter();
+        let mut choices = precisions.flat_map(|precision| lifts.iter().map(move |&lift| (precision, lift))).peekable();
         loop {
-            let precision = precisions.next().expect("the last is always taken");
-            let quantiser = Self::fit(res, metric, precision, nodes, survey, sample)?;
+            let (precision, lift_square) = choices.next().expect("the last is always taken");
+            let quantiser = Self::fit(res, metric, Recipe { lift_square, ..Recipe::plain(precision) }, nodes, sample)?;
             let codes = quantiser.for_rows().encode(res, nodes)?;
             let queries = quantiser.for_queries().encode(res, trial.queries())?;
             // One more, for the query itself.
@@ -52,31 +52,22 @@ impl Quantiser {
             let keys = rerank(res, metric, nodes, trial.queries(), &candidates)?.buffer.to_vec(res)?;
             let enough = |&depth: &usize| trial.recall(&keys, candidates.width, depth, 10).mean >= KEPT_SHARE;
             let depth = DEPTHS_FOR_10.into_iter().find(enough);
-            if depth.is_some() || precision == Precision::Single {
+            if depth.is_some() || choices.peek().is_none() {
                 return Ok((Self { depth_for_10: depth.unwrap_or(deepest), ..quantiser }, codes));
             }
         }
     }
 
-    fn fit(
-        res: &Resources,
-        metric: Metric,
-        precision: Precision,
-        nodes: Rows,
-        survey: &Survey,
-        sample: &FrameSample,
-    ) -> Result<Self> {
-        let plain = Recipe::plain(precision);
+    fn fit(res: &Resources, metric: Metric, plain: Recipe<'static>, nodes: Rows, sample: &FrameSample) -> Result<Self> {
         let (for_rows, for_queries) = match metric {
             Metric::L2 => (plain, plain),
             Metric::Cosine => (Recipe { length: 1.0, ..plain }, Recipe { length: 1.0, ..plain }),
-            Metric::Dot => {
-                let lifted = survey.least_square < survey.greatest_square * EVEN_LENGTHS;
-                let for_rows = Recipe { lift_square: lifted.then_some(survey.greatest_square), ..plain };
-                (for_rows, Recipe { length: sample.typical_length(), lift_square: lifted.then_some(0.0), ..plain })
-            }
+            Metric::Dot => (
+                plain,
+                Recipe { length: sample.typical_length(), lift_square: plain.lift_square.map(|_| 0.0), ..plain },
+            ),
         };
-        let frame = match (metric, precision, nodes.kind) {
+        let frame = match (metric, plain.precision, nodes.kind) {
             (Metric::L2, Precision::Byte, Kind::U8 | Kind::I8) => {
                 Frame::of_bytes(res, nodes.dim, nodes.kind == Kind::I8)
             }
@@ -97,6 +88,6 @@ impl Quantiser {
     /// How many of a beam's nodes are re-ranked for `k` hits. A wide beam is after the last few, and can afford more.
     pub(crate) fn depth(&self, k: usize, beam: usize) -> usize {
         let spare = (k.min(beam).max(5) * (self.depth_for_10 - 10)).div_ceil(10);
-        (k.min(beam) + spare.max(beam / knob("DEPTH_DIV", 16))).min(beam)
+        (k.min(beam) + spare.max(beam / 16)).min(beam)
     }
 }

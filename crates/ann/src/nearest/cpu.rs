@@ -9,7 +9,7 @@ use super::Nearest;
 use super::pool::Pool;
 use crate::codes::Precision;
 use crate::keys::{Keys, key_rank, make_key};
-use crate::simd::{Lanes, Score, Simd, TILE_QUERIES, TILE_ROWS, Tile};
+use crate::simd::{Lanes, Score, Simd, TILE_QUERIES, TILE_ROWS, Tile, ones};
 use crate::tuning::Tuning;
 use crate::workers::for_each_with_scratch;
 
@@ -104,7 +104,7 @@ impl<'a> Scan<'a> {
                 room[..2 * out.len()].chunks_mut(2 * keep).map(|room| Pool::new(room, keep)).collect();
             for keys in found {
                 for (pool, keys) in pools.iter_mut().zip(keys[first * keep..].chunks(keep)) {
-                    keys.iter().for_each(|&key| pool.offer(key));
+                    keys.iter().for_each(|&key| _ = pool.offer(key));
                     pool.cut();
                 }
             }
@@ -132,16 +132,10 @@ impl<'a> Scan<'a> {
                     let (queries, query_count) = (&panels[panel * words..][..words], pools.len());
                     let tile = Tile { score: self.score, queries, query_count, rows, biases };
                     let mut mask = self.simd.rank_tile(&tile, bounds, &mut ranks) & pairs_in_use(count, query_count);
-                    let own_row = self.own_row.map(|own| own + first + panel * TILE_QUERIES);
-                    while mask != 0 {
-                        let pair = mask.trailing_zeros() as usize;
-                        let (row, query) = (pair / TILE_QUERIES, pair % TILE_QUERIES);
-                        mask &= mask - 1;
-                        if own_row.is_none_or(|own| own + query != start + row) {
-                            pools[query].offer(make_key(ranks[row].0[query], (self.first_id + start + row) as u32));
-                            bounds.0[query] = key_rank(pools[query].bound());
-                        }
+                    if let Some(own_row) = self.own_row {
+                        mask &= !own_pairs(start, own_row + first + panel * TILE_QUERIES);
                     }
+                    offer_pairs(mask, &ranks, (self.first_id + start) as u32, pools, bounds);
                 }
             }
         }
@@ -159,6 +153,26 @@ impl<'a> Scan<'a> {
         }
         panels
     }
+}
+
+/// Offers the pairs in a tile's `mask`, and keeps the `bounds` up to date.
+#[inline]
+fn offer_pairs(mask: u64, ranks: &[Lanes; TILE_ROWS], first_id: u32, pools: &mut [Pool], bounds: &mut Lanes) {
+    for pair in ones(mask) {
+        let (row, query) = (pair / TILE_QUERIES, pair % TILE_QUERIES);
+        if pools[query].offer(make_key(ranks[row].0[query], first_id + row as u32)) {
+            bounds.0[query] = key_rank(pools[query].bound());
+        }
+    }
+}
+
+/// The bits of a tile's mask at which a query meets itself, if the first query is the row `own_row`.
+fn own_pairs(first_row: usize, own_row: usize) -> u64 {
+    let bit = |row: usize| {
+        let query = (first_row + row).wrapping_sub(own_row);
+        if query < TILE_QUERIES { 1 << (row * TILE_QUERIES + query) } else { 0 }
+    };
+    (0..TILE_ROWS).map(bit).sum()
 }
 
 /// The bits of a tile's mask for its first `rows` and `queries`.

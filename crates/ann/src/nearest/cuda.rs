@@ -5,10 +5,11 @@ use warpline_device::{Buffer, Gpu, Grid, In, Kernel, Out, Resources, Result, ker
 use super::Nearest;
 use crate::keys::{Keys, NO_ID};
 use crate::rows::read_optional;
-use crate::tuning::knob;
 
 // The kernel's shape.
 const THREADS: u32 = 128;
+/// On one multiprocessor, for want of registers.
+const MOST_BLOCKS: usize = 3;
 const TILE_QUERIES: usize = 128;
 const TILE_ROWS: usize = 64;
 const CHUNK_BYTES: usize = 128;
@@ -27,7 +28,7 @@ pub(super) fn nearest(res: &Resources, gpu: &Gpu, job: &Nearest) -> Result<Keys>
     let only_best = keep == 1 && job.own_row.is_none() && job.probes.is_none();
     let shared_bytes = job.codes.code_bytes.div_ceil(CHUNK_BYTES).min(STAGES) * TILE_QUERIES * CHUNK_BYTES;
     let fitting = gpu.shared_bytes_per_multiprocessor() / (FIXED_SHARED_BYTES + shared_bytes);
-    let resident = gpu.multiprocessors() * fitting.clamp(1, knob("BLOCKS", 3));
+    let resident = gpu.multiprocessors() * fitting.clamp(1, MOST_BLOCKS);
 
     // Few queries fill the GPU only if the rows are split, and each split costs `keep` keys to merge.
     let tiles = queries.div_ceil(TILE_QUERIES);

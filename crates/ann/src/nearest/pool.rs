@@ -22,13 +22,16 @@ impl<'a> Pool<'a> {
         self.bound
     }
 
+    /// Returns whether the bound may have fallen.
     #[inline]
-    pub(super) fn offer(&mut self, key: u64) {
+    pub(super) fn offer(&mut self, key: u64) -> bool {
         self.room[self.len] = key;
         self.len += usize::from(key < self.bound);
-        if self.len == self.room.len() {
+        let full = self.len == self.room.len();
+        if full {
             self.cut();
         }
+        full
     }
 
     pub(super) fn cut(&mut self) {

@@ -6,6 +6,7 @@ use bytemuck::{cast, cast_slice_mut};
 
 use super::{Lanes, Score, TILE_QUERIES, TILE_ROWS, Tile, portable};
 use crate::codes::Precision;
+use crate::keys::NO_ID;
 
 #[target_feature(enable = "avx2,fma,f16c")]
 pub(super) fn vectorise<R>(work: impl FnOnce() -> R) -> R {
@@ -16,8 +17,16 @@ pub(super) fn vectorise<R>(work: impl FnOnce() -> R) -> R {
 pub(super) fn words<'a>(precision: Precision, codes: &'a [u8], room: &'a mut [u32]) -> &'a [u32] {
     let pairs = cast_slice_mut::<_, [u32; 8]>(&mut room[..codes.len() / 2]).iter_mut().zip(codes.as_chunks::<16>().0);
     match precision {
-        Precision::Byte => pairs.for_each(|(to, &from)| *to = cast(_mm256_cvtepu8_epi16(cast(from)))),
-        Precision::Half => pairs.for_each(|(to, &from)| *to = cast(_mm256_cvtph_ps(cast(from)))),
+        Precision::Byte => {
+            for (to, &from) in pairs {
+                *to = cast(_mm256_cvtepu8_epi16(cast(from)));
+            }
+        }
+        Precision::Half => {
+            for (to, &from) in pairs {
+                *to = cast(_mm256_cvtph_ps(cast(from)));
+            }
+        }
         Precision::Single => return portable::words(precision, codes, room),
     }
     &room[..codes.len() / 2]
@@ -66,16 +75,16 @@ fn sum_tile<const VECTORS: usize>(
     add: impl Fn(__m256i, __m256i, __m256i) -> __m256i,
 ) -> [[__m256i; VECTORS]; TILE_ROWS] {
     // A code is a multiple of 8 words.
-    let queries = tile.queries.as_chunks::<2>().0;
-    let rows = tile.rows.map(|row| &row.as_chunks::<2>().0[..queries.len()]);
-    let mut sums = [[_mm256_setzero_si256(); VECTORS]; TILE_ROWS];
-    for at in 0..queries.len() {
-        for step in 0..2 {
-            let lanes: [__m256i; 2] = cast(queries[at][step].0);
-            for (sums, row) in sums.iter_mut().zip(rows) {
-                let word = _mm256_set1_epi32(row[at][step] as i32);
+    let steps = tile.queries.as_chunks::<8>().0;
+    let row = |at: usize| &tile.rows[at].as_chunks::<8>().0[..steps.len()];
+    let (rows, mut sums) = ([row(0), row(1), row(2), row(3)], [[_mm256_setzero_si256(); VECTORS]; TILE_ROWS]);
+    for step in 0..steps.len() {
+        for (at, lanes) in steps[step].iter().enumerate() {
+            let lanes: [__m256i; 2] = cast(lanes.0);
+            for row in 0..TILE_ROWS {
+                let word = _mm256_set1_epi32(rows[row][step][at] as i32);
                 for vector in 0..VECTORS {
-                    sums[vector] = add(sums[vector], lanes[vector], word);
+                    sums[row][vector] = add(sums[row][vector], lanes[vector], word);
                 }
             }
         }
@@ -99,6 +108,22 @@ fn add_squared_gap(sum: __m256i, left: __m256, right: __m256) -> __m256i {
 }
 
 #[target_feature(enable = "avx2,fma,f16c")]
+pub(super) fn absent(table: &[u32], ids: &[u32]) -> u64 {
+    assert!((1..1 << 31).contains(&table.len()));
+    let (low_bits, (eights, rest)) = (_mm256_set1_epi32(table.len() as i32 - 1), ids.as_chunks::<8>());
+    let mut mask = portable::absent(table, rest);
+    for &eight in eights.iter().rev() {
+        let ids = cast(eight);
+        // SAFETY: Each place is from 0 to the table's length less one.
+        let found = unsafe { _mm256_i32gather_epi32::<4>(table.as_ptr().cast(), _mm256_and_si256(ids, low_bits)) };
+        let missing = _mm256_cmpeq_epi32(ids, _mm256_set1_epi32(NO_ID as i32));
+        let present = _mm256_movemask_ps(cast(_mm256_or_si256(_mm256_cmpeq_epi32(ids, found), missing)));
+        mask = mask << 8 | u64::from(!present as u8);
+    }
+    mask
+}
+
+#[target_feature(enable = "avx2,fma,f16c")]
 pub(super) fn distances(precision: Precision, query: &[u8], codes: &[u8], ids: &[u32], out: &mut [u32]) {
     let total_floats = |[a, b, c, d]: [__m256i; 4]| {
         let [low, high] = cast(_mm256_hadd_ps(_mm256_hadd_ps(cast(a), cast(b)), _mm256_hadd_ps(cast(c), cast(d))));
@@ -106,9 +131,11 @@ pub(super) fn distances(precision: Precision, query: &[u8], codes: &[u8], ids: &
     };
     match precision {
         Precision::Byte => {
-            let add = |sum, q: [u8; 16], x: [u8; 16]| {
-                let gap = _mm256_sub_epi16(_mm256_cvtepu8_epi16(cast(q)), _mm256_cvtepu8_epi16(cast(x)));
-                _mm256_add_epi32(sum, _mm256_madd_epi16(gap, gap))
+            let add = |sum, q: [u8; 32], x: [u8; 32]| {
+                let gaps = _mm256_sub_epi8(_mm256_max_epu8(cast(q), cast(x)), _mm256_min_epu8(cast(q), cast(x)));
+                let low = _mm256_unpacklo_epi8(gaps, _mm256_setzero_si256());
+                let high = _mm256_unpackhi_epi8(gaps, _mm256_setzero_si256());
+                _mm256_add_epi32(sum, _mm256_add_epi32(_mm256_madd_epi16(low, low), _mm256_madd_epi16(high, high)))
             };
             sum_in_fours(query, codes, ids, out, add, |[a, b, c, d]| {
                 let [low, high] = cast(_mm256_hadd_epi32(_mm256_hadd_epi32(a, b), _mm256_hadd_epi32(c, d)));

@@ -88,6 +88,13 @@ impl Simd {
         dispatch!(self.rank_tile(tile, bounds, ranks))
     }
 
+    /// A bit for each of up to 64 `ids` that is not `NO_ID` and is not in `table` at the place of its low bits.
+    /// The table's length is a power of two below 2^31.
+    #[inline]
+    pub(crate) fn absent(self, table: &[u32], ids: &[u32]) -> u64 {
+        dispatch!(self.absent(table, ids))
+    }
+
     /// The squared distance from `query` to each of the codes `ids`: an integer for bytes, and else an f32's bits.
     /// `out` has a place for each, rounded up to a multiple of 4.
     #[inline]
@@ -109,6 +116,16 @@ pub(crate) fn sum_pairs(left: &[f32], right: &[f32], term: impl Fn(f64, f64) -> 
     }
     let rest = left_rest.iter().zip(right_rest).map(|(&left, &right)| term(left.into(), right.into()));
     sums.into_iter().chain(rest).sum()
+}
+
+/// The places of the set bits, from the lowest.
+#[inline(always)]
+pub(crate) fn ones(mut mask: u64) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let place = (mask != 0).then(|| mask.trailing_zeros() as usize);
+        mask &= mask.wrapping_sub(1);
+        place
+    })
 }
 
 /// Asks for the start of `values` to be brought into the cache. The hardware follows on from there.

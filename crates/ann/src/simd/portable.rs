@@ -8,7 +8,7 @@ use warpline_device::f16;
 
 use super::{Lanes, Score, TILE_QUERIES, TILE_ROWS, Tile};
 use crate::codes::Precision;
-use crate::keys::rank_of;
+use crate::keys::{NO_ID, rank_of};
 
 pub(super) fn vectorise<R>(work: impl FnOnce() -> R) -> R {
     work()
@@ -52,6 +52,12 @@ where
 {
     let add = |sums: [T; TILE_QUERIES], (lanes, &word): (&Lanes, _)| from_fn(|at| sums[at] + term(lanes.0[at], word));
     queries.iter().zip(row).fold([T::default(); TILE_QUERIES], add)
+}
+
+#[inline]
+pub(super) fn absent(table: &[u32], ids: &[u32]) -> u64 {
+    let is_absent = |id: u32| (id != NO_ID) & (table[id as usize & (table.len() - 1)] != id);
+    ids.iter().rfold(0, |mask, &id| mask << 1 | u64::from(is_absent(id)))
 }
 
 pub(super) fn distances(precision: Precision, query: &[u8], codes: &[u8], ids: &[u32], out: &mut [u32]) {

@@ -7,7 +7,7 @@ use warpline_device::f16;
 
 use super::{Lanes, Score, Simd, TILE_QUERIES, TILE_ROWS, Tile, sum_pairs};
 use crate::codes::Precision;
-use crate::keys::rank_of;
+use crate::keys::{NO_ID, rank_of};
 use crate::sample::mix;
 
 const COLUMNS: [usize; 4] = [32, 64, 96, 224];
@@ -91,6 +91,18 @@ fn distances_match_the_oracle() {
                     assert_eq!(found, expected, "{precision:?} {columns} {count} {id}");
                 }
             }
+        }
+    }
+}
+
+#[test]
+fn absent_ids_match_the_oracle() {
+    let table: Vec<u32> = (0..32).map(|place| place + place % 2 * 32).collect();
+    let ids: Vec<u32> = (0..64).map(|at| if at % 11 == 5 { NO_ID } else { mix(at) as u32 % 64 }).collect();
+    for simd in [PORTABLE, Simd::detect()] {
+        for len in 0..=64 {
+            let absent = (0..len).filter(|&at| ids[at] != NO_ID && !table.contains(&ids[at]));
+            assert_eq!(simd.absent(&table, &ids[..len]), absent.map(|at| 1 << at).sum(), "{len}");
         }
     }
 }

@@ -13,12 +13,12 @@ use crate::simd::Simd;
 /// Fewer values than this are not worth a task.
 const TASK_VALUES: usize = 1 << 15;
 
-pub(super) fn findings(cpu: &Cpu, rows: Rows, hashes: Option<&mut Buffer<u64>>) -> Result<[u64; 3]> {
+pub(super) fn findings(cpu: &Cpu, rows: Rows, hashes: Option<&mut Buffer<u64>>) -> Result<[u64; 2]> {
     let (simd, host, task_rows) = (Simd::detect(), rows.host(cpu)?, TASK_VALUES.div_ceil(rows.dim));
-    let greater = |a: [u64; 3], b: [u64; 3]| from_fn(|at| a[at].max(b[at]));
+    let greater = |a: [u64; 2], b: [u64; 2]| from_fn(|at| a[at].max(b[at]));
     let count = rows.len();
     let survey = |(task, mut hashes): (usize, Option<&mut [u64]>)| {
-        let (mut row, mut found) = (vec![0.0; host.dim], [0; 3]);
+        let (mut row, mut found) = (vec![0.0; host.dim], [0; 2]);
         simd.vectorise(
             #[inline(always)]
             || {
@@ -29,7 +29,7 @@ pub(super) fn findings(cpu: &Cpu, rows: Rows, hashes: Option<&mut Buffer<u64>>) 
                     }
                     let square = squared_length(&row);
                     let bad = if square.is_finite() { 0 } else { !(at as u64) };
-                    found = greater(found, [bad, !square.to_bits(), square.to_bits()]);
+                    found = greater(found, [bad, square.to_bits()]);
                 }
             },
         );
@@ -37,7 +37,7 @@ pub(super) fn findings(cpu: &Cpu, rows: Rows, hashes: Option<&mut Buffer<u64>>) 
     };
     let mut hashes = hashes.map(|hashes| hashes.host_mut(cpu)).transpose()?.unwrap_or_default().chunks_mut(task_rows);
     let tasks: Vec<_> = (0..count.div_ceil(task_rows)).map(|task| (task, hashes.next())).collect();
-    Ok(cpu.install(|| tasks.into_par_iter().map(survey).reduce(|| [0; 3], greater)))
+    Ok(cpu.install(|| tasks.into_par_iter().map(survey).reduce(|| [0; 2], greater)))
 }
 
 #[inline(always)]

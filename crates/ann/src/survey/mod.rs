@@ -10,7 +10,6 @@ use crate::simd::sum_pairs;
 pub(crate) struct Survey {
     /// Equal rows have equal hashes.
     pub hashes: Buffer<u64>,
-    pub least_square: f64,
     pub greatest_square: f64,
 }
 
@@ -19,19 +18,19 @@ pub(crate) fn check_finite(res: &Resources, rows: Rows, what: &'static str) -> R
     findings(res, rows, what, None).map(drop)
 }
 
-/// Checks as [`check_finite`] does, hashes each row, and finds the range of their squared lengths.
+/// Checks as [`check_finite`] does, hashes each row, and finds their greatest squared length.
 pub(crate) fn survey(res: &Resources, rows: Rows) -> Result<Survey> {
     let mut hashes = Buffer::scratch(res, rows.len())?;
-    let [least_square, greatest_square] = findings(res, rows, "vectors", Some(&mut hashes))?;
-    Ok(Survey { hashes, least_square, greatest_square })
+    let greatest_square = findings(res, rows, "vectors", Some(&mut hashes))?;
+    Ok(Survey { hashes, greatest_square })
 }
 
-fn findings(res: &Resources, rows: Rows, what: &'static str, hashes: Option<&mut Buffer<u64>>) -> Result<[f64; 2]> {
-    // Three maxima: of the inverted bad rows, of the inverted bits of the squares, and of their bits.
-    let found: [u64; 3] = match res.backend() {
+fn findings(res: &Resources, rows: Rows, what: &'static str, hashes: Option<&mut Buffer<u64>>) -> Result<f64> {
+    // Two maxima: of the inverted bad rows, and of the bits of the squares.
+    let found: [u64; 2] = match res.backend() {
         Backend::Cpu(cpu) => cpu::findings(cpu, rows, hashes)?,
         Backend::Cuda(gpu) => {
-            let mut findings = Buffer::filled(res, 3, 0u64)?;
+            let mut findings = Buffer::filled(res, 2, 0u64)?;
             let params = SurveyParams {
                 values: rows.values.read(gpu)?,
                 hashes: hashes.map_or(Ok(Out::null()), |hashes| hashes.write(gpu))?,
@@ -41,14 +40,14 @@ fn findings(res: &Resources, rows: Rows, what: &'static str, hashes: Option<&mut
                 kind: rows.kind as u32,
             };
             let blocks = rows.len().div_ceil(8).min(16 * gpu.multiprocessors());
-            // SAFETY: `values` holds `rows` rows, `hashes` is null or as long, and `findings` holds three zeros.
+            // SAFETY: `values` holds `rows` rows, `hashes` is null or as long, and `findings` holds two zeros.
             unsafe { gpu.launch(&SURVEY, 0, Grid::new(blocks, 256), params) }?;
             let found = findings.to_vec(res)?;
-            [found[0], found[1], found[2]]
+            [found[0], found[1]]
         }
     };
     match found {
-        [0, least, greatest] => Ok([f64::from_bits(!least), f64::from_bits(greatest)]),
+        [0, greatest] => Ok(f64::from_bits(greatest)),
         [bad, ..] => Err(Error::NotFinite { what, row: !bad as usize }),
     }
 }

@@ -6,9 +6,9 @@ use warpline_device::{Cpu, Result};
 use super::Walk;
 use crate::codes::Precision;
 use crate::keys::{Keys, NO_ID, NO_KEY, key_id, key_rank, make_key};
-use crate::simd::{Simd, prefetch};
+use crate::simd::{Simd, ones, prefetch};
 
-/// The nodes that are scored together.
+/// The nodes that are scored together: one for each bit of a mask.
 const STEP_NODES: usize = 64;
 /// A beam item is a key whose id is a node above this bit.
 const FOLLOWED: u64 = 1;
@@ -18,7 +18,7 @@ const TASK_WALKS: usize = 4;
 
 pub(super) fn walk(cpu: &Cpu, job: &Walk, out: &mut Keys) -> Result<()> {
     let (graph, size) = (job.graph, job.queries.code_bytes);
-    let (queries, lists) = (job.queries.values.host(cpu)?, job.lists.host(cpu)?);
+    let (queries, lists) = (job.queries.values.host(cpu)?, job.lists.buffer.host(cpu)?);
     let (offsets, entries) = (graph.entries.offsets.host(cpu)?, graph.entries.members.host(cpu)?);
     let hidden = job.hidden.map(|hidden| hidden.host(cpu)).transpose()?;
     let host = HostGraph {
@@ -29,15 +29,21 @@ pub(super) fn walk(cpu: &Cpu, job: &Walk, out: &mut Keys) -> Result<()> {
         degree: graph.degree,
     };
     let outs = out.buffer.host_mut(cpu)?.chunks_mut(job.depth).enumerate();
-    let mut walks: Vec<_> = outs.map(|(at, out)| (key_id(lists[at]) as usize, at, out)).collect();
+    let mut walks: Vec<_> =
+        outs.zip(lists.chunks(job.lists.width)).map(|((at, out), lists)| (lists, at, out)).collect();
+    let entries_of = |&key: &u64| match &entries
+        [offsets[key_id(key) as usize] as usize..offsets[key_id(key) as usize + 1] as usize]
+    {
+        [] => &entries[..1],
+        own => own,
+    };
     cpu.install(|| {
         // Walks from one list meet the same nodes, so each finds many in the cache.
-        walks.par_sort_unstable_by_key(|&(list, ..)| list);
+        walks.par_sort_unstable_by_key(|(lists, ..)| key_id(lists[0]));
         walks.par_iter_mut().with_min_len(TASK_WALKS).for_each_init(
             || Walker::new(host, job.beam),
-            |walker, (list, at, out)| {
-                let starts = &entries[offsets[*list] as usize..offsets[*list + 1] as usize];
-                let starts = if starts.is_empty() { &entries[..1] } else { starts };
+            |walker, (lists, at, out)| {
+                let starts = lists.iter().map(entries_of);
                 walker.walk(&queries[*at * size..][..size], starts, hidden.map_or(NO_ID, |hidden| hidden[*at]));
                 out.fill(NO_KEY);
                 for (key, &item) in out.iter_mut().zip(&walker.beam) {
@@ -74,21 +80,28 @@ struct Walker<'a> {
     /// The last node met with each value of the low bits. Forgetting one costs only time: met again, it is either
     /// still in the beam or too far to enter it.
     seen: Vec<u32>,
+    /// The nodes of one step that were not seen, and their distances.
+    fresh: [u32; STEP_NODES],
+    distances: [u32; STEP_NODES],
 }
 
 impl<'a> Walker<'a> {
     fn new(graph: HostGraph<'a>, width: usize) -> Self {
-        let seen = vec![NO_ID; (4 * (width + 8) * graph.degree).next_power_of_two().min(MAX_SEEN)];
-        Self { graph, beam: Vec::with_capacity(width + 1), width, next: 0, seen }
+        let seen = vec![NO_ID; (2 * (width + 8) * graph.degree).next_power_of_two().min(MAX_SEEN)];
+        Self { graph, beam: Vec::with_capacity(width + 1), width, next: 0, seen, fresh: [0; _], distances: [0; _] }
     }
 
-    fn walk(&mut self, query: &[u8], starts: &'a [u32], hidden: u32) {
+    fn walk(&mut self, query: &[u8], mut starts: impl Iterator<Item = &'a [u32]>, hidden: u32) {
         self.seen.fill(NO_ID);
         self.beam.clear();
         self.next = 0;
-        let mut targets = starts;
+        let mut targets = starts.next().unwrap_or_default();
         loop {
             targets.chunks(STEP_NODES).for_each(|nodes| self.meet(query, nodes, hidden));
+            if let Some(more) = starts.next() {
+                targets = more;
+                continue;
+            }
             let Some(skipped) = self.beam[self.next..].iter().position(|item| item & FOLLOWED == 0) else { return };
             self.next += skipped;
             self.beam[self.next] |= FOLLOWED;
@@ -96,27 +109,25 @@ impl<'a> Walker<'a> {
         }
     }
 
-    /// Both filters write every item and count the ones that pass, since a branch on either could not be predicted.
     fn meet(&mut self, query: &[u8], nodes: &[u32], hidden: u32) {
-        let (graph, low_bits) = (self.graph, self.seen.len() - 1);
-        let (mut fresh, mut count) = ([0; STEP_NODES], 0);
-        for &node in nodes.iter().take_while(|&&node| node != NO_ID) {
-            let last = std::mem::replace(&mut self.seen[node as usize & low_bits], node);
-            fresh[count % STEP_NODES] = node;
-            count += usize::from(last != node);
+        let (graph, seen, mut count) = (self.graph, &mut self.seen[..], 0);
+        for at in ones(graph.simd.absent(seen, nodes)) {
+            let node = nodes[at];
+            prefetch(&graph.codes[node as usize * query.len()..][..query.len()]);
+            seen[node as usize & (seen.len() - 1)] = node;
+            self.fresh[count] = node;
+            count += 1;
         }
-        let (fresh, mut distances) = (&fresh[..count], [0; STEP_NODES]);
-        fresh.iter().for_each(|&node| prefetch(&graph.codes[node as usize * query.len()..][..query.len()]));
-        graph.simd.distances(graph.precision, query, graph.codes, fresh, &mut distances);
+        graph.simd.distances(graph.precision, query, graph.codes, &self.fresh[..count], &mut self.distances);
 
-        let bound = self.beam.get(self.width - 1).map_or(NO_KEY, |&item| item);
-        let (mut near, mut count) = ([0; STEP_NODES], 0);
-        for (&node, distance) in fresh.iter().zip(distances) {
-            let item = make_key(distance, node << 1);
-            near[count % STEP_NODES] = item;
-            count += usize::from(item < bound);
+        // A mask, since a branch for each node could not be predicted.
+        let bound = self.beam.get(self.width - 1).map_or(u32::MAX, |&item| key_rank(item));
+        let near = self.distances[..count].iter().rfold(0, |mask, &distance| mask << 1 | u64::from(distance <= bound));
+        for at in ones(near) {
+            if self.fresh[at] != hidden {
+                self.insert(make_key(self.distances[at], self.fresh[at] << 1));
+            }
         }
-        near[..count].iter().filter(|&&item| node_of(item) != hidden).for_each(|&item| self.insert(item));
     }
 
     fn insert(&mut self, item: u64) {

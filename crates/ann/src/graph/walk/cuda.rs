@@ -1,49 +1,39 @@
 //! Planning and launching `walk.cu`.
 
-use warpline_device::{Gpu, Grid, In, Kernel, Out, Resources, Result, kernel_params};
-use warpline_sort::{SortOptions, sort_order};
+use warpline_device::{Gpu, Grid, In, Kernel, Out, Result, kernel_params};
 
 use super::Walk;
 use crate::keys::Keys;
 use crate::rows::read_optional;
-use crate::tuning::knob;
 
 const WARP: usize = 32;
 
-pub(super) fn walk(res: &Resources, gpu: &Gpu, job: &Walk, out: &mut Keys) -> Result<()> {
+pub(super) fn walk(gpu: &Gpu, job: &Walk, out: &mut Keys) -> Result<()> {
     let (graph, queries) = (job.graph, job.queries.len());
     // A larger table forgets fewer nodes, and leaves room for fewer warps.
-    let seen_bits = (job.beam * graph.degree / knob("SEEN_DIV", 2))
-        .next_power_of_two()
-        .ilog2()
-        .clamp(knob("SEEN_MIN", 10) as u32, 13);
+    let seen_bits = (job.beam * graph.degree / 8).next_power_of_two().ilog2().clamp(10, 13);
     let warp_words = (4 * (WARP + (1 << seen_bits)) + 8 * (WARP + job.beam)).div_ceil(16);
     let warps = if 2 * 16 * warp_words <= gpu.max_shared_bytes() { 2 } else { 1 };
-    let list_bits = graph.centres.view().len().next_power_of_two().ilog2().max(1);
-    let order = (knob("SORT", 0) > 0)
-        .then(|| sort_order(res, job.lists, &SortOptions::new().key_bits(list_bits as _)))
-        .transpose()?;
     let params = WalkParams {
         codes: graph.codes.view().values.read(gpu)?,
         edges: graph.edges.read(gpu)?,
         entry_offsets: graph.entries.offsets.read(gpu)?,
         entries: graph.entries.members.read(gpu)?,
         queries: job.queries.values.read(gpu)?,
-        lists: job.lists.read(gpu)?,
+        lists: job.lists.buffer.read(gpu)?,
         hidden: read_optional(gpu, job.hidden)?,
-        order: read_optional(gpu, order.as_ref().map(|order| order.view()))?,
         out: out.buffer.write(gpu)?,
         query_count: queries as u32,
+        list_count: job.lists.width as u32,
         words: (job.queries.code_bytes / 16) as u32,
         degree: graph.degree as u32,
         beam: job.beam as u32,
         depth: job.depth as u32,
         seen_bits,
         warp_words: warp_words as u32,
-        prefetch: knob("PREFETCH", 0) as u32,
     };
     let grid = Grid::covering(queries, warps, (warps * WARP) as u32).shared(16 * warps * warp_words);
-    // SAFETY: Edges and entries are nodes or `NO_ID`, there is at least one entry, and each query has a list, a code of
+    // SAFETY: Edges and entries are nodes or `NO_ID`, there is at least one entry, and each query has its lists, a code of
     // the nodes' size and `depth` places. `warp_words` covers the four arrays that the kernel lays out.
     unsafe { gpu.launch(&WALK, job.queries.precision as usize, grid, params) }
 }
@@ -57,16 +47,15 @@ kernel_params! {
         queries: In<'a, u8>,
         lists: In<'a, u64>,
         hidden: In<'a, u32>,
-        order: In<'a, u32>,
         out: Out<'a, u64>,
         query_count: u32,
+        list_count: u32,
         words: u32,
         degree: u32,
         beam: u32,
         depth: u32,
         seen_bits: u32,
         warp_words: u32,
-        prefetch: u32,
     }
 }
 

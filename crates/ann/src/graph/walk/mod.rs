@@ -12,8 +12,8 @@ use crate::keys::Keys;
 pub(crate) struct Walk<'a> {
     pub graph: &'a Graph,
     pub queries: CodesView<'a>,
-    /// For each query, a key whose id is its nearest list. It starts from that list's entries, or else the first entry.
-    pub lists: View<'a, u64>,
+    /// For each query, keys whose ids are its nearest lists. It starts from their entries, or else the first entry.
+    pub lists: &'a Keys,
     /// For each query, a node that it never visits.
     pub hidden: Option<View<'a, u32>>,
     /// The nearest nodes met are kept, this many, and the walk ends when it has followed the edges of them all.
@@ -29,7 +29,7 @@ impl Walk<'_> {
         let mut out = Keys::scratch(res, self.queries.len(), self.depth)?;
         match res.backend() {
             Backend::Cpu(cpu) => cpu::walk(cpu, self, &mut out),
-            Backend::Cuda(gpu) => cuda::walk(res, gpu, self, &mut out),
+            Backend::Cuda(gpu) => cuda::walk(gpu, self, &mut out),
         }?;
         Ok(out)
     }
