@@ -48,8 +48,8 @@ pub use {
     cpu::Cpu,
     cuda::Gpu,
     kernel::{
-        AnyKernel, Compiled, Defines, Element, Field, FieldType, Grid, In, Kernel, KernelParams, Out, compile,
-        compile_verbose,
+        AnyKernel, Compiled, Defines, Element, Field, FieldType, Grid, In, Kernel, KernelParams, Nvrtc, Out, compile,
+        compile_verbose, precompile,
     },
     resources::Backend,
     warpline_kernels::Source,

@@ -25,6 +25,14 @@ pub use radix::{SortOptions, sort_keys, sort_keys_into, sort_order, sort_order_i
 pub use scan::{exclusive_sum, exclusive_sum_into};
 pub use top_k::{TopK, TopKOptions, top_k, top_k_into};
 
+/// Compiles every kernel of this crate into `folder`, and returns the number of variants.
+///
+/// `arch` names the GPU's architecture, such as 90 for sm_90. This needs NVRTC but no GPU. Named in
+/// `WARPLINE_KERNEL_CACHE`, the folder spares a program its first compiles, and serves a host that has only the driver.
+pub fn precompile(folder: impl AsRef<std::path::Path>, arch: u32) -> Result<usize> {
+    warpline_device::precompile(&[KERNELS], folder.as_ref(), arch)
+}
+
 /// Every kernel of this crate.
 #[doc(hidden)]
 pub static KERNELS: &[&dyn warpline_device::AnyKernel] = &[

@@ -29,6 +29,14 @@ pub use csr::Csr;
 pub use pattern::Pattern;
 pub use transpose::transpose;
 
+/// Compiles every kernel of this crate and of `warpline-sort` into `folder`, and returns the number of variants.
+///
+/// `arch` names the GPU's architecture, such as 90 for sm_90. This needs NVRTC but no GPU. Named in
+/// `WARPLINE_KERNEL_CACHE`, the folder spares a program its first compiles, and serves a host that has only the driver.
+pub fn precompile(folder: impl AsRef<std::path::Path>, arch: u32) -> Result<usize> {
+    warpline_device::precompile(&[warpline_sort::KERNELS, KERNELS], folder.as_ref(), arch)
+}
+
 /// Every kernel of this crate.
 #[doc(hidden)]
 pub static KERNELS: &[&dyn AnyKernel] =

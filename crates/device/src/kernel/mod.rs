@@ -4,6 +4,7 @@ mod cache;
 mod grid;
 mod nvrtc;
 mod params;
+mod precompile;
 mod program;
 #[cfg(test)]
 mod tests;
@@ -14,8 +15,9 @@ use warpline_kernels::Source;
 
 pub(crate) use cache::DiskCache;
 pub use grid::Grid;
-pub(crate) use nvrtc::Nvrtc;
+pub use nvrtc::Nvrtc;
 pub use params::{Element, Field, FieldType, In, KernelParams, Out};
+pub use precompile::precompile;
 pub(crate) use program::Program;
 
 use crate::{Result, Version};

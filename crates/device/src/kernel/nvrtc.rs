@@ -8,11 +8,9 @@ use cudarc::nvrtc::sys::{self, nvrtcProgram, nvrtcResult};
 use super::Program;
 use crate::{Error, Result, Version};
 
-const OLDEST: Version = Version::new(12, 4);
-
 /// Proof that a supported NVRTC is loaded. cudarc panics if any of its functions is called without one.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Nvrtc {
+pub struct Nvrtc {
     version: Version,
 }
 
@@ -22,6 +20,10 @@ pub(crate) struct Output {
 }
 
 impl Nvrtc {
+    /// The oldest version that Warpline supports.
+    pub const OLDEST: Version = Version::new(12, 4);
+
+    /// Finds the library, once for the process.
     pub fn load() -> Result<Self> {
         static VERSION: OnceLock<Option<Version>> = OnceLock::new();
         let version = VERSION.get_or_init(|| {
@@ -32,17 +34,18 @@ impl Nvrtc {
         });
         match *version {
             None => Err(Error::NoNvrtc),
-            Some(found) if found < OLDEST => Err(Error::NvrtcTooOld { found, needed: OLDEST }),
+            Some(found) if found < Self::OLDEST => Err(Error::NvrtcTooOld { found, needed: Self::OLDEST }),
             Some(version) => Ok(Self { version }),
         }
     }
 
+    /// The version that was found.
     pub fn version(self) -> Version {
         self.version
     }
 
     /// Fails unless this compiler's code will run on `sm_{arch}` under that driver.
-    pub fn suit(self, driver: Version, arch: u32) -> Result<Self> {
+    pub(crate) fn suit(self, driver: Version, arch: u32) -> Result<Self> {
         if self.version.major() > driver.major() {
             return Err(Error::NvrtcTooNew { found: self.version, driver });
         }
@@ -51,20 +54,25 @@ impl Nvrtc {
 
     /// Fails unless this compiler knows `sm_{arch}`.
     pub(super) fn targeting(self, arch: u32) -> Result<Self> {
+        if self.architectures().contains(&arch) {
+            return Ok(self);
+        }
+        Err(Error::UnknownArchitecture { found: self.version, arch })
+    }
+
+    /// The architectures that this compiler knows, such as 90.
+    pub fn architectures(self) -> Vec<u32> {
         let mut count = 0;
         // SAFETY: The call writes one integer through a valid pointer.
         let counted = succeeded(unsafe { sys::nvrtcGetNumSupportedArchs(&mut count) });
         let mut known = vec![0; count as usize];
         // SAFETY: `known` has room for as many as NVRTC has just said that it writes.
         let listed = counted && succeeded(unsafe { sys::nvrtcGetSupportedArchs(known.as_mut_ptr()) });
-        if listed && known.iter().any(|&known| known as u32 == arch) {
-            return Ok(self);
-        }
-        Err(Error::UnknownArchitecture { found: self.version, arch })
+        if listed { known.into_iter().map(|arch| arch as u32).collect() } else { Vec::new() }
     }
 
     /// Compiles `program`. `log_options` are not in its cache key, so they must change nothing but the log.
-    pub fn compile(self, program: &Program, log_options: &[&str]) -> Result<Output> {
+    pub(crate) fn compile(self, program: &Program, log_options: &[&str]) -> Result<Output> {
         let failure = |log: String| Error::Compile { kernel: program.name.to_owned(), log };
         let check = |status| if succeeded(status) { Ok(()) } else { Err(failure(format!("{status:?}"))) };
         let strings = |texts: Vec<&str>| CStrings::new(texts).ok_or_else(|| failure("the source holds a NUL".into()));
