@@ -11,6 +11,7 @@ use crate::graph::Graph;
 use crate::keys::{Keys, NO_KEY};
 use crate::params::Effort;
 use crate::rerank::rerank;
+use crate::slices::Slicing;
 use crate::survey::survey;
 use crate::tuning::Tuning;
 use crate::vectors::Vectors;
@@ -72,19 +73,21 @@ impl Index {
         let queries = self.accept(res, queries)?;
         let (rows, k, method) = (self.vectors.rows(), params.k, self.method(res, params)?);
         let mut hits = Hits::scratch(res, queries.len(), k, self.metric, method)?;
-        let batch_len = Tuning::of(res).batch_queries.min(BATCH_KEYS.div_ceil(k));
-        for first in (0..queries.len()).step_by(batch_len) {
-            res.report("searching", first, queries.len())?;
-            let positions = first..queries.len().min(first + batch_len);
+        // Each query of a batch has a code, and a few sets of keys that are somewhat longer than k.
+        let found = k.min(self.len());
+        let item_bytes = 4 * self.dim() + 32 * (found + 32);
+        let most = Tuning::of(res).batch_queries.min(BATCH_KEYS / found.max(1));
+        Slicing { most, unit: 1, item_bytes }.run(res, 0..queries.len(), |positions| {
+            res.report("searching", positions.start, queries.len())?;
             let batch = queries.rows().slice(positions.clone());
             match (method, &self.graph) {
                 (Method::Graph { beam }, Some(graph)) => {
                     let keys = graph.search(res, rows, batch, k, beam, None)?.least(res, k)?;
-                    emit(res, keys, graph.next_copy(), &mut hits, positions)?;
+                    emit(res, keys, graph.next_copy(), &mut hits, positions)
                 }
-                _ => emit(res, self.exact.search(res, rows, batch, k)?, None, &mut hits, positions)?,
+                _ => emit(res, self.exact.search(res, rows, batch, k)?, None, &mut hits, positions),
             }
-        }
+        })?;
         res.report("searching", queries.len(), queries.len())?;
         Ok(hits)
     }

@@ -31,6 +31,7 @@ mod rerank;
 mod rows;
 mod sample;
 mod simd;
+mod slices;
 mod survey;
 mod tuning;
 mod vectors;
@@ -43,6 +44,14 @@ pub use params::{BuildParams, SearchParams};
 pub use queries::{AsQueries, Queries};
 pub use vectors::Element;
 pub use warpline_device::{Buffer, Device, Error, Matrix, Resources, Result, View, f16};
+
+/// Compiles every kernel of this crate and of those beneath it into `folder`, and returns the number of variants.
+///
+/// `arch` names the GPU's architecture, such as 90 for sm_90. This needs NVRTC but no GPU. Named in
+/// `WARPLINE_KERNEL_CACHE`, the folder spares a program its first compiles, and serves a host that has only the driver.
+pub fn precompile(folder: impl AsRef<std::path::Path>, arch: u32) -> Result<usize> {
+    warpline_device::precompile(&[warpline_sort::KERNELS, warpline_sparse::KERNELS, KERNELS], folder.as_ref(), arch)
+}
 
 /// Every kernel that this crate launches.
 #[doc(hidden)]

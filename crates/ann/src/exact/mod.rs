@@ -14,12 +14,14 @@ use crate::codes::{Codes, Precision};
 use crate::keys::Keys;
 use crate::nearest::Nearest;
 use crate::rows::Rows;
+use crate::slices::Slicing;
 use crate::survey::Survey;
 use crate::tuning::Tuning;
 
-/// Each slice gives the next a floor, below which it need keep nothing, so slices start short and grow.
-const FIRST_SLICE_ROWS: usize = 16_384;
-const SLICE_GROWTH: usize = 16;
+/// Each slice gives the next a floor, below which it need keep nothing, so the rows come in growing stages.
+const FIRST_STAGE_ROWS: usize = 16_384;
+const STAGE_GROWTH: usize = 16;
+const LEAST_SLICE_ROWS: usize = 64;
 
 pub(crate) struct Exact {
     metric: Metric,
@@ -47,15 +49,18 @@ impl Exact {
 
     /// The positions of the `keep` rows that score highest, or of all, if fewer.
     fn candidates(&self, res: &Resources, rows: Rows, recipe: &Recipe, queries: &Codes, keep: usize) -> Result<Keys> {
-        let slice_rows = Tuning::of(res).slice_bytes / queries.view().code_bytes;
+        let item_bytes = queries.view().code_bytes;
+        let slicing = Slicing { most: Tuning::of(res).slice_bytes / item_bytes, unit: LEAST_SLICE_ROWS, item_bytes };
         let (products, keep) = (self.metric == Metric::Dot, keep.min(rows.len()));
-        let (mut best, mut first_id) = (None, 0);
-        while first_id < rows.len() {
-            let end = rows.len().min(first_id + slice_rows.min((first_id * SLICE_GROWTH).max(FIRST_SLICE_ROWS)));
-            let codes = recipe.encode(res, rows.slice(first_id..end))?;
-            let nearest = Nearest::new(queries.view(), codes.view(), keep);
-            best = Some(Nearest { products, first_id, earlier: best.as_ref(), ..nearest }.run(res)?);
-            first_id = end;
+        let (mut best, mut stage) = (None, 0..rows.len().min(FIRST_STAGE_ROWS));
+        while !stage.is_empty() {
+            slicing.run(res, stage.clone(), |slice| {
+                let (first_id, codes) = (slice.start, recipe.encode(res, rows.slice(slice))?);
+                let nearest = Nearest::new(queries.view(), codes.view(), keep);
+                best = Some(Nearest { products, first_id, earlier: best.as_ref(), ..nearest }.run(res)?);
+                Ok(())
+            })?;
+            stage = stage.end..rows.len().min(stage.end * STAGE_GROWTH);
         }
         Ok(best.expect("there are rows"))
     }

@@ -10,6 +10,7 @@ use crate::codes::encode::Recipe;
 use crate::keys::{Keys, distance_of, key_rank};
 use crate::rerank::rerank;
 use crate::rows::Rows;
+use crate::slices::Slicing;
 
 /// The spares of a query whose usual ones all lie within f32's rounding of its k-th row. Re-ranking orders them in
 /// f64. Any more than this are nearly always copies, which tie exactly and so stay in order.
@@ -46,9 +47,10 @@ impl Exact {
             let is_crowded = |keys: &[u64]| !self.are_apart(keys[k - 1], keys[keys.len() - 1], rows.dim);
             let each = (0..).zip(keys.chunks(candidates.width));
             let crowded: Vec<u32> = each.filter(|(_, keys)| is_crowded(keys)).map(|(query, _)| query).collect();
-            for batch in crowded.chunks(CROWD_BATCH) {
-                redo(res, queries, batch, &mut found, |again| Ok(pass(again, with_spares(k) + CROWD_SPARES)?.0))?;
-            }
+            let keep = rows.len().min(with_spares(k) + CROWD_SPARES);
+            Slicing { most: CROWD_BATCH, unit: 1, item_bytes: 32 * keep }.run(res, 0..crowded.len(), |batch| {
+                redo(res, queries, &crowded[batch], &mut found, |again| Ok(pass(again, keep)?.0))
+            })?;
         }
         Ok(found)
     }

@@ -1,5 +1,7 @@
 //! Finding each node's nearest neighbours. A tile of adjacent nodes votes for lists, and is compared with the winners.
 
+use std::ops::Range;
+
 use rayon::prelude::*;
 use warpline_device::{Backend, Buffer, Grid, In, Kernel, Out, Resources, Result, kernel_params};
 use warpline_sort::{TopKOptions, top_k};
@@ -9,6 +11,7 @@ use super::lists::Lists;
 use crate::codes::CodesView;
 use crate::keys::key_id;
 use crate::nearest::{Nearest, Probes};
+use crate::slices::Slicing;
 use crate::tuning::Tuning;
 
 /// A node votes for this many of its nearest lists.
@@ -25,19 +28,19 @@ pub(crate) struct Neighbours {
 
 pub(crate) fn find_neighbours(res: &Resources, codes: CodesView, lists: &Lists, width: usize) -> Result<Neighbours> {
     let (tuning, centres) = (Tuning::of(res), lists.centres.view());
-    let pass_nodes = PASS_TILES.min(PASS_VOTES / centres.len()) * tuning.tile_rows;
+    let (most, unit) = (PASS_TILES.min(PASS_VOTES / centres.len()) * tuning.tile_rows, tuning.tile_rows);
+    let slicing = Slicing { most, unit, item_bytes: 16 * width + 4 * centres.len() / unit };
     let (mut nodes, mut no_offsets) = (Buffer::scratch(res, codes.len() * width)?, Buffer::scratch(res, 0)?);
-    for first in (0..codes.len()).step_by(pass_nodes) {
+    slicing.run(res, 0..codes.len(), |Range { start: first, end }| {
         res.report("finding neighbours", first, codes.len())?;
-        let end = codes.len().min(first + pass_nodes);
         let (queries, count) = (codes.slice(first..end), tuning.probes.min(centres.len()));
         let winners = top_k(res, vote(res, queries, centres)?.view(), centres.len(), &TopKOptions::largest(count))?;
         let positions = winners.positions().expect("positions were asked for");
         let probes =
             Some(Probes { lists: positions, votes: winners.keys(), count, offsets: lists.groups.offsets.view() });
         let keys = Nearest { own_row: Some(first), probes, ..Nearest::new(queries, codes, width) }.run(res)?;
-        split_keys(res, keys.buffer.view(), nodes.slice_mut(first * width..end * width), no_offsets.view_mut())?;
-    }
+        split_keys(res, keys.buffer.view(), nodes.slice_mut(first * width..end * width), no_offsets.view_mut())
+    })?;
     Ok(Neighbours { nodes, width })
 }
 

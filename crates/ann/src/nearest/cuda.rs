@@ -5,6 +5,7 @@ use warpline_device::{Buffer, Gpu, Grid, In, Kernel, Out, Resources, Result, ker
 use super::Nearest;
 use crate::keys::{Keys, NO_ID};
 use crate::rows::read_optional;
+use crate::slices::scratch_bytes;
 
 // The kernel's shape.
 const THREADS: u32 = 128;
@@ -17,7 +18,7 @@ const STAGES: usize = 3;
 /// Its static shared memory, and what the driver reserves for each block.
 const FIXED_SHARED_BYTES: usize = 27 * 1024;
 
-/// With a large `keep`, fewer blocks run, so that their keys stay near this many.
+/// With a large `keep` or little memory, fewer blocks run, so that their keys stay near this many.
 const SCRATCH_KEYS: usize = 1 << 25;
 
 pub(super) fn nearest(res: &Resources, gpu: &Gpu, job: &Nearest) -> Result<Keys> {
@@ -30,16 +31,18 @@ pub(super) fn nearest(res: &Resources, gpu: &Gpu, job: &Nearest) -> Result<Keys>
     let fitting = gpu.shared_bytes_per_multiprocessor() / (FIXED_SHARED_BYTES + shared_bytes);
     let resident = gpu.multiprocessors() * fitting.clamp(1, MOST_BLOCKS);
 
+    let scratch_keys = SCRATCH_KEYS.min(scratch_bytes(res) / size_of::<u64>());
+
     // Few queries fill the GPU only if the rows are split, and each split costs `keep` keys to merge.
     let tiles = queries.div_ceil(TILE_QUERIES);
     let worthwhile = if job.probes.is_some() { 1 } else { rows / (4 * TILE_ROWS).max(8 * keep) };
-    let splits = (resident / tiles).min(worthwhile).min(SCRATCH_KEYS / (queries * keep)).max(1);
+    let splits = (resident / tiles).min(worthwhile).min(scratch_keys / (queries * keep)).max(1);
     let split_rows = rows.div_ceil(splits).next_multiple_of(TILE_ROWS);
     let splits = rows.div_ceil(split_rows);
 
     let capacity = if only_best { 0 } else { 2 * keep + 2 * TILE_ROWS };
     let block_keys = queries.min(TILE_QUERIES) * capacity;
-    let blocks = (tiles * splits).min(resident).min(SCRATCH_KEYS.div_ceil(block_keys.max(1)));
+    let blocks = (tiles * splits).min(resident).min((scratch_keys / block_keys.max(1)).max(1));
     let mut shortlists = Buffer::scratch(res, blocks * block_keys)?;
     let mut ticket = (blocks < tiles * splits).then(|| Buffer::filled(res, 1, 0u32)).transpose()?;
     let mut out = Keys::scratch(res, queries, splits * keep)?;

@@ -8,6 +8,7 @@ mod exact_values;
 mod graph_recall;
 mod graph_shapes;
 mod large;
+mod memory;
 mod method;
 mod progress;
 mod properties;

@@ -4,6 +4,8 @@ mod data;
 mod oracle;
 mod random;
 
+use std::hash::{DefaultHasher, Hash, Hasher};
+
 use warpline_ann::{BuildParams, Device, Hits, Index, Method, Metric, Resources, SearchParams};
 
 pub use data::{Data, TYPES, Type};
@@ -42,6 +44,10 @@ pub struct Found {
 impl Found {
     pub fn read(res: &Resources, hits: &Hits) -> Self {
         let (ids, distances) = (hits.ids().to_vec(res).unwrap(), hits.distances().to_vec(res).unwrap());
+        // Many answers reach a recall. `cargo xtask sanitize --seeds` checks that every schedule gives the same one.
+        let mut digest = DefaultHasher::new();
+        (&ids, bytemuck::cast_slice::<f32, u32>(&distances)).hash(&mut digest);
+        println!("fingerprint: {:016x}", digest.finish());
         Self { ids, distances, k: hits.k(), method: hits.method() }
     }
 

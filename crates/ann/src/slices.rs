@@ -1,0 +1,44 @@
+//! Working in slices, so that a job fits the memory at hand. How a job is cut never changes its result.
+
+use std::ops::Range;
+
+use warpline_device::{Error, Resources, Result};
+
+/// The scratch memory that one step should plan on. Under a limit, it leaves most for the steps inside that one.
+pub(crate) fn scratch_bytes(res: &Resources) -> usize {
+    let device = res.device();
+    device.memory_limit().map_or(usize::MAX, |limit| limit.saturating_sub(device.used_bytes()) / 3)
+}
+
+pub(crate) struct Slicing {
+    /// The longest slice.
+    pub most: usize,
+    /// Every slice but the last is a multiple of this.
+    pub unit: usize,
+    /// About how much scratch memory each item of a slice takes.
+    pub item_bytes: usize,
+}
+
+impl Slicing {
+    /// Runs `work` on successive slices of `items`. One that runs out of memory, as when other threads have taken it,
+    /// is halved and tried again, so `work` must lose nothing when it fails.
+    pub(crate) fn run(
+        &self,
+        res: &Resources,
+        mut items: Range<usize>,
+        mut work: impl FnMut(Range<usize>) -> Result<()>,
+    ) -> Result<()> {
+        let mut units = (self.most.min(scratch_bytes(res) / self.item_bytes) / self.unit).max(1);
+        while !items.is_empty() {
+            let slice = items.start..items.end.min(items.start + units * self.unit);
+            match work(slice.clone()) {
+                Ok(()) => items.start = slice.end,
+                Err(Error::OutOfMemory { .. }) if slice.len() > self.unit => {
+                    units = slice.len().div_ceil(self.unit) / 2
+                }
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(())
+    }
+}

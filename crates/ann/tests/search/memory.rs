@@ -1,0 +1,38 @@
+//! Working within a memory limit.
+
+use warpline_ann::{BuildParams, Error, Metric, SearchParams};
+
+use crate::support::{METRICS, Random, Type, limited_resources, resources, search, sized};
+
+#[test]
+fn exact_search_gives_the_same_hits_with_less_room_than_its_codes_take() {
+    // Bytes, whose codes are two or four times their size. Their few values make many ties, which need a redo.
+    let (count, dim) = (sized(40_000, 1500), 64);
+    let data = Random::new(1).picks(&[0.0, 1.0], count + sized(300, 12), dim).stored_as(Type::U8);
+    let (rows, queries) = data.hold_out(sized(300, 12));
+    for metric in METRICS {
+        let params = BuildParams::new(metric).exact_only();
+        let [free, tight] = [resources(), limited_resources(count * dim + sized(1 << 20, 300 << 10))]
+            .map(|res| search(&res, &rows.index(&res, &params).unwrap(), &queries, &SearchParams::new(10).exact()));
+        assert_eq!(free, tight, "{metric}");
+    }
+}
+
+#[test]
+fn a_graph_built_and_searched_under_a_limit_gives_the_same_hits() {
+    let (rows, queries) = Random::new(2).gaussian(sized(13_000, 360), 16).hold_out(sized(8000, 60));
+    let (params, wide) = (BuildParams::new(Metric::L2).degree(8), SearchParams::new(30).beam(60));
+    let roomy = limited_resources(usize::MAX);
+    let expected = search(&roomy, &rows.index(&roomy, &params).unwrap(), &queries, &wide);
+    let tight = limited_resources(roomy.device().peak_bytes() * 3 / 4 + sized(0, 200 << 10));
+    assert_eq!(search(&tight, &rows.index(&tight, &params).unwrap(), &queries, &wide), expected);
+}
+
+#[test]
+fn a_limit_that_is_too_small_is_named_with_what_was_needed() {
+    let (rows, limit) = (Random::new(3).gaussian(500, 16), 40_000);
+    let res = limited_resources(limit);
+    let error = rows.index(&res, &BuildParams::new(Metric::L2)).unwrap_err();
+    assert!(matches!(error, Error::OutOfMemory { wanted, used, limit: Some(40_000), .. } if wanted + used > limit));
+    assert_eq!(res.device().used_bytes(), 0);
+}
