@@ -3,6 +3,7 @@
 mod global;
 mod info;
 mod input;
+mod kernels;
 mod output;
 mod progress;
 mod search;
@@ -31,6 +32,8 @@ struct Cli {
 enum Command {
     /// Show the device that Warpline would use, and why
     Info,
+    /// Compile every GPU kernel into a folder, for a host that has no compiler
+    Kernels(kernels::Args),
     /// Find the nearest vectors to each query
     Search(search::Args),
 }
@@ -39,6 +42,7 @@ fn main() -> ExitCode {
     let Cli { command, global } = Cli::parse();
     let outcome = match command {
         Command::Info => info::run(&global),
+        Command::Kernels(args) => kernels::run(&args, &global),
         Command::Search(args) => search::run(&args, &global),
     };
     let (message, code) = match outcome {

@@ -55,7 +55,12 @@ impl Args {
 
     pub fn build_params(&self) -> BuildParams {
         let params = BuildParams::new(self.metric);
-        if self.exact { params.exact_only() } else { params }
+        if self.exact || self.recall == Some(1.0) { params.exact_only() } else { params }
+    }
+
+    /// The recall that the search must reach, unless its method was chosen by hand.
+    pub fn promised_recall(&self) -> Option<f64> {
+        (!self.exact && self.beam.is_none()).then_some(self.recall.unwrap_or(SearchParams::DEFAULT_RECALL))
     }
 
     pub fn search_params(&self, k: usize) -> SearchParams {

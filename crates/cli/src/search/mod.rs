@@ -1,6 +1,7 @@
 //! `warpline search`. Everything that can be checked is checked before the build, which is the slow part.
 
 mod args;
+mod promise;
 mod results;
 mod truth;
 
@@ -20,7 +21,7 @@ use results::Outputs;
 use truth::Truth;
 
 pub fn run(args: &Args, global: &Global) -> Result<Summary> {
-    args.search_params(args.k).check()?;
+    args.search_params(args.k.min(1)).check()?;
     let outputs = Outputs::new(args)?;
     let device = global.open_device()?;
     let mut summary = Summary::new(&device, global.reason(&device));
@@ -34,12 +35,19 @@ pub fn run(args: &Args, global: &Global) -> Result<Summary> {
     let (rows, dim, query_count) = (vectors.rows(), vectors.dim(), queries.rows());
     // Ranks past the last row are all missing, so they take no memory on the device.
     let k = args.k.min(rows.max(1));
+    args.search_params(k).check()?;
     outputs.check_size(query_count, rows)?;
     let truth = args.truth.as_deref().map(|path| Truth::read(path, query_count, rows, k, &mut summary)).transpose()?;
     let queries = queries.into_queries(&res)?;
 
     bar.stage("building");
-    let (index, build_time) = timed(&res, || vectors.into_index(&res, &args.build_params()))?;
+    let (index, build_time) = timed(&res, || {
+        let index = vectors.into_index(&res, &args.build_params())?;
+        if let Some(recall) = args.promised_recall() {
+            promise::keep(&res, &index, &queries, k, recall, &mut summary)?;
+        }
+        Ok(index)
+    })?;
     let built = format!("{} of dimension {dim}, {}", count(rows, "vector", "vectors"), args.metric);
     summary.line("build", format!("{built}, in {build_time:.2?}")).field("build_seconds", build_time.as_secs_f64());
     summary.field("rows", rows).field("dim", dim).field("metric", args.metric.to_string());
@@ -50,7 +58,7 @@ pub fn run(args: &Args, global: &Global) -> Result<Summary> {
     summary.line("search", searched).field("search_seconds", search_time.as_secs_f64());
     summary.field("queries", query_count).field("k", args.k);
     match hits.method() {
-        Method::Graph { beam } => {
+        Method::Graph { beam, .. } => {
             summary.line("method", format!("graph, beam {beam}")).field("method", "graph").field("beam", beam)
         }
         _ => summary.line("method", "exact").field("method", "exact"),
@@ -66,7 +74,7 @@ pub fn run(args: &Args, global: &Global) -> Result<Summary> {
     summary.peak_memory(&device);
 
     drop(bar);
-    outputs.write(&res, &hits)?;
+    outputs.write(&res, &hits, &mut summary)?;
     Ok(summary)
 }
 

@@ -8,6 +8,7 @@ use warpline_device::Resources;
 use warpline_io::{DistancesWriter, IdsWriter};
 
 use super::Args;
+use crate::summary::Summary;
 use crate::{Result, output};
 
 /// Past this many missing hits, 2 GiB of ids, k is surely a mistake.
@@ -43,8 +44,11 @@ impl Outputs {
     }
 
     /// Publishes the files last, so that no failure leaves one behind.
-    pub fn write(self, res: &Resources, hits: &Hits) -> Result<()> {
+    pub fn write(self, res: &Resources, hits: &Hits, summary: &mut Summary) -> Result<()> {
         let (ids, distances) = (hits.ids().to_vec(res)?, hits.distances().to_vec(res)?);
+        if distances.iter().zip(&ids).any(|(distance, &id)| distance.is_infinite() && id != Hits::MISSING) {
+            summary.note("some distances are too large for f32, so those hits tie; scale the vectors down".into());
+        }
         let (found, k) = (hits.k(), self.k);
         let prints = self.ids.is_none();
         let mut files = Vec::new();

@@ -2,5 +2,6 @@
 
 mod bad_input;
 mod info;
+mod kernels;
 mod sandbox;
 mod search;

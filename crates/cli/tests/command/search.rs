@@ -112,3 +112,37 @@ fn a_closed_pipe_is_quiet_and_files_are_still_written() {
     assert_eq!((run.code, run.stderr.as_str()), (Some(0), ""));
     assert!(sandbox.path("d.npy").is_file());
 }
+
+#[test]
+fn distances_too_large_for_f32_are_pointed_out() {
+    let sandbox = Sandbox::new();
+    sandbox.write("huge.csv", "3e20,0\n2e20,0\n");
+    assert!(sandbox.succeed("search huge.csv queries.csv -k 1 --exact").stderr.contains("too large for f32"));
+}
+
+#[test]
+fn queries_unlike_the_vectors_still_get_their_recall() {
+    // The rows lie near a plane, where a narrow beam is enough. The queries lie far off it, where codes are clamped.
+    let (rows, dim) =
+        if std::env::var("WARPLINE_TEST_SIZE").is_ok_and(|size| size == "small") { (400, 8) } else { (20_000, 8) };
+    let mut state = 1u32;
+    let mut random = || {
+        state = state.wrapping_mul(1_664_525).wrapping_add(1_013_904_223);
+        f64::from(state >> 8) / f64::from(1 << 24)
+    };
+    let mut table = |rows: usize, spread: f64| -> String {
+        let cell = |at: usize| {
+            format!(
+                "{}{}",
+                random() * if at % dim < 2 { 1.0 } else { spread },
+                if at % dim + 1 < dim { ',' } else { '\n' }
+            )
+        };
+        (0..rows * dim).map(cell).collect()
+    };
+    let sandbox = Sandbox::new();
+    sandbox.write("flat.csv", table(rows, 0.01));
+    sandbox.write("far.csv", table(40, 100.0));
+    let summary = sandbox.succeed("search flat.csv far.csv --check --json").summary();
+    assert!(summary["recall"].as_f64().unwrap() >= 0.94, "{summary}");
+}
