@@ -46,19 +46,20 @@ const GPU: Tuning = Tuning {
     walk_cost: 3e-4,
 };
 
+/// Measured with `bench` on 100,000 SIFT rows, on one thread of a 2 GHz Xeon with AVX2.
 const CPU: Tuning = Tuning {
-    list_rows: 256,
-    training_rows: 32,
-    training_rounds: 5,
-    tile_rows: 32,
-    probes: 32,
-    calibration_rows: 1024,
-    batch_queries: 1 << 12,
-    slice_bytes: 1 << 24,
-    exact_cost: 0.04,
-    full_precision_cost: 0.04,
+    list_rows: 192,
+    training_rows: 16,
+    training_rounds: 4,
+    tile_rows: 16,
+    probes: 9,
+    calibration_rows: 512,
+    batch_queries: 1 << 14,
+    slice_bytes: 1 << 21,
+    exact_cost: 0.075,
+    full_precision_cost: 0.075,
     selection_cost: 5000.0,
-    walk_cost: 0.1,
+    walk_cost: 0.14,
 };
 
 impl Tuning {

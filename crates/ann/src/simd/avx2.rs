@@ -15,16 +15,18 @@ pub(super) fn vectorise<R>(work: impl FnOnce() -> R) -> R {
 
 #[target_feature(enable = "avx2,fma,f16c")]
 pub(super) fn words<'a>(precision: Precision, codes: &'a [u8], room: &'a mut [u32]) -> &'a [u32] {
-    let pairs = cast_slice_mut::<_, [u32; 8]>(&mut room[..codes.len() / 2]).iter_mut().zip(codes.as_chunks::<16>().0);
+    let pairs = cast_slice_mut::<_, [u32; 16]>(&mut room[..codes.len() / 2]).iter_mut().zip(codes.as_chunks::<32>().0);
     match precision {
         Precision::Byte => {
             for (to, &from) in pairs {
-                *to = cast(_mm256_cvtepu8_epi16(cast(from)));
+                let [low, high] = cast(from);
+                *to = cast([_mm256_cvtepu8_epi16(low), _mm256_cvtepu8_epi16(high)]);
             }
         }
         Precision::Half => {
             for (to, &from) in pairs {
-                *to = cast(_mm256_cvtph_ps(cast(from)));
+                let [low, high] = cast(from);
+                *to = cast([_mm256_cvtph_ps(low), _mm256_cvtph_ps(high)]);
             }
         }
         Precision::Single => return portable::words(precision, codes, room),

@@ -8,6 +8,8 @@ mod portable;
 #[cfg(test)]
 mod tests;
 
+use bytemuck::{Pod, Zeroable};
+
 use crate::codes::Precision;
 
 /// A tile compares this many queries with this many rows, so its pairs fill a 64-bit mask.
@@ -15,8 +17,8 @@ pub(crate) const TILE_QUERIES: usize = 16;
 pub(crate) const TILE_ROWS: usize = 4;
 
 /// A word for each query of a tile.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-#[repr(align(64))]
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+#[repr(C, align(64))]
 pub(crate) struct Lanes(pub [u32; TILE_QUERIES]);
 
 /// How a tile's words make a score. A word is two bytes of a code, as 16-bit integers, or else one f32.
