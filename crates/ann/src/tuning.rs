@@ -53,7 +53,8 @@ const CPU: Tuning = Tuning {
     training_rounds: 4,
     tile_rows: 16,
     probes: 9,
-    calibration_rows: 512,
+    // With 512, two misses are enough to put a recall of 0.99 for one hit out of reach.
+    calibration_rows: 768,
     batch_queries: 1 << 14,
     slice_bytes: 1 << 21,
     exact_cost: 0.075,
