@@ -1,29 +1,39 @@
 //! Warpline's development chores. Run them with `cargo xtask`.
 
+mod cargo;
+mod emulate;
 mod kernels;
+mod oldest_nvrtc;
+mod process;
 mod registry;
-mod report;
+mod sanitize;
 
 use std::process::ExitCode;
 
 use clap::Parser;
+
+/// Any error here is one message for the user.
+type Result<T> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;
 
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask", about)]
 enum Chore {
     /// Compile every kernel variant with NVRTC, and fail on any error or warning. Needs no GPU.
     Kernels(kernels::Args),
+    /// Run the tests under the kernel checker, and fail on any finding or on a kernel that never ran. Needs no GPU.
+    Sanitize(sanitize::Args),
+    /// Run any program that uses Warpline under the kernel checker. Needs no GPU.
+    Emulate(emulate::Args),
 }
 
 fn main() -> ExitCode {
     let outcome = match Chore::parse() {
-        Chore::Kernels(args) => kernels::run(&args),
+        Chore::Kernels(args) => kernels::run(&args).map(|()| ExitCode::SUCCESS),
+        Chore::Sanitize(args) => sanitize::run(&args).map(|()| ExitCode::SUCCESS),
+        Chore::Emulate(args) => emulate::run(&args),
     };
-    match outcome {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(error) => {
-            eprintln!("error: {error}");
-            ExitCode::FAILURE
-        }
-    }
+    outcome.unwrap_or_else(|error| {
+        eprintln!("error: {error}");
+        ExitCode::FAILURE
+    })
 }

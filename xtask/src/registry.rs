@@ -1,9 +1,34 @@
 //! Every built-in kernel.
 
-use warpline_device::AnyKernel;
+use std::fmt;
+
+use warpline_device::{AnyKernel, Defines};
 
 pub fn kernels() -> Vec<&'static dyn AnyKernel> {
     [warpline_sort::KERNELS, warpline_sparse::KERNELS, warpline_ann::KERNELS].concat()
+}
+
+#[derive(Clone, Copy)]
+pub struct Variant {
+    pub kernel: &'static dyn AnyKernel,
+    pub number: usize,
+}
+
+pub fn variants() -> impl Iterator<Item = Variant> {
+    kernels().into_iter().flat_map(|kernel| (0..kernel.variants()).map(move |number| Variant { kernel, number }))
+}
+
+impl Variant {
+    pub fn defines(self) -> Defines {
+        self.kernel.defines(self.number).unwrap_or_default()
+    }
+}
+
+impl fmt::Display for Variant {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.kernel.name())?;
+        self.defines().iter().try_for_each(|(name, value)| write!(f, " {name}={value}"))
+    }
 }
 
 #[cfg(test)]

@@ -1,0 +1,40 @@
+//! Compiling one variant for one architecture.
+
+use std::path::Path;
+
+use warpline_device::{Error, compile_verbose};
+
+use super::report::{Report, has_warning};
+use crate::registry::Variant;
+
+pub struct Job<'a> {
+    pub variant: Variant,
+    pub arch: u32,
+    /// The kernel cache to add it to.
+    pub output: Option<&'a Path>,
+}
+
+impl Job<'_> {
+    pub fn label(&self) -> String {
+        format!("sm_{} {}", self.arch, self.variant)
+    }
+
+    pub fn run(&self) -> Result<Report, String> {
+        let Variant { kernel, number } = self.variant;
+        let failure = |log: &str| format!("{}:\n{log}", self.label());
+        let compiled = compile_verbose(kernel, number, self.arch).map_err(|error| match error {
+            Error::Compile { log, .. } => failure(&log),
+            other => other.to_string(),
+        })?;
+        let (log, name) = (compiled.log(), kernel.name());
+        if has_warning(log) {
+            return Err(failure(log));
+        }
+        let report = Report::parse(log).filter(|_| log.contains(&format!("entry function '{name}'")));
+        let report = report.ok_or_else(|| failure(&format!("there is no `extern \"C\" __global__ void {name}`")))?;
+        if let Some(folder) = self.output {
+            compiled.store(folder).map_err(|error| format!("cannot write to {}: {error}", folder.display()))?;
+        }
+        Ok(report)
+    }
+}
