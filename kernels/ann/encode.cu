@@ -42,12 +42,13 @@ __device__ inline void store_quad(u32 precision, u8* code, u32 column, Quad<f32>
 
 template <typename T>
 __device__ inline void encode_row(const EncodeParams& p, const T* row, u64 position) {
-  f64 factor = 1, lift = 0;
+  f64 factor = 1, lift = 0, own_length = 0;
   bool blank = false;
-  if (p.length > 0 || p.lift_square > 0) {
+  if (p.length > 0 || p.lift_square > 0 || (p.precision == kSingle && p.length_weight > 0)) {
     const f64 square = squared_length(row, p.dim);
+    own_length = sqrt(square);
     blank = p.length > 0 && square == 0;
-    if (p.length > 0 && !blank) factor = p.length / sqrt(square);
+    if (p.length > 0 && !blank) factor = p.length / own_length;
     if (p.keep_digits) factor = ldexp(1.0, ilogb(factor));
     lift = sqrt(fmax(p.lift_square - square, 0.0) / kLiftDims);
   }
@@ -61,7 +62,7 @@ __device__ inline void encode_row(const EncodeParams& p, const T* row, u64 posit
 #pragma unroll
     for (u32 i = 0; i < 4; i++) {
       const bool lifted = column + i >= p.dim && column + i < p.code_dim;
-      f32 value = blank && p.blank_is_far ? limit : f32(((lifted ? lift : quad.at[i] * factor) - centre.at[i]) * p.scale);
+      f32 value = f32(((lifted ? lift : quad.at[i] * factor) - centre.at[i]) * p.scale);
       // The lift's columns are equal, so their rounding errors would add up. Staggered, they cancel.
       if (lifted && p.precision == kByte) value += (column + i - p.dim + 0.5f) / kLiftDims - 0.5f;
       clamped |= fabsf(value) > limit;
@@ -77,7 +78,8 @@ __device__ inline void encode_row(const EncodeParams& p, const T* row, u64 posit
   square = team_sum(square);
   byte_square = __reduce_add_sync(kAllLanes, byte_square);
   clamped = __any_sync(kAllLanes, clamped);
-  f32 bias = p.square_weight * square + p.length_weight * sqrtf(square) + (blank ? p.blank_bias : 0.0f);
+  const f64 length = p.precision == kSingle ? own_length : sqrtf(square);
+  f32 bias = p.square_weight * square + f32(p.length_weight * length) + (blank ? p.blank_bias : 0.0f);
   if (clamped && p.length_weight > 0) bias = __uint_as_float(0x7f800000);
   if (lane_id() == 0) p.biases[position] = p.precision == kByte ? 0u - byte_square / 2 : __float_as_uint(bias);
 }

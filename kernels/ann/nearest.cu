@@ -54,6 +54,11 @@ struct Feed {
       const u32 at = next_probe + lane_id();
       held = {0, 0};
       if (at < end_probe && p.votes[at]) held = {p.list_offsets[p.probes[at]], p.list_offsets[p.probes[at] + 1]};
+      if (held.end - held.begin > p.most_list_rows) {
+        const u32 own = p.own_row + queries.begin, wanted = own - min(own, p.most_list_rows / 2);
+        held.begin = min(max(held.begin, wanted), held.end - p.most_list_rows);
+        held.end = held.begin + p.most_list_rows;
+      }
     }
     rest = {__shfl_sync(kAllLanes, held.begin, probes_taken % kWarp), __shfl_sync(kAllLanes, held.end, probes_taken % kWarp)};
     probes_taken++, next_probe++;

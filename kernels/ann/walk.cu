@@ -75,7 +75,6 @@ extern "C" __global__ void __launch_bounds__(64, 16) walk(const WalkParams p) {
   beam.clear();
 
   const uint4* code = reinterpret_cast<const uint4*>(p.queries) + query * p.words;
-  const u32 hidden = p.hidden ? p.hidden[query] : kNoId;
   const u32* next = nullptr;
   u32 remaining = 0, lists_taken = 0;
   while (true) {
@@ -88,8 +87,14 @@ extern "C" __global__ void __launch_bounds__(64, 16) walk(const WalkParams p) {
       if (parent == kNoId) break;
       next = p.edges + u64(parent) * p.degree, remaining = p.degree;
     }
-    const u32 node = lane_id() < remaining ? __ldg(next + lane_id()) : kNoId;
-    const bool unseen = node != kNoId && node != hidden && atomicExch(seen + (node * 2654435761u >> (32 - p.seen_bits)), node) != node;
+    u32 node = lane_id() < remaining ? __ldg(next + lane_id()) : kNoId;
+#pragma unroll 1
+    for (u32 at = 0; at < p.hidden_count; at++) {
+      const u32 hidden = p.hidden[query * p.hidden_count + at];
+      if (hidden == kNoId) break;
+      if (node == hidden) node = kNoId;
+    }
+    const bool unseen = node != kNoId && atomicExch(seen + (node * 2654435761u >> (32 - p.seen_bits)), node) != node;
     const u32 arriving = ballot(unseen), n = lanes_before(arriving);
     if (unseen) fresh[n % kTeams * kTeam + n / kTeams] = node;
     __syncwarp();

@@ -34,14 +34,12 @@ fn main() -> Outcome {
     let mut bench = Bench::load(Path::new(&folder))?;
     println!("{folder}: {} x {} on {}", bench.base.rows(), bench.base.dim(), bench.res.device().name());
     for part in args {
-        if let Some((name, value)) = part.split_once('=') { println!("-- {part}"); unsafe { std::env::set_var(format!("WL_{name}"), value) }; continue; } // KNOB
         match part.as_str() {
             "build" => bench.build()?,
             "search" => bench.search()?,
             "exact" => bench.exact()?,
             "dial" => bench.dial(false)?,
             "graph-dial" => bench.dial(true)?,
-            "once" => { let index = bench.index()?; index.search(&bench.res, &bench.queries, &SearchParams::new(K).beam(index.beam_for(K, 0.95).unwrap_or(64)))?; bench.res.synchronize()?; } // KNOB
             metric => (bench.metric, bench.true_ids) = (metric.parse()?, None),
         }
     }
@@ -63,7 +61,6 @@ impl Bench {
 
     /// The last result of `run`, and the median time of `repeats` runs after a first.
     fn time<T>(&self, repeats: usize, mut run: impl FnMut() -> warpline_ann::Result<T>) -> Outcome<(T, f64)> {
-        let repeats = std::env::var("WL_REPEATS").map_or(repeats, |text| text.parse().unwrap()); // KNOB
         let (mut result, mut seconds) = (run()?, Vec::new());
         for _ in 0..repeats {
             drop(result);
@@ -74,7 +71,6 @@ impl Bench {
             seconds.push(start.elapsed().as_secs_f64());
         }
         seconds.sort_by(f64::total_cmp);
-        if repeats == 0 { return Ok((result, 1.0)); } // KNOB
         Ok((result, seconds[repeats / 2]))
     }
 
@@ -114,7 +110,8 @@ impl Bench {
         let Some(true_ids) = &self.true_ids else { return Ok(hits.recall(&self.res, truth)?) };
         let found = hits.ids().to_vec(&self.res)?;
         let pairs = found.chunks(K).zip(true_ids.values().chunks(true_ids.columns()));
-        let matched: usize = pairs.map(|(found, right)| right[..K].iter().filter(|id| found.contains(id)).count()).sum();
+        let matched: usize =
+            pairs.map(|(found, right)| right[..K].iter().filter(|id| found.contains(id)).count()).sum();
         Ok(matched as f64 / found.len() as f64)
     }
 

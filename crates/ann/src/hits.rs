@@ -13,6 +13,7 @@ pub enum Method {
     /// Each query was compared with every row.
     Exact,
     /// The graph was walked.
+    #[non_exhaustive]
     Graph {
         /// The candidates kept for each query.
         beam: usize,

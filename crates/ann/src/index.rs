@@ -2,23 +2,20 @@
 
 use std::fmt;
 
-use warpline_device::{Buffer, Error, Matrix, Resources, Result};
+use warpline_device::{Buffer, Error, Matrix, Resources, Result, ViewMut};
 
 use crate::codes::frame::FrameSample;
-use crate::emit::emit;
+use crate::emit::Sink;
 use crate::exact::Exact;
 use crate::graph::Graph;
 use crate::keys::{Keys, NO_KEY};
 use crate::params::Effort;
 use crate::rerank::rerank;
-use crate::slices::Slicing;
+use crate::slices::{BATCH_KEYS, Slicing};
 use crate::survey::survey;
 use crate::tuning::Tuning;
 use crate::vectors::Vectors;
 use crate::{AsQueries, BuildParams, Element, Hits, Method, Metric, Queries, SearchParams};
-
-/// A batch's candidates stay near this many, however large k is.
-const BATCH_KEYS: usize = 1 << 24;
 
 /// Vectors, ready to be searched. Any number of threads may search one index, each with its own [`Resources`].
 pub struct Index {
@@ -39,7 +36,7 @@ impl Index {
         let rows = vectors.rows();
         let survey = survey(res, rows)?;
         let sample = FrameSample::take(res, rows)?;
-        let exact = Exact::new(res, metric, &survey, &sample)?;
+        let exact = Exact::new(res, metric, &sample)?;
         let graph = params.graph && rows.len() > 0;
         let graph = graph.then(|| Graph::build(res, rows, survey, &sample, &exact, params)).transpose()?;
         Ok(Self { vectors, metric, exact, graph })
@@ -71,8 +68,27 @@ impl Index {
     pub fn search(&self, res: &Resources, queries: &impl AsQueries, params: &SearchParams) -> Result<Hits> {
         params.check()?;
         let queries = self.accept(res, queries)?;
+        let mut hits = Hits::scratch(res, queries.len(), params.k, self.metric, self.method(res, params)?)?;
+        self.search_into(res, &queries, params, hits.ids.view_mut(), hits.distances.view_mut())?;
+        Ok(hits)
+    }
+
+    /// As [`search`](Self::search), but into the caller's `ids` and `distances`, which hold k for each query.
+    /// If it fails midway, some of them may have been written.
+    pub fn search_into(
+        &self,
+        res: &Resources,
+        queries: &impl AsQueries,
+        params: &SearchParams,
+        ids: ViewMut<u64>,
+        distances: ViewMut<f32>,
+    ) -> Result<Method> {
+        params.check()?;
+        let queries = self.accept(res, queries)?;
         let (rows, k, method) = (self.vectors.rows(), params.k, self.method(res, params)?);
-        let mut hits = Hits::scratch(res, queries.len(), k, self.metric, method)?;
+        check_len("ids", ids.len(), queries.len(), k)?;
+        check_len("distances", distances.len(), queries.len(), k)?;
+        let mut sink = Sink { ids, distances, k, metric: self.metric };
         // Each query of a batch has a code, and a few sets of keys that are somewhat longer than k.
         let found = k.min(self.len());
         let item_bytes = 4 * self.dim() + 32 * (found + 32);
@@ -83,16 +99,17 @@ impl Index {
             match (method, &self.graph) {
                 (Method::Graph { beam }, Some(graph)) => {
                     let keys = graph.search(res, rows, batch, k, beam, None)?.least(res, k)?;
-                    emit(res, keys, graph.next_copy(), &mut hits, positions)
+                    sink.emit(res, keys, graph.next_copy(), positions)
                 }
-                _ => emit(res, self.exact.search(res, rows, batch, k)?, None, &mut hits, positions),
+                _ => sink.emit(res, self.exact.search(res, rows, batch, k)?, None, positions),
             }
         })?;
         res.report("searching", queries.len(), queries.len())?;
-        Ok(hits)
+        Ok(method)
     }
 
     /// The beam at which the graph reaches `recall` for `k` hits, or `None` if it was not seen to.
+    /// Nothing is measured above k = 1,000.
     pub fn beam_for(&self, k: usize, recall: f64) -> Option<usize> {
         self.graph.as_ref()?.beam_for(k, recall)
     }
@@ -118,10 +135,7 @@ impl Index {
     pub fn score(&self, res: &Resources, queries: &impl AsQueries, ids: &[u64], k: usize) -> Result<Hits> {
         SearchParams::new(k).check()?;
         let queries = self.accept(res, queries)?;
-        if queries.len().checked_mul(k) != Some(ids.len()) {
-            let problem = format!("number {}, which is not {k} for each of {} queries", ids.len(), queries.len());
-            return Err(Error::invalid("ids", problem));
-        }
+        check_len("ids", ids.len(), queries.len(), k)?;
         if let Some(position) = ids.iter().position(|&id| id != Hits::MISSING && id >= self.len() as u64) {
             let problem = format!("there is no row {} among the {} vectors", ids[position], self.len());
             return Err(Error::InvalidData { what: "ids", position, problem });
@@ -130,7 +144,8 @@ impl Index {
         let candidates = Keys { buffer: Buffer::from_host(res, ids)?, width: k };
         let keys = rerank(res, self.metric, self.vectors.rows(), queries.rows(), &candidates)?.least(res, k)?;
         let mut hits = Hits::scratch(res, queries.len(), k, self.metric, Method::Exact)?;
-        emit(res, keys, None, &mut hits, 0..queries.len())?;
+        let mut sink = Sink { ids: hits.ids.view_mut(), distances: hits.distances.view_mut(), k, metric: self.metric };
+        sink.emit(res, keys, None, 0..queries.len())?;
         Ok(hits)
     }
 
@@ -156,6 +171,13 @@ impl Index {
         };
         Ok(beam.map_or(Method::Exact, |beam| Method::Graph { beam }))
     }
+}
+
+fn check_len(name: &'static str, len: usize, queries: usize, k: usize) -> Result<()> {
+    if queries.checked_mul(k) == Some(len) {
+        return Ok(());
+    }
+    Err(Error::invalid(name, format!("number {len}, which is not {k} for each of {queries} queries")))
 }
 
 impl fmt::Debug for Index {

@@ -71,9 +71,12 @@ pub struct SearchParams {
 }
 
 impl SearchParams {
+    /// The recall of a search that names none.
+    pub const DEFAULT_RECALL: f64 = 0.95;
+
     /// The `k` nearest rows of each query, at a recall of 0.95.
     pub fn new(k: usize) -> Self {
-        Self { k, effort: Effort::Recall(0.95) }
+        Self { k, effort: Effort::Recall(Self::DEFAULT_RECALL) }
     }
 
     /// Asks for this share of the true nearest rows, on average over queries: above 0 and at most 1.

@@ -2,9 +2,10 @@
 
 use std::fmt;
 
-use warpline_device::{Matrix, Resources, Result};
+use warpline_device::{Buffer, Matrix, Resources, Result};
 
 use crate::rows::{Kind, Rows};
+use crate::sample;
 use crate::survey::check_finite;
 use crate::vectors::{Element, Vectors};
 
@@ -40,6 +41,13 @@ impl Queries {
     /// The number of values in each.
     pub fn dim(&self) -> usize {
         self.0.dim()
+    }
+
+    /// At most `count` of the queries, evenly spread, and the same ones each time.
+    pub fn sample(&self, res: &Resources, count: usize) -> Result<Self> {
+        let ids: Vec<u32> = sample::positions(self.len(), count, 3).map(|at| at as u32).collect();
+        let values = self.rows().select(Buffer::from_host(res, &ids)?.view()).widen(res)?;
+        Ok(Self(Matrix::from_buffer(values, self.dim())?))
     }
 
     pub(crate) fn rows(&self) -> Rows<'_> {

@@ -4,6 +4,9 @@ use std::ops::Range;
 
 use warpline_device::{Error, Resources, Result};
 
+/// A batch of queries holds about this many candidates at most, however large k is.
+pub(crate) const BATCH_KEYS: usize = 1 << 24;
+
 /// The scratch memory that one step should plan on. Under a limit, it leaves most for the steps inside that one.
 pub(crate) fn scratch_bytes(res: &Resources) -> usize {
     let device = res.device();

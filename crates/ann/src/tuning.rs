@@ -1,10 +1,8 @@
 //! The numbers that trade time against quality, for each back end. None depends on timing or on free memory.
 
-use warpline_device::{Backend, Resources};
+use std::ops::RangeInclusive;
 
-pub(crate) fn knob(name: &str, default: usize) -> usize {
-    std::env::var(format!("WL_{name}")).map_or(default, |text| text.parse().unwrap())
-}
+use warpline_device::Resources;
 
 pub(crate) struct Tuning {
     /// The mean size of a list.
@@ -14,8 +12,8 @@ pub(crate) struct Tuning {
     pub training_rounds: usize,
     /// The nodes that look for neighbours in the same lists. On a GPU it is the tile of `nearest.cu`.
     pub tile_rows: usize,
-    /// The lists in which a tile looks.
-    pub probes: usize,
+    /// The lists in which a tile looks, as the data needs.
+    pub probes: RangeInclusive<usize>,
     /// The rows that stand in for queries in the calibration.
     pub calibration_rows: usize,
     /// The queries that are searched between two reports of progress.
@@ -31,12 +29,13 @@ pub(crate) struct Tuning {
     pub walk_cost: f64,
 }
 
+/// Measured with `bench` on a million rows of 128 and of 384 dimensions, on an H100.
 const GPU: Tuning = Tuning {
     list_rows: 512,
     training_rows: 64,
     training_rounds: 8,
     tile_rows: 128,
-    probes: 512,
+    probes: 512..=512,
     calibration_rows: 8192,
     batch_queries: 1 << 17,
     slice_bytes: 1 << 30,
@@ -52,7 +51,7 @@ const CPU: Tuning = Tuning {
     training_rows: 16,
     training_rounds: 4,
     tile_rows: 16,
-    probes: 9,
+    probes: 8..=64,
     // With 512, two misses are enough to put a recall of 0.99 for one hit out of reach.
     calibration_rows: 768,
     batch_queries: 1 << 14,
@@ -65,20 +64,6 @@ const CPU: Tuning = Tuning {
 
 impl Tuning {
     pub(crate) fn of(res: &Resources) -> Self {
-        let base = match res.backend() {
-            Backend::Cpu(_) => CPU,
-            Backend::Cuda(_) => GPU,
-        };
-        Self {
-            list_rows: knob("LIST_ROWS", base.list_rows),
-            training_rounds: knob("ROUNDS", base.training_rounds),
-            probes: knob("PROBES", base.probes),
-            tile_rows: knob("TILE_ROWS", base.tile_rows),
-            training_rows: knob("TRAINING_ROWS", base.training_rows),
-            calibration_rows: knob("CALIBRATION_ROWS", base.calibration_rows),
-            batch_queries: knob("BATCH", base.batch_queries),
-            slice_bytes: knob("SLICE", base.slice_bytes),
-            ..base
-        }
+        if res.device().is_gpu() { GPU } else { CPU }
     }
 }

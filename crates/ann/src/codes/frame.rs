@@ -8,7 +8,9 @@ use crate::rows::Rows;
 use crate::sample;
 use crate::survey::squared_length;
 
-const SAMPLE_ROWS: usize = 1024;
+/// The sample has about this many values, within these numbers of rows.
+const SAMPLE_VALUES: usize = 1 << 19;
+const SAMPLE_ROWS: (usize, usize) = (128, 1024);
 /// Bytes cover all of a column but this share at each end, with [`HEADROOM`] for what the sample did not show.
 const CLIPPED_SHARE: f64 = 0.002;
 const HEADROOM: f64 = 1.2;
@@ -21,7 +23,8 @@ pub(crate) struct FrameSample {
 
 impl FrameSample {
     pub(crate) fn take(res: &Resources, rows: Rows) -> Result<Self> {
-        let ids: Vec<u32> = sample::positions(rows.len(), SAMPLE_ROWS, 1).map(|row| row as u32).collect();
+        let count = (SAMPLE_VALUES / rows.dim).clamp(SAMPLE_ROWS.0, SAMPLE_ROWS.1);
+        let ids: Vec<u32> = sample::positions(rows.len(), count, 1).map(|row| row as u32).collect();
         let values = rows.select(Buffer::from_host(res, &ids)?.view()).widen(res)?.to_vec(res)?;
         Ok(Self { values, dim: rows.dim })
     }

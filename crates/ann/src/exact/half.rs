@@ -5,6 +5,7 @@ use warpline_device::{Gpu, Resources, Result};
 use super::bound::Bound;
 use super::redo::redo;
 use super::{Exact, with_spares};
+use crate::codes::frame::Frame;
 use crate::keys::Keys;
 use crate::rerank::rerank;
 use crate::rows::Rows;
@@ -14,11 +15,12 @@ impl Exact {
         &self,
         res: &Resources,
         gpu: &Gpu,
+        frame: &Frame,
         rows: Rows,
         queries: Rows,
         k: usize,
     ) -> Result<Keys> {
-        let bound = Bound::new(self.metric, &self.frame, rows.dim);
+        let bound = Bound::new(self.metric, frame, rows.dim);
         let codes = bound.for_queries.encode(res, queries)?;
         let candidates = self.candidates(res, rows, &bound.for_rows, &codes, with_spares(k))?;
         let mut found = rerank(res, self.metric, rows, queries, &candidates)?.least(res, k)?;

@@ -15,7 +15,6 @@ use crate::keys::Keys;
 use crate::nearest::Nearest;
 use crate::rows::Rows;
 use crate::slices::Slicing;
-use crate::survey::Survey;
 use crate::tuning::Tuning;
 
 /// Each slice gives the next a floor, below which it need keep nothing, so the rows come in growing stages.
@@ -25,25 +24,25 @@ const LEAST_SLICE_ROWS: usize = 64;
 
 pub(crate) struct Exact {
     metric: Metric,
-    /// For the half-precision pass.
-    frame: Frame,
-    greatest_length: f64,
+    /// For the half-precision pass, which only a GPU makes.
+    frame: Option<Frame>,
 }
 
 impl Exact {
-    pub(crate) fn new(res: &Resources, metric: Metric, survey: &Survey, sample: &FrameSample) -> Result<Self> {
+    pub(crate) fn new(res: &Resources, metric: Metric, sample: &FrameSample) -> Result<Self> {
         let length = if metric == Metric::Cosine { 1.0 } else { 0.0 };
-        let frame = Frame::fit(res, sample, &[Recipe { length, ..Recipe::plain(Precision::Half) }])?;
-        Ok(Self { metric, frame, greatest_length: survey.greatest_square.sqrt() })
+        let recipe = Recipe { length, ..Recipe::plain(Precision::Half) };
+        let frame = res.device().is_gpu().then(|| Frame::fit(res, sample, &[recipe])).transpose()?;
+        Ok(Self { metric, frame })
     }
 
     /// The sorted keys of the true distances and ids of each query's `k` nearest rows, or of all, if fewer.
     pub(crate) fn search(&self, res: &Resources, rows: Rows, queries: Rows, k: usize) -> Result<Keys> {
         let k = k.min(rows.len());
-        match res.backend() {
+        match (res.backend(), &self.frame) {
             _ if k == 0 => Keys::scratch(res, queries.len(), 0),
-            Backend::Cpu(_) => self.search_in_single_precision(res, rows, queries, k),
-            Backend::Cuda(gpu) => self.search_in_half_precision(res, gpu, rows, queries, k),
+            (Backend::Cuda(gpu), Some(frame)) => self.search_in_half_precision(res, gpu, frame, rows, queries, k),
+            _ => self.search_in_single_precision(res, rows, queries, k),
         }
     }
 

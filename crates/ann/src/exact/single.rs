@@ -1,4 +1,7 @@
 //! Exact search in f32, on the rows themselves, with no centre or scale to round them.
+//!
+//! Here too each query gets a proof. It fails only where all the spare candidates lie within f32's rounding of the k-th,
+//! and is then tried with ever more of them, which re-ranking orders in f64.
 
 use warpline_device::{Resources, Result};
 
@@ -10,15 +13,13 @@ use crate::codes::encode::Recipe;
 use crate::keys::{Keys, distance_of, key_rank};
 use crate::rerank::rerank;
 use crate::rows::Rows;
-use crate::slices::Slicing;
+use crate::slices::{BATCH_KEYS, Slicing};
+use crate::survey::squared_length;
 
-/// The spares of a query whose usual ones all lie within f32's rounding of its k-th row. Re-ranking orders them in
-/// f64. Any more than this are nearly always copies, which tie exactly and so stay in order.
-const CROWD_SPARES: usize = 4096;
-/// The crowded queries searched at once, which bounds the memory of their spares.
-const CROWD_BATCH: usize = 4096;
+const SPARE_GROWTH: usize = 32;
 /// A query this short overflows no product, even with 16,384 of the greatest floats.
 const DOT_QUERY_LENGTH: f64 = 1.0 / 256.0;
+const EPSILON: f64 = f32::EPSILON as f64;
 
 impl Exact {
     pub(super) fn search_in_single_precision(
@@ -28,44 +29,71 @@ impl Exact {
         queries: Rows,
         k: usize,
     ) -> Result<Keys> {
-        let plain = Recipe::plain(Precision::Single);
-        let (for_rows, for_queries) = match self.metric {
-            Metric::L2 => (plain, plain),
-            // Between unit vectors the squared distance is twice the cosine distance, which for a zero row is 1.
-            Metric::Cosine => {
-                (Recipe { length: 1.0, blank_bias: -1.0, ..plain }, Recipe { length: 1.0, blank_is_far: true, ..plain })
-            }
-            Metric::Dot => (plain, Recipe { length: DOT_QUERY_LENGTH, keep_digits: true, ..plain }),
-        };
-        let pass = |queries: Rows, keep: usize| -> Result<(Keys, Keys)> {
-            let candidates = self.candidates(res, rows, &for_rows, &for_queries.encode(res, queries)?, keep)?;
-            Ok((rerank(res, self.metric, rows, queries, &candidates)?.least(res, k)?, candidates))
-        };
-        let (mut found, candidates) = pass(queries, with_spares(k))?;
-        if candidates.width < rows.len() {
-            let keys = candidates.buffer.to_vec(res)?;
-            let is_crowded = |keys: &[u64]| !self.are_apart(keys[k - 1], keys[keys.len() - 1], rows.dim);
-            let each = (0..).zip(keys.chunks(candidates.width));
-            let crowded: Vec<u32> = each.filter(|(_, keys)| is_crowded(keys)).map(|(query, _)| query).collect();
-            let keep = rows.len().min(with_spares(k) + CROWD_SPARES);
-            Slicing { most: CROWD_BATCH, unit: 1, item_bytes: 32 * keep }.run(res, 0..crowded.len(), |batch| {
-                redo(res, queries, &crowded[batch], &mut found, |again| Ok(pass(again, keep)?.0))
-            })?;
+        self.search_keeping(res, rows, queries, k, with_spares(k))
+    }
+
+    fn search_keeping(&self, res: &Resources, rows: Rows, queries: Rows, k: usize, keep: usize) -> Result<Keys> {
+        let (for_rows, for_queries) = self.single_recipes(rows.dim);
+        let candidates = self.candidates(res, rows, &for_rows, &for_queries.encode(res, queries)?, keep)?;
+        let mut found = rerank(res, self.metric, rows, queries, &candidates)?.least(res, k)?;
+        if candidates.width == rows.len() {
+            return Ok(found);
         }
+        let (last_scores, last_distances) = (last_of_each(res, &candidates)?, last_of_each(res, &found)?);
+        drop(candidates);
+        let mut stretches = vec![1.0; queries.len()];
+        if self.metric == Metric::Dot {
+            let values = queries.floats().to_vec(res)?;
+            stretches = values.chunks(rows.dim).map(|query| for_queries.stretch(squared_length(query))).collect();
+        }
+        let is_proven = |at: usize| self.is_proven(last_scores[at].into(), stretches[at], last_distances[at], rows.dim);
+        let unproven: Vec<u32> = (0..queries.len() as u32).filter(|&at| !is_proven(at as usize)).collect();
+        let more = rows.len().min(k + (keep - k) * SPARE_GROWTH);
+        Slicing { most: BATCH_KEYS / more, unit: 1, item_bytes: 32 * more }.run(res, 0..unproven.len(), |batch| {
+            redo(res, queries, &unproven[batch], &mut found, |again| self.search_keeping(res, rows, again, k, more))
+        })?;
         Ok(found)
     }
 
-    /// Whether two scores differ by more than their errors, and the rounding of a true distance, could explain.
-    fn are_apart(&self, nearer: u64, farther: u64, dim: usize) -> bool {
-        let [nearer, farther] = [nearer, farther].map(|key| f64::from(distance_of(key_rank(key))));
-        let (epsilon, terms) = (f64::from(f32::EPSILON), (dim + 8) as f64);
-        let error = match self.metric {
-            Metric::L2 => terms * epsilon * farther,
-            // Stretching moved each of the two vectors by up to half an epsilon.
-            Metric::Cosine => terms * epsilon * farther + 8.0 * epsilon * (farther.sqrt() + epsilon),
-            Metric::Dot => terms * epsilon * DOT_QUERY_LENGTH * self.greatest_length,
-        };
-        let underflow = terms * epsilon * f64::from(f32::MIN_POSITIVE);
-        farther - nearer > error + underflow
+    /// For rows, and for queries.
+    fn single_recipes(&self, dim: usize) -> (Recipe<'static>, Recipe<'static>) {
+        let plain = Recipe::plain(Precision::Single);
+        match self.metric {
+            Metric::L2 => (plain, plain),
+            // Between unit vectors the squared distance is twice the cosine distance, which for a zero row is 1.
+            Metric::Cosine => (Recipe { length: 1.0, blank_bias: -1.0, ..plain }, Recipe { length: 1.0, ..plain }),
+            // The bias covers the error of the row's own sum, so that a score is never below the product.
+            Metric::Dot => (
+                Recipe { length_weight: (sum_error(dim) * DOT_QUERY_LENGTH) as f32, ..plain },
+                Recipe { length: DOT_QUERY_LENGTH, keep_digits: true, ..plain },
+            ),
+        }
     }
+
+    /// Whether every row whose negated score is `dropped` or more is farther than `kth`, or ties and has a higher id.
+    fn is_proven(&self, dropped: f64, stretch: f64, kth: f32, dim: usize) -> bool {
+        let dropped = dropped.min(f32::MAX.into()) - sum_error(dim) * f64::from(f32::MIN_POSITIVE);
+        let floor = match self.metric {
+            // Every row at distance 0 scores exactly 0, so those are already in the order of their ids.
+            Metric::L2 if kth == 0.0 => return true,
+            Metric::L2 => dropped * (1.0 - sum_error(dim)),
+            // Stretching moved each of the two vectors by up to half an epsilon.
+            Metric::Cosine => {
+                ((dropped * (1.0 - sum_error(dim))).max(0.0).sqrt() - 2.0 * EPSILON).max(0.0).powi(2) / 2.0
+            }
+            Metric::Dot => dropped / stretch,
+        };
+        // Rounding keeps the order, so a row beyond the floor rounds to no less than this.
+        floor as f32 > kth
+    }
+}
+
+/// Bounds the error of a sum of `dim` terms in f32, as a share of the sum of their sizes.
+fn sum_error(dim: usize) -> f64 {
+    (dim + 8) as f64 * EPSILON
+}
+
+/// The distance of each query's last key. Waits for the device.
+fn last_of_each(res: &Resources, keys: &Keys) -> Result<Vec<f32>> {
+    Ok(keys.buffer.to_vec(res)?.chunks(keys.width).map(|keys| distance_of(key_rank(keys[keys.len() - 1]))).collect())
 }

@@ -5,21 +5,24 @@ use std::sync::RwLock;
 use warpline_device::{Buffer, Resources, Result};
 
 use super::Graph;
+use super::calibration::Trials;
 use super::copies::find_copies;
 use super::entries::find_entries;
 use super::link::link;
 use super::lists::Lists;
 use super::neighbours::find_neighbours;
+use super::probes::choose_probes;
 use super::prune::prune;
 use super::quantiser::Quantiser;
-use super::trial::Trial;
-use crate::BuildParams;
+use super::trial::Source;
 use crate::codes::frame::FrameSample;
 use crate::exact::Exact;
+use crate::keys::NO_ID;
 use crate::rows::Rows;
 use crate::sample;
 use crate::survey::Survey;
 use crate::tuning::Tuning;
+use crate::{BuildParams, Metric};
 
 impl Graph {
     /// There is at least one row.
@@ -41,20 +44,23 @@ impl Graph {
         let trial_len = Tuning::of(res).calibration_rows.min((nodes.len() / 8).max(64));
         let picks = sample::positions(nodes.len(), trial_len, 2);
         let trial_ids: Vec<u32> = picks.map(|at| distinct_ids[at]).collect();
-        let trial = Trial::of_own_rows(res, exact, nodes, &trial_ids)?;
+        let copy_finder = (metric == Metric::Dot).then(|| Exact::new(res, Metric::L2, sample)).transpose()?;
+        let trials = Trials::new(res, exact, nodes, Source::OwnRows { copy_finder: copy_finder.as_ref() }, &trial_ids)?;
         res.report("choosing codes", 0, 1)?;
-        let (quantiser, codes) = Quantiser::choose(res, metric, nodes, &survey, sample, &trial)?;
+        let (quantiser, codes) = Quantiser::choose(res, metric, nodes, &survey, sample, &trials.few_hits)?;
         drop(survey);
 
         let lists = Lists::partition(res, &quantiser.for_rows(), nodes, &distinct_ids, codes)?;
         let codes = quantiser.for_rows().encode(res, rows.select(lists.groups.members.view()))?;
-        let neighbours = find_neighbours(res, codes.view(), &lists, 2 * degree)?;
+        let mut node_of = vec![NO_ID; rows.len()];
+        (0..).zip(lists.groups.members.to_vec(res)?).for_each(|(node, row)| node_of[row as usize] = node);
+        let probes = choose_probes(res, &lists, &quantiser, &trials.few_hits, &node_of)?;
+        let neighbours = find_neighbours(res, codes.view(), &lists, probes, 2 * degree)?;
 
         res.report("linking", 0, 2)?;
         let entries = find_entries(res, &neighbours, lists.groups.offsets.view(), degree)?;
-        let hidden = nodes_of(&lists.groups.members.to_vec(res)?, &trial_ids, rows.len());
         let mut held_out = vec![0; nodes.len()];
-        hidden.iter().for_each(|&node| held_out[node as usize] = 1);
+        trial_ids.iter().for_each(|&row| held_out[node_of[row as usize] as usize] = 1);
         let kept = prune(res, neighbours, Buffer::from_host(res, &held_out)?.view(), degree)?;
         res.report("linking", 1, 2)?;
         let edges = link(res, kept, degree)?;
@@ -62,17 +68,7 @@ impl Graph {
         let (centres, node_rows, calibration) = (lists.centres, lists.groups.members, RwLock::default());
         let graph =
             Self { metric, quantiser, codes, node_rows, next_copy, edges, degree, centres, entries, calibration };
-        graph.calibrate(res, rows, &trial, Some(Buffer::from_host(res, &hidden)?.view()))?;
+        graph.calibrate(res, rows, &trials, &node_of)?;
         Ok(graph)
     }
-}
-
-/// The node of each of the rising `ids`.
-fn nodes_of(node_rows: &[u32], ids: &[u32], rows: usize) -> Vec<u32> {
-    let mut wanted = vec![false; rows];
-    ids.iter().for_each(|&id| wanted[id as usize] = true);
-    let mut nodes: Vec<u32> =
-        (0..node_rows.len() as u32).filter(|&node| wanted[node_rows[node as usize] as usize]).collect();
-    nodes.sort_unstable_by_key(|&node| node_rows[node as usize]);
-    nodes
 }

@@ -2,71 +2,138 @@
 
 use std::ops::RangeInclusive;
 
-use warpline_device::{Resources, Result, View};
+use warpline_device::{Buffer, Resources, Result};
 
 use super::Graph;
-use super::trial::{TRIAL_K, Trial};
-use crate::params::MAX_BEAM;
+use super::trial::{Source, Trial};
+use crate::exact::Exact;
+use crate::keys::NO_ID;
 use crate::rows::Rows;
 
-const KS: [usize; 5] = [1, 3, 10, 30, TRIAL_K];
-const BEAMS: [usize; 19] = [4, 6, 8, 10, 13, 16, 22, 30, 44, 64, 100, 140, 200, 280, 400, 560, 800, 1120, 1600];
+/// Recall is measured for these numbers of hits with all the queries, and for [`MANY_HITS`] with a few, which is enough
+/// because each query then has many.
+const FEW_HITS: [usize; 5] = [1, 3, 10, 30, 100];
+const MANY_HITS: [usize; 3] = [200, 500, 1000];
+const FEW_HIT_BEAMS: [usize; 19] = [4, 6, 8, 10, 13, 16, 22, 30, 44, 64, 100, 140, 200, 280, 400, 560, 800, 1120, 1600];
+const MANY_HIT_BEAMS: [usize; 9] = [200, 280, 400, 500, 700, 1000, 1400, 2000, 2800];
+/// Beams up to this are tried on any index, however much of it they cover.
+const ALWAYS_TRIED: usize = 400;
 /// A recall is trusted to this many standard errors below its mean.
 const CAUTION: f64 = 2.0;
 /// A trial cannot see recalls above this.
 const SATURATED: f64 = 0.9995;
 
-/// For each of [`KS`], rising beams with the share of hits that each is trusted to miss at most.
+pub(crate) struct Trials {
+    pub few_hits: Trial,
+    many_hits: Trial,
+}
+
+impl Trials {
+    /// The queries are the rows `ids` of `source`, of which there is at least one.
+    pub(crate) fn new(res: &Resources, exact: &Exact, nodes: Rows, source: Source, ids: &[u32]) -> Result<Self> {
+        let some_ids: Vec<u32> = ids.iter().copied().step_by((ids.len() / 32).clamp(1, 32)).collect();
+        Ok(Self {
+            few_hits: Trial::new(res, exact, nodes, source, ids, FEW_HITS[FEW_HITS.len() - 1])?,
+            many_hits: Trial::new(res, exact, nodes, source, &some_ids, MANY_HITS[MANY_HITS.len() - 1])?,
+        })
+    }
+}
+
+/// For `k` hits, rising beams with the share of the hits that each is trusted to miss at most.
+struct Curve {
+    k: usize,
+    points: Vec<(usize, f64)>,
+}
+
+/// Curves for rising k.
 #[derive(Default)]
-pub(crate) struct Calibration([Vec<(usize, f64)>; KS.len()]);
+pub(crate) struct Calibration(Vec<Curve>);
 
 impl Calibration {
+    /// `node_of` gives each row's node. It may be empty if the trials hide no rows.
     pub(crate) fn measure(
         res: &Resources,
         graph: &Graph,
         rows: Rows,
-        trial: &Trial,
-        hidden: Option<View<u32>>,
+        trials: &Trials,
+        node_of: &[u32],
     ) -> Result<Self> {
-        let (mut curves, mut saturated) = (Self::default(), [false; KS.len()]);
-        let nodes = graph.node_rows.len();
-        for (step, beam) in BEAMS.into_iter().enumerate() {
-            res.report("calibrating", step, BEAMS.len())?;
+        let (nodes, mut all) = (graph.node_rows.len(), Vec::new());
+        let plans =
+            [(&trials.few_hits, &FEW_HITS[..], &FEW_HIT_BEAMS[..]), (&trials.many_hits, &MANY_HITS, &MANY_HIT_BEAMS)];
+        let mut steps = 0..FEW_HIT_BEAMS.len() + MANY_HIT_BEAMS.len();
+        // A trial without a miss does not show that there are none.
+        let unseen = 0.5 / trials.few_hits.queries().len() as f64;
+        for (trial, ks, beams) in plans {
+            let count = trial.queries().len();
+            let mut curves: Vec<_> = ks.iter().map(|&k| (Curve { k, points: Vec::new() }, vec![0.0; count])).collect();
             // A walk that meets every node loses to exact search on any device.
-            if beam > 4 * TRIAL_K && beam * graph.degree > nodes {
-                break;
+            for &beam in beams.iter().filter(|&&beam| beam <= ALWAYS_TRIED || beam * graph.degree <= nodes) {
+                res.report("calibrating", steps.next().unwrap_or_default(), steps.end)?;
+                let is_open = |(curve, recalls): &&mut (Curve, Vec<f64>)| curve.k <= beam && mean(recalls) < SATURATED;
+                let open: Vec<_> = curves.iter_mut().filter(is_open).collect();
+                let Some((last, _)) = open.last() else { continue };
+                // A query that has found all its hits is taken to find them with any wider beam.
+                let is_pending = |&query: &u32| open.iter().any(|(_, recalls)| recalls[query as usize] < 1.0);
+                let pending: Vec<u32> = (0..count as u32).filter(is_pending).collect();
+                let keys = walk_some(res, graph, rows, trial, &pending, node_of, (last.k, beam))?;
+                for (curve, recalls) in open {
+                    let depth = graph.quantiser.depth(curve.k, beam.min(nodes));
+                    for (&query, keys) in pending.iter().zip(keys.chunks(keys.len() / pending.len())) {
+                        recalls[query as usize] = trial.recall(query as usize, keys, depth, curve.k);
+                    }
+                    curve.points.push((beam, 1.0 - mean(recalls) + CAUTION * standard_error(recalls) + unseen));
+                }
             }
-            let open: Vec<usize> = (0..KS.len()).filter(|&at| !saturated[at] && KS[at] <= beam).collect();
-            let Some(&last) = open.last() else { continue };
-            let found = graph.search(res, rows, trial.queries(), KS[last], beam, hidden)?;
-            let keys = found.buffer.to_vec(res)?;
-            for at in open {
-                let recall = trial.recall(&keys, found.width, graph.quantiser.depth(KS[at], beam.min(nodes)), KS[at]);
-                // Half a query more, since a trial without a miss does not show that there are none.
-                let unseen = 0.5 / trial.queries().len() as f64;
-                curves.0[at].push((beam, 1.0 - recall.mean + CAUTION * recall.error + unseen));
-                saturated[at] = recall.mean >= SATURATED;
-            }
+            all.extend(curves.into_iter().map(|(curve, _)| curve));
         }
-        Ok(curves)
+        Ok(Self(all))
     }
 
     pub(crate) fn beam_for(&self, k: usize, recall: f64) -> Option<usize> {
-        let beam = |at: usize| beam_on(&self.0[at], 1.0 - recall);
-        let beam = match KS.iter().position(|&measured| measured >= k) {
-            Some(at) if at == 0 || KS[at] == k => beam(at)?,
-            Some(at) => between((KS[at - 1] as f64, beam(at - 1)?), (KS[at] as f64, beam(at)?), k as f64, 0.0..=1.0),
-            // The beam needed grows more slowly than k, so this errs on the side of recall.
-            None => beam(KS.len() - 1)? * k as f64 / TRIAL_K as f64,
-        };
-        Some((beam.ceil() as usize).max(k)).filter(|&beam| beam <= MAX_BEAM)
+        let at = self.0.iter().position(|curve| curve.k >= k)?;
+        let point = |at: usize| Some((self.0[at].k as f64, self.0[at].beam_for(1.0 - recall)?));
+        let (above, beam) = point(at)?;
+        // Among many hits, the curves are too far apart to tell where a cluster runs out.
+        let interpolates = at > 0 && at < FEW_HITS.len() && self.0[at].k > k;
+        let beam = if interpolates { between(point(at - 1)?, (above, beam), k as f64, 0.0..=1.0) } else { beam };
+        Some((beam.ceil() as usize).max(k))
     }
 }
 
-fn beam_on(curve: &[(usize, f64)], allowed: f64) -> Option<f64> {
-    let at = curve.iter().position(|&(_, missed)| missed <= allowed)?;
-    let point = |at: usize| (curve[at].1, curve[at].0 as f64);
-    Some(if at == 0 { point(at).1 } else { between(point(at - 1), point(at), allowed, f64::MIN..=-1.0 / 3.0) })
+/// The true keys of the nodes that lead the beam of each of these of a trial's `queries`.
+fn walk_some(
+    res: &Resources,
+    graph: &Graph,
+    rows: Rows,
+    trial: &Trial,
+    queries: &[u32],
+    node_of: &[u32],
+    (k, beam): (usize, usize),
+) -> Result<Vec<u64>> {
+    let values = trial.queries().select(Buffer::from_host(res, queries)?.view()).widen(res)?;
+    let hidden_rows = queries.iter().filter_map(|&query| trial.hidden.get(query as usize)).flatten();
+    let hidden: Vec<u32> = hidden_rows.map(|&row| node_of.get(row as usize).map_or(NO_ID, |&node| node)).collect();
+    let hidden = (!hidden.is_empty()).then(|| Buffer::from_host(res, &hidden)).transpose()?;
+    let queries = Rows::of_floats(values.view(), rows.dim);
+    graph.search(res, rows, queries, k, beam, hidden.as_ref().map(Buffer::view))?.buffer.to_vec(res)
+}
+
+fn mean(values: &[f64]) -> f64 {
+    values.iter().sum::<f64>() / values.len() as f64
+}
+
+fn standard_error(values: &[f64]) -> f64 {
+    let mean = mean(values);
+    values.iter().map(|value| (value - mean).powi(2)).sum::<f64>().sqrt() / values.len() as f64
+}
+
+impl Curve {
+    fn beam_for(&self, allowed: f64) -> Option<f64> {
+        let at = self.points.iter().position(|&(_, missed)| missed <= allowed)?;
+        let point = |at: usize| (self.points[at].1, self.points[at].0 as f64);
+        Some(if at == 0 { point(at).1 } else { between(point(at - 1), point(at), allowed, f64::MIN..=-1.0 / 3.0) })
+    }
 }
 
 /// The beam at `x` on the power law through two points. If its exponent is not a `usual` one, a cliff lies somewhere

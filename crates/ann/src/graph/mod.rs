@@ -9,6 +9,7 @@ pub(crate) mod link;
 pub(crate) mod lists;
 pub(crate) mod means;
 pub(crate) mod neighbours;
+mod probes;
 pub(crate) mod prune;
 mod quantiser;
 mod trial;
@@ -19,10 +20,10 @@ use std::sync::{PoisonError, RwLock};
 
 use warpline_device::{Buffer, Resources, Result, View};
 
-use self::calibration::Calibration;
+use self::calibration::{Calibration, Trials};
 use self::groups::Groups;
 use self::quantiser::Quantiser;
-use self::trial::Trial;
+use self::trial::Source;
 use self::walk::Walk;
 use crate::Metric;
 use crate::codes::{Codes, Precision};
@@ -31,6 +32,7 @@ use crate::keys::Keys;
 use crate::nearest::Nearest;
 use crate::rerank::rerank;
 use crate::rows::Rows;
+use crate::sample;
 use crate::tuning::Tuning;
 
 pub(crate) struct Graph {
@@ -58,7 +60,7 @@ impl Graph {
     }
 
     /// The keys of the true distances and first rows of the nodes that lead each query's beam, in the beam's order.
-    /// A query's `hidden` node is never visited.
+    /// A query's `hidden` nodes are never visited.
     pub(crate) fn search(
         &self,
         res: &Resources,
@@ -82,12 +84,15 @@ impl Graph {
     }
 
     pub(crate) fn recalibrate(&self, res: &Resources, rows: Rows, exact: &Exact, queries: Rows) -> Result<()> {
-        let trial = Trial::of_queries(res, exact, rows.select(self.node_rows.view()), queries)?;
-        self.calibrate(res, rows, &trial, None)
+        // More than this would not change a calibration.
+        const MOST_QUERIES: usize = 16_384;
+        let ids: Vec<u32> = sample::positions(queries.len(), MOST_QUERIES, 3).map(|at| at as u32).collect();
+        let trials = Trials::new(res, exact, rows.select(self.node_rows.view()), Source::Queries(queries), &ids)?;
+        self.calibrate(res, rows, &trials, &[])
     }
 
-    fn calibrate(&self, res: &Resources, rows: Rows, trial: &Trial, hidden: Option<View<u32>>) -> Result<()> {
-        let calibration = Calibration::measure(res, self, rows, trial, hidden)?;
+    fn calibrate(&self, res: &Resources, rows: Rows, trials: &Trials, node_of: &[u32]) -> Result<()> {
+        let calibration = Calibration::measure(res, self, rows, trials, node_of)?;
         *self.calibration.write().unwrap_or_else(PoisonError::into_inner) = calibration;
         Ok(())
     }

@@ -14,8 +14,11 @@ use crate::nearest::{Nearest, Probes};
 use crate::slices::Slicing;
 use crate::tuning::Tuning;
 
-/// A node votes for this many of its nearest lists.
+/// A node votes for this many of its nearest lists, or as many as can win.
 const VOTES_PER_NODE: usize = 32;
+/// Nodes that share a code all fall in one list. Past this many times the mean size, only part of it is searched, or
+/// the time would grow with its square.
+const LONGEST_LIST: usize = 48;
 /// The tiles of one pass. With its votes, that bounds its memory.
 const PASS_TILES: usize = 4096;
 const PASS_VOTES: usize = 1 << 26;
@@ -26,18 +29,31 @@ pub(crate) struct Neighbours {
     pub width: usize,
 }
 
-pub(crate) fn find_neighbours(res: &Resources, codes: CodesView, lists: &Lists, width: usize) -> Result<Neighbours> {
+/// Each tile searches `count` of the lists.
+pub(crate) fn find_neighbours(
+    res: &Resources,
+    codes: CodesView,
+    lists: &Lists,
+    count: usize,
+    width: usize,
+) -> Result<Neighbours> {
     let (tuning, centres) = (Tuning::of(res), lists.centres.view());
     let (most, unit) = (PASS_TILES.min(PASS_VOTES / centres.len()) * tuning.tile_rows, tuning.tile_rows);
     let slicing = Slicing { most, unit, item_bytes: 16 * width + 4 * centres.len() / unit };
     let (mut nodes, mut no_offsets) = (Buffer::scratch(res, codes.len() * width)?, Buffer::scratch(res, 0)?);
     slicing.run(res, 0..codes.len(), |Range { start: first, end }| {
         res.report("finding neighbours", first, codes.len())?;
-        let (queries, count) = (codes.slice(first..end), tuning.probes.min(centres.len()));
-        let winners = top_k(res, vote(res, queries, centres)?.view(), centres.len(), &TopKOptions::largest(count))?;
+        let queries = codes.slice(first..end);
+        let winners =
+            top_k(res, vote(res, queries, centres, count)?.view(), centres.len(), &TopKOptions::largest(count))?;
         let positions = winners.positions().expect("positions were asked for");
-        let probes =
-            Some(Probes { lists: positions, votes: winners.keys(), count, offsets: lists.groups.offsets.view() });
+        let probes = Some(Probes {
+            lists: positions,
+            votes: winners.keys(),
+            count,
+            offsets: lists.groups.offsets.view(),
+            most_rows: LONGEST_LIST * tuning.list_rows,
+        });
         let keys = Nearest { own_row: Some(first), probes, ..Nearest::new(queries, codes, width) }.run(res)?;
         split_keys(res, keys.buffer.view(), nodes.slice_mut(first * width..end * width), no_offsets.view_mut())
     })?;
@@ -45,9 +61,9 @@ pub(crate) fn find_neighbours(res: &Resources, codes: CodesView, lists: &Lists, 
 }
 
 /// Each tile's votes for each list.
-fn vote(res: &Resources, nodes: CodesView, centres: CodesView) -> Result<Buffer<u32>> {
+fn vote(res: &Resources, nodes: CodesView, centres: CodesView, probes: usize) -> Result<Buffer<u32>> {
     let (tile_rows, lists) = (Tuning::of(res).tile_rows, centres.len());
-    let choices = Nearest::new(nodes, centres, VOTES_PER_NODE.min(lists)).run(res)?;
+    let choices = Nearest::new(nodes, centres, VOTES_PER_NODE.min(probes)).run(res)?;
     // A node's own list outweighs a whole tile's other votes, so that it is among the winners.
     let weights: Vec<u32> =
         (0..choices.width as u32).map(|rank| 4096u32.checked_div(rank).unwrap_or(1 << 20)).collect();

@@ -6,7 +6,7 @@
 
 use warpline_device::{Resources, Result};
 
-use super::trial::Trial;
+use super::trial::{HIDDEN, Trial};
 use crate::Metric;
 use crate::codes::encode::Recipe;
 use crate::codes::frame::{Frame, FrameSample};
@@ -47,10 +47,14 @@ impl Quantiser {
             let quantiser = Self::fit(res, metric, Recipe { lift_square, ..Recipe::plain(precision) }, nodes, sample)?;
             let codes = quantiser.for_rows().encode(res, nodes)?;
             let queries = quantiser.for_queries().encode(res, trial.queries())?;
-            // One more, for the query itself.
-            let candidates = Nearest::new(queries.view(), codes.view(), deepest + 1).run(res)?;
+            // The query itself and its near copies will be among them.
+            let candidates = Nearest::new(queries.view(), codes.view(), deepest + HIDDEN).run(res)?;
             let keys = rerank(res, metric, nodes, trial.queries(), &candidates)?.buffer.to_vec(res)?;
-            let enough = |&depth: &usize| trial.recall(&keys, candidates.width, depth, 10).mean >= KEPT_SHARE;
+            let enough = |&depth: &usize| {
+                let each = keys.chunks(candidates.width).enumerate();
+                let total: f64 = each.map(|(query, keys)| trial.recall(query, keys, depth, 10)).sum();
+                total >= KEPT_SHARE * trial.queries().len() as f64
+            };
             let depth = DEPTHS_FOR_10.into_iter().find(enough);
             if depth.is_some() || choices.peek().is_none() {
                 return Ok((Self { depth_for_10: depth.unwrap_or(deepest), ..quantiser }, codes));

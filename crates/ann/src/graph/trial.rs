@@ -3,49 +3,56 @@
 use warpline_device::{Buffer, Resources, Result};
 
 use crate::exact::Exact;
-use crate::keys::{NO_KEY, key_id, key_rank};
+use crate::keys::{NO_ID, NO_KEY, distance_of, key_id, key_rank};
 use crate::rows::Rows;
-use crate::sample;
 
-/// The most hits for which recall is measured.
-pub(crate) const TRIAL_K: usize = 100;
-/// More real queries than this would not change a calibration.
-const MAX_QUERIES: usize = 16_384;
+/// The most rows hidden from one query.
+pub(crate) const HIDDEN: usize = 16;
+/// Rows are a query's near copies if the next row's squared distance is this many times theirs.
+const COPY_GAP: f32 = 4.0;
+
+/// Where a trial's queries come from.
+#[derive(Clone, Copy)]
+pub(crate) enum Source<'a> {
+    /// Real queries.
+    Queries(Rows<'a>),
+    /// The index's own rows. Each must find neither itself nor its near copies, which a new query would not have.
+    /// Where the metric does not show which those are, `copy_finder` does.
+    OwnRows { copy_finder: Option<&'a Exact> },
+}
 
 pub(crate) struct Trial {
     queries: Buffer<f32>,
     dim: usize,
-    /// The row that each query is, if they are rows.
-    own_ids: Vec<u32>,
-    /// The ranks of the true distances of each query's nearest nodes, itself aside.
-    truth: Vec<Vec<u32>>,
-}
-
-/// A mean over queries, and its standard error.
-pub(crate) struct Recall {
-    pub mean: f64,
-    pub error: f64,
+    /// Empty, or for each query the rows that it must not find: its own first, and padded with `NO_ID`.
+    pub hidden: Vec<[u32; HIDDEN]>,
+    /// The true keys of each query's nearest other nodes.
+    truth: Vec<Vec<u64>>,
 }
 
 impl Trial {
-    /// Takes the rows `ids` as queries that never find themselves.
-    pub(crate) fn of_own_rows(res: &Resources, exact: &Exact, nodes: Rows, ids: &[u32]) -> Result<Self> {
-        let queries = nodes.select(Buffer::from_host(res, ids)?.view()).widen(res)?;
-        Self::answer(res, exact, nodes, queries, ids.to_vec())
-    }
-
-    pub(crate) fn of_queries(res: &Resources, exact: &Exact, nodes: Rows, queries: Rows) -> Result<Self> {
-        let picks: Vec<u32> = sample::positions(queries.len(), MAX_QUERIES, 3).map(|at| at as u32).collect();
-        let queries = queries.select(Buffer::from_host(res, &picks)?.view()).widen(res)?;
-        Self::answer(res, exact, nodes, queries, Vec::new())
-    }
-
-    fn answer(res: &Resources, exact: &Exact, nodes: Rows, queries: Buffer<f32>, own_ids: Vec<u32>) -> Result<Self> {
-        let mut trial = Self { queries, dim: nodes.dim, own_ids, truth: Vec::new() };
-        let keys = exact.search(res, nodes, trial.queries(), TRIAL_K + 1)?;
-        let found = keys.buffer.to_vec(res)?;
-        trial.truth =
-            found.chunks(keys.width).enumerate().map(|(query, keys)| trial.ranks(query, keys).collect()).collect();
+    /// Finds the `k` nearest `nodes` of the rows `ids` of `source`.
+    pub(crate) fn new(
+        res: &Resources,
+        exact: &Exact,
+        nodes: Rows,
+        source: Source,
+        ids: &[u32],
+        k: usize,
+    ) -> Result<Self> {
+        let from = if let Source::Queries(queries) = source { queries } else { nodes };
+        let queries = from.select(Buffer::from_host(res, ids)?.view()).widen(res)?;
+        let mut trial = Self { queries, dim: nodes.dim, hidden: Vec::new(), truth: Vec::new() };
+        let nearest = |exact: &Exact, k: usize| exact.search(res, nodes, trial.queries(), k)?.buffer.to_vec(res);
+        let found = nearest(exact, k + HIDDEN)?;
+        if let Source::OwnRows { copy_finder } = source {
+            let apart = copy_finder.map(|finder| nearest(finder, HIDDEN + 1)).transpose()?;
+            let keys = apart.as_ref().unwrap_or(&found);
+            trial.hidden =
+                keys.chunks(keys.len() / ids.len()).zip(ids).map(|(keys, &own)| with_copies(own, keys)).collect();
+        }
+        let each = found.chunks(found.len() / ids.len()).enumerate();
+        trial.truth = each.map(|(query, keys)| trial.visible(query, keys).take(k).collect()).collect();
         Ok(trial)
     }
 
@@ -53,24 +60,31 @@ impl Trial {
         Rows::of_floats(self.queries.view(), self.dim)
     }
 
-    fn ranks<'a>(&self, query: usize, keys: &'a [u64]) -> impl Iterator<Item = u32> + use<'a> {
-        let own = self.own_ids.get(query).copied();
-        keys.iter().filter(move |&&key| key != NO_KEY && Some(key_id(key)) != own).map(|&key| key_rank(key))
+    /// The ids of each query's `k` nearest rows.
+    pub(crate) fn nearest_rows(&self, k: usize) -> impl Iterator<Item = impl Iterator<Item = u32>> {
+        self.truth.iter().map(move |keys| keys.iter().take(k).map(|&key| key_id(key)))
     }
 
-    /// The recall of `k` hits chosen from the first `depth` of each query's `width` true keys, counted by distance.
-    pub(crate) fn recall(&self, keys: &[u64], width: usize, depth: usize, k: usize) -> Recall {
-        let (mut sum, mut squares) = (0.0, 0.0);
-        for (query, (keys, truth)) in keys.chunks(width).zip(&self.truth).enumerate() {
-            let wanted = &truth[..k.min(truth.len())];
-            let share = wanted.last().map_or(1.0, |&last| {
-                let matched = self.ranks(query, keys).take(depth).filter(|&rank| rank <= last).count();
-                matched.min(wanted.len()) as f64 / wanted.len() as f64
-            });
-            (sum, squares) = (sum + share, squares + share * share);
-        }
-        let count = self.truth.len() as f64;
-        let mean = sum / count;
-        Recall { mean, error: ((squares / count - mean * mean).max(0.0) / count).sqrt() }
+    fn visible<'a>(&'a self, query: usize, keys: &'a [u64]) -> impl Iterator<Item = u64> {
+        let hidden = self.hidden.get(query).map_or(&[][..], |ids| &ids[..ids.partition_point(|&id| id != NO_ID)]);
+        keys.iter().copied().filter(move |&key| key != NO_KEY && !hidden.contains(&key_id(key)))
     }
+
+    /// A query's recall of `k` hits chosen from the first `depth` of these true `keys`, counted by distance.
+    pub(crate) fn recall(&self, query: usize, keys: &[u64], depth: usize, k: usize) -> f64 {
+        let wanted = &self.truth[query][..k.min(self.truth[query].len())];
+        wanted.last().map_or(1.0, |&last| {
+            let matched = self.visible(query, keys).take(depth).filter(|&key| key_rank(key) <= key_rank(last)).count();
+            matched.min(wanted.len()) as f64 / wanted.len() as f64
+        })
+    }
+}
+
+/// `own`, and the rows that come before the last wide gap among the first of its sorted `keys`.
+fn with_copies(own: u32, keys: &[u64]) -> [u32; HIDDEN] {
+    let distance = |key: u64| distance_of(key_rank(key));
+    let gap = keys.windows(2).take(HIDDEN).rposition(|pair| distance(pair[0]) * COPY_GAP < distance(pair[1]));
+    let copies = keys[..gap.map_or(0, |at| at + 1)].iter().map(|&key| key_id(key)).filter(|&id| id != own);
+    let mut ids = [own].into_iter().chain(copies);
+    std::array::from_fn(|_| ids.next().unwrap_or(NO_ID))
 }

@@ -3,18 +3,21 @@
 use std::array::from_fn;
 use std::ops::Range;
 
+use bytemuck::cast_slice_mut;
 use warpline_device::{Cpu, Resources, Result};
 
 use super::Nearest;
 use super::pool::Pool;
 use crate::codes::Precision;
 use crate::keys::{Keys, key_rank, make_key};
-use crate::simd::{Lanes, Score, Simd, TILE_QUERIES, TILE_ROWS, Tile, ones};
+use crate::simd::{Lanes, Score, Simd, TILE_QUERIES, TILE_ROWS, Tile, ones, prefetch};
 use crate::tuning::Tuning;
 use crate::workers::for_each_with_scratch;
 
 /// Fewer bytes of codes than this are not worth a thread.
 const PART_BYTES: usize = 1 << 17;
+/// Rows are asked of memory this many early.
+const AHEAD: usize = 2 * TILE_ROWS;
 
 pub(super) fn nearest(res: &Resources, cpu: &Cpu, job: &Nearest) -> Result<Keys> {
     let (scan, rows) = (Scan::new(res, cpu, job)?, job.codes.len());
@@ -29,7 +32,12 @@ pub(super) fn nearest(res: &Resources, cpu: &Cpu, job: &Nearest) -> Result<Keys>
         let (lists, votes, offsets) = (probes.lists.host(cpu)?, probes.votes.host(cpu)?, probes.offsets.host(cpu)?);
         scan.run(res, cpu, earlier.as_slice(), &mut out, |_, group| {
             let voted = (group * probes.count..(group + 1) * probes.count).filter(|&probe| votes[probe] > 0);
-            voted.map(|probe| lists[probe] as usize).map(|list| offsets[list] as usize..offsets[list + 1] as usize)
+            let wanted = (job.own_row.unwrap_or(0) + group * scan.group_len).saturating_sub(probes.most_rows / 2);
+            voted.map(|probe| lists[probe] as usize).map(move |list| {
+                let (begin, end) = (offsets[list] as usize, offsets[list + 1] as usize);
+                let begin = wanted.min(end.saturating_sub(probes.most_rows)).max(begin);
+                begin..end.min(begin + probes.most_rows)
+            })
         })?;
     } else if parts <= 1 {
         scan.run(res, cpu, earlier.as_slice(), &mut out, |_, _| Some(0..rows))?;
@@ -116,8 +124,10 @@ impl<'a> Scan<'a> {
     /// Offers each row of `spans` to the pools of the queries from `first` on.
     fn offer_rows(&self, first: usize, spans: impl IntoIterator<Item = Range<usize>>, pools: &mut [Pool]) {
         let (size, words) = (self.code_bytes, self.code_words);
-        let mut room = vec![0; TILE_ROWS * size / 2];
-        let panels = self.transpose(first..first + pools.len(), &mut room);
+        // As lanes, so that no vector straddles two cache lines.
+        let mut room = vec![Lanes::default(); (TILE_ROWS * size / 2).div_ceil(TILE_QUERIES)];
+        let room = cast_slice_mut(&mut room);
+        let panels = self.transpose(first..first + pools.len(), room);
         let bounds_of = |pools: &[Pool]| Lanes(from_fn(|at| pools.get(at).map_or(0, |pool| key_rank(pool.bound()))));
         let mut bounds: Vec<Lanes> = pools.chunks(TILE_QUERIES).map(bounds_of).collect();
         let mut ranks = [Lanes::default(); TILE_ROWS];
@@ -125,7 +135,10 @@ impl<'a> Scan<'a> {
             for start in span.clone().step_by(TILE_ROWS) {
                 // A short last tile repeats its last row.
                 let count = TILE_ROWS.min(span.end - start);
-                let block = self.simd.words(self.precision, &self.codes[start * size..][..count * size], &mut room);
+                let block = self.simd.words(self.precision, &self.codes[start * size..][..count * size], room);
+                prefetch(
+                    self.codes.get((start + AHEAD) * size..(start + AHEAD + TILE_ROWS) * size).unwrap_or_default(),
+                );
                 let rows = from_fn(|row| &block[row.min(count - 1) * words..][..words]);
                 let biases = from_fn(|row| self.biases[start + row.min(count - 1)]);
                 for (panel, (pools, bounds)) in pools.chunks_mut(TILE_QUERIES).zip(&mut bounds).enumerate() {

@@ -19,6 +19,8 @@ pub(crate) struct Probes<'a> {
     pub count: usize,
     /// Where each list starts among the codes.
     pub offsets: View<'a, u32>,
+    /// Of a longer list, only this many codes are scored: those closest in number to the tile's own.
+    pub most_rows: usize,
 }
 
 #[derive(Clone, Copy)]

@@ -1,8 +1,8 @@
 //! Exact search on values that defeat a low-precision pass, or a careless selection.
 
-use warpline_ann::{Metric, f16};
+use warpline_ann::{BuildParams, Metric, SearchParams, f16};
 
-use crate::support::{Data, METRICS, Random, TYPES, Type, assert_exact, resources, sized};
+use crate::support::{Data, METRICS, Random, TYPES, Type, assert_exact, resources, search, sized};
 
 fn row_count() -> usize {
     sized(3000, 200)
@@ -201,4 +201,14 @@ fn only_zero_rows() {
 fn zero_queries() {
     let rows = Random::new(13).gaussian(row_count(), 5).map(|row, _, value| if row % 7 == 3 { 0.0 } else { value });
     assert_exact_by_every_metric(&rows, &Data::from_fn(2, 5, |row, _| [0.0, -0.0][row]));
+}
+
+#[test]
+fn products_that_cancel_in_f32_still_rank_every_row() {
+    let count = sized(6000, 900);
+    let rows = Data::from_fn(count, 3, |row, column| if column == 1 { row as f32 / count as f32 } else { 1e8 });
+    let (res, query) = (resources(), Data::new([1.0, 1.0, -1.0], 3));
+    let index = rows.index(&res, &BuildParams::new(Metric::Dot).exact_only()).unwrap();
+    let found = search(&res, &index, &query, &SearchParams::new(2).exact());
+    assert_eq!(found.ids, [count as u64 - 1, count as u64 - 2]);
 }

@@ -164,3 +164,35 @@ fn recalibrating_with_shifted_queries_holds_their_recall() {
     assert_eq!(search(&res, &index, &few, &params), hits, "the graph itself is unchanged");
     assert_calibrated(&res, &index, &rows, &unseen);
 }
+
+#[test]
+fn rows_with_near_copies_that_the_queries_lack() {
+    let (res, mut random) = (resources(), Random::new(31));
+    for (metric, dim) in [(Metric::L2, 32), (Metric::Dot, 16)] {
+        let (originals, queries) = random.gaussian(sized(4000, 150) + query_count(), dim).hold_out(query_count());
+        let rows = originals.map(|_, _, value| value + 1e-3 * random.normal()).followed_by(&originals);
+        assert_calibrated(&res, &rows.index(&res, &BuildParams::new(metric)).unwrap(), &rows, &queries);
+    }
+}
+
+#[test]
+fn more_hits_than_a_cluster_holds() {
+    let (res, count) = (resources(), sized(60, 4));
+    let (rows, queries) = Random::new(32).clusters(count, 0.1, 105 * count + 60, 32).hold_out(60);
+    let index = rows.index(&res, &BuildParams::new(Metric::L2)).unwrap();
+    let found = search(&res, &index, &queries, &through_graph(&index, 140, 0.9));
+    let recall = Oracle::new(&rows, &queries, Metric::L2, 140).recall(&found);
+    assert!(recall >= 0.89, "{recall} by {:?}", found.method);
+}
+
+#[test]
+fn many_parallel_rows_under_cosine_hide_no_others() {
+    let (res, mut random) = (resources(), Random::new(33));
+    let (others, queries) = random.gaussian(sized(3000, 200), 8).hold_out(sized(500, 40));
+    // Distinct rows with one code, which make one list too long to be searched whole.
+    let parallel = Data::from_fn(sized(30_000, 100), 8, |row, column| if column == 0 { 1.0 + row as f32 } else { 0.0 });
+    let rows = others.followed_by(&parallel);
+    let index = rows.index(&res, &BuildParams::new(Metric::Cosine)).unwrap();
+    let found = search(&res, &index, &queries, &SearchParams::new(10).beam(100));
+    assert!(Oracle::new(&rows, &queries, Metric::Cosine, 10).recall(&found) >= 0.9);
+}

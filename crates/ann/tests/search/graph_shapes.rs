@@ -1,6 +1,6 @@
 //! The graph at every degree, beam and code size that the kernels treat differently.
 
-use warpline_ann::{BuildParams, Index, Method, Metric, SearchParams, f16};
+use warpline_ann::{BuildParams, Index, Metric, SearchParams, f16};
 
 use crate::support::{Data, METRICS, Oracle, Random, TYPES, Type, assert_codes, resources, search, sized};
 
@@ -91,7 +91,7 @@ fn beams_from_least_to_greatest() {
     for &beam in sized(&[1, 2, 31, 32, 33, 63, 64, 65, 255, 257, 1000, 4095, 4096][..], &[1, 31, 33, 4096]) {
         for k in [1, beam.min(33)] {
             let found = search(&res, &index, &queries, &SearchParams::new(k).beam(beam));
-            assert_eq!(found.method, Method::Graph { beam });
+            assert_eq!(crate::support::beam_of(found.method), Some(beam));
             let floor = match beam {
                 ..31 => 0.4,
                 31..255 => 0.9,

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use warpline_ann::{BuildParams, Index, Method, Metric, SearchParams};
 
-use crate::support::{Data, METRICS, Oracle, Random, resources, search, sized};
+use crate::support::{Data, METRICS, Oracle, Random, beam_of, resources, search, sized};
 
 static DATA: LazyLock<(Data, Data)> =
     LazyLock::new(|| Random::new(1).gaussian(sized(5000, 220), 16).hold_out(sized(1000, 20)));
@@ -29,7 +29,7 @@ fn a_recall_is_met_by_either_method() {
     let oracle = Oracle::new(rows, queries, Metric::L2, 10);
     for asked in [f64::MIN_POSITIVE, 0.5, 0.95, 0.9999] {
         let found = search(&res, &INDEX, queries, &SearchParams::new(10).recall(asked));
-        if let Method::Graph { beam } = found.method {
+        if let Method::Graph { beam, .. } = found.method {
             assert_eq!(Some(beam), INDEX.beam_for(10, asked));
         }
         let recall = oracle.recall(&found);
@@ -39,16 +39,16 @@ fn a_recall_is_met_by_either_method() {
 
 #[test]
 fn a_beam_always_walks_the_graph_and_is_raised_to_k() {
-    assert_eq!(method_for(SearchParams::new(1).beam(1)), Method::Graph { beam: 1 });
-    assert_eq!(method_for(SearchParams::new(10).beam(4096)), Method::Graph { beam: 4096 });
-    assert_eq!(method_for(SearchParams::new(10).beam(3)), Method::Graph { beam: 10 });
+    assert_eq!(beam_of(method_for(SearchParams::new(1).beam(1))), Some(1));
+    assert_eq!(beam_of(method_for(SearchParams::new(10).beam(4096))), Some(4096));
+    assert_eq!(beam_of(method_for(SearchParams::new(10).beam(3))), Some(10));
 }
 
 #[test]
 fn the_last_of_recall_beam_and_exact_holds() {
     assert_eq!(method_for(SearchParams::new(5).beam(20).exact()), Method::Exact);
     assert_eq!(method_for(SearchParams::new(5).beam(20).recall(1.0)), Method::Exact);
-    assert_eq!(method_for(SearchParams::new(5).exact().recall(1.0).beam(20)), Method::Graph { beam: 20 });
+    assert_eq!(beam_of(method_for(SearchParams::new(5).exact().recall(1.0).beam(20))), Some(20));
 }
 
 #[test]
@@ -57,11 +57,11 @@ fn a_walk_over_much_of_the_index_loses_to_exact_search() {
 }
 
 #[test]
-fn a_short_walk_is_chosen_only_among_many_rows() {
-    let (res, (rows, queries)) = (resources(), Random::new(2).gaussian(sized(80_000, 60), 3).hold_out(20));
+fn a_short_walk_is_chosen_among_many_rows() {
+    let (res, (rows, queries)) = (resources(), Random::new(2).gaussian(sized(80_000, 300), 3).hold_out(20));
     let index = rows.index(&res, &BuildParams::new(Metric::L2).degree(8)).unwrap();
-    let walk = Method::Graph { beam: index.beam_for(1, 0.8).unwrap() };
-    assert_eq!(search(&res, &index, &queries, &SearchParams::new(1).recall(0.8)).method, sized(walk, Method::Exact));
+    let chosen = search(&res, &index, &queries, &SearchParams::new(1).recall(0.8)).method;
+    assert_eq!(beam_of(chosen), Some(index.beam_for(1, 0.8).unwrap()));
 }
 
 #[test]

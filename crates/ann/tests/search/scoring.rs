@@ -1,7 +1,7 @@
 //! `Index::score` and `Hits::recall`.
 
 use approx::assert_relative_eq;
-use warpline_ann::{BuildParams, Hits, Metric, SearchParams};
+use warpline_ann::{Buffer, BuildParams, Hits, Metric, SearchParams};
 
 use crate::support::{Data, Found, METRICS, Oracle, Random, TYPES, resources, sized};
 
@@ -70,4 +70,16 @@ fn recall_against_exact_search_agrees_with_the_oracle() {
         assert!(0.0 < expected && expected < 1.0, "{metric}: the walk should find only some, not {expected}");
         assert_relative_eq!(rough.recall(&res, &truth).unwrap(), expected);
     }
+}
+
+#[test]
+fn a_search_fills_the_views_that_it_is_given_and_no_more() {
+    let (res, (rows, queries)) = (resources(), Random::new(9).gaussian(105, 5).hold_out(5));
+    let (index, params) = (rows.index(&res, &BuildParams::new(Metric::L2)).unwrap(), SearchParams::new(3).beam(20));
+    let (expected, queries) = (crate::support::search(&res, &index, &queries, &params), queries.queries(&res).unwrap());
+    let (mut ids, mut distances) = (Buffer::filled(&res, 17, 777).unwrap(), Buffer::filled(&res, 15, 0.0).unwrap());
+    assert!(index.search_into(&res, &queries, &params, ids.view_mut(), distances.view_mut()).is_err());
+    let method = index.search_into(&res, &queries, &params, ids.slice_mut(1..16), distances.view_mut()).unwrap();
+    assert_eq!(ids.to_vec(&res).unwrap(), [&[777], &expected.ids[..], &[777]].concat());
+    assert_eq!((distances.to_vec(&res).unwrap(), method), (expected.distances, expected.method));
 }

@@ -64,11 +64,7 @@ fn encode_from(
 #[inline(always)]
 fn round(recipe: &Recipe, values: &mut [f32], dim: usize, blank: bool, code: &mut [u8]) -> u32 {
     let limit = if recipe.precision == Precision::Single { f32::MAX } else { HALF_LIMIT };
-    let far = blank && recipe.blank_is_far;
-    if far {
-        values.fill(limit);
-    }
-    let blank_bias = if blank && !far { recipe.blank_bias } else { 0.0 };
+    let blank_bias = if blank { recipe.blank_bias } else { 0.0 };
     match recipe.precision {
         Precision::Byte => {
             // The lift's columns are equal, so their rounding errors would add up. Staggered, they cancel.
@@ -92,7 +88,8 @@ fn round(recipe: &Recipe, values: &mut [f32], dim: usize, blank: bool, code: &mu
         Precision::Single => {
             let singles: &mut [f32] = cast_slice_mut(code);
             singles.iter_mut().zip(&*values).for_each(|(to, from)| *to = from.clamp(-limit, limit));
-            blank_bias.to_bits()
+            let length = if recipe.length_weight > 0.0 { squared_length(values).sqrt() } else { 0.0 };
+            ((f64::from(recipe.length_weight) * length) as f32 + blank_bias).to_bits()
         }
     }
 }

@@ -22,12 +22,11 @@ pub(crate) struct Recipe<'a> {
     pub lift_square: Option<f64>,
     pub centre: Option<View<'a, f32>>,
     pub scale: f64,
-    /// A blank row's code is equally far from all others, as a zero query is by cosine.
-    pub blank_is_far: bool,
     /// Values are clamped to its range, and rounded.
     pub precision: Precision,
     /// A half code's bias is these weights times its squared length and its length. A clamped row with a
-    /// `length_weight` has an infinite one. A byte code's is minus half its squared length, and a single's is zero.
+    /// `length_weight` has an infinite one. A byte code's is minus half its squared length, and a single's
+    /// is `length_weight` times the row's own length.
     pub square_weight: f32,
     pub length_weight: f32,
     /// Added to a blank row's bias, except with bytes.
@@ -43,7 +42,6 @@ impl Recipe<'_> {
             lift_square: None,
             centre: None,
             scale: 1.0,
-            blank_is_far: false,
             precision,
             square_weight: -0.5,
             length_weight: 0.0,
@@ -55,15 +53,19 @@ impl Recipe<'_> {
         dim + self.lift_square.map_or(0, |_| LIFT_DIMS)
     }
 
+    /// The factor by which a row of this squared length is stretched.
+    #[inline(always)]
+    pub(crate) fn stretch(&self, square: f64) -> f64 {
+        let factor = if self.length > 0.0 && square > 0.0 { self.length / square.sqrt() } else { 1.0 };
+        if self.keep_digits { power_of_two_below(factor) } else { factor }
+    }
+
     /// Stretches and lifts `row` into `out`, which has [`Self::columns`] places. Returns whether the row is blank.
     #[inline(always)]
     pub(crate) fn shape(&self, row: &[f32], out: &mut [f64]) -> bool {
         let square = if self.length > 0.0 || self.lift_square.is_some() { squared_length(row) } else { 0.0 };
         let blank = self.length > 0.0 && square == 0.0;
-        let mut factor = if self.length > 0.0 && !blank { self.length / square.sqrt() } else { 1.0 };
-        if self.keep_digits {
-            factor = power_of_two_below(factor);
-        }
+        let factor = self.stretch(square);
         let (own, lift) = out.split_at_mut(row.len());
         own.iter_mut().zip(row).for_each(|(to, &from)| *to = f64::from(from) * factor);
         lift.fill(((self.lift_square.unwrap_or(0.0) - square).max(0.0) / LIFT_DIMS as f64).sqrt());
@@ -92,7 +94,6 @@ impl Recipe<'_> {
                     length_weight: self.length_weight,
                     blank_bias: self.blank_bias,
                     keep_digits: self.keep_digits.into(),
-                    blank_is_far: self.blank_is_far.into(),
                     kind: rows.kind as u32,
                     dim: rows.dim as u32,
                     code_dim: columns as u32,
@@ -128,7 +129,6 @@ kernel_params! {
         length_weight: f32,
         blank_bias: f32,
         keep_digits: u32,
-        blank_is_far: u32,
         kind: u32,
         dim: u32,
         code_dim: u32,

@@ -5,6 +5,7 @@ use warpline_device::{Cpu, Result};
 
 use super::Walk;
 use crate::codes::Precision;
+use crate::graph::trial::HIDDEN;
 use crate::keys::{Keys, NO_ID, NO_KEY, key_id, key_rank, make_key};
 use crate::simd::{Simd, ones, prefetch};
 
@@ -44,7 +45,11 @@ pub(super) fn walk(cpu: &Cpu, job: &Walk, out: &mut Keys) -> Result<()> {
             || Walker::new(host, job.beam),
             |walker, (lists, at, out)| {
                 let starts = lists.iter().map(entries_of);
-                walker.walk(&queries[*at * size..][..size], starts, hidden.map_or(NO_ID, |hidden| hidden[*at]));
+                walker.walk(
+                    &queries[*at * size..][..size],
+                    starts,
+                    hidden.map_or(&[], |hidden| &hidden[*at * HIDDEN..][..HIDDEN]),
+                );
                 out.fill(NO_KEY);
                 for (key, &item) in out.iter_mut().zip(&walker.beam) {
                     *key = make_key(key_rank(item), node_of(item));
@@ -91,7 +96,7 @@ impl<'a> Walker<'a> {
         Self { graph, beam: Vec::with_capacity(width + 1), width, next: 0, seen, fresh: [0; _], distances: [0; _] }
     }
 
-    fn walk(&mut self, query: &[u8], mut starts: impl Iterator<Item = &'a [u32]>, hidden: u32) {
+    fn walk(&mut self, query: &[u8], mut starts: impl Iterator<Item = &'a [u32]>, hidden: &[u32]) {
         self.seen.fill(NO_ID);
         self.beam.clear();
         self.next = 0;
@@ -109,7 +114,7 @@ impl<'a> Walker<'a> {
         }
     }
 
-    fn meet(&mut self, query: &[u8], nodes: &[u32], hidden: u32) {
+    fn meet(&mut self, query: &[u8], nodes: &[u32], hidden: &[u32]) {
         let (graph, seen, mut count) = (self.graph, &mut self.seen[..], 0);
         for at in ones(graph.simd.absent(seen, nodes)) {
             let node = nodes[at];
@@ -124,7 +129,7 @@ impl<'a> Walker<'a> {
         let bound = self.beam.get(self.width - 1).map_or(u32::MAX, |&item| key_rank(item));
         let near = self.distances[..count].iter().rfold(0, |mask, &distance| mask << 1 | u64::from(distance <= bound));
         for at in ones(near) {
-            if self.fresh[at] != hidden {
+            if !hidden.contains(&self.fresh[at]) {
                 self.insert(make_key(self.distances[at], self.fresh[at] << 1));
             }
         }

@@ -14,7 +14,7 @@ pub(crate) struct Walk<'a> {
     pub queries: CodesView<'a>,
     /// For each query, keys whose ids are its nearest lists. It starts from their entries, or else the first entry.
     pub lists: &'a Keys,
-    /// For each query, a node that it never visits.
+    /// For each query, `HIDDEN` nodes that it never visits, padded with `NO_ID`.
     pub hidden: Option<View<'a, u32>>,
     /// The nearest nodes met are kept, this many, and the walk ends when it has followed the edges of them all.
     pub beam: usize,

@@ -62,6 +62,11 @@ pub fn search(res: &Resources, index: &Index, queries: &Data, params: &SearchPar
     Found::read(res, &hits)
 }
 
+/// The beam of a graph search, or `None` for an exact one.
+pub fn beam_of(method: Method) -> Option<usize> {
+    if let Method::Graph { beam, .. } = method { Some(beam) } else { None }
+}
+
 /// Walks the graph at the calibrated beam. Asked for a recall, a small index would search exactly.
 pub fn through_graph(index: &Index, k: usize, recall: f64) -> SearchParams {
     let beam = index.beam_for(k, recall).unwrap_or_else(|| panic!("no beam reaches {recall} at k={k}: {index:?}"));
