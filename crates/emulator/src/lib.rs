@@ -77,6 +77,10 @@
 //! - A race with a third concurrent reader, if the writer has acquired from the two that are remembered.
 //! - The host reading pinned memory before a download has finished. It reads poison or old data, but is not reported.
 
+#![cfg_attr(not(all(target_os = "linux", target_arch = "x86_64")), allow(dead_code))]
+
+#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+mod emulation;
 mod log;
 mod setup;
 

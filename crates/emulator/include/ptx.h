@@ -1,0 +1,47 @@
+// The twins of PTX instructions. Each takes its instruction's operands in order; `compile/ptx.rs` says which is whose.
+
+WL_INLINE size_t __cvta_generic_to_shared(const void* p) { return (const char*)p - wl_block.shared; }
+WL_INLINE wl_u64 wl_pair(unsigned low, unsigned high) { return wl_u64(high) << 32 | low; }
+template <class T> WL_INLINE void wl_unpack(wl_u128 words, T& a, T& b, T& c, T& d) {
+  a = wl_cast<T>(unsigned(words)), b = wl_cast<T>(unsigned(words >> 32));
+  c = wl_cast<T>(unsigned(words >> 64)), d = wl_cast<T>(unsigned(words >> 96));
+}
+
+WL_INLINE void wl_ptx_half_to_float(float& out, unsigned short bits) {
+  typedef short Halves __attribute__((vector_size(16)));
+  out = __builtin_ia32_vcvtph2ps(Halves{short(bits)})[0];
+}
+
+WL_INLINE void wl_ptx_pack_halves(unsigned& out, float high, float low) {
+  typedef float Floats __attribute__((vector_size(16)));
+  const auto halves = __builtin_ia32_vcvtps2ph(Floats{low, high}, 0);
+  out = (low != low ? 0x7fffu : halves[0] & 0xffffu) | (high != high ? 0x7fffu : halves[1] & 0xffffu) << 16;
+}
+
+WL_INLINE void wl_ptx_prefetch(const void*) {}
+
+WL_INLINE void wl_ptx_copy_async(unsigned shared, const void* global, unsigned size, unsigned source_size = ~0u) {
+  wl_copy_async(wl_block.shared + shared, global, size, source_size == ~0u ? size : source_size);
+}
+
+WL_INLINE void wl_ptx_load_matrices(unsigned& a, unsigned& b, unsigned& c, unsigned& d, unsigned shared) {
+  wl_unpack(wl_load_matrices(wl_block.shared + shared), a, b, c, d);
+}
+
+template <auto multiply, class T>
+WL_INLINE void wl_ptx_multiply(T& d0, T& d1, T& d2, T& d3, unsigned a0, unsigned a1, unsigned a2, unsigned a3,
+                               unsigned b0, unsigned b1, T c0, T c1, T c2, T c3) {
+  const wl_u64 low = wl_pair(wl_cast<unsigned>(c0), wl_cast<unsigned>(c1));
+  const wl_u64 high = wl_pair(wl_cast<unsigned>(c2), wl_cast<unsigned>(c3));
+  wl_unpack(multiply(wl_pair(a0, a1), wl_pair(a2, a3), wl_pair(b0, b1), low, high), d0, d1, d2, d3);
+}
+
+template <unsigned kFlags, size_t kBytes, class T> WL_INLINE void wl_ptx_load(T& out, const void* p) {
+  static_assert(sizeof(T) == kBytes);
+  out = wl_update<T>(p, 0, 0, kWlLoad | kFlags);
+}
+
+template <unsigned kFlags, size_t kBytes, class T> WL_INLINE void wl_ptx_store(const void* p, T value) {
+  static_assert(sizeof(T) == kBytes);
+  wl_update<T>(p, value, 0, kWlStore | kFlags);
+}

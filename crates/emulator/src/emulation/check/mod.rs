@@ -1,0 +1,12 @@
+//! The checker's state: what is allocated, what is written, who used each byte last, and what orders those uses.
+
+mod clock;
+mod memory;
+mod order;
+mod shadow;
+mod shared;
+
+pub use memory::{Memory, reserve};
+pub use order::{BlockOrder, MAX_BLOCKS, Released, Scope, Who};
+pub use shadow::{Access, Footprint, Problem, Shadow, Verb};
+pub use shared::{RESIDENT_BLOCKS, SharedLayout};

@@ -1,0 +1,77 @@
+//! Races between streams: the bytes that recent work has used, checked against work that is not ordered after it.
+
+use std::sync::Arc;
+
+use super::streams::{Place, Progress};
+use crate::emulation::check::{Footprint, Memory};
+use crate::emulation::finding::{Kind, report};
+use crate::emulation::machine::Kernel;
+
+pub enum Author {
+    Kernel(Arc<Kernel>),
+    /// A copy, fill, allocation or free.
+    Driver(&'static str),
+}
+
+/// The memory that one piece of work used: its reads and then its writes, each in order of address.
+pub struct Usage {
+    pub author: Author,
+    pub footprints: Vec<Footprint>,
+}
+
+impl Usage {
+    fn part(&self, writes: bool) -> &[Footprint] {
+        let (reads, written) = self.footprints.split_at(self.footprints.partition_point(|part| !part.writes));
+        if writes { written } else { reads }
+    }
+
+    fn conflict<'a>(&'a self, other: &'a Self) -> Option<(&'a Footprint, &'a Footprint)> {
+        [(true, true), (true, false), (false, true)].into_iter().find_map(|(mine, theirs)| {
+            let (mut mine, mut theirs) = (self.part(mine), other.part(theirs));
+            loop {
+                let (a, b) = (mine.first()?, theirs.first()?);
+                if a.bytes.end <= b.bytes.start {
+                    mine = &mine[mine.partition_point(|a| a.bytes.end <= b.bytes.start)..];
+                } else if b.bytes.end <= a.bytes.start {
+                    theirs = &theirs[theirs.partition_point(|b| b.bytes.end <= a.bytes.start)..];
+                } else {
+                    return Some((a, b));
+                }
+            }
+        })
+    }
+
+    fn describe(&self, part: &Footprint, place: Option<Place>) -> String {
+        let verb = if part.writes { "write" } else { "read" };
+        let stream = place.map_or("by the host".into(), |place| format!("on stream {}", place.stream));
+        match &self.author {
+            Author::Driver(what) => format!("{what} {stream}"),
+            Author::Kernel(kernel) => {
+                format!("{verb} {stream} at {} in kernel {kernel}", kernel.module.source_line(part.site))
+            }
+        }
+    }
+}
+
+#[derive(Default)]
+pub struct History {
+    recent: Vec<(Place, Usage)>,
+}
+
+impl History {
+    /// Checks work that comes `after` some progress, and remembers it if it has a place on a stream.
+    pub fn add(&mut self, usage: Usage, place: Option<Place>, after: &Progress, memory: &Memory) {
+        for (other_place, other) in self.recent.iter().filter(|(other, _)| !after.covers(*other)) {
+            let Some((mine, theirs)) = usage.conflict(other) else { continue };
+            let at = mine.bytes.start.max(theirs.bytes.start);
+            let bytes = memory.nearest(at).map(|allocation| allocation.describe(at)).unwrap_or_default();
+            let details = [usage.describe(mine, place), other.describe(theirs, Some(*other_place))];
+            report(Kind::StreamRace, format!("{bytes} is used twice, with no event or wait between"), &details);
+        }
+        self.recent.extend(place.map(|place| (place, usage)));
+    }
+
+    pub fn forget(&mut self, settled: &Progress) {
+        self.recent.retain(|(place, _)| !settled.covers(*place));
+    }
+}

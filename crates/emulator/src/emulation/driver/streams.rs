@@ -1,0 +1,195 @@
+//! Streams and events: the queues of deferred work, and the order that CUDA promises among it.
+
+use std::collections::{HashMap, VecDeque};
+
+use super::work::Work;
+use super::{Driver, Result, Status};
+
+/// With more than this queued, the GPU catches up though nobody waits.
+const MAX_QUEUED: usize = 256;
+
+/// For each stream, by its number, how much of its work comes before some point.
+#[derive(Clone, Default)]
+pub struct Progress(Vec<u64>);
+
+impl Progress {
+    fn of(&self, stream: usize) -> u64 {
+        self.0.get(stream).copied().unwrap_or(0)
+    }
+
+    pub fn covers(&self, place: Place) -> bool {
+        place.position <= self.of(place.stream)
+    }
+
+    fn join(&mut self, other: &Self) {
+        self.0.resize(self.0.len().max(other.0.len()), 0);
+        self.0.iter_mut().zip(&other.0).for_each(|(mine, theirs)| *mine = (*mine).max(*theirs));
+    }
+}
+
+/// A piece of work's stream, and its position there from 1. The default stream is number 0.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Place {
+    pub stream: usize,
+    position: u64,
+}
+
+pub struct Queued {
+    pub work: Work,
+    pub place: Place,
+    /// All that is sure to have finished when it starts, and itself.
+    pub after: Progress,
+    /// What the host knew to have finished when it was queued.
+    settled: Progress,
+}
+
+struct Stream {
+    end: Progress,
+    /// Whether it takes turns with the default stream.
+    blocking: bool,
+}
+
+pub struct Streams {
+    all: Vec<Stream>,
+    /// The number of the stream that has each handle. As in the real driver, handles are soon reused.
+    handles: Vec<Option<usize>>,
+    events: HashMap<usize, Progress>,
+    next_event: usize,
+    queue: VecDeque<Queued>,
+    /// What any host thread has waited for. The emulator cannot see how those threads order one another.
+    finished: Progress,
+}
+
+impl Streams {
+    /// Lower handles name the default stream.
+    const FIRST_HANDLE: usize = 16;
+
+    pub fn new() -> Self {
+        let (handles, events, queue, finished) = Default::default();
+        let all = vec![Stream { end: Progress::default(), blocking: true }];
+        Self { all, handles, events, next_event: 1, queue, finished }
+    }
+
+    pub fn create(&mut self, blocking: bool) -> usize {
+        let free = self.handles.iter().position(Option::is_none).unwrap_or(self.handles.len());
+        self.handles.resize(self.handles.len().max(free + 1), None);
+        self.handles[free] = Some(self.all.len());
+        self.all.push(Stream { end: Progress::default(), blocking });
+        Self::FIRST_HANDLE + free
+    }
+
+    /// Its queued work still runs.
+    pub fn destroy(&mut self, handle: usize) -> Result {
+        let slot = self.handles.get_mut(handle.wrapping_sub(Self::FIRST_HANDLE));
+        slot.and_then(Option::take).map(drop).ok_or(Status::InvalidHandle)
+    }
+
+    fn number(&self, handle: usize) -> Result<usize> {
+        match handle {
+            0 | 1 => Ok(0),
+            _ => self
+                .handles
+                .get(handle.wrapping_sub(Self::FIRST_HANDLE))
+                .copied()
+                .flatten()
+                .ok_or(Status::InvalidHandle),
+        }
+    }
+
+    /// All that work queued on a stream now would follow.
+    pub fn end(&self, handle: usize) -> Result<Progress> {
+        let number = self.number(handle)?;
+        let mut end = self.finished.clone();
+        let others = if number == 0 { &self.all[..] } else { &self.all[..usize::from(self.all[number].blocking)] };
+        others.iter().filter(|other| other.blocking).for_each(|other| end.join(&other.end));
+        end.join(&self.all[number].end);
+        Ok(end)
+    }
+
+    pub fn end_of_all(&self) -> Progress {
+        Progress(self.all.iter().enumerate().map(|(number, stream)| stream.end.of(number)).collect())
+    }
+
+    pub fn finished(&self) -> &Progress {
+        &self.finished
+    }
+
+    /// What all work that has yet to run comes after.
+    pub fn settled(&self) -> &Progress {
+        self.queue.front().map_or(&self.finished, |oldest| &oldest.settled)
+    }
+
+    pub fn create_event(&mut self) -> usize {
+        self.next_event += 1;
+        self.events.insert(self.next_event, Progress::default());
+        self.next_event
+    }
+
+    pub fn destroy_event(&mut self, event: usize) -> Result {
+        self.events.remove(&event).map(drop).ok_or(Status::InvalidHandle)
+    }
+
+    pub fn event(&self, event: usize) -> Result<Progress> {
+        self.events.get(&event).cloned().ok_or(Status::InvalidHandle)
+    }
+
+    pub fn record(&mut self, event: usize, stream: usize) -> Result {
+        *self.events.get_mut(&event).ok_or(Status::InvalidHandle)? = self.end(stream)?;
+        Ok(())
+    }
+
+    pub fn wait(&mut self, stream: usize, event: usize) -> Result {
+        let (number, event) = (self.number(stream)?, self.event(event)?);
+        self.all[number].end.join(&event);
+        Ok(())
+    }
+}
+
+impl Driver {
+    pub fn enqueue(&mut self, handle: usize, work: Work) -> Result<Place> {
+        if self.streams.queue.len() >= MAX_QUEUED {
+            self.run_all()?;
+        }
+        let streams = &mut self.streams;
+        let (stream, mut after) = (streams.number(handle)?, streams.end(handle)?);
+        let place = Place { stream, position: after.of(stream) + 1 };
+        after.0.resize(after.0.len().max(stream + 1), 0);
+        after.0[stream] = place.position;
+        streams.all[stream].end = after.clone();
+        streams.queue.push_back(Queued { work, place, after, settled: streams.finished.clone() });
+        Ok(place)
+    }
+
+    pub fn run_all(&mut self) -> Result {
+        self.run_until(&self.streams.end_of_all())
+    }
+
+    fn run_until(&mut self, point: &Progress) -> Result {
+        while let Some(next) = self.streams.queue.iter().position(|queued| point.covers(queued.place)) {
+            self.healthy()?;
+            if let Some(queued) = self.streams.queue.remove(next) {
+                self.execute(queued);
+            }
+        }
+        self.healthy()
+    }
+
+    /// Waits on the host. The seed decides whether other work has got ahead meanwhile, or stays behind.
+    pub fn synchronize(&mut self, point: &Progress) -> Result {
+        if self.random.u8(..4) == 0 { self.run_all() } else { self.run_until(point) }?;
+        self.streams.finished.join(point);
+        self.pinned.retire(&self.streams.finished);
+        self.history.forget(self.streams.settled());
+        Ok(())
+    }
+
+    pub fn synchronize_stream(&mut self, handle: usize) -> Result {
+        self.synchronize(&self.streams.end(handle)?)
+    }
+
+    /// Sometimes finds that queued work has finished, so that a loop of queries ends.
+    pub fn query(&mut self, point: &Progress) -> Result {
+        let is_pending = self.streams.queue.iter().any(|queued| point.covers(queued.place));
+        if is_pending && self.random.u8(..4) != 0 { Err(Status::NotReady) } else { self.synchronize(point) }
+    }
+}

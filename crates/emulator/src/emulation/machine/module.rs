@@ -1,0 +1,131 @@
+//! Loading a compiled image, and finding the source line of a place in it.
+
+use std::ffi::{CStr, CString, c_void};
+use std::io::{self, Write};
+use std::os::fd::{AsRawFd, FromRawFd};
+use std::{fmt, fs::File, mem::zeroed, process::Command, sync::Arc};
+
+use object::{Object, ObjectSegment};
+
+use crate::emulation::compile::{HEADER_FOLDER, Image};
+use crate::setup::run_tool;
+
+/// `WlSignature` in `abi.h`.
+#[repr(C)]
+struct Signature {
+    threads: u32,
+    takes_declared: u32,
+    count: u32,
+    parameters: [[u32; 2]; 64],
+}
+
+/// A shared object, which stays loaded for the life of the process.
+pub struct Module {
+    /// In memory, and kept open for `addr2line`.
+    file: File,
+    pub(super) base: usize,
+    bytes: usize,
+    pub defines: Vec<String>,
+}
+
+pub struct Kernel {
+    pub module: Arc<Module>,
+    pub name: String,
+    pub(super) entry: usize,
+    pub static_shared_bytes: usize,
+    pub max_threads: u32,
+    /// False if Rust declares a parameter struct, and the kernel takes something else.
+    pub takes_declared: bool,
+    /// The size and alignment of each.
+    pub parameters: Vec<[usize; 2]>,
+}
+
+impl fmt::Display for Kernel {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.module.defines[..] {
+            [] => f.write_str(&self.name),
+            defines => write!(f, "{} [{}]", self.name, defines.join(" ")),
+        }
+    }
+}
+
+impl Module {
+    pub fn load(image: Image) -> io::Result<Vec<Kernel>> {
+        let segments = object::File::parse(image.library).map_err(io::Error::other)?;
+        let bytes = segments.segments().map(|segment| segment.address() + segment.size()).max().unwrap_or(0) as usize;
+        // SAFETY: The name is a C string, and a descriptor that the call returns is ours alone.
+        let mut file = match unsafe { libc::memfd_create(c"kernel".as_ptr(), libc::MFD_CLOEXEC) } {
+            -1 => return Err(io::Error::last_os_error()),
+            // SAFETY: As above.
+            descriptor => unsafe { File::from_raw_fd(descriptor) },
+        };
+        file.write_all(image.library)?;
+        // The module finds its hooks in this library, which a program loads for its own use only.
+        // SAFETY: The loader names a library with a C string.
+        open(unsafe { CStr::from_ptr(library_at(open as *const c_void).dli_fname) }, libc::RTLD_GLOBAL)?;
+        let handle = open(&CString::new(format!("/proc/self/fd/{}", file.as_raw_fd()))?, libc::RTLD_LOCAL)?;
+        let symbol = |name: String| {
+            // SAFETY: The handle is open, and the name is a C string.
+            let address = unsafe { libc::dlsym(handle, CString::new(name)?.as_ptr()) };
+            if address.is_null() { Err(loader_error()) } else { Ok(address) }
+        };
+        let base = match image.kernels.first() {
+            Some((name, _)) => library_at(symbol(format!("wl_entry_{name}"))?).dli_fbase as usize,
+            None => 0,
+        };
+        let module = Arc::new(Self { file, base, bytes, defines: image.defines });
+        // The loader knows a library by its path, so the descriptor's number must never be used again.
+        std::mem::forget(module.clone());
+        let kernel = |(name, static_shared_bytes): (String, usize)| {
+            // SAFETY: The translator defines this symbol as such a constant.
+            let signature: &Signature = unsafe { &*symbol(format!("wl_signature_{name}"))?.cast() };
+            let parameters = signature.parameters.iter().take(signature.count as usize);
+            Ok(Kernel {
+                module: module.clone(),
+                entry: symbol(format!("wl_entry_{name}"))? as usize,
+                name,
+                static_shared_bytes,
+                max_threads: signature.threads,
+                takes_declared: signature.takes_declared != 0,
+                parameters: parameters.map(|layout| layout.map(|bytes| bytes as usize)).collect(),
+            })
+        };
+        image.kernels.into_iter().map(kernel).collect()
+    }
+
+    pub(super) fn holds(&self, address: usize) -> bool {
+        address.wrapping_sub(self.base) < self.bytes
+    }
+
+    /// The line of the call that returns to `site`, and the lines into which that was inlined.
+    pub fn source_line(&self, site: u32) -> String {
+        let path = format!("/proc/{}/fd/{}", std::process::id(), self.file.as_raw_fd());
+        let lines = run_tool(Command::new("addr2line").args(["-ie", &path, &format!("{:x}", site.saturating_sub(1))]));
+        let lines = lines.unwrap_or_else(|error| format!("an unknown line: {error}"));
+        let lines = lines.lines().filter(|line| !line.contains(HEADER_FOLDER));
+        let mut lines: Vec<_> = lines.filter_map(|line| line.trim_start_matches("./").split(" (disc").next()).collect();
+        lines.dedup();
+        lines.join(", from ")
+    }
+}
+
+fn open(path: &CStr, visibility: i32) -> io::Result<*mut c_void> {
+    // SAFETY: The library is this one, or a kernel's, whose only initialiser calls a hook that does nothing.
+    let handle = unsafe { libc::dlopen(path.as_ptr(), libc::RTLD_NOW | visibility) };
+    if handle.is_null() { Err(loader_error()) } else { Ok(handle) }
+}
+
+fn library_at(address: *const c_void) -> libc::Dl_info {
+    // SAFETY: Zeroes are a valid `Dl_info`, and the call writes only that.
+    unsafe {
+        let mut info = zeroed();
+        libc::dladdr(address, &mut info);
+        info
+    }
+}
+
+/// Call this only after a call of the loader has failed.
+fn loader_error() -> io::Error {
+    // SAFETY: After a failure, the call returns a C string.
+    io::Error::other(unsafe { CStr::from_ptr(libc::dlerror()) }.to_string_lossy())
+}
