@@ -3,10 +3,10 @@
 use std::{fmt, path::Path, sync::Arc};
 
 use crate::choice::expected_a_device;
-use crate::cuda::{self, Context, Stream};
+use crate::cuda::{self, Context};
 use crate::kernel::DiskCache;
-use crate::memory::{HostMemory, Meter, Metered};
-use crate::{DeviceChoice, Error, Result, Version};
+use crate::memory::{DeviceMemory, HostMemory, MemoryResource, Metered, Pool};
+use crate::{DeviceChoice, Error, GpuInfo, Result, Version};
 
 /// A CUDA GPU or the CPU. Cheap to clone, and shared between threads.
 ///
@@ -14,15 +14,14 @@ use crate::{DeviceChoice, Error, Result, Version};
 /// pool and compiled kernels, and accept each other's buffers.
 #[derive(Clone)]
 pub struct Device {
-    pub(crate) kind: Kind,
+    /// `None` is the CPU.
+    context: Option<&'static Context>,
+    pub(crate) memory: Arc<Memory>,
     reason: Option<Arc<str>>,
 }
 
-#[derive(Clone)]
-pub(crate) enum Kind {
-    Cpu(Arc<Metered<()>>),
-    Cuda(&'static Context, Arc<Metered<Arc<Stream>>>),
-}
+/// A device's memory resource, under its counts and its limit.
+pub(crate) type Memory = Metered<Arc<dyn MemoryResource>>;
 
 impl Device {
     /// The first GPU that works, or else the CPU. [`reason`](Self::reason) says why.
@@ -43,7 +42,7 @@ impl Device {
 
     /// The CPU.
     pub fn cpu() -> Self {
-        Self { kind: Kind::Cpu(Metered::new(Arc::new(HostMemory), None)), reason: None }
+        Self { context: None, memory: Arc::new(Memory::new(Arc::new(HostMemory), None)), reason: None }
     }
 
     /// The GPU with this number, counted from 0.
@@ -51,7 +50,19 @@ impl Device {
     /// It needs compute capability 8.0 or newer, and either NVRTC or a filled folder in `WARPLINE_KERNEL_CACHE`.
     pub fn cuda(ordinal: usize) -> Result<Self> {
         let context = Context::open(ordinal)?;
-        Ok(Self { kind: Kind::Cuda(context, Metered::new(context.memory.clone(), None)), reason: None })
+        let memory = match &context.pool {
+            Some(pool) => Memory::new(pool.clone(), None),
+            None => Memory::new(Arc::new(DeviceMemory), None),
+        };
+        Ok(Self { context: Some(context), memory: Arc::new(memory), reason: None })
+    }
+
+    /// The GPUs that the driver sees, in the order of their numbers, without opening any. With no driver there are none.
+    pub fn gpus() -> Result<Vec<GpuInfo>> {
+        match cuda::gpu_count() {
+            Err(Error::NoDriver) => Ok(Vec::new()),
+            count => (0..count?).map(GpuInfo::query).collect(),
+        }
     }
 
     /// The chosen device. Only [`DeviceChoice::Auto`] falls back to the CPU.
@@ -80,11 +91,25 @@ impl Device {
     /// The result counts from zero. Its buffers also count towards `self`, and so towards any limit that `self` has.
     #[must_use]
     pub fn with_memory_limit(&self, bytes: usize) -> Self {
-        let kind = match &self.kind {
-            Kind::Cpu(memory) => Kind::Cpu(Metered::new(memory.clone(), Some(bytes))),
-            Kind::Cuda(context, memory) => Kind::Cuda(context, Metered::new(memory.clone(), Some(bytes))),
-        };
-        Self { kind, reason: self.reason.clone() }
+        Self { memory: Arc::new(Memory::new(self.memory(), Some(bytes))), ..self.clone() }
+    }
+
+    /// The same device, with buffers allocated from `resource`. See [`memory`](crate::memory).
+    ///
+    /// The result has the same memory limit, and counts from zero.
+    #[must_use]
+    pub fn with_memory(&self, resource: impl MemoryResource + 'static) -> Self {
+        Self { memory: Arc::new(Memory::new(Arc::new(resource), self.memory_limit())), ..self.clone() }
+    }
+
+    /// This device's memory, for an adaptor to wrap. What is allocated from it counts towards this device.
+    pub fn memory(&self) -> Arc<dyn MemoryResource> {
+        self.memory.clone()
+    }
+
+    /// The pool that this GPU's buffers come from by default, to measure or trim. The CPU has none.
+    pub fn default_pool(&self) -> Option<&Pool<DeviceMemory>> {
+        self.context?.pool.as_deref()
     }
 
     /// The GPU's model, such as "NVIDIA H100 80GB HBM3", or "cpu".
@@ -109,17 +134,17 @@ impl Device {
 
     /// The bytes that live buffers hold.
     pub fn used_bytes(&self) -> usize {
-        self.meter().used()
+        self.memory.used()
     }
 
     /// The most that [`used_bytes`](Self::used_bytes) has been.
     pub fn peak_bytes(&self) -> usize {
-        self.meter().peak()
+        self.memory.peak()
     }
 
     /// The limit from [`with_memory_limit`](Self::with_memory_limit).
     pub fn memory_limit(&self) -> Option<usize> {
-        self.meter().limit()
+        self.memory.limit()
     }
 
     /// The size of the GPU's memory.
@@ -157,18 +182,8 @@ impl Device {
         DiskCache::from_env().map(DiskCache::folder)
     }
 
-    fn context(&self) -> Option<&'static Context> {
-        match self.kind {
-            Kind::Cpu(_) => None,
-            Kind::Cuda(context, _) => Some(context),
-        }
-    }
-
-    fn meter(&self) -> &Meter {
-        match &self.kind {
-            Kind::Cpu(memory) => &memory.meter,
-            Kind::Cuda(_, memory) => &memory.meter,
-        }
+    pub(crate) fn context(&self) -> Option<&'static Context> {
+        self.context
     }
 }
 

@@ -1,5 +1,7 @@
 //! The one error type of every crate that computes on a device.
 
+use std::panic::Location;
+
 use crate::Version;
 
 /// The result of a Warpline call.
@@ -65,8 +67,19 @@ pub enum Error {
         limit: Option<usize>,
     },
 
+    /// A [`Poisoned`](crate::memory::Poisoned) resource found that something wrote outside a block.
+    #[error("byte {offset} of the {bytes}-byte buffer allocated at {origin} was written; check its users' bounds")]
+    Overrun {
+        /// The size of the block.
+        bytes: usize,
+        /// The lowest byte written outside it, counted from its start.
+        offset: isize,
+        /// The line that allocated it.
+        origin: &'static Location<'static>,
+    },
+
     /// A buffer was given to an operation on another device.
-    #[error("the buffer is on {found}, but the operation runs on {expected}; copy it over with to_vec and from_host")]
+    #[error("the buffer is on {found}, but the operation runs on {expected}; copy it over with to_device")]
     WrongDevice {
         /// Where the operation runs, such as "cuda:0".
         expected: String,
@@ -175,9 +188,17 @@ impl Error {
         Self::InvalidArgument { name, problem: problem.into() }
     }
 
-    /// Memory itself has run out. The device's meter fills in how much was in use.
-    pub(crate) fn exhausted(wanted: usize) -> Self {
+    /// The [`Error::OutOfMemory`] of a memory resource that has run out. The device fills in how much was in use.
+    pub fn exhausted(wanted: usize) -> Self {
         Self::OutOfMemory { wanted, used: 0, limit: None }
+    }
+
+    /// Names the size that the caller asked for, where a resource asked another for more.
+    pub(crate) fn wanting(self, wanted: usize) -> Self {
+        match self {
+            Self::OutOfMemory { used, limit, .. } => Self::OutOfMemory { wanted, used, limit },
+            other => other,
+        }
     }
 }
 

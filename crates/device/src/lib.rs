@@ -13,6 +13,14 @@
 //! # Ok::<(), warpline_device::Error>(())
 //! ```
 //!
+//! | To | See |
+//! |---|---|
+//! | Pool, limit, count, track or poison memory | [`memory`] |
+//! | Launch a kernel of your own | [`Kernel`] |
+//! | Wait for work, or time it | [`Resources::finished`], [`Event`] |
+//! | Share memory and streams with cudarc or another library | [`interop`] |
+//! | Test what an operation does when memory runs out | [`testing`] |
+//!
 //! | Environment variable | Effect |
 //! |---|---|
 //! | `WARPLINE_DEVICE` | The device that [`Device::from_env`] opens: `auto`, `cpu`, `cuda` or `cuda:N`. |
@@ -25,35 +33,36 @@ mod cpu;
 mod cuda;
 mod device;
 mod error;
+mod event;
+mod gpu_info;
+pub mod interop;
 mod kernel;
 mod matrix;
-mod memory;
+pub mod memory;
 mod progress;
 mod resources;
+pub mod testing;
 mod version;
 
 pub use half::f16;
+pub use warpline_kernels::Source;
 
 pub use buffer::{Buffer, Plain, View, ViewMut};
 pub use choice::DeviceChoice;
+pub use cpu::Cpu;
+pub use cuda::Gpu;
 pub use device::Device;
 pub use error::{Error, Result};
+pub use event::{Event, Finished};
+pub use gpu_info::GpuInfo;
+pub use kernel::{Defines, Grid, In, Kernel, KernelParams, Out};
 pub use matrix::Matrix;
 pub use progress::{CancelToken, Progress};
-pub use resources::Resources;
+pub use resources::{Backend, Resources};
 pub use version::Version;
 
 #[doc(hidden)]
-pub use {
-    cpu::Cpu,
-    cuda::Gpu,
-    kernel::{
-        AnyKernel, Compiled, Defines, Element, Field, FieldType, Grid, In, Kernel, KernelParams, Nvrtc, Out, compile,
-        compile_verbose, precompile,
-    },
-    resources::Backend,
-    warpline_kernels::Source,
-};
+pub use kernel::{AnyKernel, Compiled, Element, Field, FieldType, Nvrtc, compile, compile_verbose, precompile};
 
 /// Locks a mutex even if a thread panicked while holding it, because dropping a buffer must never panic.
 fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {

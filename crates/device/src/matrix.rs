@@ -1,7 +1,9 @@
 //! Dense matrices.
 
+use std::ops::RangeBounds;
 use std::{fmt, sync::Arc};
 
+use crate::buffer::Span;
 use crate::{Buffer, Error, Plain, Resources, Result, View};
 
 /// An immutable, row-major matrix on a device. Clones share its memory.
@@ -21,9 +23,18 @@ pub struct Matrix<T: Plain> {
 
 impl<T: Plain> Matrix<T> {
     /// Copies `values`, which are rows of `dim` values each, to the device.
+    #[track_caller]
     pub fn from_host(res: &Resources, values: &[T], dim: usize) -> Result<Self> {
         check_shape(values.len(), dim)?;
         Self::from_buffer(Buffer::from_host(res, values)?, dim)
+    }
+
+    /// A matrix with `value` everywhere.
+    #[track_caller]
+    pub fn filled(res: &Resources, rows: usize, dim: usize, value: T) -> Result<Self> {
+        let too_many =
+            || Error::invalid("rows", format!("{rows}, of {dim} values each, is more than memory can address"));
+        Self::from_buffer(Buffer::filled(res, rows.checked_mul(dim).ok_or_else(too_many)?, value)?, dim)
     }
 
     /// Takes `values` as rows of `dim` values each, with no copy.
@@ -45,6 +56,28 @@ impl<T: Plain> Matrix<T> {
     /// All the values, row after row.
     pub fn view(&self) -> View<'_, T> {
         self.values.view()
+    }
+
+    /// The values of one row. Panics if there is no such row.
+    #[track_caller]
+    pub fn row(&self, row: usize) -> View<'_, T> {
+        self.slice_rows(row..=row)
+    }
+
+    /// The values of some rows. Panics if `rows` is out of bounds.
+    #[track_caller]
+    pub fn slice_rows(&self, rows: impl RangeBounds<usize>) -> View<'_, T> {
+        let Span { offset: first, len } = Span { offset: 0, len: self.rows() }.slice::<u8>(rows);
+        self.values.slice(first * self.dim..(first + len) * self.dim)
+    }
+
+    /// The values, to change or resize. They are copied only if a clone shares them.
+    #[track_caller]
+    pub fn into_buffer(self, res: &Resources) -> Result<Buffer<T>> {
+        match Arc::try_unwrap(self.values) {
+            Ok(values) => Ok(values),
+            Err(shared) => shared.view().to_buffer(res),
+        }
     }
 
     /// Copies all the values to the host, row after row. Waits for the device.

@@ -1,15 +1,17 @@
 //! What every operation takes: a device and one stream.
 
-use std::fmt;
+use std::{fmt, sync::Arc};
 
-use crate::device::Kind;
-use crate::{CancelToken, Cpu, Device, Error, Gpu, Progress, Result};
+use crate::buffer::Supplier;
+use crate::memory::Stream;
+use crate::{CancelToken, Cpu, Device, Error, Event, Finished, Gpu, Progress, Result};
 
 /// A device and one stream of work on it. Cheap: make one for each thread.
 ///
 /// Buffers may be used with any `Resources` of their device, and may outlive the one that made them.
 pub struct Resources {
     device: Device,
+    supplier: Arc<Supplier>,
     cpu: Cpu,
     gpu: Option<Gpu>,
     progress: Option<Box<dyn Fn(Progress) + Send + Sync>>,
@@ -26,13 +28,11 @@ pub enum Backend<'a> {
 }
 
 impl Resources {
-    /// Resources on `device`, with a stream of their own.
+    /// Resources on `device`, with a stream of their own. To borrow one, see [`interop`](crate::interop).
     pub fn new(device: &Device) -> Result<Self> {
-        let gpu = match &device.kind {
-            Kind::Cpu(_) => None,
-            Kind::Cuda(context, _) => Some(Gpu::new(context)?),
-        };
-        Ok(Self { device: device.clone(), cpu: Cpu::shared(), gpu, progress: None, cancel: None })
+        let gpu = device.context().map(Gpu::new).transpose()?;
+        let supplier = Arc::new(Supplier(device.memory.clone()));
+        Ok(Self { device: device.clone(), supplier, cpu: Cpu::shared(), gpu, progress: None, cancel: None })
     }
 
     /// Has long operations call `callback` as they advance. It may be called from any thread.
@@ -59,11 +59,57 @@ impl Resources {
 
     /// Waits for all the work that has been queued on this stream.
     pub fn synchronize(&self) -> Result<()> {
-        self.gpu.as_ref().map_or(Ok(()), |gpu| gpu.stream().synchronize())
+        self.stream().synchronize()
     }
 
-    /// Tells the progress callback, and then fails if the operation has been cancelled.
-    #[doc(hidden)]
+    /// A future that is ready once the work queued so far has finished. It works with any executor.
+    ///
+    /// ```
+    /// # use warpline_device::{Buffer, Device, Error, Resources};
+    /// # pollster::block_on(async {
+    /// let res = Resources::new(&Device::auto()?)?;
+    /// let ones = Buffer::filled(&res, 3, 1u8)?;
+    /// res.finished().await?;
+    /// assert_eq!(ones.to_vec(&res)?, [1, 1, 1]);
+    /// # Ok::<(), Error>(())
+    /// # }).unwrap();
+    /// ```
+    pub fn finished(&self) -> Finished {
+        Finished::new(self.stream())
+    }
+
+    /// Marks the end of the work queued so far.
+    pub fn record(&self) -> Result<Event> {
+        Event::record(self.stream())
+    }
+
+    /// Makes later work wait for `event`. On a GPU the host does not wait. Buffers need no events to be ordered.
+    pub fn wait_for(&self, event: &Event) -> Result<()> {
+        event.hold_back(self.stream())
+    }
+
+    /// The stream, as a [`MemoryResource`](crate::memory::MemoryResource) takes it.
+    #[inline]
+    pub fn stream(&self) -> Stream {
+        Stream(self.gpu.as_ref().map(Gpu::lane))
+    }
+
+    /// The GPU, to launch kernels on. Fails on the CPU.
+    pub fn gpu(&self) -> Result<&Gpu> {
+        self.gpu.as_ref().ok_or_else(no_gpu)
+    }
+
+    pub(crate) fn gpu_mut(&mut self) -> Result<&mut Gpu> {
+        self.gpu.as_mut().ok_or_else(no_gpu)
+    }
+
+    #[inline]
+    pub(crate) fn supplier(&self) -> &Arc<Supplier> {
+        &self.supplier
+    }
+
+    /// Tells the progress callback, and then fails if the operation has been cancelled. A long operation calls it
+    /// between its steps.
     pub fn report(&self, stage: &'static str, done: usize, total: usize) -> Result<()> {
         if let Some(callback) = &self.progress {
             callback(Progress::new(stage, done, total));
@@ -71,10 +117,14 @@ impl Resources {
         if self.cancel.as_ref().is_some_and(CancelToken::is_cancelled) { Err(Error::Cancelled) } else { Ok(()) }
     }
 
-    #[doc(hidden)]
+    /// The back end, for an operation that has an algorithm for each.
     pub fn backend(&self) -> Backend<'_> {
         self.gpu.as_ref().map_or(Backend::Cpu(&self.cpu), Backend::Cuda)
     }
+}
+
+fn no_gpu() -> Error {
+    Error::invalid("device", "is the CPU, but this needs a GPU; open one with Device::cuda")
 }
 
 impl fmt::Debug for Resources {

@@ -124,3 +124,62 @@ fn a_matrix_has_whole_rows_and_shares_them() {
         assert!(matches!(Matrix::from_host(&res, &values, dim), Err(Error::InvalidArgument { name: "dim", .. })));
     }
 }
+
+#[test]
+fn large_transfers_keep_every_byte() {
+    let res = resources();
+    // Large enough for a second thread, and not a whole number of chunks.
+    let values: Vec<u32> = (0..(33 << 18) + 5).collect();
+    let mut buffer = Buffer::filled(&res, values.len() + 1, 7u32).unwrap();
+    buffer.slice_mut(1..).copy_from_host(&res, &values).unwrap();
+    let mut found = vec![0; buffer.len()];
+    buffer.view().copy_to_host(&res, &mut found).unwrap();
+    assert!(found[0] == 7 && found[1..] == values);
+    assert!(buffer.view().copy_to_host(&res, &mut []).is_err() && buffer.view_mut().copy_from_host(&res, &[]).is_err());
+}
+
+#[test]
+fn a_buffer_grows_and_shrinks_like_a_vec() {
+    let (streams, mut random) = ([resources(), resources()], fastrand::Rng::with_seed(1));
+    let (mut buffer, mut expected) = (Buffer::<u16>::with_capacity(&streams[0], 0).unwrap(), Vec::new());
+    for round in 0..200 {
+        let res = &streams[random.usize(..2)];
+        let values: Vec<u16> = (0..random.u16(..40)).map(|i| round + i).collect();
+        match random.u8(..5) {
+            0 => buffer.extend_from_host(res, &values).map(|()| expected.extend(&values)),
+            1 => buffer
+                .extend_from(res, Buffer::from_host(res, &values).unwrap().view())
+                .map(|()| expected.extend(&values)),
+            2 => buffer.resize(res, 3 * values.len(), round).map(|()| expected.resize(3 * values.len(), round)),
+            3 => {
+                buffer.reserve(res, values.len()).map(|()| assert!(buffer.capacity() >= expected.len() + values.len()))
+            }
+            _ => buffer.shrink_to_fit(res).map(|()| assert_eq!(buffer.capacity(), expected.len())),
+        }
+        .unwrap();
+        assert_eq!(buffer.to_vec(res).unwrap(), expected, "round={round}");
+    }
+}
+
+#[test]
+fn growth_takes_only_what_fits_and_a_refusal_changes_nothing() {
+    let res = Resources::new(&Device::from_env().unwrap().with_memory_limit(25)).unwrap();
+    let mut buffer = Buffer::filled(&res, 10, 1u8).unwrap();
+    buffer.resize(&res, 11, 1).unwrap();
+    assert_eq!(buffer.resize(&res, 15, 2), Err(Error::OutOfMemory { wanted: 15, used: 11, limit: Some(25) }));
+    assert!(matches!(buffer.reserve(&res, usize::MAX), Err(Error::InvalidArgument { name: "length", .. })));
+    assert_eq!((buffer.to_vec(&res).unwrap(), buffer.capacity()), (vec![1; 11], 11));
+}
+
+#[test]
+fn a_matrix_gives_its_rows_and_then_its_values() {
+    let res = resources();
+    let matrix = Matrix::from_host(&res, &bytes(6), 2).unwrap();
+    assert_eq!(matrix.row(1).to_vec(&res).unwrap(), [2, 3]);
+    assert_eq!(matrix.slice_rows(1..).to_vec(&res).unwrap(), [2, 3, 4, 5]);
+    matrix.clone().into_buffer(&res).unwrap().view_mut().fill(&res, 9).unwrap();
+    let values = matrix.into_buffer(&res).unwrap();
+    assert_eq!((values.to_vec(&res).unwrap(), res.device().used_bytes()), (bytes(6), 6));
+    assert_eq!(Matrix::filled(&res, 2, 3, 4u8).unwrap().to_vec(&res).unwrap(), [4; 6]);
+    assert!(matches!(Matrix::filled(&res, usize::MAX, 2, 0u8), Err(Error::InvalidArgument { name: "rows", .. })));
+}

@@ -70,3 +70,11 @@ fn cpu_work_runs_on_the_chosen_threads() {
         assert!(matches!(with_threads(threads), Err(Error::InvalidArgument { name: "threads", .. })));
     }
 }
+
+#[test]
+fn the_list_of_gpus_has_the_open_one() {
+    let (device, gpus) = (Device::from_env().unwrap(), Device::gpus().unwrap());
+    assert!(gpus.iter().enumerate().all(|(ordinal, gpu)| gpu.choice() == DeviceChoice::Cuda(ordinal)));
+    let listed = gpus.iter().find(|gpu| gpu.choice() == device.choice());
+    assert_eq!(listed.map(|gpu| (gpu.name(), gpu.memory_bytes())), device.memory_bytes().map(|n| (device.name(), n)));
+}

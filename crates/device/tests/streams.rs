@@ -77,3 +77,28 @@ fn many_threads_read_one_matrix() {
     drop(matrix);
     assert_eq!(res.device().used_bytes(), 0);
 }
+
+#[test]
+fn an_event_orders_another_stream_and_times_its_own() {
+    let [first, second] = streams();
+    let start = first.record().unwrap();
+    keep_busy(&first);
+    let end = first.record().unwrap();
+    second.wait_for(&end).and_then(|()| second.synchronize()).unwrap();
+    assert!(end.is_reached().unwrap());
+    assert!(!end.duration_since(&start).unwrap().is_zero() && start.duration_since(&end).unwrap().is_zero());
+}
+
+#[test]
+fn a_future_is_ready_once_the_work_before_it_has_finished() {
+    let [res] = streams();
+    let queue = |_| {
+        keep_busy(&res);
+        drop(res.finished());
+        (res.record().unwrap(), res.finished())
+    };
+    let waits: Vec<_> = (0..3).map(queue).collect();
+    drop(res);
+    let wait = move || waits.into_iter().all(|(event, done)| pollster::block_on(done).and(event.is_reached()).unwrap());
+    assert!(std::thread::spawn(wait).join().unwrap());
+}

@@ -2,94 +2,118 @@
 
 use std::sync::Arc;
 
-use crate::cuda::{Stream, StreamOrder};
-use crate::device::Kind;
-use crate::memory::{Block, MemoryResource};
-use crate::{Backend, DeviceChoice, Error, Gpu, Resources, Result};
+use crate::cuda::StreamOrder;
+use crate::device::Memory;
+use crate::memory::{Block, Contents, MemoryResource, Stream};
+use crate::{DeviceChoice, Error, Gpu, Resources, Result};
 
-pub(super) struct Allocation {
+/// One `Resources`' hold on its device's memory. Buffers count references to this, and not to the memory itself, so that
+/// no two streams write the same count.
+#[repr(align(128))]
+pub(crate) struct Supplier(pub Arc<Memory>);
+
+pub(crate) struct Allocation {
     block: Block,
-    place: Place,
-}
-
-enum Place {
-    Host(Arc<dyn MemoryResource<()>>),
-    Cuda(Arc<dyn MemoryResource<Arc<Stream>>>, StreamOrder),
+    /// `None` on the CPU, where work ends before its borrows do.
+    order: Option<StreamOrder>,
+    supplier: Arc<Supplier>,
 }
 
 impl Allocation {
-    /// Zeroed on the CPU, and not filled on a GPU.
+    /// Not filled, though on the CPU its bytes are initialised.
+    #[inline]
+    #[track_caller]
     pub fn new(res: &Resources, bytes: usize) -> Result<Self> {
-        let place = match (&res.device().kind, res.backend()) {
-            (Kind::Cpu(memory), _) => Place::Host(memory.clone()),
-            (Kind::Cuda(context, memory), Backend::Cuda(gpu)) => {
-                context.healthy()?;
-                Place::Cuda(memory.clone(), StreamOrder::new(gpu.stream().clone()))
-            }
-            (Kind::Cuda(..), Backend::Cpu(_)) => unreachable!("resources on a GPU have a stream"),
-        };
-        let block = match &place {
-            _ if bytes == 0 => Block::EMPTY,
-            Place::Host(memory) => memory.allocate(bytes, &())?,
-            Place::Cuda(memory, order) => memory.allocate(bytes, order.home())?,
-        };
-        Ok(Self { block, place })
+        let (stream, supplier) = (res.stream(), res.supplier());
+        if let Some(lane) = stream.0 {
+            lane.context.healthy()?;
+        }
+        let supplier = supplier.clone();
+        let block = if bytes == 0 { Block::EMPTY } else { supplier.0.allocate(bytes, stream)? };
+        Ok(Self { block, order: stream.0.map(StreamOrder::new), supplier })
+    }
+
+    /// The one block that `owner` has to give, which must be `bytes` long.
+    pub fn foreign(stream: Stream, owner: impl MemoryResource + 'static, bytes: usize) -> Result<Self> {
+        let supplier = Arc::new(Supplier(Arc::new(Memory::new(Arc::new(owner), None))));
+        let block = if bytes == 0 { Block::EMPTY } else { supplier.0.allocate(bytes, stream)? };
+        Ok(Self { block, order: stream.0.map(StreamOrder::new), supplier })
     }
 
     pub fn bytes(&self) -> usize {
         self.block.bytes
     }
 
-    pub fn device(&self) -> DeviceChoice {
-        match &self.place {
-            Place::Host(_) => DeviceChoice::Cpu,
-            Place::Cuda(_, order) => order.home().context.choice(),
-        }
+    /// Whether the resource gave it out full of zeros.
+    pub fn came_zeroed(&self) -> bool {
+        self.block.contents == Contents::Zeroed
     }
 
-    /// The start of the memory, if it is on the host.
-    pub fn on_host(&self) -> Result<*mut u8> {
-        self.check_device(DeviceChoice::Cpu)?;
-        Ok(std::ptr::with_exposed_provenance_mut(self.block.address as usize))
+    pub fn device(&self) -> DeviceChoice {
+        self.home().device()
+    }
+
+    /// The start of the memory, if it is the CPU's.
+    pub fn on_cpu(&self) -> Result<*mut u8> {
+        self.check_device(DeviceChoice::Cpu).map(|()| self.start())
+    }
+
+    /// The start of a GPU's memory, if the host can use it in place.
+    pub fn host_visible(&self) -> Result<*mut u8> {
+        if self.block.contents == Contents::HostVisible {
+            return Ok(self.start());
+        }
+        Err(Error::WrongDevice { expected: DeviceChoice::Cpu.to_string(), found: self.device().to_string() })
     }
 
     /// The start of the memory, which work now queued on `gpu` may read.
     pub fn for_reading(&self, gpu: &Gpu) -> Result<u64> {
-        self.check_device(gpu.stream().context.choice())?;
-        if let Place::Cuda(_, order) = &self.place {
-            order.before_read(gpu.stream())?;
+        self.check_gpu(gpu)?;
+        if let Some(order) = &self.order {
+            order.before_read(gpu.lane())?;
         }
         Ok(self.block.address)
     }
 
     /// The start of the memory, which work now queued on `gpu` may write.
     pub fn for_writing(&mut self, gpu: &Gpu) -> Result<u64> {
-        self.check_device(gpu.stream().context.choice())?;
-        if let Place::Cuda(_, order) = &mut self.place {
-            order.before_write(gpu.stream())?;
+        self.check_gpu(gpu)?;
+        if let Some(order) = &mut self.order {
+            order.before_write(gpu.lane())?;
         }
         Ok(self.block.address)
     }
 
-    fn check_device(&self, expected: DeviceChoice) -> Result<()> {
+    pub fn check_device(&self, expected: DeviceChoice) -> Result<()> {
         if self.device() == expected {
             return Ok(());
         }
         Err(Error::WrongDevice { expected: expected.to_string(), found: self.device().to_string() })
     }
+
+    fn check_gpu(&self, gpu: &Gpu) -> Result<()> {
+        gpu.lane().context.healthy()?;
+        self.check_device(gpu.lane().context.choice())
+    }
+
+    fn home(&self) -> Stream {
+        Stream(self.order.as_ref().map(StreamOrder::home))
+    }
+
+    fn start(&self) -> *mut u8 {
+        std::ptr::with_exposed_provenance_mut(self.block.address as usize)
+    }
 }
 
 impl Drop for Allocation {
     fn drop(&mut self) {
-        match &mut self.place {
-            _ if self.block.bytes == 0 => {}
-            // SAFETY: The block came from this resource, and CPU work ends before its borrows do.
-            Place::Host(memory) => unsafe { memory.deallocate(self.block, &()) },
-            Place::Cuda(memory, order) => {
-                order.before_free();
-                // SAFETY: The block came from this resource, and the home stream now follows its every use.
-                unsafe { memory.deallocate(self.block, order.home()) };
-            }
+        if self.block.bytes == 0 {
+            return;
         }
+        if let Some(order) = &mut self.order {
+            order.before_free();
+        }
+        // SAFETY: The block came from this resource on the home stream, which now follows its every use.
+        unsafe { self.supplier.0.deallocate(self.block, self.home()) };
     }
 }

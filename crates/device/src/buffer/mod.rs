@@ -1,18 +1,19 @@
 //! Typed memory on a device, and views of it.
 
 mod allocation;
+mod resize;
 mod span;
 mod view;
 mod view_mut;
 
 use std::{fmt, marker::PhantomData, ops::RangeBounds};
 
-use allocation::Allocation;
-use span::Span;
+pub(crate) use allocation::{Allocation, Supplier};
+pub(crate) use span::Span;
 pub use view::View;
 pub use view_mut::ViewMut;
 
-use crate::{Backend, Cpu, Error, Gpu, In, Out, Resources, Result};
+use crate::{Cpu, Error, Gpu, In, Out, Resources, Result};
 
 /// A type that can be copied to a device as bytes. Derive [`bytemuck::Pod`] to make one.
 pub trait Plain: bytemuck::Pod + Send + Sync {}
@@ -23,6 +24,53 @@ impl<T: bytemuck::Pod + Send + Sync> Plain for T {}
 ///
 /// Any [`Resources`] of the same device may use it. Reads, writes and the final free take effect in the order in which
 /// the program makes them, whichever streams they are on.
+///
+/// A view cannot outlive its buffer:
+///
+/// ```compile_fail,E0505
+/// # use warpline_device::{Buffer, Device, Error, Resources};
+/// # let res = Resources::new(&Device::cpu())?;
+/// let buffer = Buffer::filled(&res, 4, 0u8)?;
+/// let view = buffer.view();
+/// drop(buffer);
+/// view.to_vec(&res)?;
+/// # Ok::<(), Error>(())
+/// ```
+///
+/// A buffer cannot be written while it is being read, whether by a view:
+///
+/// ```compile_fail,E0502
+/// # use warpline_device::{Buffer, Device, Error, Resources};
+/// # let res = Resources::new(&Device::cpu())?;
+/// let mut buffer = Buffer::filled(&res, 4, 0u8)?;
+/// let view = buffer.view();
+/// buffer.view_mut().fill(&res, 1)?;
+/// view.to_vec(&res)?;
+/// # Ok::<(), Error>(())
+/// ```
+///
+/// or by a kernel's parameter:
+///
+/// ```compile_fail,E0502
+/// # use warpline_device::{Buffer, Device, Error, Resources};
+/// # let res = Resources::new(&Device::cpu())?;
+/// let mut buffer = Buffer::filled(&res, 4, 0u8)?;
+/// let pointers = (buffer.read(res.gpu()?)?, buffer.write(res.gpu()?)?);
+/// # Ok::<(), Error>(())
+/// ```
+///
+/// The same steps in a sound order compile:
+///
+/// ```
+/// # use warpline_device::{Buffer, Device, Error, Resources};
+/// # let res = Resources::new(&Device::cpu())?;
+/// let mut buffer = Buffer::filled(&res, 4, 0u8)?;
+/// buffer.view_mut().fill(&res, 1)?;
+/// let view = buffer.view();
+/// assert_eq!(view.to_vec(&res)?, [1; 4]);
+/// drop(buffer);
+/// # Ok::<(), Error>(())
+/// ```
 pub struct Buffer<T: Plain> {
     allocation: Allocation,
     len: usize,
@@ -31,42 +79,50 @@ pub struct Buffer<T: Plain> {
 
 impl<T: Plain> Buffer<T> {
     /// An empty buffer with room for `capacity` elements.
+    #[inline]
+    #[track_caller]
     pub fn with_capacity(res: &Resources, capacity: usize) -> Result<Self> {
-        span::check_element::<T>();
-        let size = size_of::<T>();
-        let bytes = capacity.checked_mul(size).ok_or_else(|| {
-            Error::invalid("length", format!("{capacity}, at {size} bytes each, is more than memory can address"))
-        })?;
-        Ok(Self { allocation: Allocation::new(res, bytes)?, len: 0, element: PhantomData })
+        Ok(Self::from_allocation(Allocation::new(res, Self::bytes_of(capacity)?)?, 0))
     }
 
     /// Copies `values` to the device. The slice is finished with when this returns.
+    #[track_caller]
     pub fn from_host(res: &Resources, values: &[T]) -> Result<Self> {
         let mut buffer = Self::scratch(res, values.len())?;
-        match res.backend() {
-            Backend::Cpu(cpu) => cpu.copy(buffer.host_mut(cpu)?, values),
-            // SAFETY: The buffer is as long as `values`, and `write` has ordered it on this stream.
-            Backend::Cuda(gpu) => unsafe {
-                gpu.stream().upload(buffer.write(gpu)?.address(), bytemuck::cast_slice(values))?;
-            },
-        }
+        buffer.view_mut().copy_from_host(res, values)?;
         Ok(buffer)
     }
 
     /// A buffer of `len` copies of `value`.
+    #[track_caller]
     pub fn filled(res: &Resources, len: usize, value: T) -> Result<Self> {
         let mut buffer = Self::scratch(res, len)?;
-        let already_filled = !res.device().is_gpu() && bytemuck::bytes_of(&value).iter().all(|&byte| byte == 0);
+        let already_filled =
+            buffer.allocation.came_zeroed() && bytemuck::bytes_of(&value).iter().all(|&byte| byte == 0);
         if !already_filled {
             buffer.view_mut().fill(res, value)?;
         }
         Ok(buffer)
     }
 
-    /// A buffer of `len` elements that the caller must overwrite: zeroed on the CPU, and not filled on a GPU.
+    /// A buffer of `len` elements that the caller must overwrite. Only the CPU's default memory comes zeroed.
     #[doc(hidden)]
+    #[track_caller]
     pub fn scratch(res: &Resources, len: usize) -> Result<Self> {
         Ok(Self { len, ..Self::with_capacity(res, len)? })
+    }
+
+    /// `allocation` must hold `len` elements, and be aligned for them.
+    pub(crate) fn from_allocation(allocation: Allocation, len: usize) -> Self {
+        span::check_element::<T>();
+        Self { allocation, len, element: PhantomData }
+    }
+
+    pub(crate) fn bytes_of(len: usize) -> Result<usize> {
+        let size = size_of::<T>();
+        len.checked_mul(size).ok_or_else(|| {
+            Error::invalid("length", format!("{len}, at {size} bytes each, is more than memory can address"))
+        })
     }
 
     /// The number of elements.
@@ -82,11 +138,6 @@ impl<T: Plain> Buffer<T> {
     /// The number of elements that there is room for.
     pub fn capacity(&self) -> usize {
         self.allocation.bytes() / size_of::<T>()
-    }
-
-    /// Keeps at most the first `len` elements. The capacity stays.
-    pub fn truncate(&mut self, len: usize) {
-        self.len = self.len.min(len);
     }
 
     /// Sets the length.
@@ -148,12 +199,12 @@ impl<T: Plain> Buffer<T> {
         self.view_mut().host_mut(cpu)
     }
 
-    #[doc(hidden)]
+    /// The elements, for a kernel on `gpu` to read. See [`View::read`].
     pub fn read(&self, gpu: &Gpu) -> Result<In<'_, T>> {
         self.view().read(gpu)
     }
 
-    #[doc(hidden)]
+    /// The elements, for a kernel on `gpu` to write. See [`ViewMut::write`].
     pub fn write(&mut self, gpu: &Gpu) -> Result<Out<'_, T>> {
         self.view_mut().write(gpu)
     }

@@ -3,10 +3,11 @@
 use std::ops::{Bound, RangeBounds};
 
 use crate::memory::MIN_ALIGN;
+use crate::{Error, Result};
 
 /// `len` elements, starting `offset` bytes in. The view knows their type.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Span {
+pub(crate) struct Span {
     pub offset: usize,
     pub len: usize,
 }
@@ -37,6 +38,13 @@ impl Span {
         assert!(self.offset.is_multiple_of(align), "byte {} is not aligned to {align} bytes", self.offset);
         Self { offset: self.offset, len: bytes / size }
     }
+}
+
+pub(super) fn check_lengths(source: usize, target: usize) -> Result<()> {
+    if source == target {
+        return Ok(());
+    }
+    Err(Error::invalid("source", format!("has {source} elements, but the target has {target}")))
 }
 
 /// Refuses, when the program is compiled, a type that buffers cannot hold.

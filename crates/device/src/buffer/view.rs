@@ -1,8 +1,9 @@
 //! Shared views.
 
-use std::{fmt, marker::PhantomData, ops::RangeBounds};
+use std::{fmt, marker::PhantomData, mem::MaybeUninit, ops::RangeBounds};
 
-use super::{Allocation, Span};
+use super::Allocation;
+use super::span::{Span, check_lengths};
 use crate::{Backend, Buffer, Cpu, Error, Gpu, In, Plain, Resources, Result};
 
 /// Part of a [`Buffer`], to read: a device's `&[T]`.
@@ -49,14 +50,62 @@ impl<'a, T: Plain> View<'a, T> {
             // SAFETY: `read` has ordered the view on this stream. The download writes all `len` elements, and any bytes
             // are a valid `T`.
             Backend::Cuda(gpu) => unsafe {
-                gpu.stream().download(&mut values.spare_capacity_mut()[..len], self.read(gpu)?.address())?;
+                gpu.lane().download(&mut values.spare_capacity_mut()[..len], self.read(gpu)?.address())?;
                 values.set_len(len);
             },
         }
         Ok(values)
     }
 
+    /// Copies the elements to `target`, which must have as many. Waits for the device.
+    pub fn copy_to_host(self, res: &Resources, target: &mut [T]) -> Result<()> {
+        check_lengths(self.len(), target.len())?;
+        match res.backend() {
+            Backend::Cpu(cpu) => cpu.copy(target, self.host(cpu)?),
+            // SAFETY: `read` has ordered the view on this stream. The download writes only initialised bytes, and any
+            // bytes are a valid `T`.
+            Backend::Cuda(gpu) => unsafe {
+                let target = &mut *(std::ptr::from_mut(target) as *mut [MaybeUninit<T>]);
+                gpu.lane().download(target, self.read(gpu)?.address())?;
+            },
+        }
+        Ok(())
+    }
+
+    /// The elements in place, if the host can reach them: on the CPU, or in pinned or managed memory.
+    ///
+    /// Waits for the device.
+    pub fn as_slice(self, res: &Resources) -> Result<&'a [T]> {
+        let gpu = match res.backend() {
+            Backend::Cpu(cpu) => return self.host(cpu),
+            Backend::Cuda(gpu) => gpu,
+        };
+        self.read(gpu)?;
+        let start = self.allocation.host_visible()?.wrapping_add(self.span.offset);
+        res.synchronize()?;
+        // SAFETY: The span is in bounds, aligned and written. The last write has finished, and none starts during `'a`.
+        Ok(unsafe { std::slice::from_raw_parts(start.cast(), self.span.len) })
+    }
+
+    /// Copies the elements, which are on the device of `res`, to a new buffer on the device of `target`.
+    ///
+    /// Between two devices it waits for the first, and between two GPUs it goes by way of the host.
+    #[track_caller]
+    pub fn to_device(self, res: &Resources, target: &Resources) -> Result<Buffer<T>> {
+        self.allocation.check_device(res.device().choice())?;
+        match (res.backend(), target.backend()) {
+            _ if res.device().choice() == target.device().choice() => self.to_buffer(target),
+            (Backend::Cpu(cpu), _) => Buffer::from_host(target, self.host(cpu)?),
+            (_, Backend::Cpu(cpu)) => {
+                let mut copy = Buffer::scratch(target, self.len())?;
+                self.copy_to_host(res, copy.host_mut(cpu)?).map(|()| copy)
+            }
+            _ => Buffer::from_host(target, &self.to_vec(res)?),
+        }
+    }
+
     /// Copies the elements to a new buffer on the same device.
+    #[track_caller]
     pub fn to_buffer(self, res: &Resources) -> Result<Buffer<T>> {
         let mut copy = Buffer::scratch(res, self.len())?;
         copy.view_mut().copy_from(res, self)?;
@@ -73,13 +122,12 @@ impl<'a, T: Plain> View<'a, T> {
     /// The elements, for a CPU algorithm.
     #[doc(hidden)]
     pub fn host(self, _: &Cpu) -> Result<&'a [T]> {
-        let start = self.allocation.on_host()?.wrapping_add(self.span.offset);
-        // SAFETY: The span is in bounds and aligned, host memory starts zeroed, and nothing writes it during `'a`.
+        let start = self.allocation.on_cpu()?.wrapping_add(self.span.offset);
+        // SAFETY: The span is in bounds and aligned, host memory is initialised, and nothing writes it during `'a`.
         Ok(unsafe { std::slice::from_raw_parts(start.cast(), self.span.len) })
     }
 
     /// The elements, for a kernel on `gpu`, which is ordered after the last write.
-    #[doc(hidden)]
     pub fn read(self, gpu: &Gpu) -> Result<In<'a, T>> {
         Ok(In::new(self.allocation.for_reading(gpu)? + self.span.offset as u64))
     }

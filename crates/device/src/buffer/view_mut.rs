@@ -2,8 +2,9 @@
 
 use std::{fmt, marker::PhantomData, ops::RangeBounds};
 
-use super::{Allocation, Span};
-use crate::{Backend, Cpu, Error, Gpu, In, Out, Plain, Resources, Result, View};
+use super::Allocation;
+use super::span::{Span, check_lengths};
+use crate::{Backend, Cpu, Gpu, In, Out, Plain, Resources, Result, View};
 
 /// Part of a [`Buffer`](crate::Buffer), to write: a device's `&mut [T]`.
 pub struct ViewMut<'a, T: Plain> {
@@ -53,18 +54,44 @@ impl<'a, T: Plain> ViewMut<'a, T> {
     /// Overwrites the elements with those of `source`, which must be as many.
     pub fn copy_from(&mut self, res: &Resources, source: View<'_, T>) -> Result<()> {
         let len = self.len();
-        if source.len() != len {
-            return Err(Error::invalid("source", format!("has {} elements, but the target has {len}", source.len())));
-        }
+        check_lengths(source.len(), len)?;
         match res.backend() {
             Backend::Cpu(cpu) => cpu.copy(self.reborrow().host_mut(cpu)?, source.host(cpu)?),
             Backend::Cuda(gpu) => {
                 let (from, to) = (source.read(gpu)?, self.reborrow().write(gpu)?);
                 // SAFETY: Both views hold `len` elements and are ordered on this stream. The borrows keep them apart.
-                unsafe { gpu.stream().copy(to.address(), from.address(), len * size_of::<T>()) }?;
+                unsafe { gpu.lane().copy(to.address(), from.address(), len * size_of::<T>()) }?;
             }
         }
         Ok(())
+    }
+
+    /// Overwrites the elements with `source`, which must be as many. The slice is finished with when this returns.
+    pub fn copy_from_host(&mut self, res: &Resources, source: &[T]) -> Result<()> {
+        check_lengths(source.len(), self.len())?;
+        match res.backend() {
+            Backend::Cpu(cpu) => cpu.copy(self.reborrow().host_mut(cpu)?, source),
+            // SAFETY: The view is as long as `source`, and `write` has ordered it on this stream.
+            Backend::Cuda(gpu) => unsafe {
+                gpu.lane().upload(self.reborrow().write(gpu)?.address(), bytemuck::cast_slice(source))?;
+            },
+        }
+        Ok(())
+    }
+
+    /// The elements in place, if the host can reach them: on the CPU, or in pinned or managed memory.
+    ///
+    /// Waits for the device.
+    pub fn into_slice(mut self, res: &Resources) -> Result<&'a mut [T]> {
+        let gpu = match res.backend() {
+            Backend::Cpu(cpu) => return self.host_mut(cpu),
+            Backend::Cuda(gpu) => gpu,
+        };
+        self.reborrow().write(gpu)?;
+        let start = self.allocation.host_visible()?.wrapping_add(self.span.offset);
+        res.synchronize()?;
+        // SAFETY: The span is in bounds, aligned and written. Every use has finished, and none starts during `'a`.
+        Ok(unsafe { std::slice::from_raw_parts_mut(start.cast(), self.span.len) })
     }
 
     /// Sets every element to `value`.
@@ -75,7 +102,7 @@ impl<'a, T: Plain> ViewMut<'a, T> {
             Backend::Cuda(gpu) => {
                 let to = self.reborrow().write(gpu)?;
                 // SAFETY: The view holds `len` elements, and is ordered on this stream.
-                unsafe { gpu.stream().fill(to.address(), bytemuck::bytes_of(&value), len) }?;
+                unsafe { gpu.lane().fill(to.address(), bytemuck::bytes_of(&value), len) }?;
             }
         }
         Ok(())
@@ -96,8 +123,8 @@ impl<'a, T: Plain> ViewMut<'a, T> {
     /// The elements, for a CPU algorithm.
     #[doc(hidden)]
     pub fn host_mut(self, _: &Cpu) -> Result<&'a mut [T]> {
-        let start = self.allocation.on_host()?.wrapping_add(self.span.offset);
-        // SAFETY: The span is in bounds and aligned, host memory starts zeroed, and nothing else uses it during `'a`.
+        let start = self.allocation.on_cpu()?.wrapping_add(self.span.offset);
+        // SAFETY: The span is in bounds and aligned, host memory is initialised, and nothing else uses it during `'a`.
         Ok(unsafe { std::slice::from_raw_parts_mut(start.cast(), self.span.len) })
     }
 
@@ -107,7 +134,6 @@ impl<'a, T: Plain> ViewMut<'a, T> {
     }
 
     /// The elements, for a kernel on `gpu`, which is ordered after every earlier use.
-    #[doc(hidden)]
     pub fn write(self, gpu: &Gpu) -> Result<Out<'a, T>> {
         Ok(Out::new(self.allocation.for_writing(gpu)? + self.span.offset as u64))
     }

@@ -4,12 +4,12 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use cudarc::driver::sys::{self, CUresult};
 
-use super::Stream;
-use super::driver::{Handle, Properties, check};
-use super::memory::DriverMemory;
+use super::courier::Couriers;
+use super::driver::{Handle, Properties, check, error_of};
 use super::module::Functions;
+use super::{DeviceMemory, Lane};
 use crate::kernel::{DiskCache, Nvrtc};
-use crate::memory::{MemoryResource, Pool};
+use crate::memory::Pool;
 use crate::{DeviceChoice, Error, Result, lock};
 
 /// A GPU's primary context, with its pool and kernels. It lasts as long as the process, since making one takes a good
@@ -20,10 +20,12 @@ pub(crate) struct Context {
     pub properties: Properties,
     /// The compiler, or why only cached kernels can run.
     pub compiler: Result<Nvrtc>,
-    pub memory: Arc<dyn MemoryResource<Arc<Stream>>>,
+    /// `None` if `WARPLINE_POOL` is `off`.
+    pub pool: Option<Arc<Pool<DeviceMemory>>>,
     pub(super) functions: Functions,
-    /// Streams that no `Resources` holds now.
-    pub(super) spare_streams: Mutex<Vec<Arc<Stream>>>,
+    /// Lanes that no `Resources` holds now.
+    pub(super) spare_lanes: Mutex<Vec<&'static Lane>>,
+    pub(super) couriers: Mutex<Couriers>,
 }
 
 impl Context {
@@ -40,6 +42,7 @@ impl Context {
 
     fn new(ordinal: usize) -> Result<Self> {
         let properties = Properties::query(ordinal)?;
+        properties.check_supported()?;
         let compiler = Nvrtc::load().and_then(|nvrtc| nvrtc.suit(properties.driver, properties.arch()));
         if let Err(error) = &compiler
             && !DiskCache::from_env().is_some_and(DiskCache::is_prefilled)
@@ -55,9 +58,10 @@ impl Context {
             fault: OnceLock::new(),
             properties,
             compiler,
-            memory: if pooled { Arc::new(Pool::new()) } else { Arc::new(DriverMemory) },
+            pool: pooled.then(|| Arc::new(Pool::new(DeviceMemory))),
             functions: Functions::default(),
-            spare_streams: Mutex::default(),
+            spare_lanes: Mutex::default(),
+            couriers: Mutex::default(),
         })
     }
 
@@ -66,12 +70,13 @@ impl Context {
     }
 
     /// Fails with the first fatal fault, if there has been one.
+    #[inline]
     pub fn healthy(&self) -> Result<()> {
         self.fault.get().map_or(Ok(()), |fault| Err(fault.clone()))
     }
 
     /// Refuses all further work on this GPU, and returns the first fault.
-    pub(super) fn fail(&self, error: Error) -> Error {
+    pub fn fail(&self, error: Error) -> Error {
         let fault = match error {
             Error::Driver { call, message } => Error::Fault { call, message },
             other => other,
@@ -79,13 +84,41 @@ impl Context {
         self.fault.get_or_init(|| fault).clone()
     }
 
+    /// Fails unless `raw` is this context.
+    pub fn check_is(&self, raw: sys::CUcontext) -> Result<()> {
+        if raw == self.raw.0 {
+            return Ok(());
+        }
+        Err(Error::invalid("stream", format!("is not of the primary context of {}; create it there", self.choice())))
+    }
+
+    /// Makes this context current on the calling thread.
+    pub(super) fn enter(&self) -> Result<()> {
+        self.healthy()?;
+        self.bind().map_err(|error| self.remember(error))
+    }
+
     /// Makes one driver call, with this context current on the calling thread.
     pub(super) fn call(&self, name: &'static str, call: impl FnOnce() -> CUresult) -> Result<()> {
-        self.healthy()?;
-        self.bind().and_then(|()| check(name, call())).map_err(|error| match error {
+        self.enter()?;
+        match call() {
+            CUresult::CUDA_SUCCESS => Ok(()),
+            status => Err(self.failure(name, status)),
+        }
+    }
+
+    /// The error for a call that has failed with `status`.
+    #[cold]
+    pub fn failure(&self, name: &'static str, status: CUresult) -> Error {
+        self.remember(error_of(name, status))
+    }
+
+    /// Keeps a fatal fault for every later call. Once there is one, it stands for any other error.
+    fn remember(&self, error: Error) -> Error {
+        match error {
             Error::Fault { .. } => self.fail(error),
             other => self.fault.get().cloned().unwrap_or(other),
-        })
+        }
     }
 
     /// As [`call`](Self::call), but the status `no` is an answer and gives `false`.

@@ -64,9 +64,13 @@ pub(crate) fn gpu_count() -> Result<usize> {
 
 /// Turns a status from the driver into a result.
 pub(super) fn check(call: &'static str, status: CUresult) -> Result<()> {
+    if status == CUresult::CUDA_SUCCESS { Ok(()) } else { Err(error_of(call, status)) }
+}
+
+#[cold]
+pub(super) fn error_of(call: &'static str, status: CUresult) -> Error {
     use CUresult::*;
     match status {
-        CUDA_SUCCESS => Ok(()),
         // After these the driver refuses all work until the process ends.
         CUDA_ERROR_ECC_UNCORRECTABLE
         | CUDA_ERROR_NVLINK_UNCORRECTABLE
@@ -78,12 +82,11 @@ pub(super) fn check(call: &'static str, status: CUresult) -> Result<()> {
         | CUDA_ERROR_MISALIGNED_ADDRESS
         | CUDA_ERROR_INVALID_ADDRESS_SPACE
         | CUDA_ERROR_INVALID_PC
-        | CUDA_ERROR_LAUNCH_FAILED => Err(Error::Fault { call, message: describe(status) }),
-        _ => Err(Error::Driver { call, message: describe(status) }),
+        | CUDA_ERROR_LAUNCH_FAILED => Error::Fault { call, message: describe(status) },
+        _ => Error::Driver { call, message: describe(status) },
     }
 }
 
-#[cold]
 fn describe(status: CUresult) -> String {
     let mut text = std::ptr::null();
     // SAFETY: The status came from the driver, so it is loaded. It leaves `text` null or points it at a static string.
@@ -94,6 +97,13 @@ fn describe(status: CUresult) -> String {
         }
         format!("{} ({status:?})", CStr::from_ptr(text).to_string_lossy())
     }
+}
+
+fn attribute(device: sys::CUdevice, name: Attribute) -> Result<usize> {
+    let mut value = 0;
+    // SAFETY: The call writes one integer through a valid pointer.
+    check("cuDeviceGetAttribute", unsafe { sys::cuDeviceGetAttribute(&mut value, name, device) })?;
+    Ok(value as usize)
 }
 
 /// The facts about one GPU.
@@ -110,8 +120,8 @@ pub(crate) struct Properties {
 }
 
 impl Properties {
-    /// Fails unless the GPU exists and is new enough.
-    pub(super) fn query(ordinal: usize) -> Result<Self> {
+    /// Fails unless the GPU exists.
+    pub fn query(ordinal: usize) -> Result<Self> {
         let Driver { version, gpus } = driver()?;
         if ordinal >= gpus {
             return Err(Error::NoSuchGpu { ordinal, count: gpus });
@@ -124,19 +134,11 @@ impl Properties {
             check("cuDeviceTotalMem", sys::cuDeviceTotalMem_v2(&mut memory_bytes, device))?;
         }
         let name = CStr::from_bytes_until_nul(&name).unwrap_or_default().to_string_lossy().into_owned();
-        let get = |attribute| {
-            let mut value = 0;
-            // SAFETY: The call writes one integer through a valid pointer.
-            let status = unsafe { sys::cuDeviceGetAttribute(&mut value, attribute, device) };
-            check("cuDeviceGetAttribute", status).map(|()| value as usize)
-        };
+        let get = |name| attribute(device, name);
         let capability = Version::new(
             get(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)? as u32,
             get(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)? as u32,
         );
-        if capability < OLDEST_GPU {
-            return Err(Error::GpuTooOld { name, found: capability, needed: OLDEST_GPU });
-        }
         Ok(Self {
             device,
             ordinal,
@@ -148,6 +150,18 @@ impl Properties {
             shared_bytes_per_block: get(Attribute::CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)?,
             shared_bytes_per_multiprocessor: get(Attribute::CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR)?,
         })
+    }
+
+    pub(super) fn check_supported(&self) -> Result<()> {
+        if self.capability >= OLDEST_GPU {
+            return Ok(());
+        }
+        Err(Error::GpuTooOld { name: self.name.clone(), found: self.capability, needed: OLDEST_GPU })
+    }
+
+    /// Whether the host may touch managed memory while any kernel is running.
+    pub(super) fn shares_managed_memory(&self) -> Result<bool> {
+        Ok(attribute(self.device, Attribute::CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS)? != 0)
     }
 
     /// The number in `sm_90`.

@@ -2,45 +2,63 @@
 
 use std::{fmt, sync::Arc};
 
-use cudarc::driver::sys;
+use cudarc::driver::{CudaStream, sys};
 
-use super::{Context, Stream};
+use super::{Context, Lane};
 use crate::{AnyKernel, Grid, Kernel, KernelParams, Result, lock};
 
-/// What a CUDA algorithm runs on: one stream of one GPU.
+/// One stream of one GPU, on which to launch kernels. [`Kernel`] has an example.
 pub struct Gpu {
-    stream: Arc<Stream>,
+    lane: &'static Lane,
+    /// Keeps a stream that was borrowed from cudarc alive.
+    lender: Option<Arc<CudaStream>>,
 }
 
 impl Gpu {
-    /// Reuses a stream if one is spare, with its pinned memory and its part of the pool. That also bounds the readers
+    /// Reuses a lane if one is spare, with its pinned memory and its part of the pool. That also bounds the readers
     /// that a long-lived buffer collects by the number of `Resources` alive at once.
     pub(crate) fn new(context: &'static Context) -> Result<Self> {
         context.healthy()?;
-        let spare = lock(&context.spare_streams).pop();
-        Ok(Self { stream: spare.map_or_else(|| Stream::new(context).map(Arc::new), Ok)? })
+        let spare = lock(&context.spare_lanes).pop();
+        Ok(Self { lane: spare.map_or_else(|| Lane::new(context), Ok)?, lender: None })
     }
 
-    pub(crate) fn stream(&self) -> &Arc<Stream> {
-        &self.stream
+    /// Queues all later work on `stream`.
+    ///
+    /// # Safety
+    /// `stream` must stay live until this is dropped, which holding `lender` may see to.
+    pub(crate) unsafe fn borrow(&mut self, stream: sys::CUstream, lender: Option<Arc<CudaStream>>) -> Result<()> {
+        // SAFETY: Dropping `self` gives the stream back, before the lender goes.
+        unsafe { self.lane.borrow(stream) }.map(|()| self.lender = lender)
+    }
+
+    pub(crate) fn lender(&self) -> Option<&Arc<CudaStream>> {
+        self.lender.as_ref()
+    }
+
+    #[inline]
+    pub(crate) fn lane(&self) -> &'static Lane {
+        self.lane
     }
 
     /// The number of streaming multiprocessors.
     pub fn multiprocessors(&self) -> usize {
-        self.stream.context.properties.multiprocessors
+        self.lane.context.properties.multiprocessors
     }
 
     /// The most shared memory that one block can have, static and dynamic together.
     pub fn max_shared_bytes(&self) -> usize {
-        self.stream.context.properties.shared_bytes_per_block
+        self.lane.context.properties.shared_bytes_per_block
     }
 
     /// The shared memory of one multiprocessor, of which the driver keeps 1 KiB for each resident block.
     pub fn shared_bytes_per_multiprocessor(&self) -> usize {
-        self.stream.context.properties.shared_bytes_per_multiprocessor
+        self.lane.context.properties.shared_bytes_per_multiprocessor
     }
 
     /// Queues one variant of a kernel, compiling it on first use. A grid of no blocks does nothing.
+    ///
+    /// The parameters' types and layout, and the grid's size and shared memory, are checked.
     ///
     /// # Safety
     /// The pointers in `params` must have come from `read` and `write` with this `Gpu`. With these parameters and this
@@ -52,17 +70,17 @@ impl Gpu {
         grid: Grid,
         mut params: P,
     ) -> Result<()> {
-        let context = self.stream.context;
+        let context = self.lane.context;
         if grid.is_empty() {
             return context.healthy();
         }
         let function = context.function(kernel, variant)?;
         let (blocks, threads, shared) = grid.checked(kernel.name(), function.max_shared_bytes)?;
         let mut arguments = [(&raw mut params).cast()];
-        let (stream, arguments, extra) = (self.stream.raw(), arguments.as_mut_ptr(), std::ptr::null_mut());
+        let (arguments, extra) = (arguments.as_mut_ptr(), std::ptr::null_mut());
         // SAFETY: The kernel's one argument is declared from `P`, and the driver copies it before returning. The caller
         // vouches for what the kernel does.
-        context.call("cuLaunchKernel", || unsafe {
+        self.lane.call("cuLaunchKernel", |stream| unsafe {
             sys::cuLaunchKernel(function.raw.0, blocks, 1, 1, threads, 1, 1, shared, stream, arguments, extra)
         })
     }
@@ -70,12 +88,13 @@ impl Gpu {
 
 impl Drop for Gpu {
     fn drop(&mut self) {
-        lock(&self.stream.context.spare_streams).push(self.stream.clone());
+        self.lane.give_back();
+        lock(&self.lane.context.spare_lanes).push(self.lane);
     }
 }
 
 impl fmt::Debug for Gpu {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Gpu({}, stream {})", self.stream.context.choice(), self.stream.id)
+        write!(f, "Gpu({}, stream {})", self.lane.context.choice(), self.lane.index)
     }
 }

@@ -1,61 +1,125 @@
-//! Device memory from the driver: slabs for the pool, or one allocation for each buffer.
+//! The kinds of memory that the driver allocates.
 
-use std::sync::Arc;
+use cudarc::driver::sys::{self, CUmemAttach_flags, CUresult};
 
-use cudarc::driver::sys::{self, CUresult};
-
-use super::Stream;
-use crate::memory::{Block, MemoryResource, SlabSource};
+use super::{Context, Lane};
+use crate::memory::{Block, Contents, MemoryResource, Stream};
 use crate::{Error, Result};
 
-// SAFETY: The driver's allocations are disjoint and 256-byte aligned, and stream ids come from a counter.
-unsafe impl SlabSource for Arc<Stream> {
-    fn id(&self) -> u64 {
-        self.id
-    }
+/// More than any machine can address. The driver is not asked, as it may call such a size invalid and not too large.
+const ADDRESS_SPACE: u64 = 1 << 47;
 
-    fn allocate_slab(&self, bytes: usize) -> Result<Option<u64>> {
-        if bytes > self.context.properties.memory_bytes {
-            return Ok(None);
-        }
-        let mut address = 0;
+/// Plain GPU memory, one driver allocation for each block.
+///
+/// It is slow, and a free waits for the device, but a memory checker sees each buffer's bounds and lifetime.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct DeviceMemory;
+
+/// GPU memory from the driver's own stream-ordered pool, which other libraries in the process may share.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct AsyncMemory;
+
+/// Memory that the driver moves between the GPU and the host on demand, and which may be larger than the GPU's.
+///
+/// On Linux the host can [use it in place](crate::View::as_slice). A free waits for the device.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct ManagedMemory;
+
+/// Host memory that a GPU reaches directly, over its bus. The host can [use it in place](crate::View::as_slice).
+///
+/// Pinning is slow, and a free waits for the device, so put a [`Pool`](crate::memory::Pool) over it for frequent use.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct PinnedMemory;
+
+/// Makes a driver call that is given a size, which is not 0, and writes an address.
+fn allocate(
+    context: &Context,
+    name: &'static str,
+    bytes: usize,
+    call: impl FnOnce(&mut u64, usize) -> CUresult,
+) -> Result<Block> {
+    context.healthy()?;
+    let mut address = 0;
+    let fits = (bytes as u64) < ADDRESS_SPACE
+        && context.ask(name, CUresult::CUDA_ERROR_OUT_OF_MEMORY, || call(&mut address, bytes.max(1)))?;
+    if fits { Ok(Block::new(address, bytes)) } else { Err(Error::exhausted(bytes)) }
+}
+
+/// Calls `free` once the stream has finished. Either step fails only if the GPU is lost, which the next call reports.
+fn free_when_finished(stream: Stream, name: &'static str, free: impl FnOnce() -> CUresult) {
+    let _ = stream.0.map(|lane| lane.synchronize().and_then(|()| lane.context.call(name, free)));
+}
+
+// SAFETY: Each block is a fresh allocation of its own, which the driver aligns to 256 bytes.
+unsafe impl MemoryResource for DeviceMemory {
+    fn allocate(&self, bytes: usize, stream: Stream) -> Result<Block> {
         // SAFETY: The call writes one address through a valid pointer.
-        let allocate = || unsafe { sys::cuMemAlloc_v2(&mut address, bytes) };
-        Ok(self.context.ask("cuMemAlloc", CUresult::CUDA_ERROR_OUT_OF_MEMORY, allocate)?.then_some(address))
+        let call = |address: &mut u64, bytes| unsafe { sys::cuMemAlloc_v2(address, bytes) };
+        allocate(stream.lane("DeviceMemory")?.context, "cuMemAlloc", bytes, call)
     }
 
-    unsafe fn release_slab(&self, address: u64) {
-        // SAFETY: The caller vouches that the slab is live and unused. It can fail only if the GPU is already lost.
-        let _ = self.context.call("cuMemFree", || unsafe { sys::cuMemFree_v2(address) });
-    }
-
-    fn is_idle(&self) -> Result<bool> {
-        self.has_finished()
-    }
-
-    fn follow(&self, other: &Self) -> Result<()> {
-        self.wait_for(other)
-    }
-
-    fn finish(&self) -> Result<()> {
-        self.synchronize()
+    unsafe fn deallocate(&self, block: Block, stream: Stream) {
+        // SAFETY: The block is live, and its every use came before the end of this stream.
+        free_when_finished(stream, "cuMemFree", || unsafe { sys::cuMemFree_v2(block.address) });
     }
 }
 
-/// No pool. Slow, but a memory checker sees each buffer's bounds and lifetime.
-pub(super) struct DriverMemory;
-
-// SAFETY: Each block is a fresh allocation of its own.
-unsafe impl MemoryResource<Arc<Stream>> for DriverMemory {
-    fn allocate(&self, bytes: usize, stream: &Arc<Stream>) -> Result<Block> {
-        let address = stream.allocate_slab(bytes)?.ok_or(Error::exhausted(bytes))?;
-        Ok(Block { address, bytes, origin: address })
+// SAFETY: The driver orders each block's earlier uses before this stream's next work, and aligns it to 256 bytes.
+unsafe impl MemoryResource for AsyncMemory {
+    fn allocate(&self, bytes: usize, stream: Stream) -> Result<Block> {
+        let lane = stream.lane("AsyncMemory")?;
+        let raw = lane.raw();
+        // SAFETY: The stream is live, and the call writes one address through a valid pointer.
+        let call = |address: &mut u64, bytes| unsafe { sys::cuMemAllocAsync(address, bytes, raw.0) };
+        allocate(lane.context, "cuMemAllocAsync", bytes, call)
     }
 
-    unsafe fn deallocate(&self, block: Block, stream: &Arc<Stream>) {
-        if stream.synchronize().is_ok() {
-            // SAFETY: Every use of the block was ordered before the end of this stream, which has been reached.
-            unsafe { stream.release_slab(block.address) };
-        }
+    unsafe fn deallocate(&self, block: Block, stream: Stream) {
+        // SAFETY: The block is live, and its every use comes before this point in the stream.
+        let free = |lane: &Lane| lane.call("cuMemFreeAsync", |raw| unsafe { sys::cuMemFreeAsync(block.address, raw) });
+        let _ = stream.0.map(free);
     }
+}
+
+// SAFETY: Each block is a fresh allocation of its own, which the driver aligns to 256 bytes.
+unsafe impl MemoryResource for ManagedMemory {
+    fn allocate(&self, bytes: usize, stream: Stream) -> Result<Block> {
+        let context = stream.lane("ManagedMemory")?.context;
+        let flags = CUmemAttach_flags::CU_MEM_ATTACH_GLOBAL as u32;
+        // SAFETY: The call writes one address through a valid pointer.
+        let call = |address: &mut u64, bytes| unsafe { sys::cuMemAllocManaged(address, bytes, flags) };
+        let contents =
+            if context.properties.shares_managed_memory()? { Contents::HostVisible } else { Contents::Unknown };
+        Ok(Block { contents, ..allocate(context, "cuMemAllocManaged", bytes, call)? })
+    }
+
+    unsafe fn deallocate(&self, block: Block, stream: Stream) {
+        // SAFETY: The driver frees managed memory as it does plain memory, and the caller's promises are the same.
+        unsafe { DeviceMemory.deallocate(block, stream) }
+    }
+}
+
+// SAFETY: Each block is a fresh, aligned allocation of its own. With unified addressing, which every supported GPU has,
+// it has one address for the host and the GPU.
+unsafe impl MemoryResource for PinnedMemory {
+    fn allocate(&self, bytes: usize, stream: Stream) -> Result<Block> {
+        let block = allocate_pinned(stream.lane("PinnedMemory")?.context, bytes)?;
+        Ok(Block { contents: Contents::HostVisible, ..block })
+    }
+
+    unsafe fn deallocate(&self, block: Block, stream: Stream) {
+        let start = std::ptr::with_exposed_provenance_mut(block.address as usize);
+        // SAFETY: The block is live, and its every use came before the end of this stream.
+        free_when_finished(stream, "cuMemFreeHost", || unsafe { sys::cuMemFreeHost(start) });
+    }
+}
+
+pub(super) fn allocate_pinned(context: &Context, bytes: usize) -> Result<Block> {
+    allocate(context, "cuMemHostAlloc", bytes, |address, bytes| {
+        let mut start = std::ptr::null_mut();
+        // SAFETY: The call writes one pointer through a valid pointer. No flags gives cached memory, quick to read.
+        let status = unsafe { sys::cuMemHostAlloc(&mut start, bytes, 0) };
+        *address = start.expose_provenance() as u64;
+        status
+    })
 }

@@ -3,7 +3,7 @@
 use std::ffi::CString;
 use std::sync::{Arc, Mutex};
 
-use cudarc::driver::sys::{self, CUfunction_attribute as Attribute};
+use cudarc::driver::sys::{self, CUfunction_attribute as Attribute, CUresult};
 use dashmap::DashMap;
 
 use super::Context;
@@ -48,6 +48,7 @@ impl Context {
     }
 
     fn build(&self, program: &Program) -> Result<Function> {
+        let _span = tracing::debug_span!("load_kernel", name = program.name).entered();
         let cache = DiskCache::from_env();
         if let Some(cubin) = cache.and_then(|cache| cache.read(program)) {
             let function = self.load(program.name, &cubin);
@@ -68,12 +69,18 @@ impl Context {
 
     /// Loads a module, which then stays for the life of the process.
     fn load(&self, name: &str, cubin: &[u8]) -> Result<Function> {
-        let name = CString::new(name).map_err(|_| Error::invalid("kernel", "has a NUL in its name"))?;
+        let symbol = CString::new(name).map_err(|_| Error::invalid("kernel", "has a NUL in its name"))?;
         let (mut module, mut raw, mut static_bytes) = (std::ptr::null_mut(), std::ptr::null_mut(), 0);
         // SAFETY: The image is whole, as it is fresh from NVRTC or has passed its checksum.
         self.call("cuModuleLoadData", || unsafe { sys::cuModuleLoadData(&mut module, cubin.as_ptr().cast()) })?;
         // SAFETY: The module is loaded and the name ends in a NUL.
-        self.call("cuModuleGetFunction", || unsafe { sys::cuModuleGetFunction(&mut raw, module, name.as_ptr()) })?;
+        let find = || unsafe { sys::cuModuleGetFunction(&mut raw, module, symbol.as_ptr()) };
+        if !self.ask("cuModuleGetFunction", CUresult::CUDA_ERROR_NOT_FOUND, find)? {
+            // SAFETY: Nothing of the module has been used.
+            self.call("cuModuleUnload", || unsafe { sys::cuModuleUnload(module) })?;
+            let log = format!("the source has no `extern \"C\" __global__ void {name}`");
+            return Err(Error::Compile { kernel: name.to_owned(), log });
+        }
         // SAFETY: The function is loaded, and the call writes one integer through a valid pointer.
         self.call("cuFuncGetAttribute", || unsafe {
             sys::cuFuncGetAttribute(&mut static_bytes, Attribute::CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, raw)

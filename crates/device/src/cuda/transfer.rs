@@ -1,15 +1,15 @@
 //! Copies and fills on a stream.
 //!
 //! Small transfers go through the stream's own pinned memory. An upload then returns without waiting for the GPU, and a
-//! download is one copy and one wait. Large ones are left to the driver.
+//! download is one copy and one wait. Large ones go to the couriers.
 
 use std::mem::MaybeUninit;
-use std::ptr::copy_nonoverlapping;
+use std::ptr::{copy_nonoverlapping, with_exposed_provenance_mut};
 
 use cudarc::driver::sys;
 
-use super::driver::Handle;
-use super::{Context, Stream};
+use super::memory::allocate_pinned;
+use super::{Context, Lane};
 use crate::{Result, lock};
 
 const STAGING_BYTES: usize = 4 << 20;
@@ -17,63 +17,51 @@ const MAX_STAGED_BYTES: usize = STAGING_BYTES / 2;
 /// How much of a fill with a long pattern is uploaded, before copies on the device double it.
 const FILL_SEED_BYTES: usize = 64 << 10;
 
-/// Pinned host memory. Queued copies may still be using the first `used` bytes.
+/// Pinned host memory, which is never freed. Queued copies may still be using the first `used` bytes.
 pub(super) struct Staging {
-    context: &'static Context,
-    start: Handle<*mut u8>,
+    start: usize,
     used: usize,
 }
 
 impl Staging {
-    pub fn new(context: &'static Context) -> Result<Self> {
-        let mut start = std::ptr::null_mut();
-        // SAFETY: The call writes one pointer through a valid pointer. No flags gives cached memory, quick to read.
-        context.call("cuMemHostAlloc", || unsafe { sys::cuMemHostAlloc(&mut start, STAGING_BYTES, 0) })?;
-        Ok(Self { context, start: Handle(start.cast()), used: 0 })
+    pub fn new(context: &Context) -> Result<Self> {
+        Ok(Self { start: allocate_pinned(context, STAGING_BYTES)?.address as usize, used: 0 })
     }
 
     /// Returns `bytes`, at most [`MAX_STAGED_BYTES`], that no queued copy uses.
-    fn reserve(&mut self, bytes: usize, stream: &Stream) -> Result<*mut u8> {
+    fn reserve(&mut self, bytes: usize, stream: &Lane) -> Result<*mut u8> {
         if self.used + bytes > STAGING_BYTES {
             stream.synchronize()?;
             self.used = 0;
         }
-        let room = self.start.0.wrapping_add(self.used);
+        let room = with_exposed_provenance_mut(self.start + self.used);
         self.used += bytes.next_multiple_of(256);
         Ok(room)
     }
 }
 
-impl Drop for Staging {
-    fn drop(&mut self) {
-        // SAFETY: The memory came from `cuMemHostAlloc`, and its stream finishes before dropping it.
-        let _ = self.context.call("cuMemFreeHost", || unsafe { sys::cuMemFreeHost(self.start.0.cast()) });
-    }
-}
-
-impl Stream {
+impl Lane {
     /// Copies `from` to the device, and has finished with it on return.
     ///
     /// # Safety
     /// `to` must start `from.len()` bytes of device memory that this stream may write.
     pub unsafe fn upload(&self, to: u64, from: &[u8]) -> Result<()> {
-        let bytes = from.len();
-        let queue = |source: *const u8| {
-            // SAFETY: The caller vouches for `to`. Both sources below stay unchanged until the copy has finished.
-            let copy = || unsafe { sys::cuMemcpyHtoDAsync_v2(to, source.cast(), bytes, self.raw()) };
-            self.context.call("cuMemcpyHtoDAsync", copy)
-        };
-        match bytes {
+        match from.len() {
             0 => Ok(()),
-            1..=MAX_STAGED_BYTES => {
+            bytes @ 1..=MAX_STAGED_BYTES => {
                 let mut staging = lock(&self.staging);
                 let room = staging.reserve(bytes, self)?;
-                // SAFETY: `room` is `bytes` of staging memory that nothing else uses.
-                unsafe { copy_nonoverlapping(from.as_ptr(), room, bytes) };
-                queue(room)
+                // SAFETY: `room` is `bytes` that nothing else uses until the stream has finished.
+                unsafe {
+                    copy_nonoverlapping(from.as_ptr(), room, bytes);
+                    self.queue_upload(to, room, bytes)
+                }
             }
-            // If the caller's memory happens to be pinned, the driver reads it after the call has returned.
-            _ => queue(from.as_ptr()).and_then(|()| self.synchronize()),
+            bytes => {
+                let _span = tracing::debug_span!("upload", bytes).entered();
+                // SAFETY: The caller vouches for `to`.
+                unsafe { self.upload_in_chunks(to, from) }
+            }
         }
     }
 
@@ -82,25 +70,41 @@ impl Stream {
     /// # Safety
     /// `from` must start `size_of_val(to)` bytes of device memory that this stream may read.
     pub unsafe fn download<T>(&self, to: &mut [MaybeUninit<T>], from: u64) -> Result<()> {
-        let bytes = size_of_val(to);
-        let fetch = |target: *mut u8| {
-            // SAFETY: The caller vouches for `from`. Both targets below hold `bytes`, and outlast the wait.
-            let copy = || unsafe { sys::cuMemcpyDtoHAsync_v2(target.cast(), from, bytes, self.raw()) };
-            self.context.call("cuMemcpyDtoHAsync", copy).and_then(|()| self.synchronize())
-        };
+        let (bytes, to) = (size_of_val(to), to.as_mut_ptr());
         match bytes {
             0 => Ok(()),
             1..=MAX_STAGED_BYTES => {
                 let mut staging = lock(&self.staging);
                 let room = staging.reserve(bytes, self)?;
-                fetch(room)?;
-                // SAFETY: The finished copy wrote `bytes` at `room`, and `to` is that long.
-                unsafe { copy_nonoverlapping(room, to.as_mut_ptr().cast(), bytes) };
+                // SAFETY: `room` is `bytes` that nothing else uses, and is read once the copy has finished.
+                unsafe {
+                    self.queue_download(room, from, bytes)?;
+                    self.synchronize()?;
+                    copy_nonoverlapping(room, to.cast(), bytes);
+                }
                 staging.used = 0;
                 Ok(())
             }
-            _ => fetch(to.as_mut_ptr().cast()),
+            _ => {
+                let _span = tracing::debug_span!("download", bytes).entered();
+                // SAFETY: These are the bytes of `to`, and the caller vouches for `from`.
+                unsafe { self.download_in_chunks(std::slice::from_raw_parts_mut(to.cast(), bytes), from) }
+            }
         }
+    }
+
+    /// # Safety
+    /// This stream must be free to write `bytes` at `to`. Those at `from` must stay unchanged until it has.
+    pub(super) unsafe fn queue_upload(&self, to: u64, from: *const u8, bytes: usize) -> Result<()> {
+        // SAFETY: The caller vouches for both ranges.
+        self.call("cuMemcpyHtoDAsync", |raw| unsafe { sys::cuMemcpyHtoDAsync_v2(to, from.cast(), bytes, raw) })
+    }
+
+    /// # Safety
+    /// This stream must be free to read `bytes` at `from`. Those at `to` must stay unused until it has.
+    pub(super) unsafe fn queue_download(&self, to: *mut u8, from: u64, bytes: usize) -> Result<()> {
+        // SAFETY: The caller vouches for both ranges.
+        self.call("cuMemcpyDtoHAsync", |raw| unsafe { sys::cuMemcpyDtoHAsync_v2(to.cast(), from, bytes, raw) })
     }
 
     /// # Safety
@@ -110,7 +114,7 @@ impl Stream {
             return Ok(());
         }
         // SAFETY: The caller vouches for both ranges.
-        self.context.call("cuMemcpyDtoDAsync", || unsafe { sys::cuMemcpyDtoDAsync_v2(to, from, bytes, self.raw()) })
+        self.call("cuMemcpyDtoDAsync", |raw| unsafe { sys::cuMemcpyDtoDAsync_v2(to, from, bytes, raw) })
     }
 
     /// Writes `pattern` `count` times.
@@ -124,15 +128,15 @@ impl Stream {
         }
         if pattern.iter().all(|&byte| byte == pattern[0]) {
             // SAFETY: The caller vouches for the range.
-            let set = || unsafe { sys::cuMemsetD8Async(to, pattern[0], bytes, self.raw()) };
-            return self.context.call("cuMemsetD8Async", set);
+            let set = |raw| unsafe { sys::cuMemsetD8Async(to, pattern[0], bytes, raw) };
+            return self.call("cuMemsetD8Async", set);
         }
         if let Ok(word) = pattern.try_into()
             && to.is_multiple_of(4)
         {
             // SAFETY: The caller vouches for the range, which is `count` aligned words.
-            let set = || unsafe { sys::cuMemsetD32Async(to, u32::from_ne_bytes(word), count, self.raw()) };
-            return self.context.call("cuMemsetD32Async", set);
+            let set = |raw| unsafe { sys::cuMemsetD32Async(to, u32::from_ne_bytes(word), count, raw) };
+            return self.call("cuMemsetD32Async", set);
         }
         let seed = pattern.repeat(count.min(FILL_SEED_BYTES.div_ceil(pattern.len())));
         // SAFETY: The seed is no longer than the range.

@@ -2,8 +2,11 @@
 //!
 //! An entry is a SHA-256 checksum, NVRTC's major and minor version as little-endian u32s, and the cubin. The checksum
 //! covers the program's key and the rest of the entry. It matters, because the driver trusts the sizes inside a cubin.
+//!
+//! A cubin is code that can read all of a process's GPU memory, so what a program caches is private to its user, and an
+//! entry that a stranger could have written is not read.
 
-use std::io::{self, Write};
+use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 use std::{env, fs, sync::OnceLock};
 
@@ -19,19 +22,26 @@ pub(crate) struct DiskCache {
     folder: PathBuf,
     /// Whether the user named the folder.
     chosen: bool,
+    /// Whether other users may read what is written.
+    shared: bool,
 }
 
 impl DiskCache {
+    /// A folder to fill ahead of time, perhaps for another user.
     pub(super) fn at(folder: PathBuf) -> Self {
-        Self { folder, chosen: true }
+        Self { folder, chosen: true, shared: true }
+    }
+
+    pub(super) fn private(folder: PathBuf, chosen: bool) -> Self {
+        Self { folder, chosen, shared: false }
     }
 
     /// The folder in `WARPLINE_KERNEL_CACHE`, or else one in the user's cache folder.
     pub fn from_env() -> Option<&'static Self> {
         static CACHE: OnceLock<Option<DiskCache>> = OnceLock::new();
         let find = || match env::var_os("WARPLINE_KERNEL_CACHE").filter(|folder| !folder.is_empty()) {
-            Some(folder) => Some(Self::at(folder.into())),
-            None => Some(Self { folder: dirs::cache_dir()?.join("warpline").join("kernels"), chosen: false }),
+            Some(folder) => Some(Self::private(folder.into(), true)),
+            None => Some(Self::private(dirs::cache_dir()?.join("warpline").join("kernels"), false)),
         };
         CACHE.get_or_init(find).as_ref()
     }
@@ -46,10 +56,12 @@ impl DiskCache {
         self.chosen && fs::read_dir(&self.folder).is_ok_and(|files| files.flatten().any(is_entry))
     }
 
-    /// The program's cubin, unless its entry is missing or damaged.
+    /// The program's cubin, unless its entry is missing, damaged or not to be trusted.
     pub fn read(&self, program: &Program) -> Option<Vec<u8>> {
         let key = program.key();
-        let entry = fs::read(self.path(program, &key)).ok()?;
+        let mut file = fs::File::open(self.path(program, &key)).ok().filter(|file| self.trusts(file))?;
+        let mut entry = Vec::new();
+        file.read_to_end(&mut entry).ok()?;
         let (sum, body) = entry.split_first_chunk()?;
         (*sum == checksum(&key, body)).then_some(body.get(VERSION_BYTES..)?.to_vec())
     }
@@ -58,13 +70,38 @@ impl DiskCache {
     pub fn write(&self, program: &Program, compiler: Version, cubin: &[u8]) -> io::Result<()> {
         let key = program.key();
         let body = [&compiler.major().to_le_bytes(), &compiler.minor().to_le_bytes(), cubin].concat();
-        fs::create_dir_all(&self.folder)?;
-        // Opened as an ordinary file, since one user may fill a folder for another to read.
-        let mut file = tempfile::Builder::new().make_in(&self.folder, |path| fs::File::create_new(path))?;
+        let (mut folder, mut options) = (fs::DirBuilder::new(), fs::File::options());
+        #[cfg(unix)]
+        {
+            use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+            folder.mode(if self.shared { 0o755 } else { 0o700 });
+            options.mode(if self.shared { 0o644 } else { 0o600 });
+        }
+        folder.recursive(true).create(&self.folder)?;
+        options.write(true).create_new(true);
+        let mut file = tempfile::Builder::new().make_in(&self.folder, |path| options.open(path))?;
         file.write_all(&checksum(&key, &body))?;
         file.write_all(&body)?;
         file.persist(self.path(program, &key))?;
         Ok(())
+    }
+
+    /// An entry must be this user's or root's, or else be the folder's owner's if this user chose that folder.
+    #[cfg(unix)]
+    fn trusts(&self, file: &fs::File) -> bool {
+        use std::os::unix::fs::MetadataExt;
+        let Ok(entry) = file.metadata() else { return false };
+        // SAFETY: The call has no preconditions, and cannot fail.
+        let user = unsafe { libc::geteuid() };
+        let owns_the_folder = || self.chosen && self.folder.metadata().is_ok_and(|folder| folder.uid() == entry.uid());
+        let anyone_can_write = entry.mode() & 0o002 != 0;
+        !anyone_can_write && ([user, 0].contains(&entry.uid()) || owns_the_folder())
+    }
+
+    /// Elsewhere the user's cache folder is already private.
+    #[cfg(not(unix))]
+    fn trusts(&self, _: &fs::File) -> bool {
+        true
     }
 
     fn path(&self, program: &Program, key: &[u8; 32]) -> PathBuf {

@@ -1,6 +1,7 @@
 //! Declaring kernels, and turning them into machine code.
 
 mod cache;
+mod generated;
 mod grid;
 mod nvrtc;
 mod params;
@@ -26,6 +27,42 @@ use crate::{Result, Version};
 pub type Defines = &'static [(&'static str, &'static str)];
 
 /// An `extern "C" __global__` function whose one parameter is the struct `P`. Declare it as a `static`.
+///
+/// Its first launch compiles it for the GPU at hand, unless the disk cache has it. The source sees the struct, and Rust's
+/// names for the scalar types. Source that does not compile gives [`Error::Compile`](crate::Error::Compile), with lines.
+///
+/// ```
+/// use warpline_device::{Buffer, Device, Grid, Kernel, Out, Resources, Source, kernel_params};
+///
+/// kernel_params! {
+///     struct DoubleParams<'a> {
+///         values: Out<'a, f32>,
+///         len: u32,
+///     }
+/// }
+///
+/// static SOURCE: Source = Source {
+///     path: "double.cu",
+///     text: r#"extern "C" __global__ void double_all(const DoubleParams p) {
+///         const u32 i = blockIdx.x * blockDim.x + threadIdx.x;
+///         if (i < p.len) p.values[i] *= 2;
+///     }"#,
+///     includes: &[],
+/// };
+/// static DOUBLE: Kernel<DoubleParams> = Kernel::new(&SOURCE, "double_all");
+///
+/// let res = Resources::new(&Device::auto()?)?;
+/// let mut values = Buffer::from_host(&res, &[1.0f32, 2.5])?;
+/// if let Ok(gpu) = res.gpu() {
+///     let params = DoubleParams { values: values.write(gpu)?, len: 2 };
+///     // SAFETY: The buffer holds `len` values, and each thread has its own.
+///     unsafe { gpu.launch(&DOUBLE, 0, Grid::covering(2, 256, 256), params) }?;
+/// } else {
+///     values.view_mut().into_slice(&res)?.iter_mut().for_each(|value| *value *= 2.0);
+/// }
+/// assert_eq!(values.to_vec(&res)?, [2.0, 5.0]);
+/// # Ok::<(), warpline_device::Error>(())
+/// ```
 pub struct Kernel<P> {
     source: &'static Source,
     name: &'static str,

@@ -73,6 +73,7 @@ impl Nvrtc {
 
     /// Compiles `program`. `log_options` are not in its cache key, so they must change nothing but the log.
     pub(crate) fn compile(self, program: &Program, log_options: &[&str]) -> Result<Output> {
+        let _span = tracing::info_span!("compile", kernel = program.name).entered();
         let failure = |log: String| Error::Compile { kernel: program.name.to_owned(), log };
         let check = |status| if succeeded(status) { Ok(()) } else { Err(failure(format!("{status:?}"))) };
         let strings = |texts: Vec<&str>| CStrings::new(texts).ok_or_else(|| failure("the source holds a NUL".into()));

@@ -143,7 +143,6 @@ pub(super) fn declaration<P: KernelParams>() -> String {
 /// }
 /// assert_eq!(size_of::<ScaleParams>(), 24);
 /// ```
-#[doc(hidden)]
 #[macro_export]
 macro_rules! kernel_params {
     (

@@ -85,3 +85,46 @@ fn a_cache_that_cannot_be_made_is_empty() {
     assert!(cache.write(&program(0), NVRTC, b"machine code").is_err());
     assert_eq!(cache.read(&program(0)), None);
 }
+
+#[test]
+fn writers_that_race_leave_one_whole_entry() {
+    let folder = tempfile::tempdir().unwrap();
+    let write_and_read = |byte: u8| {
+        let cache = DiskCache::private(folder.path().join("new"), true);
+        for _ in 0..20 {
+            cache.write(&program(0), NVRTC, &[byte; 10_000]).unwrap();
+            let found = cache.read(&program(0)).unwrap();
+            assert!(found == [found[0]; 10_000]);
+        }
+    };
+    std::thread::scope(|scope| (0..4).for_each(|byte| drop(scope.spawn(move || write_and_read(byte)))));
+    assert_eq!(fs::read_dir(folder.path().join("new")).unwrap().count(), 1);
+}
+
+#[cfg(unix)]
+#[test]
+fn a_cache_is_private_and_may_be_read_only() {
+    use std::os::unix::fs::PermissionsExt;
+    let mode = |path: &Path| path.metadata().unwrap().permissions().mode() & 0o777;
+    let set_mode = |path: &Path, mode| fs::set_permissions(path, fs::Permissions::from_mode(mode)).unwrap();
+
+    let parent = tempfile::tempdir().unwrap();
+    let cache = DiskCache::private(parent.path().join("new"), false);
+    cache.write(&program(0), NVRTC, b"machine code").unwrap();
+    let entry = fs::read_dir(cache.folder()).unwrap().next().unwrap().unwrap().path();
+    assert_eq!((mode(cache.folder()), mode(&entry)), (0o700, 0o600));
+    set_mode(&entry, 0o666);
+    assert_eq!(cache.read(&program(0)), None);
+
+    set_mode(&entry, 0o444);
+    set_mode(cache.folder(), 0o555);
+    assert_eq!(cache.read(&program(0)).unwrap(), b"machine code");
+    set_mode(cache.folder(), 0o700);
+}
+
+#[test]
+fn the_same_generated_source_is_the_same_kernel() {
+    let kernel = |name: &str, text: &str| std::ptr::from_ref(Kernel::<Params>::from_source(name, text));
+    assert_eq!(kernel("k", "// one"), kernel("k", "// one"));
+    assert!(kernel("k", "// one") != kernel("k", "// two") && kernel("k", "// one") != kernel("j", "// one"));
+}

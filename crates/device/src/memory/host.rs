@@ -3,12 +3,14 @@
 use std::alloc::{self, Layout};
 use std::ptr::with_exposed_provenance_mut;
 
-use super::{Block, MIN_ALIGN, MemoryResource};
+use super::{Block, Contents, MIN_ALIGN, MemoryResource, Stream};
 use crate::{Error, Result};
 
 const HUGE_PAGE: usize = 2 << 20;
 
-pub(crate) struct HostMemory;
+/// Ordinary host memory, from the global allocator. It is the CPU's default, and serves only the CPU.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct HostMemory;
 
 fn alignment(bytes: usize) -> usize {
     if bytes >= 2 * HUGE_PAGE { HUGE_PAGE } else { MIN_ALIGN }
@@ -21,8 +23,12 @@ fn padded_layout(bytes: usize) -> Option<Layout> {
 }
 
 // SAFETY: Each block is an aligned part of its own zeroed allocation, which has room for the alignment.
-unsafe impl MemoryResource<()> for HostMemory {
-    fn allocate(&self, bytes: usize, (): &()) -> Result<Block> {
+unsafe impl MemoryResource for HostMemory {
+    fn allocate(&self, bytes: usize, stream: Stream) -> Result<Block> {
+        if stream != Stream::CPU {
+            let problem = format!("is {}, which cannot reach HostMemory; use PinnedMemory", stream.device());
+            return Err(Error::invalid("device", problem));
+        }
         let layout = padded_layout(bytes).ok_or(Error::exhausted(bytes))?;
         // SAFETY: The padding makes the size non-zero.
         let origin = unsafe { alloc::alloc_zeroed(layout) }.expose_provenance();
@@ -37,13 +43,13 @@ unsafe impl MemoryResource<()> for HostMemory {
             // SAFETY: The range is page-aligned and ours. The advice changes no contents, so a refusal is harmless.
             unsafe { libc::madvise(with_exposed_provenance_mut(address), whole_pages, libc::MADV_HUGEPAGE) };
         }
-        Ok(Block { address: address as u64, bytes, origin: origin as u64 })
+        Ok(Block { address: address as u64, bytes, tag: origin as u64, contents: Contents::Zeroed })
     }
 
-    unsafe fn deallocate(&self, block: Block, (): &()) {
+    unsafe fn deallocate(&self, block: Block, _: Stream) {
         if let Some(layout) = padded_layout(block.bytes) {
-            // SAFETY: `allocate` got `origin` from the global allocator, with this layout.
-            unsafe { alloc::dealloc(with_exposed_provenance_mut(block.origin as usize), layout) };
+            // SAFETY: `allocate` got the address in the tag from the global allocator, with this layout.
+            unsafe { alloc::dealloc(with_exposed_provenance_mut(block.tag as usize), layout) };
         }
     }
 }

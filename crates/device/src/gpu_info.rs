@@ -1,0 +1,48 @@
+//! A GPU that has not been opened.
+
+use crate::cuda::Properties;
+use crate::{DeviceChoice, Result, Version};
+
+/// One entry of [`Device::gpus`](crate::Device::gpus).
+///
+/// ```
+/// # use warpline_device::{Device, Error};
+/// let largest = Device::gpus()?.into_iter().max_by_key(|gpu| gpu.memory_bytes());
+/// let device = largest.and_then(|gpu| Device::open(&gpu.choice()).ok()).unwrap_or_else(Device::cpu);
+/// assert!(!device.name().is_empty());
+/// # Ok::<(), Error>(())
+/// ```
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct GpuInfo {
+    ordinal: usize,
+    name: String,
+    memory_bytes: usize,
+    capability: Version,
+}
+
+impl GpuInfo {
+    pub(crate) fn query(ordinal: usize) -> Result<Self> {
+        let Properties { name, memory_bytes, capability, .. } = Properties::query(ordinal)?;
+        Ok(Self { ordinal, name, memory_bytes, capability })
+    }
+
+    /// The choice that opens it.
+    pub fn choice(&self) -> DeviceChoice {
+        DeviceChoice::Cuda(self.ordinal)
+    }
+
+    /// Its model.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The size of its memory.
+    pub fn memory_bytes(&self) -> usize {
+        self.memory_bytes
+    }
+
+    /// Its compute capability, such as 9.0.
+    pub fn compute_capability(&self) -> Version {
+        self.capability
+    }
+}

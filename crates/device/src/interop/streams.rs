@@ -1,0 +1,44 @@
+//! cudarc's streams.
+
+use std::sync::Arc;
+
+use cudarc::driver::{CudaContext, CudaStream};
+
+use crate::cuda::Lane;
+use crate::{Device, Error, Resources, Result};
+
+/// Resources that queue their work on cudarc's stream. Buffers made on it may outlive it.
+///
+/// The stream must be of the GPU's primary context, as those from [`CudaContext::new`] are.
+pub fn resources_on(device: &Device, stream: Arc<CudaStream>) -> Result<Resources> {
+    let mut res = Resources::new(device)?;
+    let gpu = res.gpu_mut()?;
+    check(gpu.lane(), &stream)?;
+    // SAFETY: The `Gpu` holds the stream's owner until it gives the stream back.
+    unsafe { gpu.borrow(stream.cu_stream(), Some(stream)) }?;
+    Ok(res)
+}
+
+/// The stream on which `res` queues its work, for cudarc to queue more.
+pub fn cudarc_stream(res: &Resources) -> Result<Arc<CudaStream>> {
+    let gpu = res.gpu()?;
+    let (context, raw) = (gpu.lane().context, gpu.lane().with_raw(|raw| raw)?);
+    if let Some(stream) = gpu.lender() {
+        return Ok(stream.clone());
+    }
+    let theirs = CudaContext::new(context.properties.ordinal);
+    let theirs = theirs.map_err(|error| context.failure("CudaContext::new", error.0))?;
+    // SAFETY: A lane's own stream is never destroyed, and the caller of `resources_on_raw` vouched for any other.
+    Ok(unsafe { theirs.wrap_borrowed_stream(raw) })
+}
+
+/// Fails unless `lane` and `stream` can use the same memory.
+pub(super) fn check(lane: &Lane, stream: &CudaStream) -> Result<()> {
+    let (expected, ordinal) = (lane.context.choice(), stream.context().ordinal());
+    if ordinal != lane.context.properties.ordinal {
+        return Err(Error::WrongDevice { expected: expected.to_string(), found: format!("cuda:{ordinal}") });
+    }
+    lane.context.check_is(stream.context().cu_ctx())?;
+    // SAFETY: The stream is live while it is borrowed.
+    unsafe { lane.check_foreign(stream.cu_stream()) }
+}

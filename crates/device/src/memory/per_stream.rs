@@ -1,0 +1,62 @@
+//! A value for each stream, found and locked without writing to any cache line that another stream uses.
+
+use std::sync::{Mutex, OnceLock};
+
+use crossbeam_utils::CachePadded;
+use spin::Yield;
+use spin::mutex::{SpinMutex, SpinMutexGuard};
+
+use crate::lock;
+
+/// Each bucket is twice as long as the one before, so the table grows without moving a value.
+const FIRST_BUCKET: usize = 4;
+const BUCKETS: usize = 24;
+
+/// These locks are almost never contended, and a spin lock takes half the atomic operations of a `Mutex`.
+type Slot<T> = CachePadded<SpinMutex<T, Yield>>;
+pub(super) type Guard<'a, T> = SpinMutexGuard<'a, T>;
+
+#[derive(Default)]
+pub(super) struct PerStream<T> {
+    buckets: [OnceLock<Box<[Slot<T>]>>; BUCKETS],
+    growing: Mutex<()>,
+}
+
+impl<T: Default> PerStream<T> {
+    #[inline]
+    pub fn lock(&self, index: usize) -> Guard<'_, T> {
+        let position = index + FIRST_BUCKET;
+        let bucket = (position / FIRST_BUCKET).ilog2() as usize;
+        let slots = self.buckets[bucket].get().map_or_else(|| self.grow(bucket), |slots| slots);
+        slots[position - (FIRST_BUCKET << bucket)].lock()
+    }
+
+    /// Locks the values one after another, as the iterator reaches them.
+    pub fn each(&self) -> impl Iterator<Item = Guard<'_, T>> {
+        self.buckets.iter().filter_map(OnceLock::get).flatten().map(|slot| slot.lock())
+    }
+
+    /// Calls `work` while no stream can use its value, not even a stream that has none yet.
+    pub fn all_at_once<R>(&self, work: impl FnOnce(&mut [Guard<'_, T>]) -> R) -> R {
+        let _growing = lock(&self.growing);
+        work(&mut self.each().collect::<Vec<_>>())
+    }
+
+    #[cold]
+    fn grow(&self, bucket: usize) -> &[Slot<T>] {
+        let _growing = lock(&self.growing);
+        self.buckets[bucket].get_or_init(|| (0..FIRST_BUCKET << bucket).map(|_| Slot::default()).collect())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_index_has_its_own_value() {
+        let table = PerStream::<usize>::default();
+        (0..100).rev().for_each(|index| *table.lock(index) += index + 1);
+        assert!(table.each().map(|value| *value).filter(|&value| value > 0).eq(1..=100));
+    }
+}
