@@ -14,13 +14,14 @@ use crate::{DeviceChoice, Error, Result, lock};
 
 /// The driver maps memory in pages of this size, so a slab that ends inside one wastes the rest.
 pub(super) const PAGE: usize = 2 << 20;
-pub(super) const MIN_SLAB: usize = 8 << 20;
+/// A stream keeps its first slab, or busy threads would pass one slab back and forth. Small slabs waste their ends, and
+/// large steps overshoot: under the benchmark's load these sizes hold 1.3 times the peak, and 8 MiB alone up to 1.5.
+pub(super) const FIRST_SLAB: usize = 32 << 20;
+const MIN_SLAB: usize = 8 << 20;
 /// The most that a slab is enlarged to, beyond the request, to save later calls to the driver.
 pub(super) const MAX_SLAB: usize = 512 << 20;
-/// A new slab adds this fraction to its arena. Larger steps would leave more unused.
-const GROWTH_FRACTION: usize = 6;
-/// Each stream keeps its slabs for blocks up to this size, or busy threads would pass one slab back and forth.
-const MAX_UNSHARED: usize = 16 << 20;
+/// A new slab adds this fraction to its arena.
+const GROWTH_FRACTION: usize = 12;
 /// An arena that must grow while it has more than this in unused slabs gives them back first. That waits for the
 /// stream, so the allowance is generous.
 pub(super) const MAX_UNUSED: usize = 2 << 30;
@@ -142,7 +143,8 @@ impl<B: Backing> Arenas<B> {
             return Ok(arena().ranges.add_slab(slab, bytes));
         }
         self.release_unused(slabs, MAX_UNUSED, stream)?;
-        let step = (arena().grown / GROWTH_FRACTION).clamp(MIN_SLAB, MAX_SLAB);
+        let grown = arena().grown;
+        let step = if grown < FIRST_SLAB { FIRST_SLAB } else { (grown / GROWTH_FRACTION).clamp(MIN_SLAB, MAX_SLAB) };
         let room = self.ceiling.saturating_sub(slabs.held) / GPU_ALIGN * GPU_ALIGN;
         match self.grow(slabs, step.max(bytes).next_multiple_of(PAGE).min(room).max(bytes), bytes, stream) {
             Err(Error::OutOfMemory { .. }) => {}
@@ -158,7 +160,7 @@ impl<B: Backing> Arenas<B> {
 
     /// Takes an unused slab from a stream that has nothing queued, so that neither stream waits.
     fn adopt_idle_slab(&self, slabs: &Slabs<B::Stream>, bytes: usize) -> Result<Option<Block>> {
-        if bytes <= MAX_UNSHARED {
+        if bytes <= FIRST_SLAB {
             return Ok(None);
         }
         for mut arena in self.arenas.each() {

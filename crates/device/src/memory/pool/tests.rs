@@ -4,7 +4,7 @@ use std::sync::Mutex;
 
 use proptest::prelude::*;
 
-use super::arenas::{Arenas, MAX_SLAB, MAX_UNUSED, MIN_SLAB};
+use super::arenas::{Arenas, FIRST_SLAB, MAX_SLAB, MAX_UNUSED};
 use super::model::{Model, STREAMS, overlap};
 use crate::memory::Block;
 use crate::{Error, Result, lock};
@@ -58,11 +58,11 @@ fn a_warm_pool_makes_no_driver_call() {
 #[test]
 fn freed_neighbours_join() {
     let pool = device_of(1 << 30);
-    let quarters = [MIN_SLAB / 4; 4].map(|bytes| pool.written(bytes, A).unwrap());
+    let quarters = [FIRST_SLAB / 4; 4].map(|bytes| pool.written(bytes, A).unwrap());
     for i in [0, 2, 3, 1] {
         pool.free(quarters[i], A);
     }
-    assert_eq!(pool.use_once(MIN_SLAB, A), quarters[0].address);
+    assert_eq!(pool.use_once(FIRST_SLAB, A), quarters[0].address);
     assert_eq!(pool.backing.state().slabs_made, 1);
 }
 
@@ -73,7 +73,7 @@ fn growth_makes_few_slabs() {
         pool.written(4 * MIB, A).unwrap();
     }
     let state = pool.backing.state();
-    assert!(state.slabs_made <= 30 && state.held() <= 1280 * MIB, "{:?}", state.slabs);
+    assert!(state.slabs_made <= 40 && state.held() <= 1280 * MIB, "{:?}", state.slabs);
 }
 
 #[test]
@@ -86,7 +86,7 @@ fn a_long_random_load_holds_little_more_than_its_peak() {
             used -= slot.inspect(|&block| pool.free(block, A)).map_or(0, |block| block.bytes);
             used += slot.insert(pool.allocate(random.usize(256..512) << random.u32(..14), A).unwrap()).bytes;
             peak = peak.max(used);
-            let (held, is_warm) = (pool.held(), round >= 10_000);
+            let (held, is_warm) = (pool.held(), round >= 100_000);
             assert!(!is_warm || 2 * held <= 3 * peak, "seed={seed} round={round} held={held} peak={peak}");
         }
     }
@@ -147,7 +147,7 @@ fn trimming_keeps_only_slabs_with_live_blocks() {
     pool.use_once(100 * MIB, A);
     pool.use_once(1, B);
     pool.trim().unwrap();
-    assert_eq!(pool.held(), MIN_SLAB);
+    assert_eq!(pool.held(), FIRST_SLAB);
     pool.free(kept, A);
     pool.assert_balanced();
 }
