@@ -31,6 +31,7 @@ impl Index {
     ///
     /// A row with a NaN or an infinity is refused, as is a dimension above 16,384.
     pub fn build<T: Element>(res: &Resources, vectors: &Matrix<T>, params: &BuildParams) -> Result<Self> {
+        let _span = tracing::debug_span!("build", rows = vectors.rows(), dim = vectors.dim()).entered();
         params.check(vectors.rows(), vectors.dim())?;
         let (vectors, metric) = (T::erase(vectors), params.metric);
         let rows = vectors.rows();
@@ -66,6 +67,7 @@ impl Index {
     ///
     /// It waits for the GPU to check a [`Matrix`] of queries, and in exact search to learn which need a second pass.
     pub fn search(&self, res: &Resources, queries: &impl AsQueries, params: &SearchParams) -> Result<Hits> {
+        let _span = tracing::debug_span!("search", k = params.k).entered();
         params.check()?;
         let queries = self.accept(res, queries)?;
         let mut hits = Hits::scratch(res, queries.len(), params.k, self.metric, self.method(res, params)?)?;
@@ -119,6 +121,7 @@ impl Index {
     /// Do this when queries come from another source than the rows, such as questions searched against passages.
     /// A thousand or more are best; with few, the measure is uncertain and searches use wider beams.
     pub fn recalibrate(&self, res: &Resources, queries: &impl AsQueries) -> Result<()> {
+        let _span = tracing::debug_span!("recalibrate").entered();
         let queries = self.accept(res, queries)?;
         if queries.is_empty() {
             return Err(Error::invalid("queries", "are empty; a calibration needs some, and a thousand are best"));
@@ -133,6 +136,7 @@ impl Index {
     ///
     /// This turns a ground-truth file into hits for [`Hits::recall`], or re-ranks candidates found elsewhere.
     pub fn score(&self, res: &Resources, queries: &impl AsQueries, ids: &[u64], k: usize) -> Result<Hits> {
+        let _span = tracing::debug_span!("score", k).entered();
         SearchParams::new(k).check()?;
         let queries = self.accept(res, queries)?;
         check_len("ids", ids.len(), queries.len(), k)?;

@@ -18,6 +18,7 @@ pub struct Queries(Matrix<f32>);
 impl Queries {
     /// Checks the rows of `matrix`, and waits for the result. An `f32` matrix is shared, and any other copied.
     pub fn new<T: Element>(res: &Resources, matrix: &Matrix<T>) -> Result<Self> {
+        let _span = tracing::debug_span!("check_queries", rows = matrix.rows()).entered();
         let vectors = T::erase(matrix);
         if matches!(vectors.rows().kind, Kind::F32 | Kind::F16) {
             check_finite(res, vectors.rows(), "queries")?;

@@ -130,6 +130,8 @@ start_direct() {
 
 start_under_tool() {
   local tool=$1 binary=$2 names shards shard share
+  # That test faults on purpose, which every tool would report.
+  [[ ${binary##*/} != device-fault ]] || return 0
   mapfile -t names < <(ordinary_tests "$binary")
   shards=$(((${#names[@]} + tests_per_process - 1) / tests_per_process))
   for ((shard = 0; shard < shards; shard++)); do

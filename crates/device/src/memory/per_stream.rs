@@ -27,7 +27,7 @@ impl<T: Default> PerStream<T> {
     pub fn lock(&self, index: usize) -> Guard<'_, T> {
         let position = index + FIRST_BUCKET;
         let bucket = (position / FIRST_BUCKET).ilog2() as usize;
-        let slots = self.buckets[bucket].get().map_or_else(|| self.grow(bucket), |slots| slots);
+        let slots = self.buckets[bucket].get().map_or_else(|| self.grow(bucket), AsRef::as_ref);
         slots[position - (FIRST_BUCKET << bucket)].lock()
     }
 

@@ -16,6 +16,16 @@ pub fn needs_a_gpu(name: &str, test: impl FnOnce(&Device) + Send + 'static) -> T
     Trial::test(format!("needs_a_gpu::{name}"), run).with_ignored_flag(has_none)
 }
 
-pub fn run(trials: Vec<Trial>) -> ! {
-    libtest_mimic::run(&Arguments::from_args(), trials).exit()
+/// Like the standard harness, and unlike `libtest_mimic` alone, takes any number of filters.
+pub fn run(mut trials: Vec<Trial>) -> ! {
+    const TAKE_A_VALUE: [&str; 6] = ["--color", "--format", "--logfile", "--skip", "--test-threads", "-Z"];
+    let (mut options, mut filters) = (Vec::<String>::new(), Vec::new());
+    for word in std::env::args() {
+        let is_option = word.starts_with('-') || options.last().is_none_or(|last| TAKE_A_VALUE.contains(&&**last));
+        if is_option { options.push(word) } else { filters.push(word) }
+    }
+    let arguments = Arguments::from_iter(options);
+    let matches = |name: &str, filter: &str| if arguments.exact { name == filter } else { name.contains(filter) };
+    trials.retain(|trial| filters.is_empty() || filters.iter().any(|filter| matches(trial.name(), filter)));
+    libtest_mimic::run(&arguments, trials).exit()
 }

@@ -130,6 +130,7 @@ fn sort<K: Key, V: Plain>(
     out: Output<'_, K, V>,
     options: &SortOptions,
 ) -> Result<()> {
+    let _span = tracing::debug_span!("sort", len = out.keys.len()).entered();
     let digits = options.digits::<K>()?;
     if !matches!(size_of::<V>(), 4 | 8) {
         let problem = format!("have {} bytes each, but must have 4 or 8; use sort_order for others", size_of::<V>());

@@ -24,6 +24,7 @@ pub fn exclusive_sum<T: Number>(res: &Resources, input: View<'_, T>) -> Result<B
 
 /// [`exclusive_sum`] into `out`, which must be as long as `input`.
 pub fn exclusive_sum_into<T: Number>(res: &Resources, input: View<'_, T>, out: ViewMut<'_, T>) -> Result<()> {
+    let _span = tracing::debug_span!("exclusive_sum", len = input.len()).entered();
     check_len("out", out.len(), input.len())?;
     match res.backend() {
         Backend::Cpu(cpu) => cpu::exclusive_sum(cpu, input, out),

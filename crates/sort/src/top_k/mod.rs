@@ -124,6 +124,7 @@ pub fn top_k_into<K: Key>(
     positions_out: Option<ViewMut<'_, u32>>,
     options: &TopKOptions,
 ) -> Result<()> {
+    let _span = tracing::debug_span!("top_k", len = keys.len(), row_len).entered();
     let selection = Selection::new(keys, row_len, options)?;
     check_len("keys_out", keys_out.len(), selection.results())?;
     if let Some(positions_out) = &positions_out {

@@ -34,6 +34,7 @@ impl Pattern {
     ///
     /// Validates both arrays on the device, and waits for the answer. An error names the lowest bad position.
     pub fn new(res: &Resources, offsets: Buffer<u32>, columns: Buffer<u32>, column_count: usize) -> Result<Self> {
+        let _span = tracing::debug_span!("check_pattern", entries = columns.len()).entered();
         let rows = (offsets.len().checked_sub(1))
             .ok_or_else(|| Error::invalid("offsets", "is empty, but must hold one more than the number of rows"))?;
         for (name, count) in

@@ -19,6 +19,7 @@ struct Transposed<T: Plain> {
 /// Each row of the result keeps its entries in their order in `matrix`, so its columns are sorted, and duplicates stay.
 /// On a GPU, scratch memory is about 16 bytes for each entry.
 pub fn transpose<T: Plain>(res: &Resources, matrix: &Csr<T>) -> Result<Csr<T>> {
+    let _span = tracing::debug_span!("transpose").entered();
     if !matches!(size_of::<T>(), 4 | 8) {
         return Err(Error::invalid("values", format!("have {} bytes each, but must have 4 or 8", size_of::<T>())));
     }
