@@ -105,9 +105,9 @@ impl Graph {
         // A walk follows about this many more nodes than its beam holds.
         const APPROACH_STEPS: usize = 8;
         let (tuning, codes) = (Tuning::of(res), self.codes.view());
-        // Rows that half codes could not tell apart will not be told apart in exact search either.
+        // Rows too close for bytes are usually too close for exact search's proof as well, which then redoes its work.
         let value_cost =
-            if codes.precision == Precision::Single { tuning.full_precision_cost } else { tuning.exact_cost };
+            if codes.precision == Precision::Byte { tuning.exact_cost } else { tuning.full_precision_cost };
         let walked_bytes = (beam + APPROACH_STEPS) * self.degree * codes.code_bytes.max(LEAST_CODE_BYTES);
         walked_bytes as f64 * tuning.walk_cost
             < tuning.selection_cost + (rows.len() * rows.dim.max(LEAST_DIM)) as f64 * value_cost
