@@ -57,7 +57,7 @@ pub enum Error {
     Cancelled,
 
     /// An allocation does not fit. Every object is still usable.
-    #[error("cannot allocate {wanted} bytes: {}", shortage(*used, *limit))]
+    #[error("cannot allocate {wanted} bytes: {}", shortage(*wanted, *used, *limit))]
     OutOfMemory {
         /// The size of the allocation, in bytes.
         wanted: usize,
@@ -202,9 +202,12 @@ impl Error {
     }
 }
 
-fn shortage(used: usize, limit: Option<usize>) -> String {
+fn shortage(wanted: usize, used: usize, limit: Option<usize>) -> String {
     match limit {
-        Some(limit) => format!("{used} of the memory limit of {limit} are in use; raise the limit or use less data"),
+        Some(limit) => {
+            let needed = used.saturating_add(wanted);
+            format!("{used} of the memory limit of {limit} are in use; raise it to at least {needed}, or use less data")
+        }
         None => format!("out of memory with {used} in use; free some memory or use less data"),
     }
 }

@@ -6,7 +6,8 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use crate::memory::{Block, MemoryResource, Stream};
 use crate::{Device, Error, Resources, Result};
 
-/// Runs `operation` with its first allocation failing, then its second, and so on, until a run makes too few to fail.
+/// Runs `operation` with memory running out at its first allocation, then its second, and so on, until a run makes too
+/// few to fail. Memory stays out for the rest of that run, so an operation that retries with less must still give up.
 ///
 /// Returns that last run's result, and the number of allocations that it made. `snapshot` reads whatever of the inputs a
 /// failed run must leave as it was.
@@ -41,7 +42,7 @@ pub fn fail_each_allocation<I, S: PartialEq, R>(
     let before = snapshot(&reader, inputs).expect("the inputs can be read");
     let mut failing = 1;
     loop {
-        let memory = Arc::new(FailsOnce { inner: device.memory(), failing, allocations: AtomicUsize::new(0) });
+        let memory = Arc::new(RunsOut { inner: device.memory(), failing, allocations: AtomicUsize::new(0) });
         let res = Resources::new(&device.with_memory(memory.clone())).expect("the device is usable");
         let outcome = operation(&res, inputs);
         let allocations = memory.allocations.load(Relaxed);
@@ -60,7 +61,7 @@ pub fn fail_each_allocation<I, S: PartialEq, R>(
     }
 }
 
-struct FailsOnce {
+struct RunsOut {
     inner: Arc<dyn MemoryResource>,
     /// Counted from 1.
     failing: usize,
@@ -68,9 +69,9 @@ struct FailsOnce {
 }
 
 // SAFETY: Blocks pass to and from the inner resource unchanged.
-unsafe impl MemoryResource for FailsOnce {
+unsafe impl MemoryResource for RunsOut {
     fn allocate(&self, bytes: usize, stream: Stream) -> Result<Block> {
-        if self.allocations.fetch_add(1, Relaxed) + 1 == self.failing {
+        if self.allocations.fetch_add(1, Relaxed) + 1 >= self.failing {
             return Err(Error::exhausted(bytes));
         }
         self.inner.allocate(bytes, stream)

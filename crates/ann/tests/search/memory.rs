@@ -1,8 +1,9 @@
-//! Working within a memory limit.
+//! Working within a memory limit, and running out of memory.
 
-use warpline_ann::{BuildParams, Error, Metric, SearchParams};
+use warpline_ann::{BuildParams, Error, Index, Metric, Resources, SearchParams};
+use warpline_device::testing::fail_each_allocation;
 
-use crate::support::{METRICS, Random, Type, limited_resources, resources, search, sized};
+use crate::support::{Found, METRICS, Random, Type, limited_resources, resources, search, sized};
 
 #[test]
 fn exact_search_gives_the_same_hits_with_less_room_than_its_codes_take() {
@@ -35,4 +36,37 @@ fn a_limit_that_is_too_small_is_named_with_what_was_needed() {
     let error = rows.index(&res, &BuildParams::new(Metric::L2)).unwrap_err();
     assert!(matches!(error, Error::OutOfMemory { wanted, used, limit: Some(40_000), .. } if wanted + used > limit));
     assert_eq!(res.device().used_bytes(), 0);
+}
+
+#[test]
+fn a_build_survives_running_out_at_each_allocation() {
+    let (res, mut random) = (resources(), Random::new(4));
+    let distinct = random.gaussian(sized(300, 5), 4);
+    let rows = random.copies(&distinct, 2).followed_by(&distinct);
+    let (mut matrix, params) = (rows.matrix(&res, |value| value).unwrap(), BuildParams::new(Metric::L2).degree(4));
+    let (index, allocations) = fail_each_allocation(
+        res.device(),
+        &mut matrix,
+        |res, matrix| matrix.to_vec(res),
+        |res, matrix| Index::build(res, matrix, &params),
+    );
+    assert!(allocations > 20, "{allocations}");
+    let walk = SearchParams::new(3).beam(5);
+    assert_eq!(search(&res, &index, &rows, &walk), search(&res, &rows.index(&res, &params).unwrap(), &rows, &walk));
+}
+
+#[test]
+fn searches_and_recalibration_survive_running_out_at_each_allocation() {
+    // Few values make many ties, so that exact search needs all of its passes.
+    let (res, (rows, queries)) = (resources(), Random::new(5).picks(&[0.0, 1.0], sized(600, 103), 2).hold_out(3));
+    let mut index = rows.index(&res, &BuildParams::new(Metric::Cosine).degree(4)).unwrap();
+    let matrix = queries.matrix(&res, |value| value as u8).unwrap();
+    let beams = |_: &Resources, index: &Index| Ok([1, 10].map(|k| index.beam_for(k, 0.9)));
+    for params in [SearchParams::new(3).exact(), SearchParams::new(3).beam(4)] {
+        let (hits, allocations) =
+            fail_each_allocation(res.device(), &mut index, beams, |res, index| index.search(res, &matrix, &params));
+        assert!(allocations > 5, "{allocations}");
+        assert_eq!(Found::read(&res, &hits), search(&res, &index, &queries, &params));
+    }
+    fail_each_allocation(res.device(), &mut index, beams, |res, index| index.recalibrate(res, &matrix));
 }

@@ -146,3 +146,18 @@ fn queries_unlike_the_vectors_still_get_their_recall() {
     let summary = sandbox.succeed("search flat.csv far.csv --check --json").summary();
     assert!(summary["recall"].as_f64().unwrap() >= 0.94, "{summary}");
 }
+
+#[test]
+fn a_memory_limit_holds_and_changes_no_hit() {
+    let small = std::env::var("WARPLINE_TEST_SIZE").is_ok_and(|size| size == "small");
+    let (rows, queries, limit) = if small { (1500, 4, 400 << 10) } else { (150_000, 50, 24 << 20) };
+    let bytes = |count: u32, seed: u32| {
+        (0..count * 128).map(move |at| ((at ^ seed).wrapping_pow(3).wrapping_mul(2_654_435_761) >> 24) as u8)
+    };
+    let sandbox = Sandbox::new();
+    sandbox.write_bin("many.u8bin", rows, 128, bytes(rows, 0));
+    sandbox.write_bin("few.u8bin", queries, 128, bytes(queries, 0x5555_5555));
+    let limited = sandbox.succeed(&format!("search many.u8bin few.u8bin --exact --json --memory-limit {limit}"));
+    assert!(limited.summary()["peak_bytes"].as_u64().unwrap() <= limit);
+    assert_eq!(limited.stdout, sandbox.succeed("search many.u8bin few.u8bin --exact").stdout);
+}
