@@ -23,10 +23,16 @@ pub(super) struct Line {
     /// Where its cells start, and 1 more than the place of its atomic cells if it has those.
     pub cells: u32,
     pub atomics: u32,
+    /// The times of its last atomic access and its last write, by which most reads can skip their checks.
+    pub last_atomic: u32,
+    pub last_write: u32,
     /// Each cell covers 2 to this power bytes: the narrowest access so far.
     pub shift: u8,
     pub shared: bool,
 }
+
+// So that freeing an allocation can clear its lines by whole pages.
+const _: () = assert!((GAP / LINE_BYTES * size_of::<Line>()).is_multiple_of(4096));
 
 #[derive(Clone, Copy)]
 pub struct Allocation {

@@ -181,7 +181,9 @@ impl Shadow {
         }
         let first = line.cells as usize + (offset >> line.shift);
         for cell in &mut self.cells[first..first + (bytes >> line.shift)] {
-            viewer.must_follow(cell.write)?;
+            if line.last_write >= viewer.floor {
+                viewer.must_follow(cell.write)?;
+            }
             if verb.writes() {
                 viewer.must_follow(cell.reads[0])?;
                 viewer.must_follow(cell.reads[1])?;
@@ -195,12 +197,15 @@ impl Shadow {
         if verb.writes() {
             line.written |= mask;
             line.stored |= mask;
+            line.last_write = access.time;
         } else if line.written & mask == mask {
             line.loaded |= mask;
         } else {
             return Err(Problem::Unwritten);
         }
-        if verb.is_atomic() || line.atomics != 0 { self.check_atomics(at, bytes, viewer) } else { Ok(()) }
+        // A write also ends the releases that a word carries.
+        let oldest = if verb == Verb::Write && !self.released.is_empty() { 1 } else { viewer.floor };
+        if verb.is_atomic() || line.last_atomic >= oldest { self.check_atomics(at, bytes, viewer) } else { Ok(()) }
     }
 
     #[inline(never)]
@@ -209,6 +214,9 @@ impl Shadow {
         if line.atomics == 0 {
             self.atomics.push(AtomicCells::default());
             line.atomics = self.atomics.len() as u32;
+        }
+        if verb.is_atomic() {
+            line.last_atomic = viewer.access.time;
         }
         let both_atomic = |other: Access| {
             let in_scope = other.who.block() == viewer.access.who.block()

@@ -27,7 +27,8 @@ const HEADERS: [(&str, &str); 5] = [
 ];
 
 /// The sanitizers only insert calls. The emulator answers those, and no sanitizer's library is linked.
-const FLAGS: &str = "-std=c++17 -O1 -g1 -pipe -fPIC -fno-plt -nostdinc -fno-builtin -fno-exceptions -fno-rtti \
+/// With DWARF 5, `addr2line` names the wrong file after a `#line`.
+const FLAGS: &str = "-std=c++17 -O1 -gdwarf-4 -g1 -pipe -fPIC -fno-plt -nostdinc -fno-builtin -fno-exceptions -fno-rtti \
     -fno-strict-aliasing -fwrapv -fno-gnu-unique -fvisibility=hidden -fno-threadsafe-statics -fcf-protection=none \
     -fno-stack-protector -mavx2 -mfma -mf16c -mpopcnt -fno-math-errno -ffunction-sections -fdata-sections \
     -fsanitize=thread,alignment,bounds-strict,shift-exponent,integer-divide-by-zero,float-cast-overflow,unreachable \

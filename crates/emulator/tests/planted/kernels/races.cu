@@ -1,0 +1,63 @@
+// Races that a barrier cures. Each kernel is given 256 zeroes, and 256 unwritten words.
+#include "common/ptx.cuh"
+
+extern "C" __global__ void read_before_barrier(u32* data, u32* out) {
+  __shared__ u32 tile[64];
+  tile[threadIdx.x] = 0;
+  __syncthreads();
+  tile[threadIdx.x] = data[threadIdx.x];  // <- read_before_barrier
+  if (!BUG) __syncthreads();
+  out[threadIdx.x] = tile[63 - threadIdx.x];  // <- read_before_barrier
+}
+
+// The writer is itself the last to read, and its own warp has met a barrier.
+extern "C" __global__ void overwrite_under_readers(u32* data, u32* out) {
+  __shared__ u32 word;
+  if (threadIdx.x == 0) word = data[0];
+  __syncthreads();
+  out[threadIdx.x] = word;  // <- overwrite_under_readers
+  if (BUG) __syncwarp();
+  else __syncthreads();
+  if (threadIdx.x == 0) word = 1;  // <- overwrite_under_readers
+}
+
+extern "C" __global__ void shuffle_as_barrier(u32* data, u32* out) {
+  data[threadIdx.x] = 1;  // <- shuffle_as_barrier
+  const u32 partner = __shfl_xor_sync(~0u, threadIdx.x, 1);
+  if (!BUG) __syncwarp();
+  out[threadIdx.x] = data[partner];  // <- shuffle_as_barrier
+}
+
+extern "C" __global__ void half_warp_barrier(u32* data, u32* out) {
+  data[threadIdx.x] = 1;  // <- half_warp_barrier
+  __syncwarp(0xffffu << (threadIdx.x & 16));
+  out[threadIdx.x] = data[threadIdx.x ^ (BUG ? 16 : 8)];  // <- half_warp_barrier
+}
+
+extern "C" __global__ void blocks_share_an_output(u32*, u32* out) {
+  out[threadIdx.x + blockIdx.x * (BUG ? 63 : 64)] = 1;  // <- blocks_share_an_output
+}
+
+// Neighbouring bytes are no race, but a word over them is.
+extern "C" __global__ void word_over_bytes(u32* data, u32* out) {
+  reinterpret_cast<u8*>(data)[threadIdx.x] = 1;  // <- word_over_bytes
+  if (!BUG) __syncthreads();
+  out[threadIdx.x] = data[threadIdx.x / 4];  // <- word_over_bytes
+}
+
+extern "C" __global__ void plain_read_of_a_counter(u32* data, u32* out) {
+  atomicAdd(data, 1);  // <- plain_read_of_a_counter
+  if (!BUG) __syncthreads();
+  out[threadIdx.x] = *data;  // <- plain_read_of_a_counter
+}
+
+extern "C" __global__ void stage_refilled_early(u32* data, u32* out) {
+  __shared__ uint4 stage[64];
+  stage[threadIdx.x] = make_uint4(0, 0, 0, 0);
+  __syncthreads();
+  u32 words[4];
+  load_matrices(words, stage + 63 - threadIdx.x);
+  if (!BUG) __syncthreads();
+  stage[threadIdx.x] = reinterpret_cast<const uint4*>(data)[threadIdx.x];  // <- stage_refilled_early
+  out[threadIdx.x] = words[0];
+}
