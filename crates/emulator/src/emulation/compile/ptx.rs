@@ -102,7 +102,9 @@ mod tests {
 
     #[test]
     fn all_of_warpline_s_ptx_has_twins() {
-        let code = translate(warpline_kernels::common::PTX.text, None);
+        // The preprocessor would have removed the comments.
+        let lines = warpline_kernels::common::PTX.text.lines().filter_map(|line| line.split("//").next());
+        let code = translate(&lines.collect::<Vec<_>>().join("\n"), None);
         assert!(code.contains("wl_ptx_") && !code.contains("no twin") && !code.contains("asm("), "{code}");
     }
 }
