@@ -70,7 +70,10 @@ pub struct Block {
 }
 
 /// What the host can do with a GPU's block, or knows about the CPU's.
+///
+/// It fills a word, since moving a block just after writing one byte of it stalls the processor.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[repr(u64)]
 pub(crate) enum Contents {
     #[default]
     Unknown,

@@ -2,8 +2,7 @@
 
 use std::sync::{Mutex, OnceLock};
 
-use crossbeam_utils::CachePadded;
-use spin::Yield;
+use crossbeam_utils::{Backoff, CachePadded};
 use spin::mutex::{SpinMutex, SpinMutexGuard};
 
 use crate::lock;
@@ -13,7 +12,7 @@ const FIRST_BUCKET: usize = 4;
 const BUCKETS: usize = 24;
 
 /// These locks are almost never contended, and a spin lock takes half the atomic operations of a `Mutex`.
-type Slot<T> = CachePadded<SpinMutex<T, Yield>>;
+type Slot<T> = CachePadded<SpinMutex<T>>;
 pub(super) type Guard<'a, T> = SpinMutexGuard<'a, T>;
 
 #[derive(Default)]
@@ -28,12 +27,12 @@ impl<T: Default> PerStream<T> {
         let position = index + FIRST_BUCKET;
         let bucket = (position / FIRST_BUCKET).ilog2() as usize;
         let slots = self.buckets[bucket].get().map_or_else(|| self.grow(bucket), AsRef::as_ref);
-        slots[position - (FIRST_BUCKET << bucket)].lock()
+        acquire(&slots[position - (FIRST_BUCKET << bucket)])
     }
 
     /// Locks the values one after another, as the iterator reaches them.
     pub fn each(&self) -> impl Iterator<Item = Guard<'_, T>> {
-        self.buckets.iter().filter_map(OnceLock::get).flatten().map(|slot| slot.lock())
+        self.buckets.iter().filter_map(OnceLock::get).flatten().map(acquire)
     }
 
     /// Calls `work` while no stream can use its value, not even a stream that has none yet.
@@ -46,6 +45,18 @@ impl<T: Default> PerStream<T> {
     fn grow(&self, bucket: usize) -> &[Slot<T>] {
         let _growing = lock(&self.growing);
         self.buckets[bucket].get_or_init(|| (0..FIRST_BUCKET << bucket).map(|_| Slot::default()).collect())
+    }
+}
+
+/// Spins at first, as most holders are gone in less time than a system call takes, and then yields to the holder.
+#[inline]
+fn acquire<T>(slot: &Slot<T>) -> Guard<'_, T> {
+    let backoff = Backoff::new();
+    loop {
+        match slot.try_lock() {
+            Some(guard) => return guard,
+            None => backoff.snooze(),
+        }
     }
 }
 
