@@ -34,6 +34,9 @@ pub(super) struct Line {
 // So that freeing an allocation can clear its lines by whole pages.
 const _: () = assert!((GAP / LINE_BYTES * size_of::<Line>()).is_multiple_of(4096));
 
+/// The number of every allocation of pinned host memory.
+pub const PINNED: u64 = 0;
+
 #[derive(Clone, Copy)]
 pub struct Allocation {
     pub start: usize,
@@ -50,7 +53,10 @@ impl Allocation {
 
     pub fn describe(&self, address: usize) -> String {
         let (offset, state) = (address.wrapping_sub(self.start) as isize, if self.freed { "freed " } else { "" });
-        format!("byte {offset} of {state}allocation {} ({} bytes)", self.number, self.bytes)
+        match self.number {
+            PINNED => format!("byte {offset} of {state}pinned memory ({} bytes)", self.bytes),
+            number => format!("byte {offset} of {state}allocation {number} ({} bytes)", self.bytes),
+        }
     }
 }
 

@@ -6,7 +6,7 @@ mod order;
 mod shadow;
 mod shared;
 
-pub use memory::{Memory, reserve};
+pub use memory::{Memory, PINNED, reserve};
 pub use order::{BlockOrder, MAX_BLOCKS, Released, Scope, Who};
 pub use shadow::{Access, Footprint, Problem, Shadow, Verb};
 pub use shared::{RESIDENT_BLOCKS, SharedLayout};

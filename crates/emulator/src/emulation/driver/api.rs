@@ -11,6 +11,7 @@ use crate::emulation::compile::Image;
 const CONTEXT: usize = 0xC0;
 const DEFAULT_STREAM: usize = 0;
 const NON_BLOCKING: u32 = 1;
+const DISABLE_TIMING: u32 = 2;
 
 thread_local! {
     static CURRENT: Cell<usize> = const { Cell::new(0) };
@@ -43,10 +44,10 @@ fn device_attribute(attribute: i32) -> usize {
         10 => 32,          // The warp size.
         12 | 82 => 65_536, // Registers for a block, and for a multiprocessor.
         16 => MULTIPROCESSORS,
-        38 => 50 << 20, // The L2 cache.
-        39 => 2048,     // Threads on a multiprocessor.
-        41 | 115 => 1,  // Unified addressing, and memory pools.
-        75 => 9,        // The compute capability.
+        38 => 50 << 20,     // The L2 cache.
+        39 => 2048,         // Threads on a multiprocessor.
+        41 | 89 | 115 => 1, // Unified addressing, concurrent use of managed memory, and memory pools.
+        75 => 9,            // The compute capability.
         76 => 0,
         81 => OPT_IN_SHARED_BYTES + 1024, // Shared memory of a multiprocessor.
         97 => OPT_IN_SHARED_BYTES,
@@ -97,20 +98,27 @@ entry_points! {
     cuStreamCreate(out: Out<usize>, flags: u32) =>
         put(out, in_context(|driver| Ok(driver.streams.create(flags & NON_BLOCKING == 0))));
     cuStreamDestroy_v2(stream: usize) => in_context(|driver| driver.streams.destroy(stream));
+    cuStreamGetCtx(stream: usize, out: Out<usize>) =>
+        put(out, in_context(|driver| driver.streams.end(stream).map(|_| CONTEXT)));
     cuStreamSynchronize(stream: usize) => in_context(|driver| driver.synchronize_stream(stream));
     cuStreamQuery(stream: usize) => in_context(|driver| driver.query(&driver.streams.end(stream)?));
     cuStreamWaitEvent(stream: usize, event: usize, _flags: u32) => in_context(|driver| driver.streams.wait(stream, event));
-    cuEventCreate(out: Out<usize>, _flags: u32) => put(out, in_context(|driver| Ok(driver.streams.create_event())));
+    cuEventCreate(out: Out<usize>, flags: u32) =>
+        put(out, in_context(|driver| Ok(driver.streams.create_event(flags & DISABLE_TIMING == 0))));
     cuEventDestroy_v2(event: usize) => in_context(|driver| driver.streams.destroy_event(event));
     cuEventRecord(event: usize, stream: usize) => in_context(|driver| driver.streams.record(event, stream));
     cuEventSynchronize(event: usize) => in_context(|driver| driver.synchronize(&driver.streams.event(event)?));
     cuEventQuery(event: usize) => in_context(|driver| driver.query(&driver.streams.event(event)?));
+    cuEventElapsedTime(out: Out<f32>, start: usize, end: usize) =>
+        put(out, in_context(|driver| driver.streams.milliseconds_between(start, end)));
 
     cuMemGetInfo_v2(free: Out<usize>, total: Out<usize>) =>
         put(free, in_context(|driver| Ok(MEMORY_BYTES - driver.used_bytes))).and(put(total, Ok(MEMORY_BYTES)));
     cuMemAlloc_v2(out: Out<usize>, bytes: usize) => put(out, in_context(|driver| driver.allocate(bytes, None)));
     cuMemAllocAsync(out: Out<usize>, bytes: usize, stream: usize) =>
         put(out, in_context(|driver| driver.allocate(bytes, Some(stream))));
+    cuMemAllocManaged(out: Out<usize>, bytes: usize, _flags: u32) =>
+        put(out, in_context(|driver| driver.allocate_managed(bytes)));
     cuMemFree_v2(start: usize) => in_context(|driver| driver.free(start, None));
     cuMemFreeAsync(start: usize, stream: usize) => in_context(|driver| driver.free(start, Some(stream)));
     cuMemHostAlloc(out: Out<usize>, bytes: usize, _flags: u32) => put(out, in_context(|driver| driver.allocate_host(bytes)));

@@ -5,6 +5,7 @@ use std::ops::Range;
 use super::work::{Work, usage};
 use super::{Driver, MEMORY_BYTES, Result, Status};
 use crate::Failure;
+use crate::emulation::check::PINNED;
 use crate::emulation::finding::{Kind, report};
 use crate::emulation::settings::SETTINGS;
 
@@ -45,12 +46,20 @@ impl Driver {
         if let Some(stream) = stream {
             return self.enqueue(stream, Work::Free(start..start + bytes)).map(drop);
         }
-        if let Some(shadow) = &mut self.shadow {
-            let usage = usage("free", None, Some(start..start + bytes));
-            self.history.add(usage, None, self.streams.finished(), &shadow.memory);
-            shadow.memory.free(start);
-        }
+        self.free_now(start..start + bytes);
         Ok(())
+    }
+
+    fn free_now(&mut self, range: Range<usize>) {
+        if let Some(shadow) = &mut self.shadow {
+            self.history.add(usage("free", None, Some(range.clone())), None, self.streams.finished(), &shadow.memory);
+            shadow.memory.free(range.start);
+        }
+    }
+
+    /// The host's writes cannot be seen, so memory that it shares counts as written.
+    pub fn allocate_managed(&mut self, bytes: usize) -> Result<usize> {
+        self.allocate(bytes, None).inspect(|&start| self.memory().mark_written(start..start + bytes))
     }
 
     /// Queues a copy or fill, unless it is empty.
@@ -104,24 +113,20 @@ impl Driver {
         Ok(())
     }
 
+    /// Kernels and copies can use it as device memory too. Like managed memory, it counts as written.
     pub fn allocate_host(&mut self, bytes: usize) -> Result<usize> {
-        let mut start = std::ptr::null_mut();
-        // SAFETY: The first call writes one pointer. The memory is freed only after it is removed.
-        unsafe {
-            if libc::posix_memalign(&mut start, 4096, bytes.max(1)) != 0 {
-                return Err(Status::OutOfMemory);
-            }
-            self.pinned.add(start as usize, bytes);
-        }
-        Ok(start as usize)
+        let allocation = (bytes <= MEMORY_BYTES).then(|| self.memory().allocate(bytes, PINNED));
+        let allocation = allocation.flatten().ok_or(Status::OutOfMemory)?;
+        self.memory().mark_written(allocation.range());
+        // SAFETY: The memory is freed only after it is removed.
+        unsafe { self.pinned.add(allocation.start, bytes) };
+        Ok(allocation.start)
     }
 
-    /// # Safety
-    /// If `start` is pinned, it must have come from [`allocate_host`](Self::allocate_host).
-    pub unsafe fn free_host(&mut self, start: usize) -> Result {
+    pub fn free_host(&mut self, start: usize) -> Result {
+        let allocation = self.memory().nearest(start).filter(|it| it.start == start).ok_or(Status::InvalidValue)?;
         self.pinned.remove(start)?;
-        // SAFETY: The caller vouches for where it came from, and it was live until now.
-        unsafe { libc::free(start as *mut _) };
+        self.free_now(allocation.range());
         Ok(())
     }
 }

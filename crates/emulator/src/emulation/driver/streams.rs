@@ -1,6 +1,7 @@
 //! Streams and events: the queues of deferred work, and the order that CUDA promises among it.
 
 use std::collections::{HashMap, VecDeque};
+use std::time::Instant;
 
 use super::work::Work;
 use super::{Driver, Result, Status};
@@ -49,11 +50,18 @@ struct Stream {
     blocking: bool,
 }
 
+struct Event {
+    after: Progress,
+    is_timed: bool,
+    /// When the host recorded it, which says nothing of a GPU's speed.
+    recorded: Option<Instant>,
+}
+
 pub struct Streams {
     all: Vec<Stream>,
     /// The number of the stream that has each handle. As in the real driver, handles are soon reused.
     handles: Vec<Option<usize>>,
-    events: HashMap<usize, Progress>,
+    events: HashMap<usize, Event>,
     next_event: usize,
     queue: VecDeque<Queued>,
     /// What any host thread has waited for. The emulator cannot see how those threads order one another.
@@ -119,9 +127,9 @@ impl Streams {
         self.queue.front().map_or(&self.finished, |oldest| &oldest.settled)
     }
 
-    pub fn create_event(&mut self) -> usize {
+    pub fn create_event(&mut self, is_timed: bool) -> usize {
         self.next_event += 1;
-        self.events.insert(self.next_event, Progress::default());
+        self.events.insert(self.next_event, Event { after: Progress::default(), is_timed, recorded: None });
         self.next_event
     }
 
@@ -130,12 +138,24 @@ impl Streams {
     }
 
     pub fn event(&self, event: usize) -> Result<Progress> {
-        self.events.get(&event).cloned().ok_or(Status::InvalidHandle)
+        self.events.get(&event).map(|event| event.after.clone()).ok_or(Status::InvalidHandle)
     }
 
     pub fn record(&mut self, event: usize, stream: usize) -> Result {
-        *self.events.get_mut(&event).ok_or(Status::InvalidHandle)? = self.end(stream)?;
+        let after = self.end(stream)?;
+        let event = self.events.get_mut(&event).ok_or(Status::InvalidHandle)?;
+        (event.after, event.recorded) = (after, Some(Instant::now()));
         Ok(())
+    }
+
+    pub fn milliseconds_between(&self, start: usize, end: usize) -> Result<f32> {
+        let time = |event| {
+            let event = self.events.get(&event).filter(|event| event.is_timed).ok_or(Status::InvalidHandle)?;
+            let is_pending = self.queue.iter().any(|queued| event.after.covers(queued.place));
+            if is_pending { Err(Status::NotReady) } else { event.recorded.ok_or(Status::InvalidHandle) }
+        };
+        let (start, end) = (time(start)?, time(end)?);
+        Ok(1e3 * (end.duration_since(start).as_secs_f32() - start.duration_since(end).as_secs_f32()))
     }
 
     pub fn wait(&mut self, stream: usize, event: usize) -> Result {
