@@ -11,7 +11,6 @@ use std::time::{Duration, Instant};
 
 use cudarc::driver::{CudaContext, LaunchConfig, PushKernelArg};
 use cudarc::nvrtc::Ptx;
-use warpline_device::memory::AsyncMemory;
 use warpline_device::{Buffer, Device, Grid, Kernel, Out, Resources, compile, kernel_params};
 
 type Result<T> = std::result::Result<T, Box<dyn Error + Send + Sync>>;
@@ -111,8 +110,6 @@ fn allocate(device: &Device, rmm: [f64; 2]) -> Result<()> {
         println!("allocate, {threads} threads: {rate:.1} M pairs/s; RMM's pool {rmm}: {:.1}x (bar {bar}x)", rate / rmm);
         let millions = RUNS * PAIRS / 1_000_000;
         println!("  held after 0.1 M pairs each: {warm}; after {millions} M more: {} (bar 1.5x)", held(&loads));
-        let rate = churn(&mut Load::for_threads(&device.with_memory(AsyncMemory), threads)?, 4000 / threads as usize)?;
-        println!("  the driver's pool: {rate:.2} M pairs/s");
     }
     Ok(pool.trim()?)
 }

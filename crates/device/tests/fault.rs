@@ -29,7 +29,7 @@ fn every_call_reports_the_first_fault_and_everything_drops(device: &Device) {
     buffers.iter().for_each(|buffer| drop(buffer.to_vec(&borrowing).unwrap()));
     let event = res.record().unwrap();
 
-    let kernel = Kernel::from_source("trap", r#"extern "C" __global__ void trap(const TrapParams p) { __trap(); }"#);
+    let kernel = Kernel::from_source("crash", r#"extern "C" __global__ void crash(const TrapParams p) { __trap(); }"#);
     let gpu = res.gpu().unwrap();
     // SAFETY: The kernel touches no memory.
     let launch = |blocks, out| unsafe { gpu.launch(kernel, 0, Grid::new(blocks, 1), TrapParams { out }) };
