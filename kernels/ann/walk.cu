@@ -3,49 +3,42 @@
 // Determinism: `seen` forgets nodes in an order that may vary. A node met again is either still in the beam or
 //   behind its end, so forgetting costs time and changes no result.
 #include "ann/beam.cuh"
-#include "ann/codes.cuh"
+#include "ann/gap.cuh"
 
-constexpr u32 kTeam = 8, kTeams = kWarp / kTeam;
+// A team of lanes reads as many codes at once as it has lanes, `kBatch` words of each for each lane.
+constexpr u32 kTeam = PRECISION == kNibble ? 4 : 8, kTeams = kWarp / kTeam, kBatch = 8 / kTeam;
+using Words = Gap<PRECISION>;
 
-template <u32 kPrecision>
-struct Gap {
-  using Sum = f32;
-  __device__ static u32 bits(f32 sum) { return __float_as_uint(sum); }
-  __device__ static f32 add(f32 sum, u32 x, u32 q) {
-    const auto square = [](f32 total, f32 gap) { return fmaf(gap, gap, total); };
-    if (kPrecision == kSingle) return square(sum, __uint_as_float(x) - __uint_as_float(q));
-    sum = square(sum, half_to_float(u16(x)) - half_to_float(u16(q)));
-    return square(sum, half_to_float(u16(x >> 16)) - half_to_float(u16(q >> 16)));
-  }
-};
-
-template <>
-struct Gap<kByte> {
-  using Sum = u32;
-  __device__ static u32 bits(u32 sum) { return sum; }
-  __device__ static u32 add(u32 sum, u32 x, u32 q) {
-    const u32 gaps = __vabsdiffu4(x, q);
-    return __dp4a(gaps, gaps, sum);
-  }
-};
-
-// The beam item of one of `count` fresh nodes for each lane that has one. A team of lanes reads up to eight codes
-// at once, and fresh node n is at `fresh[n % kTeams * kTeam + n / kTeams]`, which is also the lane that gets it.
+// The beam item of one of `count` fresh nodes for each lane that has one.
+// Fresh node n is at `fresh[n % kTeams * kTeam + n / kTeams]`, which is also the lane that gets it.
 __device__ inline u64 measure(const WalkParams& p, const uint4* query, const u32* fresh, u32 count) {
-  using G = Gap<PRECISION>;
   const u32 team = lane_id() / kTeam, member = lane_id() % kTeam, mine = (count + kTeams - 1 - team) / kTeams;
   const uint4* codes = reinterpret_cast<const uint4*>(p.codes);
-  const uint4 low = reinterpret_cast<const uint4*>(fresh)[2 * team], high = reinterpret_cast<const uint4*>(fresh)[2 * team + 1];
-  const u32 nodes[kTeam] = {low.x, low.y, low.z, low.w, high.x, high.y, high.z, high.w};
-  G::Sum sums[kTeam] = {};
+  u32 nodes[kTeam];
+#pragma unroll
+  for (u32 i = 0; i < kTeam; i += 4) {
+    const uint4 four = *reinterpret_cast<const uint4*>(fresh + team * kTeam + i);
+    nodes[i] = four.x, nodes[i + 1] = four.y, nodes[i + 2] = four.z, nodes[i + 3] = four.w;
+  }
+  Words::Sum sums[kTeam] = {};
 #pragma unroll 1
-  for (u32 word = member; word < p.words; word += kTeam) {
-    const uint4 q = __ldg(query + word);
-    uint4 x[kTeam];
+  for (u32 first = member; first < p.words; first += kBatch * kTeam) {
+    uint4 x[kBatch][kTeam];
 #pragma unroll
-    for (u32 i = 0; i < kTeam; i++) x[i] = i < mine ? __ldg(codes + u64(nodes[i]) * p.words + word) : make_uint4(0, 0, 0, 0);
+    for (u32 b = 0; b < kBatch; b++) {
+      const u32 word = first + b * kTeam;
 #pragma unroll
-    for (u32 i = 0; i < kTeam; i++) sums[i] = G::add(G::add(G::add(G::add(sums[i], x[i].x, q.x), x[i].y, q.y), x[i].z, q.z), x[i].w, q.w);
+      for (u32 i = 0; i < kTeam; i++) {
+        x[b][i] = i < mine && word < p.words ? __ldg(codes + u64(nodes[i]) * p.words + word) : make_uint4(0, 0, 0, 0);
+      }
+    }
+#pragma unroll
+    for (u32 b = 0; b < kBatch; b++) {
+      if (first + b * kTeam >= p.words) break;
+      const Words gap(query, first + b * kTeam);
+#pragma unroll
+      for (u32 i = 0; i < kTeam; i++) sums[i] = gap.add(sums[i], x[b][i]);
+    }
   }
   // Each round trades half of a lane's sums for its partner's share of the other half.
 #pragma unroll
@@ -56,7 +49,7 @@ __device__ inline u64 measure(const WalkParams& p, const uint4* query, const u32
       sums[i] = (upper ? sums[i + half] : sums[i]) + __shfl_xor_sync(kAllLanes, upper ? sums[i] : sums[i + half], half);
     }
   }
-  return member < mine ? Beam::item(G::bits(sums[0]), fresh[lane_id()]) : kNoKey;
+  return member < mine ? Beam::item(sum_bits(sums[0]), fresh[lane_id()]) : kNoKey;
 }
 
 extern "C" __global__ void __launch_bounds__(64, 16) walk(const WalkParams p) {
@@ -74,7 +67,7 @@ extern "C" __global__ void __launch_bounds__(64, 16) walk(const WalkParams p) {
   }
   beam.clear();
 
-  const uint4* code = reinterpret_cast<const uint4*>(p.queries) + query * p.words;
+  const uint4* code = reinterpret_cast<const uint4*>(p.queries) + query * p.words * Words::kQueryWords;
   const u32* next = nullptr;
   u32 remaining = 0, lists_taken = 0;
   while (true) {

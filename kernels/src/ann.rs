@@ -8,6 +8,7 @@ sources! {
     CODES = "ann/codes.cuh", [KEYS, PTX];
     TILE = "ann/tile.cuh", [CODES, WARP];
     SHORTLIST = "ann/shortlist.cuh", [KEYS, WARP];
+    GAP = "ann/gap.cuh", [CODES];
     BEAM = "ann/beam.cuh", [KEYS, WARP];
 
     COPIES = "ann/copies.cu", [KEYS, ROWS, WARP];
@@ -18,6 +19,7 @@ sources! {
     LINK = "ann/link.cu", [KEYS, WARP];
     MEANS = "ann/means.cu", [CODES];
     NEAREST = "ann/nearest.cu", [SHORTLIST, TILE];
+    PACK = "ann/pack.cu", [WARP];
     PLACE = "ann/place.cu", [CODES, WARP];
     PROVE = "ann/prove.cu", [CODES, ROWS, WARP];
     PRUNE = "ann/prune.cu", [KEYS, WARP];
@@ -25,6 +27,6 @@ sources! {
     SCATTER = "ann/scatter.cu", [WARP];
     SURVEY = "ann/survey.cu", [ROWS, WARP];
     VOTE = "ann/vote.cu", [KEYS, WARP];
-    WALK = "ann/walk.cu", [BEAM, CODES];
+    WALK = "ann/walk.cu", [BEAM, GAP];
     WIDEN = "ann/widen.cu", [ROWS, WARP];
 }

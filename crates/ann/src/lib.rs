@@ -67,6 +67,7 @@ pub static KERNELS: &[&dyn warpline_device::AnyKernel] = &[
     &graph::lists::PLACE,
     &graph::means::MEANS,
     &graph::neighbours::VOTE,
+    &graph::nibbles::PACK,
     &graph::prune::PRUNE,
     &graph::walk::cuda::WALK,
     &nearest::cuda::NEAREST,

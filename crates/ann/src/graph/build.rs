@@ -2,7 +2,7 @@
 
 use std::sync::RwLock;
 
-use warpline_device::{Buffer, Resources, Result};
+use warpline_device::{Backend, Buffer, Resources, Result};
 
 use super::Graph;
 use super::calibration::Trials;
@@ -66,8 +66,22 @@ impl Graph {
         let edges = link(res, kept, degree)?;
 
         let (centres, node_rows, calibration) = (lists.centres, lists.groups.members, RwLock::default());
-        let graph =
-            Self { metric, quantiser, codes, node_rows, next_copy, edges, degree, centres, entries, calibration };
+        let mut graph = Self {
+            metric,
+            quantiser,
+            codes,
+            nibbles: None,
+            node_rows,
+            next_copy,
+            edges,
+            degree,
+            centres,
+            entries,
+            calibration,
+        };
+        if let Backend::Cuda(gpu) = res.backend() {
+            graph.try_nibbles(res, gpu, rows, &trials.few_hits, &node_of)?;
+        }
         graph.calibrate(res, rows, &trials, &node_of)?;
         Ok(graph)
     }

@@ -14,7 +14,8 @@ use crate::rows::Rows;
 /// because each query then has many.
 const FEW_HITS: [usize; 5] = [1, 3, 10, 30, 100];
 const MANY_HITS: [usize; 3] = [200, 500, 1000];
-const FEW_HIT_BEAMS: [usize; 19] = [4, 6, 8, 10, 13, 16, 22, 30, 44, 64, 100, 140, 200, 280, 400, 560, 800, 1120, 1600];
+const FEW_HIT_BEAMS: [usize; 20] =
+    [4, 6, 8, 10, 13, 16, 22, 30, 44, 64, 100, 120, 140, 200, 280, 400, 560, 800, 1120, 1600];
 const MANY_HIT_BEAMS: [usize; 9] = [200, 280, 400, 500, 700, 1000, 1400, 2000, 2800];
 /// Beams up to this are tried on any index, however much of it they cover.
 const ALWAYS_TRIED: usize = 400;
@@ -102,7 +103,7 @@ impl Calibration {
 }
 
 /// The true keys of the nodes that lead the beam of each of these of a trial's `queries`.
-fn walk_some(
+pub(super) fn walk_some(
     res: &Resources,
     graph: &Graph,
     rows: Rows,

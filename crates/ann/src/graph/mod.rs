@@ -9,6 +9,7 @@ pub(crate) mod link;
 pub(crate) mod lists;
 pub(crate) mod means;
 pub(crate) mod neighbours;
+pub(crate) mod nibbles;
 mod probes;
 pub(crate) mod prune;
 mod quantiser;
@@ -22,6 +23,7 @@ use warpline_device::{Buffer, Resources, Result, View};
 
 use self::calibration::{Calibration, Trials};
 use self::groups::Groups;
+use self::nibbles::Nibbles;
 use self::quantiser::Quantiser;
 use self::trial::Source;
 use self::walk::Walk;
@@ -40,6 +42,8 @@ pub(crate) struct Graph {
     quantiser: Quantiser,
     /// Each node's code.
     codes: Codes,
+    /// The codes that the walk reads instead, if there are any.
+    nibbles: Option<Nibbles>,
     /// Each node's first row.
     node_rows: Buffer<u32>,
     /// Each row's next copy, if any row has one.
@@ -74,6 +78,10 @@ impl Graph {
         let codes = self.quantiser.for_queries().encode(res, queries)?;
         let lists = Nearest::new(codes.view(), self.centres.view(), start_lists(beam).min(self.centres.view().len()))
             .run(res)?;
+        let codes = match &self.nibbles {
+            Some(nibbles) => nibbles.stretched(self.quantiser.for_queries()).encode(res, queries)?,
+            None => codes,
+        };
         let depth = self.quantiser.depth(k, beam);
         let walk = Walk { graph: self, queries: codes.view(), lists: &lists, hidden, beam, depth };
         rerank(res, self.metric, rows.select(self.node_rows.view()), queries, &walk.run(res)?)
@@ -108,7 +116,8 @@ impl Graph {
         // Rows too close for bytes are usually too close for exact search's proof as well, which then redoes its work.
         let value_cost =
             if codes.precision == Precision::Byte { tuning.exact_cost } else { tuning.full_precision_cost };
-        let walked_bytes = (beam + APPROACH_STEPS) * self.degree * codes.code_bytes.max(LEAST_CODE_BYTES);
+        let code_bytes = if self.nibbles.is_some() { codes.code_bytes / 2 } else { codes.code_bytes };
+        let walked_bytes = (beam + APPROACH_STEPS) * self.degree * code_bytes.max(LEAST_CODE_BYTES);
         walked_bytes as f64 * tuning.walk_cost
             < tuning.selection_cost + (rows.len() * rows.dim.max(LEAST_DIM)) as f64 * value_cost
     }
@@ -125,6 +134,10 @@ impl fmt::Debug for Graph {
         let mut fields = f.debug_struct("Graph");
         fields.field("nodes", &self.node_rows.len()).field("degree", &self.degree);
         fields.field("lists", &self.centres.view().len()).field("entries", &self.entries.members.len());
-        fields.field("codes", &self.codes.view().precision).field("rerank_10", &self.quantiser.depth(10, 40)).finish()
+        fields
+            .field("codes", &self.codes.view().precision)
+            .field("nibbles", &self.nibbles.is_some())
+            .field("rerank_10", &self.quantiser.depth(10, 40))
+            .finish()
     }
 }

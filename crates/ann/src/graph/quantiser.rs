@@ -19,7 +19,7 @@ use crate::survey::Survey;
 /// Codes suffice if, of the 10 true nearest, their first few hold this share.
 const KEPT_SHARE: f64 = 0.998;
 /// Those first few, as tried in turn.
-const DEPTHS_FOR_10: [usize; 6] = [10, 12, 15, 20, 28, 40];
+pub(super) const DEPTHS_FOR_10: [usize; 6] = [10, 12, 15, 20, 28, 40];
 
 pub(crate) struct Quantiser {
     for_rows: Recipe<'static>,
@@ -50,12 +50,7 @@ impl Quantiser {
             // The query itself and its near copies will be among them.
             let candidates = Nearest::new(queries.view(), codes.view(), deepest + HIDDEN).run(res)?;
             let keys = rerank(res, metric, nodes, trial.queries(), &candidates)?.buffer.to_vec(res)?;
-            let enough = |&depth: &usize| {
-                let each = keys.chunks(candidates.width).enumerate();
-                let total: f64 = each.map(|(query, keys)| trial.recall(query, keys, depth, 10)).sum();
-                total >= KEPT_SHARE * trial.queries().len() as f64
-            };
-            let depth = DEPTHS_FOR_10.into_iter().find(enough);
+            let depth = DEPTHS_FOR_10.into_iter().find(|&depth| trial.mean_recall(&keys, depth, 10) >= KEPT_SHARE);
             if depth.is_some() || choices.peek().is_none() {
                 return Ok((Self { depth_for_10: depth.unwrap_or(deepest), ..quantiser }, codes));
             }
@@ -87,6 +82,11 @@ impl Quantiser {
 
     pub(crate) fn for_queries(&self) -> Recipe<'_> {
         self.frame.apply(self.for_queries)
+    }
+
+    /// For a walk on coarser codes than these.
+    pub(crate) fn set_depth_for_10(&mut self, depth: usize) {
+        self.depth_for_10 = depth;
     }
 
     /// How many of a beam's nodes are re-ranked for `k` hits. A wide beam is after the last few, and can afford more.

@@ -70,6 +70,12 @@ impl Trial {
         keys.iter().copied().filter(move |&key| key != NO_KEY && !hidden.contains(&key_id(key)))
     }
 
+    /// The mean of [`Self::recall`], given the same number of `keys` for every query.
+    pub(crate) fn mean_recall(&self, keys: &[u64], depth: usize, k: usize) -> f64 {
+        let each = keys.chunks(keys.len() / self.truth.len()).enumerate();
+        each.map(|(query, keys)| self.recall(query, keys, depth, k)).sum::<f64>() / self.truth.len() as f64
+    }
+
     /// A query's recall of `k` hits chosen from the first `depth` of these true `keys`, counted by distance.
     pub(crate) fn recall(&self, query: usize, keys: &[u64], depth: usize, k: usize) -> f64 {
         let wanted = &self.truth[query][..k.min(self.truth[query].len())];

@@ -182,3 +182,16 @@ fn zero_and_distant_queries_get_valid_hits() {
         assert!(recall >= 0.75, "{metric}: {recall}");
     }
 }
+
+#[test]
+fn four_bit_codes_at_the_edges_of_a_batch_of_words() {
+    let (res, mut random) = (resources(), Random::new(21));
+    for &dim in sized(&[97, 128, 129, 256, 257, 384, 1000][..], &[128, 289]) {
+        // Each column carries its own part of the distance, so a misplaced nibble costs recall.
+        let (rows, queries) = random.gaussian(sized(420, 130), dim).hold_out(sized(20, 10));
+        let index = rows.index(&res, &BuildParams::new(Metric::L2)).unwrap();
+        assert_eq!(format!("{index:?}").contains("nibbles: true"), res.device().is_gpu(), "{index:?}");
+        let found = search(&res, &index, &queries, &SearchParams::new(10).beam(rows.len()));
+        assert!(Oracle::new(&rows, &queries, Metric::L2, 10).recall(&found) >= 0.98, "{index:?}");
+    }
+}

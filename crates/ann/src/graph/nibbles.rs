@@ -1,0 +1,111 @@
+//! Four-bit codes for the walk on a GPU, whose time goes on reading codes. Queries keep their eight bits.
+
+use warpline_device::{Buffer, Gpu, Grid, In, Kernel, Out, Resources, Result, kernel_params};
+
+use super::Graph;
+use super::calibration::walk_some;
+use super::quantiser::DEPTHS_FOR_10;
+use super::trial::Trial;
+use crate::codes::encode::Recipe;
+use crate::codes::{BYTE_ZERO, Precision};
+use crate::rows::Rows;
+
+/// With 16 steps, clamping a few values pays for making the steps finer. The byte range is stretched by one of these.
+const STRETCHES: [f32; 6] = [1.0, 1.1, 1.2, 1.35, 1.5, 1.7];
+const STRETCH_SAMPLE_ROWS: usize = 256;
+/// Nibbles are used if, with this beam and 10 hits, they miss at most this many times what bytes miss, and a little more.
+const TRIAL_BEAM: usize = 100;
+const MISS_RATIO: f64 = 1.05;
+const MISS_ALLOWANCE: f64 = 0.0005;
+/// Shorter codes take no less time to read when halved.
+const LEAST_CODE_BYTES: usize = 128;
+
+pub(crate) struct Nibbles {
+    /// Laid out as `pack.cu` says. A nibble stands for the middle of its 16 bytes.
+    pub values: Buffer<u8>,
+    stretch: f64,
+}
+
+impl Nibbles {
+    /// The recipe for bytes that can be compared with these codes.
+    pub(crate) fn stretched<'a>(&self, recipe: Recipe<'a>) -> Recipe<'a> {
+        Recipe { scale: recipe.scale * self.stretch, ..recipe }
+    }
+
+    fn new(res: &Resources, gpu: &Gpu, recipe: Recipe, nodes: Rows, trial: &Trial) -> Result<Self> {
+        let sample = trial.queries().slice(0..trial.queries().len().min(STRETCH_SAMPLE_ROWS));
+        let stretch = best_stretch(&recipe.encode(res, sample)?.view().values.to_vec(res)?).into();
+        let codes = Recipe { scale: recipe.scale * stretch, ..recipe }.encode(res, nodes)?;
+        let mut values = Buffer::<u8>::scratch(res, codes.view().values.len() / 2)?;
+        let count = values.len() / 4;
+        let (bytes, nibbles) = (codes.view().values.cast().read(gpu)?, values.view_mut().cast().write(gpu)?);
+        // SAFETY: Codes are multiples of 32 bytes, so `count` is one of 4, and there are twice that many words of bytes.
+        unsafe {
+            gpu.launch(&PACK, 0, Grid::covering(count, 256, 256), PackParams { bytes, nibbles, count: count as u64 })
+        }?;
+        Ok(Self { values, stretch })
+    }
+}
+
+impl Graph {
+    /// Switches the walk to nibbles if a deeper re-rank makes up for their coarseness.
+    pub(super) fn try_nibbles(
+        &mut self,
+        res: &Resources,
+        gpu: &Gpu,
+        rows: Rows,
+        trial: &Trial,
+        node_of: &[u32],
+    ) -> Result<()> {
+        let codes = self.codes.view();
+        if codes.precision != Precision::Byte || codes.code_bytes < LEAST_CODE_BYTES {
+            return Ok(());
+        }
+        let all: Vec<u32> = (0..trial.queries().len() as u32).collect();
+        let misses_by_depth = |graph: &Self| -> Result<_> {
+            let keys = walk_some(
+                res,
+                graph,
+                rows,
+                trial,
+                &all,
+                node_of,
+                (DEPTHS_FOR_10[DEPTHS_FOR_10.len() - 1], TRIAL_BEAM),
+            )?;
+            Ok(DEPTHS_FOR_10.map(|depth| (depth, 1.0 - trial.mean_recall(&keys, depth, 10))))
+        };
+        let [.., (_, byte_misses)] = misses_by_depth(self)?;
+        let nodes = rows.select(self.node_rows.view());
+        self.nibbles = Some(Nibbles::new(res, gpu, self.quantiser.for_rows(), nodes, trial)?);
+        let misses = misses_by_depth(self)?;
+        match misses.into_iter().find(|&(_, misses)| misses <= MISS_RATIO * byte_misses + MISS_ALLOWANCE) {
+            Some((depth, _)) => self.quantiser.set_depth_for_10(depth),
+            None => self.nibbles = None,
+        }
+        Ok(())
+    }
+}
+
+/// The stretch at which nibbles are closest to these bytes.
+fn best_stretch(bytes: &[u8]) -> f32 {
+    let mut counts = [0.0; 256];
+    bytes.iter().for_each(|&byte| counts[usize::from(byte)] += 1.0);
+    let error = |stretch: f32| -> f32 {
+        let each = (0..=u8::MAX).zip(counts).map(|(byte, count)| {
+            let value = (f32::from(byte) - BYTE_ZERO) * stretch + BYTE_ZERO;
+            count * ((value - f32::from(value.round() as u8 & 0xf0 | 8)) / stretch).powi(2)
+        });
+        each.sum()
+    };
+    STRETCHES.into_iter().min_by(|&a, &b| error(a).total_cmp(&error(b))).expect("there are stretches")
+}
+
+kernel_params! {
+    pub(crate) struct PackParams<'a> {
+        bytes: In<'a, u32>,
+        nibbles: Out<'a, u32>,
+        count: u64,
+    }
+}
+
+pub(crate) static PACK: Kernel<PackParams<'static>> = Kernel::new(&warpline_kernels::ann::PACK, "pack");
