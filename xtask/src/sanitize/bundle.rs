@@ -30,7 +30,9 @@ pub fn pack(folder: &Path, oldest: &OldestNvrtc) -> Result<PathBuf> {
     fs::write(&script, SCRIPT)?;
     let command = folder.join("warpline");
     copy_stripped(&suite.command, &command)?;
-    suite.binaries.iter().try_for_each(|binary| copy_stripped(&binary.path, &tests.join(&binary.name)))?;
+    for binary in suite.binaries.iter().filter(|binary| binary.uses_given_device()) {
+        copy_stripped(&binary.path, &tests.join(&binary.name))?;
+    }
     oldest.with(Command::new(command), |command| precompile(command, &cache))?;
     Ok(script)
 }

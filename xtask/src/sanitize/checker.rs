@@ -57,7 +57,7 @@ impl Test<'_> {
     fn check(&self, emulator: &Emulator, seeds: &[u64]) -> Result<Vec<String>> {
         let (id, start, mut first) = (self.id(), Instant::now(), None);
         let report = |verdict: &str, time: Duration| format!("{verdict:6} {:6.1} s  {id}", time.as_secs_f64());
-        for &seed in seeds {
+        for &seed in if self.binary.uses_given_device() { seeds } else { &seeds[..1] } {
             let outcome = self.run(&emulator.seed(seed))?;
             if let Outcome::Failed { output } = &outcome {
                 println!("{}\n{output}\n", report("FAILED", start.elapsed()));

@@ -87,8 +87,11 @@ chosen_tests() {
   done
 }
 
-ordinary_tests() {
-  comm -23 <(chosen_tests "$1" | sort) <(chosen_tests "$1" --ignored | sort)
+# Lists a binary's tests once, because some open the GPU to do it.
+list_tests() {
+  local list=$scratch/${1##*/}
+  chosen_tests "$1" | sort >"$list.all"
+  chosen_tests "$1" --ignored | sort | comm -23 "$list.all" - >"$list.ordinary"
 }
 
 # run NAME COMMAND...: runs it to the end or to the limit, and records its verdict.
@@ -119,9 +122,9 @@ start() {
 start_direct() {
   local check=$1 binary=$2 names cache=$WARPLINE_KERNEL_CACHE
   if [[ $check == plain ]]; then
-    mapfile -t names < <(chosen_tests "$binary")
+    mapfile -t names <"$scratch/${binary##*/}.all"
   else
-    mapfile -t names < <(ordinary_tests "$binary")
+    mapfile -t names <"$scratch/${binary##*/}.ordinary"
     cache=$scratch/oldest-nvrtc
   fi
   ((${#names[@]})) || return 0
@@ -132,7 +135,9 @@ start_under_tool() {
   local tool=$1 binary=$2 names shards shard share
   # That test faults on purpose, which every tool would report.
   [[ ${binary##*/} != device-fault ]] || return 0
-  mapfile -t names < <(ordinary_tests "$binary")
+  # This binary makes the GPU trap on purpose, which the tools would report.
+  [[ $binary != */device-fault ]] || return 0
+  mapfile -t names <"$scratch/${binary##*/}.ordinary"
   shards=$(((${#names[@]} + tests_per_process - 1) / tests_per_process))
   for ((shard = 0; shard < shards; shard++)); do
     mapfile -t share < <(printf '%s\n' "${names[@]}" | sed -n "$((shard + 1))~${shards}p")
@@ -191,6 +196,7 @@ for check in "${direct[@]}" "${tools[@]}"; do rm -f "$logs/$check".*.log; done
 
 # The GPU takes turns between processes, so the tools would slow the full-size tests if they ran together.
 for binary in "$bundle"/tests/*; do
+  list_tests "$binary"
   for check in "${direct[@]}"; do start_direct "$check" "$binary"; done
 done
 wait

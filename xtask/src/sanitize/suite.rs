@@ -23,6 +23,13 @@ pub struct Binary {
     pub tests: Vec<String>,
 }
 
+impl Binary {
+    /// The emulator's tests start their own emulator, on their own seeds. Only its twins run on the device at hand.
+    pub fn uses_given_device(&self) -> bool {
+        !self.name.starts_with("emulator-") || self.name == "emulator-twins"
+    }
+}
+
 impl Suite {
     pub fn build() -> Result<Self> {
         let (mut binaries, mut command) = (Vec::new(), None);
@@ -32,7 +39,9 @@ impl Suite {
             if !is_test && target == "warpline" {
                 command = Some(path);
             } else if is_test && !HOST_ONLY.contains(&&*folder) {
-                let list = process::stdout(Command::new(&path).args(["--list", "--format=terse"]))?;
+                // Some binaries open the device to decide which tests to ignore.
+                let mut lister = Command::new(&path);
+                let list = process::stdout(lister.args(["--list", "--format=terse"]).env("WARPLINE_DEVICE", "cpu"))?;
                 let tests = list.lines().filter_map(|line| line.strip_suffix(": test")).map(str::to_owned).collect();
                 binaries.push(Binary { name: format!("{folder}-{target}"), path, package, tests });
             }
