@@ -133,8 +133,6 @@ start_direct() {
 
 start_under_tool() {
   local tool=$1 binary=$2 names shards shard share
-  # That test faults on purpose, which every tool would report.
-  [[ ${binary##*/} != device-fault ]] || return 0
   # This binary makes the GPU trap on purpose, which the tools would report.
   [[ $binary != */device-fault ]] || return 0
   mapfile -t names <"$scratch/${binary##*/}.ordinary"
