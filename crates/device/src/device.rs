@@ -5,7 +5,7 @@ use std::{fmt, path::Path, sync::Arc};
 use crate::choice::expected_a_device;
 use crate::cuda::{self, Context};
 use crate::kernel::DiskCache;
-use crate::memory::{DeviceMemory, HostMemory, MemoryResource, Metered, Pool};
+use crate::memory::{AsyncMemory, DeviceMemory, HostMemory, MemoryResource, Metered, Pool};
 use crate::{DeviceChoice, Error, GpuInfo, Result, Version};
 
 /// A CUDA GPU or the CPU. Cheap to clone, and shared between threads.
@@ -52,7 +52,8 @@ impl Device {
         let context = Context::open(ordinal)?;
         let memory = match &context.pool {
             Some(pool) => Memory::new(pool.clone(), None),
-            None => Memory::new(Arc::new(DeviceMemory), None),
+            // A free that waited would hide races between streams from a checker.
+            None => Memory::new(Arc::new(AsyncMemory), None),
         };
         Ok(Self { context: Some(context), memory: Arc::new(memory), reason: None })
     }

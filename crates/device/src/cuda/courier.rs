@@ -14,7 +14,7 @@ use crate::{Result, lock};
 
 const CHUNK_BYTES: usize = 2 << 20;
 /// Starting a thread and pinning its chunks must pay for themselves.
-const MIN_BYTES_PER_THREAD: usize = 16 << 20;
+const MIN_BYTES_PER_THREAD: usize = 4 << 20;
 const MAX_THREADS: usize = 8;
 /// Couriers are never freed. Past this many, a transfer gets no helpers but those whose couriers are spare.
 const MAX_COURIERS: usize = 2 * MAX_THREADS;

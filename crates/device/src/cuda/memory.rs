@@ -11,7 +11,7 @@ const ADDRESS_SPACE: u64 = 1 << 47;
 
 /// Plain GPU memory, one driver allocation for each block.
 ///
-/// It is slow, and a free waits for the device, but a memory checker sees each buffer's bounds and lifetime.
+/// It is slow, and a free waits for the device, so put a [`Pool`](crate::memory::Pool) over it for frequent use.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct DeviceMemory;
 
