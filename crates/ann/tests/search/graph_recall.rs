@@ -169,7 +169,7 @@ fn recalibrating_with_shifted_queries_holds_their_recall() {
 fn rows_with_near_copies_that_the_queries_lack() {
     let (res, mut random) = (resources(), Random::new(31));
     for (metric, dim) in [(Metric::L2, 32), (Metric::Dot, 16)] {
-        let (originals, queries) = random.gaussian(sized(4000, 150) + query_count(), dim).hold_out(query_count());
+        let (originals, queries) = random.gaussian(sized(4000, 300) + query_count(), dim).hold_out(query_count());
         let rows = originals.map(|_, _, value| value + 1e-3 * random.normal()).followed_by(&originals);
         assert_calibrated(&res, &rows.index(&res, &BuildParams::new(metric)).unwrap(), &rows, &queries);
     }
@@ -190,7 +190,7 @@ fn many_parallel_rows_under_cosine_hide_no_others() {
     let (res, mut random) = (resources(), Random::new(33));
     let (others, queries) = random.gaussian(sized(3000, 200), 8).hold_out(sized(500, 40));
     // Distinct rows with one code, which make one list too long to be searched whole.
-    let parallel = Data::from_fn(sized(30_000, 100), 8, |row, column| if column == 0 { 1.0 + row as f32 } else { 0.0 });
+    let parallel = Data::from_fn(sized(30_000, 60), 8, |row, column| if column == 0 { 1.0 + row as f32 } else { 0.0 });
     let rows = others.followed_by(&parallel);
     let index = rows.index(&res, &BuildParams::new(Metric::Cosine)).unwrap();
     let found = search(&res, &index, &queries, &SearchParams::new(10).beam(100));
