@@ -150,7 +150,7 @@ fn queries_unlike_the_vectors_still_get_their_recall() {
 #[test]
 fn a_memory_limit_holds_and_changes_no_hit() {
     let small = std::env::var("WARPLINE_TEST_SIZE").is_ok_and(|size| size == "small");
-    let (rows, queries, limit) = if small { (1500, 4, 400 << 10) } else { (150_000, 50, 24 << 20) };
+    let (rows, queries, limit) = if small { (4000, 4, 1536 << 10) } else { (150_000, 50, 24 << 20) };
     let bytes = |count: u32, seed: u32| {
         (0..count * 128).map(move |at| ((at ^ seed).wrapping_pow(3).wrapping_mul(2_654_435_761) >> 24) as u8)
     };
