@@ -5,7 +5,7 @@ use std::{fmt, path::Path, sync::Arc};
 use crate::choice::expected_a_device;
 use crate::cuda::{self, Context};
 use crate::kernel::DiskCache;
-use crate::memory::{AsyncMemory, DeviceMemory, HostMemory, MemoryResource, Metered, Pool};
+use crate::memory::{AsyncMemory, DeviceMemory, HostMemory, MemoryResource, Metered, Pool, Untrusted};
 use crate::{DeviceChoice, Error, GpuInfo, Result, Version};
 
 /// A CUDA GPU or the CPU. Cheap to clone, and shared between threads.
@@ -92,7 +92,10 @@ impl Device {
     /// The result counts from zero. Its buffers also count towards `self`, and so towards any limit that `self` has.
     #[must_use]
     pub fn with_memory_limit(&self, bytes: usize) -> Self {
-        Self { memory: Arc::new(Memory::new(self.memory(), Some(bytes))), ..self.clone() }
+        Self {
+            memory: Arc::new(Memory::new(self.memory(), Some(bytes.min(self.memory_limit().unwrap_or(bytes))))),
+            ..self.clone()
+        }
     }
 
     /// The same device, with buffers allocated from `resource`. See [`memory`](crate::memory).
@@ -100,7 +103,7 @@ impl Device {
     /// The result has the same memory limit, and counts from zero.
     #[must_use]
     pub fn with_memory(&self, resource: impl MemoryResource + 'static) -> Self {
-        Self { memory: Arc::new(Memory::new(Arc::new(resource), self.memory_limit())), ..self.clone() }
+        Self { memory: Arc::new(Memory::new(Arc::new(Untrusted(resource)), self.memory_limit())), ..self.clone() }
     }
 
     /// This device's memory, for an adaptor to wrap. What is allocated from it counts towards this device.

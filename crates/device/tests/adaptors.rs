@@ -1,8 +1,8 @@
 //! What each adaptor adds, and the helper that fails allocations, on the device in `WARPLINE_DEVICE`.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
-use warpline_device::memory::{Counted, Limited, MemoryResource, Poisoned, Pool, Tracked};
+use warpline_device::memory::{Block, Counted, HostMemory, Limited, MemoryResource, Poisoned, Pool, Stream, Tracked};
 use warpline_device::testing::fail_each_allocation;
 use warpline_device::{Buffer, Device, Error, Matrix, Resources, Result};
 
@@ -172,4 +172,37 @@ fn an_input_changed_on_failure_is_caught() {
 #[should_panic(expected = "allocation 1 failed, but the operation reported: the operation was cancelled")]
 fn a_wrong_error_is_caught() {
     fail_each(|res, _| allocate(res, 1).map_err(|_| Error::Cancelled));
+}
+
+#[test]
+fn a_block_that_a_resource_hands_out_again_is_filled_again() {
+    struct KeepsOne(Mutex<Option<Block>>);
+    // SAFETY: The test has one live block at a time, always of the same size.
+    unsafe impl MemoryResource for KeepsOne {
+        fn allocate(&self, bytes: usize, stream: Stream) -> Result<Block> {
+            Ok(*self.0.lock().unwrap().get_or_insert_with(|| HostMemory.allocate(bytes, stream).unwrap()))
+        }
+
+        unsafe fn deallocate(&self, block: Block, _: Stream) {
+            assert_eq!(Some(block), *self.0.lock().unwrap());
+        }
+    }
+    let res = Resources::new(&Device::cpu().with_memory(KeepsOne(Mutex::default()))).unwrap();
+    for value in [7u32, 0] {
+        assert_eq!(Buffer::filled(&res, 4, value).unwrap().to_vec(&res).unwrap(), [value; 4]);
+    }
+}
+
+#[test]
+fn a_request_that_an_inner_limit_refuses_fails_no_other() {
+    let parent = Device::cpu().with_memory_limit(1024);
+    let child = parent.with_memory_limit(2048);
+    assert_eq!(child.memory_limit(), Some(1024));
+    let [outer, greedy, modest] = [&parent, &child, &child].map(|device| Resources::new(device).unwrap());
+    drop(allocate(&greedy, 1024).unwrap());
+    let _held = allocate(&outer, 512).unwrap();
+    std::thread::scope(|scope| {
+        scope.spawn(move || (0..20_000).for_each(|_| assert!(allocate(&greedy, 768).is_err())));
+        (0..20_000).for_each(|_| drop(allocate(&modest, 400).unwrap()));
+    });
 }

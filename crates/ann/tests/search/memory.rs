@@ -68,5 +68,6 @@ fn searches_and_recalibration_survive_running_out_at_each_allocation() {
         assert!(allocations > 5, "{allocations}");
         assert_eq!(Found::read(&res, &hits), search(&res, &index, &queries, &params));
     }
+    fail_each_allocation(res.device(), &mut index, beams, |res, index| index.score(res, &matrix, &[0, 1, 2], 1));
     fail_each_allocation(res.device(), &mut index, beams, |res, index| index.recalibrate(res, &matrix));
 }

@@ -13,6 +13,13 @@ use crate::cuda::Lane;
 use crate::memory::GPU_ALIGN;
 use crate::{Buffer, Gpu, Plain, Resources, Result, View, ViewMut};
 
+/// cudarc's own slices and views. Its pointer traits are safe to implement, so another type's length proves nothing.
+pub trait OfCudarc {}
+
+impl<T> OfCudarc for CudaSlice<T> {}
+impl<T> OfCudarc for CudaView<'_, T> {}
+impl<T> OfCudarc for CudaViewMut<'_, T> {}
+
 /// Takes over cudarc's slice. Dropping the buffer drops the slice. It counts towards no memory limit.
 pub fn buffer_from_cudarc<T: Plain>(res: &Resources, mut slice: CudaSlice<T>) -> Result<Buffer<T>> {
     let (gpu, stream, len) = (res.gpu()?, slice.stream().clone(), slice.len());
@@ -25,7 +32,7 @@ pub fn buffer_from_cudarc<T: Plain>(res: &Resources, mut slice: CudaSlice<T>) ->
 /// Calls `work` with a view of cudarc's slice or view.
 pub fn with_view<T: Plain, R>(
     res: &Resources,
-    slice: &impl DevicePtr<T>,
+    slice: &(impl DevicePtr<T> + OfCudarc),
     work: impl FnOnce(View<'_, T>) -> R,
 ) -> Result<R> {
     let (gpu, stream) = (res.gpu()?, slice.stream());
@@ -39,7 +46,7 @@ pub fn with_view<T: Plain, R>(
 /// Calls `work` with a view through which cudarc's slice or view can be written.
 pub fn with_view_mut<T: Plain, R>(
     res: &Resources,
-    slice: &mut impl DevicePtrMut<T>,
+    slice: &mut (impl DevicePtrMut<T> + OfCudarc),
     work: impl FnOnce(ViewMut<'_, T>) -> R,
 ) -> Result<R> {
     let (gpu, stream, len) = (res.gpu()?, slice.stream().clone(), slice.len());

@@ -1,11 +1,11 @@
 //! cudarc's streams.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
-use cudarc::driver::{CudaContext, CudaStream};
+use cudarc::driver::{CudaContext, CudaStream, DriverError};
 
 use crate::cuda::Lane;
-use crate::{Device, Error, Resources, Result};
+use crate::{Device, Error, Resources, Result, lock};
 
 /// Resources that queue their work on cudarc's stream. Buffers made on it may outlive it.
 ///
@@ -26,10 +26,23 @@ pub fn cudarc_stream(res: &Resources) -> Result<Arc<CudaStream>> {
     if let Some(stream) = gpu.lender() {
         return Ok(stream.clone());
     }
-    let theirs = CudaContext::new(context.properties.ordinal);
+    let theirs = shared_context(context.properties.ordinal);
     let theirs = theirs.map_err(|error| context.failure("CudaContext::new", error.0))?;
     // SAFETY: A lane's own stream is never destroyed, and the caller of `resources_on_raw` vouched for any other.
     Ok(unsafe { theirs.wrap_borrowed_stream(raw) })
+}
+
+/// One cudarc context for each GPU. cudarc orders a slice's uses across streams only if they are of one context that has
+/// a stream of its own, so such a stream is kept.
+fn shared_context(ordinal: usize) -> std::result::Result<Arc<CudaContext>, DriverError> {
+    static KEPT: Mutex<Vec<Arc<CudaStream>>> = Mutex::new(Vec::new());
+    let mut kept = lock(&KEPT);
+    if let Some(stream) = kept.iter().find(|stream| stream.context().ordinal() == ordinal) {
+        return Ok(stream.context().clone());
+    }
+    let context = CudaContext::new(ordinal)?;
+    kept.push(context.new_stream()?);
+    Ok(context)
 }
 
 /// Fails unless `lane` and `stream` can use the same memory.

@@ -19,9 +19,9 @@ impl Grid {
         Self { blocks, threads, shared_bytes: 0 }
     }
 
-    /// Enough blocks for `items`, the last perhaps partly filled. `items_per_block` must not be 0.
+    /// Enough blocks for `items`, the last perhaps partly filled. With no items in a block, the launch is refused.
     pub const fn covering(items: usize, items_per_block: usize, threads: u32) -> Self {
-        Self::new(items.div_ceil(items_per_block), threads)
+        Self::new(if items_per_block == 0 { usize::MAX } else { items.div_ceil(items_per_block) }, threads)
     }
 
     /// Gives each block this much dynamic shared memory.

@@ -1,17 +1,18 @@
 //! Exact counts of live and peak bytes, and an exact limit, with no counter that every allocation must write.
+//! Only a limit costs each allocation a shared lock.
 //!
 //! The gap between the peak and the bytes in use is *credit*. An allocation paid for with credit sets no new peak, and so
 //! passes no limit. A stream earns credit by freeing, and spends its own; only a surplus or a shortfall goes through the
 //! common balance. When that is empty too, all credit is recalled, which gives the exact count at that moment.
 
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{PoisonError, RwLock};
 
 use crossbeam_utils::CachePadded;
 
 use super::per_stream::PerStream;
 use super::{Block, MemoryResource, Stream};
-use crate::{Error, Result, lock};
+use crate::{Error, Result};
 
 /// Between them, streams keep about this fraction of the peak as credit. More makes recalls frequent, and less makes
 /// visits to the common balance so. Under the benchmark's load, 1 pair in 22 makes a visit, and 1 in 1,600 a recall.
@@ -34,7 +35,8 @@ pub(crate) struct Metered<R> {
     common: CachePadded<AtomicUsize>,
     peak: CachePadded<AtomicUsize>,
     /// Held from a recall until its allocation has succeeded or failed, so that a failure is never counted.
-    recalling: CachePadded<Mutex<()>>,
+    /// Under a limit, allocations on credit share it, so that one about to fail cannot have another refused.
+    recalling: CachePadded<RwLock<()>>,
 }
 
 impl<R: MemoryResource> Metered<R> {
@@ -89,7 +91,7 @@ impl<R: MemoryResource> Metered<R> {
     #[cold]
     #[track_caller]
     fn allocate_after_recall(&self, bytes: usize, stream: Stream) -> Result<Block> {
-        let _recalling = lock(&self.recalling);
+        let _recalling = self.recalling.write().unwrap_or_else(PoisonError::into_inner);
         let is_new = self.accounts.lock(stream.index()).total == 0;
         let (credit, streams) = self.accounts.all_at_once(|accounts| {
             let credit: usize = accounts.iter_mut().map(|account| std::mem::take(&mut account.credit)).sum();
@@ -139,7 +141,9 @@ fn with_use(error: Error, used: usize) -> Error {
 unsafe impl<R: MemoryResource> MemoryResource for Metered<R> {
     #[inline]
     fn allocate(&self, bytes: usize, stream: Stream) -> Result<Block> {
+        let in_flight = self.limit.map(|_| self.recalling.read().unwrap_or_else(PoisonError::into_inner));
         if !self.pay_with_credit(bytes, stream) {
+            drop(in_flight);
             return self.allocate_after_recall(bytes, stream);
         }
         self.inner.allocate(bytes, stream).map_err(|error| self.refund(bytes, stream, error))

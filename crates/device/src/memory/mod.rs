@@ -41,6 +41,7 @@ mod poisoned;
 mod pool;
 mod stream;
 mod tracked;
+mod untrusted;
 
 use std::sync::Arc;
 
@@ -51,6 +52,7 @@ pub use poisoned::Poisoned;
 pub use pool::Pool;
 pub use stream::Stream;
 pub use tracked::{LiveBlock, Tracked};
+pub(crate) use untrusted::Untrusted;
 
 use crate::Result;
 pub use crate::cuda::{AsyncMemory, DeviceMemory, ManagedMemory, PinnedMemory};
@@ -61,13 +63,22 @@ pub(crate) const MIN_ALIGN: usize = 64;
 pub(crate) const GPU_ALIGN: usize = 256;
 
 /// A range of memory from a [`MemoryResource`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug)]
 pub struct Block {
     pub(crate) address: u64,
     pub(crate) bytes: usize,
     pub(crate) tag: u64,
     pub(crate) contents: Contents,
 }
+
+/// What is known of the contents may change while a block is live, so it is no part of the block's identity.
+impl PartialEq for Block {
+    fn eq(&self, other: &Self) -> bool {
+        (self.address, self.bytes, self.tag) == (other.address, other.bytes, other.tag)
+    }
+}
+
+impl Eq for Block {}
 
 /// What the host can do with a GPU's block, or knows about the CPU's.
 ///

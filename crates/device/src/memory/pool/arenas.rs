@@ -130,7 +130,7 @@ impl<B: Backing> Arenas<B> {
     fn refill(&self, bytes: usize, stream: B::Stream) -> Result<Block> {
         let slabs = &mut *lock(&self.slabs);
         let arena = || self.arenas.lock(B::index(stream));
-        let served = self.arenas.each().find_map(|arena| arena.stream).map(B::device);
+        let served = slabs.by_address.values().next().map(|&(_, stream)| B::device(stream));
         if let Some(served) = served.filter(|&served| served != B::device(stream)) {
             let problem = format!("is {}, but its pool serves {served}; give each its own", B::device(stream));
             return Err(Error::invalid("device", problem));
