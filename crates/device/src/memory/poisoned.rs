@@ -85,7 +85,11 @@ impl Guarded {
 unsafe impl<R: MemoryResource> MemoryResource for Poisoned<R> {
     fn allocate(&self, bytes: usize, stream: Stream) -> Result<Block> {
         let padded = bytes.checked_add(2 * GUARD_BYTES).ok_or_else(|| Error::exhausted(bytes))?;
-        let whole = self.inner.allocate(padded, stream)?;
+        let whole = self.inner.allocate(padded, stream).map_err(|error| match error {
+            // A limit must make room for the guards too.
+            Error::OutOfMemory { limit: Some(_), .. } => error,
+            other => other.wanting(bytes),
+        })?;
         let address = whole.address + GUARD_BYTES as u64;
         // SAFETY: Both fills lie within the new block, which nothing else has yet, and which this stream may write.
         unsafe {
