@@ -5,6 +5,7 @@ use std::fmt;
 use warpline_device::{Buffer, Error, Resources, Result, View};
 
 use crate::Metric;
+use crate::emit::Sink;
 
 /// How a search was done.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -22,10 +23,10 @@ pub enum Method {
 
 /// The k nearest rows of each query, nearest first, with ties in the order of their ids.
 pub struct Hits {
-    pub(crate) ids: Buffer<u64>,
-    pub(crate) distances: Buffer<f32>,
-    pub(crate) k: usize,
-    pub(crate) metric: Metric,
+    ids: Buffer<u64>,
+    distances: Buffer<f32>,
+    k: usize,
+    metric: Metric,
     method: Method,
 }
 
@@ -37,6 +38,10 @@ impl Hits {
         let too_many = || Error::invalid("k", format!("is {k}: that many hits for {queries} queries cannot be held"));
         let len = queries.checked_mul(k).ok_or_else(too_many)?;
         Ok(Self { ids: Buffer::scratch(res, len)?, distances: Buffer::scratch(res, len)?, k, metric, method })
+    }
+
+    pub(crate) fn sink(&mut self) -> Sink<'_> {
+        Sink { ids: self.ids.view_mut(), distances: self.distances.view_mut(), k: self.k, metric: self.metric }
     }
 
     /// The hits for each query.

@@ -71,7 +71,7 @@ impl Index {
         params.check()?;
         let queries = self.accept(res, queries)?;
         let mut hits = Hits::scratch(res, queries.len(), params.k, self.metric, self.method(res, params)?)?;
-        self.search_into(res, &queries, params, hits.ids.view_mut(), hits.distances.view_mut())?;
+        self.search_by(res, &queries, hits.method(), hits.sink())?;
         Ok(hits)
     }
 
@@ -87,10 +87,15 @@ impl Index {
     ) -> Result<Method> {
         params.check()?;
         let queries = self.accept(res, queries)?;
-        let (rows, k, method) = (self.vectors.rows(), params.k, self.method(res, params)?);
+        let (k, method) = (params.k, self.method(res, params)?);
         check_len("ids", ids.len(), queries.len(), k)?;
         check_len("distances", distances.len(), queries.len(), k)?;
-        let mut sink = Sink { ids, distances, k, metric: self.metric };
+        self.search_by(res, &queries, method, Sink { ids, distances, k, metric: self.metric })?;
+        Ok(method)
+    }
+
+    fn search_by(&self, res: &Resources, queries: &Queries, method: Method, mut sink: Sink) -> Result<()> {
+        let (rows, k) = (self.vectors.rows(), sink.k);
         // Each query of a batch has a code, and a few sets of keys that are somewhat longer than k.
         let found = k.min(self.len());
         let item_bytes = 4 * self.dim() + 32 * (found + 32);
@@ -106,8 +111,7 @@ impl Index {
                 _ => sink.emit(res, self.exact.search(res, rows, batch, k)?, None, positions),
             }
         })?;
-        res.report("searching", queries.len(), queries.len())?;
-        Ok(method)
+        res.report("searching", queries.len(), queries.len())
     }
 
     /// The beam at which the graph reaches `recall` for `k` hits, or `None` if it was not seen to.
@@ -148,8 +152,7 @@ impl Index {
         let candidates = Keys { buffer: Buffer::from_host(res, ids)?, width: k };
         let keys = rerank(res, self.metric, self.vectors.rows(), queries.rows(), &candidates)?.least(res, k)?;
         let mut hits = Hits::scratch(res, queries.len(), k, self.metric, Method::Exact)?;
-        let mut sink = Sink { ids: hits.ids.view_mut(), distances: hits.distances.view_mut(), k, metric: self.metric };
-        sink.emit(res, keys, None, 0..queries.len())?;
+        hits.sink().emit(res, keys, None, 0..queries.len())?;
         Ok(hits)
     }
 

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use warpline_device::{Buffer, Matrix, Resources, Result};
+use warpline_device::{Matrix, Resources, Result};
 
 use crate::rows::{Kind, Rows};
 use crate::sample;
@@ -46,8 +46,7 @@ impl Queries {
 
     /// At most `count` of the queries, evenly spread, and the same ones each time.
     pub fn sample(&self, res: &Resources, count: usize) -> Result<Self> {
-        let ids: Vec<u32> = sample::positions(self.len(), count, 3).map(|at| at as u32).collect();
-        let values = self.rows().select(Buffer::from_host(res, &ids)?.view()).widen(res)?;
+        let values = self.rows().gather(res, &sample::ids(self.len(), count, 3))?;
         Ok(Self(Matrix::from_buffer(values, self.dim())?))
     }
 

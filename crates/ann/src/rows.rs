@@ -80,6 +80,11 @@ impl<'a> Rows<'a> {
         Ok(HostRows { kind: self.kind, values: self.values.host(cpu)?, dim: self.dim, ids })
     }
 
+    /// Copies the rows `ids` as f32, whatever the selection.
+    pub(crate) fn gather(self, res: &Resources, ids: &[u32]) -> Result<Buffer<f32>> {
+        self.select(Buffer::from_host(res, ids)?.view()).widen(res)
+    }
+
     /// Copies the selected rows as f32, which holds every element type exactly.
     pub(crate) fn widen(&self, res: &Resources) -> Result<Buffer<f32>> {
         let mut out = Buffer::scratch(res, self.len() * self.dim)?;

@@ -9,6 +9,11 @@ pub(crate) fn positions(len: usize, count: usize, seed: u64) -> impl Iterator<It
     })
 }
 
+/// [`positions`], as the ids of rows.
+pub(crate) fn ids(len: usize, count: usize, seed: u64) -> Vec<u32> {
+    positions(len, count, seed).map(|at| at as u32).collect()
+}
+
 /// Spreads each bit of `word` over all bits of the result.
 pub(crate) fn mix(word: u64) -> u64 {
     let word = (word ^ word >> 32).wrapping_mul(0x9e37_79b9_7f4a_7c15);

@@ -24,8 +24,7 @@ pub(crate) struct FrameSample {
 impl FrameSample {
     pub(crate) fn take(res: &Resources, rows: Rows) -> Result<Self> {
         let count = (SAMPLE_VALUES / rows.dim).clamp(SAMPLE_ROWS.0, SAMPLE_ROWS.1);
-        let ids: Vec<u32> = sample::positions(rows.len(), count, 1).map(|row| row as u32).collect();
-        let values = rows.select(Buffer::from_host(res, &ids)?.view()).widen(res)?.to_vec(res)?;
+        let values = rows.gather(res, &sample::ids(rows.len(), count, 1))?.to_vec(res)?;
         Ok(Self { values, dim: rows.dim })
     }
 

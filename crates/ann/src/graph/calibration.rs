@@ -112,7 +112,7 @@ pub(super) fn walk_some(
     node_of: &[u32],
     (k, beam): (usize, usize),
 ) -> Result<Vec<u64>> {
-    let values = trial.queries().select(Buffer::from_host(res, queries)?.view()).widen(res)?;
+    let values = trial.queries().gather(res, queries)?;
     let hidden_rows = queries.iter().filter_map(|&query| trial.hidden.get(query as usize)).flatten();
     let hidden: Vec<u32> = hidden_rows.map(|&row| node_of.get(row as usize).map_or(NO_ID, |&node| node)).collect();
     let hidden = (!hidden.is_empty()).then(|| Buffer::from_host(res, &hidden)).transpose()?;

@@ -94,7 +94,7 @@ impl Graph {
     pub(crate) fn recalibrate(&self, res: &Resources, rows: Rows, exact: &Exact, queries: Rows) -> Result<()> {
         // More than this would not change a calibration.
         const MOST_QUERIES: usize = 16_384;
-        let ids: Vec<u32> = sample::positions(queries.len(), MOST_QUERIES, 3).map(|at| at as u32).collect();
+        let ids = sample::ids(queries.len(), MOST_QUERIES, 3);
         let trials = Trials::new(res, exact, rows.select(self.node_rows.view()), Source::Queries(queries), &ids)?;
         self.calibrate(res, rows, &trials, &[])
     }

@@ -4,7 +4,7 @@ use warpline_device::{Buffer, Gpu, Grid, In, Kernel, Out, Resources, Result, ker
 
 use super::Graph;
 use super::calibration::walk_some;
-use super::quantiser::DEPTHS_FOR_10;
+use super::quantiser::{DEEPEST, DEPTHS_FOR_10};
 use super::trial::Trial;
 use crate::codes::encode::Recipe;
 use crate::codes::{BYTE_ZERO, Precision};
@@ -63,15 +63,7 @@ impl Graph {
         }
         let all: Vec<u32> = (0..trial.queries().len() as u32).collect();
         let misses_by_depth = |graph: &Self| -> Result<_> {
-            let keys = walk_some(
-                res,
-                graph,
-                rows,
-                trial,
-                &all,
-                node_of,
-                (DEPTHS_FOR_10[DEPTHS_FOR_10.len() - 1], TRIAL_BEAM),
-            )?;
+            let keys = walk_some(res, graph, rows, trial, &all, node_of, (DEEPEST, TRIAL_BEAM))?;
             Ok(DEPTHS_FOR_10.map(|depth| (depth, 1.0 - trial.mean_recall(&keys, depth, 10))))
         };
         let [.., (_, byte_misses)] = misses_by_depth(self)?;

@@ -20,6 +20,7 @@ use crate::survey::Survey;
 const KEPT_SHARE: f64 = 0.998;
 /// Those first few, as tried in turn.
 pub(super) const DEPTHS_FOR_10: [usize; 6] = [10, 12, 15, 20, 28, 40];
+pub(super) const DEEPEST: usize = DEPTHS_FOR_10[DEPTHS_FOR_10.len() - 1];
 
 pub(crate) struct Quantiser {
     for_rows: Recipe<'static>,
@@ -38,7 +39,6 @@ impl Quantiser {
         sample: &FrameSample,
         trial: &Trial,
     ) -> Result<(Self, Codes)> {
-        let deepest = DEPTHS_FOR_10[DEPTHS_FOR_10.len() - 1];
         let lifts = if metric == Metric::Dot { &[None, Some(survey.greatest_square)][..] } else { &[None] };
         let precisions = [Precision::Byte, Precision::Half, Precision::Single].into_iter();
         let mut choices = precisions.flat_map(|precision| lifts.iter().map(move |&lift| (precision, lift))).peekable();
@@ -48,11 +48,11 @@ impl Quantiser {
             let codes = quantiser.for_rows().encode(res, nodes)?;
             let queries = quantiser.for_queries().encode(res, trial.queries())?;
             // The query itself and its near copies will be among them.
-            let candidates = Nearest::new(queries.view(), codes.view(), deepest + HIDDEN).run(res)?;
+            let candidates = Nearest::new(queries.view(), codes.view(), DEEPEST + HIDDEN).run(res)?;
             let keys = rerank(res, metric, nodes, trial.queries(), &candidates)?.buffer.to_vec(res)?;
             let depth = DEPTHS_FOR_10.into_iter().find(|&depth| trial.mean_recall(&keys, depth, 10) >= KEPT_SHARE);
             if depth.is_some() || choices.peek().is_none() {
-                return Ok((Self { depth_for_10: depth.unwrap_or(deepest), ..quantiser }, codes));
+                return Ok((Self { depth_for_10: depth.unwrap_or(DEEPEST), ..quantiser }, codes));
             }
         }
     }

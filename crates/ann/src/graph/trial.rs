@@ -41,7 +41,7 @@ impl Trial {
         k: usize,
     ) -> Result<Self> {
         let from = if let Source::Queries(queries) = source { queries } else { nodes };
-        let queries = from.select(Buffer::from_host(res, ids)?.view()).widen(res)?;
+        let queries = from.gather(res, ids)?;
         let mut trial = Self { queries, dim: nodes.dim, hidden: Vec::new(), truth: Vec::new() };
         let nearest = |exact: &Exact, k: usize| exact.search(res, nodes, trial.queries(), k)?.buffer.to_vec(res);
         let found = nearest(exact, k + HIDDEN)?;
