@@ -67,3 +67,29 @@ __device__ inline u64 load_relaxed(const u64* global) {
 __device__ inline void store_relaxed(u64* global, u64 value) {
   asm volatile("st.relaxed.gpu.global.u64 [%0], %1;" ::"l"(global), "l"(value) : "memory");
 }
+
+__device__ inline u32 load_relaxed(const u32* global) {
+  u32 value;
+  asm volatile("ld.relaxed.gpu.global.u32 %0, [%1];" : "=r"(value) : "l"(global) : "memory");
+  return value;
+}
+
+__device__ inline void store_relaxed(u32* global, u32 value) {
+  asm volatile("st.relaxed.gpu.global.u32 [%0], %1;" ::"l"(global), "r"(value) : "memory");
+}
+
+// A thread that reads a released word with acquire sees all that came before its release.
+__device__ inline u64 load_acquire(const u64* global) {
+  u64 value;
+  asm volatile("ld.acquire.gpu.global.u64 %0, [%1];" : "=l"(value) : "l"(global) : "memory");
+  return value;
+}
+
+__device__ inline void store_release(u64* global, u64 value) {
+  asm volatile("st.release.gpu.global.u64 [%0], %1;" ::"l"(global), "l"(value) : "memory");
+}
+
+// Between relaxed accesses and others, this makes a later store a release and an earlier load an acquire.
+__device__ inline void fence() { asm volatile("fence.acq_rel.gpu;" ::: "memory"); }
+
+__device__ inline void prefetch(const void* global) { asm volatile("prefetch.global.L2 [%0];" ::"l"(global)); }

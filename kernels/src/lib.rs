@@ -16,7 +16,7 @@ macro_rules! sources {
     ($($name:ident = $path:literal, [$($header:path),*];)*) => {$(
         #[doc = concat!("`", $path, "`")]
         pub static $name: $crate::Source =
-            $crate::Source { path: $path, text: include_str!(concat!("../", $path)), includes: &[$(&$header),*] };
+            $crate::Source { path: $path, text: include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/", $path)), includes: &[$(&$header),*] };
     )*};
 }
 

@@ -5,7 +5,7 @@ use std::fmt;
 use warpline_device::{AnyKernel, Defines};
 
 pub fn kernels() -> Vec<&'static dyn AnyKernel> {
-    [warpline_sort::KERNELS, warpline_sparse::KERNELS, warpline_ann::KERNELS].concat()
+    [&warpline_sort::kernels()[..], &warpline_sparse::kernels(), warpline_ann::KERNELS].concat()
 }
 
 #[derive(Clone, Copy)]

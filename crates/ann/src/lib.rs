@@ -50,7 +50,11 @@ pub use warpline_device::{Buffer, Device, Error, Matrix, Resources, Result, View
 /// `arch` names the GPU's architecture, such as 90 for sm_90. This needs NVRTC but no GPU. Named in
 /// `WARPLINE_KERNEL_CACHE`, the folder spares a program its first compiles, and serves a host that has only the driver.
 pub fn precompile(folder: impl AsRef<std::path::Path>, arch: u32) -> Result<usize> {
-    warpline_device::precompile(&[warpline_sort::KERNELS, warpline_sparse::KERNELS, KERNELS], folder.as_ref(), arch)
+    warpline_device::precompile(
+        &[&warpline_sort::kernels(), &warpline_sparse::kernels(), KERNELS],
+        folder.as_ref(),
+        arch,
+    )
 }
 
 /// Every kernel that this crate launches.

@@ -12,38 +12,64 @@
 //! # Ok::<(), warpline_sort::Error>(())
 //! ```
 
+#![allow(unused_imports, dead_code, unused_macros)]
+
+mod columns;
+mod compact;
 mod element;
+mod expr;
+mod gather;
+mod offsets;
 mod radix;
+mod reduce;
 mod scan;
+mod segmented;
 mod tiling;
 mod top_k;
 
+pub use half::{bf16, f16};
+use warpline_device::AnyKernel;
 pub use warpline_device::{Buffer, Device, Error, Plain, Resources, Result, View, ViewMut};
 
-pub use element::{Key, Number};
-pub use radix::{SortOptions, sort_keys, sort_keys_into, sort_order, sort_order_into, sort_pairs, sort_pairs_into};
-pub use scan::{exclusive_sum, exclusive_sum_into};
-pub use top_k::{TopK, TopKOptions, top_k, top_k_into};
+pub use columns::*;
+pub use compact::*;
+pub use element::Key;
+pub use expr::*;
+pub use gather::*;
+pub use offsets::*;
+pub use radix::*;
+pub use reduce::*;
+pub use scan::*;
+pub use segmented::*;
+pub use top_k::*;
 
 /// Compiles every kernel of this crate into `folder`, and returns the number of variants.
 ///
 /// `arch` names the GPU's architecture, such as 90 for sm_90. This needs NVRTC but no GPU. Named in
 /// `WARPLINE_KERNEL_CACHE`, the folder spares a program its first compiles, and serves a host that has only the driver.
 pub fn precompile(folder: impl AsRef<std::path::Path>, arch: u32) -> Result<usize> {
-    warpline_device::precompile(&[KERNELS], folder.as_ref(), arch)
+    warpline_device::precompile(&[&kernels()], folder.as_ref(), arch)
 }
+
+type Kernels = &'static [&'static dyn AnyKernel];
 
 /// Every kernel of this crate.
 #[doc(hidden)]
-pub static KERNELS: &[&dyn warpline_device::AnyKernel] = &[
-    &scan::cuda::EXCLUSIVE_SUM,
-    &radix::cuda::COUNT_DIGITS,
-    &radix::cuda::RADIX_PASS,
-    &top_k::cuda::TOP_K_WARP,
-    &top_k::cuda::TOP_K_BLOCK,
-    &top_k::by_sorting::ROWS_OF_ORDER,
-    &top_k::by_sorting::TOP_K_GATHER,
-];
+pub fn kernels() -> Vec<&'static dyn AnyKernel> {
+    [
+        columns::KERNELS,
+        compact::KERNELS,
+        expr::KERNELS,
+        gather::KERNELS,
+        offsets::KERNELS,
+        radix::KERNELS,
+        reduce::KERNELS,
+        scan::KERNELS,
+        segmented::KERNELS,
+        top_k::KERNELS,
+    ]
+    .concat()
+}
 
 fn check_len(name: &'static str, found: usize, needed: usize) -> Result<()> {
     if found == needed {

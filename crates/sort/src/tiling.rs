@@ -29,3 +29,8 @@ impl Tiling {
         Grid::new(self.tiles.min(blocks), self.threads)
     }
 }
+
+pub(crate) fn thread_for_each(items: usize) -> Grid {
+    const THREADS: u32 = 256;
+    Grid::covering(items, THREADS as usize, THREADS)
+}

@@ -18,29 +18,38 @@
 //! # Ok::<(), warpline_sparse::Error>(())
 //! ```
 
-mod csr;
-mod pattern;
+#![allow(unused_imports, dead_code)]
+
+mod add;
+mod distance;
+mod matrix;
+mod multiply;
 mod transpose;
 
 use warpline_device::{AnyKernel, Grid};
 pub use warpline_device::{Buffer, Device, Error, Plain, Resources, Result, View, ViewMut};
 
-pub use csr::Csr;
-pub use pattern::Pattern;
-pub use transpose::transpose;
+pub use add::*;
+pub use distance::*;
+pub use matrix::*;
+pub use multiply::*;
+pub use transpose::*;
 
 /// Compiles every kernel of this crate and of `warpline-sort` into `folder`, and returns the number of variants.
 ///
 /// `arch` names the GPU's architecture, such as 90 for sm_90. This needs NVRTC but no GPU. Named in
 /// `WARPLINE_KERNEL_CACHE`, the folder spares a program its first compiles, and serves a host that has only the driver.
 pub fn precompile(folder: impl AsRef<std::path::Path>, arch: u32) -> Result<usize> {
-    warpline_device::precompile(&[warpline_sort::KERNELS, KERNELS], folder.as_ref(), arch)
+    warpline_device::precompile(&[&warpline_sort::kernels(), &kernels()], folder.as_ref(), arch)
 }
+
+type Kernels = &'static [&'static dyn AnyKernel];
 
 /// Every kernel of this crate.
 #[doc(hidden)]
-pub static KERNELS: &[&dyn AnyKernel] =
-    &[&pattern::cuda::CHECK_PATTERN, &transpose::cuda::ENTRY_ROWS, &transpose::cuda::COUNT_SORTED];
+pub fn kernels() -> Vec<&'static dyn AnyKernel> {
+    [add::KERNELS, distance::KERNELS, matrix::KERNELS, multiply::KERNELS, transpose::KERNELS].concat()
+}
 
 fn thread_for_each(items: usize) -> Grid {
     const THREADS: u32 = 256;

@@ -3,7 +3,7 @@
 use std::mem;
 
 use warpline_device::{Gpu, In, Kernel, Out, kernel_params};
-use warpline_kernels::sort as source;
+use warpline_kernels::sort::radix as source;
 
 use super::options::{DIGITS, Digits};
 use super::{Input, Output};

@@ -6,9 +6,9 @@ mod options;
 
 use warpline_device::Backend;
 
-pub use options::SortOptions;
+use crate::{Buffer, Error, Key, Plain, Resources, Result, SortOptions, View, ViewMut, check_len};
 
-use crate::{Buffer, Error, Key, Plain, Resources, Result, View, ViewMut, check_len};
+pub(crate) static KERNELS: crate::Kernels = &[&cuda::COUNT_DIGITS, &cuda::RADIX_PASS];
 
 /// Where a sort finds its input.
 #[derive(Clone, Copy)]

@@ -1,32 +1,8 @@
 //! What to sort by, and the digits that follow from it.
 
-use crate::{Error, Key, Result, element::flip};
-
-/// How to sort. The default is ascending, on the whole key.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct SortOptions {
-    key_bits: Option<u32>,
-    descending: bool,
-}
+use crate::{Error, Key, Result, SortOptions, element::flip};
 
 impl SortOptions {
-    /// Ascending, on the whole key.
-    pub fn new() -> Self {
-        Self::default()
-    }
-
-    /// Compares only the low `bits` bits of each key, and keeps the rest. A sort takes one pass for every 8 bits.
-    #[must_use]
-    pub fn key_bits(self, bits: u32) -> Self {
-        Self { key_bits: Some(bits), ..self }
-    }
-
-    /// Puts the largest key first. Equal keys still keep their order.
-    #[must_use]
-    pub fn descending(self) -> Self {
-        Self { descending: true, ..self }
-    }
-
     pub(super) fn digits<K: Key>(&self) -> Result<Digits> {
         let width = 8 * size_of::<K>() as u32;
         let key_bits = self.key_bits.unwrap_or(width);

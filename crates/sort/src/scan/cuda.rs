@@ -1,7 +1,7 @@
 //! One pass, with look-back between tiles.
 
 use warpline_device::{Gpu, In, Kernel, Out, kernel_params};
-use warpline_kernels::sort as source;
+use warpline_kernels::sort::scan as source;
 
 use crate::{Buffer, Number, Resources, Result, View, ViewMut, element::width_variant, tiling::Tiling};
 

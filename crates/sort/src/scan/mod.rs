@@ -5,7 +5,10 @@ pub(crate) mod cuda;
 
 use warpline_device::Backend;
 
-use crate::{Buffer, Number, Resources, Result, View, ViewMut, check_len};
+pub use crate::element::Number;
+use crate::{Buffer, Resources, Result, View, ViewMut, check_len};
+
+pub(crate) static KERNELS: crate::Kernels = &[&cuda::EXCLUSIVE_SUM];
 
 /// For each element, the sum of those before it. Sums wrap.
 ///

@@ -1,7 +1,7 @@
 //! For a k too large for a block: orders all the keys at once, and then regroups them by row with a stable sort.
 
 use warpline_device::{Gpu, Grid, In, Kernel, Out, kernel_params};
-use warpline_kernels::sort as source;
+use warpline_kernels::sort::top_k as source;
 
 use super::Selection;
 use crate::{Buffer, Key, Resources, Result, SortOptions, ViewMut, element::width_variant, radix, sort_pairs};

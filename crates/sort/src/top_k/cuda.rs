@@ -1,7 +1,7 @@
 //! A warp sorts a short row, and a block selects from a longer one.
 
 use warpline_device::{Gpu, Grid, In, Kernel, Out, kernel_params};
-use warpline_kernels::sort as source;
+use warpline_kernels::sort::top_k as source;
 
 use super::{Selection, by_sorting};
 use crate::element::{flip, width_variant};

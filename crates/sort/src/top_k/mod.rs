@@ -8,6 +8,9 @@ use warpline_device::Backend;
 
 use crate::{Buffer, Error, Key, Resources, Result, View, ViewMut, check_len};
 
+pub(crate) static KERNELS: crate::Kernels =
+    &[&cuda::TOP_K_WARP, &cuda::TOP_K_BLOCK, &by_sorting::ROWS_OF_ORDER, &by_sorting::TOP_K_GATHER];
+
 /// Which keys [`top_k`] selects, and whether it reports their positions, as it does by default.
 #[derive(Clone, Copy, Debug)]
 pub struct TopKOptions {

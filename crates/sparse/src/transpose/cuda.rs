@@ -1,7 +1,7 @@
 //! A stable sort of the entries by column, which costs the same however they are spread over rows and columns.
 
 use warpline_device::{Gpu, In, Kernel, Out, kernel_params};
-use warpline_kernels::sparse as source;
+use warpline_kernels::sparse::transpose as source;
 use warpline_sort::{SortOptions, exclusive_sum_into, sort_pairs_into};
 
 use super::Transposed;

@@ -7,6 +7,8 @@ use warpline_device::Backend;
 
 use crate::{Buffer, Csr, Error, Pattern, Plain, Resources, Result};
 
+pub(crate) static KERNELS: crate::Kernels = &[&cuda::ENTRY_ROWS, &cuda::COUNT_SORTED];
+
 /// The arrays of the result, for a back end to fill.
 struct Transposed<T: Plain> {
     offsets: Buffer<u32>,

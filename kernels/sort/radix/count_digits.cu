@@ -1,6 +1,6 @@
 // count_digits: for every pass of a radix sort at once, how many keys have each digit. Needs `state` zeroed.
 // Blocks stride over the tiles, and there must be enough of them that each sees fewer than 2^32 keys.
-#include "sort/digits.cuh"
+#include "sort/radix/digits.cuh"
 
 using Key = KEY;
 constexpr u32 kThreads = THREADS;

@@ -5,7 +5,7 @@
 //   It swells that tile's published count, which no tile reads.
 #include "common/look_back.cuh"
 #include "common/scan.cuh"
-#include "sort/digits.cuh"
+#include "sort/radix/digits.cuh"
 
 using Key = KEY;
 using Value = VALUE;

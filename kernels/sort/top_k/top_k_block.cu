@@ -5,8 +5,8 @@
 // Determinism: the pool's order depends on timing, but its contents do not, and no two of its items tie.
 #include "common/bitonic.cuh"
 #include "common/scan.cuh"
-#include "sort/digits.cuh"
-#include "sort/ranked.cuh"
+#include "sort/top_k/digits.cuh"
+#include "sort/top_k/ranked.cuh"
 
 using Key = KEY;
 using Item = Ranked<Key>;

@@ -1,7 +1,7 @@
 //! Validation in one launch and one wait.
 
 use warpline_device::{Gpu, In, Kernel, Out, kernel_params};
-use warpline_kernels::sparse as source;
+use warpline_kernels::sparse::matrix as source;
 
 use super::{Faults, Parts};
 use crate::{Buffer, Resources, Result, thread_for_each};

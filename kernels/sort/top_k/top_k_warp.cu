@@ -1,7 +1,7 @@
 // top_k_warp: the k best of each row of at most 128 keys. A warp sorts its row in registers, and shares no memory.
 // Keys are XORed with `flip` on the way in and out, so that the best is always the lowest.
 #include "common/bitonic.cuh"
-#include "sort/ranked.cuh"
+#include "sort/top_k/ranked.cuh"
 
 using Key = KEY;
 constexpr bool kPositions = POSITIONS;

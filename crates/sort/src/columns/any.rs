@@ -1,0 +1,99 @@
+//! Columns whose type is known only at run time.
+
+use super::{Bitmap, BitmapBuffer, Column, ColumnBuffer, DataType, Element};
+use crate::{Buffer, Error, Result, View};
+
+/// A [`Column`] of any [`Element`] type, for a list of columns that is made at run time.
+#[derive(Clone, Copy, Debug)]
+pub struct AnyColumn<'a> {
+    /// Aligned for the type.
+    pub(crate) bytes: View<'a, u8>,
+    pub(crate) data_type: DataType,
+    pub(crate) validity: Option<Bitmap<'a>>,
+}
+
+impl<'a> AnyColumn<'a> {
+    /// The type of its values.
+    pub fn data_type(&self) -> DataType {
+        self.data_type
+    }
+
+    /// The number of rows.
+    pub fn len(&self) -> usize {
+        self.bytes.len() / self.data_type.width()
+    }
+
+    /// Whether it has no rows.
+    pub fn is_empty(&self) -> bool {
+        self.bytes.is_empty()
+    }
+
+    /// The same column with its type, or an error if it has another.
+    pub fn typed<T: Element>(self) -> Result<Column<'a, T>> {
+        check_type::<T>(self.data_type)?;
+        Ok(Column { values: self.bytes.cast(), validity: self.validity })
+    }
+}
+
+impl<'a, T: Element> From<Column<'a, T>> for AnyColumn<'a> {
+    fn from(column: Column<'a, T>) -> Self {
+        Self { bytes: column.values.cast(), data_type: T::TYPE, validity: column.validity }
+    }
+}
+
+impl<'a, T: Element> From<View<'a, T>> for AnyColumn<'a> {
+    fn from(values: View<'a, T>) -> Self {
+        Column::from(values).into()
+    }
+}
+
+impl<'a, T: Element> From<&'a Buffer<T>> for AnyColumn<'a> {
+    fn from(values: &'a Buffer<T>) -> Self {
+        values.view().into()
+    }
+}
+
+impl<'a, T: Element> From<&'a ColumnBuffer<T>> for AnyColumn<'a> {
+    fn from(column: &'a ColumnBuffer<T>) -> Self {
+        column.view().into()
+    }
+}
+
+/// An [`AnyColumn`] that owns its memory.
+#[derive(Debug)]
+pub struct AnyColumnBuffer {
+    /// Aligned for the type.
+    pub(crate) bytes: Buffer<u8>,
+    pub(crate) data_type: DataType,
+    pub(crate) validity: Option<BitmapBuffer>,
+}
+
+impl AnyColumnBuffer {
+    /// All of the rows.
+    pub fn view(&self) -> AnyColumn<'_> {
+        let validity = self.validity.as_ref().map(BitmapBuffer::view);
+        AnyColumn { bytes: self.bytes.view(), data_type: self.data_type, validity }
+    }
+
+    /// The same column with its type. If it has another, this fails and drops it, so ask its [`view`](Self::view) first.
+    pub fn into_typed<T: Element>(self) -> Result<ColumnBuffer<T>> {
+        check_type::<T>(self.data_type)?;
+        Ok(ColumnBuffer { values: self.bytes.into_cast(), validity: self.validity })
+    }
+}
+
+impl<T: Element> From<ColumnBuffer<T>> for AnyColumnBuffer {
+    fn from(column: ColumnBuffer<T>) -> Self {
+        Self { bytes: column.values.into_cast(), data_type: T::TYPE, validity: column.validity }
+    }
+}
+
+impl<T: Element> From<Buffer<T>> for AnyColumnBuffer {
+    fn from(values: Buffer<T>) -> Self {
+        ColumnBuffer::from(values).into()
+    }
+}
+
+fn check_type<T: Element>(found: DataType) -> Result<()> {
+    if found == T::TYPE { Ok(()) } else { Err(Error::invalid("the column", format!("holds {found}, not {}", T::TYPE))) }
+}

@@ -1,0 +1,157 @@
+//! The element types that the operations accept.
+
+use std::fmt;
+
+use half::{bf16, f16};
+
+use crate::Plain;
+
+/// A boolean in a byte, as NumPy stores it. Any byte but 0 is true. For Arrow's packed booleans, see
+/// [`Bitmap`](crate::Bitmap).
+#[derive(Clone, Copy, Debug, Default, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(transparent)]
+pub struct Bool(u8);
+
+impl From<bool> for Bool {
+    fn from(value: bool) -> Self {
+        Self(value.into())
+    }
+}
+
+impl From<Bool> for bool {
+    fn from(value: Bool) -> Self {
+        value.0 != 0
+    }
+}
+
+impl PartialEq for Bool {
+    fn eq(&self, other: &Self) -> bool {
+        bool::from(*self) == bool::from(*other)
+    }
+}
+
+impl Eq for Bool {}
+
+/// A type that can be compared and sorted: [`Bool`], an integer of 8 to 64 bits, `f16`, `bf16`, `f32` or `f64`.
+pub trait Element: Plain + sealed::Sealed {
+    /// The same type, as a value.
+    const TYPE: DataType;
+}
+
+mod sealed {
+    pub trait Sealed {}
+}
+
+macro_rules! elements {
+    ($($variant:ident $type:ident $name:literal,)*) => {
+        /// An [`Element`] type that is known only at run time.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        #[non_exhaustive]
+        pub enum DataType {
+            $(#[doc = concat!("`", stringify!($type), "`")] $variant,)*
+        }
+
+        impl DataType {
+            /// The size of an element, in bytes.
+            pub const fn width(self) -> usize {
+                match self {
+                    $(Self::$variant => size_of::<$type>(),)*
+                }
+            }
+        }
+
+        impl fmt::Display for DataType {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.write_str(match self {
+                    $(Self::$variant => $name,)*
+                })
+            }
+        }
+
+        $(
+            impl sealed::Sealed for $type {}
+
+            impl Element for $type {
+                const TYPE: DataType = DataType::$variant;
+            }
+        )*
+    };
+}
+
+elements! {
+    Bool Bool "bool",
+    U8 u8 "u8",
+    U16 u16 "u16",
+    U32 u32 "u32",
+    U64 u64 "u64",
+    I8 i8 "i8",
+    I16 i16 "i16",
+    I32 i32 "i32",
+    I64 i64 "i64",
+    F16 f16 "f16",
+    Bf16 bf16 "bf16",
+    F32 f32 "f32",
+    F64 f64 "f64",
+}
+
+impl DataType {
+    pub(crate) const fn is_signed_integer(self) -> bool {
+        matches!(self, Self::I8 | Self::I16 | Self::I32 | Self::I64)
+    }
+
+    /// The bits below a float's exponent, or `None` for other types.
+    pub(crate) const fn fraction_bits(self) -> Option<u32> {
+        match self {
+            Self::F16 => Some(10),
+            Self::Bf16 => Some(7),
+            Self::F32 => Some(23),
+            Self::F64 => Some(52),
+            _ => None,
+        }
+    }
+}
+
+/// The unsigned integer that stands for every element of its width, so that code is compiled once for each width.
+pub(crate) trait Bits: Element + Ord + Default + Into<u64> {
+    /// Drops the bits that the type has no room for.
+    fn truncate(word: u64) -> Self;
+}
+
+macro_rules! bits {
+    ($($type:ty)*) => {$(
+        impl Bits for $type {
+            #[inline]
+            fn truncate(word: u64) -> Self {
+                word as Self
+            }
+        }
+    )*};
+}
+
+bits!(u8 u16 u32 u64);
+
+/// `by_width!(width, B => body)` evaluates `body` with `B` as the [`Bits`] of 1, 2, 4 or 8 bytes.
+macro_rules! by_width {
+    ($width:expr, $bits:ident => $body:expr) => {
+        match $width {
+            1 => {
+                type $bits = u8;
+                $body
+            }
+            2 => {
+                type $bits = u16;
+                $body
+            }
+            4 => {
+                type $bits = u32;
+                $body
+            }
+            _ => {
+                type $bits = u64;
+                $body
+            }
+        }
+    };
+}
+
+pub(crate) use by_width;

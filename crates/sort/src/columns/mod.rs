@@ -1,0 +1,19 @@
+//! Element types, and columns of them with Arrow's validity bitmaps.
+
+mod any;
+mod bitmap;
+mod column;
+mod element;
+mod order;
+mod packing;
+
+pub use any::{AnyColumn, AnyColumnBuffer};
+pub use bitmap::{Bitmap, BitmapBuffer};
+pub(crate) use bitmap::{HostBits, pack_word};
+pub use column::{Column, ColumnBuffer};
+pub(crate) use element::{Bits, by_width};
+pub use element::{Bool, DataType, Element};
+pub(crate) use order::KeyOrder;
+pub use order::SortOptions;
+
+pub(crate) static KERNELS: crate::Kernels = &[&packing::PACK_BITS, &packing::UNPACK_BITS];

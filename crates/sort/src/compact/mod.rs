@@ -1,0 +1,3 @@
+//! Keeping some rows of several columns.
+
+pub(crate) static KERNELS: crate::Kernels = &[];

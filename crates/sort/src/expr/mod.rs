@@ -1,0 +1,3 @@
+//! Expressions over columns.
+
+pub(crate) static KERNELS: crate::Kernels = &[];

@@ -1,0 +1,3 @@
+//! Moving rows by position.
+
+pub(crate) static KERNELS: crate::Kernels = &[];

@@ -1,0 +1,83 @@
+//! Validation in one pass and one wait.
+
+use rayon::prelude::*;
+use warpline_device::{Backend, Cpu, Gpu, In, Kernel, Out, kernel_params};
+use warpline_kernels::sort::offsets as source;
+
+use super::Offsets;
+use crate::{Buffer, DataType, Error, Resources, Result, tiling::thread_for_each};
+
+kernel_params! {
+    pub(super) struct CheckOffsetsParams<'a> {
+        offsets: In<'a, u8>,
+        found: Out<'a, u64>,
+        segments: u64,
+        greatest: u64,
+        width: u32,
+    }
+}
+
+pub(super) static CHECK_OFFSETS: Kernel<CheckOffsetsParams<'static>> =
+    Kernel::new(&source::CHECK_OFFSETS, "check_offsets");
+
+/// The lowest position of an offset that decreases or is too great, and the offsets with their summary filled in.
+type Survey<'a> = (Option<usize>, Offsets<'a>);
+
+pub(super) fn check<'a>(res: &Resources, offsets: Offsets<'a>) -> Result<Offsets<'a>> {
+    let _span = tracing::debug_span!("check_offsets", segments = offsets.segments()).entered();
+    // Read without its sign, a negative offset is greater than this.
+    let greatest = u64::MAX >> (64 - 8 * offsets.data_type.width()) >> u8::from(offsets.data_type.is_signed_integer());
+    let (position, surveyed) = survey(res, offsets, greatest)?;
+    let Some(position) = position else { return Ok(surveyed) };
+    let problem = match value_at(res, offsets, position)? {
+        negative @ ..0 => format!("it is {negative}, but offsets must not be negative"),
+        offset => format!("{offset} follows {}, but offsets must not decrease", value_at(res, offsets, position - 1)?),
+    };
+    Err(Error::InvalidData { what: "offsets", position, problem })
+}
+
+pub(super) fn past_the_end(res: &Resources, offsets: Offsets<'_>, len: usize) -> Result<Error> {
+    let position = survey(res, offsets, len as u64)?.0.unwrap_or(offsets.segments());
+    let problem = format!("it is {}, but the column has only {len} rows", value_at(res, offsets, position)?);
+    Ok(Error::InvalidData { what: "offsets", position, problem })
+}
+
+fn value_at(res: &Resources, offsets: Offsets<'_>, position: usize) -> Result<i128> {
+    let width = offsets.data_type.width();
+    let bytes = offsets.bytes.slice(position * width..(position + 1) * width).to_vec(res)?;
+    Ok(match offsets.data_type {
+        DataType::U32 => bytemuck::pod_read_unaligned::<u32>(&bytes).into(),
+        DataType::I32 => bytemuck::pod_read_unaligned::<i32>(&bytes).into(),
+        DataType::U64 => bytemuck::pod_read_unaligned::<u64>(&bytes).into(),
+        _ => bytemuck::pod_read_unaligned::<i64>(&bytes).into(),
+    })
+}
+
+fn survey<'a>(res: &Resources, offsets: Offsets<'a>, greatest: u64) -> Result<Survey<'a>> {
+    match res.backend() {
+        Backend::Cpu(cpu) => survey_on_cpu(cpu, offsets, greatest as usize),
+        Backend::Cuda(gpu) => survey_on_gpu(res, gpu, offsets, greatest),
+    }
+}
+
+fn survey_on_cpu<'a>(cpu: &Cpu, offsets: Offsets<'a>, greatest: usize) -> Result<Survey<'a>> {
+    let (host, segments) = (offsets.host(cpu)?, offsets.segments());
+    let is_bad = |&i: &usize| host.get(i) > greatest || host.get(i) < host.get(i.saturating_sub(1));
+    let (fault, longest) = cpu.install(|| {
+        let longest = (0..segments).into_par_iter().map(|segment| host.segment(segment).len()).max();
+        ((0..segments + 1).into_par_iter().find_first(is_bad), longest.unwrap_or(0))
+    });
+    Ok((fault, Offsets { first: host.get(0), last: host.get(segments), longest, ..offsets }))
+}
+
+fn survey_on_gpu<'a>(res: &Resources, gpu: &Gpu, offsets: Offsets<'a>, greatest: u64) -> Result<Survey<'a>> {
+    let mut found = Buffer::filled(res, 4, 0u64)?;
+    let ((bytes, width), segments) = (offsets.read(gpu)?, offsets.segments());
+    let params =
+        CheckOffsetsParams { offsets: bytes, found: found.write(gpu)?, segments: segments as u64, greatest, width };
+    // SAFETY: The kernel reads `segments + 1` offsets of that width, and writes the four zeroed words of `found`.
+    unsafe { gpu.launch(&CHECK_OFFSETS, 0, thread_for_each(segments + 1), params) }?;
+    let found = found.to_vec(res)?;
+    let [fault, longest, first, last] = [0, 1, 2, 3].map(|i| found[i] as usize);
+    Ok(((fault != 0).then_some(!fault), Offsets { first, last, longest, ..offsets }))
+}

@@ -1,0 +1,103 @@
+//! Where segments start and end.
+
+mod check;
+
+use std::ops::Range;
+
+use warpline_device::{Cpu, Gpu, In};
+
+use crate::{DataType, Element, Error, Resources, Result, View};
+
+pub(crate) static KERNELS: crate::Kernels = &[&check::CHECK_OFFSETS];
+
+/// An integer of 32 or 64 bits, as offsets and positions are.
+pub trait Position: Element {}
+
+impl Position for u32 {}
+impl Position for u64 {}
+impl Position for i32 {}
+impl Position for i64 {}
+
+/// Validated offsets: segment `s` is the rows `offsets[s]..offsets[s + 1]`.
+///
+/// They are never negative and never decrease. As in a sliced Arrow array, they need not start at 0 or reach the end.
+#[derive(Clone, Copy, Debug)]
+pub struct Offsets<'a> {
+    bytes: View<'a, u8>,
+    data_type: DataType,
+    first: usize,
+    last: usize,
+    longest: usize,
+}
+
+impl<'a> Offsets<'a> {
+    /// Validates the offsets on the device, and waits for the answer. An error names the lowest bad position.
+    pub fn new<P: Position>(res: &Resources, offsets: View<'a, P>) -> Result<Self> {
+        if offsets.is_empty() {
+            return Err(Error::invalid("offsets", "is empty, but must hold one more than the number of segments"));
+        }
+        // SAFETY: They are not used, and do not leave this call, until they are checked.
+        check::check(res, unsafe { Self::new_unchecked(offsets, 0..0, 0) })
+    }
+
+    /// # Safety
+    /// [`Offsets::new`] must be sure to accept them, `rows` must run from the first to the last, and no segment may be
+    /// longer than `longest`: kernels index memory by them.
+    #[doc(hidden)]
+    pub unsafe fn new_unchecked<P: Position>(offsets: View<'a, P>, rows: Range<usize>, longest: usize) -> Self {
+        Self { bytes: offsets.cast(), data_type: P::TYPE, first: rows.start, last: rows.end, longest }
+    }
+
+    /// The number of segments.
+    pub fn segments(&self) -> usize {
+        self.bytes.len() / self.data_type.width() - 1
+    }
+
+    /// The rows that the segments cover.
+    pub fn rows(&self) -> Range<usize> {
+        self.first..self.last
+    }
+
+    /// No segment is longer.
+    pub(crate) fn longest(&self) -> usize {
+        self.longest
+    }
+
+    /// Fails, with the lowest offset that passes the end, unless they fit a column of `len` rows.
+    pub(crate) fn check_fit(&self, res: &Resources, len: usize) -> Result<()> {
+        if self.last <= len { Ok(()) } else { Err(check::past_the_end(res, *self, len)?) }
+    }
+
+    /// The fields of `Offsets` in `sort/offsets/offsets.cuh`.
+    pub(crate) fn read(self, gpu: &Gpu) -> Result<(In<'a, u8>, u32)> {
+        Ok((self.bytes.read(gpu)?, self.data_type.width() as u32))
+    }
+
+    pub(crate) fn host(self, cpu: &Cpu) -> Result<HostOffsets<'a>> {
+        Ok(match self.data_type.width() {
+            4 => HostOffsets::Narrow(self.bytes.cast().host(cpu)?),
+            _ => HostOffsets::Wide(self.bytes.cast().host(cpu)?),
+        })
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum HostOffsets<'a> {
+    Narrow(&'a [u32]),
+    Wide(&'a [u64]),
+}
+
+impl HostOffsets<'_> {
+    #[inline]
+    pub fn get(self, i: usize) -> usize {
+        match self {
+            Self::Narrow(offsets) => offsets[i] as usize,
+            Self::Wide(offsets) => offsets[i] as usize,
+        }
+    }
+
+    #[inline]
+    pub fn segment(self, segment: usize) -> Range<usize> {
+        self.get(segment)..self.get(segment + 1)
+    }
+}

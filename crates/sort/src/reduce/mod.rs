@@ -1,0 +1,3 @@
+//! Reductions, histograms and bounds.
+
+pub(crate) static KERNELS: crate::Kernels = &[];

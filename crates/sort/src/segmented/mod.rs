@@ -1,0 +1,3 @@
+//! Sorting each segment.
+
+pub(crate) static KERNELS: crate::Kernels = &[];

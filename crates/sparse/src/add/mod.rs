@@ -1,0 +1,3 @@
+//! Sums of matrices.
+
+pub(crate) static KERNELS: crate::Kernels = &[];

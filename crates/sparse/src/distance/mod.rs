@@ -1,0 +1,3 @@
+//! Distances between rows.
+
+pub(crate) static KERNELS: crate::Kernels = &[];

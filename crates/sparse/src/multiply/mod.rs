@@ -1,0 +1,3 @@
+//! Products.
+
+pub(crate) static KERNELS: crate::Kernels = &[];

@@ -1,0 +1,1 @@
+//! Reductions, histograms and bounds.

@@ -1,0 +1,7 @@
+//! Kernels of `warpline-sparse`.
+
+pub mod add;
+pub mod distance;
+pub mod matrix;
+pub mod multiply;
+pub mod transpose;
