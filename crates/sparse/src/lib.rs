@@ -8,7 +8,7 @@
 //! // 1 0 2
 //! // 0 0 3
 //! let res = Resources::new(&Device::from_env()?)?;
-//! let offsets = Buffer::from_host(&res, &[0, 2, 3])?;
+//! let offsets = Buffer::from_host(&res, &[0u32, 2, 3])?;
 //! let columns = Buffer::from_host(&res, &[0, 2, 2])?;
 //! let matrix = Csr::new(Pattern::new(&res, offsets, columns, 3)?, Buffer::from_host(&res, &[1f32, 2.0, 3.0])?)?;
 //!

@@ -1,7 +1,7 @@
 //! Running out of memory.
 
 use warpline_device::testing::fail_each_allocation;
-use warpline_sparse::{Buffer, Csr, Device, Pattern, Resources, transpose};
+use warpline_sparse::{Buffer, Csr, Device, Pattern, Resources, transpose_entries as transpose};
 
 #[test]
 fn building_and_transposing_survive_running_out_at_each_allocation() {

@@ -1,5 +1,7 @@
 //! What a pattern accepts, and how it refuses the rest.
 
+mod common;
+
 use warpline_sparse::{Buffer, Csr, Device, Pattern, Resources, Result};
 
 fn resources() -> Resources {

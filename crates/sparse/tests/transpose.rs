@@ -2,7 +2,7 @@
 
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
-use warpline_sparse::{Buffer, Csr, Device, Pattern, Plain, Resources, transpose};
+use warpline_sparse::{Buffer, Csr, Device, Pattern, Plain, Resources, transpose_entries as transpose};
 
 fn resources() -> Resources {
     Resources::new(&Device::from_env().unwrap()).unwrap()

@@ -4,7 +4,7 @@
 
 use rayon::prelude::*;
 use warpline_device::{Backend, Buffer, Grid, In, Kernel, Out, Resources, Result, kernel_params};
-use warpline_sparse::{Csr, transpose};
+use warpline_sparse::{Csr, transpose_entries};
 
 use crate::keys::{NO_ID, key_id, make_key};
 
@@ -12,7 +12,7 @@ use crate::keys::{NO_ID, key_id, make_key};
 /// the nodes that rank it best, and its other kept neighbours, as far as there is room.
 pub(crate) fn link(res: &Resources, kept: Csr<u32>, degree: usize) -> Result<Buffer<u32>> {
     let (nodes, forward) = (kept.pattern().rows(), degree / 2);
-    let reverse = transpose(res, &kept)?;
+    let reverse = transpose_entries(res, &kept)?;
     let (kept, offsets, sources) = (kept.pattern().columns(), reverse.pattern().offsets(), reverse.pattern().columns());
     let mut edges = Buffer::scratch(res, nodes * degree)?;
     match res.backend() {

@@ -1,0 +1,103 @@
+//! Where a sparse matrix's entries are.
+
+use std::sync::Arc;
+
+use super::{check, check_fits};
+use crate::{Buffer, Error, Index, Resources, Result, View};
+
+/// The entries' places in compressed sparse row form. It cannot change, and a clone shares its memory.
+///
+/// Offsets start at 0, never decrease and end at the number of entries, and every column is below the column count.
+/// A row may be unsorted, and may repeat a column.
+#[derive(Clone, Debug)]
+pub struct Pattern<I: Index = u32>(Arc<Parts<I>>);
+
+#[derive(Debug)]
+struct Parts<I: Index> {
+    offsets: Buffer<I>,
+    columns: Buffer<I>,
+    column_count: usize,
+    canonical: bool,
+    longest_row: usize,
+}
+
+impl<I: Index> Pattern<I> {
+    /// A pattern whose row `r` has the columns `columns[offsets[r]..offsets[r + 1]]`.
+    ///
+    /// Validates both arrays on the device, and waits for the answer. An error names the lowest bad position.
+    pub fn new(res: &Resources, offsets: Buffer<I>, columns: Buffer<I>, column_count: usize) -> Result<Self> {
+        let _span = tracing::debug_span!("check_pattern", entries = columns.len()).entered();
+        let rows = (offsets.len().checked_sub(1))
+            .ok_or_else(|| Error::invalid("offsets", "is empty, but must hold one more than the number of rows"))?;
+        check_fits::<I>("the row count", rows)?;
+        check_fits::<I>("the entry count", columns.len())?;
+        check_fits::<I>("column_count", column_count)?;
+        let check::Rows { canonical, longest } = check::compressed(res, offsets.view(), columns.view(), column_count)?;
+        Ok(Self(Arc::new(Parts { offsets, columns, column_count, canonical, longest_row: longest })))
+    }
+
+    /// # Safety
+    /// [`Pattern::new`] must be sure to accept the first three arguments, no row may be longer than `longest_row`, and
+    /// if `canonical`, every row's columns must rise: kernels index memory by all of these.
+    pub(crate) unsafe fn new_unchecked(
+        offsets: Buffer<I>,
+        columns: Buffer<I>,
+        column_count: usize,
+        canonical: bool,
+        longest_row: usize,
+    ) -> Self {
+        let longest_row = longest_row.min(columns.len()).min(if canonical { column_count } else { usize::MAX });
+        Self(Arc::new(Parts { offsets, columns, column_count, canonical, longest_row }))
+    }
+
+    /// Where each row starts among the entries, and then where the last one ends.
+    pub fn offsets(&self) -> View<'_, I> {
+        self.0.offsets.view()
+    }
+
+    /// The column of each entry.
+    pub fn columns(&self) -> View<'_, I> {
+        self.0.columns.view()
+    }
+
+    /// The number of rows.
+    pub fn rows(&self) -> usize {
+        self.0.offsets.len() - 1
+    }
+
+    /// The number of columns.
+    pub fn column_count(&self) -> usize {
+        self.0.column_count
+    }
+
+    /// The number of entries.
+    pub fn entries(&self) -> usize {
+        self.0.columns.len()
+    }
+
+    /// Whether every row is sorted by column and repeats none. Operations are fastest on such a pattern.
+    pub fn is_canonical(&self) -> bool {
+        self.0.canonical
+    }
+
+    /// Whether the two are clones of one pattern, as a plan requires. Patterns made apart differ, whatever they hold.
+    pub fn same_as(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+
+    /// No row has more entries. It is exact after [`Pattern::new`], and may be far too high for an operation's result.
+    pub(crate) fn longest_row(&self) -> usize {
+        self.0.longest_row
+    }
+
+    /// Fails unless the argument `name` has this pattern, which a plan holds.
+    pub(crate) fn check_planned(&self, name: &'static str, found: &Self) -> Result<()> {
+        if self.same_as(found) {
+            return Ok(());
+        }
+        let describe = |p: &Self| format!("{} x {}, {} entries", p.rows(), p.column_count(), p.entries());
+        let (found, planned) = (describe(found), describe(self));
+        let remedy = "build it on a clone of the plan's, or make a new plan";
+        Err(Error::invalid(name, format!("has another pattern ({found}) than the plan's ({planned}); {remedy}")))
+    }
+}
