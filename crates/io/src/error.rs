@@ -32,7 +32,7 @@ pub enum Error {
         path: PathBuf,
         /// The row at fault, if one is, counted from 0 as ids are.
         row: Option<usize>,
-        /// That row's line in a text file, counted from 1 as editors do.
+        /// The line at fault in a text file, counted from 1 as editors do.
         line: Option<u64>,
         /// The cause and its remedy.
         reason: String,
@@ -52,6 +52,10 @@ impl Error {
         Self::Invalid { path: path.into(), row: None, line: None, reason: reason.into() }
     }
 
+    pub(crate) fn in_line(path: &Path, line: u64, reason: impl Into<String>) -> Self {
+        Self::Invalid { path: path.into(), row: None, line: Some(line), reason: reason.into() }
+    }
+
     pub(crate) fn in_row(path: &Path, row: usize, reason: impl Into<String>) -> Self {
         Self::Invalid { path: path.into(), row: Some(row), line: None, reason: reason.into() }
     }
@@ -61,6 +65,7 @@ fn place(row: Option<usize>, line: Option<u64>) -> String {
     match (row, line) {
         (Some(row), Some(line)) => format!(", row {row} (line {line})"),
         (Some(row), None) => format!(", row {row}"),
-        (None, _) => String::new(),
+        (None, Some(line)) => format!(", line {line}"),
+        (None, None) => String::new(),
     }
 }

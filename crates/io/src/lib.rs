@@ -1,4 +1,4 @@
-//! Vector files, to and from host memory. A file's extension, in any case, names its format.
+//! Files of vectors, lists and sparse matrices, to and from host memory. A file's extension, in any case, names its format.
 //!
 //! ```
 //! use warpline_io::{IdsWriter, Values, read_ids, read_vectors};
@@ -23,6 +23,9 @@ mod error;
 mod format;
 mod ids;
 mod input;
+mod list;
+mod npy_writer;
+mod sparse;
 mod staged;
 mod text;
 mod vectors;
@@ -31,6 +34,9 @@ mod write;
 pub use error::{Error, Result};
 pub use half::f16;
 pub use ids::{Ids, read_ids};
+pub use list::{List, read_list};
+pub use npy_writer::NpyWriter;
+pub use sparse::{Field, Layout, Reals, SparseMatrix, SparseWriter, Symmetry, read_sparse};
 pub use staged::Staged;
 pub use text::Skipped;
 pub use vectors::{Values, Vectors, read_vectors};

@@ -27,15 +27,22 @@ impl Destination {
     }
 
     pub fn stage(self, write: impl FnOnce(&mut BufWriter<&File>) -> io::Result<()>) -> Result<Staged> {
-        let written = self.temporary().and_then(|file| {
-            let mut out = BufWriter::with_capacity(1 << 16, file.as_file());
-            write(&mut out)?;
-            out.flush()?;
-            drop(out);
-            file.as_file().sync_all()?;
-            Ok(file)
-        });
-        Ok(Staged { file: written.map_err(|cause| Error::write(&self.path, cause))?, destination: self })
+        let path = self.path.clone();
+        self.try_stage(|out| write(out).map_err(|cause| Error::write(&path, cause)))
+    }
+
+    /// For a `write` that can fail in ways of its own.
+    pub fn try_stage<E: From<Error>>(
+        self,
+        write: impl FnOnce(&mut BufWriter<&File>) -> Result<(), E>,
+    ) -> Result<Staged, E> {
+        let failed = |cause| Error::write(&self.path, cause);
+        let file = self.temporary().map_err(failed)?;
+        let mut out = BufWriter::with_capacity(1 << 16, file.as_file());
+        write(&mut out)?;
+        out.flush().and_then(|()| file.as_file().sync_all()).map_err(failed)?;
+        drop(out);
+        Ok(Staged { file, destination: self })
     }
 
     /// Made by `File`, for the permissions of any new file; `tempfile`'s own are private to the owner.

@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 use std::path::Path;
 
-use crate::binary::npy;
+use crate::binary::npy_header::Header;
 use crate::format::{Format, Scalar, unsupported};
 use crate::staged::Destination;
 use crate::{Error, Ids, Result, Staged};
@@ -114,7 +114,7 @@ impl TableWriter {
     ) -> Result<Staged> {
         let length = (columns as u32).to_le_bytes();
         let (header, before_row, between, after_row): (_, &[u8], &[u8], &[u8]) = match &self.format {
-            Format::Npy => (npy::header(descr, rows, columns), b"", b"", b""),
+            Format::Npy => (Header::encode(descr, &[rows, columns]), b"", b"", b""),
             Format::Bin(_) => ([(rows as u32).to_le_bytes(), length].concat(), b"", b"", b""),
             Format::Vecs(_) => (Vec::new(), &length, b"", b""),
             Format::Text(separator) => (Vec::new(), b"", std::slice::from_ref(separator), b"\n"),

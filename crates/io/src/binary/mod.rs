@@ -2,6 +2,7 @@
 
 mod bin;
 pub(crate) mod npy;
+pub(crate) mod npy_header;
 mod vecs;
 
 use std::io::{BufReader, Read, Seek, SeekFrom};

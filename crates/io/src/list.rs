@@ -1,0 +1,75 @@
+//! Arrays of one dimension that keep their type, such as keys to sort.
+
+use std::path::Path;
+
+use half::f16;
+
+use crate::binary::{Array, npy::Flat};
+use crate::format::{Format, Scalar, unsupported};
+use crate::input::Input;
+use crate::{Error, Result};
+
+macro_rules! lists {
+    ($($variant:ident $type:ident $descr:literal,)*) => {
+        /// Values of one of NumPy's types.
+        #[derive(Clone, Debug, PartialEq)]
+        #[non_exhaustive]
+        pub enum List {
+            /// Booleans, a byte each. Any byte but 0 is true.
+            Bool(Vec<u8>),
+            $(#[doc = concat!("`", stringify!($type), "`")] $variant(Vec<$type>),)*
+        }
+
+        impl List {
+            fn read(array: Array<'_>) -> Result<Self> {
+                Ok(match array.scalar() {
+                    $(Scalar::$variant => Self::$variant(array.read()?),)*
+                })
+            }
+
+            /// NumPy's name for the type, less its byte order, then the number of values, and their bytes.
+            pub(crate) fn parts(&self) -> (&'static str, usize, &[u8]) {
+                match self {
+                    Self::Bool(values) => ("b1", values.len(), values),
+                    $(Self::$variant(values) => ($descr, values.len(), bytemuck::cast_slice(values)),)*
+                }
+            }
+        }
+
+        $(impl From<Vec<$type>> for List {
+            fn from(values: Vec<$type>) -> Self {
+                Self::$variant(values)
+            }
+        })*
+    };
+}
+
+lists! {
+    U8 u8 "u1",
+    U16 u16 "u2",
+    U32 u32 "u4",
+    U64 u64 "u8",
+    I8 i8 "i1",
+    I16 i16 "i2",
+    I32 i32 "i4",
+    I64 i64 "i8",
+    F16 f16 "f2",
+    F32 f32 "f4",
+    F64 f64 "f8",
+}
+
+/// Reads a `.npy` of one dimension, or of one row or one column.
+pub fn read_list(path: impl AsRef<Path>) -> Result<List> {
+    let path = path.as_ref();
+    let input = Input::open(path)?;
+    if Format::of(path) != Some(Format::Npy) {
+        return Err(unsupported(path, "a list", ".npy"));
+    }
+    let (array, header) = Array::npy_with_header(input, Flat::Column)?;
+    if let (rows @ 2.., columns @ 2..) = array.shape() {
+        let reason =
+            format!("the array has shape ({rows}, {columns}), but a list has one dimension; flatten it with .ravel()");
+        return Err(Error::in_file(path, reason));
+    }
+    if header.is_boolean() { array.read().map(List::Bool) } else { List::read(array) }
+}
