@@ -27,6 +27,7 @@ enum Trial {
     MultiplyBytes,
     MultiplyHalves,
     Relaxed,
+    Ordered,
     Shuffles,
     Votes,
 }
@@ -193,7 +194,8 @@ fn half_products_round_as_on_hopper() {
 
 #[test]
 #[ignore = "needs a GPU or the emulator"]
-fn relaxed_words_move_whole() {
+fn atomic_words_move_whole() {
+    check(Trial::Ordered, &any_bits(), |warp, lane| [0, 1, 3, 0].map(|word| warp[lane][word]));
     check(Trial::Relaxed, &any_bits(), |warp, lane| {
         let [low, high, ..] = warp[lane];
         [low.wrapping_add(1), high.wrapping_add((low == u32::MAX).into()), !low, !high]

@@ -41,6 +41,13 @@ extern "C" __global__ void twins(const TwinsParams p) {
     store_relaxed(reinterpret_cast<u64*>(out) + 1, ~word);
     return;
   } else if (p.trial == 6) {
+    prefetch(in);
+    store_release(reinterpret_cast<u64*>(out), load_acquire(reinterpret_cast<const u64*>(in)));
+    fence();
+    store_relaxed(out + 2, load_relaxed(in + 3));
+    store_relaxed(out + 3, load_relaxed(out));
+    return;
+  } else if (p.trial == 7) {
     got[0] = __shfl_sync(~0u, a[0], a[1], 8), got[1] = __shfl_up_sync(~0u, a[0], 3, 16);
     got[2] = __shfl_down_sync(~0u, a[0], 5), got[3] = __shfl_xor_sync(~0u, a[0], 9);
   } else {
