@@ -1,0 +1,21 @@
+// A C entry to cuVS's sparse pairwise distance, which has no Python binding. cuvs_distances.py loads it.
+// With SITE the folder of the wheels libcuvs-cu13, libraft-cu13 and librmm-cu13, and CUDA the toolkit's:
+//
+//   g++ -std=c++20 -O2 -shared -fPIC cuvs_sparse.cpp -o libcuvs_sparse.so \
+//     -I$SITE/{librmm/include/rapids,{libcuvs,libraft,librmm,rapids_logger}/include} -I$CUDA/include \
+//     -L$SITE/{libcuvs,librmm}/lib64 -lcuvs -lrmm
+#include <cuvs/distance/distance.hpp>
+#include <raft/core/device_csr_matrix.hpp>
+#include <raft/core/device_resources.hpp>
+
+// All the distances between the rows of one matrix. Every pointer is to device memory.
+extern "C" void pairwise(int* offsets, int* columns, float* values, float* out, int rows, int width, int entries,
+                         int metric) {
+  static raft::device_resources resources;
+  auto structure = raft::make_device_compressed_structure_view<int, int, int>(offsets, columns, rows, width, entries);
+  auto matrix = raft::make_device_csr_matrix_view<const float>(values, structure);
+  cuvs::distance::pairwise_distance(resources, matrix, matrix,
+                                    raft::make_device_matrix_view<float, int>(out, rows, rows),
+                                    static_cast<cuvs::distance::DistanceType>(metric));
+  resources.sync_stream();
+}

@@ -1,0 +1,129 @@
+//! Distances from the index, then those in doubt again, and for one matrix, half of them by symmetry.
+
+use std::ops::Range;
+
+use warpline_device::{Gpu, Grid, In, Kernel, Out, kernel_params};
+use warpline_kernels::sparse::distance as source;
+
+use super::{BY_TYPE, CHUNK};
+use crate::distance::doubt::Doubt;
+use crate::{Buffer, Index, Metric, PreparedDistances, Real, Resources, Result, ViewMut};
+
+/// `kWarps` in `measure.cu`, and the blocks of its launch bounds.
+const WARPS: usize = 4;
+const BLOCKS_PER_MULTIPROCESSOR: usize = 8;
+/// `kTile` and `kThreads` in `mirror.cu`.
+const MIRROR_TILE: usize = 64;
+const MIRROR_THREADS: u32 = 256;
+
+kernel_params! {
+    pub(crate) struct MeasureParams<'a> {
+        query_offsets: In<'a, u8>,
+        query_columns: In<'a, u8>,
+        query_values: In<'a, u8>,
+        query_summaries: In<'a, f64>,
+        query_ranks: In<'a, u8>,
+        offsets: In<'a, u8>,
+        columns: In<'a, u8>,
+        values: In<'a, u8>,
+        summaries: In<'a, f64>,
+        slots: In<'a, u64>,
+        tags: In<'a, u16>,
+        weights: In<'a, u8>,
+        out: Out<'a, u8>,
+        counters: Out<'a, u64>,
+        doubtful: Out<'a, u64>,
+        query_rows: u64,
+        rows: u64,
+        first_query: u64,
+        batch: u64,
+        tasks: u64,
+        tasks_per_ticket: u64,
+        width: f64,
+        parameter: f64,
+        doubt: f64,
+        doubt_per_term: f64,
+        metric: u32,
+        wide: u32,
+        mirrored: u32,
+    }
+}
+
+kernel_params! {
+    pub(crate) struct MirrorParams<'a> {
+        cells: Out<'a, u8>,
+        rows: u64,
+    }
+}
+
+macro_rules! by_term_and_type {
+    ($($term:literal)*) => {
+        &[$(&[("TERM", $term), ("T", "f32")], &[("TERM", $term), ("T", "f64")]),*]
+    };
+}
+
+pub(crate) static MEASURE: Kernel<MeasureParams<'static>> = Kernel::new(&source::MEASURE, "measure")
+    .with_variants(by_term_and_type!("Product" "Overlap" "Count" "Ratio" "Entropy" "Power" "Peak"));
+pub(crate) static REDO: Kernel<MeasureParams<'static>> = Kernel::new(&source::REDO, "redo").with_variants(BY_TYPE);
+pub(crate) static MIRROR: Kernel<MirrorParams<'static>> = Kernel::new(&source::MIRROR, "mirror").with_variants(BY_TYPE);
+
+pub(in crate::distance) fn measure<T: Real, I: Index>(
+    res: &Resources,
+    gpu: &Gpu,
+    prepared: &PreparedDistances<'_, T, I>,
+    batch: Range<usize>,
+    mut out: ViewMut<'_, T>,
+) -> Result<()> {
+    let PreparedDistances { metric, rows: side, index, .. } = prepared;
+    let (queries, rows, doubt) = (prepared.queries(), side.matrix.rows(), Doubt::of::<T>(*metric));
+    let mirrored = prepared.separate_queries.is_none() && batch.len() == rows && rows > CHUNK && *metric != Metric::Kl;
+    let tasks = batch.len() * rows.div_ceil(CHUNK);
+    let (mut counters, mut doubtful) = (Buffer::filled(res, 2, 0u64)?, Buffer::scratch(res, tasks)?);
+    let most_blocks = BLOCKS_PER_MULTIPROCESSOR * gpu.multiprocessors();
+    // A warp takes many tickets, so that all finish together, but not so many that they queue for the counter.
+    let tasks_per_ticket = (tasks / (64 * WARPS * most_blocks)).clamp(1, 8);
+
+    let (variant, groups) = (2 * metric.term() as usize + T::WIDE, tasks * (CHUNK / 32));
+    for (kernel, variant, warps) in [(&MEASURE, variant, tasks), (&REDO, T::WIDE, groups)] {
+        let params = MeasureParams {
+            query_offsets: queries.matrix.pattern().offsets().cast().read(gpu)?,
+            query_columns: queries.matrix.pattern().columns().cast().read(gpu)?,
+            query_values: queries.matrix.values().cast().read(gpu)?,
+            query_summaries: queries.summaries.read(gpu)?,
+            query_ranks: queries.ranks.read(gpu)?,
+            offsets: side.matrix.pattern().offsets().cast().read(gpu)?,
+            columns: side.matrix.pattern().columns().cast().read(gpu)?,
+            values: side.matrix.values().cast().read(gpu)?,
+            summaries: side.summaries.read(gpu)?,
+            slots: index.slots.view().cast().read(gpu)?,
+            tags: index.tags.read(gpu)?,
+            weights: index.weights.view().cast().read(gpu)?,
+            out: out.reborrow().cast().write(gpu)?,
+            counters: counters.write(gpu)?,
+            doubtful: doubtful.write(gpu)?,
+            query_rows: queries.matrix.rows() as u64,
+            rows: rows as u64,
+            first_query: batch.start as u64,
+            batch: batch.len() as u64,
+            tasks: tasks as u64,
+            tasks_per_ticket: tasks_per_ticket as u64,
+            width: side.matrix.column_count() as f64,
+            parameter: metric.parameter(),
+            doubt: doubt.base,
+            doubt_per_term: doubt.per_term,
+            metric: metric.code(),
+            wide: I::WIDE as u32,
+            mirrored: mirrored.into(),
+        };
+        let grid = Grid::new(warps.div_ceil(WARPS).min(most_blocks), 32 * WARPS as u32);
+        // SAFETY: The patterns are valid, and the summaries and the index were made from them for this metric. The batch
+        // lies among the queries, and `out` has its cells. Each task has its own cells, and is listed at most once.
+        unsafe { gpu.launch(kernel, variant, grid, params) }?;
+    }
+    if !mirrored {
+        return Ok(());
+    }
+    let params = MirrorParams { cells: out.cast().write(gpu)?, rows: rows as u64 };
+    // SAFETY: `out` is `rows` x `rows`, and its chunks above the diagonal have been written.
+    unsafe { gpu.launch(&MIRROR, T::WIDE, Grid::new(rows.div_ceil(MIRROR_TILE).pow(2), MIRROR_THREADS), params) }
+}

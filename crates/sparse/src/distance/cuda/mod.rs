@@ -1,0 +1,17 @@
+//! The launches.
+
+pub(super) mod drop_self;
+pub(super) mod measure;
+pub(super) mod prepare;
+
+use warpline_device::{Defines, Grid};
+
+/// The rows of a chunk: `kChunk` in `index.cuh`.
+pub(super) const CHUNK: usize = 512;
+
+/// A variant for each `Real::WIDE`.
+const BY_TYPE: &[Defines] = &[&[("T", "f32")], &[("T", "f64")]];
+
+fn warp_for_each(items: usize) -> Grid {
+    Grid::covering(items, 4, 128)
+}

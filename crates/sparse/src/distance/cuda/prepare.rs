@@ -1,0 +1,106 @@
+//! The rows' summaries, and the index.
+
+use warpline_device::{Gpu, In, Kernel, Out, kernel_params};
+use warpline_kernels::sparse::distance as source;
+
+use super::{BY_TYPE, warp_for_each};
+use crate::distance::{index::Inverted, summary::Summarized};
+use crate::{Buffer, Index, Metric, Real, Resources, Result, ViewMut, thread_for_each};
+
+kernel_params! {
+    pub(crate) struct SummarizeParams<'a> {
+        offsets: In<'a, u8>,
+        values: In<'a, u8>,
+        summaries: Out<'a, f64>,
+        ranks: Out<'a, u8>,
+        fault: Out<'a, u64>,
+        rows: u64,
+        width: f64,
+        power: f64,
+        metric: u32,
+        wide: u32,
+    }
+}
+
+kernel_params! {
+    pub(crate) struct BuildIndexParams<'a> {
+        offsets: In<'a, u8>,
+        columns: In<'a, u8>,
+        values: In<'a, u8>,
+        summaries: In<'a, f64>,
+        ranks: In<'a, u8>,
+        slots: Out<'a, u64>,
+        tags: Out<'a, u16>,
+        weights: Out<'a, u8>,
+        cursor: Out<'a, u64>,
+        rows: u64,
+        entries: u64,
+        slot_count: u64,
+        metric: u32,
+        wide: u32,
+        step: u32,
+    }
+}
+
+pub(crate) static SUMMARIZE_ROWS: Kernel<SummarizeParams<'static>> =
+    Kernel::new(&source::SUMMARIZE_ROWS, "summarize_rows").with_variants(BY_TYPE);
+pub(crate) static BUILD_INDEX: Kernel<BuildIndexParams<'static>> =
+    Kernel::new(&source::BUILD_INDEX, "build_index").with_variants(BY_TYPE);
+
+pub(in crate::distance) fn summarize<T: Real, I: Index>(
+    gpu: &Gpu,
+    side: &mut Summarized<'_, T, I>,
+    metric: Metric,
+    fault: ViewMut<'_, u64>,
+) -> Result<()> {
+    let matrix = &side.matrix;
+    let params = SummarizeParams {
+        offsets: matrix.pattern().offsets().cast().read(gpu)?,
+        values: matrix.values().cast().read(gpu)?,
+        summaries: side.summaries.write(gpu)?,
+        ranks: side.ranks.write(gpu)?,
+        fault: fault.write(gpu)?,
+        rows: matrix.rows() as u64,
+        width: matrix.column_count() as f64,
+        power: metric.parameter(),
+        metric: metric.code(),
+        wide: I::WIDE as u32,
+    };
+    // SAFETY: The pattern is valid. Each warp writes its own row's place in each of the metric's planes, and for
+    // Chebyshev, which has a rank for each entry, those of its own entries.
+    unsafe { gpu.launch(&SUMMARIZE_ROWS, T::WIDE, warp_for_each(matrix.rows()), params) }
+}
+
+pub(in crate::distance) fn build_index<T: Real, I: Index>(
+    res: &Resources,
+    gpu: &Gpu,
+    side: &Summarized<'_, T, I>,
+    metric: Metric,
+    index: &mut Inverted<T>,
+) -> Result<()> {
+    let (matrix, slot_count) = (&side.matrix, index.slots.len());
+    let mut cursor = Buffer::filled(res, 1, 0u64)?;
+    for (step, threads) in [(0, matrix.entries()), (1, slot_count), (2, matrix.entries())] {
+        let params = BuildIndexParams {
+            offsets: matrix.pattern().offsets().cast().read(gpu)?,
+            columns: matrix.pattern().columns().cast().read(gpu)?,
+            values: matrix.values().cast().read(gpu)?,
+            summaries: side.summaries.read(gpu)?,
+            ranks: side.ranks.read(gpu)?,
+            slots: index.slots.view_mut().cast().write(gpu)?,
+            tags: index.tags.write(gpu)?,
+            weights: index.weights.view_mut().cast().write(gpu)?,
+            cursor: cursor.write(gpu)?,
+            rows: matrix.rows() as u64,
+            entries: matrix.entries() as u64,
+            slot_count: slot_count as u64,
+            metric: metric.code(),
+            wide: I::WIDE as u32,
+            step,
+        };
+        // SAFETY: Each chunk has more slots than entries, so a search ends among them. The spans add up to at most the
+        // entries, and the pattern is canonical, so none is longer than a chunk. A block has the kernel's 8 warps.
+        unsafe { gpu.launch(&BUILD_INDEX, T::WIDE, thread_for_each(threads), params) }?;
+    }
+    Ok(())
+}

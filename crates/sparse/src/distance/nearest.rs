@@ -1,0 +1,185 @@
+//! The nearest rows to each query, a tile of distances at a time.
+
+use warpline_device::Backend;
+use warpline_sort::{TopKOptions, top_k_into};
+
+use super::{Metric, PreparedDistances, cells, check_cells, cpu, cuda};
+use crate::{Buffer, Csr, Error, Index, Real, Resources, Result, View, ViewMut};
+
+const GPU_TILE_BYTES: usize = 512 << 20;
+const CPU_TILE_BYTES_PER_THREAD: usize = 8 << 20;
+
+/// Which rows [`nearest_rows`] finds.
+#[derive(Clone, Copy, Debug)]
+pub struct NearestOptions {
+    metric: Metric,
+    k: usize,
+    skip_self: bool,
+    tile_bytes: Option<usize>,
+}
+
+impl NearestOptions {
+    /// The `k` nearest rows, or all if there are fewer.
+    pub fn new(metric: Metric, k: usize) -> Self {
+        Self { metric, k, skip_self: false, tile_bytes: None }
+    }
+
+    /// Query `i` never finds row `i`, though it finds that row's copies. This is for a matrix against itself.
+    #[must_use]
+    pub fn skip_self(self) -> Self {
+        Self { skip_self: true, ..self }
+    }
+
+    /// The most bytes of distances to hold at once, though never less than one query's. It changes no result.
+    ///
+    /// The default is 512 MiB on a GPU, and 8 MiB for each thread on a CPU.
+    #[must_use]
+    pub fn tile_bytes(self, bytes: usize) -> Self {
+        Self { tile_bytes: Some(bytes), ..self }
+    }
+
+    /// The hits of each query among this many rows.
+    fn hits(&self, rows: usize) -> usize {
+        self.k.min(rows.saturating_sub(self.skip_self.into()))
+    }
+}
+
+/// What [`nearest_rows`] found: the same number of hits for each query, nearest first.
+#[derive(Debug)]
+pub struct NearestRows<T: Real> {
+    k: usize,
+    ids: Buffer<u32>,
+    distances: Buffer<T>,
+}
+
+impl<T: Real> NearestRows<T> {
+    /// The hits of each query: the k that was asked for, or all the rows that a query can find.
+    pub fn k(&self) -> usize {
+        self.k
+    }
+
+    /// Each hit's row, query after query.
+    pub fn ids(&self) -> View<'_, u32> {
+        self.ids.view()
+    }
+
+    /// Each hit's distance.
+    pub fn distances(&self) -> View<'_, T> {
+        self.distances.view()
+    }
+
+    /// The rows and the distances, as buffers.
+    pub fn into_parts(self) -> (Buffer<u32>, Buffer<T>) {
+        (self.ids, self.distances)
+    }
+
+    fn unwritten(res: &Resources, queries: usize, k: usize) -> Result<Self> {
+        let len = cells(queries, k)?;
+        Ok(Self { k, ids: Buffer::scratch(res, len)?, distances: Buffer::scratch(res, len)? })
+    }
+
+    fn places(&mut self) -> Hits<'_, T> {
+        Hits { k: self.k, ids: self.ids.view_mut(), distances: self.distances.view_mut() }
+    }
+}
+
+/// Room for `k` hits of each query.
+pub(super) struct Hits<'a, T: Real> {
+    pub k: usize,
+    pub ids: ViewMut<'a, u32>,
+    pub distances: ViewMut<'a, T>,
+}
+
+impl<T: Real> Hits<'_, T> {
+    fn of_queries(&mut self, first: usize, count: usize) -> Hits<'_, T> {
+        let range = first * self.k..(first + count) * self.k;
+        Hits { k: self.k, ids: self.ids.slice_mut(range.clone()), distances: self.distances.slice_mut(range) }
+    }
+
+    fn select(&mut self, res: &Resources, tile: View<'_, T>, rows: usize, metric: Metric) -> Result<()> {
+        let best = if metric == Metric::Dot { TopKOptions::largest(self.k) } else { TopKOptions::smallest(self.k) };
+        let (distances, ids) = (self.distances.reborrow(), Some(self.ids.reborrow()));
+        if T::WIDE == 0 {
+            top_k_into::<u32>(res, tile.cast(), rows, distances.cast(), ids, &best)
+        } else {
+            top_k_into::<u64>(res, tile.cast(), rows, distances.cast(), ids, &best)
+        }
+    }
+}
+
+/// The nearest rows of `matrix` to each row of `queries`, with ties to the lower row. For `dot`, the largest come first.
+///
+/// The distances are those of [`pairwise_distances`](crate::pairwise_distances), but only [a
+/// tile](NearestOptions::tile_bytes) of them is held at once. Otherwise it waits, fails and takes memory as
+/// [`PreparedDistances::new`] does. It reports progress after each tile, and can be cancelled there.
+///
+/// ```
+/// # use warpline_sparse::{Csr, Device, Metric, NearestOptions, Resources, nearest_rows};
+/// // 1 0
+/// // 0 5
+/// // 2 0
+/// let res = Resources::new(&Device::from_env()?)?;
+/// let matrix = Csr::from_host(&res, &[0u32, 1, 2, 3], &[0, 1, 0], &[1f32, 5.0, 2.0], 2)?;
+/// let nearest = nearest_rows(&res, &matrix, &matrix, &NearestOptions::new(Metric::Manhattan, 1).skip_self())?;
+/// assert_eq!(nearest.ids().to_vec(&res)?, [2, 0, 0]);
+/// assert_eq!(nearest.distances().to_vec(&res)?, [1.0, 6.0, 1.0]);
+/// # Ok::<(), warpline_sparse::Error>(())
+/// ```
+pub fn nearest_rows<T: Real, I: Index>(
+    res: &Resources,
+    queries: &Csr<T, I>,
+    matrix: &Csr<T, I>,
+    options: &NearestOptions,
+) -> Result<NearestRows<T>> {
+    let mut nearest = NearestRows::unwritten(res, queries.rows(), options.hits(matrix.rows()))?;
+    nearest_rows_into(res, queries, matrix, nearest.ids.view_mut(), nearest.distances.view_mut(), options)?;
+    Ok(nearest)
+}
+
+/// [`nearest_rows`] into outputs that have [`NearestRows::k`] elements for each query.
+pub fn nearest_rows_into<T: Real, I: Index>(
+    res: &Resources,
+    queries: &Csr<T, I>,
+    matrix: &Csr<T, I>,
+    ids: ViewMut<'_, u32>,
+    distances: ViewMut<'_, T>,
+    options: &NearestOptions,
+) -> Result<()> {
+    let (count, rows, k) = (queries.rows(), matrix.rows(), options.hits(matrix.rows()));
+    let _span = tracing::debug_span!("nearest_rows", queries = count, rows, k).entered();
+    if u32::try_from(rows).is_err() {
+        return Err(Error::invalid("matrix", format!("has {rows} rows, but ids reach {}; split it", u32::MAX)));
+    }
+    check_cells("ids", ids.len(), count, k)?;
+    check_cells("distances", distances.len(), count, k)?;
+    let prepared = PreparedDistances::new(res, queries, matrix, options.metric)?;
+    if ids.is_empty() {
+        return Ok(());
+    }
+    let tile_bytes = options.tile_bytes.unwrap_or(match res.backend() {
+        Backend::Cpu(cpu) => CPU_TILE_BYTES_PER_THREAD * cpu.threads(),
+        Backend::Cuda(_) => GPU_TILE_BYTES,
+    });
+    let step = (tile_bytes / size_of::<T>() / rows).clamp(1, count);
+    let mut tile = Buffer::scratch(res, step * rows)?;
+    // The query is taken out after the selection, since no distance put in its place would be sure to lose every tie.
+    let mut with_self = options.skip_self.then(|| NearestRows::unwritten(res, step, k + 1)).transpose()?;
+    let mut all = Hits { k, ids, distances };
+    for first in (0..count).step_by(step) {
+        let batch = step.min(count - first);
+        let (mut tile, mut out) = (tile.slice_mut(..batch * rows), all.of_queries(first, batch));
+        prepared.compute_into(res, first..first + batch, tile.reborrow())?;
+        if let Some(mut places) = with_self.as_mut().map(NearestRows::places) {
+            let mut found = places.of_queries(0, batch);
+            found.select(res, tile.view(), rows, options.metric)?;
+            match res.backend() {
+                Backend::Cpu(cpu) => cpu::drop_self(cpu, first, found, out),
+                Backend::Cuda(gpu) => cuda::drop_self::drop_self(gpu, first, found, out),
+            }?;
+        } else {
+            out.select(res, tile.view(), rows, options.metric)?;
+        }
+        res.report("nearest rows", first + batch, count)?;
+    }
+    Ok(())
+}
