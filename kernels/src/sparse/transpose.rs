@@ -1,8 +1,10 @@
 //! Transpose.
 
-use crate::common::WARP;
+use super::matrix::FIND_ENTRY_ROWS;
+use crate::common::{SCAN, WARP};
 
 sources! {
-    ENTRY_ROWS = "sparse/transpose/entry_rows.cu", [WARP];
-    COUNT_SORTED = "sparse/transpose/count_sorted.cu", [WARP];
+    RANKING = "sparse/transpose/ranking.cuh", [SCAN];
+    COUNT_TILE_DIGITS = "sparse/transpose/count_tile_digits.cu", [WARP];
+    MOVE_ENTRIES = "sparse/transpose/move_entries.cu", [RANKING, FIND_ENTRY_ROWS];
 }

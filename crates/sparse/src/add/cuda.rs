@@ -4,11 +4,11 @@ use warpline_device::{Gpu, Grid, In, Kernel, Out, kernel_params};
 use warpline_kernels::sparse::add as source;
 
 use super::{path::Path, plan::Term};
+use crate::matrix::BY_INDEX;
 use crate::{Index, Pattern, Real, Result, ViewMut};
 
 /// `kWarps` in `merge_tiles.cu`.
 const WARPS: usize = 4;
-const BY_INDEX: &[warpline_device::Defines] = &[&[("INDEX", "u32")], &[("INDEX", "u64")]];
 
 kernel_params! {
     pub(crate) struct CutPathParams<'a> {

@@ -64,9 +64,7 @@ impl<I: Index> AddPlan<I> {
     ///
     /// Fails unless the patterns of `a` and `b` are the [same as](Pattern::same_as) those that the plan was made for.
     pub fn run<T: Real>(&self, res: &Resources, alpha: T, a: &Csr<T, I>, beta: T, b: &Csr<T, I>) -> Result<Csr<T, I>> {
-        let mut sum = Csr::new(self.sum.clone(), Buffer::scratch(res, self.sum.entries())?)?;
-        self.run_into(res, alpha, a, beta, b, &mut sum)?;
-        Ok(sum)
+        Csr::written_by(res, &self.sum, |out| self.run_into(res, alpha, a, beta, b, out))
     }
 
     /// [`AddPlan::run`] into `out`, which must have the [sum's pattern](AddPlan::pattern). Allocates nothing.

@@ -2,7 +2,8 @@
 
 use std::ops::Deref;
 
-use crate::{Csr, Index, Real, Resources, Result};
+use super::{SortedEntries, Summands};
+use crate::{Csr, Index, Pattern, Real, Resources, Result};
 
 /// A matrix with sorted and merged rows: the caller's own if it has them, and otherwise a copy.
 pub(crate) enum Canonical<'a, T: Real, I: Index> {
@@ -24,12 +25,13 @@ impl<T: Real, I: Index> Deref for Canonical<'_, T, I> {
 impl<T: Real, I: Index> Csr<T, I> {
     /// A copy with each row sorted by column, and duplicates summed in their stored order. Stored zeros stay.
     ///
-    /// If the pattern [is canonical](crate::Pattern::is_canonical), the copy shares it. Otherwise this waits once.
+    /// If the pattern [is canonical](crate::Pattern::is_canonical), the copy shares it. Otherwise this waits for the GPU
+    /// once, and scratch memory is up to six indices for each entry. Other operations sort and merge their inputs in
+    /// the same way, at each call, so convert a matrix that is used often.
     pub fn canonical(&self, res: &Resources) -> Result<Self> {
-        if self.pattern().is_canonical() {
-            return Self::new(self.pattern().clone(), self.values().to_buffer(res)?);
-        }
-        by_host(res, self, false)
+        let _span = tracing::debug_span!("canonical", entries = self.entries()).entered();
+        let (pattern, summands) = self.pattern().merged(res)?;
+        Self::new(pattern, summands.sum(res, self.values())?)
     }
 
     /// [`Csr::canonical`], at no cost if the matrix is so already.
@@ -41,18 +43,13 @@ impl<T: Real, I: Index> Csr<T, I> {
     }
 }
 
-pub(crate) fn by_host<T: Real, I: Index>(res: &Resources, matrix: &Csr<T, I>, swap: bool) -> Result<Csr<T, I>> {
-    let (offsets, columns) = (matrix.pattern().offsets().to_vec(res)?, matrix.pattern().columns().to_vec(res)?);
-    let (values, mut sums) = (matrix.values().to_vec(res)?, std::collections::BTreeMap::new());
-    let order = |row, column| if swap { (column, row) } else { (row, column) };
-    for row in 0..matrix.rows() {
-        for at in offsets[row].to_usize()..offsets[row + 1].to_usize() {
-            sums.entry(order(row, columns[at].to_usize())).and_modify(|sum| *sum += values[at]).or_insert(values[at]);
+impl<I: Index> Pattern<I> {
+    /// The canonical pattern, and the way to its values from this one's. It costs nothing if this one is canonical.
+    pub(crate) fn merged(&self, res: &Resources) -> Result<(Self, Summands<I>)> {
+        if self.is_canonical() {
+            return Ok((self.clone(), Summands::IDENTITY));
         }
+        let rows = self.entry_rows(res)?;
+        SortedEntries::new(res, rows.view(), self.columns(), (self.rows(), self.column_count()))?.merge(res)
     }
-    let (rows, width) = order(matrix.rows(), matrix.column_count());
-    let places: Vec<_> = sums.keys().collect();
-    let offsets: Vec<_> = (0..=rows).map(|row| I::from_usize(places.partition_point(|place| place.0 < row))).collect();
-    let columns: Vec<_> = places.iter().map(|place| I::from_usize(place.1)).collect();
-    Csr::from_host(res, &offsets, &columns, &sums.into_values().collect::<Vec<_>>(), width)
 }

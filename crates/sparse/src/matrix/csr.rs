@@ -72,6 +72,17 @@ impl<T: Plain, I: Index> Csr<T, I> {
         self.pattern.entries()
     }
 
+    /// A matrix on `pattern`, all of whose values `write` must write.
+    pub(crate) fn written_by(
+        res: &Resources,
+        pattern: &Pattern<I>,
+        write: impl FnOnce(&mut Self) -> Result<()>,
+    ) -> Result<Self> {
+        let mut matrix = Self { pattern: pattern.clone(), values: Buffer::scratch(res, pattern.entries())? };
+        write(&mut matrix)?;
+        Ok(matrix)
+    }
+
     /// The pattern, beside the values to change.
     pub(crate) fn parts_mut(&mut self) -> (&Pattern<I>, ViewMut<'_, T>) {
         (&self.pattern, self.values.view_mut())

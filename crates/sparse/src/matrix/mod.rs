@@ -1,20 +1,60 @@
-//! Matrices, validated once, and conversions between their forms.
+//! Matrices, validated once, conversions between their forms, and the small operations on one matrix.
 
+mod assembly;
 mod canonical;
 mod check;
+mod convert;
+mod coo;
 mod csr;
+mod dense;
+mod diagonal;
+mod entry_rows;
+mod indices;
+mod marks;
+mod norms;
 mod number;
 mod pattern;
+mod scale;
+mod sorted;
+mod summands;
+mod values;
+mod zeros;
 
-pub(crate) use canonical::{Canonical, by_host};
+pub use assembly::AssemblyPlan;
+pub use coo::{Coo, CooPattern};
 pub use csr::Csr;
-pub(crate) use number::check_fits;
+pub use diagonal::{diagonal, diagonal_into};
+pub use norms::{Norm, row_norms, row_norms_into};
 pub use number::{Index, Real};
 pub use pattern::Pattern;
+pub use scale::{scale_columns, scale_columns_in_place, scale_rows, scale_rows_in_place};
+pub use warpline_device::Matrix;
+pub use zeros::drop_zeros;
+
+pub(crate) use canonical::Canonical;
+pub(crate) use entry_rows::{row_pieces, run_rows};
+pub(crate) use number::{BY_INDEX, BY_REAL, bits_for, check_fits};
+pub(crate) use sorted::SortedEntries;
+pub(crate) use summands::{HostSummands, Summands};
 
 use crate::{Error, Result};
 
-pub(crate) static KERNELS: crate::Kernels = &[&check::cuda::CHECK_ROWS, &check::cuda::CHECK_INDICES];
+pub(crate) static KERNELS: crate::Kernels = &[
+    &check::cuda::CHECK_ROWS,
+    &check::cuda::CHECK_INDICES,
+    &dense::FILL_CELLS,
+    &diagonal::DIAGONAL,
+    &entry_rows::RUN_ROWS,
+    &entry_rows::ENTRY_ROWS,
+    &indices::MAP_INDICES,
+    &marks::MARK_NEW_PLACES,
+    &marks::MARK_NONZERO,
+    &summands::SUM_DUPLICATES,
+    &values::MAP_VALUES,
+];
+
+/// Fewer elements are not worth a thread of the CPU.
+const CHUNK: usize = 1 << 14;
 
 /// Fails unless an array has one element for each of the matrix's `needed` `things`, such as "rows".
 pub(crate) fn check_len(name: &'static str, found: usize, needed: usize, things: &str) -> Result<()> {
@@ -22,4 +62,12 @@ pub(crate) fn check_len(name: &'static str, found: usize, needed: usize, things:
         return Ok(());
     }
     Err(Error::invalid(name, format!("has {found} elements, but the matrix has {needed} {things}")))
+}
+
+/// The error of a plan that is given another pattern. Each pattern is its rows, columns and entries.
+fn unplanned(name: &'static str, found: [usize; 3], planned: [usize; 3]) -> Error {
+    let [found, planned] =
+        [found, planned].map(|[rows, columns, entries]| format!("{rows} x {columns}, {entries} entries"));
+    let remedy = "build it on a clone of the plan's, or make a new plan";
+    Error::invalid(name, format!("has another pattern ({found}) than the plan's ({planned}); {remedy}"))
 }

@@ -2,6 +2,7 @@
 
 use std::fmt::{Debug, Display};
 
+use warpline_device::Defines;
 use warpline_sort::{Element, Key, Number};
 
 use crate::{Error, Plain, Result};
@@ -97,6 +98,15 @@ macro_rules! reals {
 
 indices!(u32 u64);
 reals!(f32 f64);
+
+/// The variants of a kernel that `WIDE` picks between.
+pub(crate) const BY_INDEX: &[Defines] = &[&[("INDEX", "u32")], &[("INDEX", "u64")]];
+pub(crate) const BY_REAL: &[Defines] = &[&[("REAL", "f32")], &[("REAL", "f64")]];
+
+/// The bits that hold every index below `count`.
+pub(crate) fn bits_for(count: usize) -> u32 {
+    usize::BITS - count.saturating_sub(1).leading_zeros()
+}
 
 /// Fails if `I` cannot hold `count`. `name` says what it counts, such as "the entry count of the sum".
 pub(crate) fn check_fits<I: Index>(name: &'static str, count: usize) -> Result<()> {

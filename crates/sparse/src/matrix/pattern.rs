@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{check, check_fits};
+use super::{check, check_fits, unplanned};
 use crate::{Buffer, Error, Index, Resources, Result, View};
 
 /// The entries' places in compressed sparse row form. It cannot change, and a clone shares its memory.
@@ -95,9 +95,7 @@ impl<I: Index> Pattern<I> {
         if self.same_as(found) {
             return Ok(());
         }
-        let describe = |p: &Self| format!("{} x {}, {} entries", p.rows(), p.column_count(), p.entries());
-        let (found, planned) = (describe(found), describe(self));
-        let remedy = "build it on a clone of the plan's, or make a new plan";
-        Err(Error::invalid(name, format!("has another pattern ({found}) than the plan's ({planned}); {remedy}")))
+        let sizes = |pattern: &Self| [pattern.rows(), pattern.column_count(), pattern.entries()];
+        Err(unplanned(name, sizes(found), sizes(self)))
     }
 }

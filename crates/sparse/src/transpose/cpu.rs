@@ -4,7 +4,8 @@ use rayon::prelude::*;
 use warpline_device::Cpu;
 
 use super::Transposed;
-use crate::{Buffer, Csr, Plain, Resources, Result};
+use crate::matrix::row_pieces;
+use crate::{Buffer, Index, Pattern, Resources, Result, View};
 
 /// A shorter chunk is not worth a thread.
 const SHORTEST_CHUNK: usize = 1 << 15;
@@ -35,56 +36,57 @@ impl<T> Scattered<T> {
     }
 }
 
-pub(super) fn transpose<T: Plain>(res: &Resources, cpu: &Cpu, matrix: &Csr<T>, out: &mut Transposed<T>) -> Result<()> {
-    let pattern = matrix.pattern();
+/// The pattern must have an entry, and `offsets` a place for each column and one more.
+pub(super) fn transpose<I: Index, W: Index>(
+    res: &Resources,
+    cpu: &Cpu,
+    pattern: &Pattern<I>,
+    words: Option<View<'_, W>>,
+    offsets: Buffer<I>,
+) -> Result<Transposed<I, W>> {
+    let mut out = Transposed::scratch(res, offsets, pattern.entries())?;
     let (offsets, columns) = (pattern.offsets().host(cpu)?, pattern.columns().host(cpu)?);
-    let (values, width) = (matrix.values().host(cpu)?, pattern.column_count());
-    if columns.is_empty() {
-        return out.offsets.view_mut().fill(res, 0);
-    }
+    let (words, width) = (words.map(|words| words.host(cpu)).transpose()?, pattern.column_count());
     // Each chunk has a cursor for each column, so chunks no shorter than the width keep that memory small.
     let chunk = columns.len().div_ceil(cpu.threads()).max(SHORTEST_CHUNK).max(width);
-    let mut cursors = Buffer::filled(res, columns.len().div_ceil(chunk) * width, 0u32)?;
+    let mut cursors = Buffer::filled(res, columns.len().div_ceil(chunk) * width, I::default())?;
     let (cursors, offsets_out) = (cursors.host_mut(cpu)?, out.offsets.host_mut(cpu)?);
     let rows_out = Scattered(out.columns.host_mut(cpu)?.as_mut_ptr());
-    let values_out = Scattered(out.values.host_mut(cpu)?.as_mut_ptr());
+    let words_out = Scattered(out.words.host_mut(cpu)?.as_mut_ptr());
 
     cpu.install(|| {
         cursors.par_chunks_mut(width).zip(columns.par_chunks(chunk)).for_each(|(counts, columns)| {
-            for &column in columns {
-                counts[column as usize] += 1;
+            for column in columns {
+                counts[column.to_usize()] += I::from_usize(1);
             }
         });
         counts_to_starts(cursors, offsets_out);
         cursors.par_chunks_mut(width).enumerate().for_each(|(index, cursors)| {
-            let first = index * chunk;
-            let mut row = offsets.partition_point(|&offset| offset as usize <= first) - 1;
-            for entry in first..columns.len().min(first + chunk) {
-                while offsets[row + 1] as usize <= entry {
-                    row += 1;
-                }
-                if let Some(&column) = columns.get(entry + PREFETCH_DISTANCE) {
-                    rows_out.prefetch(cursors[column as usize] as usize);
-                    values_out.prefetch(cursors[column as usize] as usize);
-                }
-                let cursor = &mut cursors[columns[entry] as usize];
-                let slot = *cursor as usize;
-                *cursor += 1;
-                // SAFETY: The cursors' ranges partition the entries, and each advances as often as it was counted.
-                unsafe {
-                    rows_out.write(slot, row as u32);
-                    values_out.write(slot, values[entry]);
+            for (row, entries) in row_pieces(offsets, index * chunk..columns.len().min((index + 1) * chunk)) {
+                for entry in entries {
+                    if let Some(column) = columns.get(entry + PREFETCH_DISTANCE) {
+                        rows_out.prefetch(cursors[column.to_usize()].to_usize());
+                        words_out.prefetch(cursors[column.to_usize()].to_usize());
+                    }
+                    let cursor = &mut cursors[columns[entry].to_usize()];
+                    let slot = cursor.to_usize();
+                    *cursor += I::from_usize(1);
+                    // SAFETY: The cursors' ranges partition the entries, and each advances as often as it was counted.
+                    unsafe {
+                        rows_out.write(slot, I::from_usize(row));
+                        words_out.write(slot, words.map_or(W::from_usize(entry), |words| words[entry]));
+                    }
                 }
             }
         });
     });
-    Ok(())
+    Ok(out)
 }
 
 /// Turns each chunk's count of each column into its first slot. Slots are ordered by column and then by chunk.
-fn counts_to_starts(cursors: &mut [u32], offsets: &mut [u32]) {
+fn counts_to_starts<I: Index>(cursors: &mut [I], offsets: &mut [I]) {
     let width = offsets.len() - 1;
-    let mut next = 0;
+    let mut next = I::default();
     for column in 0..width {
         offsets[column] = next;
         for cursor in cursors[column..].iter_mut().step_by(width) {

@@ -1,57 +1,161 @@
-//! A stable sort of the entries by column, which costs the same however they are spread over rows and columns.
+//! A stable radix sort of the entries by column, which costs the same however they are spread over rows and columns.
+//!
+//! It has passes of its own because `sort_pairs` moves one array beside its keys: packing the rows with the values, and
+//! unpacking them, would move 40% more bytes.
 
-use warpline_device::{Gpu, In, Kernel, Out, kernel_params};
+use warpline_device::{AnyKernel, Gpu, Grid, In, Kernel, Out, kernel_params};
 use warpline_kernels::sparse::transpose as source;
-use warpline_sort::{SortOptions, exclusive_sum_into, sort_pairs_into};
+use warpline_sort::exclusive_sum;
 
 use super::Transposed;
-use crate::{Buffer, Csr, Pattern, Plain, Resources, Result, thread_for_each};
+use crate::matrix::{BY_INDEX, bits_for, run_rows};
+use crate::{Buffer, Index, Pattern, Resources, Result, View};
+
+const MOST_DIGIT_BITS: u32 = 8;
 
 kernel_params! {
-    pub(crate) struct EntryRowsParams<'a> {
-        offsets: In<'a, u32>,
-        rows_out: Out<'a, u32>,
-        entries: u32,
-        rows: u32,
+    pub(crate) struct CountTileDigitsParams<'a> {
+        columns: In<'a, u8>,
+        counts: Out<'a, u8>,
+        entries: u64,
+        tile: u32,
+        shift: u32,
+        mask: u32,
     }
 }
 
 kernel_params! {
-    pub(crate) struct CountSortedParams<'a> {
-        sorted: In<'a, u32>,
-        counts: Out<'a, u32>,
-        n: u64,
+    pub(crate) struct MoveEntriesParams<'a> {
+        offsets: In<'a, u8>,
+        run_rows: In<'a, u8>,
+        starts: In<'a, u8>,
+        columns: In<'a, u8>,
+        rows: In<'a, u8>,
+        words: In<'a, u8>,
+        columns_out: Out<'a, u8>,
+        rows_out: Out<'a, u8>,
+        words_out: Out<'a, u8>,
+        lengths: Out<'a, u8>,
+        entries: u64,
+        shift: u32,
+        mask: u32,
     }
 }
 
-pub(crate) static ENTRY_ROWS: Kernel<EntryRowsParams<'static>> = Kernel::new(&source::ENTRY_ROWS, "entry_rows");
-pub(crate) static COUNT_SORTED: Kernel<CountSortedParams<'static>> = Kernel::new(&source::COUNT_SORTED, "count_sorted");
+pub(super) static COUNT_TILE_DIGITS: Kernel<CountTileDigitsParams<'static>> =
+    Kernel::new(&source::COUNT_TILE_DIGITS, "count_tile_digits").with_variants(BY_INDEX);
 
-pub(super) fn transpose<T: Plain>(res: &Resources, gpu: &Gpu, matrix: &Csr<T>, out: &mut Transposed<T>) -> Result<()> {
-    let pattern = matrix.pattern();
-    let options = SortOptions::new().key_bits(pattern.column_count().next_power_of_two().ilog2());
-    let mut sorted = Buffer::scratch(res, pattern.entries())?;
-    // Two sorts stream through memory, where one sort and a gather would read each value and row at random.
-    sort_pairs_into(res, pattern.columns(), matrix.values(), sorted.view_mut(), out.values.view_mut(), &options)?;
-    let rows = entry_rows(res, gpu, pattern)?;
-    sort_pairs_into(res, pattern.columns(), rows.view(), sorted.view_mut(), out.columns.view_mut(), &options)?;
+pub(super) static MOVE_ENTRIES: Kernel<MoveEntriesParams<'static>> = Kernel::new(&source::MOVE_ENTRIES, "move_entries")
+    .with_variants(&[
+        &[("INDEX", "u32"), ("WORD", "u32"), ("THREADS", "256"), ("ITEMS", "16"), ("BLOCKS", "3")],
+        &[("INDEX", "u32"), ("WORD", "u64"), ("THREADS", "256"), ("ITEMS", "12"), ("BLOCKS", "3")],
+        &[("INDEX", "u64"), ("WORD", "u32"), ("THREADS", "256"), ("ITEMS", "10"), ("BLOCKS", "3")],
+        &[("INDEX", "u64"), ("WORD", "u64"), ("THREADS", "256"), ("ITEMS", "8"), ("BLOCKS", "3")],
+    ]);
 
-    let mut counts = Buffer::filled(res, out.offsets.len(), 0)?;
-    let params = CountSortedParams { sorted: sorted.read(gpu)?, counts: counts.write(gpu)?, n: sorted.len() as u64 };
-    // SAFETY: `sorted` holds the `n` columns of a valid pattern, and `counts` has a place for every column.
-    unsafe { gpu.launch(&COUNT_SORTED, 0, thread_for_each(sorted.len()), params) }?;
-    exclusive_sum_into(res, counts.view(), out.offsets.view_mut())
+/// The shape of a variant of `MOVE_ENTRIES`, read from its macros, so that the two cannot disagree.
+struct Tiling {
+    variant: usize,
+    /// The entries of a warp, and of a block.
+    run: usize,
+    tile: usize,
+    grid: Grid,
 }
 
-fn entry_rows(res: &Resources, gpu: &Gpu, pattern: &Pattern) -> Result<Buffer<u32>> {
-    let mut rows = Buffer::scratch(res, pattern.entries())?;
-    let params = EntryRowsParams {
-        offsets: pattern.offsets().read(gpu)?,
-        rows_out: rows.write(gpu)?,
-        entries: pattern.entries() as u32,
-        rows: pattern.rows() as u32,
+impl Tiling {
+    fn new<I: Index, W: Index>(entries: usize) -> Self {
+        let variant = 2 * I::WIDE + W::WIDE;
+        let [threads, items] = ["THREADS", "ITEMS"].map(|name| {
+            let define = MOVE_ENTRIES.defines(variant).and_then(|all| all.iter().find(|define| define.0 == name));
+            define.and_then(|define| define.1.parse::<usize>().ok()).expect("every variant defines its shape")
+        });
+        let tile = threads * items;
+        let shared_bytes = tile * (size_of::<W>() + 2 * size_of::<I>()) + threads * 32 + 4096;
+        Self {
+            variant,
+            run: 32 * items,
+            tile,
+            grid: Grid::covering(entries, tile, threads as u32).shared(shared_bytes),
+        }
+    }
+}
+
+/// What one pass writes, and the next reads.
+struct Entries<I: Index, W: Index> {
+    columns: Buffer<I>,
+    rows: Buffer<I>,
+    words: Buffer<W>,
+}
+
+/// The pattern must have an entry, and `lengths` a zero for each column and one more.
+pub(super) fn transpose<I: Index, W: Index>(
+    res: &Resources,
+    gpu: &Gpu,
+    pattern: &Pattern<I>,
+    words: Option<View<'_, W>>,
+    mut lengths: Buffer<I>,
+) -> Result<Transposed<I, W>> {
+    let (entries, bits) = (pattern.entries(), bits_for(pattern.column_count()).max(1));
+    let (tiling, passes) = (Tiling::new::<I, W>(entries), bits.div_ceil(MOST_DIGIT_BITS));
+    let run_rows = run_rows(res, gpu, pattern, tiling.run)?;
+    let mut from: Option<Entries<I, W>> = None;
+    for pass in 0..passes {
+        // Digits of even widths make the longest runs in the output.
+        let shift = bits * pass / passes;
+        let mask = (1 << (bits * (pass + 1) / passes - shift)) - 1;
+        let columns = from.as_ref().map_or(pattern.columns(), |from| from.columns.view());
+        let words = from.as_ref().map_or(words, |from| Some(from.words.view()));
+        let starts = digit_starts(res, gpu, columns, tiling.tile, shift, mask)?;
+        let is_last = pass + 1 == passes;
+        let mut to = Entries::<I, W> {
+            columns: Buffer::scratch(res, if is_last { 0 } else { entries })?,
+            rows: Buffer::scratch(res, entries)?,
+            words: Buffer::scratch(res, entries)?,
+        };
+        let params = MoveEntriesParams {
+            offsets: pattern.offsets().cast().read(gpu)?,
+            run_rows: run_rows.view().cast().read(gpu)?,
+            starts: starts.view().cast().read(gpu)?,
+            columns: columns.cast().read(gpu)?,
+            rows: from.as_ref().map_or(Ok(In::null()), |from| from.rows.view().cast().read(gpu))?,
+            words: words.map_or(Ok(In::null()), |words| words.cast().read(gpu))?,
+            columns_out: if is_last { Out::null() } else { to.columns.view_mut().cast().write(gpu)? },
+            rows_out: to.rows.view_mut().cast().write(gpu)?,
+            words_out: to.words.view_mut().cast().write(gpu)?,
+            lengths: lengths.view_mut().cast().write(gpu)?,
+            entries: entries as u64,
+            shift,
+            mask,
+        };
+        // SAFETY: Each array has every entry, and `starts` is of these columns, tiles and digits, so the scatter is a
+        // permutation. `run_rows` is for the variant's runs, and `lengths` has a place for every valid column.
+        unsafe { gpu.launch(&MOVE_ENTRIES, tiling.variant, tiling.grid, params) }?;
+        from = Some(to);
+    }
+    let Entries { rows, words, .. } = from.expect("there is a pass");
+    Ok(Transposed { offsets: exclusive_sum(res, lengths.view())?, columns: rows, words })
+}
+
+/// For each digit and then each tile, where those entries go.
+fn digit_starts<I: Index>(
+    res: &Resources,
+    gpu: &Gpu,
+    columns: View<'_, I>,
+    tile: usize,
+    shift: u32,
+    mask: u32,
+) -> Result<Buffer<I>> {
+    let tiles = columns.len().div_ceil(tile);
+    let mut counts = Buffer::<I>::scratch(res, tiles * (mask as usize + 1))?;
+    let params = CountTileDigitsParams {
+        columns: columns.cast().read(gpu)?,
+        counts: counts.view_mut().cast().write(gpu)?,
+        entries: columns.len() as u64,
+        tile: tile as u32,
+        shift,
+        mask,
     };
-    // SAFETY: The search reads only offsets below `rows`, and each thread writes its own entry's row.
-    unsafe { gpu.launch(&ENTRY_ROWS, 0, thread_for_each(pattern.entries()), params) }?;
-    Ok(rows)
+    // SAFETY: There is a thread for each digit, and a count for each digit of each tile.
+    unsafe { gpu.launch(&COUNT_TILE_DIGITS, I::WIDE, Grid::new(tiles, 1 << MOST_DIGIT_BITS), params) }?;
+    exclusive_sum(res, counts.view())
 }

@@ -72,7 +72,14 @@ fn find_cut<I: Index>(a: &Operand<I>, b: &Operand<I>, steps: usize) -> Cut {
 }
 
 /// Returns the number of the tile's entries. The ends of its rows count from its first.
-fn merge_tile<I: Index>(a: &Operand<I>, b: &Operand<I>, from: Cut, to: Cut, marks: &mut [u64], ends: &mut [I]) -> usize {
+fn merge_tile<I: Index>(
+    a: &Operand<I>,
+    b: &Operand<I>,
+    from: Cut,
+    to: Cut,
+    marks: &mut [u64],
+    ends: &mut [I],
+) -> usize {
     let mut sources = [0; 32 * TILE_WORDS];
     let (mut i, mut j, mut count) = (from.a as usize, from.b as usize, 0);
     let mut merge_to = |a_end: usize, b_end: usize| {

@@ -1,0 +1,66 @@
+//! The size of each row.
+
+use super::check_len;
+use super::values::{Change, change_each};
+use crate::{Buffer, Csr, Index, Real, Resources, Result, ViewMut};
+
+/// A measure of a row's size.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Norm {
+    /// The sum of the magnitudes.
+    L1,
+    /// The root of the sum of the squares.
+    L2,
+    /// The greatest magnitude.
+    Max,
+}
+
+/// Each row's norm, after duplicates are summed. It is 0 for an empty row, and NaN for one that holds NaN.
+///
+/// Waits only where [`Csr::canonical`] does. Scratch memory is a copy of the values.
+///
+/// ```
+/// # use warpline_sparse::{Csr, Device, Norm, Resources, row_norms};
+/// let res = Resources::new(&Device::from_env()?)?;
+/// let matrix = Csr::from_host(&res, &[0u32, 2, 2], &[0, 2], &[3f32, -4.0], 3)?;
+/// assert_eq!(row_norms(&res, &matrix, Norm::L2)?.to_vec(&res)?, [5.0, 0.0]);
+/// # Ok::<(), warpline_sparse::Error>(())
+/// ```
+pub fn row_norms<T: Real, I: Index>(res: &Resources, matrix: &Csr<T, I>, norm: Norm) -> Result<Buffer<T>> {
+    let mut out = Buffer::scratch(res, matrix.rows())?;
+    row_norms_into(res, matrix, out.view_mut(), norm)?;
+    Ok(out)
+}
+
+/// [`row_norms`] into `out`, which must have a place for each row.
+pub fn row_norms_into<T: Real, I: Index>(
+    res: &Resources,
+    matrix: &Csr<T, I>,
+    mut out: ViewMut<'_, T>,
+    norm: Norm,
+) -> Result<()> {
+    let _span = tracing::debug_span!("row_norms", entries = matrix.entries()).entered();
+    check_len("out", out.len(), matrix.rows(), "rows")?;
+    let mut terms = matrix.canonical(res)?;
+    change_each(res, terms.values_mut(), if norm == Norm::L2 { Change::Square } else { Change::Magnitude })?;
+    let (o, v) = (terms.pattern().offsets().to_vec(res)?, terms.values().to_vec(res)?);
+    let f = |a: T, &b: &T| {
+        if norm != Norm::Max {
+            a + b
+        } else if b > a || b.to_f64().is_nan() {
+            b
+        } else {
+            a
+        }
+    };
+    out.copy_from_host(
+        res,
+        &o.windows(2).map(|e| v[e[0].to_usize()..e[1].to_usize()].iter().fold(T::ZERO, f)).collect::<Vec<_>>(),
+    )?;
+    match norm {
+        Norm::L1 => Ok(()),
+        Norm::L2 => change_each(res, out, Change::Root),
+        Norm::Max => change_each(res, out, Change::AtLeastZero),
+    }
+}
