@@ -1,3 +1,138 @@
 //! Moving rows by position.
 
-pub(crate) static KERNELS: crate::Kernels = &[];
+mod cpu;
+mod cuda;
+mod indices;
+mod scatter;
+
+use warpline_device::Backend;
+
+use crate::{
+    AnyColumn, AnyColumnBuffer, Bitmap, BitmapBuffer, Buffer, Column, ColumnBuffer, Error, Plain, Position, Resources,
+    Result, View, ViewMut, by_width, check_len,
+};
+use indices::Indices;
+pub use indices::OutOfRange;
+pub use scatter::{scatter, scatter_into, scatter_unchecked_into};
+
+pub(crate) static KERNELS: crate::Kernels =
+    &[&indices::CHECK_INDICES, &cuda::MOVE_ROWS, &cuda::GATHER_BITS, &cuda::CLAIM_ROWS];
+
+/// A column whose row `i` is row `indices[i]` of `values`, null or not. The values may be of any plain type.
+///
+/// The result has a validity bitmap if `values` has one, or with [`OutOfRange::Null`].
+///
+/// ```
+/// # use warpline_sort::{Buffer, Device, OutOfRange, Resources, gather};
+/// let res = Resources::new(&Device::from_env()?)?;
+/// let prices = Buffer::from_host(&res, &[1.5f32, 2.5, 4.0])?;
+/// let rows = Buffer::from_host(&res, &[2i32, -1, 0])?;
+/// let found = gather(&res, &prices, rows.view(), OutOfRange::Null)?;
+/// assert_eq!(found.view().to_vec(&res)?, [Some(4.0), None, Some(1.5)]);
+/// assert!(gather(&res, &prices, rows.view(), OutOfRange::Error).is_err());
+/// # Ok::<(), warpline_sort::Error>(())
+/// ```
+pub fn gather<'a, T: Plain, P: Position>(
+    res: &Resources,
+    values: impl Into<Column<'a, T>>,
+    indices: View<'_, P>,
+    out_of_range: OutOfRange,
+) -> Result<ColumnBuffer<T>> {
+    let values = values.into();
+    gather_column(res, values, Indices::new(indices, values.len()).checked(res, out_of_range)?, out_of_range)
+}
+
+/// [`gather`] with no nulls, into `out`, which must be as long as `indices`. An index out of range is an error, so
+/// this waits for the GPU once.
+pub fn gather_into<T: Plain, P: Position>(
+    res: &Resources,
+    values: View<'_, T>,
+    indices: View<'_, P>,
+    out: ViewMut<'_, T>,
+) -> Result<()> {
+    check_len("out", out.len(), indices.len())?;
+    let indices = Indices::new(indices, values.len()).checked(res, OutOfRange::Error)?;
+    gather_rows(res, values.cast(), indices, out.cast(), size_of::<T>())
+}
+
+/// [`gather_into`] with no check of the indices, and so no wait.
+///
+/// # Safety
+/// Every index must be a row of `values`.
+pub unsafe fn gather_unchecked_into<T: Plain, P: Position>(
+    res: &Resources,
+    values: View<'_, T>,
+    indices: View<'_, P>,
+    out: ViewMut<'_, T>,
+) -> Result<()> {
+    check_len("out", out.len(), indices.len())?;
+    gather_rows(res, values.cast(), Indices::new(indices, values.len()), out.cast(), size_of::<T>())
+}
+
+/// [`gather`] of each column of a table, as when applying its order. The indices are checked once.
+///
+/// The columns must be equally long.
+pub fn gather_columns<P: Position>(
+    res: &Resources,
+    columns: &[AnyColumn<'_>],
+    indices: View<'_, P>,
+    out_of_range: OutOfRange,
+) -> Result<Vec<AnyColumnBuffer>> {
+    let Some(rows) = columns.first().map(AnyColumn::len) else { return Ok(Vec::new()) };
+    if let Some(position) = columns.iter().position(|column| column.len() != rows) {
+        let problem = format!("it has {} rows, but the first has {rows}", columns[position].len());
+        return Err(Error::InvalidData { what: "columns", position, problem });
+    }
+    let indices = Indices::new(indices, rows).checked(res, out_of_range)?;
+    columns.iter().map(|&column| gather_any(res, column, indices, out_of_range)).collect()
+}
+
+/// [`gather`] with no check and no wait, for indices that are known to be in range.
+pub(crate) fn gather_trusted<T: Plain, P: Position>(
+    res: &Resources,
+    values: Column<'_, T>,
+    indices: View<'_, P>,
+) -> Result<ColumnBuffer<T>> {
+    gather_column(res, values, Indices::new(indices, values.len()), OutOfRange::Error)
+}
+
+fn gather_any(res: &Resources, column: AnyColumn, indices: Indices, how: OutOfRange) -> Result<AnyColumnBuffer> {
+    let gathered: AnyColumnBuffer = by_width!(column.data_type.width(), B => {
+        gather_column(res, Column::<B> { values: column.bytes.cast(), validity: column.validity }, indices, how)?.into()
+    });
+    Ok(AnyColumnBuffer { data_type: column.data_type, ..gathered })
+}
+
+fn gather_column<T: Plain>(
+    res: &Resources,
+    column: Column<T>,
+    indices: Indices,
+    out_of_range: OutOfRange,
+) -> Result<ColumnBuffer<T>> {
+    let mut values = Buffer::<T>::scratch(res, indices.len())?;
+    gather_rows(res, column.values.cast(), indices, values.view_mut().cast(), size_of::<T>())?;
+    let has_nulls = column.validity.is_some() || out_of_range == OutOfRange::Null;
+    let validity = has_nulls.then(|| gather_bits(res, column.validity, indices)).transpose()?;
+    Ok(ColumnBuffer { values, validity })
+}
+
+/// `values` has `indices.rows` rows of `size` bytes, and `out` one for each index. One out of range gives zeros.
+fn gather_rows(res: &Resources, values: View<u8>, indices: Indices, out: ViewMut<u8>, size: usize) -> Result<()> {
+    let _span = tracing::debug_span!("gather", len = indices.len()).entered();
+    match res.backend() {
+        Backend::Cpu(cpu) => cpu::gather(cpu, values, indices, out, size),
+        // SAFETY: Every caller makes the lengths agree.
+        Backend::Cuda(gpu) => unsafe { cuda::move_rows(gpu, values, indices, out, size, cuda::Move::GatherOrZero) },
+    }
+}
+
+/// `bits` has `indices.rows` bits. An index out of range gives 0.
+fn gather_bits(res: &Resources, bits: Option<Bitmap>, indices: Indices) -> Result<BitmapBuffer> {
+    let mut out = BitmapBuffer::scratch(res, indices.len())?;
+    match res.backend() {
+        Backend::Cpu(cpu) => cpu::gather_bits(cpu, bits, indices, out.words_mut())?,
+        // SAFETY: `out` has a bit for each index, and the caller makes the other length agree.
+        Backend::Cuda(gpu) => unsafe { cuda::gather_bits(gpu, bits, indices, None, out.words_mut()) }?,
+    }
+    Ok(out)
+}

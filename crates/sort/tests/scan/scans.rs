@@ -1,8 +1,6 @@
 //! Prefix sums against a running total.
 
-mod common;
-
-use common::{narrowed, quick, resources, seeded};
+use crate::common::{narrowed, quick, resources, seeded};
 use proptest::prelude::*;
 use warpline_sort::{Buffer, exclusive_sum, exclusive_sum_into};
 
