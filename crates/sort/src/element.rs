@@ -3,7 +3,7 @@
 use crate::Plain;
 
 /// A type that can be sorted: `u32` or `u64`.
-pub trait Key: Plain + sealed::Radix {}
+pub trait Key: crate::Element + sealed::Radix {}
 
 /// A type that can be summed: `u32` or `u64`.
 pub trait Number: Plain + sealed::Sum {}

@@ -1,9 +1,16 @@
 //! Radix sort.
 
-use crate::common::{LOOK_BACK, SCAN, TYPES};
+use super::columns::{BITMAP, ORDER};
+use crate::common::{PTX, SCAN, TYPES, WARP};
 
 sources! {
-    DIGITS = "sort/radix/digits.cuh", [TYPES];
-    COUNT_DIGITS = "sort/radix/count_digits.cu", [DIGITS];
-    RADIX_PASS = "sort/radix/radix_pass.cu", [LOOK_BACK, SCAN, DIGITS];
+    DIGITS = "sort/radix/digits.cuh", [ORDER];
+    LOOK_BACK = "sort/radix/look_back.cuh", [PTX, DIGITS];
+    RANKING = "sort/radix/ranking.cuh", [SCAN, DIGITS];
+    VALUES = "sort/radix/values.cuh", [TYPES];
+    TILE = "sort/radix/tile.cuh", [LOOK_BACK, RANKING, VALUES];
+    COUNT_DIGITS = "sort/radix/count_digits.cu", [WARP, DIGITS];
+    KEYS_IN_ORDER = "sort/radix/keys_in_order.cu", [BITMAP, VALUES];
+    RADIX_BLOCK = "sort/radix/radix_block.cu", [RANKING, VALUES];
+    RADIX_SWEEP = "sort/radix/radix_sweep.cu", [TILE];
 }

@@ -55,6 +55,10 @@ pub(crate) struct KeyOrder {
     ceiling: u64,
 }
 
+/// Two of the flags in the code.
+const IS_FLOAT: u32 = 4;
+const CLAMPS: u32 = 8;
+
 impl KeyOrder {
     pub fn new(keys: DataType, options: &SortOptions) -> Self {
         let all = u64::MAX >> (64 - 8 * keys.width());
@@ -80,6 +84,10 @@ impl KeyOrder {
     #[inline]
     pub fn rank<B: Bits>(self, key: B) -> B {
         let (bits, all): (u64, u64) = (key.into(), B::truncate(u64::MAX).into());
+        // A loop over integers is compiled apart, with none of the rest.
+        if self.code & (IS_FLOAT | CLAMPS) == 0 {
+            return B::truncate(bits ^ self.flip);
+        }
         let magnitude = bits & !self.sign;
         let negative = bits & self.sign != 0 && (magnitude != 0 || self.ceiling == all);
         let ascending = if negative { !bits } else { bits | self.sign };

@@ -1,0 +1,145 @@
+//! The steps of the CPU's sort, each on as many threads as its rows are worth.
+
+use std::{array, mem, slice::IterMut};
+
+use crate::radix::job::{DIGITS, Ranks};
+use crate::{Bits, KeyOrder, Plain};
+
+/// A shorter chunk is not worth a thread.
+pub(super) const SHORTEST_CHUNK: usize = 1 << 17;
+
+/// The bits of a key's rank that count.
+#[derive(Clone, Copy)]
+pub(super) struct Rank {
+    order: KeyOrder,
+    mask: u64,
+}
+
+impl Rank {
+    pub fn new(ranks: Ranks) -> Self {
+        Self { order: ranks.order, mask: !u64::MAX.unbounded_shl(ranks.bits) }
+    }
+
+    #[inline]
+    fn of<K: Bits>(self, key: K) -> u64 {
+        self.order.rank(key).into() & self.mask
+    }
+}
+
+/// Keys, and as many values.
+pub(super) struct Rows<'a, K, V> {
+    pub keys: &'a mut [K],
+    pub values: &'a mut [V],
+}
+
+impl<K: Bits, V: Plain> Rows<'_, K, V> {
+    pub fn len(&self) -> usize {
+        self.keys.len()
+    }
+
+    /// Takes the first `count` rows.
+    pub fn split_off(&mut self, count: usize) -> Self {
+        Self { keys: split_off(&mut self.keys, count), values: split_off(&mut self.values, count) }
+    }
+
+    pub fn sort_by_insertion(&mut self, rank: Rank) {
+        for next in 1..self.len() {
+            let (key, value) = (self.keys[next], self.values[next]);
+            let mut hole = next;
+            while hole > 0 && rank.of(self.keys[hole - 1]) > rank.of(key) {
+                (self.keys[hole], self.values[hole]) = (self.keys[hole - 1], self.values[hole - 1]);
+                hole -= 1;
+            }
+            (self.keys[hole], self.values[hole]) = (key, value);
+        }
+    }
+
+    /// The bits in which some rank differs from the first.
+    pub fn varying_bits(&self, rank: Rank) -> u64 {
+        let first = rank.of(self.keys[0]);
+        let mut chunks = Vec::from_iter(self.keys.chunks(self.chunk()).map(|keys| (keys, 0)));
+        for_each(&mut chunks, &|(keys, bits)| *bits = keys.iter().fold(0, |bits, &key| bits | (rank.of(key) ^ first)));
+        chunks.iter().fold(0, |all, (_, bits)| all | bits)
+    }
+
+    /// Copies the rows to `out` in stable order of the digit at bit `shift`, and returns how many have each digit.
+    pub fn scatter(&self, out: &mut Self, rank: Rank, shift: u32) -> [usize; DIGITS] {
+        let chunk = self.chunk();
+        let counts = count_digits(self.keys, chunk, rank, shift);
+        let slots = deal(out.keys, &counts).into_iter().zip(deal(out.values, &counts));
+        let mut chunks = Vec::from_iter(self.keys.chunks(chunk).zip(self.values.chunks(chunk)).zip(slots));
+        for_each(&mut chunks, &|((keys, values), (key_slots, value_slots))| {
+            let (rank, shift) = (rank, shift);
+            for (&key, &value) in keys.iter().zip(*values) {
+                let digit = digit(rank, key, shift);
+                *key_slots[digit].next().expect("a slot was counted for each key") = key;
+                if size_of::<V>() > 0 {
+                    *value_slots[digit].next().expect("a slot was counted for each value") = value;
+                }
+            }
+        });
+        array::from_fn(|digit| counts.iter().map(|counts| counts[digit]).sum())
+    }
+
+    pub fn copy_to(&self, out: Self) {
+        copy(self.keys, out.keys);
+        copy(self.values, out.values);
+    }
+
+    fn chunk(&self) -> usize {
+        self.len().div_ceil(rayon::current_num_threads()).max(SHORTEST_CHUNK)
+    }
+}
+
+#[inline]
+fn digit<K: Bits>(rank: Rank, key: K, shift: u32) -> usize {
+    (rank.of(key) >> shift) as usize % DIGITS
+}
+
+fn count_digits<K: Bits>(keys: &[K], chunk: usize, rank: Rank, shift: u32) -> Vec<[usize; DIGITS]> {
+    let mut chunks = Vec::from_iter(keys.chunks(chunk).map(|keys| (keys, [0; DIGITS])));
+    for_each(&mut chunks, &|(keys, counts)| {
+        let (rank, shift) = (rank, shift);
+        keys.iter().for_each(|&key| counts[digit(rank, key, shift)] += 1);
+    });
+    chunks.into_iter().map(|(_, counts)| counts).collect()
+}
+
+/// Gives each chunk its slots for each digit. The output is ordered by digit and then by chunk, which makes it stable.
+fn deal<'a, T>(mut out: &'a mut [T], counts: &[[usize; DIGITS]]) -> Vec<[IterMut<'a, T>; DIGITS]> {
+    let mut slots = Vec::from_iter(counts.iter().map(|_| array::from_fn(|_| IterMut::default())));
+    for digit in 0..DIGITS {
+        for (slots, counts) in slots.iter_mut().zip(counts) {
+            slots[digit] = split_off(&mut out, counts[digit]).iter_mut();
+        }
+    }
+    slots
+}
+
+fn split_off<'a, T>(items: &mut &'a mut [T], count: usize) -> &'a mut [T] {
+    let (first, rest) = mem::take(items).split_at_mut(count);
+    *items = rest;
+    first
+}
+
+fn copy<T: Plain>(from: &[T], to: &mut [T]) {
+    if from.len() <= SHORTEST_CHUNK {
+        return to.copy_from_slice(from);
+    }
+    let mut chunks = Vec::from_iter(from.chunks(SHORTEST_CHUNK).zip(to.chunks_mut(SHORTEST_CHUNK)));
+    for_each(&mut chunks, &|(from, to)| to.copy_from_slice(from));
+}
+
+/// In parallel, with far less code for each type than a parallel iterator takes.
+fn for_each<T: Send>(items: &mut [T], work: &(impl Fn(&mut T) + Sync)) {
+    if let [_, _, ..] = items {
+        let (low, high) = items.split_at_mut(items.len() / 2);
+        join(&mut || for_each(low, work), &mut || for_each(high, work));
+    } else {
+        items.iter_mut().for_each(work);
+    }
+}
+
+fn join(first: &mut (dyn FnMut() + Send), second: &mut (dyn FnMut() + Send)) {
+    rayon::join(first, second);
+}

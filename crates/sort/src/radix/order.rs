@@ -1,0 +1,122 @@
+//! The order of one column, and the positions that hold an order.
+
+use super::job::Values;
+use super::table::{order_rows, table_order, table_order_into};
+use crate::{AnyColumn, Buffer, Column, Element, Error, Position, Resources, Result, SortOptions, ViewMut};
+
+/// The positions of the keys in sorted order. Ties, and nulls, go to the lower position.
+///
+/// It takes up to 2^32 keys. Scratch memory is two copies of the keys and one of the order, plus a tenth of that or
+/// 32 KiB.
+///
+/// ```
+/// # use warpline_sort::{ColumnBuffer, Device, Resources, SortOptions, sort_order};
+/// let res = Resources::new(&Device::from_env()?)?;
+/// let keys = ColumnBuffer::from_host(&res, &[Some(5u64), None, Some(9), Some(5)])?;
+/// let order = sort_order(&res, &keys, &SortOptions::new().descending())?;
+/// assert_eq!(order.to_vec(&res)?, [2, 0, 3, 1]);
+/// # Ok::<(), warpline_sort::Error>(())
+/// ```
+pub fn sort_order<'a, K: Element>(
+    res: &Resources,
+    keys: impl Into<Column<'a, K>>,
+    options: &SortOptions,
+) -> Result<Buffer<u32>> {
+    table_order(res, &[(keys.into().into(), *options)])
+}
+
+/// [`sort_order`] into `order`, which must be as long as `keys`. Positions of 64 bits take any number of keys.
+pub fn sort_order_into<'a, K: Element, P: Position>(
+    res: &Resources,
+    keys: impl Into<Column<'a, K>>,
+    order: ViewMut<'_, P>,
+    options: &SortOptions,
+) -> Result<()> {
+    table_order_into(res, &[(keys.into().into(), *options)], order)
+}
+
+/// Fails unless `P` can number this many rows.
+pub(super) fn check_reach<P: Position>(rows: usize) -> Result<()> {
+    let bits = 8 * size_of::<P>() - usize::from(P::TYPE.is_signed_integer());
+    if rows as u128 <= 1 << bits {
+        return Ok(());
+    }
+    let problem = format!("has {rows} rows, but {} positions reach 2^{bits}; use an `_into` form with u64", P::TYPE);
+    Err(Error::invalid("keys", problem))
+}
+
+/// Room for an order, with its type erased.
+pub(super) struct Positions<'a> {
+    /// 4 or 8 bytes, which number all the rows.
+    pub width: usize,
+    pub bytes: ViewMut<'a, u8>,
+}
+
+impl<'a> Positions<'a> {
+    pub fn new<P: Position>(order: ViewMut<'a, P>) -> Self {
+        Self { width: size_of::<P>(), bytes: order.cast() }
+    }
+
+    pub fn len(&self) -> usize {
+        self.bytes.len() / self.width
+    }
+
+    pub fn reborrow(&mut self) -> Positions<'_> {
+        Positions { width: self.width, bytes: self.bytes.reborrow() }
+    }
+}
+
+impl<'a> From<Positions<'a>> for Values<'a> {
+    fn from(order: Positions<'a>) -> Self {
+        Self { width: order.width, input: None, out: order.bytes }
+    }
+}
+
+/// An order for the sort's own use, as narrow as the number of rows allows.
+pub(super) enum Order {
+    Narrow(Buffer<u32>),
+    Wide(Buffer<u64>),
+}
+
+/// Evaluates `body` with the buffer of either kind of [`Order`].
+macro_rules! with_order {
+    ($order:expr, $buffer:ident => $body:expr) => {
+        match $order {
+            Order::Narrow($buffer) => $body,
+            Order::Wide($buffer) => $body,
+        }
+    };
+}
+
+pub(super) use with_order;
+
+impl Order {
+    pub fn of(res: &Resources, keys: AnyColumn<'_>, options: &SortOptions) -> Result<Self> {
+        let mut order = Self::scratch(res, keys.len())?;
+        order_rows(res, &[(keys, *options)], order.positions())?;
+        Ok(order)
+    }
+
+    pub fn scratch(res: &Resources, rows: usize) -> Result<Self> {
+        let is_narrow = u32::try_from(rows).is_ok();
+        Ok(if is_narrow { Self::Narrow(Buffer::scratch(res, rows)?) } else { Self::Wide(Buffer::scratch(res, rows)?) })
+    }
+
+    pub fn positions(&mut self) -> Positions<'_> {
+        with_order!(self, order => Positions::new(order.view_mut()))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn positions_must_reach_the_last_row() {
+        assert!(check_reach::<u32>(1 << 32).is_ok() && check_reach::<i32>(1 << 31).is_ok());
+        assert!(check_reach::<u64>(usize::MAX).is_ok());
+        assert!(check_reach::<i32>((1 << 31) + 1).is_err());
+        let message = check_reach::<u32>((1 << 32) + 1).unwrap_err().to_string();
+        assert!(message.contains("4294967297 rows, but u32 positions reach 2^32"), "{message}");
+    }
+}

@@ -1,0 +1,75 @@
+//! Sorting keys with a value each.
+
+use super::job::{Job, Ranks, Values};
+use super::order::{Order, with_order};
+use crate::{Buffer, Element, Plain, Resources, Result, SortOptions, View, ViewMut, check_len, gather_unchecked_into};
+
+/// Sorts keys in place, and moves a value of any plain type with each. Equal keys keep their order.
+///
+/// Values of 1, 2, 4 or 8 bytes travel with their keys, and scratch memory is a copy of both, plus a tenth of that or
+/// 32 KiB. Others are gathered once, by the result of [`sort_order`](crate::sort_order). They take its scratch memory,
+/// and then a copy of the values. For keys with nulls, do the same: take their order, and [`gather`](crate::gather).
+///
+/// ```
+/// # use warpline_sort::{Buffer, Device, Resources, SortOptions, sort_pairs};
+/// let res = Resources::new(&Device::from_env()?)?;
+/// let mut keys = Buffer::from_host(&res, &[2i64, -1, 2, 0])?;
+/// let mut values = Buffer::from_host(&res, &[*b"two", *b"low", *b"too", *b"nil"])?;
+/// sort_pairs(&res, keys.view_mut(), values.view_mut(), &SortOptions::new())?;
+/// assert_eq!(values.to_vec(&res)?, [*b"low", *b"nil", *b"two", *b"too"]);
+/// # Ok::<(), warpline_sort::Error>(())
+/// ```
+pub fn sort_pairs<K: Element, V: Plain>(
+    res: &Resources,
+    keys: ViewMut<'_, K>,
+    values: ViewMut<'_, V>,
+    options: &SortOptions,
+) -> Result<()> {
+    check_len("values", values.len(), keys.len())?;
+    if travels_with_key::<V>() {
+        let values = Some(Values { width: size_of::<V>(), input: None, out: values.cast() });
+        return Job { ranks: Ranks::new(K::TYPE, options)?, keys: None, keys_out: Some(keys.cast()), values }.run(res);
+    }
+    let order = Order::of(res, keys.view().into(), options)?;
+    let mut spare = Buffer::scratch(res, keys.len() * size_of::<K>().max(size_of::<V>()))?;
+    // The values go first: unlike the keys, they may yet prove to be on another device.
+    reorder(res, values, &order, &mut spare)?;
+    reorder(res, keys, &order, &mut spare)
+}
+
+/// [`sort_pairs`] into `keys_out` and `values_out`. All four must have the same length.
+pub fn sort_pairs_into<K: Element, V: Plain>(
+    res: &Resources,
+    keys: View<'_, K>,
+    values: View<'_, V>,
+    keys_out: ViewMut<'_, K>,
+    values_out: ViewMut<'_, V>,
+    options: &SortOptions,
+) -> Result<()> {
+    check_len("values", values.len(), keys.len())?;
+    check_len("keys_out", keys_out.len(), keys.len())?;
+    check_len("values_out", values_out.len(), keys.len())?;
+    let (ranks, len) = (Ranks::new(K::TYPE, options)?, keys.len());
+    let (keys, keys_out) = (Some(keys.cast()), Some(keys_out.cast()));
+    if travels_with_key::<V>() {
+        let values = Some(Values { width: size_of::<V>(), input: Some(values.cast()), out: values_out.cast() });
+        return Job { ranks, keys, keys_out, values }.run(res);
+    }
+    let mut order = Order::scratch(res, len)?;
+    Job { ranks, keys, keys_out, values: Some(order.positions().into()) }.run(res)?;
+    // SAFETY: The order is a permutation of the rows, of which there are as many values.
+    with_order!(order, order => unsafe { gather_unchecked_into(res, values, order.view(), values_out) })
+}
+
+/// A view of such values is aligned for their size, since it starts a whole number of them into its buffer.
+const fn travels_with_key<V>() -> bool {
+    matches!(size_of::<V>(), 1 | 2 | 4 | 8)
+}
+
+/// `order` must have a position for each row, and `spare` room for them all.
+fn reorder<T: Plain>(res: &Resources, mut rows: ViewMut<'_, T>, order: &Order, spare: &mut Buffer<u8>) -> Result<()> {
+    let mut copy = spare.slice_mut(..rows.len() * size_of::<T>()).cast();
+    copy.copy_from(res, rows.view())?;
+    // SAFETY: The order is a permutation of the rows.
+    with_order!(order, order => unsafe { gather_unchecked_into(res, copy.view(), order.view(), rows.reborrow()) })
+}

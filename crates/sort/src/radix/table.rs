@@ -1,0 +1,67 @@
+//! The order of a table: a stable sort by each key column, from the last to the first. A column with nulls counts as
+//! two, its validity and then its values, with every null as a zero.
+
+use super::job::{Job, Ranks};
+use super::order::{Positions, check_reach};
+use super::refinement::Refinement;
+use crate::{AnyColumn, Buffer, DataType, Error, Position, Resources, Result, SortOptions, ViewMut, check_len};
+
+/// The positions of a table's rows, in order of its first key column, then of its second, and so on. Each column has
+/// its own options. Rows that tie in all of them go to the lower position.
+///
+/// There must be at least one column, and all must be equally long. It takes up to 2^32 rows. Scratch memory is that of
+/// [`sort_order`](crate::sort_order) on the widest column.
+///
+/// ```
+/// # use warpline_sort::{Buffer, Device, Resources, SortOptions, table_order};
+/// let res = Resources::new(&Device::from_env()?)?;
+/// let years = Buffer::from_host(&res, &[2021u16, 2020, 2021, 2020])?;
+/// let prices = Buffer::from_host(&res, &[1.5f64, 2.0, 9.0, 4.0])?;
+/// let by = [((&years).into(), SortOptions::new()), ((&prices).into(), SortOptions::new().descending())];
+/// assert_eq!(table_order(&res, &by)?.to_vec(&res)?, [3, 1, 2, 0]);
+/// # Ok::<(), warpline_sort::Error>(())
+/// ```
+pub fn table_order(res: &Resources, keys: &[(AnyColumn<'_>, SortOptions)]) -> Result<Buffer<u32>> {
+    let mut order = Buffer::scratch(res, count_rows::<u32>(keys)?)?;
+    order_rows(res, keys, Positions::new(order.view_mut()))?;
+    Ok(order)
+}
+
+/// [`table_order`] into `order`, which must be as long as the columns. Positions of 64 bits take any number of rows.
+pub fn table_order_into<P: Position>(
+    res: &Resources,
+    keys: &[(AnyColumn<'_>, SortOptions)],
+    order: ViewMut<'_, P>,
+) -> Result<()> {
+    check_len("order", order.len(), count_rows::<P>(keys)?)?;
+    order_rows(res, keys, Positions::new(order))
+}
+
+fn count_rows<P: Position>(keys: &[(AnyColumn<'_>, SortOptions)]) -> Result<usize> {
+    let (first, _) = keys.first().ok_or_else(|| Error::invalid("keys", "must hold at least one column"))?;
+    let rows = first.len();
+    if let Some(position) = keys.iter().position(|(column, _)| column.len() != rows) {
+        let problem = format!("it has {} rows, but the first has {rows}", keys[position].0.len());
+        return Err(Error::InvalidData { what: "key columns", position, problem });
+    }
+    check_reach::<P>(rows).map(|()| rows)
+}
+
+/// There is at least one column, and `order` is as long as each.
+pub(super) fn order_rows(res: &Resources, keys: &[(AnyColumn<'_>, SortOptions)], mut order: Positions) -> Result<()> {
+    for (done, &(column, options)) in keys.iter().rev().enumerate() {
+        let AnyColumn { bytes, data_type, validity } = column;
+        let (ranks, is_first) = (Ranks::new(data_type, &options)?, done == 0);
+        if is_first && validity.is_none() {
+            Job { ranks, keys: Some(bytes), keys_out: None, values: Some(order.reborrow().into()) }.run(res)?;
+        } else {
+            Refinement { ranks, keys: Some(bytes), validity, is_first }.run(res, order.reborrow())?;
+        }
+        if validity.is_some() {
+            let ranks =
+                Ranks::new(DataType::U8, &SortOptions { descending: !options.nulls_first, ..Default::default() })?;
+            Refinement { ranks, keys: None, validity, is_first: false }.run(res, order.reborrow())?;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,83 @@
+//! Sizes that only a GPU sorts in good time.
+
+use rayon::prelude::*;
+use warpline_sort::{Buffer, Plain, Resources, SortOptions, View, sort_keys, sort_order_into};
+
+use crate::common::resources;
+use crate::oracle::masked;
+
+/// `small` under the checker.
+pub fn sized<T>(full: T, small: T) -> T {
+    if std::env::var("WARPLINE_TEST_SIZE").is_ok_and(|size| size == "small") { small } else { full }
+}
+
+/// A pattern of an odd length over and over, so that no two tiles are alike.
+struct Repeated {
+    pattern: Vec<u8>,
+    len: usize,
+}
+
+impl Repeated {
+    fn past_32_bits() -> Self {
+        Self { pattern: masked(sized(10_000_019, 1001), !0, 1), len: sized(1 << 32, 1 << 14) + 5 }
+    }
+
+    fn upload(&self, res: &Resources) -> Buffer<u8> {
+        let pattern = Buffer::from_host(res, &self.pattern).unwrap();
+        let mut bytes = Buffer::with_capacity(res, self.len).unwrap();
+        while bytes.len() < self.len {
+            bytes.extend_from(res, pattern.slice(..pattern.len().min(self.len - bytes.len()))).unwrap();
+        }
+        bytes
+    }
+
+    /// For each byte, its places in the pattern.
+    fn places(&self) -> Vec<Vec<usize>> {
+        let mut places = vec![Vec::new(); 256];
+        self.pattern.iter().enumerate().for_each(|(place, &byte)| places[usize::from(byte)].push(place));
+        places
+    }
+
+    fn count(&self, places: &[usize]) -> usize {
+        let period = self.pattern.len();
+        self.len / period * places.len() + places.partition_point(|&place| place < self.len % period)
+    }
+
+    /// Downloads each byte's part of a sorted result, for `check` to look at with that byte and its places.
+    fn check_runs<T: Plain>(&self, res: &Resources, result: View<'_, T>, check: impl Fn(u8, &[usize], &[T]) -> bool) {
+        let (mut start, mut run) = (0, Vec::new());
+        for (byte, places) in (0..=u8::MAX).zip(self.places()) {
+            run.resize(self.count(&places), T::zeroed());
+            result.slice(start..start + run.len()).copy_to_host(res, &mut run).unwrap();
+            assert!(check(byte, &places, &run), "the run of {byte}, from {start} on");
+            start += run.len();
+        }
+        assert_eq!(start, self.len);
+    }
+}
+
+#[test]
+#[ignore = "needs a GPU with 10 GiB"]
+fn more_than_2_to_the_32_bytes_sort_with_exact_counts() {
+    let (res, bytes) = (resources(), Repeated::past_32_bits());
+    let mut keys = bytes.upload(&res);
+    sort_keys(&res, keys.view_mut(), &SortOptions::new()).unwrap();
+    bytes.check_runs(&res, keys.view(), |byte, _, run| {
+        run.par_chunks(1 << 16).all(|run| run.iter().all(|&key| key == byte))
+    });
+}
+
+#[test]
+#[ignore = "needs a GPU with 40 GiB"]
+fn the_order_of_more_than_2_to_the_32_rows_is_stable() {
+    let (res, bytes) = (resources(), Repeated::past_32_bits());
+    let mut order = Buffer::filled(&res, bytes.len, u64::MAX).unwrap();
+    sort_order_into(&res, &bytes.upload(&res), order.view_mut(), &SortOptions::new()).unwrap();
+    let period = bytes.pattern.len();
+    bytes.check_runs(&res, order.view(), |_, places, run| {
+        let is_right = |(lap, rows): (usize, &[u64])| {
+            rows.iter().zip(places).all(|(&row, place)| row as usize == lap * period + place)
+        };
+        run.par_chunks(places.len().max(1)).enumerate().all(is_right)
+    });
+}
