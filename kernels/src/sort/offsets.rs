@@ -1,8 +1,8 @@
 //! The offsets of segments.
 
-use crate::common::{PTX, TYPES, WARP};
+use crate::common::{TYPES, WARP};
 
 sources! {
     OFFSETS = "sort/offsets/offsets.cuh", [TYPES];
-    CHECK_OFFSETS = "sort/offsets/check_offsets.cu", [OFFSETS, PTX, WARP];
+    CHECK_OFFSETS = "sort/offsets/check_offsets.cu", [OFFSETS, WARP];
 }

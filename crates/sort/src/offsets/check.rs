@@ -1,11 +1,14 @@
 //! Validation in one pass and one wait.
 
 use rayon::prelude::*;
-use warpline_device::{Backend, Cpu, Gpu, In, Kernel, Out, kernel_params};
+use warpline_device::{Backend, Cpu, Gpu, Grid, In, Kernel, Out, kernel_params};
 use warpline_kernels::sort::offsets as source;
 
-use super::Offsets;
-use crate::{Buffer, DataType, Error, Resources, Result, tiling::thread_for_each};
+use super::{Offsets, SIZE_CLASSES};
+use crate::{Buffer, DataType, Error, Resources, Result};
+
+const THREADS: u32 = 256;
+const BLOCKS_PER_MULTIPROCESSOR: usize = 8;
 
 kernel_params! {
     pub(super) struct CheckOffsetsParams<'a> {
@@ -71,13 +74,17 @@ fn survey_on_cpu<'a>(cpu: &Cpu, offsets: Offsets<'a>, greatest: usize) -> Result
 }
 
 fn survey_on_gpu<'a>(res: &Resources, gpu: &Gpu, offsets: Offsets<'a>, greatest: u64) -> Result<Survey<'a>> {
-    let mut found = Buffer::filled(res, 4, 0u64)?;
+    let mut found = Buffer::filled(res, 4 + SIZE_CLASSES, 0u64)?;
     let ((bytes, width), segments) = (offsets.read(gpu)?, offsets.segments());
     let params =
         CheckOffsetsParams { offsets: bytes, found: found.write(gpu)?, segments: segments as u64, greatest, width };
-    // SAFETY: The kernel reads `segments + 1` offsets of that width, and writes the four zeroed words of `found`.
-    unsafe { gpu.launch(&CHECK_OFFSETS, 0, thread_for_each(segments + 1), params) }?;
+    // A block counts in 32 bits.
+    let blocks = (BLOCKS_PER_MULTIPROCESSOR * gpu.multiprocessors()).max(segments.div_ceil(1 << 31));
+    let grid = Grid::new(blocks.min(segments / THREADS as usize + 1), THREADS);
+    // SAFETY: The kernel reads `segments + 1` offsets of that width. `found` is zeroed, with a word for each result.
+    unsafe { gpu.launch(&CHECK_OFFSETS, 0, grid, params) }?;
     let found = found.to_vec(res)?;
     let [fault, longest, first, last] = [0, 1, 2, 3].map(|i| found[i] as usize);
-    Ok(((fault != 0).then_some(!fault), Offsets { first, last, longest, ..offsets }))
+    let census = Some(std::array::from_fn(|class| found[4 + class] as usize));
+    Ok(((fault != 0).then_some(!fault), Offsets { first, last, longest, census, ..offsets }))
 }

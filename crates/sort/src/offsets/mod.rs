@@ -10,6 +10,13 @@ use crate::{DataType, Element, Error, Resources, Result, View};
 
 pub(crate) static KERNELS: crate::Kernels = &[&check::CHECK_OFFSETS];
 
+/// As in `sort/offsets/offsets.cuh`: class `c` holds the lengths above `2^(c - 1)` and up to `2^c`.
+pub(crate) const SIZE_CLASSES: usize = 16;
+
+pub(crate) fn size_class(len: usize) -> usize {
+    ((usize::BITS - len.saturating_sub(1).leading_zeros()) as usize).min(SIZE_CLASSES - 1)
+}
+
 /// An integer of 32 or 64 bits, as offsets and positions are.
 pub trait Position: Element {}
 
@@ -28,6 +35,8 @@ pub struct Offsets<'a> {
     first: usize,
     last: usize,
     longest: usize,
+    /// The number of segments in each size class, if a GPU has counted them.
+    census: Option<[usize; SIZE_CLASSES]>,
 }
 
 impl<'a> Offsets<'a> {
@@ -45,7 +54,7 @@ impl<'a> Offsets<'a> {
     /// longer than `longest`: kernels index memory by them.
     #[doc(hidden)]
     pub unsafe fn new_unchecked<P: Position>(offsets: View<'a, P>, rows: Range<usize>, longest: usize) -> Self {
-        Self { bytes: offsets.cast(), data_type: P::TYPE, first: rows.start, last: rows.end, longest }
+        Self { bytes: offsets.cast(), data_type: P::TYPE, first: rows.start, last: rows.end, longest, census: None }
     }
 
     /// The number of segments.
@@ -61,6 +70,16 @@ impl<'a> Offsets<'a> {
     /// No segment is longer.
     pub(crate) fn longest(&self) -> usize {
         self.longest
+    }
+
+    /// No more segments are in this size class.
+    pub(crate) fn most_in_class(&self, class: usize) -> usize {
+        match self.census {
+            Some(census) => census[class],
+            None if class > size_class(self.longest) => 0,
+            None if class == 0 => self.segments(),
+            None => self.segments().min(self.rows().len() >> (class - 1)),
+        }
     }
 
     /// Fails, with the lowest offset that passes the end, unless they fit a column of `len` rows.

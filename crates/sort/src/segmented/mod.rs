@@ -1,3 +1,143 @@
-//! Sorting each segment.
+//! The stable sort of each segment.
 
-pub(crate) static KERNELS: crate::Kernels = &[];
+mod cpu;
+mod cuda;
+mod lists;
+mod task;
+
+pub use lists::{ListItems, sort_lists};
+pub(crate) use task::Task;
+
+use crate::{Buffer, Column, Element, Offsets, Plain, Position, Resources, Result, SortOptions, View, ViewMut};
+use crate::{Error, check_len};
+
+pub(crate) static KERNELS: crate::Kernels = cuda::KERNELS;
+
+/// Sorts the keys of each segment in place. Equal keys keep their order, and rows outside the offsets stay put.
+///
+/// No segmented sort waits for the GPU, except to name an offset that passes the end of the keys. Scratch memory is 8
+/// bytes for each segment of over 16 rows. A segment of over 16,384 rows (8,192 with 8-byte keys) adds a copy of the
+/// rows, and a fifth of a byte for each.
+///
+/// ```
+/// # use warpline_sort::{Buffer, Device, Offsets, Resources, SortOptions, segmented_sort_keys};
+/// let res = Resources::new(&Device::from_env()?)?;
+/// let mut keys = Buffer::from_host(&res, &[9, 3, -1, 2, 8, 7, 0])?;
+/// let offsets = Buffer::from_host(&res, &[1u32, 4, 4, 6])?;
+/// let offsets = Offsets::new(&res, offsets.view())?;
+/// segmented_sort_keys(&res, keys.view_mut(), offsets, &SortOptions::new())?;
+/// assert_eq!(keys.to_vec(&res)?, [9, -1, 2, 3, 7, 8, 0]);
+/// # Ok::<(), warpline_sort::Error>(())
+/// ```
+pub fn segmented_sort_keys<K: Element>(
+    res: &Resources,
+    keys: ViewMut<'_, K>,
+    offsets: Offsets<'_>,
+    options: &SortOptions,
+) -> Result<()> {
+    Task { keys_out: Some(keys.cast()), ..Task::new(K::TYPE, offsets, options) }.run(res)
+}
+
+/// [`segmented_sort_keys`] into `keys_out`, which must be as long as `keys`. Rows outside the offsets are copied.
+pub fn segmented_sort_keys_into<K: Element>(
+    res: &Resources,
+    keys: View<'_, K>,
+    offsets: Offsets<'_>,
+    keys_out: ViewMut<'_, K>,
+    options: &SortOptions,
+) -> Result<()> {
+    check_len("keys_out", keys_out.len(), keys.len())?;
+    Task { keys: Some(keys.cast()), keys_out: Some(keys_out.cast()), ..Task::new(K::TYPE, offsets, options) }.run(res)
+}
+
+/// [`segmented_sort_keys`], moving a value with each key.
+///
+/// ```
+/// # use warpline_sort::{Buffer, Device, Offsets, Resources, SortOptions, segmented_sort_pairs};
+/// let res = Resources::new(&Device::from_env()?)?;
+/// let mut keys = Buffer::from_host(&res, &[0.5f32, 2.0, 0.5, 1.0, 3.0])?;
+/// let mut values = Buffer::from_host(&res, b"abcde")?;
+/// let offsets = Buffer::from_host(&res, &[0i64, 3, 5])?;
+/// let offsets = Offsets::new(&res, offsets.view())?;
+/// segmented_sort_pairs(&res, keys.view_mut(), values.view_mut(), offsets, &SortOptions::new().descending())?;
+/// assert_eq!(values.to_vec(&res)?, b"baced");
+/// # Ok::<(), warpline_sort::Error>(())
+/// ```
+pub fn segmented_sort_pairs<K: Element, V: Plain>(
+    res: &Resources,
+    keys: ViewMut<'_, K>,
+    values: ViewMut<'_, V>,
+    offsets: Offsets<'_>,
+    options: &SortOptions,
+) -> Result<()> {
+    check_len("values", values.len(), keys.len())?;
+    Task { keys_out: Some(keys.cast()), ..Task::new(K::TYPE, offsets, options) }.with_values_out(values).run(res)
+}
+
+/// [`segmented_sort_pairs`] into `keys_out` and `values_out`. All four must have the same length.
+pub fn segmented_sort_pairs_into<K: Element, V: Plain>(
+    res: &Resources,
+    keys: View<'_, K>,
+    values: View<'_, V>,
+    offsets: Offsets<'_>,
+    keys_out: ViewMut<'_, K>,
+    values_out: ViewMut<'_, V>,
+    options: &SortOptions,
+) -> Result<()> {
+    check_len("values", values.len(), keys.len())?;
+    check_len("keys_out", keys_out.len(), keys.len())?;
+    check_len("values_out", values_out.len(), keys.len())?;
+    let (keys, values, keys_out) = (Some(keys.cast()), Some(values.cast()), Some(keys_out.cast()));
+    Task { keys, values, keys_out, ..Task::new(K::TYPE, offsets, options) }.with_values_out(values_out).run(res)
+}
+
+/// The number of the row that a stable sort of each segment would put in each place. Keys may be null.
+///
+/// Rows are numbered from the start of the column, so that the order can be gathered by. It takes up to 2^32 rows.
+/// Scratch memory is that of [`segmented_sort_pairs`], with a second copy of the keys where it has a first.
+///
+/// ```
+/// # use warpline_sort::{Buffer, ColumnBuffer, Device, Offsets, Resources, SortOptions, segmented_sort_order};
+/// let res = Resources::new(&Device::from_env()?)?;
+/// let keys = ColumnBuffer::from_host(&res, &[Some(4u8), None, Some(1), Some(7), Some(5)])?;
+/// let offsets = Buffer::from_host(&res, &[0i32, 3, 5])?;
+/// let order = segmented_sort_order(&res, &keys, Offsets::new(&res, offsets.view())?, &SortOptions::new())?;
+/// assert_eq!(order.to_vec(&res)?, [2, 0, 1, 4, 3]);
+/// # Ok::<(), warpline_sort::Error>(())
+/// ```
+pub fn segmented_sort_order<'a, K: Element>(
+    res: &Resources,
+    keys: impl Into<Column<'a, K>>,
+    offsets: Offsets<'_>,
+    options: &SortOptions,
+) -> Result<Buffer<u32>> {
+    let keys = keys.into();
+    check_reach::<u32>(keys.len())?;
+    let mut order = Buffer::scratch(res, keys.len())?;
+    segmented_sort_order_into(res, keys, offsets, order.view_mut(), options)?;
+    Ok(order)
+}
+
+/// [`segmented_sort_order`] into `order`, which must be as long as `keys`, and of a type that can number them.
+pub fn segmented_sort_order_into<'a, K: Element, P: Position>(
+    res: &Resources,
+    keys: impl Into<Column<'a, K>>,
+    offsets: Offsets<'_>,
+    order: ViewMut<'_, P>,
+    options: &SortOptions,
+) -> Result<()> {
+    let Column { values: keys, validity } = keys.into();
+    check_len("order", order.len(), keys.len())?;
+    check_reach::<P>(keys.len())?;
+    Task { keys: Some(keys.cast()), validity, ..Task::new(K::TYPE, offsets, options) }.with_values_out(order).run(res)
+}
+
+/// Fails unless a `P` can number `len` rows.
+pub(crate) fn check_reach<P: Position>(len: usize) -> Result<()> {
+    let bits = 8 * size_of::<P>() - usize::from(P::TYPE.is_signed_integer());
+    if len as u128 <= 1 << bits {
+        return Ok(());
+    }
+    let problem = format!("has {len} rows, but {} positions reach 2^{bits}; write to 64-bit positions", P::TYPE);
+    Err(Error::invalid("keys", problem))
+}

@@ -1,0 +1,93 @@
+//! Which kernel takes which segments, and how long the lists of work can grow. Pure arithmetic.
+
+use std::{array, ops::RangeInclusive};
+
+use warpline_device::Grid;
+
+use crate::{Offsets, SIZE_CLASSES, size_class};
+
+/// The size class of `kLongest` in `sort_tiny.cu`.
+pub(super) const TINY_CLASS: usize = 4;
+/// The size class that one warp sorts, and `kJoinedClass` in `plan_runs.cu`.
+const WARP_CLASS: usize = 10;
+/// That of a block of 512 threads.
+const BLOCK_CLASS: usize = 14;
+const SHORTEST_CHUNK: usize = 1 << 14;
+/// One thread adds up a digit's counts over all the chunks of a run.
+const MOST_CHUNKS_IN_A_RUN: usize = 4096;
+
+#[derive(Clone, Copy)]
+pub(super) struct Widths {
+    pub key: usize,
+    /// No part of a value is wider.
+    pub part: usize,
+}
+
+impl Widths {
+    pub fn new(key: usize, value: usize) -> Self {
+        Self { key, part: if value == 0 { 0 } else { 1 << value.trailing_zeros().min(3) } }
+    }
+
+    /// The layout at the top of `sort_pieces`.
+    fn shared_bytes(self, class: usize, warps: usize) -> usize {
+        let buffer = if class > WARP_CLASS { self.part.max(4) } else { self.part };
+        warps * 32 * (8 + 33 * self.key + 34 * 2 + 32 * buffer)
+    }
+}
+
+pub(super) struct Classes {
+    widths: Widths,
+    longest: usize,
+    /// The greatest class that a block sorts. A longer segment is a run, which is split first.
+    pub last: usize,
+    /// Whether one launch takes every segment, with no list.
+    pub is_uniform: bool,
+    pub has_tiny: bool,
+    /// No list of pieces grows longer.
+    pub most_pieces: [usize; SIZE_CLASSES],
+    /// No round has more runs, or more chunks.
+    pub most_runs: usize,
+    pub chunk_rows: usize,
+    pub rounds: usize,
+}
+
+impl Classes {
+    pub fn new(offsets: &Offsets<'_>, widths: Widths, has_nulls: bool, shared_limit: usize) -> Self {
+        let fits = |&class: &usize| widths.shared_bytes(class, 1 << (class - WARP_CLASS)) <= shared_limit;
+        let last = (WARP_CLASS..=BLOCK_CLASS).rfind(fits).unwrap_or(WARP_CLASS);
+        let (longest, top) = (offsets.longest(), size_class(offsets.longest()));
+        let most_in = |classes: RangeInclusive<usize>| classes.map(|class| offsets.most_in_class(class)).sum::<usize>();
+        let is_mostly_top = offsets.rows().len() as u128 * 2 >= offsets.segments() as u128 * (1 << top);
+
+        let long_segments = most_in(last + 1..=SIZE_CLASSES - 1);
+        let long_rows = long_segments.saturating_mul(longest).min(offsets.rows().len());
+        // One round for each digit, and one to carry rows from the spare copy to the output.
+        let rounds = if long_rows == 0 { 0 } else { widths.key + usize::from(has_nulls) + 1 };
+        let most_runs = (long_rows >> last) + if has_nulls { long_segments } else { 0 };
+        let most_pieces = array::from_fn(|class| match class {
+            _ if class <= TINY_CLASS || class > last => 0,
+            ..WARP_CLASS => offsets.most_in_class(class),
+            // Between two long buckets, or the ends of a run, there may be one piece of any length.
+            WARP_CLASS => offsets.most_in_class(class) + (long_rows >> (class - 1)) + 2 * rounds * most_runs,
+            _ => offsets.most_in_class(class) + (long_rows >> (class - 1)),
+        });
+        Self {
+            widths,
+            longest,
+            last,
+            is_uniform: (TINY_CLASS + 1..=last).contains(&top) && is_mostly_top,
+            has_tiny: most_in(0..=TINY_CLASS) > 0,
+            most_pieces,
+            most_runs,
+            chunk_rows: (longest / MOST_CHUNKS_IN_A_RUN).next_multiple_of(SHORTEST_CHUNK).max(SHORTEST_CHUNK),
+            rounds,
+        }
+    }
+
+    /// For `sort_pieces` on up to `pieces` of a class, in no more than about `most_warps`.
+    pub fn grid(&self, class: usize, pieces: usize, most_warps: usize) -> Grid {
+        let warps = self.longest.min(1 << class).div_ceil(1 << WARP_CLASS);
+        let blocks = pieces.div_ceil(1 << WARP_CLASS.saturating_sub(class)).min(most_warps.div_ceil(warps));
+        Grid::new(blocks, 32 * warps as u32).shared(self.widths.shared_bytes(class, warps))
+    }
+}

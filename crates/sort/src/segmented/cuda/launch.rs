@@ -1,0 +1,166 @@
+//! The memory of a segmented sort, and the one parameter struct that its kernels share.
+
+use warpline_device::{Gpu, Grid, In, Kernel, Out, kernel_params};
+
+use super::classes::{Classes, TINY_CLASS};
+use crate::{Bitmap, Buffer, KeyOrder, Resources, Result, SIZE_CLASSES, Task, View, ViewMut};
+
+pub(super) const DIGITS: usize = 256;
+/// The size of `Run` in `work.cuh`.
+const RUN_WORDS: usize = 5;
+
+kernel_params! {
+    pub(super) struct SegmentedParams<'a> {
+        /// These four are null where those of [`Task`] are `None`, but for `keys_out` with `only_order`.
+        keys: In<'a, u8>,
+        values: In<'a, u8>,
+        keys_out: Out<'a, u8>,
+        values_out: Out<'a, u8>,
+        spare_keys: Out<'a, u8>,
+        spare_values: Out<'a, u8>,
+        validity: In<'a, u8>,
+        offsets: In<'a, u8>,
+        /// The end of each size class's list in `pieces`, and then each round's numbers of runs and of chunks.
+        counters: Out<'a, u64>,
+        /// Null where the segments are uniform.
+        pieces: Out<'a, u64>,
+        runs: Out<'a, u64>,
+        run_of_chunk: Out<'a, u32>,
+        digit_counts: Out<'a, u64>,
+        segments: u64,
+        first_row: u64,
+        most_runs: u64,
+        chunk_rows: u64,
+        /// Where the list of `size_class` starts.
+        first_piece: u64,
+        size_class: u32,
+        round: u32,
+        longest_tiny: u32,
+        longest_piece: u32,
+        key_bits: u32,
+        value_bytes: u32,
+        offset_width: u32,
+        first_bit: u32,
+        order: u32,
+        nulls_first: u32,
+        only_order: u32,
+    }
+}
+
+pub(super) type SegmentedKernel = Kernel<SegmentedParams<'static>>;
+
+/// What a launch works on.
+#[derive(Clone, Copy)]
+pub(super) enum Step {
+    Segments,
+    Round(usize),
+    Class(usize),
+}
+
+pub(super) struct Launcher<'a> {
+    gpu: &'a Gpu,
+    task: Task<'a>,
+    classes: &'a Classes,
+    list_starts: [u64; SIZE_CLASSES],
+    own_keys: Option<Buffer<u8>>,
+    spare_keys: Option<Buffer<u8>>,
+    spare_values: Option<Buffer<u8>>,
+    counters: Option<Buffer<u64>>,
+    pieces: Option<Buffer<u64>>,
+    runs: Option<Buffer<u64>>,
+    run_of_chunk: Option<Buffer<u32>>,
+    digit_counts: Option<Buffer<u64>>,
+}
+
+fn scratch<T: crate::Plain>(res: &Resources, len: usize) -> Result<Option<Buffer<T>>> {
+    (len > 0).then(|| Buffer::scratch(res, len)).transpose()
+}
+
+fn read<'a>(view: Option<View<'a, u8>>, gpu: &Gpu) -> Result<In<'a, u8>> {
+    view.map_or(Ok(In::null()), |view| view.read(gpu))
+}
+
+fn write<'a, T: crate::Plain>(buffer: &'a mut Option<Buffer<T>>, gpu: &Gpu) -> Result<Out<'a, T>> {
+    buffer.as_mut().map_or(Ok(Out::null()), |buffer| buffer.write(gpu))
+}
+
+impl<'a> Launcher<'a> {
+    /// Allocates all that the sort needs.
+    pub fn new(res: &Resources, gpu: &'a Gpu, task: Task<'a>, classes: &'a Classes) -> Result<Self> {
+        let (mut list_starts, mut pieces) = ([0; SIZE_CLASSES], 0);
+        for (start, most) in list_starts.iter_mut().zip(classes.most_pieces).filter(|_| !classes.is_uniform) {
+            *start = pieces as u64;
+            pieces += most;
+        }
+        let counters = [&list_starts[..], &vec![0; 2 * (classes.rounds + 1)]].concat();
+        let rows = if classes.rounds > 0 { task.offsets.rows().len() } else { 0 };
+        // The first split of a separate input goes to the output.
+        let spare_rows = if task.keys.is_some() && classes.rounds == 2 { 0 } else { rows };
+        Ok(Self {
+            own_keys: scratch(res, if task.keys_out.is_none() { rows * task.key_type.width() } else { 0 })?,
+            spare_keys: scratch(res, spare_rows * task.key_type.width())?,
+            spare_values: scratch(res, spare_rows * task.value_bytes)?,
+            counters: (pieces > 0).then(|| Buffer::from_host(res, &counters)).transpose()?,
+            pieces: scratch(res, pieces)?,
+            runs: scratch(res, 2 * classes.most_runs * RUN_WORDS)?,
+            run_of_chunk: scratch(res, 2 * classes.most_runs)?,
+            digit_counts: scratch(res, classes.most_runs * DIGITS)?,
+            gpu,
+            task,
+            classes,
+            list_starts,
+        })
+    }
+
+    /// # Safety
+    /// The grid must be the one that the kernel's opening comment asks for, and the kernels that fill its lists must
+    /// have been launched.
+    pub unsafe fn launch(
+        &mut self,
+        kernel: &'static SegmentedKernel,
+        variant: usize,
+        grid: Grid,
+        step: Step,
+    ) -> Result<()> {
+        let Self { gpu, task, classes, .. } = self;
+        let ((validity, first_bit), (offsets, offset_width)) =
+            (Bitmap::read(task.validity, gpu)?, task.offsets.read(gpu)?);
+        let only_order = task.keys_out.is_none().into();
+        let keys_out = task.keys_out.as_mut().map(ViewMut::reborrow).or(self.own_keys.as_mut().map(Buffer::view_mut));
+        let size_class = if let Step::Class(class) = step { class } else { 0 };
+        let params = SegmentedParams {
+            keys: read(task.keys, gpu)?,
+            values: read(task.values, gpu)?,
+            keys_out: keys_out.map_or(Ok(Out::null()), |keys| keys.write(gpu))?,
+            values_out: task.values_out.as_mut().map_or(Ok(Out::null()), |values| values.reborrow().write(gpu))?,
+            spare_keys: write(&mut self.spare_keys, gpu)?,
+            spare_values: write(&mut self.spare_values, gpu)?,
+            validity,
+            offsets,
+            counters: write(&mut self.counters, gpu)?,
+            pieces: write(&mut self.pieces, gpu)?,
+            runs: write(&mut self.runs, gpu)?,
+            run_of_chunk: write(&mut self.run_of_chunk, gpu)?,
+            digit_counts: write(&mut self.digit_counts, gpu)?,
+            segments: task.offsets.segments() as u64,
+            first_row: task.offsets.rows().start as u64,
+            most_runs: classes.most_runs as u64,
+            chunk_rows: classes.chunk_rows as u64,
+            first_piece: self.list_starts[size_class],
+            size_class: size_class as u32,
+            round: if let Step::Round(round) = step { round as u32 } else { 0 },
+            longest_tiny: 1 << TINY_CLASS,
+            longest_piece: 1 << classes.last,
+            key_bits: 8 * task.key_type.width() as u32,
+            value_bytes: task.value_bytes as u32,
+            offset_width,
+            first_bit,
+            order: KeyOrder::new(task.key_type, &task.options).code(),
+            nulls_first: task.options.nulls_first.into(),
+            only_order,
+        };
+        // SAFETY: The offsets are validated and fit the columns, which have one length. `new` gave each list the room
+        // that `Classes` bounds it by, and each copy of the rows that a round can reach. The caller vouches for the rest.
+        unsafe { gpu.launch(kernel, variant, grid, params) }
+    }
+}

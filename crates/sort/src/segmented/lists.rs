@@ -1,0 +1,101 @@
+//! Sorting the lists of an Arrow list column.
+
+use super::{Task, segmented_sort_keys};
+use crate::{AnyColumn, AnyColumnBuffer, Bitmap, BitmapBuffer, Bool, Buffer, Column, ColumnBuffer, Element};
+use crate::{Offsets, Resources, Result, SortOptions};
+
+/// The items of a list column, which Arrow calls its child array.
+///
+/// | Items | Sorted |
+/// |---|---|
+/// | [`Column`] | [`ColumnBuffer`] |
+/// | [`AnyColumn`] | [`AnyColumnBuffer`] |
+/// | Packed booleans and their validity: `(Bitmap, Option<Bitmap>)` | `(BitmapBuffer, Option<BitmapBuffer>)` |
+pub trait ListItems: sealed::Sealed {
+    /// The same kind of items, owning their memory.
+    type Sorted;
+
+    #[doc(hidden)]
+    fn sorted(self, res: &Resources, offsets: Offsets<'_>, options: &SortOptions) -> Result<Self::Sorted>;
+}
+
+mod sealed {
+    pub trait Sealed {}
+}
+
+/// Sorts each list of an Arrow list column, and returns the new items.
+///
+/// No list changes its length or its place, so the column's offsets and its own validity serve the result as they
+/// are, whether it is sliced or has null lists. Items outside the offsets are copied, and those that a null list
+/// hides are sorted like any others. Arrow orders floats by [`SortOptions::total_order`].
+///
+/// Scratch memory is that of [`segmented_sort_keys`], and 2 bytes for each item that is a bit or may be null.
+/// `examples/sort_lists.rs` takes an arrow-rs array and hands one back.
+///
+/// ```
+/// # use warpline_sort::{Buffer, ColumnBuffer, Device, Offsets, Resources, SortOptions, sort_lists};
+/// let res = Resources::new(&Device::from_env()?)?;
+/// // [[3, null, 1], [], [5, 4]]
+/// let items = ColumnBuffer::from_host(&res, &[Some(3), None, Some(1), Some(5), Some(4)])?;
+/// let offsets = Buffer::from_host(&res, &[0i32, 3, 3, 5])?;
+/// let sorted = sort_lists(&res, items.view(), Offsets::new(&res, offsets.view())?, &SortOptions::new())?;
+/// assert_eq!(sorted.view().to_vec(&res)?, [Some(1), Some(3), None, Some(4), Some(5)]);
+/// # Ok::<(), warpline_sort::Error>(())
+/// ```
+pub fn sort_lists<I: ListItems>(
+    res: &Resources,
+    items: I,
+    offsets: Offsets<'_>,
+    options: &SortOptions,
+) -> Result<I::Sorted> {
+    let _span = tracing::debug_span!("sort_lists", lists = offsets.segments()).entered();
+    items.sorted(res, offsets, options)
+}
+
+impl sealed::Sealed for AnyColumn<'_> {}
+
+impl ListItems for AnyColumn<'_> {
+    type Sorted = AnyColumnBuffer;
+
+    fn sorted(self, res: &Resources, offsets: Offsets<'_>, options: &SortOptions) -> Result<AnyColumnBuffer> {
+        let validity = self.validity.map(|validity| sorted_validity(res, validity, offsets, options)).transpose()?;
+        let mut bytes = Buffer::scratch(res, self.bytes.len())?;
+        let task = Task::new(self.data_type, offsets, options);
+        Task { keys: Some(self.bytes), validity: self.validity, keys_out: Some(bytes.view_mut()), ..task }.run(res)?;
+        Ok(AnyColumnBuffer { bytes, data_type: self.data_type, validity })
+    }
+}
+
+impl<T: Element> sealed::Sealed for Column<'_, T> {}
+
+impl<T: Element> ListItems for Column<'_, T> {
+    type Sorted = ColumnBuffer<T>;
+
+    fn sorted(self, res: &Resources, offsets: Offsets<'_>, options: &SortOptions) -> Result<ColumnBuffer<T>> {
+        AnyColumn::from(self).sorted(res, offsets, options)?.into_typed()
+    }
+}
+
+impl sealed::Sealed for (Bitmap<'_>, Option<Bitmap<'_>>) {}
+
+impl ListItems for (Bitmap<'_>, Option<Bitmap<'_>>) {
+    type Sorted = (BitmapBuffer, Option<BitmapBuffer>);
+
+    fn sorted(self, res: &Resources, offsets: Offsets<'_>, options: &SortOptions) -> Result<Self::Sorted> {
+        let sorted = Column::<Bool>::new(self.0.unpack(res)?.view(), self.1)?.sorted(res, offsets, options)?;
+        Ok((BitmapBuffer::pack(res, sorted.values.view())?, sorted.validity))
+    }
+}
+
+/// A sort gathers each list's nulls at one end, and so does sorting their bits.
+fn sorted_validity(
+    res: &Resources,
+    validity: Bitmap<'_>,
+    offsets: Offsets<'_>,
+    options: &SortOptions,
+) -> Result<BitmapBuffer> {
+    let mut is_valid = validity.unpack(res)?;
+    let direction = SortOptions { descending: !options.nulls_first, ..SortOptions::new() };
+    segmented_sort_keys(res, is_valid.view_mut(), offsets, &direction)?;
+    BitmapBuffer::pack(res, is_valid.view())
+}

@@ -1,0 +1,115 @@
+// A sorting network over the registers of a team of threads, for words that are all different.
+// One instruction gives each side of a comparison its word, which no sort of wider items can match.
+#pragma once
+#include "common/warp.cuh"
+
+constexpr u32 kStrip = 32;  // The words of one thread.
+using Strip = u32[kStrip];
+
+__device__ inline void order_pair(u32& low, u32& high) {
+  const u32 least = min(low, high);
+  high = max(low, high);
+  low = least;
+}
+
+// Batcher's odd-even merge, of every `kStep`th word in a range whose halves are sorted.
+template <u32 kFirst, u32 kLen, u32 kStep>
+__device__ inline void merge_odd_even(Strip& words) {
+  if constexpr (2 * kStep < kLen) {
+    merge_odd_even<kFirst, kLen, 2 * kStep>(words);
+    merge_odd_even<kFirst + kStep, kLen, 2 * kStep>(words);
+#pragma unroll
+    for (u32 i = kFirst + kStep; i + kStep < kFirst + kLen; i += 2 * kStep) order_pair(words[i], words[i + kStep]);
+  } else {
+    order_pair(words[kFirst], words[kFirst + kStep]);
+  }
+}
+
+template <u32 kFirst = 0, u32 kLen = kStrip>
+__device__ inline void sort_strip(Strip& words) {
+  if constexpr (kLen > 1) {
+    sort_strip<kFirst, kLen / 2>(words);
+    sort_strip<kFirst + kLen / 2, kLen / 2>(words);
+    merge_odd_even<kFirst, kLen, 1>(words);
+  }
+}
+
+// The last steps of a bitonic merge.
+__device__ inline void merge_strip(Strip& words) {
+#pragma unroll
+  for (u32 step = kStrip / 2; step; step /= 2) {
+#pragma unroll
+    for (u32 i = 0; i < kStrip; ++i) {
+      if (!(i & step)) order_pair(words[i], words[i + step]);
+    }
+  }
+}
+
+__device__ inline u32 keep(bool higher, u32 own, u32 other) { return higher ? max(own, other) : min(own, other); }
+
+// Compares strips with the thread `step` away, or with `kMirrored`, with the reversed strip of the thread that mirrors
+// this one among `2 * step`. The lower thread keeps the lower words.
+template <bool kMirrored>
+__device__ inline void exchange_in_warp(Strip& words, u32 step) {
+  const bool higher = threadIdx.x & step;
+  const u32 mask = kMirrored ? 2 * step - 1 : step;
+#pragma unroll
+  for (u32 i = 0; i < kStrip / 2; ++i) {
+    const u32 j = kStrip - 1 - i;
+    const u32 for_i = __shfl_xor_sync(kAllLanes, words[kMirrored ? j : i], mask);
+    const u32 for_j = __shfl_xor_sync(kAllLanes, words[kMirrored ? i : j], mask);
+    words[i] = keep(higher, words[i], for_i);
+    words[j] = keep(higher, words[j], for_j);
+  }
+}
+
+// The same between warps. Threads from `busy` on hold only padding, which is highest and so never moves.
+template <bool kMirrored>
+__device__ inline void exchange_in_block(Strip& words, u32 step, u32 busy, uint4* buffer) {
+  constexpr u32 kQuads = kStrip / 4;
+  const u32 partner = threadIdx.x ^ (kMirrored ? 2 * step - 1 : step);
+  const bool higher = threadIdx.x & step, takes_part = max(partner, threadIdx.x) < busy;
+  const auto strip_of = [&](u32 thread) { return buffer + thread / kWarp * kWarp * kQuads + thread % kWarp; };
+  if (takes_part) {
+#pragma unroll
+    for (u32 i = 0; i < kQuads; ++i) {
+      strip_of(threadIdx.x)[i * kWarp] = make_uint4(words[4 * i], words[4 * i + 1], words[4 * i + 2], words[4 * i + 3]);
+    }
+  }
+  __syncthreads();
+  if (takes_part) {
+#pragma unroll
+    for (u32 i = 0; i < kQuads; ++i) {
+      const uint4 quad = strip_of(partner)[i * kWarp];
+      const u32 others[4] = {quad.x, quad.y, quad.z, quad.w};
+#pragma unroll
+      for (u32 j = 0; j < 4; ++j) {
+        u32& word = words[kMirrored ? kStrip - 1 - (4 * i + j) : 4 * i + j];
+        word = keep(higher, word, others[j]);
+      }
+    }
+  }
+  __syncthreads();
+}
+
+// Every thread must call this. Sorts the words of each aligned `team` of threads, a power of two, strip after strip.
+// A team wider than a warp is the whole block, of which only the first `busy` threads, whole warps, need exist.
+// It also needs a `buffer` of a strip for each thread.
+__device__ inline void sort_team(Strip& words, u32 team, u32 busy, uint4* buffer) {
+  const bool is_busy = threadIdx.x < busy;
+  if (is_busy) sort_strip(words);
+#pragma unroll 1
+  for (u32 half = 1; half < min(team, busy); half *= 2) {
+    if (half >= kWarp) {
+      exchange_in_block<true>(words, half, busy, buffer);
+#pragma unroll 1
+      for (u32 step = half / 2; step >= kWarp; step /= 2) exchange_in_block<false>(words, step, busy, buffer);
+    } else if (is_busy) {
+      exchange_in_warp<true>(words, half);
+    }
+    if (!is_busy) continue;
+#pragma unroll 1
+    for (u32 step = min(half, kWarp) / 2; step; step /= 2) exchange_in_warp<false>(words, step);
+    merge_strip(words);
+  }
+}

@@ -1,0 +1,80 @@
+// plan_runs: turns each run's digit counts into running totals down its chunks, and lists what its split will leave:
+// a long bucket is a run of the next round, and neighbouring short ones are joined into pieces.
+// One block for each run that there may be, with a thread for each digit.
+#include "common/scan.cuh"
+#include "sort/segmented/work.cuh"
+
+// Buckets are joined up to the length that one warp sorts.
+constexpr u32 kJoinedClass = 10;
+constexpr u32 kJoined = 1 << kJoinedClass;
+
+// Returns the run's count of this thread's digit.
+__device__ inline u64 accumulate(u64* counts, u32 chunks) {
+  constexpr u32 kBatch = 32;
+  u64 total = 0;
+  for (u32 first = 0; first < chunks; first += kBatch, counts += kBatch * kDigits) {
+    u32 batch[kBatch];
+#pragma unroll
+    for (u32 i = 0; i < kBatch; ++i) batch[i] = first + i < chunks ? u32(counts[i * kDigits]) : 0;
+#pragma unroll
+    for (u32 i = 0; i < kBatch; ++i) {
+      if (first + i < chunks) counts[i * kDigits] = total += batch[i];
+    }
+  }
+  return total;
+}
+
+// Every thread must call this. Returns the length of the piece that starts with this thread's bucket, or 0.
+// Two pieces in a row, with any long bucket between them, hold over `kJoined` rows, which bounds their number.
+__device__ inline u32 join_buckets(u64 count, u32 longest_piece) {
+  __shared__ u32 lens[kDigits];
+  lens[threadIdx.x] = u32(min(count, u64(longest_piece) + 1));
+  __syncthreads();
+  if (threadIdx.x == 0) {
+    u32 head = 0, joined = lens[0];
+    for (u32 digit = 1; digit < kDigits; ++digit) {
+      const u32 len = lens[digit];
+      if (joined + len > kJoined) lens[head] = joined, head = digit, joined = 0;
+      lens[digit] = 0;
+      joined += len;
+    }
+    lens[head] = joined;
+  }
+  __syncthreads();
+  return count > longest_piece ? 0 : lens[threadIdx.x];
+}
+
+extern "C" __global__ void __launch_bounds__(kDigits) plan_runs(const SegmentedParams p) {
+  __shared__ u64 warp_totals[kDigits / kWarp];
+  const Round round(p, p.round), next(p, p.round + 1);
+  if (blockIdx.x >= *round.run_count) return;
+  const Run run = round.runs[blockIdx.x];
+  const u64 count = accumulate(p.digit_counts + u64(run.first_chunk) * kDigits + threadIdx.x, run.chunks);
+  const u64 start = run.start + block_exclusive_sum(count, warp_totals).before;
+
+  const bool splits_nulls = run.bits > p.key_bits;
+  const u32 null_digit = !p.nulls_first;
+  const u64 differing_below = run.shift() ? run.differing << (64 - run.shift()) : 0;
+  const u32 bits_left = differing_below ? run.shift() - __clzll(differing_below) : 0;
+  const bool is_null = splits_nulls && threadIdx.x == null_digit;
+  const bool is_one_bucket = __syncthreads_or(count == run.len);
+  const bool is_sorted = __syncthreads_or(count == run.len && (is_null || bits_left == 0));
+
+  // One bucket stays where it is, unless it is sorted and has yet to reach the output.
+  const bool moves = is_sorted ? !is_output(p, run.place) : !is_one_bucket;
+  const u32 place = moves ? place_after(p, run.place) : run.place;
+  if (threadIdx.x == 0) round.runs[blockIdx.x].moves = moves;
+  if (is_sorted || bits_left == 0) {
+    if (threadIdx.x == 0 && !is_output(p, place)) next.add(run.start, run.len, 0, place);
+    return;
+  }
+
+  if (is_null) {
+    if (count && !is_output(p, place)) next.add(start, count, 0, place);
+  } else if (count > p.longest_piece) {
+    next.add(start, count, bits_left, place);
+  }
+  // Nulls are joined with nothing, as if they were too many.
+  const u32 len = join_buckets(is_null ? ~u64(0) : count, p.longest_piece);
+  add_pieces(p, len ? max(size_class(len), kJoinedClass) : 0, Piece::of(start, len, place));
+}

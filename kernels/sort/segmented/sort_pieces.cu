@@ -1,0 +1,81 @@
+// sort_pieces: sorts pieces of up to `team * kStrip` rows into the output: those of one list, or with none, every segment.
+// A block is one warp of teams, or one team of several warps, and strides over the pieces.
+// A barrier lies between all reads of a piece's keys, or of one part of its values, and their writes, so it may work in
+// place. Only whole warps sort pieces that are not in the input, so a warp has one place to read from.
+#include "sort/segmented/team.cuh"
+
+using Key = KEY;
+
+// Calls `action(thread, row)` for this lane's row in the strip of each thread of its warp.
+template <typename Action>
+__device__ inline void for_each_row(const Piece* strips, Action action) {
+  const u32 first = warp_in_block() * kWarp;
+#pragma unroll 8
+  for (u32 thread = first; thread < first + kWarp; ++thread) {
+    const Piece strip = strips[thread];
+    if (lane_id() < strip.len()) action(thread, strip.start() + lane_id());
+  }
+}
+
+__device__ inline Piece piece_at(const SegmentedParams& p, u64 index, u64 count) {
+  if (index >= count) return {0};
+  if (p.pieces) return {p.pieces[p.first_piece + index]};
+  const Offsets offsets = {p.offsets, p.offset_width};
+  return Piece::of(offsets[index], u32(offsets[index + 1] - offsets[index]), kInput);
+}
+
+extern "C" __global__ void __launch_bounds__(512, 2) sort_pieces(const SegmentedParams p) {
+  // `shared_bytes` in `segmented/cuda/classes.rs` measures this.
+  extern __shared__ uint4 dynamic[];
+  Piece* strips = reinterpret_cast<Piece*>(dynamic);
+  Key* keys = reinterpret_cast<Key*>(strips + blockDim.x);
+  u16* sources = reinterpret_cast<u16*>(keys + padded(blockDim.x * kStrip));
+  uint4* buffer = reinterpret_cast<uint4*>(sources + Team<Key>::source_index(blockDim.x * kStrip));
+
+  const u32 threads = 1u << p.size_class >> 5, teams = max(kWarp / threads, 1u);
+  const u64 count = p.pieces ? p.counters[p.size_class] - p.first_piece : p.segments;
+  for (u64 first = u64(blockIdx.x) * teams; first < count; first += u64(gridDim.x) * teams) {
+    const Piece piece = piece_at(p, first + threadIdx.x / threads, count);
+    const Validity validity = {piece.place() == kInput ? p.validity : nullptr, p.first_bit, piece.start()};
+    const Team<Key> team = {keys, sources, buffer, KeyOrder<Key>(p.order), validity, bool(p.nulls_first), threads, piece.len()};
+    const Values values(p, piece.place(), kOutput);
+    const auto stage_values = [&](u32 offset) {
+      values.with_part([&](auto part) {
+        auto* parts = reinterpret_cast<decltype(part)*>(buffer) + lane_id();
+        for_each_row(strips, [&](u32 thread, u64 row) { values.stage_in(parts + thread * kStrip, row, offset); });
+      });
+    };
+    const auto source = [&](u32 thread) { return sources[Team<Key>::source_index(thread * kStrip) + lane_id()]; };
+
+    strips[threadIdx.x] = Piece::of(piece.start() + team.first_position(), team.own_rows(), 0);
+    __syncwarp();
+    const Key* keys_in = keys_from<Key>(p, piece.place());
+    for_each_row(strips, [&](u32 thread, u64 row) { stage(keys + thread * (kStrip + 1) + lane_id(), keys_in + row); });
+    // A team of several warps needs the buffer until it has sorted, so its values wait in the cache.
+    const bool stages_early = threads <= kWarp && values.bytes;
+    if (stages_early) {
+      stage_values(0);
+    } else {
+      values.warm(piece.start() + team.first_position(), team.own_rows());
+    }
+    finish_staging();
+    __syncthreads();
+    team.sort();
+
+    for (u32 offset = 0; offset == 0 || offset < values.bytes; offset += values.part_bytes) {
+      if (values.bytes && (offset || !stages_early)) stage_values(offset);
+      if (offset == 0 && !p.only_order) {
+        Key* keys_out = keys_to<Key>(p, kOutput);
+        for_each_row(strips, [&](u32 thread, u64 row) { keys_out[row] = keys[padded(source(thread))]; });
+      }
+      finish_staging();
+      __syncthreads();
+      if (!values.bytes) break;
+      values.with_part([&](auto part) {
+        const auto* parts = reinterpret_cast<decltype(part)*>(buffer);
+        for_each_row(strips, [&](u32 thread, u64 row) { values.store(row, offset, parts[source(thread)]); });
+      });
+      __syncthreads();
+    }
+  }
+}
