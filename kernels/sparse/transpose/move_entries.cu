@@ -4,7 +4,7 @@
 // The last pass has no `columns_out`, and adds each column's entries to the zeroed `lengths`. Its tiles end up sorted by
 //   the whole column, so a run's last entry adds its end and its first subtracts its start: integers, in any order.
 // The last tile's padding has the highest digit and the highest positions, so it ranks last and is never stored.
-#include "sparse/transpose/ranking.cuh"
+#include "sort/radix/ranking.cuh"
 #include "sparse/matrix/entry_rows.cuh"
 
 using Index = INDEX;
@@ -59,8 +59,9 @@ __device__ inline void move_tile(Storage& s, const MoveEntriesParams& p, u64 fir
   __syncthreads();
 #pragma unroll
   for (u32 i = 0; i < kItems; ++i) {
-    columns[i] = opaque(columns[i]);  // Or each entry's digit and counter would be kept in registers since the count.
-    const u32 rank = s.ranking.rank(digit(columns[i]), i);
+    // Without `opaque`, each entry's digit and counter would be kept in registers since the count.
+    if (sizeof(Index) == 4) columns[i] = opaque(u32(columns[i]));
+    const u32 rank = s.ranking.rank(digit(columns[i]));
     s.columns[rank] = columns[i], s.rows[rank] = rows[i], s.words[rank] = words[i];
   }
   __syncthreads();

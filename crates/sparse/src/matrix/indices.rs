@@ -3,6 +3,7 @@
 use rayon::prelude::*;
 use warpline_device::{Backend, In, Kernel, Out, kernel_params};
 use warpline_kernels::sparse::matrix as source;
+use warpline_sort::gather_unchecked_into;
 
 use super::CHUNK;
 use crate::{Buffer, Index, Plain, Resources, Result, View, thread_for_each};
@@ -85,8 +86,10 @@ pub(super) unsafe fn gather<T: Plain, P: Index>(
     values: View<'_, T>,
     positions: View<'_, P>,
 ) -> Result<Buffer<T>> {
-    let values = values.to_vec(res)?;
-    Buffer::from_host(res, &positions.to_vec(res)?.into_iter().map(|p| values[p.to_usize()]).collect::<Vec<_>>())
+    let mut out = Buffer::scratch(res, positions.len())?;
+    // SAFETY: The caller vouches for the positions.
+    unsafe { gather_unchecked_into(res, values, positions, out.view_mut()) }?;
+    Ok(out)
 }
 
 /// The offsets of `rows` rows, from the rising rows of their entries.
