@@ -30,7 +30,7 @@ impl<I: Index> AssemblyPlan<I> {
     /// Sorts and merges the places. Waits for the GPU once; scratch memory is up to five indices for each entry.
     pub fn new(res: &Resources, pattern: &CooPattern<I>) -> Result<Self> {
         let _span = tracing::debug_span!("plan_assembly", entries = pattern.entries()).entered();
-        let sorted = SortedEntries::new(res, pattern.row_indices(), pattern.columns(), pattern.shape())?;
+        let sorted = SortedEntries::of_coordinates(res, pattern)?;
         let (assembled, summands) = sorted.merge(res)?;
         Ok(Self { input: pattern.clone(), summands, assembled })
     }

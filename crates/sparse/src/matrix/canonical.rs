@@ -49,7 +49,6 @@ impl<I: Index> Pattern<I> {
         if self.is_canonical() {
             return Ok((self.clone(), Summands::IDENTITY));
         }
-        let rows = self.entry_rows(res)?;
-        SortedEntries::new(res, rows.view(), self.columns(), (self.rows(), self.column_count()))?.merge(res)
+        SortedEntries::of_rows(res, self)?.merge(res)
     }
 }

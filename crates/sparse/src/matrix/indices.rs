@@ -10,7 +10,7 @@ use crate::{Buffer, Index, Plain, Resources, Result, View, thread_for_each};
 
 /// Numbered as in `map_indices.cu`.
 #[derive(Clone, Copy)]
-pub(super) enum Rule {
+pub(crate) enum Rule {
     Minus = 0,
     Quotient = 1,
     Remainder = 2,
@@ -36,7 +36,7 @@ pub(super) fn sequence<I: Index>(res: &Resources, len: usize) -> Result<Buffer<I
 }
 
 /// Each index minus `by`, or divided by it. Every result must fit `J`.
-pub(super) fn map<I: Index, J: Index>(res: &Resources, input: View<'_, I>, rule: Rule, by: usize) -> Result<Buffer<J>> {
+pub(crate) fn map<I: Index, J: Index>(res: &Resources, input: View<'_, I>, rule: Rule, by: usize) -> Result<Buffer<J>> {
     generate(res, Some(input), input.len(), rule, by)
 }
 
@@ -81,7 +81,7 @@ fn generate<I: Index, J: Index>(
 
 /// # Safety
 /// Every position must be one of `values`.
-pub(super) unsafe fn gather<T: Plain, P: Index>(
+pub(crate) unsafe fn gather<T: Plain, P: Index>(
     res: &Resources,
     values: View<'_, T>,
     positions: View<'_, P>,

@@ -33,6 +33,7 @@ pub use zeros::drop_zeros;
 
 pub(crate) use canonical::Canonical;
 pub(crate) use entry_rows::{row_pieces, run_rows};
+pub(crate) use indices::{Rule, gather, map};
 pub(crate) use number::{BY_INDEX, BY_REAL, bits_for, check_fits};
 pub(crate) use sorted::SortedEntries;
 pub(crate) use summands::{HostSummands, Summands};

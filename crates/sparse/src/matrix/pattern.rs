@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use warpline_sort::Offsets;
+
 use super::{check, check_fits, unplanned};
 use crate::{Buffer, Error, Index, Resources, Result, View};
 
@@ -88,6 +90,12 @@ impl<I: Index> Pattern<I> {
     /// No row has more entries. It is exact after [`Pattern::new`], and may be far too high for an operation's result.
     pub(crate) fn longest_row(&self) -> usize {
         self.0.longest_row
+    }
+
+    /// The rows, as the segments of the entries.
+    pub(crate) fn segments(&self) -> Offsets<'_> {
+        // SAFETY: A pattern's offsets rise from 0 to its entries, and no row is longer than its bound.
+        unsafe { Offsets::new_unchecked(self.offsets(), 0..self.entries(), self.longest_row()) }
     }
 
     /// Fails unless the argument `name` has this pattern, which a plan holds.

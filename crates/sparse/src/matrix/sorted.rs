@@ -1,10 +1,10 @@
 //! From entries in any order to a canonical pattern.
 
-use warpline_sort::{SortOptions, sort_pairs};
+use warpline_sort::{SortOptions, segmented_sort_pairs, sort_pairs};
 
 use super::indices::{gather, offsets_of, sequence};
 use super::{Summands, bits_for, marks::run_starts};
-use crate::{Buffer, Index, Pattern, Resources, Result, View};
+use crate::{Buffer, CooPattern, Index, Pattern, Resources, Result, View};
 
 /// A valid matrix's entries, ordered by row, then by column, and then as they were stored.
 pub(crate) struct SortedEntries<I: Index> {
@@ -16,8 +16,8 @@ pub(crate) struct SortedEntries<I: Index> {
 }
 
 impl<I: Index> SortedEntries<I> {
-    /// `rows` and `columns` must be those of a valid matrix of this shape.
-    pub(super) fn new(res: &Resources, rows: View<'_, I>, columns: View<'_, I>, shape: (usize, usize)) -> Result<Self> {
+    pub(super) fn of_coordinates(res: &Resources, pattern: &CooPattern<I>) -> Result<Self> {
+        let (rows, columns, shape) = (pattern.row_indices(), pattern.columns(), pattern.shape());
         let by = |count| SortOptions::new().key_bits(bits_for(count));
         let mut order = sequence(res, rows.len())?;
         sort_pairs(res, columns.to_buffer(res)?.view_mut(), order.view_mut(), &by(shape.1))?;
@@ -28,8 +28,15 @@ impl<I: Index> SortedEntries<I> {
         Ok(Self { rows, columns: unsafe { gather(res, columns, order.view()) }?, order, shape })
     }
 
-    /// The columns of each row of `pattern` must not fall, and `order` must be a permutation of its entries.
-    pub fn of_sorted_rows(res: &Resources, pattern: &Pattern<I>, order: Buffer<I>) -> Result<Self> {
+    pub(super) fn of_rows(res: &Resources, pattern: &Pattern<I>) -> Result<Self> {
+        let mut entries = Self::as_stored(res, pattern, sequence(res, pattern.entries())?)?;
+        let options = SortOptions::new().key_bits(bits_for(pattern.column_count()));
+        segmented_sort_pairs(res, entries.columns.view_mut(), entries.order.view_mut(), pattern.segments(), &options)?;
+        Ok(entries)
+    }
+
+    /// `order` must be a permutation of the entries, and by the time of `merge` no row's columns may fall.
+    pub fn as_stored(res: &Resources, pattern: &Pattern<I>, order: Buffer<I>) -> Result<Self> {
         let (rows, columns) = (pattern.entry_rows(res)?, pattern.columns().to_buffer(res)?);
         Ok(Self { rows, columns, order, shape: (pattern.rows(), pattern.column_count()) })
     }

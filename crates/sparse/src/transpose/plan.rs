@@ -34,7 +34,7 @@ impl<I: Index> TransposePlan<I> {
         let (transposed, summands) = if moved.is_canonical() {
             (moved, Summands::new(order, None))
         } else {
-            SortedEntries::of_sorted_rows(res, &moved, order)?.merge(res)?
+            SortedEntries::as_stored(res, &moved, order)?.merge(res)?
         };
         Ok(Self { input: pattern.clone(), summands, transposed })
     }
