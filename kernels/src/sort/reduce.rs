@@ -1,1 +1,14 @@
-//! Reductions, histograms and bounds.
+//! Runs of equal keys, histograms and searches of sorted keys.
+
+use super::columns::{BITMAP, ORDER};
+use super::scan::BIT_RUNS;
+use crate::common::{PTX, SCAN, WARP};
+
+sources! {
+    KEYS = "sort/reduce/keys.cuh", [BITMAP, ORDER];
+    MARK_RUNS = "sort/reduce/mark_runs.cu", [BIT_RUNS, KEYS];
+    LIST_RUNS = "sort/reduce/list_runs.cu", [SCAN];
+    RUN_LENGTHS = "sort/reduce/run_lengths.cu", [WARP];
+    FIND_BOUNDS = "sort/reduce/find_bounds.cu", [KEYS];
+    COUNT_BINS = "sort/reduce/count_bins.cu", [KEYS, PTX];
+}

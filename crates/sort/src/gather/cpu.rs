@@ -42,7 +42,7 @@ pub(super) fn gather(cpu: &Cpu, values: View<u8>, indices: Indices, out: ViewMut
 pub(super) fn gather_bits(cpu: &Cpu, bits: Option<Bitmap>, indices: Indices, words: ViewMut<u32>) -> Result<()> {
     let (len, limit) = (indices.len(), indices.limit());
     let (bits, indices, words) = (Bitmap::host(bits, cpu)?, indices.host(cpu)?, words.host_mut(cpu)?);
-    pack(cpu, words, len, |i| indices.get(i) < limit && bits.get(indices.get(i)));
+    pack_bits(cpu, words, len, |i| indices.get(i) < limit && bits.get(indices.get(i)));
     Ok(())
 }
 
@@ -70,7 +70,7 @@ pub(super) fn scatter_bits(
 ) -> Result<()> {
     let (bits, target, host) = (Bitmap::host(bits, cpu)?, Bitmap::host(target, cpu)?, indices.host(cpu)?);
     let words = words.host_mut(cpu)?;
-    pack(cpu, words, indices.rows, |row| target.get(row));
+    pack_bits(cpu, words, indices.rows, |row| target.get(row));
     for i in (0..indices.len()).filter(|&i| host.get(i) < indices.limit()) {
         let (word, bit) = (&mut words[host.get(i) / 32], host.get(i) % 32);
         *word = *word & !(1 << bit) | u32::from(bits.get(i)) << bit;
@@ -78,7 +78,8 @@ pub(super) fn scatter_bits(
     Ok(())
 }
 
-fn pack(cpu: &Cpu, words: &mut [u32], len: usize, bit: impl Fn(usize) -> bool + Sync) {
+/// Fills `words` with `len` bits.
+pub(crate) fn pack_bits(cpu: &Cpu, words: &mut [u32], len: usize, bit: impl Fn(usize) -> bool + Sync) {
     let pack_one = |(at, word): (usize, &mut u32)| *word = pack_word((at * 32..len.min(at * 32 + 32)).map(&bit));
     cpu.install(|| words.par_iter_mut().enumerate().for_each(pack_one));
 }

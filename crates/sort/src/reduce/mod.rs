@@ -1,3 +1,23 @@
-//! Reductions, histograms and bounds.
+//! Reductions, runs of equal keys, histograms and searches of sorted keys.
 
-pub(crate) static KERNELS: crate::Kernels = &[];
+mod bins;
+mod bounds;
+mod histogram;
+mod runs;
+mod totals;
+
+pub use bins::Bins;
+pub use bounds::{lower_bounds, lower_bounds_into, upper_bounds, upper_bounds_into};
+pub use histogram::{histogram, histogram_into};
+pub use runs::Runs;
+pub use totals::{
+    argmax, argmax_segments, argmin, argmin_segments, reduce, reduce_into, reduce_segments, reduce_segments_into,
+};
+
+pub(crate) static KERNELS: crate::Kernels = &[
+    &runs::cuda::MARK_RUNS,
+    &runs::cuda::LIST_RUNS,
+    &runs::cuda::RUN_LENGTHS,
+    &bounds::FIND_BOUNDS,
+    &histogram::COUNT_BINS,
+];

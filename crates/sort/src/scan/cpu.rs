@@ -1,29 +1,160 @@
-//! Sums each chunk, then scans each chunk from the total of those before it.
+//! Threads share the segments, and the chunks of a long one. Chunks have a fixed length, so that a float sum does not
+//! depend on the number of threads.
 
-use rayon::prelude::*;
+use std::{marker::PhantomData, ops::Range};
+
+use half::{bf16, f16};
 use warpline_device::Cpu;
 
-use crate::{Number, Result, View, ViewMut};
+use super::folds::{Extreme, ExtremeRow, FloatSum, Fold, IntegerSum};
+use super::job::{Job, Operator, Output};
+use crate::{Bitmap, Bits, DataType, HostBits, HostOffsets, Result, ViewMut, by_width};
 
-const CHUNK: usize = 1 << 16;
+const CHUNK: usize = 1 << 14;
 
-pub(super) fn exclusive_sum<T: Number>(cpu: &Cpu, input: View<'_, T>, out: ViewMut<'_, T>) -> Result<()> {
-    let (input, out) = (input.host(cpu)?, out.host_mut(cpu)?);
-    cpu.install(|| {
-        let totals: Vec<T> =
-            input.par_chunks(CHUNK).map(|chunk| chunk.iter().copied().fold(T::ZERO, T::plus)).collect();
-        let mut starts = vec![T::ZERO; totals.len()];
-        scan_from(T::ZERO, &totals, &mut starts);
-        (starts, input.par_chunks(CHUNK), out.par_chunks_mut(CHUNK))
-            .into_par_iter()
-            .for_each(|(start, input, out)| scan_from(start, input, out));
+pub(super) fn run(cpu: &Cpu, job: &Job, out: ViewMut<u8>, validity: Option<ViewMut<u32>>) -> Result<()> {
+    let (data_type, (order, bump)) = (job.values.data_type, job.order());
+    match (job.operator, data_type) {
+        (Operator::Sum, DataType::F16) => run_fold(cpu, job, FloatSum::<f16>(PhantomData), out, validity),
+        (Operator::Sum, DataType::Bf16) => run_fold(cpu, job, FloatSum::<bf16>(PhantomData), out, validity),
+        (Operator::Sum, DataType::F32) => run_fold(cpu, job, FloatSum::<f32>(PhantomData), out, validity),
+        (Operator::Sum, DataType::F64) => run_fold(cpu, job, FloatSum::<f64>(PhantomData), out, validity),
+        _ => by_width!(data_type.width(), B => {
+            let extreme = Extreme { order, bump, highest: B::truncate(job.identity()) };
+            match (job.operator, job.output) {
+                (Operator::Sum, _) => run_fold(cpu, job, IntegerSum::<B>(PhantomData), out, validity),
+                (_, Output::Rows) => run_fold(cpu, job, ExtremeRow(extreme), out, validity),
+                _ => run_fold(cpu, job, extreme, out, validity),
+            }
+        }),
+    }
+}
+
+fn run_fold<F: Fold>(cpu: &Cpu, job: &Job, fold: F, out: ViewMut<u8>, validity: Option<ViewMut<u32>>) -> Result<()> {
+    let (items, valid) = (job.values.bytes.cast().host(cpu)?, Bitmap::host(job.values.validity, cpu)?);
+    let whole = [0, items.len() as u64];
+    let offsets = job.offsets.map_or(Ok(HostOffsets::Wide(&whole)), |offsets| offsets.host(cpu))?;
+    let rows = Rows { fold, items, valid, offsets, is_exclusive: job.output == Output::Exclusive };
+    let (out, segments) = (out.cast().host_mut(cpu)?, job.segments());
+    if let Some(words) = validity {
+        let words = words.host_mut(cpu)?;
+        mark_segments_with_values(cpu, valid, offsets, segments, words);
+    }
+    cpu.install(|| match job.is_scan() {
+        true => rows.scan_segments(0..segments, &mut out[offsets.get(0)..offsets.get(segments)]),
+        false => rows.reduce_segments(0..segments, out),
     });
     Ok(())
 }
 
-fn scan_from<T: Number>(mut sum: T, input: &[T], out: &mut [T]) {
-    for (out, &item) in out.iter_mut().zip(input) {
-        *out = sum;
-        sum = sum.plus(item);
+fn mark_segments_with_values(cpu: &Cpu, valid: HostBits, offsets: HostOffsets, segments: usize, words: &mut [u32]) {
+    let has_value = |segment| offsets.segment(segment).any(|row| valid.get(row));
+    crate::gather::pack_bits(cpu, words, segments, has_value);
+}
+
+struct Rows<'a, F: Fold> {
+    fold: F,
+    items: &'a [F::Item],
+    valid: HostBits<'a>,
+    offsets: HostOffsets<'a>,
+    is_exclusive: bool,
+}
+
+impl<F: Fold> Rows<'_, F> {
+    /// Where to halve these segments, if they are worth sharing between threads.
+    fn middle(&self, segments: &Range<usize>) -> Option<usize> {
+        let work = self.offsets.get(segments.end) - self.offsets.get(segments.start) + segments.len();
+        (segments.len() > 1 && work > CHUNK).then(|| segments.start.midpoint(segments.end))
     }
+
+    fn step(&self, state: F::State, row: usize) -> F::State {
+        if self.valid.get(row) { self.fold.combine(state, self.fold.lift(self.items[row], row)) } else { state }
+    }
+
+    fn reduce_segments(&self, segments: Range<usize>, out: &mut [F::Out]) {
+        if let Some(middle) = self.middle(&segments) {
+            let (low, high) = out.split_at_mut(middle - segments.start);
+            return join(&mut || self.reduce_segments(segments.start..middle, low), &mut || {
+                self.reduce_segments(middle..segments.end, high);
+            });
+        }
+        segments.zip(out).for_each(|(segment, out)| *out = self.fold.lower(self.reduce(self.offsets.segment(segment))));
+    }
+
+    fn reduce(&self, rows: Range<usize>) -> F::State {
+        if rows.len() > CHUNK {
+            let (middle, [mut low, mut high]) = (rows.start.midpoint(rows.end), [self.fold.identity(); 2]);
+            join(&mut || low = self.reduce(rows.start..middle), &mut || high = self.reduce(middle..rows.end));
+            self.fold.combine(low, high)
+        } else if self.valid.bytes.is_some() {
+            rows.fold(self.fold.identity(), |state, row| self.step(state, row))
+        } else {
+            self.fold.over(&self.items[rows.clone()], rows.start)
+        }
+    }
+
+    /// `out` holds just the rows of these segments.
+    fn scan_segments(&self, segments: Range<usize>, out: &mut [F::Out]) {
+        let first = self.offsets.get(segments.start);
+        if let Some(middle) = self.middle(&segments) {
+            let (low, high) = out.split_at_mut(self.offsets.get(middle) - first);
+            return join(&mut || self.scan_segments(segments.start..middle, low), &mut || {
+                self.scan_segments(middle..segments.end, high);
+            });
+        }
+        for rows in segments.map(|segment| self.offsets.segment(segment)) {
+            let out = &mut out[rows.start - first..rows.end - first];
+            if rows.len() > CHUNK {
+                self.scan_long(rows.start, out)
+            } else {
+                self.scan(self.fold.identity(), rows.start, out)
+            }
+        }
+    }
+
+    fn scan_long(&self, first: usize, out: &mut [F::Out]) {
+        let mut states = vec![self.fold.identity(); out.len().div_ceil(CHUNK)];
+        self.reduce_chunks(first..first + out.len(), &mut states);
+        let mut before = self.fold.identity();
+        for state in &mut states {
+            (*state, before) = (before, self.fold.combine(before, *state));
+        }
+        self.scan_chunks(&states, first, out);
+    }
+
+    fn reduce_chunks(&self, rows: Range<usize>, states: &mut [F::State]) {
+        if let [state] = states {
+            return *state = self.reduce(rows);
+        }
+        let (low, high) = states.split_at_mut(states.len() / 2);
+        let middle = rows.start + low.len() * CHUNK;
+        join(&mut || self.reduce_chunks(rows.start..middle, low), &mut || self.reduce_chunks(middle..rows.end, high));
+    }
+
+    /// Each chunk starts from its own state.
+    fn scan_chunks(&self, states: &[F::State], first: usize, out: &mut [F::Out]) {
+        if let [state] = states {
+            return self.scan(*state, first, out);
+        }
+        let half = states.len() / 2;
+        let (low, high) = out.split_at_mut(half * CHUNK);
+        join(&mut || self.scan_chunks(&states[..half], first, low), &mut || {
+            self.scan_chunks(&states[half..], first + half * CHUNK, high);
+        });
+    }
+
+    /// Keeps the chunk's own fold apart from `before`, so that small floats are not lost against a large sum.
+    fn scan(&self, before: F::State, first: usize, out: &mut [F::Out]) {
+        let mut state = self.fold.identity();
+        for (out, row) in out.iter_mut().zip(first..) {
+            let next = self.step(state, row);
+            *out = self.fold.lower(self.fold.combine(before, if self.is_exclusive { state } else { next }));
+            state = next;
+        }
+    }
+}
+
+/// Not generic, so that rayon's code is not compiled again for each fold.
+fn join(a: &mut (dyn FnMut() + Send), b: &mut (dyn FnMut() + Send)) {
+    rayon::join(a, b);
 }

@@ -1,42 +1,130 @@
-//! One pass, with look-back between tiles.
+//! One kernel serves every scan and reduction, in one pass over the rows.
 
-use warpline_device::{Gpu, In, Kernel, Out, kernel_params};
+use warpline_device::{Gpu, Grid, In, Kernel, Out, kernel_params};
 use warpline_kernels::sort::scan as source;
 
-use crate::{Buffer, Number, Resources, Result, View, ViewMut, element::width_variant, tiling::Tiling};
+use super::job::{Job, Operator, Output};
+use crate::{Bitmap, Buffer, DataType, Offsets, Resources, Result, ViewMut, tiling::thread_for_each};
 
 kernel_params! {
-    pub(crate) struct ScanParams<'a> {
-        input: In<'a, u8>,
+    pub(super) struct FoldTilesParams<'a> {
+        values: In<'a, u8>,
+        validity: In<'a, u8>,
+        offsets: In<'a, u8>,
+        cuts: In<'a, u64>,
         out: Out<'a, u8>,
+        out_validity: Out<'a, u32>,
         states: Out<'a, u64>,
-        n: u64,
+        len: u64,
+        identity: u64,
+        first_bit: u32,
+        offset_width: u32,
+        width: u32,
+        format: u32,
+        order: u32,
+        bump: u32,
+        output: u32,
     }
 }
 
-pub(crate) static EXCLUSIVE_SUM: Kernel<ScanParams<'static>> = Kernel::new(&source::EXCLUSIVE_SUM, "exclusive_sum")
-    .with_variants(&[
-        // Untuned defaults.
-        &[("NUMBER", "u32"), ("THREADS", "256"), ("ITEMS", "15")],
-        &[("NUMBER", "u64"), ("THREADS", "256"), ("ITEMS", "15")],
-    ]);
+kernel_params! {
+    pub(super) struct CutTilesParams<'a> {
+        offsets: In<'a, u8>,
+        cuts: Out<'a, u64>,
+        segments: u64,
+        tiles: u64,
+        steps: u32,
+        width: u32,
+    }
+}
 
-pub(super) fn exclusive_sum<T: Number>(
+const THREADS: u32 = 256;
+/// The bytes of words that a thread folds.
+const RUN_BYTES: usize = 128;
+/// A tile of segments starts up to this many rows early, at an aligned one.
+const ALIGNMENT_ROWS: usize = 32;
+
+macro_rules! variants {
+    ($($fold:literal $blocks:literal,)*) => {
+        &[$(
+            &[("FOLD", $fold), ("WORD", "u32"), ("THREADS", "256"), ("ITEMS", "32"), ("BLOCKS", $blocks)],
+            &[("FOLD", $fold), ("WORD", "u64"), ("THREADS", "256"), ("ITEMS", "16"), ("BLOCKS", $blocks)],
+        )*]
+    };
+}
+
+pub(super) static FOLD_TILES: Kernel<FoldTilesParams<'static>> = Kernel::new(&source::FOLD_TILES, "fold_tiles")
+    .with_variants(variants!("IntegerSum" "6", "FloatSum" "6", "Extreme" "5", "ExtremeRow" "4",));
+pub(super) static CUT_TILES: Kernel<CutTilesParams<'static>> = Kernel::new(&source::CUT_TILES, "cut_tiles");
+
+/// How an element becomes a word, as in `sort/scan/staging.cuh`.
+enum Format {
+    TopBits = 0,
+    F16AsF32 = 1,
+    Bf16AsF32 = 2,
+}
+
+/// # Safety
+/// `out` and `out_validity` must have the sizes that the job's output needs.
+pub(super) unsafe fn run(
     res: &Resources,
     gpu: &Gpu,
-    input: View<'_, T>,
-    out: ViewMut<'_, T>,
+    job: &Job,
+    out: ViewMut<u8>,
+    mut out_validity: Option<ViewMut<u32>>,
 ) -> Result<()> {
-    let variant = width_variant::<T>();
-    let tiling = Tiling::new(&EXCLUSIVE_SUM, variant, input.len());
-    let mut states = Buffer::filled(res, 1 + tiling.tiles * (size_of::<T>() / 4), 0u64)?;
-    let params = ScanParams {
-        input: input.cast().read(gpu)?,
-        out: out.cast().write(gpu)?,
-        states: states.write(gpu)?,
-        n: input.len() as u64,
+    let (data_type, len) = (job.values.data_type, job.values.len());
+    let (width, word) = (data_type.width(), data_type.width().max(4));
+    let (fold, state_bytes) = match (job.operator, job.output) {
+        (Operator::Sum, _) => (usize::from(data_type.fraction_bits().is_some()), word),
+        (_, Output::Rows) => (3, word + 8),
+        _ => (2, 2 * word),
     };
-    // SAFETY: Both views hold `n` elements of the variant's type. `states` is zeroed, and holds the ticket and a word
-    // for each 32 bits of each tile's sum.
-    unsafe { gpu.launch(&EXCLUSIVE_SUM, variant, tiling.grid(), params) }
+    let format = match (job.operator, data_type) {
+        (Operator::Sum, DataType::F16) => Format::F16AsF32,
+        (Operator::Sum, DataType::Bf16) => Format::Bf16AsF32,
+        _ => Format::TopBits,
+    };
+    let tile_rows = THREADS as usize * RUN_BYTES / word;
+    let cuts = job.offsets.map(|offsets| cut_tiles(res, gpu, offsets, tile_rows - ALIGNMENT_ROWS)).transpose()?;
+    let tiles = cuts.as_ref().map_or(len.div_ceil(tile_rows).max(1), |cuts| cuts.len() / 2 - 1);
+    let mut states = Buffer::filled(res, 1 + (tiles + tiles / 31) * state_bytes / 4, 0u64)?;
+    out_validity.as_mut().map_or(Ok(()), |words| words.fill(res, 0))?;
+
+    let (validity, first_bit) = Bitmap::read(job.values.validity, gpu)?;
+    let (offsets, offset_width) = job.offsets.map_or(Ok((In::null(), 0)), |offsets| offsets.read(gpu))?;
+    let ((order, bump), spare_bits) = (job.order(), 8 * (word - width) as u32);
+    let params = FoldTilesParams {
+        values: job.values.bytes.read(gpu)?,
+        validity,
+        offsets,
+        cuts: cuts.as_ref().map_or(Ok(In::null()), |cuts| cuts.read(gpu))?,
+        out: out.write(gpu)?,
+        out_validity: out_validity.map_or(Ok(Out::null()), |words| words.write(gpu))?,
+        states: states.write(gpu)?,
+        len: len as u64,
+        identity: job.identity() << spare_bits,
+        first_bit,
+        offset_width,
+        width: width as u32,
+        format: format as u32,
+        // At the top of a word, a float has that many more bits of fraction.
+        order: order.code() + (spare_bits << 8),
+        bump,
+        output: job.output as u32,
+    };
+    // SAFETY: The offsets fit the values, and no tile has more rows than slots. `states` is zeroed, and holds the
+    // ticket and the tree. The caller vouches for the outputs.
+    unsafe { gpu.launch(&FOLD_TILES, 2 * fold + word / 8, Grid::new(tiles, THREADS), params) }
+}
+
+/// A row and a segment for the start of each tile, and for the end of the last. A tile has up to `steps` of the two.
+fn cut_tiles(res: &Resources, gpu: &Gpu, offsets: Offsets, steps: usize) -> Result<Buffer<u64>> {
+    let (segments, tiles) = (offsets.segments() as u64, (offsets.rows().len() + offsets.segments()).div_ceil(steps));
+    let (mut cuts, (offsets, width)) = (Buffer::scratch(res, 2 * (tiles + 1))?, offsets.read(gpu)?);
+    let params =
+        CutTilesParams { offsets, cuts: cuts.write(gpu)?, segments, tiles: tiles as u64, steps: steps as u32, width };
+    // SAFETY: There are `segments + 1` offsets, and each thread writes its own two words.
+    unsafe { gpu.launch(&CUT_TILES, 0, thread_for_each(tiles + 1), params) }?;
+    Ok(cuts)
 }

@@ -1,16 +1,87 @@
-//! Prefix sums.
+//! Scans, and the engine that reductions share with them.
 
 mod cpu;
-pub(crate) mod cuda;
+mod cuda;
+mod folds;
+mod job;
+mod number;
+mod validity;
 
-use warpline_device::Backend;
+use crate::{AnyColumn, Buffer, Column, ColumnBuffer, Element, Offsets, Resources, Result, View, ViewMut, check_len};
+pub use job::Operator;
+pub(crate) use job::{Job, Output};
+pub use number::Number;
 
-pub use crate::element::Number;
-use crate::{Buffer, Resources, Result, View, ViewMut, check_len};
+pub(crate) static KERNELS: crate::Kernels = &[&cuda::FOLD_TILES, &cuda::CUT_TILES, &validity::COPY_BITS];
 
-pub(crate) static KERNELS: crate::Kernels = &[&cuda::EXCLUSIVE_SUM];
+/// Which scan to make.
+#[derive(Clone, Copy, Debug)]
+pub struct ScanOptions<'a> {
+    operator: Operator,
+    output: Output,
+    offsets: Option<Offsets<'a>>,
+}
 
-/// For each element, the sum of those before it. Sums wrap.
+impl<'a> ScanOptions<'a> {
+    /// Each row is combined with those before it.
+    pub fn inclusive(operator: Operator) -> Self {
+        Self { operator, output: Output::Inclusive, offsets: None }
+    }
+
+    /// Each row gets only those before it, so the first gets the operator's identity.
+    pub fn exclusive(operator: Operator) -> Self {
+        Self { operator, output: Output::Exclusive, offsets: None }
+    }
+
+    /// Starts afresh at each segment. Rows outside the offsets are copied as they are. To scan by key, pass the
+    /// [`offsets`](crate::Runs::offsets) of the keys' runs.
+    #[must_use]
+    pub fn segments(self, offsets: Offsets<'a>) -> Self {
+        Self { offsets: Some(offsets), ..self }
+    }
+}
+
+/// The running sum, minimum or maximum of a column. A null is skipped, and stays null.
+///
+/// It does not wait for the GPU, and its scratch memory is under 1% of the values and the offsets.
+///
+/// ```
+/// # use warpline_sort::{Buffer, ColumnBuffer, Device, Offsets, Operator, Resources, ScanOptions, scan};
+/// let res = Resources::new(&Device::from_env()?)?;
+/// let values = ColumnBuffer::from_host(&res, &[Some(3), None, Some(1), Some(2), Some(5)])?;
+/// let sums = scan(&res, &values, &ScanOptions::inclusive(Operator::Sum))?;
+/// assert_eq!(sums.view().to_vec(&res)?, [Some(3), None, Some(4), Some(6), Some(11)]);
+///
+/// let offsets = Buffer::from_host(&res, &[0u32, 3, 5])?;
+/// let options = ScanOptions::inclusive(Operator::Max).segments(Offsets::new(&res, offsets.view())?);
+/// assert_eq!(scan(&res, &values, &options)?.view().to_vec(&res)?, [Some(3), None, Some(3), Some(2), Some(5)]);
+/// # Ok::<(), warpline_sort::Error>(())
+/// ```
+pub fn scan<'a, T: Element>(
+    res: &Resources,
+    values: impl Into<Column<'a, T>>,
+    options: &ScanOptions<'_>,
+) -> Result<ColumnBuffer<T>> {
+    let values = values.into();
+    let mut out = Buffer::scratch(res, values.len())?;
+    scan_into(res, values, out.view_mut(), options)?;
+    let validity = values.validity.map(|bits| validity::copy_bits(res, bits)).transpose()?;
+    Ok(ColumnBuffer { values: out, validity })
+}
+
+/// [`scan`] into `out`, which must be as long as `values`. A null row receives the running value.
+pub fn scan_into<'a, T: Element>(
+    res: &Resources,
+    values: impl Into<Column<'a, T>>,
+    out: ViewMut<'_, T>,
+    options: &ScanOptions<'_>,
+) -> Result<()> {
+    let values = values.into();
+    check_len("out", out.len(), values.len())?;
+    scan_any(res, values.into(), out.cast(), options)
+}
+
+/// For each element, the sum of those before it: the most common [`scan`].
 ///
 /// ```
 /// # use warpline_sort::{Buffer, Device, Resources, exclusive_sum};
@@ -20,17 +91,19 @@ pub(crate) static KERNELS: crate::Kernels = &[&cuda::EXCLUSIVE_SUM];
 /// # Ok::<(), warpline_sort::Error>(())
 /// ```
 pub fn exclusive_sum<T: Number>(res: &Resources, input: View<'_, T>) -> Result<Buffer<T>> {
-    let mut out = Buffer::scratch(res, input.len())?;
-    exclusive_sum_into(res, input, out.view_mut())?;
-    Ok(out)
+    Ok(scan(res, input, &ScanOptions::exclusive(Operator::Sum))?.values)
 }
 
 /// [`exclusive_sum`] into `out`, which must be as long as `input`.
 pub fn exclusive_sum_into<T: Number>(res: &Resources, input: View<'_, T>, out: ViewMut<'_, T>) -> Result<()> {
-    let _span = tracing::debug_span!("exclusive_sum", len = input.len()).entered();
-    check_len("out", out.len(), input.len())?;
-    match res.backend() {
-        Backend::Cpu(cpu) => cpu::exclusive_sum(cpu, input, out),
-        Backend::Cuda(gpu) => cuda::exclusive_sum(res, gpu, input, out),
-    }
+    scan_into(res, input, out, &ScanOptions::exclusive(Operator::Sum))
+}
+
+fn scan_any(res: &Resources, values: AnyColumn, mut out: ViewMut<u8>, options: &ScanOptions) -> Result<()> {
+    Job::new(res, values, options.offsets, options.operator, options.output)?.run(res, out.reborrow(), None)?;
+    let Some(rows) = options.offsets.map(|offsets| offsets.rows()) else { return Ok(()) };
+    let width = values.data_type.width();
+    let mut outside =
+        [0..rows.start * width, rows.end * width..out.len()].into_iter().filter(|bytes| !bytes.is_empty());
+    outside.try_for_each(|bytes| out.slice_mut(bytes.clone()).copy_from(res, values.bytes.slice(bytes)))
 }

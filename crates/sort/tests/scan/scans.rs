@@ -1,56 +1,94 @@
-//! Prefix sums against a running total.
+//! The numbers that scans and reductions promise, and the arguments that they refuse.
 
-use crate::common::{narrowed, quick, resources, seeded};
-use proptest::prelude::*;
-use warpline_sort::{Buffer, exclusive_sum, exclusive_sum_into};
+use warpline_sort::*;
 
-const GPU_TILE: usize = 3840;
-const CPU_CHUNK: usize = 1 << 16;
-
-fn oracle(input: &[u64]) -> Vec<u64> {
-    let mut sum = 0u64;
-    input
-        .iter()
-        .map(|&item| {
-            let before = sum;
-            sum = sum.wrapping_add(item);
-            before
-        })
-        .collect()
-}
+use crate::common::{resources, seeded};
+use crate::model::{TILE, sized};
 
 #[test]
-fn sums_wrap_and_cross_tile_edges() {
+fn an_exclusive_sum_wraps_between_views_that_start_anywhere() {
     let res = resources();
-    for n in [0, 1, 31, 32, 33, GPU_TILE - 1, GPU_TILE, GPU_TILE + 1, CPU_CHUNK, CPU_CHUNK + 1, 40 * GPU_TILE + 7] {
-        let input = seeded(n, 1);
-        let expected = oracle(&input);
-        let wide = Buffer::from_host(&res, &input).unwrap();
-        assert!(exclusive_sum(&res, wide.view()).unwrap().to_vec(&res).unwrap() == expected, "u64, n={n}");
-        let narrow = Buffer::from_host(&res, &narrowed(&input)).unwrap();
-        assert!(exclusive_sum(&res, narrow.view()).unwrap().to_vec(&res).unwrap() == narrowed(&expected), "u32, n={n}");
+    let host = Vec::from_iter(seeded(TILE + 1100, 1).into_iter().map(|word| word as u32));
+    let input = Buffer::from_host(&res, &host).unwrap();
+    for (from, to) in [(0, 0), (1, 0), (0, 3)] {
+        let mut out = Buffer::filled(&res, to + host.len() - from + 1, 9).unwrap();
+        exclusive_sum_into(&res, input.slice(from..), out.slice_mut(to..to + host.len() - from)).unwrap();
+        let sums = host[from..].iter().scan(0u32, |sum, &item| Some(std::mem::replace(sum, sum.wrapping_add(item))));
+        assert!(out.to_vec(&res).unwrap() == Vec::from_iter([9; 3][..to].iter().copied().chain(sums).chain([9])));
     }
 }
 
 #[test]
-fn an_output_of_another_length_is_refused() {
+fn halves_accumulate_in_single_precision() {
     let res = resources();
-    let input = Buffer::from_host(&res, &[1u32, 2, 3]).unwrap();
-    let mut out = Buffer::from_host(&res, &[9u32, 9]).unwrap();
-    let message = exclusive_sum_into(&res, input.view(), out.view_mut()).unwrap_err().to_string();
-    assert!(message.contains('2') && message.contains('3'), "{message}");
-    assert_eq!(out.to_vec(&res).unwrap(), [9, 9]);
+    let (halves, brains) =
+        (Buffer::filled(&res, 5000, f16::ONE).unwrap(), Buffer::filled(&res, 5000, bf16::ONE).unwrap());
+    assert_eq!(reduce(&res, &halves, Operator::Sum).unwrap(), Some(f16::from_f32(5000.0)));
+    assert_eq!(reduce(&res, &brains, Operator::Sum).unwrap(), Some(bf16::from_f32(5000.0)));
 }
 
-proptest! {
-    #![proptest_config(quick())]
+#[test]
+fn infinities_of_both_signs_sum_to_nan_in_their_segment_alone() {
+    let res = resources();
+    let values = [f32::INFINITY, f32::NEG_INFINITY, 1.0, f32::NAN, 2.0].map(bf16::from_f32);
+    let (values, ends) =
+        (Buffer::from_host(&res, &values).unwrap(), Buffer::from_host(&res, &[0, 2, 3, 4, 5]).unwrap());
+    let sums = reduce_segments(&res, &values, Offsets::new(&res, ends.view()).unwrap(), Operator::Sum).unwrap();
+    assert_eq!(format!("{:?}", sums.view().values().to_vec(&res).unwrap()), "[NaN, 1.0, NaN, 2.0]");
+}
 
-    #[test]
-    fn a_view_may_start_anywhere(n in 0..9000usize, start in 0..5usize, seed: u64) {
-        let res = resources();
-        let input = seeded(start + n, seed);
-        let buffer = Buffer::from_host(&res, &narrowed(&input)).unwrap();
-        let sums = exclusive_sum(&res, buffer.view().slice(start..)).unwrap();
-        prop_assert!(sums.to_vec(&res).unwrap() == narrowed(&oracle(&input[start..])));
+#[test]
+fn a_float_sum_has_the_same_bits_on_every_run_and_thread_count_and_at_any_address() {
+    let len = sized(300 * TILE, 3 * TILE);
+    let host = Vec::from_iter(seeded(len, 1).into_iter().map(|word| (word >> 40) as f32 / 3.0));
+    let bits = |res: &Resources, skipped: usize| {
+        let values = Buffer::from_host(res, &[&host[..skipped], &host].concat()).unwrap();
+        let mut sums = exclusive_sum(res, values.slice(skipped..)).unwrap().to_vec(res).unwrap();
+        sums.extend(reduce(res, values.slice(skipped..), Operator::Sum).unwrap());
+        Vec::from_iter(sums.into_iter().map(f32::to_bits))
+    };
+    let first = bits(&resources(), 0);
+    assert!((1..sized(8, 2)).all(|skipped| bits(&resources(), skipped) == first));
+    let [one, three] = [1, 3].map(|threads| Resources::new(&Device::cpu()).unwrap().with_threads(threads).unwrap());
+    assert!(bits(&one, 0) == bits(&three, 0));
+
+    let exact: f64 = host.iter().copied().map(f64::from).sum();
+    for sum in [first[len - 1], first[len]] {
+        assert!((f64::from(f32::from_bits(sum)) / exact - 1.0).abs() < 1e-4);
     }
+    println!("fingerprint: {:x}", first.iter().fold(0u64, |digest, &bits| digest.wrapping_mul(31) ^ u64::from(bits)));
+}
+
+#[test]
+fn an_output_with_no_validity_receives_identities_and_running_values() {
+    let res = resources();
+    let values = ColumnBuffer::from_host(&res, &[None, Some(-4i8), None]).unwrap();
+    let ends = Buffer::from_host(&res, &[0i32, 1, 1, 3]).unwrap();
+    let (offsets, mut out) = (Offsets::new(&res, ends.view()).unwrap(), Buffer::filled(&res, 3, 9i8).unwrap());
+    for (operator, identity) in [(Operator::Sum, 0), (Operator::Min, 127), (Operator::Max, -128)] {
+        reduce_segments_into(&res, &values, offsets, out.view_mut(), operator).unwrap();
+        assert_eq!(out.to_vec(&res).unwrap(), [identity, identity, -4]);
+        scan_into(&res, &values, out.view_mut(), &ScanOptions::inclusive(operator)).unwrap();
+        reduce_into(&res, values.view().slice(..0), out.slice_mut(1..2), operator).unwrap();
+        assert_eq!(out.to_vec(&res).unwrap(), [identity, identity, -4]);
+    }
+}
+
+#[test]
+fn an_output_of_another_length_and_offsets_past_the_end_are_refused() {
+    let res = resources();
+    let (input, ends) = (Buffer::filled(&res, 3, 1u32).unwrap(), Buffer::from_host(&res, &[0u32, 4, 5]).unwrap());
+    let (offsets, mut out) = (Offsets::new(&res, ends.view()).unwrap(), Buffer::filled(&res, 3, 9u32).unwrap());
+    let message = exclusive_sum_into(&res, input.view(), out.slice_mut(1..)).unwrap_err().to_string();
+    assert_eq!(message, "out has 2 elements, but needs 3");
+    assert!(reduce_into(&res, &input, out.view_mut(), Operator::Max).is_err());
+    let errors = [
+        scan_into(&res, &input, out.view_mut(), &ScanOptions::inclusive(Operator::Sum).segments(offsets)).err(),
+        reduce_segments_into(&res, &input, offsets, out.slice_mut(1..), Operator::Sum).err(),
+        argmax_segments(&res, &input, offsets).err(),
+    ];
+    for error in errors {
+        assert!(matches!(error, Some(Error::InvalidData { what: "offsets", position: 1, .. })), "{error:?}");
+    }
+    assert_eq!(out.to_vec(&res).unwrap(), [9; 3]);
 }

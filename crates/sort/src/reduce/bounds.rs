@@ -1,0 +1,169 @@
+//! Binary searches of sorted keys.
+
+use rayon::prelude::*;
+use warpline_device::{Backend, Cpu, Gpu, In, Kernel, Out, kernel_params};
+use warpline_kernels::sort::reduce as source;
+
+use crate::{
+    AnyColumn, Bitmap, Bits, Buffer, Column, DataType, Element, Error, KeyOrder, Position, Resources, Result,
+    SortOptions, ViewMut, by_width, check_len, tiling::thread_for_each,
+};
+
+kernel_params! {
+    pub(super) struct FindBoundsParams<'a> {
+        keys: In<'a, u8>,
+        validity: In<'a, u8>,
+        needles: In<'a, u8>,
+        needle_validity: In<'a, u8>,
+        out: Out<'a, u8>,
+        len: u64,
+        needle_count: u64,
+        first_bit: u32,
+        needle_first_bit: u32,
+        width: u32,
+        out_width: u32,
+        order: u32,
+        nulls_first: u32,
+        upper: u32,
+    }
+}
+
+pub(super) static FIND_BOUNDS: Kernel<FindBoundsParams<'static>> = Kernel::new(&source::FIND_BOUNDS, "find_bounds");
+
+/// For each needle, the first position at which it could be put into `sorted` without breaking the order.
+///
+/// `options` says how the keys are sorted, and where their nulls are, which is where a null needle belongs. If they are
+/// not so sorted, the positions mean nothing, but still lie in `0..=sorted.len()`. It does not wait for the GPU, and
+/// takes no scratch memory.
+///
+/// ```
+/// # use warpline_sort::{Buffer, Device, Resources, SortOptions, lower_bounds, upper_bounds};
+/// let res = Resources::new(&Device::from_env()?)?;
+/// let sorted = Buffer::from_host(&res, &[10, 20, 20, 30])?;
+/// let needles = Buffer::from_host(&res, &[20, 5, 35])?;
+/// let lower: Buffer<u32> = lower_bounds(&res, &sorted, &needles, &SortOptions::new())?;
+/// let upper: Buffer<u32> = upper_bounds(&res, &sorted, &needles, &SortOptions::new())?;
+/// assert_eq!((lower.to_vec(&res)?, upper.to_vec(&res)?), (vec![1, 0, 4], vec![3, 0, 4]));
+/// # Ok::<(), warpline_sort::Error>(())
+/// ```
+pub fn lower_bounds<'a, T: Element, P: Position>(
+    res: &Resources,
+    sorted: impl Into<Column<'a, T>>,
+    needles: impl Into<Column<'a, T>>,
+    options: &SortOptions,
+) -> Result<Buffer<P>> {
+    Search::new(sorted.into(), needles.into(), options, false).to_buffer(res)
+}
+
+/// As [`lower_bounds`], but the last such position.
+pub fn upper_bounds<'a, T: Element, P: Position>(
+    res: &Resources,
+    sorted: impl Into<Column<'a, T>>,
+    needles: impl Into<Column<'a, T>>,
+    options: &SortOptions,
+) -> Result<Buffer<P>> {
+    Search::new(sorted.into(), needles.into(), options, true).to_buffer(res)
+}
+
+/// [`lower_bounds`] into `out`, which must be as long as `needles`.
+pub fn lower_bounds_into<'a, T: Element, P: Position>(
+    res: &Resources,
+    sorted: impl Into<Column<'a, T>>,
+    needles: impl Into<Column<'a, T>>,
+    out: ViewMut<'_, P>,
+    options: &SortOptions,
+) -> Result<()> {
+    Search::new(sorted.into(), needles.into(), options, false).run(res, out.cast(), P::TYPE)
+}
+
+/// [`upper_bounds`] into `out`, which must be as long as `needles`.
+pub fn upper_bounds_into<'a, T: Element, P: Position>(
+    res: &Resources,
+    sorted: impl Into<Column<'a, T>>,
+    needles: impl Into<Column<'a, T>>,
+    out: ViewMut<'_, P>,
+    options: &SortOptions,
+) -> Result<()> {
+    Search::new(sorted.into(), needles.into(), options, true).run(res, out.cast(), P::TYPE)
+}
+
+/// The keys and the needles have one type.
+struct Search<'a> {
+    keys: AnyColumn<'a>,
+    needles: AnyColumn<'a>,
+    order: KeyOrder,
+    nulls_first: bool,
+    upper: bool,
+}
+
+impl<'a> Search<'a> {
+    fn new<T: Element>(keys: Column<'a, T>, needles: Column<'a, T>, options: &SortOptions, upper: bool) -> Self {
+        let order = KeyOrder::new(T::TYPE, options);
+        Self { keys: keys.into(), needles: needles.into(), order, nulls_first: options.nulls_first, upper }
+    }
+
+    fn to_buffer<P: Position>(&self, res: &Resources) -> Result<Buffer<P>> {
+        let mut out = Buffer::<P>::scratch(res, self.needles.len())?;
+        self.run(res, out.view_mut().cast(), P::TYPE)?;
+        Ok(out)
+    }
+
+    fn run(&self, res: &Resources, out: ViewMut<u8>, out_type: DataType) -> Result<()> {
+        let (len, out_width) = (self.keys.len(), out_type.width());
+        let _span = tracing::debug_span!("bounds", len, needles = self.needles.len()).entered();
+        check_len("out", out.len() / out_width, self.needles.len())?;
+        if len as u64 > u64::MAX >> (64 - 8 * out_width) >> u8::from(out_type.is_signed_integer()) {
+            return Err(Error::invalid(
+                "sorted",
+                format!("has {len} rows, too many for positions of {out_type}; use u64"),
+            ));
+        }
+        match res.backend() {
+            Backend::Cpu(cpu) => by_width!(self.keys.data_type.width(), B => self.on_cpu::<B>(cpu, out, out_width)),
+            Backend::Cuda(gpu) => self.on_gpu(gpu, out, out_width),
+        }
+    }
+
+    fn on_cpu<B: Bits>(&self, cpu: &Cpu, out: ViewMut<u8>, out_width: usize) -> Result<()> {
+        let places = |column: AnyColumn<'a>| -> Result<_> {
+            let (keys, valid) = (column.bytes.cast::<B>().host(cpu)?, Bitmap::host(column.validity, cpu)?);
+            Ok(move |row| (valid.get(row) == self.nulls_first, valid.get(row).then(|| self.order.rank(keys[row]))))
+        };
+        let (key, needle, out) = (places(self.keys)?, places(self.needles)?, out.host_mut(cpu)?);
+        let search = |(i, out): (usize, &mut [u8])| {
+            let (needle, mut rows) = (needle(i), 0..self.keys.len());
+            while !rows.is_empty() {
+                let middle = rows.start.midpoint(rows.end);
+                let is_before = if self.upper { key(middle) <= needle } else { key(middle) < needle };
+                rows = if is_before { middle + 1..rows.end } else { rows.start..middle };
+            }
+            out.copy_from_slice(&(rows.start as u64).to_le_bytes()[..out_width]);
+        };
+        cpu.install(|| out.par_chunks_mut(out_width).enumerate().for_each(search));
+        Ok(())
+    }
+
+    fn on_gpu(&self, gpu: &Gpu, out: ViewMut<u8>, out_width: usize) -> Result<()> {
+        let (validity, first_bit) = Bitmap::read(self.keys.validity, gpu)?;
+        let (needle_validity, needle_first_bit) = Bitmap::read(self.needles.validity, gpu)?;
+        let params = FindBoundsParams {
+            keys: self.keys.bytes.read(gpu)?,
+            validity,
+            needles: self.needles.bytes.read(gpu)?,
+            needle_validity,
+            out: out.write(gpu)?,
+            len: self.keys.len() as u64,
+            needle_count: self.needles.len() as u64,
+            first_bit,
+            needle_first_bit,
+            width: self.keys.data_type.width() as u32,
+            out_width: out_width as u32,
+            order: self.order.code(),
+            nulls_first: self.nulls_first.into(),
+            upper: self.upper.into(),
+        };
+        // SAFETY: Both columns have that width, a search reads only rows below `len`, and `out` has a place for each
+        // needle.
+        unsafe { gpu.launch(&FIND_BOUNDS, 0, thread_for_each(self.needles.len()), params) }
+    }
+}

@@ -1,0 +1,90 @@
+//! Runs of equal keys.
+
+mod cpu;
+pub(super) mod cuda;
+
+use warpline_device::Backend;
+
+use crate::gather::{common_len, gather_trusted};
+use crate::{AnyColumn, Buffer, Column, ColumnBuffer, Error, Offsets, Plain, Resources, Result, View, check_len};
+
+/// The runs of consecutive equal keys: after a sort, the groups of a table.
+///
+/// Their [`offsets`](Self::offsets) make any operation on segments one by key. Keys are equal if they tie in a sort, so
+/// nulls equal one another, as do NaNs, and -0 equals +0.
+///
+/// ```
+/// # use warpline_sort::{Buffer, Device, Operator, Resources, Runs, reduce_segments};
+/// let res = Resources::new(&Device::from_env()?)?;
+/// let keys = Buffer::from_host(&res, &[7u8, 7, 2, 7])?;
+/// let values = Buffer::from_host(&res, &[1.0f32, 2.0, 4.0, 8.0])?;
+/// let runs = Runs::new(&res, &keys)?;
+/// assert_eq!(runs.firsts(&res, &keys)?.view().to_vec(&res)?, [Some(7), Some(2), Some(7)]);
+/// assert_eq!(runs.lengths(&res)?.to_vec(&res)?, [2, 1, 1]);
+/// let sums = reduce_segments(&res, &values, runs.offsets(), Operator::Sum)?;
+/// assert_eq!(sums.view().to_vec(&res)?, [Some(3.0), Some(4.0), Some(8.0)]);
+/// # Ok::<(), warpline_sort::Error>(())
+/// ```
+#[derive(Debug)]
+pub struct Runs {
+    /// They rise strictly, from 0 to `rows`.
+    offsets: Buffer<u64>,
+    rows: usize,
+}
+
+impl Runs {
+    /// Finds the runs of a column. It waits for the GPU once, for their number, and takes a bit of scratch for each row.
+    pub fn new<'a>(res: &Resources, keys: impl Into<AnyColumn<'a>>) -> Result<Self> {
+        Self::of_columns(res, &[keys.into()])
+    }
+
+    /// The runs of rows that are equal in every one of the columns, which must be equally long.
+    pub fn of_columns(res: &Resources, keys: &[AnyColumn<'_>]) -> Result<Self> {
+        let rows = common_len(keys)?.ok_or_else(|| Error::invalid("keys", "must hold at least one column"))?;
+        let _span = tracing::debug_span!("runs", rows).entered();
+        let offsets = match res.backend() {
+            _ if rows == 0 => Buffer::filled(res, 1, 0)?,
+            Backend::Cpu(cpu) => cpu::offsets(res, cpu, keys, rows)?,
+            Backend::Cuda(gpu) => cuda::offsets(res, gpu, keys, rows)?,
+        };
+        Ok(Self { offsets, rows })
+    }
+
+    /// The number of runs.
+    pub fn len(&self) -> usize {
+        self.offsets.len() - 1
+    }
+
+    /// Whether there are none, as there were no rows.
+    pub fn is_empty(&self) -> bool {
+        self.rows == 0
+    }
+
+    /// The runs as segments.
+    pub fn offsets(&self) -> Offsets<'_> {
+        // SAFETY: They rise from 0 to `rows`, and each other run leaves the longest one row fewer.
+        unsafe { Offsets::new_unchecked(self.offsets.view(), 0..self.rows, self.rows - self.len().saturating_sub(1)) }
+    }
+
+    /// The first row of each run.
+    pub fn starts(&self) -> View<'_, u64> {
+        self.offsets.slice(..self.len())
+    }
+
+    /// What a column holds in the first row of each run. Given the keys, this is each run's key.
+    pub fn firsts<'a, T: Plain>(&self, res: &Resources, column: impl Into<Column<'a, T>>) -> Result<ColumnBuffer<T>> {
+        let column = column.into();
+        check_len("the column", column.len(), self.rows)?;
+        gather_trusted(res, column, self.starts())
+    }
+
+    /// The number of rows in each run.
+    pub fn lengths(&self, res: &Resources) -> Result<Buffer<u64>> {
+        let mut lengths = Buffer::scratch(res, self.len())?;
+        match res.backend() {
+            Backend::Cpu(cpu) => cpu::lengths(cpu, self.offsets.view(), &mut lengths)?,
+            Backend::Cuda(gpu) => cuda::lengths(gpu, self.offsets.view(), &mut lengths)?,
+        }
+        Ok(lengths)
+    }
+}

@@ -1,0 +1,103 @@
+//! A scan or a reduction with its type erased, so that the algorithms are compiled once.
+
+use warpline_device::Backend;
+
+use super::{cpu, cuda};
+use crate::{AnyColumn, DataType, KeyOrder, Offsets, Resources, Result, SortOptions, ViewMut};
+
+/// How a scan or a reduction combines rows. The result has the type of the rows.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Operator {
+    /// Integers wrap, and booleans are ORed. `f16` and `bf16` accumulate in `f32`, and each result is rounded once.
+    /// Floats are added in an order that depends only on the lengths and the back end. The identity is 0.
+    Sum,
+    /// The first NaN, or else the first of the least values. The identity is the type's greatest value, or infinity.
+    Min,
+    /// The first NaN, or else the first of the greatest values. The identity is the type's least value, or -infinity.
+    Max,
+}
+
+/// What a job writes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Output {
+    /// A value for each row.
+    Inclusive = 0,
+    Exclusive = 1,
+    /// A value for each segment.
+    Totals = 2,
+    /// For each segment, as a `u64`, the row of its minimum or maximum.
+    Rows = 3,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Job<'a> {
+    pub(super) values: AnyColumn<'a>,
+    /// They fit the values. `None` makes all of the rows one segment.
+    pub(super) offsets: Option<Offsets<'a>>,
+    pub(super) operator: Operator,
+    pub(super) output: Output,
+}
+
+impl<'a> Job<'a> {
+    pub fn new(
+        res: &Resources,
+        values: AnyColumn<'a>,
+        offsets: Option<Offsets<'a>>,
+        operator: Operator,
+        output: Output,
+    ) -> Result<Self> {
+        offsets.map_or(Ok(()), |offsets| offsets.check_fit(res, values.len()))?;
+        let is_or = (values.data_type, operator) == (DataType::Bool, Operator::Sum);
+        Ok(Self { values, offsets, operator: if is_or { Operator::Max } else { operator }, output })
+    }
+
+    pub fn segments(&self) -> usize {
+        self.offsets.map_or(1, |offsets| offsets.segments())
+    }
+
+    pub(super) fn is_scan(&self) -> bool {
+        matches!(self.output, Output::Inclusive | Output::Exclusive)
+    }
+
+    /// Writes every result that the segments cover, and of a reduction's `validity` every word.
+    ///
+    /// # Panics
+    /// Unless `out` and `validity` have the sizes that the output needs.
+    pub fn run(&self, res: &Resources, out: ViewMut<u8>, validity: Option<ViewMut<u32>>) -> Result<()> {
+        let _span = tracing::debug_span!("fold", len = self.values.len(), ?self.operator, ?self.output).entered();
+        let width = if self.output == Output::Rows { 8 } else { self.values.data_type.width() };
+        assert_eq!(out.len(), width * if self.is_scan() { self.values.len() } else { self.segments() });
+        assert!(validity.as_ref().is_none_or(|words| words.len() == self.segments().div_ceil(32)));
+        match res.backend() {
+            Backend::Cpu(cpu) => cpu::run(cpu, self, out, validity),
+            // SAFETY: The sizes have just been checked.
+            Backend::Cuda(gpu) => unsafe { cuda::run(res, gpu, self, out, validity) },
+        }
+    }
+
+    /// The order in which a minimum or maximum comes first, and what to add to its ranks so that NaN does.
+    pub(super) fn order(&self) -> (KeyOrder, u32) {
+        let data_type = self.values.data_type;
+        match self.operator {
+            Operator::Max => (KeyOrder::new(data_type, &SortOptions::new().descending()), 0),
+            _ => (KeyOrder::new(data_type, &SortOptions::new()), data_type.fraction_bits().is_some().into()),
+        }
+    }
+
+    /// The bits of the operator's identity.
+    pub(super) fn identity(&self) -> u64 {
+        let data_type = self.values.data_type;
+        let all = u64::MAX >> (64 - 8 * data_type.width());
+        let (least, greatest) = match data_type.fraction_bits() {
+            Some(bits) => (all >> bits << bits, all >> 1 >> bits << bits),
+            None if data_type.is_signed_integer() => (all ^ all >> 1, all >> 1),
+            None => (0, if data_type == DataType::Bool { 1 } else { all }),
+        };
+        match self.operator {
+            Operator::Sum => 0,
+            Operator::Min => greatest,
+            Operator::Max => least,
+        }
+    }
+}
