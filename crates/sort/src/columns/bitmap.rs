@@ -104,12 +104,23 @@ impl BitmapBuffer {
         self.words.view_mut()
     }
 
+    /// All zeros.
+    pub(crate) fn cleared(res: &Resources, len: usize) -> Result<Self> {
+        Ok(Self { words: Buffer::filled(res, len.div_ceil(32), 0)?, len })
+    }
+
+    /// Keeps the first `len` bits. Those after them in the last word stay as they are.
+    pub(crate) fn truncate(&mut self, len: usize) {
+        self.len = self.len.min(len);
+        self.words.truncate(self.len.div_ceil(32));
+    }
+
     /// All of the bits.
     pub fn view(&self) -> Bitmap<'_> {
         Bitmap { bytes: self.bytes(), first_bit: 0, len: self.len }
     }
 
-    /// The packed bytes, as Arrow takes them.
+    /// The packed bytes, as Arrow takes them. The bits past the end mean nothing.
     pub fn bytes(&self) -> View<'_, u8> {
         self.words.view().cast().slice(..self.len.div_ceil(8))
     }

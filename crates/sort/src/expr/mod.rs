@@ -1,3 +1,23 @@
-//! Expressions over columns.
+//! Expressions over columns: a tree, which is checked and lowered to a program that both back ends run.
 
+mod cast;
+mod checking;
+mod interpret;
+mod listing;
+mod lower;
+mod operators;
+mod program;
+mod scalar;
+mod source;
+mod steps;
+mod term;
+mod tree;
+
+pub(crate) use interpret::Interpreter;
+pub(crate) use lower::Field;
+pub(crate) use program::Program;
+pub use term::{Formula, Integral, Logical, Numeric, Predicate, Term};
+pub use tree::Expr;
+
+/// The kernels that run expressions are compaction's.
 pub(crate) static KERNELS: crate::Kernels = &[];

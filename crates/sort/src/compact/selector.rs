@@ -1,0 +1,87 @@
+//! From what a caller selects by to a rule, and on to a back end.
+
+use warpline_device::Backend;
+
+use super::rule::{Keep, Rule, Test};
+use super::strip::{Source, Strip};
+use super::table::Table;
+use super::{Stencil, cpu, cuda};
+use crate::columns::KeyOrder;
+use crate::{BitmapBuffer, DataType, Error, Expr, Resources, Result, SortOptions, check_len};
+
+pub(super) enum Selector<'a> {
+    Predicate(Expr),
+    Stencil(Stencil<'a>),
+    /// The first row of each run of equal keys. This many of the first columns are keys.
+    FirstOfRun(usize),
+}
+
+impl<'a> Selector<'a> {
+    /// Writes the rows that are kept to the table's targets. Returns their number, or for a partition that of the first part.
+    pub fn compact(self, res: &Resources, table: Table<'a>, keep: Keep) -> Result<usize> {
+        let _span = tracing::debug_span!("compact", rows = table.rows, columns = table.fields.len()).entered();
+        self.with_rule(table, |table, rule| match res.backend() {
+            Backend::Cpu(cpu) => cpu::compact(res, cpu, table, rule, keep),
+            Backend::Cuda(gpu) => cuda::compact(res, gpu, table, rule, keep),
+        })
+    }
+
+    pub fn count(self, res: &Resources, table: Table<'a>) -> Result<usize> {
+        let _span = tracing::debug_span!("count", rows = table.rows).entered();
+        self.with_rule(table, |table, rule| match res.backend() {
+            Backend::Cpu(cpu) => cpu::count(cpu, &table, rule),
+            Backend::Cuda(gpu) => cuda::count(res, gpu, &table, rule),
+        })
+    }
+
+    pub fn mark(self, res: &Resources, table: Table<'a>) -> Result<BitmapBuffer> {
+        let _span = tracing::debug_span!("mark", rows = table.rows).entered();
+        self.with_rule(table, |table, rule| {
+            let mut bits = BitmapBuffer::scratch(res, table.rows)?;
+            match res.backend() {
+                Backend::Cpu(cpu) => cpu::mark(cpu, &table, rule, bits.words_mut())?,
+                Backend::Cuda(gpu) => drop(cuda::mark(res, gpu, &table, rule, Some(bits.words_mut()))?),
+            }
+            Ok(bits)
+        })
+    }
+
+    fn with_rule<R>(self, mut table: Table<'a>, job: impl FnOnce(Table<'a>, &Rule<'_>) -> Result<R>) -> Result<R> {
+        match self {
+            Self::Predicate(predicate) => {
+                let program = predicate.compile(&table.fields, Some(DataType::Bool))?;
+                job(table, &Rule { reads: &program.reads, test: Test::Formula(&program) })
+            }
+            Self::Stencil(stencil) => {
+                check_len("the stencil", stencil.len(), table.rows)?;
+                let first = table.strips.len();
+                let bytes = stencil.bytes.map(|bytes| Source::Values(bytes.cast(), 1));
+                table.strips.extend(bytes.into_iter().chain(stencil.bits.map(Source::Bits)).map(Strip::Read));
+                let reads = Vec::from_iter(first..table.strips.len());
+                job(table, &Rule { reads: &reads, test: Test::Stencil })
+            }
+            Self::FirstOfRun(keys) => {
+                let orders = key_orders(&table, keys)?;
+                job(table, &Rule { reads: &Vec::from_iter(0..orders.len()), test: Test::Changed(&orders) })
+            }
+        }
+    }
+}
+
+/// One for each of the keys' strips.
+fn key_orders(table: &Table<'_>, keys: usize) -> Result<Vec<Option<KeyOrder>>> {
+    if !(1..=Expr::MAX_COLUMNS).contains(&keys) {
+        return Err(Error::invalid("keys", format!("must be 1 to {} columns, not {keys}", Expr::MAX_COLUMNS)));
+    }
+    let mut orders = Vec::new();
+    for (position, field) in table.fields[..keys].iter().enumerate() {
+        let data_type = field.data_type.ok_or_else(|| Error::InvalidData {
+            what: "keys",
+            position,
+            problem: "this column holds neither numbers nor booleans; pass it as values to unique_by_key".into(),
+        })?;
+        orders.push(Some(KeyOrder::new(data_type, &SortOptions::new())));
+        orders.extend(field.validity.map(|_| None));
+    }
+    Ok(orders)
+}

@@ -1,0 +1,74 @@
+//! An operation's columns, checked and cut into strips.
+
+use super::columns::sealed::{Erased, Kind};
+use super::columns_mut::sealed::Target;
+use super::strip::{BITS, Source, Strip};
+use crate::expr::Field;
+use crate::{Columns, ColumnsMut, Error, Result};
+
+/// Columns of one length.
+pub(super) struct Table<'a> {
+    pub rows: usize,
+    pub fields: Vec<Field>,
+    /// Each column's values, followed by its validity if it has one.
+    pub strips: Vec<Strip<'a>>,
+}
+
+pub(super) fn erase(columns: &impl Columns) -> Vec<Erased<'_>> {
+    let mut erased = Vec::new();
+    columns.erase(&mut erased);
+    erased
+}
+
+pub(super) fn erase_mut(columns: &mut impl ColumnsMut) -> Vec<Target<'_>> {
+    let mut erased = Vec::new();
+    columns.erase(&mut erased);
+    erased
+}
+
+impl<'a> Table<'a> {
+    pub fn reading(columns: &[Erased<'a>]) -> Result<Self> {
+        let mut table = Self::of_length(columns.iter().map(|column| column.bytes.len() / column.kind.width))?;
+        for &Erased { bytes, kind, validity } in columns {
+            let validity = validity.map(|bits| Strip::Read(Source::Bits(bits)));
+            table.push(kind, Strip::Read(Source::Values(bytes, kind.width)), validity);
+        }
+        Ok(table)
+    }
+
+    pub fn in_place(columns: &'a mut [Target<'_>]) -> Result<Self> {
+        let mut table = Self::of_length(columns.iter().map(|column| column.values.size() / column.kind.width))?;
+        for Target { values, kind, validity } in columns {
+            let validity = validity.as_deref_mut().and_then(Option::as_mut);
+            let validity = validity.map(|bits| Strip::InPlace(bits.words_mut().cast(), BITS));
+            table.push(*kind, Strip::InPlace(values.bytes_mut(), kind.width), validity);
+        }
+        Ok(table)
+    }
+
+    fn of_length(mut lengths: impl Iterator<Item = usize>) -> Result<Self> {
+        let rows = lengths.next().ok_or_else(|| Error::invalid("columns", "must hold at least one column"))?;
+        match (1..).zip(lengths).find(|&(_, length)| length != rows) {
+            Some((position, length)) => {
+                let problem = format!("this column has {length} rows, but the first has {rows}; all must have as many");
+                Err(Error::InvalidData { what: "columns", position, problem })
+            }
+            None => Ok(Self { rows, fields: Vec::new(), strips: Vec::new() }),
+        }
+    }
+
+    fn push(&mut self, kind: Kind, values: Strip<'a>, validity: Option<Strip<'a>>) {
+        let first = self.strips.len();
+        self.fields.push(Field {
+            data_type: kind.data_type,
+            values: first,
+            validity: validity.as_ref().map(|_| first + 1),
+        });
+        self.strips.push(values);
+        self.strips.extend(validity);
+    }
+
+    pub fn sources(&self, strips: &[usize]) -> Vec<Source<'_>> {
+        strips.iter().map(|&strip| self.strips[strip].source(self.rows)).collect()
+    }
+}

@@ -1,0 +1,73 @@
+//! The rules that an expression must keep.
+
+use super::listing::Line;
+use super::tree::Operator;
+use super::{Field, Program};
+use crate::{DataType, Error, Expr, Result};
+
+impl Expr {
+    /// Checks the expression against its columns, and that it gives the type `wanted`, if there is one.
+    pub(crate) fn compile(&self, fields: &[Field], wanted: Option<DataType>) -> Result<Program> {
+        let lines = self.lines();
+        let (mut types, mut columns) = (Vec::with_capacity(lines.len()), Vec::new());
+        for (position, line) in lines.iter().enumerate() {
+            if let Operator::Column(column) = line.operator
+                && !columns.contains(&column)
+            {
+                columns.push(column);
+            }
+            let checked = if position == Self::MAX_PARTS {
+                Err(format!("is one more than the {position} parts that an expression may have; evaluate some first"))
+            } else if columns.len() > Self::MAX_COLUMNS {
+                Err(format!(
+                    "is one more than the {} that an expression may read; evaluate some first",
+                    Self::MAX_COLUMNS
+                ))
+            } else {
+                type_of(line, &types, fields)
+            };
+            let checked = checked.and_then(|found| match wanted {
+                Some(wanted) if position + 1 == lines.len() && found != wanted => {
+                    Err(format!("gives {found}, but the result must be {wanted}; compare it or cast it"))
+                }
+                _ => Ok(found),
+            });
+            types.push(checked.map_err(|problem| Error::InvalidData {
+                what: "expression",
+                position,
+                problem: format!("`{line}` {problem}"),
+            })?);
+        }
+        Ok(super::lower::lower(&lines, fields))
+    }
+}
+
+/// The type of a line, given those of the lines before it, or else the rest of a sentence about it.
+fn type_of(line: &Line, types: &[DataType], fields: &[Field]) -> Result<DataType, String> {
+    use Operator::*;
+    let operand = |i: usize| types[line.operands[i]];
+    let alike = match line.operator {
+        Column(column) => {
+            let field = fields.get(column).ok_or_else(|| format!("does not exist: there are {}", fields.len()))?;
+            return field.data_type.ok_or_else(|| "holds neither numbers nor booleans, so it can only be moved".into());
+        }
+        Constant(data_type, _) | Null(data_type) | Cast(data_type) => return Ok(data_type),
+        TooDeep => return Err(format!("nests more than {} operators; balance the expression", Expr::MAX_DEPTH)),
+        IfElse if operand(0) != DataType::Bool => return Err(format!("needs a bool condition, not {}", operand(0))),
+        IfElse => &line.operands[1..],
+        _ => &line.operands,
+    };
+    let (first, last) = (types[alike[0]], types[alike[alike.len() - 1]]);
+    if first != last {
+        return Err(format!("needs operands of one type, but has {first} and {last}; cast one"));
+    }
+    let (is_bool, is_float) = (first == DataType::Bool, first.fraction_bits().is_some());
+    let needed = match line.operator {
+        Neg | Abs | Add | Sub | Mul | Div | Rem if is_bool => "numbers",
+        Not | BitAnd | BitOr | BitXor if is_float => "integers or booleans",
+        Shl | Shr | FloorDiv | FloorMod if is_bool || is_float => "integers",
+        IsNull | Eq | Ne | Lt | Le | Gt | Ge => return Ok(DataType::Bool),
+        _ => return Ok(first),
+    };
+    Err(format!("needs {needed}, not {first}; cast its operands"))
+}

@@ -1,0 +1,67 @@
+//! A program as CUDA C++, on top of `sort/compact/formula.cuh`.
+
+use std::fmt::{self, Write};
+
+use super::program::{Primitive, Program, Step};
+use crate::DataType;
+
+/// Up to this many steps, a thread works on several rows at once. Longer programs have enough to do with one.
+const MAX_UNROLLED_STEPS: usize = 48;
+
+impl Program {
+    /// The source of the kernel in the file `path`, with this program as its rule. It holds no constant's value.
+    pub fn source(&self, path: &str) -> String {
+        let mut text = String::with_capacity(1024);
+        self.write_source(&mut text, path).expect("a string has room");
+        text
+    }
+
+    fn write_source(&self, text: &mut String, path: &str) -> fmt::Result {
+        let unroll = if self.steps.len() <= MAX_UNROLLED_STEPS { 4 } else { 1 };
+        writeln!(text, "#include \"sort/compact/formula.cuh\"\nnamespace expr {{\nstruct Generated {{")?;
+        writeln!(text, "  static constexpr u32 kUnroll = {unroll};")?;
+        writeln!(text, "  __device__ static Nullable<{}> at(const Row& r) {{", self.data_type())?;
+        let last_uses = self.last_uses();
+        for (value, &(step, data_type)) in self.steps.iter().enumerate().filter(|step| last_uses[step.0].is_some()) {
+            write!(text, "    const {data_type} v{value} = ")?;
+            write_step(text, step, data_type)?;
+            text.push_str(";\n");
+        }
+        match self.valid {
+            Some(valid) => writeln!(text, "    return {{v{}, v{valid}}};", self.value),
+            None => writeln!(text, "    return {{v{}, true}};", self.value),
+        }?;
+        writeln!(text, "  }}\n}};\n}}\n#define RULE Formula<expr::Generated>\n#include \"{path}\"")
+    }
+}
+
+/// A type's name is the same in both languages.
+fn write_step(text: &mut String, step: Step, data_type: DataType) -> fmt::Result {
+    match step {
+        Step::Load(read) => write!(text, "r.load<{data_type}>({read})"),
+        Step::Bit(read) => write!(text, "r.bit({read})"),
+        Step::Constant(index) => write!(text, "r.constant<{data_type}, {index}>()"),
+        Step::Literal(bits) => write!(text, "from_bits<{data_type}>({bits}ull)"),
+        Step::Cast(a) => write!(text, "cast<{data_type}>(v{a})"),
+        Step::Binary(primitive, a, b) => write!(text, "{}(v{a}, v{b})", function(primitive)),
+        Step::Choose(condition, a, b) => write!(text, "v{condition} ? v{a} : v{b}"),
+    }
+}
+
+fn function(primitive: Primitive) -> &'static str {
+    match primitive {
+        Primitive::Add => "add",
+        Primitive::Sub => "sub",
+        Primitive::Mul => "mul",
+        Primitive::Div => "div",
+        Primitive::Rem => "rem",
+        Primitive::And => "bit_and",
+        Primitive::Or => "bit_or",
+        Primitive::Xor => "bit_xor",
+        Primitive::Shl => "shl",
+        Primitive::Shr => "shr",
+        Primitive::Eq => "eq",
+        Primitive::Lt => "lt",
+        Primitive::Le => "le",
+    }
+}
