@@ -30,7 +30,7 @@ impl<I: Index> SortedEntries<I> {
 
     pub(super) fn of_rows(res: &Resources, pattern: &Pattern<I>) -> Result<Self> {
         let mut entries = Self::as_stored(res, pattern, sequence(res, pattern.entries())?)?;
-        let options = SortOptions::new().key_bits(bits_for(pattern.column_count()));
+        let options = SortOptions::new();
         segmented_sort_pairs(res, entries.columns.view_mut(), entries.order.view_mut(), pattern.segments(), &options)?;
         Ok(entries)
     }
