@@ -96,10 +96,11 @@ __device__ inline void exchange_in_block(Strip& words, u32 step, u32 busy, uint4
 // A team wider than a warp is the whole block, of which only the first `busy` threads, whole warps, need exist.
 // It also needs a `buffer` of a strip for each thread.
 __device__ inline void sort_team(Strip& words, u32 team, u32 busy, uint4* buffer) {
-  const bool is_busy = threadIdx.x < busy;
+  // The vote shows the compiler that a warp does not diverge on this.
+  const bool is_busy = ballot(threadIdx.x < busy);
   if (is_busy) sort_strip(words);
 #pragma unroll 1
-  for (u32 half = 1; half < min(team, busy); half *= 2) {
+  for (u32 half = 1; half < __reduce_min_sync(kAllLanes, min(team, busy)); half *= 2) {
     if (half >= kWarp) {
       exchange_in_block<true>(words, half, busy, buffer);
 #pragma unroll 1

@@ -10,7 +10,7 @@ using Key = KEY;
 template <typename Action>
 __device__ inline void for_each_row(const Piece* strips, Action action) {
   const u32 first = warp_in_block() * kWarp;
-#pragma unroll 8
+#pragma unroll 4
   for (u32 thread = first; thread < first + kWarp; ++thread) {
     const Piece strip = strips[thread];
     if (lane_id() < strip.len()) action(thread, strip.start() + lane_id());
@@ -24,7 +24,7 @@ __device__ inline Piece piece_at(const SegmentedParams& p, u64 index, u64 count)
   return Piece::of(offsets[index], u32(offsets[index + 1] - offsets[index]), kInput);
 }
 
-extern "C" __global__ void __launch_bounds__(512, 2) sort_pieces(const SegmentedParams p) {
+extern "C" __global__ void __launch_bounds__(640, 1) sort_pieces(const SegmentedParams p) {
   // `shared_bytes` in `segmented/cuda/classes.rs` measures this.
   extern __shared__ uint4 dynamic[];
   Piece* strips = reinterpret_cast<Piece*>(dynamic);

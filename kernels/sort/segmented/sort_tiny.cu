@@ -13,7 +13,6 @@ constexpr u32 kLongest = 16;
 constexpr u32 kWarps = 4;
 
 struct WarpStorage {
-  u64 results[kLongest * (kWarp + 1)];
   u64 row_minus_slot[kWarp];
   u8 owners[kLongest * kWarp];
 };
@@ -23,7 +22,7 @@ template <u32 kRows>
 struct Places {
   u32 words[kRows / 8];
 
-  __device__ u32 operator[](u32 i) const { return words[i / 8] >> i % 8 * 4 & 15; }
+  __device__ u32 operator[](u32 i) const { return (i < 8 ? words[0] : words[kRows / 8 - 1]) >> i % 8 * 4 & 15; }
   __device__ void add(u32 i, u32 step) { words[i / 8] += step << i % 8 * 4; }
 };
 
@@ -85,33 +84,33 @@ __device__ inline void sort_segments(const SegmentedParams& p, WarpStorage& s, u
   }
   const Places<kRows> places = find_places(p, keys, start, len);
 
-  const auto move = [&](const auto& items, auto store) {
-    auto item = items[0];
-    auto* results = reinterpret_cast<decltype(item)*>(s.results);
-#pragma unroll
-    for (u32 i = 0; i < kRows; ++i) {
-      if (i < len) results[padded(first_slot + places[i])] = items[i];
-    }
+  // A warp's results, each as wide as a key or a part of a value.
+  extern __shared__ uint4 dynamic[];
+  u8* results = reinterpret_cast<u8*>(dynamic) + warp_in_block() * padded(kLongest * kWarp) * p.result_bytes;
+  const auto for_each_slot = [&](auto action) {
     __syncwarp();
-    if (has_gaps) {
-      for (u32 slot = lane_id(); slot < slots; slot += kWarp) store(s.row_minus_slot[s.owners[slot]] + slot, results[padded(slot)]);
-    } else {
-#pragma unroll
-      for (u32 i = 0; i < kRows; ++i) {
-        if (i * kWarp + lane_id() < slots) store(first_row + lane_id() + i * kWarp, results[i * (kWarp + 1) + lane_id()]);
-      }
+#pragma unroll 4
+    for (u32 slot = lane_id(); slot < slots; slot += kWarp) {
+      action(padded(slot), (has_gaps ? s.row_minus_slot[s.owners[slot]] : first_row) + slot);
     }
     __syncwarp();
   };
-  if (!p.only_order) move(keys, [&](u64 row, Key key) { keys_to<Key>(p, kOutput)[row] = key; });
-  values.with_part([&](auto part) {
-    using Part = decltype(part);
-#pragma unroll 1
-    for (u32 offset = 0; offset < values.bytes; offset += sizeof(Part)) {
-      Part parts[kRows];
+  if (!p.only_order) {
+    Key *sorted = reinterpret_cast<Key*>(results), *keys_out = keys_to<Key>(p, kOutput);
 #pragma unroll
-      for (u32 i = 0; i < kRows; ++i) parts[i] = i < len ? values.load<Part>(start + i, offset) : 0;
-      move(parts, [&](u64 row, Part value) { values.store(row, offset, value); });
+    for (u32 i = 0; i < kRows; ++i) {
+      if (i < len) sorted[padded(first_slot + places[i])] = keys[i];
+    }
+    for_each_slot([&](u32 slot, u64 row) { keys_out[row] = sorted[slot]; });
+  }
+  values.with_part([&](auto part) {
+    auto* sorted = reinterpret_cast<decltype(part)*>(results);
+#pragma unroll 1
+    for (u32 offset = 0; offset < values.bytes; offset += sizeof(part)) {
+#pragma unroll 2
+      for (u32 i = 0; i < len; ++i) values.stage_in(sorted + padded(first_slot + places[i]), start + i, offset);
+      finish_staging();
+      for_each_slot([&](u32 slot, u64 row) { values.store(row, offset, sorted[slot]); });
     }
   });
 }

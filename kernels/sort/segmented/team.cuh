@@ -39,11 +39,18 @@ struct Team {
     Strip words;
     Key least;
     const u32 range_bits = pack_top_bits(words, least);
-    sort_team(words, threads, busy(), buffer);
-    const u32 next = __shfl_down_sync(kAllLanes, words[0], 1);
-    const u32 ties = range_bits > digit_bits() ? find_ties(words, next) : 0;
-    store_sources(words);
-    if (__syncthreads_or(ties) && !settle(ties)) sort_by_digits(least, range_bits);
+#pragma unroll 1
+    for (u32 pass = 0;; ++pass) {
+      sort_team(words, threads, busy(), buffer);
+      const u32 next = __shfl_down_sync(kAllLanes, words[0], 1);
+      const u32 ties = pass == 0 && range_bits > digit_bits() ? find_ties(words, next) : 0;
+      if (pass) follow_sources(words);
+      store_sources(words);
+      if (pass == 0 && (!__syncthreads_or(ties) || settle(ties))) return;
+      // Equal keys are in order already, and each pass keeps them so.
+      if (!__syncthreads_or(pass * digit_bits() < range_bits)) return;
+      pack_digit(words, least, pass * digit_bits());
+    }
   }
 
   // Returns the bits that the distances from `least` need.
@@ -142,27 +149,30 @@ struct Team {
     return false;
   }
 
-  // Equal keys are in order already, and each pass keeps them so.
-  __device__ void sort_by_digits(Key least, u32 range_bits) const {
-    const u16* own = sources + source_index(threadIdx.x * kStrip);
+  __device__ u16* own_sources() const { return sources + source_index(threadIdx.x * kStrip); }
+
+  // The nulls have reached their end, where a digit of all zeros or all ones keeps them.
+  __device__ void pack_digit(Strip& words, Key least, u32 shift) const {
+    u32 valid = low_bits(own_rows());
+    if (validity.bytes) {
 #pragma unroll 1
-    for (u32 shift = 0; __syncthreads_or(shift < range_bits); shift += digit_bits()) {
-      Strip words;
-#pragma unroll
-      for (u32 i = 0; i < kStrip; ++i) {
-        words[i] = kPadding;
-        if (i >= own_rows()) continue;
-        const bool valid = is_valid(own[i]);
-        const u32 digit = u32(Key(order.rank(keys[padded(own[i])]) - least) >> shift) & low_bits(digit_bits());
-        words[i] = top_bit(valid) + (valid ? digit << position_bits() : 0) + first_position() + i;
-      }
-      sort_team(words, threads, busy(), buffer);
-#pragma unroll
-      for (u32 i = 0; i < kStrip; ++i) {
-        if (i < own_rows()) words[i] = sources[source_index(first_slot() + (words[i] & position_mask()))];
-      }
-      __syncthreads();
-      store_sources(words);
+      for (u32 i = 0; i < own_rows(); ++i) valid ^= u32(!is_valid(own_sources()[i])) << i;
     }
+    const u32 rows = low_bits(own_rows()), mask = low_bits(digit_bits());
+#pragma unroll
+    for (u32 i = 0; i < kStrip; ++i) {
+      const Key key = valid >> i & 1 ? keys[padded(own_sources()[i])] : 0;
+      const u32 digit = valid >> i & 1 ? u32(Key(order.rank(key) - least) >> shift) & mask : nulls_first ? 0 : mask;
+      words[i] = rows >> i & 1 ? (digit << position_bits()) + first_position() + i : kPadding;
+    }
+  }
+
+  // Turns positions in the last order into positions in the first. It ends with a barrier.
+  __device__ void follow_sources(Strip& words) const {
+#pragma unroll
+    for (u32 i = 0; i < kStrip; ++i) {
+      if (i < own_rows()) words[i] = sources[source_index(first_slot() + (words[i] & position_mask()))];
+    }
+    __syncthreads();
   }
 };

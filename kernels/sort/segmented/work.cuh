@@ -2,10 +2,8 @@
 // entries cover disjoint rows, so no result does.
 #pragma once
 #include "sort/offsets/offsets.cuh"
+#include "sort/radix/digits.cuh"
 #include "sort/segmented/places.cuh"
-
-constexpr u32 kDigitBits = 8;
-constexpr u32 kDigits = 1 << kDigitBits;
 
 // Rows that one team sorts into the output. There is a list for each size class, and `counters[class]` is its end.
 struct Piece {

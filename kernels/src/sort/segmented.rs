@@ -2,11 +2,12 @@
 
 use super::columns::{BITMAP, ORDER};
 use super::offsets::OFFSETS;
+use super::radix::{DIGITS, RANKING};
 use crate::common::{PTX, SCAN, WARP};
 
 sources! {
     PLACES = "sort/segmented/places.cuh", [PTX, WARP];
-    WORK = "sort/segmented/work.cuh", [OFFSETS, PLACES];
+    WORK = "sort/segmented/work.cuh", [OFFSETS, DIGITS, PLACES];
     DIGIT = "sort/segmented/digit.cuh", [BITMAP, ORDER, WORK];
     NETWORK = "sort/segmented/network.cuh", [WARP];
     VALIDITY = "sort/segmented/validity.cuh", [BITMAP];
@@ -16,6 +17,6 @@ sources! {
     LIST_SEGMENTS = "sort/segmented/list_segments.cu", [WORK];
     COUNT_CHUNKS = "sort/segmented/count_chunks.cu", [DIGIT];
     PLAN_RUNS = "sort/segmented/plan_runs.cu", [SCAN, WORK];
-    SCATTER_CHUNKS = "sort/segmented/scatter_chunks.cu", [SCAN, DIGIT];
+    SCATTER_CHUNKS = "sort/segmented/scatter_chunks.cu", [RANKING, DIGIT];
     NUMBER_ROWS = "sort/segmented/number_rows.cu", [WARP];
 }

@@ -133,7 +133,7 @@ pub fn segmented_sort_order_into<'a, K: Element, P: Position>(
 }
 
 /// Fails unless a `P` can number `len` rows.
-pub(crate) fn check_reach<P: Position>(len: usize) -> Result<()> {
+fn check_reach<P: Position>(len: usize) -> Result<()> {
     let bits = 8 * size_of::<P>() - usize::from(P::TYPE.is_signed_integer());
     if len as u128 <= 1 << bits {
         return Ok(());

@@ -28,6 +28,10 @@ impl Widths {
         Self { key, part: if value == 0 { 0 } else { 1 << value.trailing_zeros().min(3) } }
     }
 
+    pub fn greatest(self) -> usize {
+        self.key.max(self.part)
+    }
+
     /// The layout at the top of `sort_pieces`.
     fn shared_bytes(self, class: usize, warps: usize) -> usize {
         let buffer = if class > WARP_CLASS { self.part.max(4) } else { self.part };
@@ -36,7 +40,7 @@ impl Widths {
 }
 
 pub(super) struct Classes {
-    widths: Widths,
+    pub widths: Widths,
     longest: usize,
     /// The greatest class that a block sorts. A longer segment is a run, which is split first.
     pub last: usize,

@@ -24,10 +24,10 @@ static COUNT_CHUNKS: SegmentedKernel = Kernel::new(&source::COUNT_CHUNKS, "count
 static PLAN_RUNS: SegmentedKernel = Kernel::new(&source::PLAN_RUNS, "plan_runs");
 static SCATTER_CHUNKS: SegmentedKernel = Kernel::new(&source::SCATTER_CHUNKS, "scatter_chunks").with_variants(KEYS);
 
-/// `kWarps * kWarp` in `sort_tiny.cu`.
+/// A block of `sort_tiny.cu`, and the results that it holds, with their padding.
 const TINY_THREADS: u32 = 128;
-/// `kThreads` and `kTile` in `scatter_chunks.cu`.
-const SCATTER_THREADS: u32 = 256;
+const TINY_SLOTS: usize = (TINY_THREADS as usize / 32 * 33) << TINY_CLASS;
+/// `kTile` in `scatter_chunks.cu`.
 const SCATTER_TILE: usize = 4096;
 /// A list may be far shorter than its bound, and every block that is launched for it costs time.
 const LISTED_WARPS_PER_MULTIPROCESSOR: usize = 256;
@@ -45,13 +45,14 @@ pub(super) fn sort(res: &Resources, gpu: &Gpu, mut task: Task<'_>) -> Result<()>
         return launch(&SORT_PIECES, key, classes.grid(top, segments, 1 << 30), Step::Class(top));
     }
     if classes.has_tiny {
-        launch(&SORT_TINY, key, Grid::covering(segments, TINY_THREADS as usize, TINY_THREADS), Step::Segments)?;
+        let grid = Grid::covering(segments, TINY_THREADS as usize, TINY_THREADS).shared(TINY_SLOTS * widths.greatest());
+        launch(&SORT_TINY, key, grid, Step::Segments)?;
     }
     if top > TINY_CLASS {
         launch(&LIST_SEGMENTS, 0, thread_for_each(segments), Step::Segments)?;
     }
     let by_digit = Grid::new(classes.most_runs, DIGITS as u32);
-    let by_tile = Grid::new(classes.most_runs, SCATTER_THREADS).shared(SCATTER_TILE * (widths.key + widths.part));
+    let by_tile = by_digit.shared(SCATTER_TILE * (widths.key + widths.part));
     for round in (0..classes.rounds).map(Step::Round) {
         launch(&COUNT_CHUNKS, key, by_digit, round)?;
         launch(&PLAN_RUNS, 0, by_digit, round)?;
