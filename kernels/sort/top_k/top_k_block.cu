@@ -1,163 +1,115 @@
-// top_k_block: the k best of each row, for k up to 1,024. One block reads its row once, a chunk at a time.
-// Keys that beat the bound join a pool in shared memory. When the next chunk might not fit, a radix selection cuts
-// the pool back to k and tightens the bound, so the work is linear in the row whatever its order.
-// Keys are XORed with `flip` on the way in and out, so that the best is always the lowest.
-// Determinism: the pool's order depends on timing, but its contents do not, and no two of its items tie.
-#include "common/bitonic.cuh"
-#include "common/scan.cuh"
-#include "sort/top_k/digits.cuh"
-#include "sort/top_k/ranked.cuh"
+// top_k_block: the k best of each segment whose length is in `shortest..=longest`. Blocks stride over the segments.
+// The k best rows lie under the k best nodes of any level, or at the segment's ends, outside that level's whole nodes.
+// So a block starts at the first level where at most `capacity` nodes cover its segment, and descends with k of them.
+// The work does not depend on the keys' order. Results are sorted if `sorts` is set, and otherwise in order of position.
+#include "sort/top_k/choose.cuh"
 
-using Key = KEY;
-using Item = Ranked<Key>;
-constexpr u32 kThreads = kDigits;
-constexpr u32 kChunkItems = 4;
-constexpr u32 kChunk = kThreads * kChunkItems;
-constexpr u32 kPoolItems = 2 * kChunkItems;
-constexpr u32 kPool = kThreads * kPoolItems;
+constexpr u32 kMostSorted = 256;
 
-// The digit that holds the worst item wanted.
-struct Cut {
-  u32 digit;
-  u32 wanted;  // How many items with this digit are.
-  u32 count;
+struct Storage {
+  Chooser chooser;
+  Key best[kMostSorted];
 };
 
-struct Pool {
-  Key keys[kPool];
-  u32 positions[kPool];
+// The nodes of one level that may hold the best, in order: the segment's first few, those under the winners of the
+// level above, and its last few. They are numbered from the first.
+struct Candidates {
+  u32 head;
+  u32 under_winners;
   u32 count;
-  u32 digit_counts[kDigits];  // Zero between selections.
-  u32 warp_totals[kThreads / kWarp];
-  Cut cut;
+  u64 len;  // Of the segment at this level.
+  const u32* winners;
 
-  __device__ Item get(u32 slot) const { return {keys[slot], positions[slot]}; }
-
-  __device__ void set(u32 slot, Item item) {
-    keys[slot] = item.key;
-    positions[slot] = item.position;
-  }
-
-  __device__ u32 add(Item item) {
-    const u32 slot = atomicAdd(&count, 1u);
-    set(slot, item);
-    return slot;
+  __device__ u64 operator[](u32 i) const {
+    if (i < head) return i;
+    const u32 j = i - head;
+    return j < under_winners ? head + u64(winners[j / kFan]) * kFan + j % kFan : len - (count - i);
   }
 };
 
-// One thread's share of the pool during a selection, with a bit for each item in the masks.
-struct Selection {
-  Item items[kPoolItems];
-  u32 undecided;
-  u32 kept;
-  Cut cut;
-
-  // Every thread must call this. Decides all items but those whose digit is the cut's.
-  template <typename DigitOf>
-  __device__ void narrow(Pool& pool, DigitOf digit_of) {
+// Every thread must call this. Returns the cut that leaves `wanted`.
+__device__ inline Cut load(Chooser& chooser, const Level& level, u64 begin, const Candidates& nodes, u32 wanted, Key* ranks) {
+  constexpr u32 kBatch = 8;
+  Key low = kHighest, high = 0;
+  const KeyOrder<Key> order(level.order);
+  for (u32 first = threadIdx.x; first < nodes.count; first += kBatch * blockDim.x) {
+    Key keys[kBatch];
+    with_width(level.width, [&](auto zero) {
+      const auto* stored = reinterpret_cast<const decltype(zero)*>(level.nodes) + begin;
 #pragma unroll
-    for (u32 i = 0; i < kPoolItems; ++i) {
-      if (undecided >> i & 1) atomicAdd(&pool.digit_counts[digit_of(items[i])], 1u);
-    }
-    __syncthreads();
-    const u32 count = pool.digit_counts[threadIdx.x];
-    pool.digit_counts[threadIdx.x] = 0;
-    const u32 before = block_exclusive_sum(count, pool.warp_totals).before;
-    if (before < cut.wanted && cut.wanted <= before + count) pool.cut = {threadIdx.x, cut.wanted - before, count};
-    __syncthreads();
-    cut = pool.cut;
+      for (u32 i = 0; i < kBatch; ++i) keys[i] = widened(stored[nodes[min(first + i * blockDim.x, nodes.count - 1)]]);
+    });
 #pragma unroll
-    for (u32 i = 0; i < kPoolItems; ++i) {
-      if (digit_of(items[i]) < cut.digit) kept |= undecided & 1u << i;
-      if (digit_of(items[i]) != cut.digit) undecided &= ~(1u << i);
+    for (u32 i = 0; i < kBatch; ++i) {
+      const u32 index = first + i * blockDim.x;
+      if (index >= nodes.count) break;
+      Key rank = order.only_flips() ? keys[i] ^ order.flip : order.rank(keys[i]);
+      if (level.validity.bytes && !level.validity[begin + nodes[index]]) rank = kHighest;
+      ranks[index] = rank;
+      low = min(low, rank), high = max(high, rank);
     }
   }
-
-  __device__ bool is_done() const { return cut.wanted == cut.count; }
-};
-
-// Every thread must call this, after a barrier, on a pool of more than k. It ends with a barrier.
-// Leaves the best k, and returns a bound that none of their keys is above.
-__device__ inline Key keep_best(Pool& pool, u32 k, u32 row_len) {
-  Selection selection = {};
-  selection.cut = {0, k, pool.count};
-#pragma unroll
-  for (u32 i = 0; i < kPoolItems; ++i) {
-    const u32 slot = i * kThreads + threadIdx.x;
-    if (slot >= selection.cut.count) continue;
-    selection.items[i] = pool.get(slot);
-    selection.undecided |= 1u << i;
-  }
-
-  Key bound = ~Key(0);
-#pragma unroll 1
-  for (i32 shift = sizeof(Key) * 8 - kDigitBits; shift >= 0 && !selection.is_done(); shift -= kDigitBits) {
-    selection.narrow(pool, [=](const Item& item) { return u32(item.key >> shift) % kDigits; });
-    bound ^= Key(kDigits - 1 - selection.cut.digit) << shift;
-  }
-  const i32 top_position_digit = (31 - __clz(row_len - 1)) / kDigitBits * kDigitBits;
-#pragma unroll 1
-  for (i32 shift = top_position_digit; shift >= 0 && !selection.is_done(); shift -= kDigitBits) {
-    selection.narrow(pool, [=](const Item& item) { return (item.position >> shift) % kDigits; });
-  }
-
-  // At least one narrowing has run, so its barriers lie between the reads above and these writes.
-  if (threadIdx.x == 0) pool.count = 0;
-  __syncthreads();
-#pragma unroll
-  for (u32 i = 0; i < kPoolItems; ++i) {
-    if ((selection.kept | selection.undecided) >> i & 1) pool.add(selection.items[i]);
-  }
-  __syncthreads();
-  return bound;
+  return chooser.find_cut(ranks, nodes.count, wanted, low, high);
 }
 
-__device__ inline void load_chunk(Key (&chunk)[kChunkItems], const Key* keys, u64 first, u32 row_len) {
-#pragma unroll
-  for (u32 i = 0; i < kChunkItems; ++i) {
-    const u64 position = first + i * kThreads + threadIdx.x;
-    chunk[i] = position < row_len ? keys[position] : 0;
+// Every thread must call this. The workspace holds `capacity` ranks, and then two lists of up to k indices.
+__device__ inline void select(const TopKParams& p, Storage& s, u64 segment, Key* ranks) {
+  u32 *chosen = reinterpret_cast<u32*>(ranks + p.capacity), *winners = chosen + min(p.k, u64(p.capacity));
+  const u64 start = start_of(p, segment), len = start_of(p, segment + 1) - start, first_node = start - row_of_first_node(p);
+  const auto begin_at = [&](u32 level) { return (first_node + (u64(1) << kFanBits * level) - 1) >> kFanBits * level; };
+  const auto end_at = [&](u32 level) { return (first_node + len) >> kFanBits * level; };
+  const u32 k = u32(min(p.k, len));
+  u32 top = 0;
+  while (end_at(top) - begin_at(top) > p.capacity) ++top;
+
+  Candidates nodes;
+  for (u32 level = top;; --level) {
+    const u64 begin = begin_at(level), end = end_at(level);
+    const u32 head = u32(level == top ? end - begin : (0 - begin) % kFan), under_winners = level == top ? 0 : k * kFan;
+    nodes = {head, under_winners, head + under_winners + (level == top ? 0 : u32(end % kFan)), end - begin, winners};
+    const Level keys(p, level);
+    const Cut cut = load(s.chooser, keys, begin, nodes, k, ranks);
+    s.chooser.list(ranks, nodes.count, cut, p.validity, [&](u32 i) { return !keys.validity[begin + nodes[i]]; }, chosen);
+    if (level == 0) break;
+    for (u32 i = threadIdx.x; i < k; i += blockDim.x) chosen[i] = u32(nodes[chosen[i]]);
+    u32* const spare = winners;
+    winners = chosen, chosen = spare;
+    __syncthreads();
   }
+
+  const u32 sorted = p.sorts ? k : 0;
+  for (u32 i = threadIdx.x; i < sorted; i += blockDim.x) s.best[i] = ranks[chosen[i]];
+  __syncthreads();
+  for (u32 i = threadIdx.x; i < k; i += blockDim.x) {
+    u32 place = i;
+    if (sorted) {
+      const Key own = s.best[i];
+      place = 0;
+#pragma unroll 4
+      for (u32 j = 0; j < sorted; ++j) place += j < i ? s.best[j] <= own : s.best[j] < own;
+    }
+    emit(p, out_start_of(p, segment) + place, start, start + nodes[chosen[i]]);
+  }
+  __syncthreads();
 }
 
-extern "C" __global__ void __launch_bounds__(kThreads, 4) top_k_block(const TopKParams p) {
-  __shared__ Pool pool;
-  const u64 row = blockIdx.x;
-  const Key* keys = reinterpret_cast<const Key*>(p.keys) + row * p.row_len;
+extern "C" __global__ void __launch_bounds__(1024) top_k_block(const TopKParams p) {
+  __shared__ Storage s;
+  extern __shared__ uint4 dynamic[];
+  for (u32 bin = threadIdx.x; bin < kBins; bin += blockDim.x) s.chooser.bins[bin] = 0;
 
-  Key chunk[kChunkItems];
-  load_chunk(chunk, keys, 0, p.row_len);
-  pool.digit_counts[threadIdx.x] = 0;
-  if (threadIdx.x == 0) pool.count = 0;
-  __syncthreads();
-
-  // A key equal to the bound comes later in the row than the k that set it, and so loses to them all.
-  Key bound = 0;
-  bool is_bounded = false;
-  for (u64 first = 0; first < p.row_len; first += kChunk) {
-    Key next[kChunkItems];
-    load_chunk(next, keys, first + kChunk, p.row_len);
-    const bool is_last = first + kChunk >= p.row_len;
-    bool is_crowded = false;
-#pragma unroll
-    for (u32 i = 0; i < kChunkItems; ++i) {
-      const u64 position = first + i * kThreads + threadIdx.x;
-      const Key key = Key(chunk[i] ^ p.flip);
-      if (position < p.row_len && (!is_bounded || key < bound)) {
-        is_crowded |= pool.add({key, u32(position)}) >= kPool - kChunk;
+  // Every warp looks at the block's next 32 segments, since few may be for this launch.
+  for (u64 first = blockIdx.x; first < p.segments; first += u64(kWarp) * gridDim.x) {
+    const u64 own = first + u64(lane_id()) * gridDim.x;
+    const u64 len = own < p.segments ? start_of(p, own + 1) - start_of(p, own) : 0;
+    for (u32 lanes = ballot(len >= p.shortest && len <= p.longest); lanes; lanes &= lanes - 1) {
+      const u64 segment = first + u64(__ffs(lanes) - 1) * gridDim.x;
+      // Two calls, so that the compiler knows which memory each uses.
+      if (p.workspaces) {
+        select(p, s, segment, reinterpret_cast<Key*>(p.workspaces + blockIdx.x * p.workspace_words));
+      } else {
+        select(p, s, segment, reinterpret_cast<Key*>(dynamic));
       }
-      chunk[i] = next[i];
     }
-    // Only after the last chunk may `count` be read here: before it, a faster warp could be adding again.
-    if (__syncthreads_or(is_crowded) || (is_last && pool.count > p.k)) {
-      bound = keep_best(pool, p.k, p.row_len);
-      is_bounded = true;
-    }
-  }
-
-  block_sort(pool, p.k);
-  for (u32 rank = threadIdx.x; rank < p.k; rank += kThreads) {
-    reinterpret_cast<Key*>(p.keys_out)[row * p.k + rank] = Key(pool.keys[rank] ^ p.flip);
-    if (p.positions_out) p.positions_out[row * p.k + rank] = pool.positions[rank];
   }
 }

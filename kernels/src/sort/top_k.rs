@@ -1,12 +1,17 @@
 //! Top-k.
 
-use crate::common::{BITONIC, SCAN, TYPES, WARP};
+use super::columns::ORDER;
+use super::offsets::OFFSETS;
+use super::segmented::VALIDITY;
+use crate::common::{BITONIC, SCAN, WARP};
 
 sources! {
-    DIGITS = "sort/top_k/digits.cuh", [TYPES];
     RANKED = "sort/top_k/ranked.cuh", [WARP];
-    TOP_K_WARP = "sort/top_k/top_k_warp.cu", [BITONIC, RANKED];
-    TOP_K_BLOCK = "sort/top_k/top_k_block.cu", [BITONIC, SCAN, DIGITS, RANKED];
-    ROWS_OF_ORDER = "sort/top_k/rows_of_order.cu", [WARP];
-    TOP_K_GATHER = "sort/top_k/top_k_gather.cu", [WARP];
+    LEVELS = "sort/top_k/levels.cuh", [ORDER, OFFSETS, VALIDITY];
+    CHOOSE = "sort/top_k/choose.cuh", [SCAN, LEVELS];
+    TOP_K_WARP = "sort/top_k/top_k_warp.cu", [BITONIC, LEVELS, RANKED];
+    TOP_K_MINIMA = "sort/top_k/top_k_minima.cu", [LEVELS];
+    TOP_K_BLOCK = "sort/top_k/top_k_block.cu", [CHOOSE];
+    TOP_K_OF_ORDER = "sort/top_k/top_k_of_order.cu", [LEVELS];
+    TOP_K_LENGTHS = "sort/top_k/top_k_lengths.cu", [WARP, OFFSETS];
 }

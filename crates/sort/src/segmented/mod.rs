@@ -3,6 +3,7 @@
 mod cpu;
 mod cuda;
 mod lists;
+pub(crate) mod optional;
 mod task;
 
 pub use lists::{ListItems, sort_lists};

@@ -1,125 +1,51 @@
-//! The best k keys of each row.
+//! The best k keys of a column, of each row or of each segment.
 
-pub(crate) mod by_sorting;
 mod cpu;
-pub(crate) mod cuda;
+mod cuda;
+mod offsets;
+mod options;
+mod selected;
+mod selection;
 
-use warpline_device::Backend;
+pub use options::TopKOptions;
+pub use selected::TopK;
+use selection::{Outputs, Selection, Shape};
 
-use crate::{Buffer, Error, Key, Resources, Result, View, ViewMut, check_len};
+use crate::{BitmapBuffer, Buffer, Column, Element, Offsets, Resources, Result, View, ViewMut, check_len};
 
 pub(crate) static KERNELS: crate::Kernels =
-    &[&cuda::TOP_K_WARP, &cuda::TOP_K_BLOCK, &by_sorting::ROWS_OF_ORDER, &by_sorting::TOP_K_GATHER];
-
-/// Which keys [`top_k`] selects, and whether it reports their positions, as it does by default.
-#[derive(Clone, Copy, Debug)]
-pub struct TopKOptions {
-    k: usize,
-    largest: bool,
-    positions: bool,
-}
-
-impl TopKOptions {
-    /// The `k` smallest keys, smallest first.
-    pub fn smallest(k: usize) -> Self {
-        Self { k, largest: false, positions: true }
-    }
-
-    /// The `k` largest keys, largest first.
-    pub fn largest(k: usize) -> Self {
-        Self { k, largest: true, positions: true }
-    }
-
-    /// Returns only the keys, which is quicker.
-    #[must_use]
-    pub fn without_positions(self) -> Self {
-        Self { positions: false, ..self }
-    }
-}
-
-/// What [`top_k`] selected: `min(k, row_len)` keys for each row, best first.
-#[derive(Debug)]
-pub struct TopK<K: Key> {
-    keys: Buffer<K>,
-    positions: Option<Buffer<u32>>,
-}
-
-impl<K: Key> TopK<K> {
-    /// The keys, row after row.
-    pub fn keys(&self) -> View<'_, K> {
-        self.keys.view()
-    }
-
-    /// Each key's position in its row, unless [`TopKOptions::without_positions`] was set.
-    pub fn positions(&self) -> Option<View<'_, u32>> {
-        self.positions.as_ref().map(Buffer::view)
-    }
-
-    /// The keys, as a buffer.
-    pub fn into_keys(self) -> Buffer<K> {
-        self.keys
-    }
-
-    /// The keys and their positions, as buffers.
-    pub fn into_parts(self) -> (Buffer<K>, Option<Buffer<u32>>) {
-        (self.keys, self.positions)
-    }
-}
-
-/// A checked selection: `k <= row_len`, and the keys are `rows` whole rows.
-#[derive(Clone, Copy)]
-struct Selection<'a, K: Key> {
-    keys: View<'a, K>,
-    rows: usize,
-    row_len: u32,
-    k: u32,
-    largest: bool,
-}
-
-impl<'a, K: Key> Selection<'a, K> {
-    fn new(keys: View<'a, K>, row_len: usize, options: &TopKOptions) -> Result<Self> {
-        let len = keys.len();
-        if !len.is_multiple_of(row_len) {
-            return Err(Error::invalid(
-                "row_len",
-                format!("is {row_len}, but must divide the {len} keys into whole rows"),
-            ));
-        }
-        let (rows, k) = (len.checked_div(row_len).unwrap_or(0), options.k.min(row_len));
-        let row_len = u32::try_from(row_len).map_err(|_| {
-            Error::invalid("row_len", format!("is {row_len}, but the most is {}; split the rows", u32::MAX))
-        })?;
-        Ok(Self { keys, rows, row_len, k: k as u32, largest: options.largest })
-    }
-
-    fn results(&self) -> usize {
-        self.rows * self.k as usize
-    }
-}
+    &[&cuda::TOP_K_WARP, &cuda::TOP_K_MINIMA, &cuda::TOP_K_BLOCK, &cuda::TOP_K_OF_ORDER, &offsets::TOP_K_LENGTHS];
 
 /// Selects the best `min(k, row_len)` keys of each row of `row_len`, sorted, with ties to the lower position.
 ///
-/// On a GPU, a `k` of up to 1,024 takes one launch and no scratch memory. A larger one sorts all the keys.
+/// For a whole column, `row_len` is its length. Positions take rows of up to 2^32 keys. It does not wait for the GPU.
+///
+/// Scratch memory on a GPU is an eighth of a byte for each key, or a quarter for 8-byte keys. A `k` in the thousands
+/// adds up to 300 bytes for each result. Where the results are over about a thousandth of all keys and the rows are few
+/// and long, it is that of [`segmented_sort_order`](crate::segmented_sort_order) and its result.
 ///
 /// ```
 /// # use warpline_sort::{Buffer, Device, Resources, TopKOptions, top_k};
 /// let res = Resources::new(&Device::from_env()?)?;
-/// let scores = Buffer::from_host(&res, &[3u32, 2, 3, 2, 1, 1])?;
-/// let best = top_k(&res, scores.view(), 6, &TopKOptions::largest(2))?;
-/// assert_eq!(best.keys().to_vec(&res)?, [3, 3]);
+/// let scores = Buffer::from_host(&res, &[3.0f32, 2.0, 3.0, 2.0, 1.0, 1.0])?;
+/// let best = top_k(&res, &scores, 6, &TopKOptions::largest(2))?;
+/// assert_eq!(best.keys().to_vec(&res)?, [3.0, 3.0]);
 /// assert_eq!(best.positions().unwrap().to_vec(&res)?, [0, 2]);
 /// # Ok::<(), warpline_sort::Error>(())
 /// ```
-pub fn top_k<K: Key>(res: &Resources, keys: View<'_, K>, row_len: usize, options: &TopKOptions) -> Result<TopK<K>> {
-    let results = Selection::new(keys, row_len, options)?.results();
-    let mut best = Buffer::scratch(res, results)?;
-    let mut positions = options.positions.then(|| Buffer::scratch(res, results)).transpose()?;
-    top_k_into(res, keys, row_len, best.view_mut(), positions.as_mut().map(Buffer::view_mut), options)?;
-    Ok(TopK { keys: best, positions })
+pub fn top_k<'a, K: Element>(
+    res: &Resources,
+    keys: impl Into<Column<'a, K>>,
+    row_len: usize,
+    options: &TopKOptions,
+) -> Result<TopK<K>> {
+    let keys = keys.into();
+    select(res, keys, Shape::whole_rows(keys.len(), row_len)?, options)
 }
 
-/// [`top_k`] into outputs of `min(k, row_len)` elements for each row. It writes positions if given a place.
-pub fn top_k_into<K: Key>(
+/// [`top_k`] of keys with no nulls, into outputs of `min(k, row_len)` elements for each row. It writes positions if
+/// given a place.
+pub fn top_k_into<K: Element>(
     res: &Resources,
     keys: View<'_, K>,
     row_len: usize,
@@ -127,17 +53,59 @@ pub fn top_k_into<K: Key>(
     positions_out: Option<ViewMut<'_, u32>>,
     options: &TopKOptions,
 ) -> Result<()> {
-    let _span = tracing::debug_span!("top_k", len = keys.len(), row_len).entered();
-    let selection = Selection::new(keys, row_len, options)?;
+    let shape = Shape::whole_rows(keys.len(), row_len)?;
+    let selection = Selection::new(keys.into(), shape, options, positions_out.is_some())?;
     check_len("keys_out", keys_out.len(), selection.results())?;
     if let Some(positions_out) = &positions_out {
         check_len("positions_out", positions_out.len(), selection.results())?;
     }
-    if selection.results() == 0 {
-        return Ok(());
-    }
-    match res.backend() {
-        Backend::Cpu(cpu) => cpu::top_k(cpu, selection, keys_out, positions_out),
-        Backend::Cuda(gpu) => cuda::top_k(res, gpu, selection, keys_out, positions_out),
-    }
+    selection.run(res, Outputs { keys: keys_out.cast(), positions: positions_out, valid: None })
+}
+
+/// [`top_k`] of each segment, which gives all its keys if it has fewer than `k`. It waits for the number of results.
+///
+/// Where segments average under 64 keys, a GPU sorts them, with the scratch memory that [`top_k`] names for that.
+///
+/// ```
+/// # use warpline_sort::{Buffer, Device, Offsets, Resources, TopKOptions, segmented_top_k};
+/// let res = Resources::new(&Device::from_env()?)?;
+/// let keys = Buffer::from_host(&res, &[3, 1, 2, 5])?;
+/// let offsets = Buffer::from_host(&res, &[0, 3, 3, 4])?;
+/// let best = segmented_top_k(&res, &keys, Offsets::new(&res, offsets.view())?, &TopKOptions::largest(2))?;
+/// assert_eq!(best.keys().to_vec(&res)?, [3, 2, 5]);
+/// assert_eq!(best.offsets().unwrap().to_vec(&res)?, [0, 2, 2, 3]);
+/// # Ok::<(), warpline_sort::Error>(())
+/// ```
+pub fn segmented_top_k<'a, K: Element>(
+    res: &Resources,
+    keys: impl Into<Column<'a, K>>,
+    offsets: Offsets<'_>,
+    options: &TopKOptions,
+) -> Result<TopK<K>> {
+    let keys = keys.into();
+    offsets.check_fit(res, keys.len())?;
+    let out_offsets = offsets::of_results(res, offsets, options.k)?;
+    let best = select(res, keys, Shape::Segments(&offsets, &Offsets::new(res, out_offsets.view())?), options)?;
+    Ok(TopK { offsets: Some(out_offsets), ..best })
+}
+
+fn select<K: Element>(
+    res: &Resources,
+    keys: Column<'_, K>,
+    shape: Shape<'_>,
+    options: &TopKOptions,
+) -> Result<TopK<K>> {
+    let selection = Selection::new(keys.into(), shape, options, options.positions)?;
+    let results = selection.results();
+    let mut best = Buffer::<K>::scratch(res, results)?;
+    let mut positions = options.positions.then(|| Buffer::scratch(res, results)).transpose()?;
+    let mut valid = keys.validity.map(|_| Buffer::scratch(res, results)).transpose()?;
+    let out = Outputs {
+        keys: best.view_mut().cast(),
+        positions: positions.as_mut().map(Buffer::view_mut),
+        valid: valid.as_mut().map(Buffer::view_mut),
+    };
+    selection.run(res, out)?;
+    let validity = valid.map(|valid| BitmapBuffer::pack(res, valid.view())).transpose()?;
+    Ok(TopK { keys: best, validity, positions, offsets: None })
 }

@@ -3,7 +3,8 @@
 use warpline_device::{Gpu, Grid, In, Kernel, Out, kernel_params};
 
 use super::classes::{Classes, TINY_CLASS};
-use crate::{Bitmap, Buffer, KeyOrder, Resources, Result, SIZE_CLASSES, Task, View, ViewMut};
+use crate::segmented::optional::{read, scratch, write};
+use crate::{Bitmap, Buffer, KeyOrder, Resources, Result, SIZE_CLASSES, Task, ViewMut};
 
 pub(super) const DIGITS: usize = 256;
 /// The size of `Run` in `work.cuh`.
@@ -71,18 +72,6 @@ pub(super) struct Launcher<'a> {
     runs: Option<Buffer<u64>>,
     run_of_chunk: Option<Buffer<u32>>,
     digit_counts: Option<Buffer<u64>>,
-}
-
-fn scratch<T: crate::Plain>(res: &Resources, len: usize) -> Result<Option<Buffer<T>>> {
-    (len > 0).then(|| Buffer::scratch(res, len)).transpose()
-}
-
-fn read<'a>(view: Option<View<'a, u8>>, gpu: &Gpu) -> Result<In<'a, u8>> {
-    view.map_or(Ok(In::null()), |view| view.read(gpu))
-}
-
-fn write<'a, T: crate::Plain>(buffer: &'a mut Option<Buffer<T>>, gpu: &Gpu) -> Result<Out<'a, T>> {
-    buffer.as_mut().map_or(Ok(Out::null()), |buffer| buffer.write(gpu))
 }
 
 impl<'a> Launcher<'a> {

@@ -1,0 +1,18 @@
+//! Memory that a launch may do without, and then sees as a null pointer.
+
+use warpline_device::{Gpu, In, Out};
+
+use crate::{Buffer, Plain, Resources, Result, View};
+
+/// Allocates nothing for a length of 0.
+pub(crate) fn scratch<T: Plain>(res: &Resources, len: usize) -> Result<Option<Buffer<T>>> {
+    (len > 0).then(|| Buffer::scratch(res, len)).transpose()
+}
+
+pub(crate) fn read<'a>(view: Option<View<'a, u8>>, gpu: &Gpu) -> Result<In<'a, u8>> {
+    view.map_or(Ok(In::null()), |view| view.read(gpu))
+}
+
+pub(crate) fn write<'a, T: Plain>(buffer: &'a mut Option<Buffer<T>>, gpu: &Gpu) -> Result<Out<'a, T>> {
+    buffer.as_mut().map_or(Ok(Out::null()), |buffer| buffer.write(gpu))
+}
