@@ -2,6 +2,9 @@
 
 use std::path::Path;
 
+use bytemuck::pod_read_unaligned as value_of;
+use half::f16;
+
 use crate::Error;
 
 /// The type of the numbers in a binary file.
@@ -27,6 +30,23 @@ impl Scalar {
             Self::F16 | Self::U16 | Self::I16 => 2,
             Self::F32 | Self::U32 | Self::I32 => 4,
             Self::F64 | Self::U64 | Self::I64 => 8,
+        }
+    }
+
+    /// Reads one value, in this machine's byte order.
+    pub fn widener(self) -> fn(&[u8]) -> f64 {
+        match self {
+            Self::F16 => |bytes| value_of::<f16>(bytes).into(),
+            Self::F32 => |bytes| value_of::<f32>(bytes).into(),
+            Self::F64 => value_of,
+            Self::U8 => |bytes| value_of::<u8>(bytes).into(),
+            Self::U16 => |bytes| value_of::<u16>(bytes).into(),
+            Self::U32 => |bytes| value_of::<u32>(bytes).into(),
+            Self::U64 => |bytes| value_of::<u64>(bytes) as f64,
+            Self::I8 => |bytes| value_of::<i8>(bytes).into(),
+            Self::I16 => |bytes| value_of::<i16>(bytes).into(),
+            Self::I32 => |bytes| value_of::<i32>(bytes).into(),
+            Self::I64 => |bytes| value_of::<i64>(bytes) as f64,
         }
     }
 
@@ -62,6 +82,24 @@ impl Format {
             "tsv" | "txt" => Self::Text(b'\t'),
             _ => return None,
         })
+    }
+}
+
+/// A format of named columns.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum TableFormat {
+    Parquet,
+    /// Arrow IPC, as a file or as a stream.
+    Ipc,
+}
+
+impl TableFormat {
+    pub fn of(path: &Path) -> Option<Self> {
+        match path.extension()?.to_str()?.to_ascii_lowercase().as_str() {
+            "parquet" | "parq" | "pq" => Some(Self::Parquet),
+            "arrow" | "arrows" | "feather" | "ipc" => Some(Self::Ipc),
+            _ => None,
+        }
     }
 }
 

@@ -1,5 +1,7 @@
 //! Files of vectors, lists and sparse matrices, to and from host memory. A file's extension, in any case, names its format.
 //!
+//! The feature `parquet` adds Parquet and Arrow IPC files of vectors.
+//!
 //! ```
 //! use warpline_io::{IdsWriter, Values, read_ids, read_vectors};
 //! let folder = tempfile::tempdir()?;
@@ -25,8 +27,13 @@ mod ids;
 mod input;
 mod list;
 mod npy_writer;
+mod reader;
+mod row_ids;
+mod shards;
 mod sparse;
 mod staged;
+#[cfg(feature = "parquet")]
+mod table;
 mod text;
 mod vectors;
 mod write;
@@ -36,8 +43,10 @@ pub use half::f16;
 pub use ids::{Ids, read_ids};
 pub use list::{List, read_list};
 pub use npy_writer::NpyWriter;
+pub use reader::{VectorReader, read_vectors};
+pub use row_ids::RowIds;
 pub use sparse::{Field, Layout, Reals, SparseMatrix, SparseWriter, Symmetry, read_sparse};
 pub use staged::Staged;
 pub use text::Skipped;
-pub use vectors::{Values, Vectors, read_vectors};
+pub use vectors::{Values, Vectors};
 pub use write::{DistancesWriter, IdsWriter};

@@ -1,4 +1,4 @@
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use half::f16;
 
@@ -6,9 +6,10 @@ use crate::binary::{Array, npy::Flat};
 use crate::format::{Format, Scalar, unsupported};
 use crate::input::Input;
 use crate::text::{self, Coordinates};
-use crate::{Result, Skipped};
+use crate::{Result, RowIds, Skipped};
 
-const EXTENSIONS: &str = ".npy, .csv, .tsv, .txt, .fvecs, .bvecs, .ivecs, .fbin, .f16bin, .u8bin, .i8bin or .ibin";
+pub(crate) const EXTENSIONS: &str =
+    ".npy, .parquet, .arrow, .csv, .tsv, .txt, .fvecs, .bvecs, .ivecs, .fbin, .f16bin, .u8bin, .i8bin or .ibin";
 
 /// The values of all rows, one row after another.
 #[derive(Clone, Debug, PartialEq)]
@@ -24,16 +25,33 @@ pub enum Values {
     I8(Vec<i8>),
 }
 
-/// The rows of a vector file.
+impl Values {
+    pub(crate) fn as_bytes(&self) -> (Scalar, &[u8]) {
+        match self {
+            Self::F32(values) => (Scalar::F32, bytemuck::cast_slice(values)),
+            Self::F16(values) => (Scalar::F16, bytemuck::cast_slice(values)),
+            Self::U8(values) => (Scalar::U8, values),
+            Self::I8(values) => (Scalar::I8, bytemuck::cast_slice(values)),
+        }
+    }
+}
+
+/// The rows of a vector file, or of a folder of them.
 #[derive(Clone, Debug)]
 pub struct Vectors {
     rows: usize,
     dim: usize,
     values: Values,
-    skipped: Skipped,
+    pub(crate) skipped: Skipped,
+    pub(crate) ids: Option<RowIds>,
+    pub(crate) ignored: Vec<PathBuf>,
 }
 
 impl Vectors {
+    pub(crate) fn new(rows: usize, dim: usize, values: Values) -> Self {
+        Self { rows, dim, values, skipped: Skipped::default(), ids: None, ignored: Vec::new() }
+    }
+
     /// The number of vectors, which only a binary file's header can give as 0.
     pub fn rows(&self) -> usize {
         self.rows
@@ -58,13 +76,20 @@ impl Vectors {
     pub fn skipped(&self) -> &Skipped {
         &self.skipped
     }
+
+    /// Each row's id, if [`VectorReader::id_column`](crate::VectorReader::id_column) named a column.
+    pub fn ids(&self) -> Option<&RowIds> {
+        self.ids.as_ref()
+    }
+
+    /// The files in a folder that were not taken as shards, other than marker and hidden files.
+    pub fn ignored_files(&self) -> &[PathBuf] {
+        &self.ignored
+    }
 }
 
-/// Reads `.npy`, `.csv`, `.tsv`, `.txt`, `.fvecs`, `.bvecs`, `.ivecs`, `.fbin`, `.f16bin`, `.u8bin`, `.i8bin` or `.ibin`.
-///
-/// NaN and infinity in a binary file are returned as they are. In text they are refused, while their line is known.
-pub fn read_vectors(path: impl AsRef<Path>) -> Result<Vectors> {
-    let path = path.as_ref();
+/// Reads a file that holds nothing but vectors.
+pub(crate) fn read_plain(path: &Path) -> Result<Vectors> {
     let input = Input::open(path)?;
     let array = match Format::of(path).ok_or_else(|| unsupported(path, "vectors", EXTENSIONS))? {
         Format::Npy => Array::npy(input, Flat::Row)?,
@@ -72,7 +97,7 @@ pub fn read_vectors(path: impl AsRef<Path>) -> Result<Vectors> {
         Format::Vecs(scalar) => Array::vecs(input, scalar)?,
         Format::Text(_) => {
             let text::Table { values, columns, skipped } = text::read(input, Coordinates::default())?;
-            return Ok(Vectors { rows: values.len() / columns, dim: columns, values: Values::F32(values), skipped });
+            return Ok(Vectors { skipped, ..Vectors::new(values.len() / columns, columns, Values::F32(values)) });
         }
     };
     let (rows, dim) = array.shape();
@@ -89,10 +114,10 @@ pub fn read_vectors(path: impl AsRef<Path>) -> Result<Vectors> {
         Scalar::U64 => Values::F32(array.convert(|value: u64| Ok(value as f32))?),
         Scalar::I64 => Values::F32(array.convert(|value: i64| Ok(value as f32))?),
     };
-    Ok(Vectors { rows, dim, values, skipped: Skipped::default() })
+    Ok(Vectors::new(rows, dim, values))
 }
 
-fn narrow(value: f64) -> Result<f32, String> {
+pub(crate) fn narrow(value: f64) -> Result<f32, String> {
     match value as f32 {
         narrow if narrow.is_infinite() && value.is_finite() => Err(too_large(format_args!("{value:e}"))),
         narrow => Ok(narrow),

@@ -4,7 +4,6 @@ use std::fs::File;
 use std::io::{BufReader, Read};
 
 use bytemuck::pod_read_unaligned as value_of;
-use half::f16;
 use zip::ZipArchive;
 
 use super::{Reals, SparseMatrix};
@@ -79,20 +78,10 @@ impl Archive {
     fn values(&mut self) -> Result<Reals, String> {
         let (scalar, bytes) = self.numbers("data")?;
         let values = bytes.chunks_exact(scalar.bytes() as usize);
-        let widen: fn(&[u8]) -> f64 = match scalar {
-            Scalar::F32 => return Ok(Reals::F32(values.map(value_of).collect())),
-            Scalar::F16 => |bytes| value_of::<f16>(bytes).into(),
-            Scalar::F64 => value_of,
-            Scalar::U8 => |bytes| value_of::<u8>(bytes).into(),
-            Scalar::U16 => |bytes| value_of::<u16>(bytes).into(),
-            Scalar::U32 => |bytes| value_of::<u32>(bytes).into(),
-            Scalar::U64 => |bytes| value_of::<u64>(bytes) as f64,
-            Scalar::I8 => |bytes| value_of::<i8>(bytes).into(),
-            Scalar::I16 => |bytes| value_of::<i16>(bytes).into(),
-            Scalar::I32 => |bytes| value_of::<i32>(bytes).into(),
-            Scalar::I64 => |bytes| value_of::<i64>(bytes) as f64,
-        };
-        Ok(Reals::F64(values.map(widen).collect()))
+        Ok(match scalar {
+            Scalar::F32 => Reals::F32(values.map(value_of).collect()),
+            _ => Reals::F64(values.map(scalar.widener()).collect()),
+        })
     }
 
     /// A member's values, in this machine's byte order.

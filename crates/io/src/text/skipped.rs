@@ -30,6 +30,13 @@ impl Skipped {
         self.empty_rows
     }
 
+    pub(crate) fn include(&mut self, other: Self) {
+        self.title_lines += other.title_lines;
+        self.header |= other.header;
+        self.index_column |= other.index_column;
+        self.empty_rows += other.empty_rows;
+    }
+
     /// Whether there is nothing to report.
     pub fn is_empty(&self) -> bool {
         *self == Self::default()

@@ -4,6 +4,9 @@ mod binary;
 mod lists;
 mod matrix_market;
 mod npz;
+mod shards;
+#[cfg(feature = "parquet")]
+mod tables;
 mod text;
 mod write;
 

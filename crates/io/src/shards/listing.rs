@@ -1,0 +1,52 @@
+//! Which files of a folder are its shards.
+
+use std::path::{Path, PathBuf};
+
+use crate::format::{Format, TableFormat};
+use crate::vectors::EXTENSIONS;
+use crate::{Error, Result};
+
+/// Ends a loop of links.
+const MAX_DEPTH: usize = 16;
+
+pub(crate) struct Listing {
+    /// In natural order.
+    pub shards: Vec<PathBuf>,
+    pub ignored: Vec<PathBuf>,
+}
+
+impl Listing {
+    /// The shards are the tables, or failing those the binary files of vectors, or failing those the text files.
+    /// So a `README.txt` or a `metadata.csv` beside the shards is not taken for one.
+    pub fn of(folder: &Path) -> Result<Self> {
+        let mut files = Vec::new();
+        list(folder, 0, &mut files)?;
+        let rank = |path: &PathBuf| match (TableFormat::of(path), Format::of(path)) {
+            (Some(_), _) => Some(2),
+            (None, Some(Format::Text(_))) => Some(0),
+            (None, format) => format.map(|_| 1),
+        };
+        let Some(best) = files.iter().filter_map(rank).max() else {
+            return Err(Error::in_file(folder, format!("the folder has no file of vectors: {EXTENSIONS}")));
+        };
+        let (shards, ignored) = files.into_iter().partition(|path| rank(path) == Some(best));
+        Ok(Self { shards, ignored })
+    }
+}
+
+fn list(folder: &Path, depth: usize, files: &mut Vec<PathBuf>) -> Result<()> {
+    if depth > MAX_DEPTH {
+        return Err(Error::in_file(
+            folder,
+            format!("folders are nested more than {MAX_DEPTH} deep; is there a loop of links?"),
+        ));
+    }
+    let names = folder.read_dir().and_then(|entries| entries.map(|entry| Ok(entry?.file_name())).collect());
+    let mut names: Vec<_> = names.map_err(|cause| Error::read(folder, cause))?;
+    names.retain(|name| !matches!(name.as_encoded_bytes(), [b'.' | b'_', ..]));
+    names.sort_by(|a, b| alphanumeric_sort::compare_os_str(a, b).then(a.cmp(b)));
+    for path in names.into_iter().map(|name| folder.join(name)) {
+        if path.is_dir() { list(&path, depth + 1, files)? } else { files.push(path) }
+    }
+    Ok(())
+}
