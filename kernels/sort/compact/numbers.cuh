@@ -19,9 +19,16 @@ __device__ inline auto word(T value) {
   else return u32(value);
 }
 
-template <typename T> __device__ inline T add(T a, T b) { return T(word(a) + word(b)); }
-template <typename T> __device__ inline T sub(T a, T b) { return T(word(a) - word(b)); }
-template <typename T> __device__ inline T mul(T a, T b) { return T(word(a) * word(b)); }
+// ptxas 13.0 compiles a 16-bit negation so that -32768 becomes +32768. The permutation keeps the arithmetic in 32 bits.
+template <typename T, typename Word>
+__device__ inline T wrapped(Word value) {
+  if constexpr (sizeof(T) == 2) return T(__byte_perm(value, 0, 0x4410));
+  else return T(value);
+}
+
+template <typename T> __device__ inline T add(T a, T b) { return wrapped<T>(word(a) + word(b)); }
+template <typename T> __device__ inline T sub(T a, T b) { return wrapped<T>(word(a) - word(b)); }
+template <typename T> __device__ inline T mul(T a, T b) { return wrapped<T>(word(a) * word(b)); }
 template <typename T> __device__ inline bool is_minus_one(T a) { return kSigned<T> && a == T(-1); }
 template <typename T> __device__ inline T div(T a, T b) { return b == 0 ? T(0) : is_minus_one(b) ? sub(T(0), a) : T(a / b); }
 template <typename T> __device__ inline T rem(T a, T b) { return b == 0 || is_minus_one(b) ? T(0) : T(a % b); }
