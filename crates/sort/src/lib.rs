@@ -16,7 +16,6 @@
 
 mod columns;
 mod compact;
-mod element;
 mod expr;
 mod gather;
 mod offsets;
@@ -33,7 +32,6 @@ pub use warpline_device::{Buffer, Device, Error, Plain, Resources, Result, View,
 
 pub use columns::*;
 pub use compact::*;
-pub use element::Key;
 pub use expr::*;
 pub use gather::*;
 pub use offsets::*;

@@ -10,7 +10,6 @@ mod refinement;
 mod table;
 
 pub use keys::{sort_column, sort_keys, sort_keys_into};
-pub(crate) use order::sort_order_into as order_into;
 pub use order::{sort_order, sort_order_into};
 pub use pairs::{sort_pairs, sort_pairs_into};
 pub use table::{table_order, table_order_into};

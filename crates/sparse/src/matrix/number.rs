@@ -3,12 +3,12 @@
 use std::fmt::{Debug, Display};
 
 use warpline_device::Defines;
-use warpline_sort::{Element, Key, Number, Position};
+use warpline_sort::{Element, Number, Position};
 
 use crate::{Error, Plain, Result};
 
 /// The type of a matrix's offsets and indices: `u32` or `u64`.
-pub trait Index: Plain + Key + Number + Position + Ord + Default + Debug + Display + sealed::Index {}
+pub trait Index: Plain + Number + Position + Ord + Default + Debug + Display + sealed::Index {}
 
 /// The type of the values that arithmetic takes: `f32` or `f64`.
 pub trait Real: Plain + Element + PartialOrd + Default + Debug + Display + sealed::Real {}
