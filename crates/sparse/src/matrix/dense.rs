@@ -26,7 +26,7 @@ pub(super) static FILL_CELLS: Kernel<FillCellsParams<'static>> = Kernel::new(&so
 impl<T: Real, I: Index> Csr<T, I> {
     /// The cells of `dense` that are not zero, NaN among them. Fails if `I` cannot count them.
     ///
-    /// Waits for the GPU once. Scratch memory is a byte for each cell, and up to 16 for each entry.
+    /// Waits for the GPU once. Scratch memory is 9 bytes for each cell, and up to 16 for each entry.
     ///
     /// ```
     /// # use warpline_sparse::{Csr, Device, Matrix, Resources};

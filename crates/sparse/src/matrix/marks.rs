@@ -3,8 +3,9 @@
 use rayon::prelude::*;
 use warpline_device::{Backend, In, Kernel, Out, kernel_params};
 use warpline_kernels::sparse::matrix as source;
+use warpline_sort::{Bool, select};
 
-use super::CHUNK;
+use super::{CHUNK, indices::sequence};
 use crate::{Buffer, Index, Real, Resources, Result, View, thread_for_each};
 
 kernel_params! {
@@ -75,6 +76,5 @@ pub(super) fn run_starts<I: Index>(res: &Resources, rows: View<'_, I>, columns: 
 }
 
 fn marked_positions<P: Index>(res: &Resources, marks: &Buffer<u8>) -> Result<Buffer<P>> {
-    let marks = marks.to_vec(res)?;
-    Buffer::from_host(res, &(0..marks.len()).filter(|&i| marks[i] != 0).map(P::from_usize).collect::<Vec<_>>())
+    select(res, &sequence::<P>(res, marks.len())?, marks.view().cast::<Bool>())
 }

@@ -1,5 +1,7 @@
 //! The size of each row.
 
+use warpline_sort::{Operator, reduce_segments_into};
+
 use super::check_len;
 use super::values::{Change, change_each};
 use crate::{Buffer, Csr, Index, Real, Resources, Result, ViewMut};
@@ -44,23 +46,12 @@ pub fn row_norms_into<T: Real, I: Index>(
     check_len("out", out.len(), matrix.rows(), "rows")?;
     let mut terms = matrix.canonical(res)?;
     change_each(res, terms.values_mut(), if norm == Norm::L2 { Change::Square } else { Change::Magnitude })?;
-    let (o, v) = (terms.pattern().offsets().to_vec(res)?, terms.values().to_vec(res)?);
-    let f = |a: T, &b: &T| {
-        if norm != Norm::Max {
-            a + b
-        } else if b > a || b.to_f64().is_nan() {
-            b
-        } else {
-            a
-        }
-    };
-    out.copy_from_host(
-        res,
-        &o.windows(2).map(|e| v[e[0].to_usize()..e[1].to_usize()].iter().fold(T::ZERO, f)).collect::<Vec<_>>(),
-    )?;
+    let operator = if norm == Norm::Max { Operator::Max } else { Operator::Sum };
+    reduce_segments_into(res, terms.values(), terms.pattern().segments(), out.reborrow(), operator)?;
     match norm {
         Norm::L1 => Ok(()),
         Norm::L2 => change_each(res, out, Change::Root),
+        // The greatest of no values is minus infinity.
         Norm::Max => change_each(res, out, Change::AtLeastZero),
     }
 }

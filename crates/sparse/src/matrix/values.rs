@@ -1,7 +1,7 @@
 //! Changing each value in place.
 
 use rayon::prelude::*;
-use warpline_device::{Backend, Cpu, In, Kernel, Out, kernel_params};
+use warpline_device::{Backend, In, Kernel, Out, kernel_params};
 use warpline_kernels::sparse::matrix as source;
 
 use super::{BY_REAL, CHUNK};
