@@ -18,8 +18,6 @@
 //! # Ok::<(), warpline_sparse::Error>(())
 //! ```
 
-#![allow(unused_imports, dead_code)]
-
 mod add;
 mod distance;
 mod matrix;

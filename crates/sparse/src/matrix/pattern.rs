@@ -1,6 +1,6 @@
 //! Where a sparse matrix's entries are.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use warpline_sort::Offsets;
 
@@ -21,6 +21,7 @@ struct Parts<I: Index> {
     column_count: usize,
     canonical: bool,
     longest_row: usize,
+    vector_cuts: OnceLock<Buffer<u64>>,
 }
 
 impl<I: Index> Pattern<I> {
@@ -35,7 +36,14 @@ impl<I: Index> Pattern<I> {
         check_fits::<I>("the entry count", columns.len())?;
         check_fits::<I>("column_count", column_count)?;
         let check::Rows { canonical, longest } = check::compressed(res, offsets.view(), columns.view(), column_count)?;
-        Ok(Self(Arc::new(Parts { offsets, columns, column_count, canonical, longest_row: longest })))
+        Ok(Self(Arc::new(Parts {
+            offsets,
+            columns,
+            column_count,
+            canonical,
+            longest_row: longest,
+            vector_cuts: OnceLock::new(),
+        })))
     }
 
     /// # Safety
@@ -49,7 +57,7 @@ impl<I: Index> Pattern<I> {
         longest_row: usize,
     ) -> Self {
         let longest_row = longest_row.min(columns.len()).min(if canonical { column_count } else { usize::MAX });
-        Self(Arc::new(Parts { offsets, columns, column_count, canonical, longest_row }))
+        Self(Arc::new(Parts { offsets, columns, column_count, canonical, longest_row, vector_cuts: OnceLock::new() }))
     }
 
     /// Where each row starts among the entries, and then where the last one ends.
@@ -90,6 +98,11 @@ impl<I: Index> Pattern<I> {
     /// No row has more entries. It is exact after [`Pattern::new`], and may be far too high for an operation's result.
     pub(crate) fn longest_row(&self) -> usize {
         self.0.longest_row
+    }
+
+    /// Where a GPU cuts a product with a vector into pieces, once the first such product has found out.
+    pub(crate) fn vector_cuts(&self) -> &OnceLock<Buffer<u64>> {
+        &self.0.vector_cuts
     }
 
     /// The rows, as the segments of the entries.

@@ -1,0 +1,180 @@
+//! Entries and ends of rows are the steps of one path, which is cut into equal pieces. The parts of a row that is cut are
+//! joined afterwards, in a fixed order.
+
+use std::sync::OnceLock;
+
+use warpline_device::{Gpu, Grid, In, Kernel, Out, interop, kernel_params};
+use warpline_kernels::sparse::multiply as source;
+
+use super::Product;
+use crate::matrix::BY_REAL;
+use crate::{Buffer, Index, Pattern, Real, Resources, Result, ViewMut, thread_for_each};
+
+kernel_params! {
+    pub(crate) struct CutRowsParams<'a> {
+        offsets: In<'a, u8>,
+        cuts: Out<'a, u64>,
+        rows: u64,
+        pieces: u64,
+        steps: u32,
+        whole_row: u32,
+        wide: u32,
+    }
+}
+
+kernel_params! {
+    pub(crate) struct TimesDenseParams<'a> {
+        offsets: In<'a, u8>,
+        columns: In<'a, u8>,
+        values: In<'a, u8>,
+        x: In<'a, u8>,
+        cuts: In<'a, u64>,
+        y: Out<'a, u8>,
+        heads: Out<'a, u8>,
+        tails: Out<'a, u8>,
+        pieces: u64,
+        dim: u64,
+        alpha: f64,
+        beta: f64,
+    }
+}
+
+kernel_params! {
+    pub(crate) struct JoinRowsParams<'a> {
+        offsets: In<'a, u8>,
+        cuts: In<'a, u64>,
+        heads: In<'a, u8>,
+        tails: In<'a, u8>,
+        y: Out<'a, u8>,
+        pieces: u64,
+        dim: u64,
+        alpha: f64,
+        beta: f64,
+        steps: u32,
+        wide: u32,
+    }
+}
+
+pub(crate) static CUT_ROWS: Kernel<CutRowsParams<'static>> = Kernel::new(&source::CUT_ROWS, "cut_rows");
+
+pub(crate) static TIMES_VECTOR: Kernel<TimesDenseParams<'static>> = Kernel::new(&source::TIMES_VECTOR, "times_vector")
+    .with_variants(&[
+        &[("REAL", "f32"), ("INDEX", "u32")],
+        &[("REAL", "f32"), ("INDEX", "u64")],
+        &[("REAL", "f64"), ("INDEX", "u32")],
+        &[("REAL", "f64"), ("INDEX", "u64")],
+    ]);
+
+pub(crate) static TIMES_DENSE: Kernel<TimesDenseParams<'static>> = Kernel::new(&source::TIMES_DENSE, "times_dense")
+    .with_variants(&[
+        &[("REAL", "f32"), ("INDEX", "u32"), ("PACK", "1")],
+        &[("REAL", "f32"), ("INDEX", "u32"), ("PACK", "4")],
+        &[("REAL", "f32"), ("INDEX", "u64"), ("PACK", "1")],
+        &[("REAL", "f32"), ("INDEX", "u64"), ("PACK", "4")],
+        &[("REAL", "f64"), ("INDEX", "u32"), ("PACK", "1")],
+        &[("REAL", "f64"), ("INDEX", "u32"), ("PACK", "2")],
+        &[("REAL", "f64"), ("INDEX", "u64"), ("PACK", "1")],
+        &[("REAL", "f64"), ("INDEX", "u64"), ("PACK", "2")],
+    ]);
+
+pub(crate) static JOIN_ROWS: Kernel<JoinRowsParams<'static>> =
+    Kernel::new(&source::JOIN_ROWS, "join_rows").with_variants(BY_REAL);
+
+/// In a block of `times_vector` or `times_dense`.
+const THREADS: u32 = 128;
+const PACK_BYTES: usize = 16;
+/// The steps of a piece.
+const VECTOR_STEPS: u32 = 1024;
+const DENSE_STEPS: u32 = 128;
+/// A row of no more entries is never cut.
+const WHOLE_ROW: u32 = 64;
+
+pub(super) fn multiply<T: Real, I: Index>(
+    res: &Resources,
+    gpu: &Gpu,
+    product: &Product<'_, T, I>,
+    mut y: ViewMut<'_, T>,
+) -> Result<()> {
+    let &Product { alpha, a, x, beta, dim } = product;
+    let (alpha, beta, wide) = (alpha.to_f64(), beta.to_f64(), I::WIDE as u32);
+    let steps = if dim == 1 { VECTOR_STEPS } else { DENSE_STEPS };
+    let pieces = count_pieces(a.pattern(), steps);
+    let has_cut_rows = a.pattern().longest_row() > WHOLE_ROW as usize;
+    let parts = || has_cut_rows.then(|| Buffer::<T>::scratch(res, pieces.saturating_mul(dim))).transpose();
+    let (mut heads, mut tails, own_cuts) = (parts()?, parts()?, OnceLock::new());
+    // A solver multiplies by thousands of vectors, each so quickly that finding the cuts again would show.
+    let kept = if dim == 1 { a.pattern().vector_cuts() } else { &own_cuts };
+    let cuts = match kept.get() {
+        Some(cuts) => cuts,
+        None => cut_rows(res, gpu, a.pattern(), steps).map(|cuts| kept.get_or_init(|| cuts))?,
+    };
+    let (offsets, piece_count) = (a.pattern().offsets().cast().read(gpu)?, pieces as u64);
+
+    let types = 2 * T::WIDE + I::WIDE;
+    let (kernel, variant, threads) = if dim == 1 {
+        (&TIMES_VECTOR, types, pieces * 32)
+    } else {
+        let addresses = [interop::address(res, x)?, interop::address(res, y.view())?];
+        let packed = (addresses[0] | addresses[1] | (dim * size_of::<T>()) as u64).is_multiple_of(PACK_BYTES as u64);
+        let packs = if packed { dim * size_of::<T>() / PACK_BYTES } else { dim };
+        (&TIMES_DENSE, 2 * types + usize::from(packed), pieces.saturating_mul(packs))
+    };
+    let [heads_out, tails_out] = [&mut heads, &mut tails]
+        .map(|parts| parts.as_mut().map_or(Ok(Out::null()), |parts| parts.view_mut().cast().write(gpu)));
+    let params = TimesDenseParams {
+        offsets,
+        columns: a.pattern().columns().cast().read(gpu)?,
+        values: a.values().cast().read(gpu)?,
+        x: x.cast().read(gpu)?,
+        cuts: cuts.read(gpu)?,
+        y: y.reborrow().cast().write(gpu)?,
+        heads: heads_out?,
+        tails: tails_out?,
+        pieces: piece_count,
+        dim: dim as u64,
+        alpha,
+        beta,
+    };
+    // SAFETY: The pattern is valid, and `x` and `y` have a row for each of its columns and rows. A row ends in one piece.
+    // If one can be cut, `heads` and `tails` have a row for each piece. A packed variant has aligned rows.
+    unsafe { gpu.launch(kernel, variant, Grid::covering(threads, THREADS as usize, THREADS), params) }?;
+
+    let (Some(heads), Some(tails)) = (heads, tails) else { return Ok(()) };
+    let params = JoinRowsParams {
+        offsets,
+        cuts: cuts.read(gpu)?,
+        heads: heads.view().cast().read(gpu)?,
+        tails: tails.view().cast().read(gpu)?,
+        y: y.cast().write(gpu)?,
+        pieces: piece_count,
+        dim: dim as u64,
+        alpha,
+        beta,
+        steps,
+        wide,
+    };
+    // SAFETY: Every tail is written, and the head of each piece in which a cut row ends. Only that piece writes the row.
+    unsafe { gpu.launch(&JOIN_ROWS, T::WIDE, thread_for_each(pieces * 32), params) }
+}
+
+fn count_pieces<I: Index>(pattern: &Pattern<I>, steps: u32) -> usize {
+    (pattern.rows() + pattern.entries()).div_ceil(steps as usize)
+}
+
+/// The row and the entry at which each piece starts, and then at which the last one ends.
+fn cut_rows<I: Index>(res: &Resources, gpu: &Gpu, pattern: &Pattern<I>, steps: u32) -> Result<Buffer<u64>> {
+    let pieces = count_pieces(pattern, steps);
+    let mut cuts = Buffer::scratch(res, 2 * (pieces + 1))?;
+    let params = CutRowsParams {
+        offsets: pattern.offsets().cast().read(gpu)?,
+        cuts: cuts.write(gpu)?,
+        rows: pattern.rows() as u64,
+        pieces: pieces as u64,
+        steps,
+        whole_row: WHOLE_ROW,
+        wide: I::WIDE as u32,
+    };
+    // SAFETY: The search reads only the `rows + 1` offsets, and `cuts` has two words for each thread that runs.
+    unsafe { gpu.launch(&CUT_ROWS, 0, thread_for_each(pieces + 1), params) }?;
+    Ok(cuts)
+}
