@@ -21,6 +21,7 @@ struct Gap {
   static constexpr u32 kQueryWords = 1;
   const uint4 q;
 
+  __device__ explicit Gap(uint4 word) : q(word) {}
   __device__ Gap(const uint4* query, u32 word) : q(__ldg(query + word)) {}
   __device__ f32 add(f32 sum, uint4 x) const { return part(part(part(part(sum, x.x, q.x), x.y, q.y), x.z, q.z), x.w, q.w); }
 
@@ -38,6 +39,7 @@ struct Gap<kByte> {
   static constexpr u32 kQueryWords = 1;
   const uint4 q;
 
+  __device__ explicit Gap(uint4 word) : q(word) {}
   __device__ Gap(const uint4* query, u32 word) : q(__ldg(query + word)) {}
   __device__ u32 add(u32 sum, uint4 x) const {
     return add_byte_gaps(add_byte_gaps(add_byte_gaps(add_byte_gaps(sum, x.x, q.x), x.y, q.y), x.z, q.z), x.w, q.w);

@@ -10,23 +10,33 @@ sources! {
     SHORTLIST = "ann/shortlist.cuh", [KEYS, WARP];
     GAP = "ann/gap.cuh", [CODES];
     BEAM = "ann/beam.cuh", [KEYS, WARP];
+    DISTANCE = "ann/distance.cuh", [ROWS, WARP];
+    ENCODE_ROW = "ann/encode.cuh", [CODES, ROWS, WARP];
+    MASK = "ann/mask.cuh", [TYPES];
+    SIEVE = "ann/sift.cuh", [KEYS, MASK, WARP];
+    WIDE_BEAM = "ann/wide_beam.cuh", [BEAM];
 
+    CHECK_EDGES = "ann/check_edges.cu", [KEYS, WARP];
+    CONVERT = "ann/convert.cu", [ROWS, WARP];
     COPIES = "ann/copies.cu", [KEYS, ROWS, WARP];
-    EMIT = "ann/emit.cu", [KEYS, WARP];
-    ENCODE = "ann/encode.cu", [CODES, ROWS, WARP];
+    EMIT = "ann/emit.cu", [KEYS, MASK, WARP];
+    ENCODE = "ann/encode.cu", [ENCODE_ROW];
     ENTRIES = "ann/entries.cu", [KEYS, WARP];
     GROUP = "ann/group.cu", [KEYS, WARP];
     LINK = "ann/link.cu", [KEYS, WARP];
     MEANS = "ann/means.cu", [CODES];
+    MEMBERS = "ann/members.cu", [WARP];
+    MERGE_HITS = "ann/merge_hits.cu", [KEYS, WARP];
     NEAREST = "ann/nearest.cu", [SHORTLIST, TILE];
     PACK = "ann/pack.cu", [WARP];
     PLACE = "ann/place.cu", [CODES, WARP];
     PROVE = "ann/prove.cu", [CODES, ROWS, WARP];
     PRUNE = "ann/prune.cu", [KEYS, WARP];
-    RERANK = "ann/rerank.cu", [KEYS, ROWS, WARP];
+    RERANK = "ann/rerank.cu", [DISTANCE, KEYS];
     SCATTER = "ann/scatter.cu", [WARP];
+    SIFT = "ann/sift.cu", [SIEVE];
+    SOLO = "ann/solo.cu", [DISTANCE, ENCODE_ROW, GAP, SIEVE, WIDE_BEAM];
     SURVEY = "ann/survey.cu", [ROWS, WARP];
     VOTE = "ann/vote.cu", [KEYS, WARP];
     WALK = "ann/walk.cu", [BEAM, GAP];
-    WIDEN = "ann/widen.cu", [ROWS, WARP];
 }

@@ -7,7 +7,16 @@ use warpline_device::{Backend, Grid, In, Kernel, Out, Resources, Result, View, V
 
 use crate::keys::{Keys, NO_ID, NO_KEY, distance_of, key_id, key_rank, make_key};
 use crate::rows::read_optional;
-use crate::{Hits, Metric};
+use crate::segment::Ids;
+use crate::sets::has_bit;
+use crate::{Hit, Hits, Metric};
+
+/// What a key stands for when it names a node: the rows on the chain of `next` from its own, as far as `mask` has them.
+#[derive(Clone, Copy)]
+pub(crate) struct Chains<T> {
+    pub next: T,
+    pub mask: Option<T>,
+}
 
 /// Room for `k` hits for each query.
 pub(crate) struct Sink<'a> {
@@ -18,70 +27,108 @@ pub(crate) struct Sink<'a> {
 }
 
 impl Sink<'_> {
-    /// Writes the hits of `queries` from their sorted keys. With `next_copy`, a key stands for all copies of its row.
+    /// The room for some of the queries.
+    pub(crate) fn slice(&mut self, queries: Range<usize>) -> Sink<'_> {
+        let places = queries.start * self.k..queries.end * self.k;
+        Sink { ids: self.ids.slice_mut(places.clone()), distances: self.distances.slice_mut(places), ..*self }
+    }
+
+    /// Writes that nothing was found.
+    pub(crate) fn leave_missing(mut self, res: &Resources) -> Result<()> {
+        self.ids.fill(res, Hits::MISSING)?;
+        self.distances.fill(res, self.metric.sign() * f32::INFINITY)
+    }
+
+    /// Writes each query's hits from its sorted keys.
     pub(crate) fn emit(
-        &mut self,
+        self,
         res: &Resources,
         mut keys: Keys,
-        next_copy: Option<View<u32>>,
-        queries: Range<usize>,
+        names: &Ids,
+        chains: Option<Chains<View<u32>>>,
     ) -> Result<()> {
-        let (k, width, sign) = (self.k, keys.width, self.metric.sign());
-        let places = queries.start * k..queries.end * k;
-        let (ids, distances) = (self.ids.slice_mut(places.clone()), self.distances.slice_mut(places));
+        let Self { ids, distances, k, metric } = self;
+        let (queries, width, sign) = (ids.len() / k, keys.width, metric.sign());
+        assert_eq!(keys.buffer.len(), queries * width);
         match res.backend() {
             Backend::Cpu(cpu) => {
-                let (keys, next_copy) = (keys.buffer.host(cpu)?, next_copy.map(|next| next.host(cpu)).transpose()?);
+                let keys = keys.buffer.host(cpu)?;
+                let chains = match chains {
+                    Some(Chains { next, mask }) => {
+                        Some(Chains { next: next.host(cpu)?, mask: mask.map(|mask| mask.host(cpu)).transpose()? })
+                    }
+                    None => None,
+                };
                 let each = ids.host_mut(cpu)?.par_chunks_mut(k).zip(distances.host_mut(cpu)?.par_chunks_mut(k));
                 cpu.install(|| {
                     each.enumerate().for_each_init(Vec::new, |pending, (query, (ids, distances))| {
-                        pending.clear();
-                        pending.extend(keys[query * width..][..width].iter().rev());
+                        let mut hits = hits_of(&keys[query * width..][..width], pending, names, chains, metric);
                         for (id, distance) in ids.iter_mut().zip(distances) {
-                            (*id, *distance) = match take_nearest(pending, next_copy) {
-                                Some(key) => (key_id(key).into(), sign * distance_of(key_rank(key)) + 0.0),
-                                None => (Hits::MISSING, sign * f32::INFINITY),
-                            };
+                            (*id, *distance) =
+                                hits.next().map_or((Hits::MISSING, sign * f32::INFINITY), |hit| (hit.id, hit.distance));
                         }
                     })
                 });
                 Ok(())
             }
             Backend::Cuda(gpu) => {
-                let threads = if next_copy.is_some() { queries.len() } else { queries.len() * k };
+                let threads = if chains.is_some() { queries } else { queries * k };
                 let params = EmitParams {
                     keys: keys.buffer.write(gpu)?,
-                    next_copy: read_optional(gpu, next_copy)?,
+                    next_copy: read_optional(gpu, chains.map(|chains| chains.next))?,
+                    mask: read_optional(gpu, chains.and_then(|chains| chains.mask))?,
+                    row_ids: read_optional(gpu, names.on_device())?,
                     ids: ids.write(gpu)?,
                     distances: distances.write(gpu)?,
-                    query_count: queries.len() as u64,
+                    first_id: names.number(0),
+                    query_count: queries as u64,
                     width: width as u64,
                     k: k as u64,
                     sign,
                 };
-                // SAFETY: Each query has `width` keys and `k` places, and `next_copy` has an entry for every row.
+                // SAFETY: Each query has `width` keys and `k` places, and the chains and ids cover every row.
                 unsafe { gpu.launch(&EMIT, 0, Grid::covering(threads, 64, 64), params) }
             }
         }
     }
 }
 
-/// Takes the last of the falling `pending`, and puts that row's next copy in its place in the order.
-fn take_nearest(pending: &mut Vec<u64>, next_copy: Option<&[u32]>) -> Option<u64> {
-    let key = pending.pop().filter(|&key| key != NO_KEY)?;
-    if let Some(copy) = next_copy.map(|next| next[key_id(key) as usize]).filter(|&copy| copy != NO_ID) {
-        let successor = make_key(key_rank(key), copy);
-        pending.insert(pending.partition_point(|&other| other > successor), successor);
-    }
-    Some(key)
+/// The hits for which one query's sorted `keys` stand, in order. `pending` is only room.
+pub(crate) fn hits_of<'a>(
+    keys: &[u64],
+    pending: &'a mut Vec<u64>,
+    names: &'a Ids,
+    chains: Option<Chains<&'a [u32]>>,
+    metric: Metric,
+) -> impl Iterator<Item = Hit> + use<'a> {
+    pending.clear();
+    pending.extend(keys.iter().rev());
+    let take_nearest = move || {
+        let key = pending.pop().filter(|&key| key != NO_KEY)?;
+        if let Some(copy) = chains.map(|chains| chains.next[key_id(key) as usize]).filter(|&copy| copy != NO_ID) {
+            let successor = make_key(key_rank(key), copy);
+            pending.insert(pending.partition_point(|&other| other > successor), successor);
+        }
+        Some(key)
+    };
+    let mask = chains.and_then(|chains| chains.mask);
+    std::iter::from_fn(take_nearest)
+        .filter(move |&key| mask.is_none_or(|mask| has_bit(mask, key_id(key) as usize)))
+        .map(move |key| Hit {
+            id: names.id(key_id(key) as usize),
+            distance: metric.sign() * distance_of(key_rank(key)) + 0.0,
+        })
 }
 
 kernel_params! {
     pub(crate) struct EmitParams<'a> {
         keys: Out<'a, u64>,
         next_copy: In<'a, u32>,
+        mask: In<'a, u32>,
+        row_ids: In<'a, u64>,
         ids: Out<'a, u64>,
         distances: Out<'a, f32>,
+        first_id: u64,
         query_count: u64,
         width: u64,
         k: u64,

@@ -21,7 +21,17 @@ pub enum Method {
     },
 }
 
-/// The k nearest rows of each query, nearest first, with ties in the order of their ids.
+/// One of a single query's nearest rows.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Hit {
+    /// The row's label, or else its number.
+    pub id: u64,
+    /// The true distance, rounded to f32.
+    pub distance: f32,
+}
+
+/// The k nearest rows of each query, nearest first, with ties in the order in which the rows were added.
 pub struct Hits {
     ids: Buffer<u64>,
     distances: Buffer<f32>,
@@ -34,10 +44,20 @@ impl Hits {
     /// The id of a hit past the last row. Its distance is infinite: negative for [`Metric::Dot`].
     pub const MISSING: u64 = u64::MAX;
 
-    pub(crate) fn scratch(res: &Resources, queries: usize, k: usize, metric: Metric, method: Method) -> Result<Self> {
+    pub(crate) fn scratch(res: &Resources, queries: usize, k: usize, metric: Metric) -> Result<Self> {
         let too_many = || Error::invalid("k", format!("is {k}: that many hits for {queries} queries cannot be held"));
         let len = queries.checked_mul(k).ok_or_else(too_many)?;
-        Ok(Self { ids: Buffer::scratch(res, len)?, distances: Buffer::scratch(res, len)?, k, metric, method })
+        Ok(Self {
+            ids: Buffer::scratch(res, len)?,
+            distances: Buffer::scratch(res, len)?,
+            k,
+            metric,
+            method: Method::Exact,
+        })
+    }
+
+    pub(crate) fn found_by(self, method: Method) -> Self {
+        Self { method, ..self }
     }
 
     pub(crate) fn sink(&mut self) -> Sink<'_> {
@@ -54,7 +74,7 @@ impl Hits {
         self.ids.len() / self.k
     }
 
-    /// The rows' numbers: k for the first query, then k for the next.
+    /// The rows' labels, or else their numbers: k for the first query, then k for the next.
     pub fn ids(&self) -> View<'_, u64> {
         self.ids.view()
     }
@@ -64,7 +84,7 @@ impl Hits {
         self.distances.view()
     }
 
-    /// How the search was done.
+    /// How the search was done: among the first query's oldest rows, where that varies.
     pub fn method(&self) -> Method {
         self.method
     }

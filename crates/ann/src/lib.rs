@@ -17,12 +17,16 @@
 //! ```
 
 mod codes;
+mod convert;
 mod emit;
 mod exact;
+mod file;
+mod filter;
 mod graph;
 mod hits;
 mod index;
 mod keys;
+mod merge_hits;
 mod metric;
 mod nearest;
 mod params;
@@ -30,20 +34,28 @@ mod queries;
 mod rerank;
 mod rows;
 mod sample;
+mod searcher;
+mod segment;
+mod sets;
 mod simd;
 mod slices;
+mod snapshot;
 mod survey;
 mod tuning;
 mod vectors;
 mod workers;
 
-pub use hits::{Hits, Method};
-pub use index::Index;
+pub use file::{FileError, IndexFile};
+pub use filter::Filter;
+pub use hits::{Hit, Hits, Method};
+pub use index::{Added, Deleted, Index, IndexBuilder, Parts, RowMap};
 pub use metric::Metric;
 pub use params::{BuildParams, SearchParams};
 pub use queries::{AsQueries, Queries};
-pub use vectors::Element;
+pub use searcher::{Pending, Searcher, SearcherParams};
+pub use vectors::{Element, ElementType};
 pub use warpline_device::{Buffer, Device, Error, Matrix, Resources, Result, View, f16};
+pub use warpline_sort::{Bitmap, BitmapBuffer};
 
 /// Compiles every kernel of this crate and of those beneath it into `folder`, and returns the number of variants.
 ///
@@ -57,13 +69,20 @@ pub fn precompile(folder: impl AsRef<std::path::Path>, arch: u32) -> Result<usiz
     )
 }
 
+/// Locks a mutex even if a thread panicked while holding it. No state here is ever left half changed.
+fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+}
+
 /// Every kernel that this crate launches.
 #[doc(hidden)]
 pub static KERNELS: &[&dyn warpline_device::AnyKernel] = &[
     &codes::encode::ENCODE,
+    &convert::CONVERT,
     &emit::EMIT,
     &exact::bound::PROVE,
     &exact::redo::SCATTER,
+    &graph::check::CHECK_EDGES,
     &graph::copies::COPIES,
     &graph::entries::ENTRIES,
     &graph::groups::GROUP,
@@ -73,9 +92,12 @@ pub static KERNELS: &[&dyn warpline_device::AnyKernel] = &[
     &graph::neighbours::VOTE,
     &graph::nibbles::PACK,
     &graph::prune::PRUNE,
+    &graph::sift::SIFT,
+    &graph::solo::SOLO,
     &graph::walk::cuda::WALK,
+    &merge_hits::MERGE_HITS,
     &nearest::cuda::NEAREST,
     &rerank::RERANK,
-    &rows::WIDEN,
+    &segment::selection::MEMBERS,
     &survey::SURVEY,
 ];

@@ -1,8 +1,10 @@
 //! What a caller can choose for a build and for a search, and the limits on each.
 
+use std::sync::Arc;
+
 use warpline_device::{Error, Result};
 
-use crate::Metric;
+use crate::{ElementType, Filter, Metric};
 
 pub(crate) const MAX_DIM: usize = 16_384;
 /// A beam item holds a node in 31 bits.
@@ -18,12 +20,13 @@ pub struct BuildParams {
     pub(crate) metric: Metric,
     pub(crate) degree: usize,
     pub(crate) graph: bool,
+    pub(crate) store: Option<ElementType>,
 }
 
 impl BuildParams {
     /// A graph index with 32 edges for each row.
     pub fn new(metric: Metric) -> Self {
-        Self { metric, degree: 32, graph: true }
+        Self { metric, degree: 32, graph: true, store: None }
     }
 
     /// Sets the edges for each row, from 2 to 128. More suit hard data at high recall, and take 4 bytes each.
@@ -38,10 +41,21 @@ impl BuildParams {
         Self { graph: false, ..self }
     }
 
-    pub(crate) fn check(&self, rows: usize, dim: usize) -> Result<()> {
+    /// Keeps the vectors as this type, in place of their own. [`ElementType::F16`] halves `f32` vectors, and distances
+    /// are then those to the rounded rows. A value that the type cannot hold is refused.
+    #[must_use]
+    pub fn store(self, element: ElementType) -> Self {
+        Self { store: Some(element), ..self }
+    }
+
+    /// Refuses what a build of this size would refuse, so that a mistake can be reported before the vectors are read.
+    pub fn check(&self, rows: usize, dim: usize) -> Result<()> {
         let degree = self.degree;
         if !(2..=MAX_DEGREE).contains(&degree) {
             return Err(Error::invalid("degree", format!("must be from 2 to {MAX_DEGREE}, not {degree}")));
+        }
+        if dim == 0 {
+            return Err(Error::invalid("dim", "must be at least 1"));
         }
         if dim > MAX_DIM {
             return Err(Error::invalid("vectors", format!("have {dim} dimensions, and the limit is {MAX_DIM}")));
@@ -56,18 +70,26 @@ impl BuildParams {
     }
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Effort {
     Recall(f64),
     Beam(usize),
     Exact,
 }
 
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Filters {
+    /// At most one, for all the queries.
+    Shared(Option<Filter>),
+    Each(Arc<[Option<Filter>]>),
+}
+
 /// What to search for. Of [`recall`](Self::recall), [`beam`](Self::beam) and [`exact`](Self::exact), the last call holds.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct SearchParams {
     pub(crate) k: usize,
     pub(crate) effort: Effort,
+    pub(crate) filters: Filters,
 }
 
 impl SearchParams {
@@ -76,7 +98,7 @@ impl SearchParams {
 
     /// The `k` nearest rows of each query, at a recall of 0.95.
     pub fn new(k: usize) -> Self {
-        Self { k, effort: Effort::Recall(Self::DEFAULT_RECALL) }
+        Self { k, effort: Effort::Recall(Self::DEFAULT_RECALL), filters: Filters::Shared(None) }
     }
 
     /// Asks for this share of the true nearest rows, on average over queries: above 0 and at most 1.
@@ -86,7 +108,8 @@ impl SearchParams {
         Self { effort: Effort::Recall(recall), ..self }
     }
 
-    /// Always walks the graph, keeping this many candidates: from 1 to 4,096. A beam below k is raised to k.
+    /// Walks the graph, keeping this many candidates: from 1 to 4,096. A beam below k is raised to k. Under a filter the
+    /// beam is widened to hold about this many allowed rows, and the search is exact if that would pass 4,096.
     #[must_use]
     pub fn beam(self, beam: usize) -> Self {
         Self { effort: Effort::Beam(beam), ..self }
@@ -96,6 +119,19 @@ impl SearchParams {
     #[must_use]
     pub fn exact(self) -> Self {
         Self { effort: Effort::Exact, ..self }
+    }
+
+    /// Finds only rows that `filter` allows, at the same recall.
+    #[must_use]
+    pub fn filter(self, filter: &Filter) -> Self {
+        Self { filters: Filters::Shared(Some(filter.clone())), ..self }
+    }
+
+    /// Gives each query of the batch its own filter, or none. Queries that share a filter are searched together, so the
+    /// time grows with the number of different ones.
+    #[must_use]
+    pub fn filter_each<'a>(self, filters: impl IntoIterator<Item = Option<&'a Filter>>) -> Self {
+        Self { filters: Filters::Each(filters.into_iter().map(Option::<&Filter>::cloned).collect()), ..self }
     }
 
     /// Refuses what a search would refuse, so that a mistake can be reported before a long build.

@@ -4,7 +4,8 @@ use std::fmt;
 
 use warpline_device::{Matrix, Resources, Result};
 
-use crate::rows::{Kind, Rows};
+use crate::ElementType;
+use crate::rows::Rows;
 use crate::sample;
 use crate::survey::check_finite;
 use crate::vectors::{Element, Vectors};
@@ -20,7 +21,7 @@ impl Queries {
     pub fn new<T: Element>(res: &Resources, matrix: &Matrix<T>) -> Result<Self> {
         let _span = tracing::debug_span!("check_queries", rows = matrix.rows()).entered();
         let vectors = T::erase(matrix);
-        if matches!(vectors.rows().kind, Kind::F32 | Kind::F16) {
+        if matches!(vectors.rows().kind, ElementType::F32 | ElementType::F16) {
             check_finite(res, vectors.rows(), "queries")?;
         }
         match vectors {

@@ -27,6 +27,12 @@ pub(crate) struct Tuning {
     pub selection_cost: f64,
     /// Nanoseconds for each byte of code at the end of an edge that a walk follows.
     pub walk_cost: f64,
+    /// Nanoseconds for a query alone on a GPU: for each place in its beam, and for each value that exact search compares.
+    pub solo_costs: Option<(f64, f64)>,
+    /// The most values that are worth comparing in f64 straight away.
+    pub direct_values: usize,
+    /// Fewer added rows than this get no graph of their own.
+    pub least_graph_rows: usize,
 }
 
 /// Measured with `bench` on a million rows of 128 and of 384 dimensions, on an H100.
@@ -43,6 +49,9 @@ const GPU: Tuning = Tuning {
     full_precision_cost: 1e-4,
     selection_cost: 70.0,
     walk_cost: 3e-4,
+    solo_costs: Some((400.0, 2e-3)),
+    direct_values: 1 << 26,
+    least_graph_rows: 8192,
 };
 
 /// Measured with `bench` on 100,000 SIFT rows, on one thread of a 2 GHz Xeon with AVX2.
@@ -60,6 +69,9 @@ const CPU: Tuning = Tuning {
     full_precision_cost: 0.075,
     selection_cost: 5000.0,
     walk_cost: 0.14,
+    solo_costs: None,
+    direct_values: 1 << 15,
+    least_graph_rows: 1024,
 };
 
 impl Tuning {

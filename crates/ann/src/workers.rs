@@ -1,9 +1,11 @@
 //! Sharing tasks among CPU threads that each need scratch memory.
 
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 use rayon::prelude::*;
 use warpline_device::{Buffer, Cpu, Plain, Resources, Result};
+
+use crate::lock;
 
 /// Runs `work` on every task, lending it `scratch_len` values, at least one. They start as zeros, and each thread's
 /// are passed on as they were left.
@@ -18,7 +20,7 @@ pub(crate) fn for_each_with_scratch<T, S: Plain>(
     let stride = scratch_len.next_multiple_of(128);
     let mut scratch = Buffer::<S>::scratch(res, cpu.threads().min(tasks.len()) * stride)?;
     let (each, tasks) = (scratch.host_mut(cpu)?.par_chunks_mut(stride), Mutex::new(tasks));
-    let next_task = || tasks.lock().unwrap_or_else(PoisonError::into_inner).next();
+    let next_task = || lock(&tasks).next();
     cpu.install(|| {
         each.for_each(|scratch| {
             scratch.fill(S::zeroed());

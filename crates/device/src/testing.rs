@@ -37,6 +37,18 @@ pub fn fail_each_allocation<I, S: PartialEq, R>(
     device: &Device,
     inputs: &mut I,
     snapshot: impl Fn(&Resources, &I) -> Result<S>,
+    operation: impl FnMut(&Resources, &mut I) -> Result<R>,
+) -> (R, usize) {
+    fail_spaced_allocations(device, 1, inputs, snapshot, operation)
+}
+
+/// As [`fail_each_allocation`], but only at every `step`-th allocation from the first, for an operation that makes many.
+#[track_caller]
+pub fn fail_spaced_allocations<I, S: PartialEq, R>(
+    device: &Device,
+    step: usize,
+    inputs: &mut I,
+    snapshot: impl Fn(&Resources, &I) -> Result<S>,
     mut operation: impl FnMut(&Resources, &mut I) -> Result<R>,
 ) -> (R, usize) {
     let reader = Resources::new(device).expect("the device is usable");
@@ -58,7 +70,7 @@ pub fn fail_each_allocation<I, S: PartialEq, R>(
         assert!(leaked == 0, "allocation {failing} failed, and {leaked} bytes were not freed");
         let after = snapshot(&reader, inputs).expect("the inputs can be read after a failure");
         assert!(after == before, "allocation {failing} failed, and the inputs changed");
-        failing += 1;
+        failing += step.max(1);
     }
 }
 

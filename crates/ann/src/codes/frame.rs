@@ -36,8 +36,8 @@ impl FrameSample {
 
 /// Outliers move neither the centre nor the scale: they are clamped.
 pub(crate) struct Frame {
-    centre: Buffer<f32>,
-    scale: f64,
+    pub centre: Buffer<f32>,
+    pub scale: f64,
 }
 
 impl Frame {

@@ -13,6 +13,7 @@
 
 use warpline_device::{Buffer, Gpu, Grid, In, Kernel, Out, Resources, Result, kernel_params};
 
+use super::redo::flagged;
 use crate::Metric;
 use crate::codes::encode::Recipe;
 use crate::codes::frame::Frame;
@@ -83,7 +84,7 @@ impl<'a> Bound<'a> {
         };
         // SAFETY: Each query has a bias, a flag, `keep` candidates and `k` keys, and the centre has `dim` values.
         unsafe { gpu.launch(&PROVE, 0, Grid::covering(queries.len(), 8, 256), params) }?;
-        Ok((0..).zip(unproven.to_vec(res)?).filter(|&(_, flag)| flag != 0).map(|(query, _)| query).collect())
+        flagged(res, &unproven)
     }
 }
 

@@ -13,6 +13,7 @@ use crate::codes::frame::{Frame, FrameSample};
 use crate::codes::{Codes, Precision};
 use crate::keys::Keys;
 use crate::nearest::Nearest;
+use crate::rerank::rerank_all;
 use crate::rows::Rows;
 use crate::slices::Slicing;
 use crate::tuning::Tuning;
@@ -36,6 +37,10 @@ impl Exact {
         Ok(Self { metric, frame })
     }
 
+    pub(crate) fn metric(&self) -> Metric {
+        self.metric
+    }
+
     /// The sorted keys of the true distances and ids of each query's `k` nearest rows, or of all, if fewer.
     pub(crate) fn search(&self, res: &Resources, rows: Rows, queries: Rows, k: usize) -> Result<Keys> {
         let k = k.min(rows.len());
@@ -44,6 +49,15 @@ impl Exact {
             (Backend::Cuda(gpu), Some(frame)) => self.search_in_half_precision(res, gpu, frame, rows, queries, k),
             _ => self.search_in_single_precision(res, rows, queries, k),
         }
+    }
+
+    /// The same keys as [`Self::search`]. A small job gets every row's true distance, which needs no proof and no wait.
+    pub(crate) fn search_soon(&self, res: &Resources, rows: Rows, queries: Rows, k: usize) -> Result<Keys> {
+        let values = queries.len().saturating_mul(compared_values(rows.len(), rows.dim));
+        if (1..=Tuning::of(res).direct_values).contains(&values) {
+            return rerank_all(res, self.metric, rows, queries)?.least(res, k);
+        }
+        self.search(res, rows, queries, k)
     }
 
     /// The positions of the `keep` rows that score highest, or of all, if fewer.
@@ -63,6 +77,11 @@ impl Exact {
         }
         Ok(best.expect("there are rows"))
     }
+}
+
+/// What exact search of so many rows costs, in values. In short rows, time goes on other things than the values.
+pub(crate) fn compared_values(rows: usize, dim: usize) -> usize {
+    rows * dim.max(32)
 }
 
 /// `k`, and spares for the rows that rounding has misplaced.

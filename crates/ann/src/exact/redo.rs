@@ -5,8 +5,13 @@ use warpline_device::{Backend, Buffer, Grid, In, Kernel, Out, Resources, Result,
 use crate::keys::Keys;
 use crate::rows::Rows;
 
+/// The positions of the flags that are set. Waits for the device.
+pub(crate) fn flagged(res: &Resources, flags: &Buffer<u8>) -> Result<Vec<u32>> {
+    Ok((0..).zip(flags.to_vec(res)?).filter(|&(_, flag)| flag != 0).map(|(query, _)| query).collect())
+}
+
 /// Replaces the keys of the distinct queries `chosen` by those that `search` finds for them.
-pub(super) fn redo(
+pub(crate) fn redo(
     res: &Resources,
     queries: Rows,
     chosen: &[u32],

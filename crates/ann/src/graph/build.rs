@@ -1,11 +1,10 @@
 //! The steps of a graph build, in order.
 
-use std::sync::RwLock;
-
 use warpline_device::{Backend, Buffer, Resources, Result};
 
 use super::Graph;
-use super::calibration::Trials;
+use super::adopt::adopt;
+use super::calibration::{Calibration, Trials};
 use super::copies::find_copies;
 use super::entries::find_entries;
 use super::link::link;
@@ -25,7 +24,7 @@ use crate::tuning::Tuning;
 use crate::{BuildParams, Metric};
 
 impl Graph {
-    /// There is at least one row.
+    /// There is at least one row. With `given` edges between the rows, `degree` for each, it finds none of its own.
     pub(crate) fn build(
         res: &Resources,
         rows: Rows,
@@ -33,7 +32,8 @@ impl Graph {
         sample: &FrameSample,
         exact: &Exact,
         params: &BuildParams,
-    ) -> Result<Self> {
+        given: Option<&[u32]>,
+    ) -> Result<(Self, Calibration)> {
         let (metric, degree) = (params.metric, params.degree);
         res.report("finding copies", 0, 1)?;
         let (distinct, next_copy) = find_copies(res, rows, &survey.hashes)?;
@@ -54,35 +54,29 @@ impl Graph {
         let codes = quantiser.for_rows().encode(res, rows.select(lists.groups.members.view()))?;
         let mut node_of = vec![NO_ID; rows.len()];
         (0..).zip(lists.groups.members.to_vec(res)?).for_each(|(node, row)| node_of[row as usize] = node);
-        let probes = choose_probes(res, &lists, &quantiser, &trials.few_hits, &node_of)?;
-        let neighbours = find_neighbours(res, codes.view(), &lists, probes, 2 * degree)?;
+        let (edges, entries) = match given {
+            Some(given) => adopt(res, given, degree, &lists, &node_of, next_copy.as_ref())?,
+            None => {
+                let probes = choose_probes(res, &lists, &quantiser, &trials.few_hits, &node_of)?;
+                let neighbours = find_neighbours(res, codes.view(), &lists, probes, 2 * degree)?;
 
-        res.report("linking", 0, 2)?;
-        let entries = find_entries(res, &neighbours, lists.groups.offsets.view(), degree)?;
-        let mut held_out = vec![0; nodes.len()];
-        trial_ids.iter().for_each(|&row| held_out[node_of[row as usize] as usize] = 1);
-        let kept = prune(res, neighbours, Buffer::from_host(res, &held_out)?.view(), degree)?;
-        res.report("linking", 1, 2)?;
-        let edges = link(res, kept, degree)?;
-
-        let (centres, node_rows, calibration) = (lists.centres, lists.groups.members, RwLock::default());
-        let mut graph = Self {
-            metric,
-            quantiser,
-            codes,
-            nibbles: None,
-            node_rows,
-            next_copy,
-            edges,
-            degree,
-            centres,
-            entries,
-            calibration,
+                res.report("linking", 0, 2)?;
+                let entries = find_entries(res, &neighbours, lists.groups.offsets.view(), degree)?;
+                let mut held_out = vec![0; nodes.len()];
+                trial_ids.iter().for_each(|&row| held_out[node_of[row as usize] as usize] = 1);
+                let kept = prune(res, neighbours, Buffer::from_host(res, &held_out)?.view(), degree)?;
+                res.report("linking", 1, 2)?;
+                (link(res, kept, degree)?, entries)
+            }
         };
+
+        let (centres, node_rows) = (lists.centres, lists.groups.members);
+        let mut graph =
+            Self { metric, quantiser, codes, nibbles: None, node_rows, next_copy, edges, degree, centres, entries };
         if let Backend::Cuda(gpu) = res.backend() {
             graph.try_nibbles(res, gpu, rows, &trials.few_hits, &node_of)?;
         }
-        graph.calibrate(res, rows, &trials, &node_of)?;
-        Ok(graph)
+        let calibration = Calibration::measure(res, &graph, rows, &trials, &node_of)?;
+        Ok((graph, calibration))
     }
 }

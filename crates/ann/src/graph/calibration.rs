@@ -8,6 +8,7 @@ use super::Graph;
 use super::trial::{Source, Trial};
 use crate::exact::Exact;
 use crate::keys::NO_ID;
+use crate::params::MAX_BEAM;
 use crate::rows::Rows;
 
 /// Recall is measured for these numbers of hits with all the queries, and for [`MANY_HITS`] with a few, which is enough
@@ -91,14 +92,36 @@ impl Calibration {
         Ok(Self(all))
     }
 
+    /// Each measurement: the hits, the beam and the share missed.
+    pub(crate) fn points(&self) -> Vec<[f64; 3]> {
+        let of = |curve: &Curve| {
+            Vec::from_iter(curve.points.iter().map(|&(beam, missed)| [curve.k as f64, beam as f64, missed]))
+        };
+        self.0.iter().flat_map(of).collect()
+    }
+
+    /// The inverse of [`Self::points`], or `None` if they are no such thing.
+    pub(crate) fn from_points(points: &[[f64; 3]]) -> Option<Self> {
+        let pairs = points.iter().map(|&[k, beam, _]| (k as usize, beam as usize));
+        let is_measurement = |&[k, beam, missed]: &[f64; 3]| {
+            1.0 <= k && k <= beam && beam <= MAX_BEAM as f64 && missed > 0.0 && missed.is_finite()
+        };
+        let curve = |points: &[[f64; 3]]| Curve {
+            k: points[0][0] as usize,
+            points: points.iter().map(|&[_, beam, missed]| (beam as usize, missed)).collect(),
+        };
+        let curves = points.chunk_by(|a, b| a[0] as usize == b[0] as usize).map(curve);
+        (points.iter().all(is_measurement) && pairs.is_sorted_by(|a, b| a < b)).then(|| Self(curves.collect()))
+    }
+
     pub(crate) fn beam_for(&self, k: usize, recall: f64) -> Option<usize> {
         let at = self.0.iter().position(|curve| curve.k >= k)?;
         let point = |at: usize| Some((self.0[at].k as f64, self.0[at].beam_for(1.0 - recall)?));
         let (above, beam) = point(at)?;
         // Among many hits, the curves are too far apart to tell where a cluster runs out.
-        let interpolates = at > 0 && at < FEW_HITS.len() && self.0[at].k > k;
+        let interpolates = at > 0 && (k + 1..MANY_HITS[0]).contains(&self.0[at].k);
         let beam = if interpolates { between(point(at - 1)?, (above, beam), k as f64, 0.0..=1.0) } else { beam };
-        Some((beam.ceil() as usize).max(k))
+        Some((beam.ceil() as usize).clamp(k, MAX_BEAM))
     }
 }
 

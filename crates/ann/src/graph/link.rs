@@ -55,7 +55,7 @@ pub(crate) fn link(res: &Resources, kept: Csr<u32>, degree: usize) -> Result<Buf
     Ok(edges)
 }
 
-fn fill_distinct(edges: &mut [u32], mut targets: impl Iterator<Item = u32>) {
+pub(super) fn fill_distinct(edges: &mut [u32], mut targets: impl Iterator<Item = u32>) {
     for count in 0..edges.len() {
         edges[count] = targets.find(|target| !edges[..count].contains(target)).unwrap_or(NO_ID);
     }

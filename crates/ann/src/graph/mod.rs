@@ -1,7 +1,9 @@
 //! The graph index. A *node* is a distinct row; nodes are numbered list by list, so that near ones lie together.
 
+mod adopt;
 mod build;
 mod calibration;
+pub(crate) mod check;
 pub(crate) mod copies;
 pub(crate) mod entries;
 pub(crate) mod groups;
@@ -13,17 +15,19 @@ pub(crate) mod nibbles;
 mod probes;
 pub(crate) mod prune;
 mod quantiser;
+pub(crate) mod sift;
+pub(crate) mod solo;
+mod stored;
 mod trial;
 pub(crate) mod walk;
 
 use std::fmt;
-use std::sync::{PoisonError, RwLock};
 
 use warpline_device::{Buffer, Resources, Result, View};
 
-use self::calibration::{Calibration, Trials};
+pub(crate) use self::calibration::Calibration;
+use self::calibration::Trials;
 use self::groups::Groups;
-use self::nibbles::Nibbles;
 use self::quantiser::Quantiser;
 use self::trial::Source;
 use self::walk::Walk;
@@ -34,7 +38,6 @@ use crate::keys::Keys;
 use crate::nearest::Nearest;
 use crate::rerank::rerank;
 use crate::rows::Rows;
-use crate::sample;
 use crate::tuning::Tuning;
 
 pub(crate) struct Graph {
@@ -43,7 +46,7 @@ pub(crate) struct Graph {
     /// Each node's code.
     codes: Codes,
     /// The codes that the walk reads instead, if there are any.
-    nibbles: Option<Nibbles>,
+    nibbles: Option<Buffer<u8>>,
     /// Each node's first row.
     node_rows: Buffer<u32>,
     /// Each row's next copy, if any row has one.
@@ -55,10 +58,16 @@ pub(crate) struct Graph {
     centres: Codes,
     /// The nodes from which a walk in each list starts.
     entries: Groups,
-    calibration: RwLock<Calibration>,
 }
 
+/// More queries than this would not change a calibration.
+pub(crate) const MOST_CALIBRATION_QUERIES: usize = 16_384;
+
 impl Graph {
+    pub(crate) fn nodes(&self) -> usize {
+        self.node_rows.len()
+    }
+
     pub(crate) fn next_copy(&self) -> Option<View<'_, u32>> {
         self.next_copy.as_ref().map(Buffer::view)
     }
@@ -74,41 +83,45 @@ impl Graph {
         beam: usize,
         hidden: Option<View<u32>>,
     ) -> Result<Keys> {
-        let beam = beam.min(self.node_rows.len());
+        let beam = beam.min(self.nodes());
+        let nodes = self.walk(res, queries, beam, self.quantiser.depth(k, beam), hidden)?;
+        rerank(res, self.metric, rows.select(self.node_rows.view()), queries, &nodes)
+    }
+
+    /// The keys of the first `depth` nodes of each query's last beam.
+    fn walk(
+        &self,
+        res: &Resources,
+        queries: Rows,
+        beam: usize,
+        depth: usize,
+        hidden: Option<View<u32>>,
+    ) -> Result<Keys> {
         let codes = self.quantiser.for_queries().encode(res, queries)?;
-        let lists = Nearest::new(codes.view(), self.centres.view(), start_lists(beam).min(self.centres.view().len()))
-            .run(res)?;
+        let lists = Nearest::new(codes.view(), self.centres.view(), self.start_lists(beam)).run(res)?;
         let codes = match &self.nibbles {
-            Some(nibbles) => nibbles.stretched(self.quantiser.for_queries()).encode(res, queries)?,
+            Some(_) => self.quantiser.stretched(self.quantiser.for_queries()).encode(res, queries)?,
             None => codes,
         };
-        let depth = self.quantiser.depth(k, beam);
-        let walk = Walk { graph: self, queries: codes.view(), lists: &lists, hidden, beam, depth };
-        rerank(res, self.metric, rows.select(self.node_rows.view()), queries, &walk.run(res)?)
+        Walk { graph: self, queries: codes.view(), lists: &lists, hidden, beam, depth }.run(res)
     }
 
-    pub(crate) fn beam_for(&self, k: usize, recall: f64) -> Option<usize> {
-        self.calibration.read().unwrap_or_else(PoisonError::into_inner).beam_for(k, recall)
+    /// The lists whose entries start a walk. One suits data in one piece; if that needs a wide beam, the hits may well
+    /// lie on several islands, which have few edges between them.
+    fn start_lists(&self, beam: usize) -> usize {
+        (1 + beam.saturating_sub(144) / 16).min(self.centres.view().len())
     }
 
-    pub(crate) fn recalibrate(&self, res: &Resources, rows: Rows, exact: &Exact, queries: Rows) -> Result<()> {
-        // More than this would not change a calibration.
-        const MOST_QUERIES: usize = 16_384;
-        let ids = sample::ids(queries.len(), MOST_QUERIES, 3);
+    /// Measures recall with real queries, of which there is at least one.
+    pub(crate) fn calibrate(&self, res: &Resources, rows: Rows, exact: &Exact, queries: Rows) -> Result<Calibration> {
+        let ids = Vec::from_iter(0..queries.len() as u32);
         let trials = Trials::new(res, exact, rows.select(self.node_rows.view()), Source::Queries(queries), &ids)?;
-        self.calibrate(res, rows, &trials, &[])
+        Calibration::measure(res, self, rows, &trials, &[])
     }
 
-    fn calibrate(&self, res: &Resources, rows: Rows, trials: &Trials, node_of: &[u32]) -> Result<()> {
-        let calibration = Calibration::measure(res, self, rows, trials, node_of)?;
-        *self.calibration.write().unwrap_or_else(PoisonError::into_inner) = calibration;
-        Ok(())
-    }
-
-    /// The cost model: whether a walk with this beam is likely to be quicker than exact search.
-    pub(crate) fn beats_exact(&self, res: &Resources, rows: Rows, beam: usize) -> bool {
-        // Below these sizes, time goes on other things than the values.
-        const LEAST_DIM: usize = 32;
+    /// The cost model: whether a walk with this beam is likely to be quicker than exact search of this many `values`.
+    pub(crate) fn beats_exact(&self, res: &Resources, values: usize, beam: usize) -> bool {
+        // Below this size, time goes on other things than the values.
         const LEAST_CODE_BYTES: usize = 128;
         // A walk follows about this many more nodes than its beam holds.
         const APPROACH_STEPS: usize = 8;
@@ -118,15 +131,8 @@ impl Graph {
             if codes.precision == Precision::Byte { tuning.exact_cost } else { tuning.full_precision_cost };
         let code_bytes = if self.nibbles.is_some() { codes.code_bytes / 2 } else { codes.code_bytes };
         let walked_bytes = (beam + APPROACH_STEPS) * self.degree * code_bytes.max(LEAST_CODE_BYTES);
-        walked_bytes as f64 * tuning.walk_cost
-            < tuning.selection_cost + (rows.len() * rows.dim.max(LEAST_DIM)) as f64 * value_cost
+        walked_bytes as f64 * tuning.walk_cost < tuning.selection_cost + values as f64 * value_cost
     }
-}
-
-/// The lists whose entries start a walk. One suits data in one piece; if that needs a wide beam, the hits may well lie
-/// on several islands, which have few edges between them.
-fn start_lists(beam: usize) -> usize {
-    1 + beam.saturating_sub(144) / 16
 }
 
 impl fmt::Debug for Graph {

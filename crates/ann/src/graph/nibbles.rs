@@ -6,9 +6,10 @@ use super::Graph;
 use super::calibration::walk_some;
 use super::quantiser::{DEEPEST, DEPTHS_FOR_10};
 use super::trial::Trial;
-use crate::codes::encode::Recipe;
 use crate::codes::{BYTE_ZERO, Precision};
 use crate::rows::Rows;
+use crate::slices::Slicing;
+use crate::tuning::Tuning;
 
 /// With 16 steps, clamping a few values pays for making the steps finer. The byte range is stretched by one of these.
 const STRETCHES: [f32; 6] = [1.0, 1.1, 1.2, 1.35, 1.5, 1.7];
@@ -20,34 +21,31 @@ const MISS_ALLOWANCE: f64 = 0.0005;
 /// Shorter codes take no less time to read when halved.
 const LEAST_CODE_BYTES: usize = 128;
 
-pub(crate) struct Nibbles {
-    /// Laid out as `pack.cu` says. A nibble stands for the middle of its 16 bytes.
-    pub values: Buffer<u8>,
-    stretch: f64,
-}
-
-impl Nibbles {
-    /// The recipe for bytes that can be compared with these codes.
-    pub(crate) fn stretched<'a>(&self, recipe: Recipe<'a>) -> Recipe<'a> {
-        Recipe { scale: recipe.scale * self.stretch, ..recipe }
-    }
-
-    fn new(res: &Resources, gpu: &Gpu, recipe: Recipe, nodes: Rows, trial: &Trial) -> Result<Self> {
-        let sample = trial.queries().slice(0..trial.queries().len().min(STRETCH_SAMPLE_ROWS));
-        let stretch = best_stretch(&recipe.encode(res, sample)?.view().values.to_vec(res)?).into();
-        let codes = Recipe { scale: recipe.scale * stretch, ..recipe }.encode(res, nodes)?;
-        let mut values = Buffer::<u8>::scratch(res, codes.view().values.len() / 2)?;
-        let count = values.len() / 4;
-        let (bytes, nibbles) = (codes.view().values.cast().read(gpu)?, values.view_mut().cast().write(gpu)?);
-        // SAFETY: Codes are multiples of 32 bytes, so `count` is one of 4, and there are twice that many words of bytes.
-        unsafe {
-            gpu.launch(&PACK, 0, Grid::covering(count, 256, 256), PackParams { bytes, nibbles, count: count as u64 })
-        }?;
-        Ok(Self { values, stretch })
-    }
-}
-
 impl Graph {
+    /// Each node's nibbles, laid out as `pack.cu` says. A nibble stands for the middle of its 16 bytes.
+    pub(super) fn pack_nibbles(&self, res: &Resources, gpu: &Gpu, rows: Rows) -> Result<Buffer<u8>> {
+        let (recipe, nodes) = (self.quantiser.stretched(self.quantiser.for_rows()), rows.select(self.node_rows.view()));
+        let size = self.codes.view().code_bytes;
+        let mut values = Buffer::<u8>::scratch(res, nodes.len() * size / 2)?;
+        Slicing { most: Tuning::of(res).slice_bytes / size, unit: 1, item_bytes: size }.run(
+            res,
+            0..nodes.len(),
+            |slice| {
+                let codes = recipe.encode(res, nodes.slice(slice.clone()))?;
+                let out = values.slice_mut(slice.start * size / 2..slice.end * size / 2).cast();
+                let count = out.len();
+                let params = PackParams {
+                    bytes: codes.view().values.cast().read(gpu)?,
+                    nibbles: out.write(gpu)?,
+                    count: count as u64,
+                };
+                // SAFETY: Codes are multiples of 32 bytes, so `count` is one of 4, and there are twice that many words of bytes.
+                unsafe { gpu.launch(&PACK, 0, Grid::covering(count, 256, 256), params) }
+            },
+        )?;
+        Ok(values)
+    }
+
     /// Switches the walk to nibbles if a deeper re-rank makes up for their coarseness.
     pub(super) fn try_nibbles(
         &mut self,
@@ -67,12 +65,14 @@ impl Graph {
             Ok(DEPTHS_FOR_10.map(|depth| (depth, 1.0 - trial.mean_recall(&keys, depth, 10))))
         };
         let [.., (_, byte_misses)] = misses_by_depth(self)?;
-        let nodes = rows.select(self.node_rows.view());
-        self.nibbles = Some(Nibbles::new(res, gpu, self.quantiser.for_rows(), nodes, trial)?);
+        let sample = trial.queries().slice(0..trial.queries().len().min(STRETCH_SAMPLE_ROWS));
+        let bytes = self.quantiser.for_rows().encode(res, sample)?.view().values.to_vec(res)?;
+        self.quantiser.nibble_stretch = Some(best_stretch(&bytes).into());
+        self.nibbles = Some(self.pack_nibbles(res, gpu, rows)?);
         let misses = misses_by_depth(self)?;
         match misses.into_iter().find(|&(_, misses)| misses <= MISS_RATIO * byte_misses + MISS_ALLOWANCE) {
-            Some((depth, _)) => self.quantiser.set_depth_for_10(depth),
-            None => self.nibbles = None,
+            Some((depth, _)) => self.quantiser.depth_for_10 = depth,
+            None => (self.nibbles, self.quantiser.nibble_stretch) = (None, None),
         }
         Ok(())
     }

@@ -7,13 +7,14 @@
 use warpline_device::{Resources, Result};
 
 use super::trial::{HIDDEN, Trial};
+use crate::ElementType;
 use crate::Metric;
 use crate::codes::encode::Recipe;
 use crate::codes::frame::{Frame, FrameSample};
 use crate::codes::{Codes, Precision};
 use crate::nearest::Nearest;
 use crate::rerank::rerank;
-use crate::rows::{Kind, Rows};
+use crate::rows::Rows;
 use crate::survey::Survey;
 
 /// Codes suffice if, of the 10 true nearest, their first few hold this share.
@@ -25,8 +26,11 @@ pub(super) const DEEPEST: usize = DEPTHS_FOR_10[DEPTHS_FOR_10.len() - 1];
 pub(crate) struct Quantiser {
     for_rows: Recipe<'static>,
     for_queries: Recipe<'static>,
-    frame: Frame,
-    depth_for_10: usize,
+    pub frame: Frame,
+    /// How many nodes are re-ranked for 10 hits.
+    pub depth_for_10: usize,
+    /// If four-bit codes suffice on a GPU, how much further they stretch the bytes.
+    pub nibble_stretch: Option<f64>,
 }
 
 impl Quantiser {
@@ -40,7 +44,9 @@ impl Quantiser {
         trial: &Trial,
     ) -> Result<(Self, Codes)> {
         let lifts = if metric == Metric::Dot { &[None, Some(survey.greatest_square)][..] } else { &[None] };
-        let precisions = [Precision::Byte, Precision::Half, Precision::Single].into_iter();
+        // Codes wider than both a half and the rows' own type would take more memory than the rows.
+        let widest = if nodes.kind == ElementType::F32 { 3 } else { 2 };
+        let precisions = [Precision::Byte, Precision::Half, Precision::Single].into_iter().take(widest);
         let mut choices = precisions.flat_map(|precision| lifts.iter().map(move |&lift| (precision, lift))).peekable();
         loop {
             let (precision, lift_square) = choices.next().expect("the last is always taken");
@@ -58,22 +64,21 @@ impl Quantiser {
     }
 
     fn fit(res: &Resources, metric: Metric, plain: Recipe<'static>, nodes: Rows, sample: &FrameSample) -> Result<Self> {
-        let (for_rows, for_queries) = match metric {
-            Metric::L2 => (plain, plain),
-            Metric::Cosine => (Recipe { length: 1.0, ..plain }, Recipe { length: 1.0, ..plain }),
-            Metric::Dot => (
-                plain,
-                Recipe { length: sample.typical_length(), lift_square: plain.lift_square.map(|_| 0.0), ..plain },
-            ),
-        };
+        let query_length = sample.typical_length();
+        let (for_rows, for_queries) = recipes(metric, plain, query_length);
         let frame = match (metric, plain.precision, nodes.kind) {
-            (Metric::L2, Precision::Byte, Kind::U8 | Kind::I8) => {
-                Frame::of_bytes(res, nodes.dim, nodes.kind == Kind::I8)
+            (Metric::L2, Precision::Byte, ElementType::U8 | ElementType::I8) => {
+                Frame::of_bytes(res, nodes.dim, nodes.kind == ElementType::I8)
             }
             (Metric::Dot, ..) => Frame::fit(res, sample, &[for_rows, for_queries]),
             _ => Frame::fit(res, sample, &[for_rows]),
         }?;
-        Ok(Self { for_rows, for_queries, frame, depth_for_10: 10 })
+        Ok(Self::new(metric, plain, query_length, frame))
+    }
+
+    pub(super) fn new(metric: Metric, plain: Recipe<'static>, query_length: f64, frame: Frame) -> Self {
+        let (for_rows, for_queries) = recipes(metric, plain, query_length);
+        Self { for_rows, for_queries, frame, depth_for_10: 10, nibble_stretch: None }
     }
 
     pub(crate) fn for_rows(&self) -> Recipe<'_> {
@@ -84,14 +89,23 @@ impl Quantiser {
         self.frame.apply(self.for_queries)
     }
 
-    /// For a walk on coarser codes than these.
-    pub(crate) fn set_depth_for_10(&mut self, depth: usize) {
-        self.depth_for_10 = depth;
+    /// The recipe for bytes that become nibbles, or are compared with them.
+    pub(crate) fn stretched<'a>(&self, recipe: Recipe<'a>) -> Recipe<'a> {
+        Recipe { scale: recipe.scale * self.nibble_stretch.unwrap_or(1.0), ..recipe }
     }
 
     /// How many of a beam's nodes are re-ranked for `k` hits. A wide beam is after the last few, and can afford more.
     pub(crate) fn depth(&self, k: usize, beam: usize) -> usize {
         let spare = (k.min(beam).max(5) * (self.depth_for_10 - 10)).div_ceil(10);
         (k.min(beam) + spare.max(beam / 16)).min(beam)
+    }
+}
+
+/// For rows, and for queries, which under a dot product are stretched to `query_length`.
+fn recipes(metric: Metric, plain: Recipe<'static>, query_length: f64) -> (Recipe<'static>, Recipe<'static>) {
+    match metric {
+        Metric::L2 => (plain, plain),
+        Metric::Cosine => (Recipe { length: 1.0, ..plain }, Recipe { length: 1.0, ..plain }),
+        Metric::Dot => (plain, Recipe { length: query_length, lift_square: plain.lift_square.map(|_| 0.0), ..plain }),
     }
 }

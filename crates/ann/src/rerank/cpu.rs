@@ -19,16 +19,19 @@ pub(super) fn rerank(
     metric: Metric,
     rows: Rows,
     queries: Rows,
-    candidates: &Keys,
+    candidates: Option<&Keys>,
     out: &mut Keys,
 ) -> Result<()> {
-    let (simd, rows, depth) = (Simd::detect(), rows.host(cpu)?, candidates.width);
-    let inputs = queries.floats().host(cpu)?.par_chunks(rows.dim).zip(candidates.buffer.host(cpu)?.par_chunks(depth));
+    let (simd, rows, depth) = (Simd::detect(), rows.host(cpu)?, out.width);
+    let listed = candidates.map(|keys| keys.buffer.host(cpu)).transpose()?;
+    let all = Vec::from_iter(0..if listed.is_some() { 0 } else { depth as u64 });
+    let inputs = queries.floats().host(cpu)?.par_chunks(rows.dim).enumerate();
     let each = out.buffer.host_mut(cpu)?.par_chunks_mut(depth).zip(inputs);
     cpu.install(|| {
         each.with_min_len(TASK_VALUES.div_ceil(depth * rows.dim)).for_each_init(
             || vec![0.0; rows.dim],
-            |room, (out, (query, candidates))| {
+            |room, (out, (at, query))| {
+                let candidates = listed.map_or(&all[..], |listed| &listed[at * depth..][..depth]);
                 simd.vectorise(
                     #[inline(always)]
                     || rerank_query(metric, rows, query, candidates, room, out),

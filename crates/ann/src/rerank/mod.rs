@@ -10,7 +10,16 @@ use crate::rows::{Rows, read_optional};
 
 /// Gives each candidate, a position in `rows`, the key of its true distance and its row's id. The order is kept.
 pub(crate) fn rerank(res: &Resources, metric: Metric, rows: Rows, queries: Rows, candidates: &Keys) -> Result<Keys> {
-    let (dim, depth) = (rows.dim, candidates.width);
+    rerank_some(res, metric, rows, queries, Some(candidates))
+}
+
+/// As [`rerank`], with every row a candidate of every query.
+pub(crate) fn rerank_all(res: &Resources, metric: Metric, rows: Rows, queries: Rows) -> Result<Keys> {
+    rerank_some(res, metric, rows, queries, None)
+}
+
+fn rerank_some(res: &Resources, metric: Metric, rows: Rows, queries: Rows, candidates: Option<&Keys>) -> Result<Keys> {
+    let (dim, depth) = (rows.dim, candidates.map_or(rows.len(), |keys| keys.width));
     let mut out = Keys::scratch(res, queries.len(), depth)?;
     match res.backend() {
         Backend::Cpu(cpu) => cpu::rerank(cpu, metric, rows, queries, candidates, &mut out)?,
@@ -20,7 +29,7 @@ pub(crate) fn rerank(res: &Resources, metric: Metric, rows: Rows, queries: Rows,
                 values: rows.values.read(gpu)?,
                 ids: read_optional(gpu, rows.ids)?,
                 queries: queries.floats().read(gpu)?,
-                candidates: candidates.buffer.read(gpu)?,
+                candidates: read_optional(gpu, candidates.map(|keys| keys.buffer.view()))?,
                 out: out.buffer.write(gpu)?,
                 count: count as u64,
                 depth: depth as u32,

@@ -1,7 +1,7 @@
 //! Working within a memory limit, and running out of memory.
 
 use warpline_ann::{BuildParams, Error, Index, Metric, Resources, SearchParams};
-use warpline_device::testing::fail_each_allocation;
+use warpline_device::testing::{fail_each_allocation, fail_spaced_allocations};
 
 use crate::support::{Found, METRICS, Random, Type, limited_resources, resources, search, sized};
 
@@ -44,8 +44,10 @@ fn a_build_survives_running_out_at_each_allocation() {
     let distinct = random.gaussian(sized(300, 5), 4);
     let rows = random.copies(&distinct, 2).followed_by(&distinct);
     let (mut matrix, params) = (rows.matrix(&res, |value| value).unwrap(), BuildParams::new(Metric::L2).degree(4));
-    let (index, allocations) = fail_each_allocation(
+    // The time grows with the square of the allocations that are tried.
+    let (index, allocations) = fail_spaced_allocations(
         res.device(),
+        sized(1, 37),
         &mut matrix,
         |res, matrix| matrix.to_vec(res),
         |res, matrix| Index::build(res, matrix, &params),

@@ -16,7 +16,7 @@ pub(super) fn walk(gpu: &Gpu, job: &Walk, out: &mut Keys) -> Result<()> {
     let warp_words = (4 * (WARP + (1 << seen_bits)) + 8 * (WARP + job.beam)).div_ceil(16);
     let warps = if 2 * 16 * warp_words <= gpu.max_shared_bytes() { 2 } else { 1 };
     let (codes, code_bytes, variant) = match &graph.nibbles {
-        Some(nibbles) => (nibbles.values.view(), job.queries.code_bytes / 2, NIBBLE_VARIANT),
+        Some(nibbles) => (nibbles.view(), job.queries.code_bytes / 2, NIBBLE_VARIANT),
         None => (graph.codes.view().values, job.queries.code_bytes, job.queries.precision as usize),
     };
     let params = WalkParams {

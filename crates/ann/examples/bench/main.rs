@@ -1,14 +1,19 @@
 //! Times the build and the searches on a set of vectors, on the device in `WARPLINE_DEVICE`.
 //!
-//! `bench SET_FOLDER [build] [search] [exact] [dial] [graph-dial] [l2|cosine|dot]`
+//! `bench SET_FOLDER [build] [search] [exact] [dial] [graph-dial] [l2|cosine|dot]`, and the parts in `service.rs`:
+//! `[one] [searcher] [filters] [churn] [open] [soak=SECONDS] [export=FILE]`
 //!
 //! The folder holds `base.fbin` and `query.fbin`. With a `truth.ibin`, `search` counts recall by id, as the peers'
 //! programs do; all else is counted by distance against exact search. Times are warm medians with the data on the
 //! device, and include checking the queries and waiting for the result.
 
+mod service;
+
 use std::error::Error;
+use std::ops::Range;
 use std::path::Path;
-use std::time::Instant;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use warpline_ann::{BuildParams, Device, Hits, Index, Matrix, Metric, Resources, SearchParams};
 use warpline_io::{Ids, Values, read_ids, read_vectors};
@@ -25,12 +30,12 @@ struct Bench {
     queries: Matrix<f32>,
     true_ids: Option<Ids>,
     metric: Metric,
-    index: Option<Index>,
+    index: Option<Arc<Index>>,
 }
 
 fn main() -> Outcome {
     let mut args = std::env::args().skip(1);
-    let folder = args.next().ok_or("usage: bench SET_FOLDER [build] [search] [exact] [dial] [graph-dial] [METRIC]")?;
+    let folder = args.next().ok_or("usage: bench SET_FOLDER PART...; the top of its source lists the parts")?;
     let mut bench = Bench::load(Path::new(&folder))?;
     println!("{folder}: {} x {} on {}", bench.base.rows(), bench.base.dim(), bench.res.device().name());
     for part in args {
@@ -40,6 +45,13 @@ fn main() -> Outcome {
             "exact" => bench.exact()?,
             "dial" => bench.dial(false)?,
             "graph-dial" => bench.dial(true)?,
+            "one" => bench.one()?,
+            "searcher" => bench.searcher()?,
+            "filters" => bench.filters()?,
+            "churn" => bench.churn()?,
+            "open" => bench.open()?,
+            _ if let Some(seconds) = part.strip_prefix("soak=") => bench.soak(Duration::from_secs(seconds.parse()?))?,
+            _ if let Some(path) = part.strip_prefix("export=") => bench.export(path)?,
             metric => (bench.metric, bench.true_ids) = (metric.parse()?, None),
         }
     }
@@ -60,7 +72,10 @@ impl Bench {
     }
 
     /// The last result of `run`, and the median time of `repeats` runs after a first.
-    fn time<T>(&self, repeats: usize, mut run: impl FnMut() -> warpline_ann::Result<T>) -> Outcome<(T, f64)> {
+    fn time<T, E>(&self, repeats: usize, mut run: impl FnMut() -> Result<T, E>) -> Outcome<(T, f64)>
+    where
+        Box<dyn Error>: From<E> + From<warpline_ann::Error>,
+    {
         let (mut result, mut seconds) = (run()?, Vec::new());
         for _ in 0..repeats {
             drop(result);
@@ -74,7 +89,11 @@ impl Bench {
         Ok((result, seconds[repeats / 2]))
     }
 
-    fn index(&self) -> Outcome<&Index> {
+    fn copy_rows(&self, matrix: &Matrix<f32>, rows: Range<usize>) -> Outcome<Matrix<f32>> {
+        Ok(Matrix::from_buffer(matrix.slice_rows(rows).to_buffer(&self.res)?, matrix.dim())?)
+    }
+
+    fn index(&self) -> Outcome<&Arc<Index>> {
         Ok(self.index.as_ref().ok_or("put `build` before this part")?)
     }
 
@@ -83,7 +102,7 @@ impl Bench {
         let (index, seconds) = self.time(3, || Index::build(&self.res, &self.base, &BuildParams::new(self.metric)))?;
         let peak = self.res.device().peak_bytes() as f64 / f64::from(1 << 30);
         println!("build {seconds:.3} s, peak {peak:.2} GiB, {index:?}");
-        self.index = Some(index);
+        self.index = Some(Arc::new(index));
         Ok(())
     }
 
@@ -117,8 +136,7 @@ impl Bench {
 
     fn exact(&self) -> Outcome {
         let index = Index::build(&self.res, &self.base, &BuildParams::new(self.metric).exact_only())?;
-        let (count, dim) = (self.queries.rows().min(EXACT_BATCH), self.queries.dim());
-        let batch = Matrix::from_buffer(self.queries.view().slice(0..count * dim).to_buffer(&self.res)?, dim)?;
+        let batch = self.copy_rows(&self.queries, 0..self.queries.rows().min(EXACT_BATCH))?;
         for queries in [&batch, &self.queries] {
             let (hits, seconds) = self.time(7, || index.search(&self.res, queries, &SearchParams::new(K).exact()))?;
             let (rate, recall) = (queries.rows() as f64 / seconds, self.recall(&hits, &hits)?);

@@ -1,0 +1,105 @@
+//! Writing an index in hnswlib's layout.
+//!
+//! The graph becomes its lowest level. hnswlib has no lists from which to start a walk, so levels of ever fewer rows are
+//! built above it, as its own indexes have.
+
+use std::io::{BufWriter, Write};
+
+use bytemuck::{bytes_of, cast_slice};
+use warpline_device::{Buffer, Resources, Result};
+
+use super::{CHUNK_BYTES, FileError, FileResult};
+use crate::convert::Pile;
+use crate::keys::NO_ID;
+use crate::rows::Rows;
+use crate::snapshot::{Gathered, Snapshot};
+use crate::survey::squared_length;
+use crate::{BuildParams, Index, Metric, sample};
+
+/// The effort with which hnswlib will add rows: its own default.
+const EF_CONSTRUCTION: u64 = 200;
+
+/// A level above the lowest.
+struct Level {
+    /// Rising, and all in the level below.
+    rows: Vec<u32>,
+    /// Positions in `rows`.
+    edges: Vec<u32>,
+}
+
+impl Index {
+    /// Writes a file that stock hnswlib loads and searches, with the ids as its labels and without the deleted rows.
+    /// Load it in the space `l2`, `cosine` or `ip`, as the metric is. Waits for the device.
+    ///
+    /// It holds a copy of the vectors meanwhile. Unless the index is one graph with no deleted rows, it builds one.
+    pub fn export_hnswlib(&self, res: &Resources, mut writer: impl Write) -> Result<(), FileError> {
+        export(res, &self.snapshot(), &mut writer)
+    }
+}
+
+fn export(res: &Resources, snapshot: &Snapshot, writer: &mut dyn Write) -> FileResult<()> {
+    let _span = tracing::debug_span!("export_hnswlib").entered();
+    let (params, dim) = (&snapshot.settings.params, snapshot.settings.dim);
+    let Gathered { vectors, numbers, labels } = snapshot.settings.gather(res, &snapshot.parts, None)?;
+    let (rows, ids, degree) = (vectors.rows(), labels.unwrap_or(numbers), params.degree);
+    // hnswlib divides by the logarithm of this.
+    let upper_degree = (degree / 2).max(2);
+    let lowest = snapshot.row_edges(res, &vectors)?;
+    let levels = upper_levels(res, rows, &params.clone().degree(upper_degree))?;
+
+    let mut out = BufWriter::with_capacity(CHUNK_BYTES, writer);
+    let (vector_offset, count) = (4 + 4 * degree as u64, ids.len() as u64);
+    let label_offset = vector_offset + 4 * dim as u64;
+    let (top_level, entry) =
+        if count == 0 { (NO_ID, NO_ID) } else { (levels.len() as u32, levels.last().map_or(0, |top| top.rows[0])) };
+    out.write_all(cast_slice(&[0, count, count, label_offset + 8, label_offset, vector_offset]))?;
+    out.write_all(cast_slice(&[top_level, entry]))?;
+    out.write_all(cast_slice(&[upper_degree, degree, upper_degree].map(|degree| degree as u64)))?;
+    out.write_all(cast_slice(&[(1.0 / (upper_degree as f64).ln()).to_bits(), EF_CONSTRUCTION]))?;
+
+    let chunk_rows = (8 * CHUNK_BYTES).div_ceil(4 * dim);
+    for first in (0..ids.len()).step_by(chunk_rows) {
+        res.report("exporting", first, ids.len())?;
+        let mut values = rows.slice(first..ids.len().min(first + chunk_rows)).widen(res)?.to_vec(res)?;
+        for (row, vector) in (first..).zip(values.chunks_mut(dim)) {
+            // hnswlib's cosine is the product of vectors that were stretched to length 1 when they were added.
+            let length = if params.metric == Metric::Cosine { squared_length(vector).sqrt() } else { 0.0 };
+            if length > 0.0 {
+                vector.iter_mut().for_each(|value| *value = (f64::from(*value) / length) as f32);
+            }
+            out.write_all(cast_slice(&links(&lowest[row * degree..][..degree], |row| row)))?;
+            out.write_all(cast_slice(vector))?;
+            out.write_all(bytes_of(&ids[row]))?;
+        }
+    }
+    for row in 0..count as u32 {
+        let own = levels.iter().map_while(|level| {
+            let edges = &level.edges[level.rows.binary_search(&row).ok()? * upper_degree..][..upper_degree];
+            Some(links(edges, |position| level.rows[position as usize]))
+        });
+        let words = Vec::from_iter(own.flatten());
+        out.write_all(bytes_of(&(4 * words.len() as u32)))?;
+        out.write_all(cast_slice(&words))?;
+    }
+    Ok(out.flush()?)
+}
+
+/// The number of edges, and then a place for each, of which the unused are zero.
+fn links(edges: &[u32], row_of: impl Fn(u32) -> u32) -> Vec<u32> {
+    let mut words = vec![0];
+    words.extend(edges.iter().filter(|&&edge| edge != NO_ID).map(|&edge| row_of(edge)));
+    words[0] = words.len() as u32 - 1;
+    words.resize(edges.len() + 1, 0);
+    words
+}
+
+/// From the second level up. Each has one in `degree` of the rows below, as long as that leaves two.
+fn upper_levels(res: &Resources, all: Rows, params: &BuildParams) -> Result<Vec<Level>> {
+    let (mut levels, mut rows) = (Vec::new(), Vec::from_iter(0..all.len() as u32));
+    while rows.len() >= 2 * params.degree {
+        rows = sample::positions(rows.len(), rows.len() / params.degree, 6).map(|at| rows[at]).collect();
+        let vectors = Pile::of(res, all.kind, all.select(Buffer::from_host(res, &rows)?.view()))?;
+        levels.push(Level { rows: rows.clone(), edges: Snapshot::fresh_edges(res, vectors, params)? });
+    }
+    Ok(levels)
+}

@@ -1,0 +1,128 @@
+//! A snapshot as values and tensors, which `docs/index-file.md` lists.
+
+use safetensors::Dtype;
+use warpline_device::{Error, Matrix, Resources, Result};
+
+use super::error::damaged;
+use super::read::Loaded;
+use super::write::Contents;
+use super::{EXTRA, FileError, FileResult, Section};
+use crate::codes::frame::FrameSample;
+use crate::exact::Exact;
+use crate::graph::Graph;
+use crate::segment::{Ids, Part, Segment};
+use crate::sets::Bits;
+use crate::snapshot::{Settings, Snapshot};
+use crate::survey::check_finite;
+use crate::vectors::Vectors;
+use crate::{BuildParams, ElementType, Queries};
+
+/// Leaves numbers for any rows that could still be added.
+const MAX_NUMBER: u64 = 1 << 62;
+
+fn dtype_of(element: ElementType) -> Dtype {
+    [Dtype::F32, Dtype::F16, Dtype::U8, Dtype::I8][element as usize]
+}
+
+pub(super) fn store<'a>(res: &Resources, snapshot: &'a Snapshot) -> Result<Contents<'a>> {
+    let (Settings { params, dim, element, labelled }, mut contents) = (&snapshot.settings, Contents::default());
+    let mut out = contents.section(String::new());
+    out.value("metric", params.metric);
+    out.value("dim", dim);
+    out.value("element", element);
+    out.value("degree", params.degree);
+    out.value("graph", params.graph);
+    out.value("labelled", labelled);
+    out.value("next_number", snapshot.next_number);
+    out.value("segments", snapshot.parts.len());
+    if let Some(queries) = &snapshot.queries {
+        out.on_device("queries", queries.rows().floats(), *dim);
+    }
+    for (at, Part { segment, calibration, live }) in snapshot.parts.iter().enumerate() {
+        let mut out = contents.section(format!("{at}."));
+        out.value("first_number", segment.ids.number(0));
+        out.on_host("numbers", segment.ids.numbers().unwrap_or_default(), 1);
+        out.on_host("labels", segment.ids.labels().unwrap_or_default(), 1);
+        out.on_host("live", live.as_ref().map_or(&[][..], |live| live.bits.words()), 1);
+        out.bytes_on_device("vectors", dtype_of(*element), segment.rows().values, *dim);
+        if let Some(graph) = &segment.graph {
+            graph.store(res, calibration, &mut out)?;
+        }
+    }
+    Ok(contents)
+}
+
+pub(super) fn load(res: &Resources, mut loaded: Loaded) -> FileResult<Snapshot> {
+    let mut snapshot = load_all(res, &mut loaded).map_err(|error| match error {
+        // The checks of a build, when they fail here, are the file's fault.
+        FileError::Device(
+            cause @ (Error::InvalidArgument { .. } | Error::InvalidData { .. } | Error::NotFinite { .. }),
+        ) => damaged(cause.to_string().split(';').next().unwrap_or_default()),
+        other => other,
+    })?;
+    let names = loaded.tensors.keys().chain(loaded.values.keys());
+    snapshot.unread_section = names.filter(|name| name.starts_with(EXTRA)).min().cloned();
+    match loaded.tensors.keys().filter(|name| !name.starts_with(EXTRA)).min() {
+        Some(name) => Err(damaged(format!("the tensor {name} is no part of an index"))),
+        None => Ok(snapshot),
+    }
+}
+
+fn load_all(res: &Resources, loaded: &mut Loaded) -> FileResult<Snapshot> {
+    let mut file = Section { file: loaded, prefix: String::new() };
+    let params = BuildParams {
+        graph: file.value("graph")?,
+        ..BuildParams::new(file.value("metric")?).degree(file.value("degree")?)
+    };
+    let dim = file.value("dim")?;
+    params.check(0, dim)?;
+    let mut snapshot =
+        Snapshot::empty(Settings { params, dim, element: file.value("element")?, labelled: file.value("labelled")? });
+    snapshot.next_number = file.value("next_number")?;
+    file.require("next_number", snapshot.next_number <= MAX_NUMBER, "is too large")?;
+    let queries = Queries::new(res, &Matrix::<f32>::from_buffer(file.on_device(res, "queries", dim)?, dim)?)?;
+    snapshot.queries = (!queries.is_empty()).then_some(queries);
+
+    let mut free_numbers = 0..snapshot.next_number;
+    for at in 0..file.value::<usize>("segments")? {
+        file.prefix = format!("{at}.");
+        let part = load_part(res, &snapshot.settings, &mut file)?;
+        let [first, last] = [0, part.segment.len() - 1].map(|row| part.segment.ids.number(row));
+        let are_free = free_numbers.contains(&first) && free_numbers.contains(&last);
+        file.require("numbers", are_free, "must lie between those of the segment before and next_number")?;
+        free_numbers.start = last + 1;
+        snapshot.parts.push(part);
+    }
+    Ok(snapshot)
+}
+
+fn load_part(res: &Resources, settings: &Settings, file: &mut Section) -> FileResult<Part> {
+    let Settings { ref params, dim, element, labelled } = *settings;
+    let vectors = Vectors::from_bytes(element, file.bytes_on_device(res, "vectors", dtype_of(element), dim)?, dim)?;
+    let (rows, len) = (vectors.rows(), vectors.rows().len());
+    file.require("vectors", len > 0, "are missing")?;
+    params.check(len, dim)?;
+    check_finite(res, rows, "vectors")?;
+
+    let (first, numbers): (u64, Vec<u64>) = (file.value("first_number")?, file.on_host("numbers", 1)?);
+    let rise =
+        numbers.is_empty() || (numbers.len() == len && numbers[0] == first && numbers.is_sorted_by(|a, b| a < b));
+    file.require("numbers", rise && first <= MAX_NUMBER, "must rise from first_number, one for each row")?;
+    let ids = if numbers.is_empty() { Ids::counting(first, len) } else { Ids::numbered(res, numbers)? };
+    let labels = labelled.then(|| file.on_host("labels", 1)).transpose()?;
+    let ids = ids.with_labels(res, labels)?.distinct()?;
+
+    let exact = Exact::new(res, params.metric, &FrameSample::take(res, rows)?)?;
+    let has_graph = params.graph && file.optional::<String>("codes")?.is_some();
+    let (graph, calibration) = has_graph.then(|| Graph::load(res, rows, params, file)).transpose()?.unzip();
+    let part = Part::new(Segment::new(res, vectors, ids, exact, graph)?, calibration.unwrap_or_default());
+
+    let words: Vec<u32> = file.on_host("live", 1)?;
+    if words.is_empty() {
+        return Ok(part);
+    }
+    file.require("live", words.len() == len.div_ceil(32), "must have a bit for each row")?;
+    let live = Bits::from_words(words, len);
+    file.require("live", live.count() > 0, "must have a bit that is set")?;
+    Ok(part.keeping(res, live)?)
+}

@@ -1,0 +1,73 @@
+//! Taking values and tensors, by name and type, from a file that has been read.
+
+use std::str::FromStr;
+
+use safetensors::Dtype;
+use warpline_device::{Buffer, Resources};
+
+use super::error::damaged;
+use super::read::{Bytes, Loaded, Tensor};
+use super::{FileError, FileResult, Scalar};
+
+/// The values and tensors whose names share a prefix. A tensor that is absent is empty.
+pub(crate) struct Section<'a> {
+    pub(super) file: &'a mut Loaded,
+    pub(super) prefix: String,
+}
+
+impl Section<'_> {
+    /// Reads "{name} {problem}".
+    pub(crate) fn damaged(&self, name: &str, problem: &str) -> FileError {
+        damaged(format!("{}{name} {problem}", self.prefix))
+    }
+
+    pub(crate) fn require(&self, name: &str, holds: bool, rule: &str) -> FileResult<()> {
+        if holds { Ok(()) } else { Err(self.damaged(name, rule)) }
+    }
+
+    pub(crate) fn optional<T: FromStr>(&self, name: &str) -> FileResult<Option<T>> {
+        let text = self.file.values.get(&format!("{}{name}", self.prefix));
+        text.map(|text| text.parse().map_err(|_| self.damaged(name, &format!("cannot be {text:?}")))).transpose()
+    }
+
+    pub(crate) fn value<T: FromStr>(&self, name: &str) -> FileResult<T> {
+        self.optional(name)?.ok_or_else(|| self.damaged(name, "is missing"))
+    }
+
+    pub(crate) fn on_host<T: Scalar>(&mut self, name: &str, columns: usize) -> FileResult<Vec<T>> {
+        match self.take(name, T::DTYPE, columns)? {
+            Bytes::Host(bytes) => Ok(bytemuck::pod_collect_to_vec(&bytes)),
+            Bytes::Device(_) => unreachable!("{name} is not among the tensors that are read to the device"),
+        }
+    }
+
+    pub(crate) fn on_device<T: Scalar>(
+        &mut self,
+        res: &Resources,
+        name: &str,
+        columns: usize,
+    ) -> FileResult<Buffer<T>> {
+        Ok(self.bytes_on_device(res, name, T::DTYPE, columns)?.into_cast())
+    }
+
+    pub(super) fn bytes_on_device(
+        &mut self,
+        res: &Resources,
+        name: &str,
+        dtype: Dtype,
+        columns: usize,
+    ) -> FileResult<Buffer<u8>> {
+        match self.take(name, dtype, columns)? {
+            Bytes::Host(bytes) => Ok(Buffer::from_host(res, &bytes)?),
+            Bytes::Device(bytes) => Ok(bytes),
+        }
+    }
+
+    fn take(&mut self, name: &str, wanted: Dtype, columns: usize) -> FileResult<Bytes> {
+        match self.file.tensors.remove(&format!("{}{name}", self.prefix)) {
+            None => Ok(Bytes::Host(Vec::new())),
+            Some(Tensor { dtype, shape, bytes }) if dtype == wanted && shape.get(1..) == Some(&[columns]) => Ok(bytes),
+            Some(_) => Err(self.damaged(name, &format!("must be rows of {columns} {wanted}"))),
+        }
+    }
+}

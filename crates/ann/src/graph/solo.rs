@@ -1,0 +1,104 @@
+//! Planning and launching `solo.cu`: a graph search that gives each query a whole block.
+
+use warpline_device::{Buffer, Gpu, Grid, In, Kernel, Out, Resources, Result, View, kernel_params};
+
+use super::Graph;
+use super::sift::Attempt;
+use crate::keys::Keys;
+use crate::rows::{Rows, read_optional};
+
+const THREADS: u32 = 1024;
+const FIXED_SHARED_BYTES: usize = 36 * 1024;
+
+impl Graph {
+    /// The GPU of `res`, if it has one whose blocks have room for this beam.
+    pub(crate) fn solo_gpu<'a>(&self, res: &'a Resources, beam: usize) -> Option<&'a Gpu> {
+        res.gpu().ok().filter(|gpu| FIXED_SHARED_BYTES + self.solo_shared_bytes(beam) <= gpu.max_shared_bytes())
+    }
+
+    fn solo_shared_bytes(&self, beam: usize) -> usize {
+        self.codes.view().code_bytes + 2 * size_of::<u64>() * beam
+    }
+
+    /// As [`Self::search_sifting`], in one launch. With no mask, no query falls short, and there are no flags.
+    pub(crate) fn search_solo(
+        &self,
+        res: &Resources,
+        gpu: &Gpu,
+        rows: Rows,
+        queries: Rows,
+        Attempt { k, reach, beam }: Attempt,
+        mask: Option<View<u32>>,
+    ) -> Result<(Keys, Option<Buffer<u8>>)> {
+        let (codes, centres, recipe) = (self.codes.view(), self.centres.view(), self.quantiser.for_queries());
+        let mut out = Keys::scratch(res, queries.len(), k)?;
+        let mut fell_short = mask.map(|_| Buffer::scratch(res, queries.len())).transpose()?;
+        let params = SoloParams {
+            queries: queries.floats().read(gpu)?,
+            centre: read_optional(gpu, recipe.centre)?,
+            centres: centres.values.read(gpu)?,
+            entry_offsets: self.entries.offsets.read(gpu)?,
+            entries: self.entries.members.read(gpu)?,
+            codes: codes.values.read(gpu)?,
+            edges: self.edges.read(gpu)?,
+            node_rows: self.node_rows.read(gpu)?,
+            mask: read_optional(gpu, mask)?,
+            values: rows.values.read(gpu)?,
+            out: out.buffer.write(gpu)?,
+            fell_short: fell_short.as_mut().map_or(Ok(Out::null()), |flags| flags.write(gpu))?,
+            length: recipe.length,
+            scale: recipe.scale,
+            dim: rows.dim as u32,
+            code_dim: recipe.columns(rows.dim) as u32,
+            words: (codes.code_bytes / 16) as u32,
+            lists: centres.len() as u32,
+            list_count: self.start_lists(beam) as u32,
+            degree: self.degree as u32,
+            beam: beam as u32,
+            k: k as u32,
+            reach: reach as u32,
+            depth: self.quantiser.depth(k, beam) as u32,
+            kind: rows.kind as u32,
+            metric: self.metric as u32,
+        };
+        let grid = Grid::new(queries.len(), THREADS).shared(self.solo_shared_bytes(beam));
+        // SAFETY: Edges and entries are nodes or `NO_ID`, there is at least one entry, and the mask covers the rows. A beam
+        // of at most 4,096 starts from no more lists than it, or a step, has places. Each block has a query and `k` places.
+        unsafe { gpu.launch(&SOLO, codes.precision as usize, grid, params) }?;
+        Ok((out, fell_short))
+    }
+}
+
+kernel_params! {
+    pub(crate) struct SoloParams<'a> {
+        queries: In<'a, f32>,
+        centre: In<'a, f32>,
+        centres: In<'a, u8>,
+        entry_offsets: In<'a, u32>,
+        entries: In<'a, u32>,
+        codes: In<'a, u8>,
+        edges: In<'a, u32>,
+        node_rows: In<'a, u32>,
+        mask: In<'a, u32>,
+        values: In<'a, u8>,
+        out: Out<'a, u64>,
+        fell_short: Out<'a, u8>,
+        length: f64,
+        scale: f64,
+        dim: u32,
+        code_dim: u32,
+        words: u32,
+        lists: u32,
+        list_count: u32,
+        degree: u32,
+        beam: u32,
+        k: u32,
+        reach: u32,
+        depth: u32,
+        kind: u32,
+        metric: u32,
+    }
+}
+
+pub(crate) static SOLO: Kernel<SoloParams<'static>> = Kernel::new(&warpline_kernels::ann::SOLO, "solo")
+    .with_variants(&[&[("PRECISION", "kByte")], &[("PRECISION", "kHalf")], &[("PRECISION", "kSingle")]]);

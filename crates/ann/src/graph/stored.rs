@@ -1,0 +1,146 @@
+//! A graph in the index file. Codes are not stored: they are made again from the vectors, so none can be forged.
+
+use bytemuck::cast_slice;
+use warpline_device::{Backend, Buffer, Resources, Result};
+
+use super::check::first_bad_node;
+use super::groups::Groups;
+use super::quantiser::Quantiser;
+use super::{Calibration, Graph};
+use crate::codes::Precision;
+use crate::codes::encode::Recipe;
+use crate::codes::frame::Frame;
+use crate::file::{FileResult, Section, SectionWriter};
+use crate::keys::NO_ID;
+use crate::params::MAX_BEAM;
+use crate::rows::Rows;
+use crate::sets::Bits;
+use crate::{BuildParams, Metric};
+
+const PRECISIONS: [(Precision, &str); 3] =
+    [(Precision::Byte, "u8"), (Precision::Half, "f16"), (Precision::Single, "f32")];
+
+impl Graph {
+    pub(crate) fn store<'a>(
+        &'a self,
+        res: &Resources,
+        calibration: &Calibration,
+        out: &mut SectionWriter<'_, 'a>,
+    ) -> Result<()> {
+        let (quantiser, centres) = (&self.quantiser, self.centres.view());
+        out.value("codes", PRECISIONS[centres.precision as usize].1);
+        out.value("scale", quantiser.frame.scale);
+        out.value("query_length", quantiser.for_queries().length);
+        out.value("rerank", quantiser.depth_for_10);
+        quantiser.for_rows().lift_square.inspect(|square| out.value("lift_square", square));
+        quantiser.nibble_stretch.inspect(|stretch| out.value("nibble_stretch", stretch));
+        out.on_device("origin", quantiser.frame.centre.view(), 1);
+
+        // Halves and singles must be aligned to be read.
+        let codes: Vec<u32> = bytemuck::pod_collect_to_vec(&centres.values.to_vec(res)?);
+        let (codes, columns) = (cast_slice(&codes).chunks(centres.code_bytes), quantiser.frame.centre.len());
+        let values = codes.flat_map(|code| (0..columns).map(|at| centres.precision.decode(code, at)));
+        out.on_host("centres", &Vec::from_iter(values), columns);
+        out.on_host("calibration", calibration.points().as_flattened(), 3);
+        out.on_device("entry_offsets", self.entries.offsets.view(), 1);
+        out.on_device("entries", self.entries.members.view(), 1);
+        out.on_device("node_rows", self.node_rows.view(), 1);
+        self.next_copy().inspect(|&next| out.on_device("next_copy", next, 1));
+        out.on_device("edges", self.edges.view(), self.degree);
+        Ok(())
+    }
+
+    /// Checks all that a search takes on trust. `rows` are finite, and there is at least one.
+    pub(crate) fn load(
+        res: &Resources,
+        rows: Rows,
+        params: &BuildParams,
+        file: &mut Section,
+    ) -> FileResult<(Self, Calibration)> {
+        let quantiser = load_quantiser(res, rows.dim, params, file)?;
+        let (precision, columns) = (quantiser.for_rows().precision, quantiser.frame.centre.len());
+        let centres: Vec<f32> = file.on_host("centres", columns)?;
+        file.require(
+            "centres",
+            !centres.is_empty() && centres.iter().all(|value| value.is_finite()),
+            "must be finite",
+        )?;
+        let centres = Buffer::from_host(res, &centres)?;
+        let centres = Recipe::plain(precision).encode(res, Rows::of_floats(centres.view(), columns))?;
+
+        let (node_rows, next_copy): (Vec<u32>, Vec<u32>) =
+            (file.on_host("node_rows", 1)?, file.on_host("next_copy", 1)?);
+        let covered = covers_each_row_once(&node_rows, &next_copy, rows.len());
+        file.require("node_rows", covered, "must, with the chains of copies, name each row once")?;
+        let (degree, nodes) = (params.degree, node_rows.len());
+        let edges: Buffer<u32> = file.on_device(res, "edges", degree)?;
+        file.require("edges", edges.len() == nodes * degree, "must have a row for each node")?;
+        if let Some(node) = first_bad_node(res, edges.view(), degree)? {
+            return Err(file.damaged("edges", &format!("of node {node} must be distinct nodes")));
+        }
+
+        let (offsets, entries): (Vec<u32>, Vec<u32>) = (file.on_host("entry_offsets", 1)?, file.on_host("entries", 1)?);
+        let are_nodes =
+            entries.is_sorted_by(|a, b| a < b) && entries.last().is_some_and(|&last| (last as usize) < nodes);
+        file.require("entries", are_nodes, "must be rising nodes")?;
+        let lists = centres.view().len();
+        let divide = offsets.len() == lists + 1 && offsets.is_sorted() && offsets[lists] as usize == entries.len();
+        file.require("entry_offsets", divide, "must divide the entries among the centres")?;
+        let calibration = Calibration::from_points(file.on_host::<f64>("calibration", 3)?.as_chunks().0);
+        let calibration = calibration.ok_or_else(|| file.damaged("calibration", "has a row that is no measurement"))?;
+
+        let node_rows = Buffer::from_host(res, &node_rows)?;
+        let mut graph = Self {
+            metric: params.metric,
+            codes: quantiser.for_rows().encode(res, rows.select(node_rows.view()))?,
+            quantiser,
+            nibbles: None,
+            node_rows,
+            next_copy: (nodes < rows.len()).then(|| Buffer::from_host(res, &next_copy)).transpose()?,
+            edges,
+            degree,
+            centres,
+            entries: Groups { offsets: Buffer::from_host(res, &offsets)?, members: Buffer::from_host(res, &entries)? },
+        };
+        if let (Backend::Cuda(gpu), Some(_)) = (res.backend(), graph.quantiser.nibble_stretch) {
+            graph.nibbles = Some(graph.pack_nibbles(res, gpu, rows)?);
+        }
+        Ok((graph, calibration))
+    }
+}
+
+fn load_quantiser(res: &Resources, dim: usize, params: &BuildParams, file: &mut Section) -> FileResult<Quantiser> {
+    let name: String = file.value("codes")?;
+    let known = PRECISIONS.iter().find(|(_, known)| *known == name);
+    let &(precision, _) = known.ok_or_else(|| file.damaged("codes", "must be u8, f16 or f32"))?;
+    let size = |name: &str| match file.optional::<f64>(name)? {
+        Some(size) if !(size.is_finite() && size >= 0.0) => Err(file.damaged(name, "must be finite, and not negative")),
+        size => Ok(size),
+    };
+    let needed = |name: &str| size(name)?.ok_or_else(|| file.damaged(name, "is missing"));
+    let (scale, query_length, nibble_stretch) = (needed("scale")?, needed("query_length")?, size("nibble_stretch")?);
+    let plain = Recipe { lift_square: size("lift_square")?, ..Recipe::plain(precision) };
+    file.require("nibble_stretch", nibble_stretch.is_none() || precision == Precision::Byte, "needs u8 codes")?;
+    let depth_for_10 = file.value("rerank")?;
+    file.require("rerank", (10..=MAX_BEAM).contains(&depth_for_10), "must be from 10 to 4096")?;
+    let origin: Vec<f32> = file.on_host("origin", 1)?;
+    let is_whole = origin.len() == plain.columns(dim) && origin.iter().all(|value| value.is_finite());
+    file.require("origin", is_whole, "must have a finite value for each column")?;
+
+    let mut quantiser =
+        Quantiser::new(params.metric, plain, query_length, Frame { centre: Buffer::from_host(res, &origin)?, scale });
+    (quantiser.depth_for_10, quantiser.nibble_stretch) = (depth_for_10, nibble_stretch);
+    file.require("lift_square", plain.lift_square.is_none() || params.metric == Metric::Dot, "needs the metric dot")?;
+    Ok(quantiser)
+}
+
+/// Whether each row is either a node's or the next copy of an earlier row. `next_copy` may be empty.
+fn covers_each_row_once(node_rows: &[u32], next_copy: &[u32], rows: usize) -> bool {
+    let copies = || (0..).zip(next_copy).filter(|&(_, &copy)| copy != NO_ID);
+    let named = || node_rows.iter().chain(copies().map(|(_, copy)| copy)).map(|&row| row as usize);
+    (next_copy.is_empty() || next_copy.len() == rows)
+        && copies().all(|(row, &copy): (u32, _)| copy > row)
+        && named().all(|row| row < rows)
+        && named().count() == rows
+        && Bits::from_rows(named(), rows).count() == rows
+}

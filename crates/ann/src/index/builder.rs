@@ -1,0 +1,75 @@
+//! Building from host memory, a chunk at a time.
+
+use std::fmt;
+
+use warpline_device::{Buffer, Error, Resources, Result};
+
+use crate::convert::Pile;
+use crate::rows::Rows;
+use crate::slices::Slicing;
+use crate::{BuildParams, Element, ElementType, Index};
+
+/// The most of a chunk that is on the device in its own type at once.
+const STAGED_BYTES: usize = 64 << 20;
+
+/// Takes vectors from the host in chunks, so that neither side need ever hold them all in their own type.
+///
+/// ```
+/// # use warpline_ann::*;
+/// # let res = Resources::new(&Device::auto()?)?;
+/// let mut builder = IndexBuilder::new(&res, 3, 2, &BuildParams::new(Metric::L2).store(ElementType::F16))?;
+/// builder.push(&res, &[0.0f32, 0.0, 1.0, 1.0])?;
+/// builder.push(&res, &[5.0f32, 5.0])?;
+/// let index = builder.finish(&res, None)?;
+/// assert_eq!((index.len(), index.element_type()), (3, ElementType::F16));
+/// # Ok::<(), Error>(())
+/// ```
+pub struct IndexBuilder {
+    params: BuildParams,
+    dim: usize,
+    capacity: usize,
+    pile: Pile,
+}
+
+impl IndexBuilder {
+    /// Makes room for up to `rows` vectors, of the type that [`BuildParams::store`] names, or else `f32`.
+    pub fn new(res: &Resources, rows: usize, dim: usize, params: &BuildParams) -> Result<Self> {
+        params.check(rows, dim)?;
+        let pile = Pile::new(res, params.store.unwrap_or(ElementType::F32), dim, rows)?;
+        Ok(Self { params: params.clone(), dim, capacity: rows, pile })
+    }
+
+    /// Appends whole rows. If it fails, none of them has been taken.
+    pub fn push<T: Element>(&mut self, res: &Resources, values: &[T]) -> Result<()> {
+        self.push_bytes(res, T::TYPE, bytemuck::cast_slice(values))
+    }
+
+    fn push_bytes(&mut self, res: &Resources, kind: ElementType, bytes: &[u8]) -> Result<()> {
+        let (dim, size, before) = (self.dim, self.dim * kind.bytes(), self.pile.len());
+        let (rows, room) = (bytes.len() / size, self.capacity - before);
+        if !bytes.len().is_multiple_of(size) {
+            let problem = format!("number {}, which is not whole rows of {dim}", bytes.len() / kind.bytes());
+            return Err(Error::invalid("values", problem));
+        }
+        if rows > room {
+            return Err(Error::invalid("values", format!("are {rows} rows, and the builder has room for {room} more")));
+        }
+        let pushed = Slicing { most: STAGED_BYTES / size, unit: 1, item_bytes: size }.run(res, 0..rows, |slice| {
+            res.report("uploading", before + slice.start, self.capacity)?;
+            let staged = Buffer::from_host(res, &bytes[slice.start * size..slice.end * size])?;
+            self.pile.push(res, Rows::new(kind, staged.view(), dim))
+        });
+        pushed.inspect_err(|_| self.pile.truncate(before))
+    }
+
+    /// Builds the index of the rows pushed so far, as [`Index::build`] does, with a label for each or with none.
+    pub fn finish(self, res: &Resources, labels: Option<&[u64]>) -> Result<Index> {
+        Index::build_on(res, self.pile.finish()?, labels, &self.params, None)
+    }
+}
+
+impl fmt::Debug for IndexBuilder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("IndexBuilder").field("rows", &self.pile.len()).field("capacity", &self.capacity).finish()
+    }
+}

@@ -1,0 +1,152 @@
+//! Adding and deleting rows.
+//!
+//! Added rows become a new segment, which takes in as many of the newest segments as keeps the sizes falling steeply.
+//! So there are few segments, each row is built again only a few dozen times in all, and every graph is a fresh one.
+
+use std::ops::Range;
+
+use warpline_device::{Error, Matrix, Resources, Result};
+
+use crate::filter::distinct;
+use crate::segment::{Ids, Part};
+use crate::sets::Bits;
+use crate::snapshot::{Gathered, Snapshot};
+use crate::survey::check_finite;
+use crate::tuning::Tuning;
+use crate::vectors::Vectors;
+use crate::{Element, Index};
+
+/// A segment has more than this many times the live rows of all the newer ones together.
+const SIZE_RATIO: usize = 12;
+
+/// What [`Index::add`] did.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Added {
+    /// The numbers of the new rows, which are their ids if there are no labels.
+    pub rows: Range<u64>,
+    /// How many older rows had one of their labels, and were deleted.
+    pub replaced: usize,
+}
+
+/// What [`Index::delete`] did. An id that is given twice counts once.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Deleted {
+    /// How many rows were deleted.
+    pub rows: usize,
+    /// How many ids named no row, or a deleted one.
+    pub unknown: usize,
+}
+
+impl Index {
+    /// Adds rows to an index that has no labels. They are kept as its element type. Waits for the device.
+    ///
+    /// Once the rows added since a segment was built reach a twelfth of its own, it is built again with them. That call
+    /// takes the time of such a build, and its memory beside the old segment's. So add in batches where you can.
+    pub fn add<T: Element>(&self, res: &Resources, vectors: &Matrix<T>) -> Result<Added> {
+        self.add_any(res, T::erase(vectors), None)
+    }
+
+    /// As [`add`](Self::add), to an index that has labels. A row that has one of these labels already is replaced.
+    ///
+    /// ```
+    /// # use warpline_ann::*;
+    /// # let res = Resources::new(&Device::auto()?)?;
+    /// let row = |value: f32| Matrix::from_host(&res, &[value], 1);
+    /// let index = Index::build_labelled(&res, &row(1.0)?, &[7], &BuildParams::new(Metric::L2))?;
+    /// index.add_labelled(&res, &row(2.0)?, &[8])?;
+    /// assert_eq!(index.add_labelled(&res, &row(3.0)?, &[7])?.replaced, 1);
+    /// assert_eq!(index.delete(&res, &[8, 9])?.unknown, 1);
+    /// let hits = index.search_one(&res, &[0.0], &SearchParams::new(10))?;
+    /// assert_eq!((hits.len(), hits[0].id, hits[0].distance), (1, 7, 9.0));
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn add_labelled<T: Element>(&self, res: &Resources, vectors: &Matrix<T>, labels: &[u64]) -> Result<Added> {
+        self.add_any(res, T::erase(vectors), Some(labels))
+    }
+
+    fn add_any(&self, res: &Resources, vectors: Vectors, labels: Option<&[u64]>) -> Result<Added> {
+        let len = vectors.rows().len();
+        let _span = tracing::debug_span!("add", rows = len).entered();
+        self.change(res, |snapshot| {
+            snapshot.check_addition(&vectors, labels.is_some())?;
+            check_finite(res, vectors.rows(), "vectors")?;
+            let rows = snapshot.next_number..snapshot.next_number + len as u64;
+            let ids = Ids::counting(rows.start, len).with_labels(res, labels.map(<[_]>::to_vec))?.distinct()?;
+            let vectors = snapshot.settings.stored(res, vectors)?;
+            let replaced = snapshot.delete(res, &distinct(labels.unwrap_or_default()))?;
+            if len > 0 {
+                snapshot.absorb(res, vectors, ids)?;
+            }
+            Ok(Added { rows, replaced })
+        })
+    }
+
+    /// Deletes the rows with these ids, so that no later search returns them. Waits for the device.
+    ///
+    /// Their vectors stay, in memory and in a saved file, until their segment is built again or
+    /// [`compact`](Self::compact) is called.
+    pub fn delete(&self, res: &Resources, ids: &[u64]) -> Result<Deleted> {
+        let _span = tracing::debug_span!("delete", ids = ids.len()).entered();
+        let ids = distinct(ids);
+        let rows = self.change(res, |snapshot| snapshot.delete(res, &ids))?;
+        Ok(Deleted { rows, unknown: ids.len().saturating_sub(rows) })
+    }
+}
+
+impl Snapshot {
+    fn check_addition(&self, vectors: &Vectors, labelled: bool) -> Result<()> {
+        let (dim, expected) = (vectors.rows().dim, self.settings.dim);
+        if dim != expected {
+            let problem = format!("have dimension {dim}, but the index has dimension {expected}; the two must match");
+            return Err(Error::invalid("vectors", problem));
+        }
+        match (labelled, self.settings.labelled) {
+            (true, false) => Err(Error::invalid("labels", "were given, but the index has none; build it with labels")),
+            (false, true) => Err(Error::invalid("labels", "are needed, because the index has them; give each row one")),
+            _ => self.settings.params.check(self.len() + vectors.rows().len(), dim),
+        }
+    }
+
+    /// Returns how many of these rising ids were live.
+    fn delete(&mut self, res: &Resources, ids: &[u64]) -> Result<usize> {
+        let before = self.len();
+        for part in &mut self.parts {
+            let rows = part.segment.ids.find_all(ids);
+            if !rows.is_empty() {
+                let mut bits =
+                    part.live.as_ref().map_or_else(|| Bits::full(part.segment.len()), |live| live.bits.clone());
+                rows.into_iter().for_each(|row| bits.set(row as usize, false));
+                *part = part.keeping(res, bits)?;
+            }
+        }
+        self.parts.retain(|part| part.len() > 0);
+        Ok(before - self.len())
+    }
+
+    /// Builds the new rows into a last segment.
+    fn absorb(&mut self, res: &Resources, mut vectors: Vectors, mut ids: Ids) -> Result<()> {
+        let least_graph_rows = Tuning::of(res).least_graph_rows;
+        let (mut kept, mut newer) = (self.parts.len(), vectors.rows().len());
+        for (at, part) in self.parts.iter().enumerate().rev() {
+            let is_only_copied = part.segment.graph.is_none() && part.len() < least_graph_rows;
+            if is_only_copied || part.len() <= SIZE_RATIO * newer || is_mostly_deleted(part) {
+                kept = at;
+            }
+            newer += part.len();
+        }
+        let joined = self.parts.split_off(kept);
+        if !joined.is_empty() {
+            let Gathered { vectors: all, numbers, labels } =
+                self.settings.gather(res, &joined, Some((vectors.rows(), &ids)))?;
+            (vectors, ids) = (all, Ids::numbered(res, numbers)?.with_labels(res, labels)?);
+        }
+        let graph = kept == 0 || vectors.rows().len() >= least_graph_rows;
+        self.append(res, vectors, ids, graph, None)
+    }
+}
+
+fn is_mostly_deleted(part: &Part) -> bool {
+    part.len() < part.segment.len() / 2
+}

@@ -1,0 +1,45 @@
+//! A bound on an index's memory, from its shape alone.
+
+use warpline_device::Result;
+
+use crate::codes::Precision;
+use crate::codes::encode::LIFT_DIMS;
+use crate::{BuildParams, ElementType, Metric};
+
+/// For each row, beside its vector, code and edges: its hash, label and places in the lists, and their sorts' scratch.
+const ROW_BYTES: usize = 64;
+/// For each edge while a graph is linked: the kept edges and their ranks, their transpose, and its sort's scratch.
+const EDGE_BYTES: usize = 40;
+/// For each query of the calibration, beside a few copies of its vector: its candidates and their shortlists.
+const TRIAL_BYTES: usize = 16 << 10;
+const TRIAL_ROWS: usize = 8192;
+/// The least slice of any step.
+const SLICE_BYTES: usize = 16 << 20;
+
+impl BuildParams {
+    /// A memory limit under which `rows` vectors of any values can be built on any device, and then searched. It counts
+    /// the vectors, as the type that [`store`](Self::store) names or else as `f32`, but not a batch's queries and hits.
+    ///
+    /// It allows for the widest codes, which few data need. With no limit set, a build may take more to save time.
+    ///
+    /// ```
+    /// # use warpline_ann::*;
+    /// let params = BuildParams::new(Metric::Cosine).store(ElementType::F16);
+    /// assert!(params.memory_needed(2_000_000, 1536)? < 16 << 30);
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn memory_needed(&self, rows: usize, dim: usize) -> Result<usize> {
+        self.check(rows, dim)?;
+        let element = self.store.unwrap_or(ElementType::F32);
+        let base = rows * (dim * element.bytes() + ROW_BYTES) + SLICE_BYTES;
+        if !self.graph {
+            return Ok(base);
+        }
+        let widest = if element == ElementType::F32 { Precision::Single } else { Precision::Half };
+        let code_bytes = widest.code_bytes(dim + if self.metric == Metric::Dot { LIFT_DIMS } else { 0 }) + 4;
+        // The codes on which k-means runs, an eighth of the rows' at most, are gone before the edges come.
+        let passing = (rows * self.degree * EDGE_BYTES).max(rows * code_bytes / 7);
+        let trials = TRIAL_ROWS.min(rows / 8).max(64) * (TRIAL_BYTES + 16 * dim);
+        Ok(base + rows * code_bytes + passing + trials)
+    }
+}

@@ -1,0 +1,118 @@
+//! Joining indexes, and compacting one.
+
+use std::fmt;
+
+use warpline_device::{Error, Resources, Result};
+
+use crate::segment::{Ids, Part, Repeat};
+use crate::snapshot::{Gathered, Settings, Snapshot};
+use crate::{BuildParams, ElementType, Index};
+
+/// Where one index's rows went when they were numbered anew. They keep their order.
+#[derive(Clone, PartialEq, Eq)]
+pub struct RowMap {
+    /// Rising.
+    old_numbers: Vec<u64>,
+    first_new: u64,
+}
+
+impl RowMap {
+    /// The new number of the row that had this one, or `None` if it had been deleted.
+    pub fn get(&self, old: u64) -> Option<u64> {
+        self.old_numbers.binary_search(&old).ok().map(|at| self.first_new + at as u64)
+    }
+
+    /// The old and the new number of each row, in order.
+    pub fn iter(&self) -> impl Iterator<Item = (u64, u64)> {
+        self.old_numbers.iter().copied().zip(self.first_new..)
+    }
+}
+
+impl fmt::Debug for RowMap {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("RowMap").field("rows", &self.old_numbers.len()).field("first_new", &self.first_new).finish()
+    }
+}
+
+impl Index {
+    /// Builds a new index of the rows of `indexes`, in order and without the deleted ones, and says for each index where
+    /// its rows went. Waits for the device.
+    ///
+    /// They must agree in dimension, in metric and in having labels, and no label may be in two. The result has the
+    /// greatest of their degrees, and keeps its vectors as `f32` if their element types differ.
+    ///
+    /// ```
+    /// # use warpline_ann::*;
+    /// # let res = Resources::new(&Device::auto()?)?;
+    /// let build = |rows: &[f32]| Index::build(&res, &Matrix::from_host(&res, rows, 1)?, &BuildParams::new(Metric::L2));
+    /// let (first, second) = (build(&[1.0, 2.0])?, build(&[3.0])?);
+    /// first.delete(&res, &[0])?;
+    /// let (merged, maps) = Index::merge(&res, &[&first, &second])?;
+    /// assert_eq!((merged.len(), maps[0].get(0), maps[0].get(1), maps[1].get(0)), (2, None, Some(0), Some(1)));
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn merge(res: &Resources, indexes: &[&Self]) -> Result<(Self, Vec<RowMap>)> {
+        let snapshots = Vec::from_iter(indexes.iter().map(|index| index.snapshot()));
+        let (merged, maps) = merge(res, &Vec::from_iter(snapshots.iter().map(|snapshot| &**snapshot)))?;
+        Ok((Self::of(merged), maps))
+    }
+
+    /// Merges the index with nothing, in place: builds it again as one segment, without the deleted rows, and numbers the
+    /// others from 0. Searches go on meanwhile, so it needs the memory of a build beside its own. Waits for the device.
+    pub fn compact(&self, res: &Resources) -> Result<RowMap> {
+        self.change(res, |snapshot| {
+            if snapshot.is_compact() {
+                return Ok(RowMap { old_numbers: (0..snapshot.next_number).collect(), first_new: 0 });
+            }
+            let (mut merged, mut maps) = merge(res, &[snapshot])?;
+            if merged.next_number == snapshot.next_number {
+                merged.numbering = snapshot.numbering;
+            }
+            *snapshot = merged;
+            Ok(maps.remove(0))
+        })
+    }
+}
+
+fn merge(res: &Resources, inputs: &[&Snapshot]) -> Result<(Snapshot, Vec<RowMap>)> {
+    let _span = tracing::debug_span!("merge", indexes = inputs.len()).entered();
+    let mut merged = Snapshot::empty(common_settings(inputs)?);
+    merged.queries = inputs.iter().find_map(|input| input.queries.clone());
+    merged.unread_section = inputs.iter().find_map(|input| input.unread_section.clone());
+    let parts: Vec<Part> = inputs.iter().flat_map(|input| &input.parts).cloned().collect();
+    let Gathered { vectors, numbers, labels } = merged.settings.gather(res, &parts, None)?;
+    let (mut maps, mut start) = (Vec::new(), 0);
+    for input in inputs {
+        maps.push(RowMap { old_numbers: numbers[start..][..input.len()].to_vec(), first_new: start as u64 });
+        start += input.len();
+    }
+    let ids = Ids::counting(0, numbers.len()).with_labels(res, labels)?;
+    if let Some(Repeat { label, earlier, later }) = ids.first_repeat() {
+        let [other, position] = [earlier, later].map(|row| maps.partition_point(|map| map.first_new <= row as u64) - 1);
+        let problem = format!("its label {label} is also in the index at position {other}; delete it from one of them");
+        return Err(Error::InvalidData { what: "indexes", position, problem });
+    }
+    merged.append(res, vectors, ids, true, None)?;
+    Ok((merged, maps))
+}
+
+fn common_settings(inputs: &[&Snapshot]) -> Result<Settings> {
+    let first =
+        &inputs.first().ok_or_else(|| Error::invalid("indexes", "are empty; a merge needs at least one"))?.settings;
+    let mut common = first.clone();
+    let traits = |of: &Settings| {
+        let labels = if of.labelled { "labels" } else { "no labels" };
+        [format!("dimension {}", of.dim), format!("the metric {}", of.params.metric), labels.into()]
+    };
+    for (position, Snapshot { settings, .. }) in inputs.iter().enumerate() {
+        if let Some((own, firsts)) = traits(settings).iter().zip(traits(first)).find(|(own, firsts)| *own != firsts) {
+            let problem = format!("it has {own}, but the first has {firsts}; only indexes that agree can be merged");
+            return Err(Error::InvalidData { what: "indexes", position, problem });
+        }
+        let (degree, graph) =
+            (common.params.degree.max(settings.params.degree), common.params.graph || settings.params.graph);
+        common.params = BuildParams { degree, graph, ..common.params };
+        common.element = if settings.element == common.element { common.element } else { ElementType::F32 };
+    }
+    Ok(common)
+}

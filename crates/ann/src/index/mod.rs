@@ -1,0 +1,176 @@
+//! The index: the present snapshot, and the turn to replace it.
+
+mod builder;
+mod change;
+mod memory;
+mod merge;
+mod parts;
+mod search;
+mod single;
+
+use std::fmt;
+use std::sync::{Arc, Mutex, PoisonError, RwLock};
+
+use warpline_device::{Error, Matrix, Resources, Result};
+
+pub use self::builder::IndexBuilder;
+pub use self::change::{Added, Deleted};
+pub use self::merge::RowMap;
+pub use self::parts::Parts;
+pub(crate) use self::single::check_single;
+use crate::graph::MOST_CALIBRATION_QUERIES;
+use crate::segment::{Ids, Part};
+use crate::snapshot::{Settings, Snapshot};
+use crate::vectors::Vectors;
+use crate::{AsQueries, BuildParams, Element, ElementType, Metric, lock};
+
+/// Vectors, ready to be searched and changed by any number of threads, each with its own [`Resources`].
+///
+/// A search sees the index as it was before or after each change, whole, and never waits for one. Changes take turns,
+/// and one that fails or is cancelled leaves the index as it was.
+///
+/// Rows are numbered in the order in which they were added, and may all carry labels. A row's *id* is its label, or else
+/// its number.
+pub struct Index {
+    current: RwLock<Arc<Snapshot>>,
+    turn: Mutex<()>,
+}
+
+impl Index {
+    /// Builds an index that shares `vectors`, and calibrates it. Waits for the device.
+    ///
+    /// A row with a NaN or an infinity is refused, as is a dimension above 16,384.
+    pub fn build<T: Element>(res: &Resources, vectors: &Matrix<T>, params: &BuildParams) -> Result<Self> {
+        Self::build_on(res, T::erase(vectors), None, params, None)
+    }
+
+    /// As [`build`](Self::build), with a label for each row. They must differ, and none may be `u64::MAX`.
+    pub fn build_labelled<T: Element>(
+        res: &Resources,
+        vectors: &Matrix<T>,
+        labels: &[u64],
+        params: &BuildParams,
+    ) -> Result<Self> {
+        Self::build_on(res, T::erase(vectors), Some(labels), params, None)
+    }
+
+    fn build_on(
+        res: &Resources,
+        vectors: Vectors,
+        labels: Option<&[u64]>,
+        params: &BuildParams,
+        edges: Option<&[u32]>,
+    ) -> Result<Self> {
+        let (rows, dim, own_type) = (vectors.rows().len(), vectors.rows().dim, vectors.rows().kind);
+        let _span = tracing::debug_span!("build", rows, dim).entered();
+        params.check(rows, dim)?;
+        let element = params.store.unwrap_or(own_type);
+        let settings = Settings { params: params.clone(), dim, element, labelled: labels.is_some() };
+        let ids = Ids::counting(0, rows).with_labels(res, labels.map(<[_]>::to_vec))?.distinct()?;
+        let (vectors, mut snapshot) = (settings.stored(res, vectors)?, Snapshot::empty(settings));
+        snapshot.append(res, vectors, ids, true, edges)?;
+        Ok(Self::of(snapshot))
+    }
+
+    pub(crate) fn of(snapshot: Snapshot) -> Self {
+        Self { current: RwLock::new(Arc::new(snapshot)), turn: Mutex::default() }
+    }
+
+    pub(crate) fn snapshot(&self) -> Arc<Snapshot> {
+        self.current.read().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+
+    /// Lets `edit` change a copy of the snapshot, which becomes the index once the device has finished with it.
+    fn change<R>(&self, res: &Resources, edit: impl FnOnce(&mut Snapshot) -> Result<R>) -> Result<R> {
+        let _turn = lock(&self.turn);
+        // Held to the end, so that its memory is not freed while searches wait for the lock.
+        let before = self.snapshot();
+        let mut after = Snapshot::clone(&before);
+        let outcome = edit(&mut after)?;
+        res.synchronize()?;
+        res.report("publishing", 0, 1)?;
+        *self.current.write().unwrap_or_else(PoisonError::into_inner) = Arc::new(after);
+        Ok(outcome)
+    }
+
+    /// The number of rows, without the deleted ones.
+    pub fn len(&self) -> usize {
+        self.snapshot().len()
+    }
+
+    /// Whether there are no rows.
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// The number of values in each row.
+    pub fn dim(&self) -> usize {
+        self.snapshot().settings.dim
+    }
+
+    /// How nearness is measured.
+    pub fn metric(&self) -> Metric {
+        self.snapshot().settings.params.metric
+    }
+
+    /// The type as which the vectors are kept.
+    pub fn element_type(&self) -> ElementType {
+        self.snapshot().settings.element
+    }
+
+    /// Whether the rows carry labels.
+    pub fn is_labelled(&self) -> bool {
+        self.snapshot().settings.labelled
+    }
+
+    /// Whether a row has this id.
+    pub fn contains(&self, id: u64) -> bool {
+        self.snapshot().parts.iter().any(|part| part.find(id).is_some())
+    }
+
+    /// The number of segments, each of which a search looks through. [`compact`](Self::compact) leaves one.
+    pub fn segments(&self) -> usize {
+        self.snapshot().parts.len()
+    }
+
+    /// The number of deleted rows that still take memory. [`compact`](Self::compact) leaves none.
+    pub fn deleted_rows(&self) -> usize {
+        self.snapshot().parts.iter().map(|part| part.segment.len() - part.len()).sum()
+    }
+
+    /// The beam at which the graph reaches `recall` for `k` hits, or `None` if it was not seen to. Of several graphs,
+    /// it is the widest. Nothing is measured above k = 1,000.
+    pub fn beam_for(&self, k: usize, recall: f64) -> Option<usize> {
+        let snapshot = self.snapshot();
+        let graphs = snapshot.parts.iter().filter(|part| part.segment.graph.is_some());
+        graphs.map(|part| part.calibration.beam_for(k, recall)).reduce(|a, b| Some(a?.max(b?)))?
+    }
+
+    /// Measures recall against beam again, with real queries in place of the index's own rows. Waits for the device.
+    ///
+    /// Do this when queries come from another source than the rows, such as questions searched against passages.
+    /// A thousand or more are best; with few, the measure is uncertain and searches use wider beams. The index keeps up
+    /// to 16,384 of them, also in its file, and calibrates on them whenever a change builds a graph.
+    pub fn recalibrate(&self, res: &Resources, queries: &impl AsQueries) -> Result<()> {
+        let _span = tracing::debug_span!("recalibrate").entered();
+        let queries = self.snapshot().accept(res, queries)?;
+        if queries.is_empty() {
+            return Err(Error::invalid("queries", "are empty; a calibration needs some, and a thousand are best"));
+        }
+        let queries = queries.sample(res, MOST_CALIBRATION_QUERIES)?;
+        self.change(res, |snapshot| {
+            let calibrated = |part: &Part| part.calibrated(res, queries.rows());
+            snapshot.parts = snapshot.parts.iter().map(calibrated).collect::<Result<_>>()?;
+            snapshot.queries = snapshot.settings.params.graph.then_some(queries);
+            Ok(())
+        })
+    }
+}
+
+impl fmt::Debug for Index {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (snapshot, mut fields) = (self.snapshot(), f.debug_struct("Index"));
+        fields.field("len", &snapshot.len()).field("dim", &self.dim()).field("metric", &self.metric());
+        fields.field("graphs", &Vec::from_iter(snapshot.parts.iter().map(|part| &part.segment.graph))).finish()
+    }
+}

@@ -1,0 +1,104 @@
+//! Reading an index out as plain arrays, and making one from them.
+
+use warpline_device::{Error, Matrix, Resources, Result};
+
+use crate::keys::NO_ID;
+use crate::segment::{Ids, Part};
+use crate::snapshot::{Gathered, Settings, Snapshot};
+use crate::vectors::Vectors;
+use crate::{BuildParams, Element, Index};
+
+/// An index as plain arrays, with a row for each of its own, in order and without the deleted ones.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Parts<T: Element> {
+    /// The vectors.
+    pub vectors: Matrix<T>,
+    /// Each row's label, or else its number.
+    pub ids: Vec<u64>,
+    /// Each row's neighbours, as positions in these arrays, padded with [`Index::NO_EDGE`]. An index that was built for
+    /// exact search only has none.
+    pub graph: Option<Matrix<u32>>,
+}
+
+impl Index {
+    /// Pads a row of a graph that has fewer edges than its degree.
+    pub const NO_EDGE: u32 = NO_ID;
+
+    /// Copies out the vectors, as `T`, with their ids and the graph. Waits for the device.
+    ///
+    /// If the index has several segments or deleted rows, one graph is built for the purpose.
+    ///
+    /// ```
+    /// # use warpline_ann::*;
+    /// # let res = Resources::new(&Device::auto()?)?;
+    /// let params = BuildParams::new(Metric::L2).degree(2);
+    /// let index = Index::build(&res, &Matrix::from_host(&res, &[1u8, 2, 9], 1)?, &params)?;
+    /// let Parts { vectors, ids, graph, .. } = index.to_parts::<f32>(&res)?;
+    /// assert_eq!(vectors.to_vec(&res)?, [1.0, 2.0, 9.0]);
+    /// let again = Index::from_parts(&res, &vectors, Some(&ids), &graph.unwrap(), &params)?;
+    /// assert_eq!(again.search_one(&res, &[8.0], &SearchParams::new(1).beam(2))?[0].id, 2);
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn to_parts<T: Element>(&self, res: &Resources) -> Result<Parts<T>> {
+        let _span = tracing::debug_span!("to_parts").entered();
+        let snapshot = self.snapshot();
+        let settings = Settings { element: T::TYPE, ..snapshot.settings.clone() };
+        let Gathered { vectors, numbers, labels } = settings.gather(res, &snapshot.parts, None)?;
+        let edges = settings.params.graph.then(|| snapshot.row_edges(res, &vectors)).transpose()?;
+        let graph = edges.map(|edges| Matrix::from_host(res, &edges, settings.params.degree)).transpose()?;
+        Ok(Parts { vectors: T::restore(vectors), ids: labels.unwrap_or(numbers), graph })
+    }
+
+    /// As [`build`](Self::build), but on a `graph` from anywhere, whose width is the degree. Waits for the device.
+    ///
+    /// Each row's neighbours should come best first: one edge of each goes to a ring that leaves no row unreachable, in
+    /// place of the last if need be. The index is calibrated, so a poor graph costs speed, not recall.
+    pub fn from_parts<T: Element>(
+        res: &Resources,
+        vectors: &Matrix<T>,
+        labels: Option<&[u64]>,
+        graph: &Matrix<u32>,
+        params: &BuildParams,
+    ) -> Result<Self> {
+        let edges = checked_edges(res, graph, vectors.rows())?;
+        Self::build_on(res, T::erase(vectors), labels, &params.clone().degree(graph.dim()), Some(&edges))
+    }
+}
+
+fn checked_edges(res: &Resources, graph: &Matrix<u32>, rows: usize) -> Result<Vec<u32>> {
+    if graph.rows() != rows {
+        return Err(Error::invalid(
+            "graph",
+            format!("has {} rows, and the vectors {rows}; the two must match", graph.rows()),
+        ));
+    }
+    let edges = graph.to_vec(res)?;
+    let Some(position) = edges.iter().position(|&row| row != NO_ID && row as usize >= rows) else { return Ok(edges) };
+    let problem =
+        format!("row {} has an edge to row {}, and there are only {rows}", position / graph.dim(), edges[position]);
+    Err(Error::InvalidData { what: "graph", position, problem })
+}
+
+impl Snapshot {
+    /// The edges between the live rows, whose `vectors` have been gathered.
+    pub(crate) fn row_edges(&self, res: &Resources, vectors: &Vectors) -> Result<Vec<u32>> {
+        match &self.parts[..] {
+            [Part { segment, live: None, .. }] if let Some(graph) = &segment.graph => {
+                graph.row_edges(res, segment.len())
+            }
+            _ => Self::fresh_edges(res, vectors.clone(), &self.settings.params),
+        }
+    }
+
+    /// The edges of a graph that is built for the purpose.
+    pub(crate) fn fresh_edges(res: &Resources, vectors: Vectors, params: &BuildParams) -> Result<Vec<u32>> {
+        let (rows, params) = (vectors.rows().len(), BuildParams { graph: true, ..*params });
+        if rows == 0 {
+            return Ok(Vec::new());
+        }
+        params.check(rows, vectors.rows().dim)?;
+        let part = Part::build(res, vectors, Ids::counting(0, rows), &params, None)?;
+        part.segment.graph.as_ref().expect("a graph was asked for").row_edges(res, rows)
+    }
+}

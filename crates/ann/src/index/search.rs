@@ -1,0 +1,201 @@
+//! Searching a batch of queries.
+
+use std::collections::HashMap;
+use std::ops::Range;
+
+use warpline_device::{Buffer, Error, Resources, Result, View, ViewMut};
+
+use crate::emit::Sink;
+use crate::filter::Prepared;
+use crate::keys::{Keys, NO_KEY};
+use crate::params::{Effort, Filters};
+use crate::rerank::rerank;
+use crate::rows::Rows;
+use crate::segment::{Plan, Shape};
+use crate::slices::{BATCH_KEYS, Slicing};
+use crate::snapshot::Snapshot;
+use crate::tuning::Tuning;
+use crate::{AsQueries, ElementType, Filter, Hits, Index, Method, Queries, SearchParams};
+
+impl Index {
+    /// Finds the nearest rows of each query. A query's hits do not depend on the others in its batch.
+    ///
+    /// It waits for the GPU to check a [`Matrix`] of queries. In exact search, under a filter and among deleted rows, it
+    /// also waits to learn which queries need a second pass.
+    pub fn search(&self, res: &Resources, queries: &impl AsQueries, params: &SearchParams) -> Result<Hits> {
+        params.check()?;
+        let snapshot = self.snapshot();
+        let queries = snapshot.accept(res, queries)?;
+        let mut hits = Hits::scratch(res, queries.len(), params.k, snapshot.settings.params.metric)?;
+        let method = snapshot.search(res, queries.rows(), params, hits.sink())?;
+        Ok(hits.found_by(method))
+    }
+
+    /// As [`search`](Self::search), but into the caller's `ids` and `distances`, which hold k for each query.
+    /// If it fails midway, some of them may have been written.
+    pub fn search_into(
+        &self,
+        res: &Resources,
+        queries: &impl AsQueries,
+        params: &SearchParams,
+        ids: ViewMut<u64>,
+        distances: ViewMut<f32>,
+    ) -> Result<Method> {
+        params.check()?;
+        let (snapshot, k) = (self.snapshot(), params.k);
+        let queries = snapshot.accept(res, queries)?;
+        check_len("ids", ids.len(), queries.len(), k)?;
+        check_len("distances", distances.len(), queries.len(), k)?;
+        snapshot.search(
+            res,
+            queries.rows(),
+            params,
+            Sink { ids, distances, k, metric: snapshot.settings.params.metric },
+        )
+    }
+
+    /// Ranks `k` given rows for each query by their true distances. [`Hits::MISSING`] may stand for a row.
+    ///
+    /// This turns a ground-truth file into hits for [`Hits::recall`], or re-ranks candidates found elsewhere.
+    pub fn score(&self, res: &Resources, queries: &impl AsQueries, ids: &[u64], k: usize) -> Result<Hits> {
+        SearchParams::new(k).check()?;
+        let snapshot = self.snapshot();
+        snapshot.score(res, snapshot.accept(res, queries)?.rows(), ids, k)
+    }
+}
+
+impl Snapshot {
+    pub(super) fn accept(&self, res: &Resources, queries: &impl AsQueries) -> Result<Queries> {
+        let queries = queries.checked(res)?;
+        self.check_dim(queries.dim()).map(|()| queries)
+    }
+
+    /// Runs `work` with a plan for each part that has an allowed row.
+    pub(super) fn with_plans<R>(
+        &self,
+        res: &Resources,
+        params: &SearchParams,
+        filter: Option<&Filter>,
+        shape: Shape,
+        work: impl FnOnce(&[Plan]) -> Result<R>,
+    ) -> Result<R> {
+        if matches!(params.effort, Effort::Beam(_)) && !self.settings.params.graph && !self.parts.is_empty() {
+            return Err(Error::invalid("beam", "needs a graph, and this index was built for exact search only"));
+        }
+        let prepared = filter.map(|filter| filter.prepared(res, self)).transpose()?;
+        let prepared: Option<&[Prepared]> = prepared.as_deref();
+        let plans = self.parts.iter().enumerate().filter_map(|(at, part)| {
+            let live = part.live.as_ref().map(|live| &*live.selection);
+            let selection = prepared.map_or(live, |prepared| prepared[at].selection.as_deref());
+            let has_rows = selection.is_none_or(|selection| selection.len() > 0);
+            has_rows.then(|| part.plan(res, selection, params.k, params.effort, shape))
+        });
+        work(&Vec::from_iter(plans))
+    }
+
+    /// Cuts a job into batches that fit the memory at hand.
+    pub(super) fn slicing(&self, res: &Resources, k: usize) -> Slicing {
+        // Each query of a batch has a code, and a few sets of keys that are somewhat longer than k.
+        let found = k.min(self.len());
+        let most = Tuning::of(res).batch_queries.min(BATCH_KEYS / found.max(1));
+        Slicing { most, unit: 1, item_bytes: 4 * self.settings.dim + 32 * (found + 32) }
+    }
+
+    fn search(&self, res: &Resources, queries: Rows, params: &SearchParams, mut sink: Sink) -> Result<Method> {
+        let _span = tracing::debug_span!("search", queries = queries.len(), k = params.k).entered();
+        let method = match &params.filters {
+            Filters::Shared(filter) => {
+                self.search_some(res, queries, 0..queries.len(), params, filter.as_ref(), &mut sink)?
+            }
+            Filters::Each(filters) => self.search_in_groups(res, queries, params, filters, sink)?,
+        };
+        res.report("searching", queries.len(), queries.len()).map(|()| method)
+    }
+
+    fn search_some(
+        &self,
+        res: &Resources,
+        queries: Rows,
+        positions: Range<usize>,
+        params: &SearchParams,
+        filter: Option<&Filter>,
+        sink: &mut Sink,
+    ) -> Result<Method> {
+        self.with_plans(res, params, filter, Shape::Batch, |plans| {
+            self.slicing(res, params.k).run(res, positions, |positions| {
+                res.report("searching", positions.start, queries.len())?;
+                let batch = queries.slice(positions.clone());
+                sink.slice(positions).gather(res, plans.len(), |at, sink| plans[at].search_into(res, batch, sink))
+            })?;
+            Ok(plans.first().map_or(Method::Exact, |plan| plan.method))
+        })
+    }
+
+    /// Puts the queries of each filter together, searches each group, and puts the hits back in order.
+    fn search_in_groups(
+        &self,
+        res: &Resources,
+        queries: Rows,
+        params: &SearchParams,
+        filters: &[Option<Filter>],
+        sink: Sink,
+    ) -> Result<Method> {
+        check_len("the filters", filters.len(), queries.len(), 1)?;
+        let (mut groups, mut group_of) = (Vec::new(), HashMap::new());
+        for (query, filter) in (0u32..).zip(filters) {
+            let group = *group_of.entry(filter.as_ref().map(Filter::address)).or_insert(groups.len());
+            groups.resize_with(group_of.len(), || (filter.as_ref(), Vec::new()));
+            groups[group].1.push(query);
+        }
+        let order = Vec::from_iter(groups.iter().flat_map(|(_, members)| members).copied());
+        let (grouped, mut hits) = (queries.gather(res, &order)?, Hits::scratch(res, order.len(), sink.k, sink.metric)?);
+        let (grouped, mut method, mut start) = (Rows::of_floats(grouped.view(), queries.dim), None, 0);
+        for (filter, members) in groups {
+            let used =
+                self.search_some(res, grouped, start..start + members.len(), params, filter, &mut hits.sink())?;
+            (method, start) = (method.or(Some(used)), start + members.len());
+        }
+        let mut places = vec![0; order.len()];
+        (0..).zip(order).for_each(|(place, query)| places[query as usize] = place);
+        let places = Buffer::from_host(res, &places)?;
+        let restore = |from: View<u8>, hit_bytes: usize, to: ViewMut<u8>| {
+            Rows::new(ElementType::U8, from, sink.k * hit_bytes).select(places.view()).convert_into(
+                res,
+                ElementType::U8,
+                to,
+            )
+        };
+        if !places.is_empty() {
+            restore(hits.ids().cast(), size_of::<u64>(), sink.ids.cast())?;
+            restore(hits.distances().cast(), size_of::<f32>(), sink.distances.cast())?;
+        }
+        Ok(method.unwrap_or(Method::Exact))
+    }
+
+    fn score(&self, res: &Resources, queries: Rows, ids: &[u64], k: usize) -> Result<Hits> {
+        let _span = tracing::debug_span!("score", k).entered();
+        check_len("ids", ids.len(), queries.len(), k)?;
+        let is_unknown = |&id: &u64| id != Hits::MISSING && self.parts.iter().all(|part| part.find(id).is_none());
+        if let Some(position) = ids.iter().position(is_unknown) {
+            let problem = format!("there is no row {} among the {} vectors", ids[position], self.len());
+            return Err(Error::InvalidData { what: "ids", position, problem });
+        }
+        let metric = self.settings.params.metric;
+        let mut hits = Hits::scratch(res, queries.len(), k, metric)?;
+        hits.sink().gather(res, self.parts.len(), |at, sink| {
+            let part = &self.parts[at];
+            let rows = Vec::from_iter(ids.iter().map(|&id| part.find(id).map_or(NO_KEY, u64::from)));
+            let candidates = Keys { buffer: Buffer::from_host(res, &rows)?, width: k };
+            let keys = rerank(res, metric, part.segment.rows(), queries, &candidates)?.least(res, k)?;
+            sink.emit(res, keys, &part.segment.ids, None)
+        })?;
+        Ok(hits)
+    }
+}
+
+pub(super) fn check_len(name: &'static str, len: usize, queries: usize, each: usize) -> Result<()> {
+    if queries.checked_mul(each) == Some(len) {
+        return Ok(());
+    }
+    Err(Error::invalid(name, format!("number {len}, which is not {each} for each of {queries} queries")))
+}

@@ -1,0 +1,110 @@
+//! An index as it is between two changes. A search holds one snapshot throughout, and a change makes the next.
+
+use warpline_device::{Error, Resources, Result};
+
+use crate::convert::Pile;
+use crate::rows::Rows;
+use crate::segment::{Ids, Part, serial};
+use crate::vectors::Vectors;
+use crate::{BuildParams, ElementType, Queries};
+
+/// What no change to an index alters.
+#[derive(Clone)]
+pub(crate) struct Settings {
+    pub params: BuildParams,
+    pub dim: usize,
+    pub element: ElementType,
+    pub labelled: bool,
+}
+
+#[derive(Clone)]
+pub(crate) struct Snapshot {
+    pub settings: Settings,
+    /// In the order of their rows' numbers. Each has a live row.
+    pub parts: Vec<Part>,
+    /// The number of the next row to be added.
+    pub next_number: u64,
+    /// The same in two snapshots only if a number means the same row in both.
+    pub numbering: u64,
+    /// The caller's queries, if it gave any, on which each new graph is calibrated.
+    pub queries: Option<Queries>,
+    /// Names an optional section that was passed over in the file from which the rows came.
+    pub unread_section: Option<String>,
+}
+
+/// The live rows of some parts, and their names.
+pub(crate) struct Gathered {
+    pub vectors: Vectors,
+    pub numbers: Vec<u64>,
+    pub labels: Option<Vec<u64>>,
+}
+
+impl Snapshot {
+    pub(crate) fn empty(settings: Settings) -> Self {
+        Self { settings, parts: Vec::new(), next_number: 0, numbering: serial(), queries: None, unread_section: None }
+    }
+
+    /// The number of live rows.
+    pub(crate) fn len(&self) -> usize {
+        self.parts.iter().map(Part::len).sum()
+    }
+
+    /// Whether the rows are numbered from 0 without a gap, in one segment at most.
+    pub(crate) fn is_compact(&self) -> bool {
+        self.parts.len() <= 1 && self.len() as u64 == self.next_number
+    }
+
+    /// Builds a segment after the others, if there are any rows. `ids` number them past the others'.
+    pub(crate) fn append(
+        &mut self,
+        res: &Resources,
+        vectors: Vectors,
+        ids: Ids,
+        graph: bool,
+        edges: Option<&[u32]>,
+    ) -> Result<()> {
+        let Some(last) = vectors.rows().len().checked_sub(1) else { return Ok(()) };
+        let params = BuildParams { graph: graph && self.settings.params.graph, ..self.settings.params };
+        let mut part = Part::build(res, vectors, ids, &params, edges)?;
+        if let Some(queries) = &self.queries {
+            part = part.calibrated(res, queries.rows())?;
+        }
+        self.next_number = self.next_number.max(part.segment.ids.number(last) + 1);
+        self.parts.push(part);
+        Ok(())
+    }
+
+    pub(crate) fn check_dim(&self, found: usize) -> Result<()> {
+        let expected = self.settings.dim;
+        if found == expected { Ok(()) } else { Err(Error::DimensionMismatch { expected, found }) }
+    }
+}
+
+impl Settings {
+    /// Copies the live rows of `parts`, and then any `more` with their names, as this element type.
+    pub(crate) fn gather(&self, res: &Resources, parts: &[Part], more: Option<(Rows, &Ids)>) -> Result<Gathered> {
+        let len = parts.iter().map(Part::len).sum::<usize>() + more.map_or(0, |(rows, _)| rows.len());
+        self.params.check(len, self.dim)?;
+        let (mut pile, mut numbers, mut labels) =
+            (Pile::new(res, self.element, self.dim, len)?, Vec::new(), Vec::new());
+        let mut name = |ids: &Ids, row: usize| {
+            numbers.push(ids.number(row));
+            labels.extend(ids.labels().map(|labels| labels[row]));
+        };
+        for part in parts {
+            let live = part.live.as_ref().map(|live| &*live.selection);
+            part.segment.with_rows(res, live, |rows| pile.push(res, rows))?;
+            part.live_rows().for_each(|row| name(&part.segment.ids, row));
+        }
+        if let Some((rows, ids)) = more {
+            pile.push(res, rows)?;
+            (0..rows.len()).for_each(|row| name(ids, row));
+        }
+        Ok(Gathered { vectors: pile.finish()?, numbers, labels: self.labelled.then_some(labels) })
+    }
+
+    /// The vectors as this element type, shared if they are of it already.
+    pub(crate) fn stored(&self, res: &Resources, vectors: Vectors) -> Result<Vectors> {
+        if vectors.rows().kind == self.element { Ok(vectors) } else { Pile::of(res, self.element, vectors.rows()) }
+    }
+}

@@ -1,0 +1,93 @@
+//! `Searcher`.
+
+use std::sync::Arc;
+use std::thread;
+
+use warpline_ann::{BuildParams, Error, Index, Metric, Pending, SearchParams, Searcher, SearcherParams};
+
+use crate::support::{Data, Random, limited_resources, resources, sized};
+
+fn tiny_index() -> Arc<Index> {
+    Arc::new(
+        Data::from_fn(20, 1, |row, _| row as f32)
+            .index(&resources(), &BuildParams::new(Metric::L2).exact_only())
+            .unwrap(),
+    )
+}
+
+#[test]
+fn a_query_has_the_hits_that_it_has_alone_whatever_shares_its_batch() {
+    let (res, mut random) = (resources(), Random::new(1));
+    let (rows, queries) = random.gaussian(sized(2120, 112), 8).hold_out(sized(120, 12));
+    let indexes = [Metric::L2, Metric::Dot]
+        .map(|metric| Arc::new(rows.index(&res, &BuildParams::new(metric).degree(6)).unwrap()));
+    let far = Vec::from_iter((0..rows.len() as u64).filter(|&row| rows.row(row as usize)[0] > 0.0));
+    let filtered = SearchParams::new(3).beam(4).filter(&indexes[0].allow_ids(&res, &far).unwrap());
+    let kinds = [
+        (&indexes[0], SearchParams::new(5).beam(5)),
+        (&indexes[1], SearchParams::new(2).exact()),
+        (&indexes[0], filtered),
+    ];
+    let case = |query: usize| (kinds[query % 3].0, queries.row(query), &kinds[query % 3].1);
+    let alone = Vec::from_iter(
+        (0..queries.len()).map(case).map(|(index, query, params)| index.search_one(&res, query, params)),
+    );
+
+    let searcher = Searcher::new(res.device(), &SearcherParams::new().threads(2)).unwrap();
+    let pending = Vec::from_iter(
+        (0..queries.len()).map(case).map(|(index, query, params)| searcher.submit(index, query, params)),
+    );
+    assert_eq!(Vec::from_iter(pending.into_iter().map(pollster::block_on)), alone);
+    let block = |first: usize| {
+        for at in (first..queries.len()).step_by(4) {
+            let (index, query, params) = case(at);
+            assert_eq!(searcher.search(index, query, params), alone[at]);
+        }
+    };
+    thread::scope(|scope| (0..4).for_each(|first| _ = scope.spawn(move || block(first))));
+}
+
+#[test]
+fn a_full_queue_holds_queries_back_and_answers_them_all() {
+    let (index, params) = (tiny_index(), SearchParams::new(1));
+    let searcher = Searcher::new(resources().device(), &SearcherParams::new().threads(1).capacity(2)).unwrap();
+    let ask = || {
+        let pending = Vec::from_iter((0..20).map(|row| searcher.submit(&index, &[row as f32], &params)));
+        assert!(searcher.queued() <= 2);
+        // Every third is withdrawn.
+        for (row, pending) in (0..).zip(pending).filter(|(row, _)| row % 3 > 0) {
+            assert_eq!(if row % 2 == 0 { pending.wait() } else { pollster::block_on(pending) }.unwrap()[0].id, row);
+        }
+    };
+    thread::scope(|scope| (0..4).for_each(|_| _ = scope.spawn(ask)));
+}
+
+#[test]
+fn a_bad_query_fails_alone_and_a_failed_batch_tells_each_query() {
+    let (index, params) = (tiny_index(), SearchParams::new(1));
+    let searcher = Searcher::new(resources().device(), &SearcherParams::new()).unwrap();
+    let [bad, long, good] =
+        [&[f32::NAN][..], &[1.0, 2.0], &[7.0]].map(|query| searcher.submit(&index, query, &params)).map(Pending::wait);
+    assert!(matches!((bad, long), (Err(Error::NotFinite { .. }), Err(Error::DimensionMismatch { .. }))));
+    assert_eq!(good.unwrap()[0].id, 7);
+
+    let starved = Searcher::new(limited_resources(0).device(), &SearcherParams::new()).unwrap();
+    for answer in [(); 3].map(|()| starved.submit(&index, &[1.0], &params)).map(Pending::wait) {
+        assert!(matches!(answer, Err(Error::OutOfMemory { .. })));
+    }
+    for params in [SearcherParams::new().threads(0), SearcherParams::new().capacity(0)] {
+        assert!(Searcher::new(resources().device(), &params).is_err());
+    }
+}
+
+#[test]
+fn dropping_a_searcher_leaves_no_query_waiting() {
+    let (index, params) = (tiny_index(), SearchParams::new(1));
+    let searcher = Searcher::new(resources().device(), &SearcherParams::new().capacity(3)).unwrap();
+    let pending = Vec::from_iter((0..30).map(|_| searcher.submit(&index, &[7.0], &params)));
+    drop(searcher);
+    for (at, answer) in pending.into_iter().map(Pending::wait).enumerate() {
+        let id = answer.map(|hits| hits[0].id);
+        assert!(id == Ok(7) || (at >= 3 && id == Err(Error::Cancelled)), "{id:?}");
+    }
+}
