@@ -5,6 +5,6 @@ sources! {
     PTX = "common/ptx.cuh", [TYPES];
     WARP = "common/warp.cuh", [TYPES];
     SCAN = "common/scan.cuh", [WARP];
-    LOOK_BACK = "common/look_back.cuh", [PTX, WARP];
+    TICKET = "common/ticket.cuh", [TYPES];
     BITONIC = "common/bitonic.cuh", [WARP];
 }

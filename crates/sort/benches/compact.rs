@@ -45,15 +45,20 @@ fn one_column(res: &Resources, len: usize) -> Result<()> {
             Ok::<_, warpline_sort::Error>(())
         };
     let odd_ones = |out: &mut Buffer<u32>, count| {
-        out.truncate(count);
+        assert_eq!(count, out.len());
         check(res, out, &host, is_odd);
+    };
+    let odd_then_even = |out: &mut Buffer<u32>, count| {
+        let (odd, even): (Vec<u32>, Vec<u32>) = host.par_iter().partition(|&x| x & 1 != 0);
+        let found = out.to_vec(res).expect("the result can be read");
+        assert!(found.split_at(count) == (&odd, &even), "the result is wrong");
     };
     measure(names[0], &|out| copy_if_into(res, &input, out, |x| (x & 1).ne(0)), &odd_ones)?;
     let odd = mark_if(res, &input, |x| (x & 1).ne(0))?;
     measure(names[1], &|out| select_into(res, &input, &odd, out), &odd_ones)?;
     let firsts = |out: &mut Buffer<u32>, _| check(res, out, &host, |i| i == 0 || host[i] != host[i - 1]);
     measure(names[2], &|out| unique_into(res, &input, out), &firsts)?;
-    measure(names[3], &|out| partition_into(res, &input, out, |x| (x & 1).ne(0)), &odd_ones)?;
+    measure(names[3], &|out| partition_into(res, &input, out, |x| (x & 1).ne(0)), &odd_then_even)?;
     let odd_count =
         |_: &mut Buffer<u32>, count| assert_eq!(count, (0..len).into_par_iter().filter(|&i| is_odd(i)).count());
     measure(names[4], &|_| count_if(res, &input, |x| (x & 1).ne(0)), &odd_count)?;
@@ -86,10 +91,14 @@ fn remove_rows(res: &Resources, len: usize) -> Result<()> {
 
     reset(&mut table)?;
     (table.2, table.3) = (copy()?, copy()?);
-    remove_if(res, (&mut table.0, &mut table.1, &mut table.2, &mut table.3), |(a, b, ..)| a.eq(0) & b.eq(0))?;
+    let counted = Resources::new(&res.device().with_memory_limit(usize::MAX))?;
+    remove_if(&counted, (&mut table.0, &mut table.1, &mut table.2, &mut table.3), |(a, b, ..)| a.eq(0) & b.eq(0))?;
+    let (scratch, data) = (counted.device().peak_bytes(), 12 * len);
+    assert!(scratch <= data / 100, "{scratch} bytes of scratch is over 1% of the data's {data}");
     let keep = |i: usize| a[i] != 0 || b[i] != 0;
     [(&table.0, &a), (&table.1, &b)].into_iter().for_each(|(found, input)| check(res, found, input, keep));
     [&table.2, &table.3].into_iter().for_each(|found| check(res, found, &c, keep));
     report(name, len, milliseconds);
+    println!("  scratch: {scratch} bytes, {:.3}% of the data", 100.0 * scratch as f64 / data as f64);
     Ok(())
 }

@@ -185,6 +185,12 @@ fn moves(b: &mut Bench, n: usize) -> Result<()> {
             b.measure((name, n, 12 * n), run, |b, ()| b.follows(n, |row, _, word| word == b.host[index(row, n)]))?;
         }
     }
+    let few = Buffer::from_host(&b.res, &random(n, |word| word as u32 % 4))?;
+    b.measure(
+        ("scatter u32, all to 4 rows", n, 8 * n),
+        |res, words, out| scatter_into(res, words, few.view(), out, OutOfRange::Null),
+        |b, ()| Ok(Some(b.last(1)?) == (0..n).rfind(|&i| mixed(i).is_multiple_of(4)).map(|i| b.host[i])),
+    )?;
     let mut keys = random(1 << 20, |word| (word >> 32) as u32);
     keys.par_sort_unstable();
     let sorted = Buffer::from_host(&b.res, &keys)?;

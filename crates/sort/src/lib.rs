@@ -1,18 +1,31 @@
-//! Scan, radix sort and top-k on a GPU or CPU.
+//! Sorting, top-k, scans, reductions and compaction of columns, on a GPU or CPU.
 //!
-//! Every operation runs on the device of its [`Resources`], gives the same result on each, and does not wait for a GPU.
+//! Every operation runs on the device of its [`Resources`]. Sorts and compactions are stable, and results never depend
+//! on timing or on the number of threads. An operation that waits for the GPU says so.
 //!
 //! ```
-//! use warpline_sort::{Buffer, Device, Resources, SortOptions, sort_keys};
+//! use warpline_sort::{Buffer, Device, Resources, SortOptions, remove_if, sort_pairs};
 //!
 //! let res = Resources::new(&Device::from_env()?)?;
-//! let mut keys = Buffer::from_host(&res, &[7u32, 2, 5])?;
-//! sort_keys(&res, keys.view_mut(), &SortOptions::new())?;
-//! assert_eq!(keys.to_vec(&res)?, [2, 5, 7]);
+//! let mut scores = Buffer::from_host(&res, &[0.7f32, 0.1, 0.9])?;
+//! let mut ids = Buffer::from_host(&res, &[10u64, 11, 12])?;
+//! remove_if(&res, (&mut scores, &mut ids), |(score, _)| score.lt(0.5))?;
+//! sort_pairs(&res, scores.view_mut(), ids.view_mut(), &SortOptions::new().descending())?;
+//! assert_eq!(ids.to_vec(&res)?, [12, 10]);
 //! # Ok::<(), warpline_sort::Error>(())
 //! ```
-
-#![allow(unused_imports, dead_code, unused_macros)]
+//!
+//! | To | See |
+//! |---|---|
+//! | Hold data with nulls | [`Column`], [`AnyColumn`], [`Bitmap`] |
+//! | Sort | [`sort_keys`], [`sort_pairs`], [`sort_order`], [`table_order`] |
+//! | Sort each segment or list | [`segmented_sort_keys`], [`segmented_sort_pairs`], [`sort_lists`] |
+//! | Find the best `k` | [`top_k()`], [`segmented_top_k`] |
+//! | Scan and reduce | [`scan()`], [`reduce()`], [`reduce_segments`], [`argmin`] |
+//! | Group, count and search | [`Runs`], [`histogram`], [`lower_bounds`] |
+//! | Filter | [`copy_if`], [`remove_if`], [`select`], [`partition`], [`unique`] |
+//! | Compute a column | [`evaluate`], [`Term`], [`Expr`] |
+//! | Move rows by position | [`gather()`], [`scatter`] |
 
 mod columns;
 mod compact;
@@ -57,7 +70,6 @@ pub fn kernels() -> Vec<&'static dyn AnyKernel> {
     [
         columns::KERNELS,
         compact::KERNELS,
-        expr::KERNELS,
         gather::KERNELS,
         offsets::KERNELS,
         radix::KERNELS,

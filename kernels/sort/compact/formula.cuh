@@ -15,7 +15,7 @@ struct Nullable {
 // One row of a staged tile.
 struct Row {
   const Tile& tile;
-  u32 row;
+  i32 row;
 
   template <typename T>
   __device__ T load(u32 strip) const { return tile.value<T>(tile.p.strips.at[strip], row); }
@@ -37,9 +37,9 @@ template <typename Steps>
 struct Formula {
   static constexpr u32 kUnroll = Steps::kUnroll;
 
-  __device__ static auto at(const Tile& tile, u32 row) { return Steps::at(expr::Row{tile, row}); }
+  __device__ static auto at(const Tile& tile, i32 row) { return Steps::at(expr::Row{tile, row}); }
 
   __device__ static u32 flags(const Tile& tile) {
-    return tile.flags<kUnroll>([&](u32 row) { return at(tile, row).value; });
+    return tile.flags<kUnroll>([&](i32 row) { return at(tile, row).value; });
   }
 };

@@ -9,7 +9,7 @@ struct Move {
   u32 count;
   u64 place;
 
-  __device__ void write(const Strip& strip) const {
+  __device__ void write(const Strip strip) const {
     if (strip.width == 0) return write_bits(strip);
     const u32 alignment = strip.width | misalignment(strip.from) | misalignment(strip.to);
     if (alignment % 2) return write_values<u8>(strip);
@@ -25,19 +25,27 @@ struct Move {
     const Unit* from = reinterpret_cast<const Unit*>(tile.staged(strip));
     const u32 units = strip.width / sizeof(Unit);
     Unit* to = reinterpret_cast<Unit*>(strip.to) + place * units;
-    // Each warp's store starts at a multiple of 32 units, so that it fills whole sectors.
-    u32 i = threadIdx.x - u32(place * units) % kWarp;
-    if (i >= kThreads) i += kThreads;
-    if (units == 1) {
-#pragma unroll 4
-      for (; i < count; i += kThreads) to[i] = from[list[i]];
-      return;
-    }
+    if (units == 1) return write_units<4>(to, count, [&](i32 i) { return from[list[i]]; });
     const u32 reciprocal = ~0u / units + 1;
-#pragma unroll 2
-    for (; i < count * units; i += kThreads) {
+    write_units<2>(to, count * units, [&](i32 i) {
       const u32 value = __umulhi(i, reciprocal);
-      to[i] = from[(list[value] - value) * units + i];
+      return from[(list[value] - value) * units + i];
+    });
+  }
+
+  // Each warp's store starts at a multiple of 32 units, so that it fills whole sectors.
+  template <i32 kBatch, typename Unit, typename Read>
+  __device__ static void write_units(Unit* to, i32 units, Read read) {
+    const u32 lead = u32(reinterpret_cast<u64>(to) / sizeof(Unit)) % kWarp;
+#pragma unroll 1
+    for (i32 i = (threadIdx.x - lead) % kThreads; i < units; i += kBatch * i32(kThreads)) {
+      Unit batch[kBatch];
+#pragma unroll
+      for (i32 k = 0; k < kBatch; ++k) batch[k] = read(min(i + k * i32(kThreads), units - 1));
+#pragma unroll
+      for (i32 k = 0; k < kBatch; ++k) {
+        if (i + k * i32(kThreads) < units) to[i + k * i32(kThreads)] = batch[k];
+      }
     }
   }
 

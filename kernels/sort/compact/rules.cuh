@@ -12,8 +12,8 @@ struct Stencil {
     u32 flags = ~0u;
     for (u32 i = 0; i < tile.p.rule_strips; ++i) {
       const Strip& strip = tile.p.strips.at[i];
-      flags &= strip.width ? tile.flags([&](u32 row) { return tile.value<u8>(strip, row) != 0; })
-                           : tile.flags([&](u32 row) { return tile.bit(strip, row); });
+      flags &= strip.width ? tile.flags([&](i32 row) { return tile.value<u8>(strip, row) != 0; })
+                           : tile.flags([&](i32 row) { return tile.bit(strip, row); });
     }
     return flags;
   }
@@ -22,7 +22,7 @@ struct Stencil {
   __device__ static u32 of_pieces(const Tile& tile) {
     const u64 whole = tile.first / tile.p.pieces;
     const u32 piece = u32(tile.first % tile.p.pieces);
-    return tile.flags([&](u32 row) { return bit_at(tile.p.row_mask, 0, whole + (piece + row) / tile.p.pieces); });
+    return tile.flags([&](i32 row) { return bit_at(tile.p.row_mask, 0, whole + (piece + row) / tile.p.pieces); });
   }
 };
 
@@ -39,8 +39,8 @@ struct Changed {
                                      : changes<u64>(tile, keys);
       if (i + 1 < tile.p.rule_strips && tile.p.strips.at[i + 1].width == 0) {
         const Strip& validity = tile.p.strips.at[++i];
-        const u32 valid = tile.flags([&](u32 row) { return tile.bit(validity, row); });
-        const u32 was_valid = tile.flags([&](u32 row) {
+        const u32 valid = tile.flags([&](i32 row) { return tile.bit(validity, row); });
+        const u32 was_valid = tile.flags([&](i32 row) {
           return row ? tile.bit(validity, row - 1) : tile.first && bit_at(validity.from, validity.code, tile.first - 1);
         });
         differ = (differ & valid) | (valid ^ was_valid);
@@ -55,9 +55,9 @@ struct Changed {
     const KeyOrder<Bits> order(keys.code);
     const Bits* staged = reinterpret_cast<const Bits*>(tile.staged(keys));
     const Bits edge = threadIdx.x == 0 && tile.first ? reinterpret_cast<const Bits*>(tile.source(keys))[-1] : Bits(0);
-    const auto before = [&](u32 row) { return row ? staged[row - 1] : edge; };
-    if (order.only_flips()) return tile.flags([&](u32 row) { return staged[row] != before(row); });
-    return tile.flags([&](u32 row) { return order.rank(staged[row]) != order.rank(before(row)); });
+    const auto before = [&](i32 row) { return row ? staged[row - 1] : edge; };
+    if (order.only_flips()) return tile.flags([&](i32 row) { return staged[row] != before(row); });
+    return tile.flags([&](i32 row) { return order.rank(staged[row]) != order.rank(before(row)); });
   }
 };
 

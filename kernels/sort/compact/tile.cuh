@@ -7,6 +7,7 @@
 constexpr u32 kThreads = 256;
 constexpr u32 kWarps = kThreads / kWarp;
 constexpr u32 kVector = 16;
+constexpr u32 kLine = 128;
 
 using Strip = TileParams::Strips::Strip;
 
@@ -16,43 +17,51 @@ __device__ inline u32 misalignment(const void* pointer) { return u32(reinterpret
 __device__ inline void start_copy(u8* shared, const u8* global, u32 bytes) {
   const u32 head = min(bytes, (kVector - misalignment(global)) % kVector);
   const u32 tail = bytes - (bytes - head) % kVector;
-#pragma unroll 4
-  for (u32 at = head + threadIdx.x * kVector; at < tail; at += kThreads * kVector) copy_async_16(shared + at, global + at);
+#pragma unroll 1
+  for (i32 at = head + threadIdx.x * kVector; at < i32(tail); at += kThreads * kVector) copy_async_16(shared + at, global + at);
   if (threadIdx.x < head + bytes - tail) {
     const u32 at = threadIdx.x < head ? threadIdx.x : tail + threadIdx.x - head;
     shared[at] = global[at];
   }
 }
 
-// Each warp has a run of the rows, and its lanes take them in turn: a thread has up to 32, its items.
+// How a tile's rows are dealt to its threads. Each gets up to 32, its items.
+enum class Deal {
+  kInTurn,  // Each warp has a run of rows, and its lanes take them in turn.
+  kInRuns,  // Each thread has a run of rows. An odd number of items spreads the runs over the banks.
+};
+
 struct Tile {
   const TileParams& p;
   u8* shared;
   u64 first;
   u32 rows;
   u32 items;
+  i32 start, step;  // Of this thread's rows. Signed, so that the compiler may fold them into addresses.
 
-  __device__ Tile(const TileParams& p, void* shared, u64 number)
+  __device__ Tile(const TileParams& p, void* shared, u64 number, Deal deal)
       : p(p),
         shared(static_cast<u8*>(shared)),
         first(number * p.tile_rows),
         rows(u32(min(p.rows - first, u64(p.tile_rows)))),
-        items((rows + kThreads - 1) / kThreads) {}
+        items((rows + kThreads - 1) / kThreads),
+        start(deal == Deal::kInRuns ? threadIdx.x * items : warp_in_block() * items * kWarp + lane_id()),
+        step(deal == Deal::kInRuns ? 1 : kWarp) {}
 
-  __device__ u32 row(u32 item) const { return (warp_in_block() * items + item) * kWarp + lane_id(); }
+  __device__ i32 row(i32 item) const { return start + item * step; }
 
   // How many of this thread's items are rows of the tile.
-  __device__ u32 own_items() const { return row(0) < rows ? min(items, (rows - row(0) + kWarp - 1) / kWarp) : 0; }
+  __device__ u32 own_items() const { return min(items, u32(max(i32(rows) - start + step - 1, 0)) / step); }
 
   // Where the tile starts in global memory.
   __device__ const u8* source(const Strip& strip) const {
-    return (strip.from ? strip.from : strip.to) + (strip.width ? first * strip.width : first / 8);
+    return (strip.from ? strip.from : strip.to) + first / 8 * max(8u * strip.width, 1u);
   }
 
   __device__ u8* staged(const Strip& strip) const { return shared + strip.offset + misalignment(source(strip)); }
 
   template <typename T>
-  __device__ T value(const Strip& strip, u32 row) const {
+  __device__ T value(const Strip& strip, i32 row) const {
     return reinterpret_cast<const T*>(staged(strip))[row];
   }
 
@@ -60,11 +69,23 @@ struct Tile {
     return staged(strip)[(row + strip.code) / 8] >> (row + strip.code) % 8 & 1;
   }
 
+  __device__ u32 bytes(const Strip& strip) const { return strip.width ? rows * strip.width : (rows + strip.code + 7) / 8; }
+
+  // Whole block. Starts the rows on their way to the L2 cache.
+  __device__ void prefetch_rows() const {
+    for (u32 i = warp_in_block(); i < p.strip_count; i += kWarps) {
+      const Strip strip = p.strips.at[i];
+      const u8 *line = source(strip) + lane_id() * kLine, *end = source(strip) + bytes(strip);
+#pragma unroll 1
+      for (; line < end; line += kWarp * kLine) prefetch(line);
+    }
+  }
+
   // Whole block. It ends with a barrier, after which the block has finished reading its rows from global memory.
   __device__ void stage() const {
     for (u32 i = 0; i < p.strip_count; ++i) {
-      const Strip& strip = p.strips.at[i];
-      start_copy(staged(strip), source(strip), strip.width ? rows * strip.width : (rows + strip.code + 7) / 8);
+      const Strip strip = p.strips.at[i];
+      start_copy(staged(strip), source(strip), bytes(strip));
     }
     commit_copies();
     wait_for_copies<0>();
@@ -74,23 +95,22 @@ struct Tile {
   // A bit for each of this thread's items, set where `test(row)` holds.
   template <u32 kUnroll = 4, typename Test>
   __device__ u32 flags(Test test) const {
-    const u32 own = own_items();
     u32 flags = 0;
 #pragma unroll kUnroll
-    for (u32 item = 0; item < own; ++item) flags |= u32(test(row(item))) << item;
+    for (i32 item = own_items(); item > 0; --item) flags += flags + u32(test(row(item - 1)));
     return flags;
   }
 
   __device__ u32 all_flags() const { return u32((u64(1) << own_items()) - 1); }
 
-  // Whole warp. Writes its flags as the words of a bitmap of all rows.
+  // Whole warp, dealt in turn. Writes its flags as the words of a bitmap of all rows.
   __device__ void store_flags(u32* words, u32 flags) const {
     u32 word = 0;
     for (u32 item = 0; item < items; ++item) {
       const u32 votes = ballot(flags >> item & 1);
       if (lane_id() == item) word = votes;
     }
-    const u32 start = row(lane_id()) - lane_id();
-    if (lane_id() < items && start < rows) words[(first + start) / kWarp] = word;
+    const u32 word_row = row(lane_id()) - lane_id();
+    if (lane_id() < items && word_row < rows) words[(first + word_row) / kWarp] = word;
   }
 };

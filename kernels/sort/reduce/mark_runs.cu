@@ -1,7 +1,7 @@
 // mark_runs: sets a bit of `starts` for the first row and for each that differs from the one before, and counts them.
 // With `adds`, the bits that other columns set are kept. Each warp owns 32 words and one count.
 #include "sort/reduce/keys.cuh"
-#include "sort/scan/bit_runs.cuh"
+#include "sort/columns/bit_runs.cuh"
 
 // Whole warp. Lane w receives the bits of word w, as if no row were null.
 template <typename Bits>

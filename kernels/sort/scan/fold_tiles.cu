@@ -2,9 +2,9 @@
 // A thread folds its run of rows, the block learns what comes before each run, and the thread scans its run from there.
 // Needs `states` zeroed: the ticket, then the tree of spans.cuh, which gives the ordering and progress between blocks.
 // Within a block, barriers part the steps. `out_validity` starts zeroed, and is written by atomic OR.
-#include "common/look_back.cuh"
+#include "common/ticket.cuh"
 #include "sort/offsets/offsets.cuh"
-#include "sort/scan/bit_runs.cuh"
+#include "sort/columns/bit_runs.cuh"
 #include "sort/scan/spans.cuh"
 #include "sort/scan/staging.cuh"
 
@@ -51,6 +51,14 @@ __device__ inline Tile locate(const FoldTilesParams& p, u64 tile) {
   const u64* cut = p.cuts + 2 * tile;
   const u64 origin = cut[0] / kWarp * kWarp;
   return {origin, cut[1], u32(cut[0] - origin), u32(cut[2] - origin), u32(cut[3] - cut[1])};
+}
+
+// A block waits for the slowest load of all the tiles before it, and loads that hit the L2 cache are all quick.
+__device__ inline void prefetch_tile(const FoldTilesParams& p, u32 number) {
+  if (number >= gridDim.x) return;
+  const Tile tile = locate(p, number);
+  const u32 at = threadIdx.x * kRun * sizeof(Word);
+  if (at < tile.end * p.width) prefetch(p.values + tile.origin * p.width + at);
 }
 
 // One thread's rows, with a bit for each.
@@ -141,6 +149,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) fold_tiles(const F
   const Tile tile = locate(p, tree.tile);
 
   s.rows.load(p.values + tile.origin * p.width, tile.end, codec);
+  prefetch_tile(p, tree.tile + p.tiles_ahead);
   const i32 first = threadIdx.x * kRun;
   const u32 count = min(max(i32(tile.end) - first, 0), i32(kRun));
   const u32 valid = bit_run(p.validity, p.first_bit + tile.origin + first, count) & ~low_bits(i32(tile.begin) - first);

@@ -1,7 +1,6 @@
 //! Runs of equal keys, histograms and searches of sorted keys.
 
-use super::columns::{BITMAP, ORDER};
-use super::scan::BIT_RUNS;
+use super::columns::{BIT_RUNS, BITMAP, ORDER};
 use crate::common::{PTX, SCAN, WARP};
 
 sources! {

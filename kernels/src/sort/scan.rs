@@ -1,15 +1,13 @@
 //! Scans, and the reductions that share their kernel.
 
-use super::columns::ORDER;
+use super::columns::{BIT_RUNS, ORDER};
 use super::offsets::OFFSETS;
-use crate::common::{LOOK_BACK, PTX, WARP};
+use crate::common::{PTX, TICKET, WARP};
 
 sources! {
     FOLDS = "sort/scan/folds.cuh", [ORDER];
     SPANS = "sort/scan/spans.cuh", [FOLDS, PTX, WARP];
     STAGING = "sort/scan/staging.cuh", [PTX, WARP];
-    BIT_RUNS = "sort/scan/bit_runs.cuh", [WARP];
-    FOLD_TILES = "sort/scan/fold_tiles.cu", [BIT_RUNS, LOOK_BACK, OFFSETS, SPANS, STAGING];
+    FOLD_TILES = "sort/scan/fold_tiles.cu", [BIT_RUNS, OFFSETS, SPANS, STAGING, TICKET];
     CUT_TILES = "sort/scan/cut_tiles.cu", [OFFSETS, WARP];
-    COPY_BITS = "sort/scan/copy_bits.cu", [BIT_RUNS];
 }

@@ -28,6 +28,11 @@ impl<'a> AnyColumn<'a> {
         self.bytes.is_empty()
     }
 
+    /// Which rows are not null.
+    pub fn validity(self) -> Option<Bitmap<'a>> {
+        self.validity
+    }
+
     /// The same column with its type, or an error if it has another.
     pub fn typed<T: Element>(self) -> Result<Column<'a, T>> {
         check_type::<T>(self.data_type)?;
@@ -56,6 +61,12 @@ impl<'a, T: Element> From<&'a Buffer<T>> for AnyColumn<'a> {
 impl<'a, T: Element> From<&'a ColumnBuffer<T>> for AnyColumn<'a> {
     fn from(column: &'a ColumnBuffer<T>) -> Self {
         column.view().into()
+    }
+}
+
+impl<'a> From<&'a AnyColumnBuffer> for AnyColumn<'a> {
+    fn from(column: &'a AnyColumnBuffer) -> Self {
+        column.view()
     }
 }
 

@@ -38,6 +38,15 @@ pub trait Element: Plain + sealed::Sealed {
     const TYPE: DataType;
 }
 
+/// An integer or a float: any [`Element`] but [`Bool`].
+pub trait Number: Element {}
+
+macro_rules! numbers {
+    ($($type:ty)*) => {$(impl Number for $type {})*};
+}
+
+numbers!(u8 u16 u32 u64 i8 i16 i32 i64 f16 bf16 f32 f64);
+
 mod sealed {
     pub trait Sealed {}
 }

@@ -12,8 +12,9 @@ pub use bitmap::{Bitmap, BitmapBuffer};
 pub(crate) use bitmap::{HostBits, pack_word};
 pub use column::{Column, ColumnBuffer};
 pub(crate) use element::{Bits, by_width};
-pub use element::{Bool, DataType, Element};
+pub use element::{Bool, DataType, Element, Number};
 pub(crate) use order::KeyOrder;
 pub use order::SortOptions;
+pub(crate) use packing::pack_bits;
 
-pub(crate) static KERNELS: crate::Kernels = &[&packing::PACK_BITS, &packing::UNPACK_BITS];
+pub(crate) static KERNELS: crate::Kernels = &[&packing::COPY_BITS, &packing::PACK_BITS, &packing::UNPACK_BITS];

@@ -1,7 +1,7 @@
-//! Booleans as bits and as bytes.
+//! Booleans as bits and as bytes, and bits moved to the start of a word.
 
 use rayon::prelude::*;
-use warpline_device::{Backend, In, Kernel, Out, kernel_params};
+use warpline_device::{Backend, Cpu, In, Kernel, Out, kernel_params};
 use warpline_kernels::sort::columns as source;
 
 use super::{Bitmap, BitmapBuffer, Bool, pack_word};
@@ -24,11 +24,31 @@ kernel_params! {
     }
 }
 
+kernel_params! {
+    pub(super) struct CopyBitsParams<'a> {
+        bits: In<'a, u8>,
+        words: Out<'a, u32>,
+        len: u64,
+        first_bit: u32,
+    }
+}
+
+pub(super) static COPY_BITS: Kernel<CopyBitsParams<'static>> = Kernel::new(&source::COPY_BITS, "copy_bits");
 pub(super) static PACK_BITS: Kernel<PackBitsParams<'static>> = Kernel::new(&source::PACK_BITS, "pack_bits");
 pub(super) static UNPACK_BITS: Kernel<UnpackBitsParams<'static>> = Kernel::new(&source::UNPACK_BITS, "unpack_bits");
 
 impl BitmapBuffer {
     /// A bit for each boolean.
+    ///
+    /// ```
+    /// # use warpline_sort::{BitmapBuffer, Bool, Buffer, Device, Resources};
+    /// # let res = Resources::new(&Device::from_env()?)?;
+    /// let booleans = [true, false, true].map(Bool::from);
+    /// let bits = BitmapBuffer::pack(&res, Buffer::from_host(&res, &booleans)?.view())?;
+    /// assert_eq!(bits.bytes().to_vec(&res)?, [0b101]);
+    /// assert_eq!(bits.view().slice(1..).unpack(&res)?.to_vec(&res)?, booleans[1..]);
+    /// # Ok::<(), warpline_sort::Error>(())
+    /// ```
     pub fn pack(res: &Resources, booleans: View<'_, Bool>) -> Result<Self> {
         let len = booleans.len();
         let mut bits = Self::scratch(res, len)?;
@@ -52,6 +72,25 @@ impl BitmapBuffer {
 }
 
 impl Bitmap<'_> {
+    /// A copy that starts at bit 0.
+    pub fn to_buffer(self, res: &Resources) -> Result<BitmapBuffer> {
+        let len = self.len();
+        let mut copy = BitmapBuffer::scratch(res, len)?;
+        match res.backend() {
+            Backend::Cpu(cpu) => {
+                let bits = Self::host(Some(self), cpu)?;
+                pack_bits(cpu, copy.words_mut().host_mut(cpu)?, len, |i| bits.get(i));
+            }
+            Backend::Cuda(gpu) => {
+                let (bits, first_bit) = Self::read(Some(self), gpu)?;
+                let params = CopyBitsParams { bits, words: copy.words_mut().write(gpu)?, len: len as u64, first_bit };
+                // SAFETY: The bitmap holds `len` bits from `first_bit` on, and each thread writes its own word of them.
+                unsafe { gpu.launch(&COPY_BITS, 0, thread_for_each(len.div_ceil(32)), params) }?;
+            }
+        }
+        Ok(copy)
+    }
+
     /// A boolean for each bit.
     pub fn unpack(self, res: &Resources) -> Result<Buffer<Bool>> {
         let mut booleans = Buffer::<Bool>::scratch(res, self.len())?;
@@ -70,4 +109,10 @@ impl Bitmap<'_> {
         }
         Ok(booleans)
     }
+}
+
+/// Fills `words` with `len` bits.
+pub(crate) fn pack_bits(cpu: &Cpu, words: &mut [u32], len: usize, bit: impl Fn(usize) -> bool + Sync) {
+    let pack_one = |(at, word): (usize, &mut u32)| *word = pack_word((at * 32..len.min(at * 32 + 32)).map(&bit));
+    cpu.install(|| words.par_iter_mut().enumerate().for_each(pack_one));
 }

@@ -16,8 +16,5 @@ mod tree;
 pub(crate) use interpret::Interpreter;
 pub(crate) use lower::Field;
 pub(crate) use program::Program;
-pub use term::{Formula, Integral, Logical, Numeric, Predicate, Term};
+pub use term::{Formula, Integral, Logical, Predicate, Term};
 pub use tree::Expr;
-
-/// The kernels that run expressions are compaction's.
-pub(crate) static KERNELS: crate::Kernels = &[];

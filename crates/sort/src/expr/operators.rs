@@ -3,7 +3,7 @@
 use std::ops;
 
 use super::tree::Operator;
-use crate::{Bool, Element, Expr, Integral, Logical, Numeric, Term};
+use crate::{Bool, Element, Expr, Integral, Logical, Number, Term};
 
 /// Each line gives a method, its operator, the types that have it and the type of its result.
 macro_rules! methods {
@@ -47,7 +47,7 @@ methods! {
     /// The greater of the two, or the first NaN. Of two that are equal, the first.
     max(other) = Max, Element -> T;
     /// The magnitude. That of the least signed integer wraps to itself.
-    abs() = Abs, Numeric -> T;
+    abs() = Abs, Number -> T;
     /// The quotient rounded down, as NumPy's `//` gives it.
     floor_div(divisor) = FloorDiv, Integral -> T;
     /// The remainder with the divisor's sign, as NumPy's `%` gives it.
@@ -84,12 +84,12 @@ macro_rules! operators {
 }
 
 operators! {
-    Add::add(other: R), Numeric;
-    Sub::sub(other: R), Numeric;
-    Mul::mul(other: R), Numeric;
-    Div::div(other: R), Numeric;
-    Rem::rem(other: R), Numeric;
-    Neg::neg(), Numeric;
+    Add::add(other: R), Number;
+    Sub::sub(other: R), Number;
+    Mul::mul(other: R), Number;
+    Div::div(other: R), Number;
+    Rem::rem(other: R), Number;
+    Neg::neg(), Number;
     BitAnd::bitand(other: R), Logical;
     BitOr::bitor(other: R), Logical;
     BitXor::bitxor(other: R), Logical;

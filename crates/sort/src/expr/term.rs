@@ -2,9 +2,7 @@
 
 use std::marker::PhantomData;
 
-use half::{bf16, f16};
-
-use crate::{AnyColumnBuffer, Bool, ColumnBuffer, Element, Expr};
+use crate::{AnyColumnBuffer, Bool, ColumnBuffer, Element, Expr, Number};
 
 /// An [`Expr`] of type `T`. An operation's closure is lent one for each column, and builds its answer from them.
 ///
@@ -81,20 +79,16 @@ impl<T: Element> From<Term<T>> for Expr {
     }
 }
 
-/// An integer or a float: an [`Element`] with arithmetic.
-pub trait Numeric: Element {}
-
 /// An integer or [`Bool`]: an [`Element`] with `&`, `|`, `^` and `!`.
 pub trait Logical: Element {}
 
 /// An integer.
-pub trait Integral: Numeric + Logical {}
+pub trait Integral: Number + Logical {}
 
 macro_rules! implement {
     ($trait:ident for $($type:ty)*) => {$(impl $trait for $type {})*};
 }
 
-implement!(Numeric for u8 u16 u32 u64 i8 i16 i32 i64 f16 bf16 f32 f64);
 implement!(Logical for u8 u16 u32 u64 i8 i16 i32 i64 Bool);
 implement!(Integral for u8 u16 u32 u64 i8 i16 i32 i64);
 

@@ -5,7 +5,7 @@ use rayon::prelude::*;
 use warpline_device::Cpu;
 
 use super::indices::Indices;
-use crate::{Bitmap, Result, View, ViewMut, pack_word};
+use crate::{Bitmap, Result, View, ViewMut, pack_bits};
 
 const CHUNK_ROWS: usize = 1 << 13;
 
@@ -76,10 +76,4 @@ pub(super) fn scatter_bits(
         *word = *word & !(1 << bit) | u32::from(bits.get(i)) << bit;
     }
     Ok(())
-}
-
-/// Fills `words` with `len` bits.
-pub(crate) fn pack_bits(cpu: &Cpu, words: &mut [u32], len: usize, bit: impl Fn(usize) -> bool + Sync) {
-    let pack_one = |(at, word): (usize, &mut u32)| *word = pack_word((at * 32..len.min(at * 32 + 32)).map(&bit));
-    cpu.install(|| words.par_iter_mut().enumerate().for_each(pack_one));
 }

@@ -52,7 +52,8 @@ kernel_params! {
 pub(super) static MOVE_ROWS: Kernel<MoveRowsParams<'static>> =
     Kernel::new(&source::MOVE_ROWS, "move_rows").with_variants(&[&[("THREADS", "256"), ("ITEMS", "4")]]);
 pub(super) static GATHER_BITS: Kernel<GatherBitsParams<'static>> = Kernel::new(&source::GATHER_BITS, "gather_bits");
-pub(super) static CLAIM_ROWS: Kernel<ClaimRowsParams<'static>> = Kernel::new(&source::CLAIM_ROWS, "claim_rows");
+pub(super) static CLAIM_ROWS: Kernel<ClaimRowsParams<'static>> =
+    Kernel::new(&source::CLAIM_ROWS, "claim_rows").with_variants(&[&[("THREADS", "256"), ("ITEMS", "4")]]);
 
 /// Which way rows move, and what becomes of a row whose index is out of range.
 #[derive(Clone, Copy)]
@@ -130,7 +131,7 @@ impl Winners {
             let winners = words.view_mut().cast().write(gpu)?;
             let params = ClaimRowsParams { indices, winners, len, limit, width, winner_width, resets };
             // SAFETY: There is a winner of that width for each row below `limit`, and it is accessed atomically.
-            unsafe { gpu.launch(&CLAIM_ROWS, 0, thread_for_each(sources), params) }?;
+            unsafe { gpu.launch(&CLAIM_ROWS, 0, Tiling::new(&CLAIM_ROWS, 0, sources).grid(), params) }?;
         }
         Ok(Self { words, sources })
     }

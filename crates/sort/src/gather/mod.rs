@@ -11,7 +11,6 @@ use crate::{
     AnyColumn, AnyColumnBuffer, Bitmap, BitmapBuffer, Buffer, Column, ColumnBuffer, Error, Plain, Position, Resources,
     Result, View, ViewMut, by_width, check_len,
 };
-pub(crate) use cpu::pack_bits;
 use indices::Indices;
 pub use indices::OutOfRange;
 pub use scatter::{scatter, scatter_into, scatter_unchecked_into};

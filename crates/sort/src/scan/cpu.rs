@@ -8,7 +8,7 @@ use warpline_device::Cpu;
 
 use super::folds::{Extreme, ExtremeRow, FloatSum, Fold, IntegerSum};
 use super::job::{Job, Operator, Output};
-use crate::{Bitmap, Bits, DataType, HostBits, HostOffsets, Result, ViewMut, by_width};
+use crate::{Bitmap, Bits, DataType, HostBits, HostOffsets, Result, ViewMut, by_width, pack_bits};
 
 const CHUNK: usize = 1 << 14;
 
@@ -49,7 +49,7 @@ fn run_fold<F: Fold>(cpu: &Cpu, job: &Job, fold: F, out: ViewMut<u8>, validity: 
 
 fn mark_segments_with_values(cpu: &Cpu, valid: HostBits, offsets: HostOffsets, segments: usize, words: &mut [u32]) {
     let has_value = |segment| offsets.segment(segment).any(|row| valid.get(row));
-    crate::gather::pack_bits(cpu, words, segments, has_value);
+    pack_bits(cpu, words, segments, has_value);
 }
 
 struct Rows<'a, F: Fold> {

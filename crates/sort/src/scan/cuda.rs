@@ -24,6 +24,7 @@ kernel_params! {
         order: u32,
         bump: u32,
         output: u32,
+        tiles_ahead: u32,
     }
 }
 
@@ -112,6 +113,7 @@ pub(super) unsafe fn run(
         order: order.code() + (spare_bits << 8),
         bump,
         output: job.output as u32,
+        tiles_ahead: gpu.multiprocessors() as u32,
     };
     // SAFETY: The offsets fit the values, and no tile has more rows than slots. `states` is zeroed, and holds the
     // ticket and the tree. The caller vouches for the outputs.

@@ -4,15 +4,14 @@ mod cpu;
 mod cuda;
 mod folds;
 mod job;
-mod number;
-mod validity;
 
-use crate::{AnyColumn, Buffer, Column, ColumnBuffer, Element, Offsets, Resources, Result, View, ViewMut, check_len};
+use crate::{
+    AnyColumn, Buffer, Column, ColumnBuffer, Element, Number, Offsets, Resources, Result, View, ViewMut, check_len,
+};
 pub use job::Operator;
 pub(crate) use job::{Job, Output};
-pub use number::Number;
 
-pub(crate) static KERNELS: crate::Kernels = &[&cuda::FOLD_TILES, &cuda::CUT_TILES, &validity::COPY_BITS];
+pub(crate) static KERNELS: crate::Kernels = &[&cuda::FOLD_TILES, &cuda::CUT_TILES];
 
 /// Which scan to make.
 #[derive(Clone, Copy, Debug)]
@@ -65,7 +64,7 @@ pub fn scan<'a, T: Element>(
     let values = values.into();
     let mut out = Buffer::scratch(res, values.len())?;
     scan_into(res, values, out.view_mut(), options)?;
-    let validity = values.validity.map(|bits| validity::copy_bits(res, bits)).transpose()?;
+    let validity = values.validity.map(|bits| bits.to_buffer(res)).transpose()?;
     Ok(ColumnBuffer { values: out, validity })
 }
 

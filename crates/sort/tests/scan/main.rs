@@ -1,5 +1,6 @@
-//! Scans, reductions, gathers and scatters against plain loops.
+//! Columns, scans, reductions, gathers and scatters against plain loops.
 
+mod columns;
 #[allow(dead_code)] // The test binaries share it, and each uses a part.
 #[path = "../common/mod.rs"]
 mod common;

@@ -40,7 +40,7 @@ impl<'a> Launch<'a> {
         let widths = Vec::from_iter(strips.iter().map(|strip| usize::from(strip.width)));
         let tiles = Tiles::new(res.gpu()?, rows, &widths, std::ptr::eq(kernel, &COMPACT));
         let mut params = TileParams::new(rows);
-        params.tile_rows = tiles.rows_each as u32;
+        (params.tile_rows, params.tiles_ahead) = (tiles.rows_each as u32, res.gpu()?.multiprocessors() as u32);
         (params.strip_count, params.rule_strips) = (strips.len() as u32, rule_strips as u32);
         for (i, (mut strip, &offset)) in strips.into_iter().zip(&tiles.offsets).enumerate() {
             strip.offset = offset;

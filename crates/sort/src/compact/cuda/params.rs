@@ -15,6 +15,8 @@ kernel_params! {
         rows: u64,
         /// A multiple of 32, and at most 32 for each thread.
         tile_rows: u32,
+        /// How far ahead of its own a block prefetches a tile.
+        tiles_ahead: u32,
         strip_count: u32,
         /// How many of the first strips the rule reads.
         rule_strips: u32,
@@ -96,6 +98,7 @@ impl TileParams<'_> {
         Self {
             rows: rows as u64,
             tile_rows: 0,
+            tiles_ahead: 0,
             strip_count: 0,
             rule_strips: 0,
             invert: 0,

@@ -14,7 +14,7 @@ use crate::{BitmapBuffer, Buffer, Resources, Result};
 const PASS_BYTES: usize = 128;
 const PASS_STRIPS: usize = 32;
 
-/// The count and the ticket come before the tiles' words.
+/// The count and the ticket come before the words of the tiles, and of their groups of 32.
 const STATE_HEADER: usize = 2;
 
 pub(in crate::compact) fn compact(
@@ -77,14 +77,14 @@ fn in_passes(res: &Resources, gpu: &Gpu, table: Table<'_>, rule: &Rule<'_>, keep
 /// Returns the last launch's states. They are allocated before the first launch changes anything.
 fn run(res: &Resources, gpu: &Gpu, launches: Vec<Launch<'_>>, keep: Keep) -> Result<Buffer<u64>> {
     let tiles = launches.iter().map(|launch| launch.tiles).max().unwrap_or(0);
-    let mut states = Buffer::scratch(res, STATE_HEADER + tiles)?;
+    let mut states = Buffer::scratch(res, STATE_HEADER + tiles + tiles.div_ceil(32))?;
     for mut launch in launches {
         states.view_mut().fill(res, 0)?;
         // Only a removal takes the other rows, and only a removal is in place.
         let removes = u32::from(keep == Keep::Others);
         (launch.params.invert, launch.params.in_place, launch.params.states) = (removes, removes, states.write(gpu)?);
         // SAFETY: The rule was checked against the table, whose strips and targets all have its rows. `states` is zeroed,
-        // and has a word for each tile.
+        // and has a word for each tile and each group.
         unsafe { launch.run(gpu) }?;
     }
     Ok(states)

@@ -10,8 +10,8 @@ const THREADS: usize = 256;
 /// Five blocks fit on a multiprocessor of an H100.
 const SHARED_BYTES: usize = 43 << 10;
 
-/// A thread has a word of flags.
-const MAX_ITEMS: usize = 32;
+/// A thread has a word of flags. Its number of items is odd, for the sake of the banks.
+const MAX_ITEMS: usize = 31;
 
 /// A tile has at least this much data, so that its word of state is under 1% of that.
 const MIN_TILE_BYTES: usize = 2048;
@@ -37,8 +37,10 @@ impl Tiles {
         let row_bits = widths.iter().map(|&width| if width == BITS { 1 } else { 8 * width }).sum::<usize>().max(1);
         let fitting = 8 * SHARED_BYTES / (row_bits + 8 * list_width);
         let spread = (rows / (MIN_TILES_EACH * gpu.multiprocessors())).max(8 * MIN_TILE_BYTES / row_bits);
-        let most = fitting.min(spread).min(MAX_ITEMS * THREADS);
-        let rows_each = if most >= THREADS { most / THREADS * THREADS } else { (most / 32).max(1) * 32 };
+        let rows_each = match (fitting / THREADS).min(spread.div_ceil(THREADS) | 1).min(MAX_ITEMS) {
+            0 => (fitting / 32).max(1) * 32,
+            items => ((items - 1) | 1) * THREADS,
+        };
 
         let mut shared_bytes = rows_each * list_width;
         let offsets = Vec::from_iter(widths.iter().map(|&width| {

@@ -1,5 +1,5 @@
 // copy_bits: a bitmap that starts at any bit, as one that starts at bit 0. One thread for each word.
-#include "sort/scan/bit_runs.cuh"
+#include "sort/columns/bit_runs.cuh"
 
 extern "C" __global__ void copy_bits(const CopyBitsParams p) {
   const u64 first = thread_in_grid() * 32;
