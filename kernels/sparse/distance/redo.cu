@@ -9,7 +9,7 @@ constexpr u64 kShortPair = 256;
 
 extern "C" __global__ void redo(const MeasureParams p) {
   constexpr u32 kGroups = kChunk / kWarp;
-  const u64 groups = p.counters[1] * kGroups, warps = u64(gridDim.x) * (blockDim.x / kWarp);
+  const u64 groups = p.counters[kDoubtful] * kGroups, warps = u64(gridDim.x) * (blockDim.x / kWarp);
   for (u64 group = warp_in_grid(); group < groups; group += warps) {
     const Task task(p, p.doubtful[group / kGroups]);
     const u32 cell = u32(group % kGroups) * kWarp + lane_id();

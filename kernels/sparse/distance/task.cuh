@@ -2,6 +2,9 @@
 #pragma once
 #include "sparse/distance/index.cuh"
 
+// The counters: of tickets, and of the tasks in each list.
+constexpr u32 kTicket = 0, kPutOff = 1, kDoubtful = 2;
+
 struct Task {
   Rows queries, rows;
   u64 query, chunk;

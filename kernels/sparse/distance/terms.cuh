@@ -11,9 +11,11 @@ __device__ inline f32 quick_log2(f32 a) { return __log2f(a); }
 __device__ inline f64 quick_log2(f64 a) { return log2(a); }
 
 struct Summed {
+  static constexpr bool kRanked = false;
   using Cell = f64;
   using Query = T;
   __device__ static Query query(T x, u32, f64) { return x; }
+  __device__ static void join(Cell& cell, Cell part) { cell += part; }
 };
 
 struct Product : Summed {
@@ -59,6 +61,7 @@ struct Power : Summed {
 };
 
 struct Peak {
+  static constexpr bool kRanked = true;
   // Bit r marks the query's entry of rank r as shared, and bit `kPeaks` + r the row's.
   struct alignas(2 * sizeof(T)) Cell {
     T value;
@@ -67,7 +70,10 @@ struct Peak {
   using Query = Cell;
   __device__ static Query query(T x, u32 rank, f64) { return {x, 1u << rank}; }
   __device__ static void add(Cell& cell, Query x, T y, u32 rank, f64) {
+    join(cell, {fabs(x.value - y), x.shared | 1u << kPeaks << rank});
+  }
+  __device__ static void join(Cell& cell, Cell part) {
     const Cell old = cell;
-    cell = {fmax(old.value, fabs(x.value - y)), old.shared | x.shared | 1u << kPeaks << rank};
+    cell = {fmax(old.value, part.value), old.shared | part.shared};
   }
 };

@@ -11,11 +11,13 @@ sources! {
     TERMS = "sparse/distance/terms.cuh", [INDEX];
     TASK = "sparse/distance/task.cuh", [INDEX];
     FINISH = "sparse/distance/finish.cuh", [WARP, TASK, TERMS];
+    POSTINGS = "sparse/distance/postings.cuh", [WARP, TASK, TERMS];
     PAIR = "sparse/distance/pair.cuh", [ROWS, SUM];
     DIRECT = "sparse/distance/direct.cuh", [PAIR, REAL];
     SUMMARIZE_ROWS = "sparse/distance/summarize_rows.cu", [ROWS, SUM];
     BUILD_INDEX = "sparse/distance/build_index.cu", [SCAN, INDEX];
-    MEASURE = "sparse/distance/measure.cu", [FINISH];
+    SPREAD_POSTINGS = "sparse/distance/spread_postings.cu", [WARP, INDEX];
+    MEASURE = "sparse/distance/measure.cu", [FINISH, POSTINGS];
     REDO = "sparse/distance/redo.cu", [DIRECT, TASK];
     MIRROR = "sparse/distance/mirror.cu", [WARP, INDEX];
     DROP_SELF = "sparse/distance/drop_self.cu", [WARP, INDICES];

@@ -14,6 +14,7 @@ mod prepared;
 mod summary;
 
 pub use metric::Metric;
+pub use nearest::{NearestOptions, NearestRows, nearest_rows, nearest_rows_into};
 pub use prepared::PreparedDistances;
 
 use crate::{Buffer, Csr, Error, Index, Real, Resources, Result, ViewMut};
@@ -21,6 +22,7 @@ use crate::{Buffer, Csr, Error, Index, Real, Resources, Result, ViewMut};
 pub(crate) static KERNELS: crate::Kernels = &[
     &cuda::prepare::SUMMARIZE_ROWS,
     &cuda::prepare::BUILD_INDEX,
+    &cuda::prepare::SPREAD_POSTINGS,
     &cuda::measure::MEASURE,
     &cuda::measure::REDO,
     &cuda::measure::MIRROR,

@@ -58,7 +58,7 @@ impl<'a, T: Real, I: Index> PreparedDistances<'a, T, I> {
 
     /// Writes the distances from these queries to every row, query after query. Does not wait for the device.
     ///
-    /// On a GPU, scratch memory is 8 bytes for each query and 512 rows.
+    /// On a GPU, scratch memory is at most 16 bytes for each query and 512 rows.
     pub fn compute_into(&self, res: &Resources, queries: Range<usize>, out: ViewMut<'_, T>) -> Result<()> {
         let _span = tracing::debug_span!("distances", queries = queries.len(), cells = out.len()).entered();
         let count = self.queries().matrix.rows();

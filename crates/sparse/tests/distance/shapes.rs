@@ -56,6 +56,20 @@ fn rows_of_any_length_are_right() {
 }
 
 #[test]
+fn a_query_that_a_whole_block_shares_gives_the_same_right_bits_in_any_range() {
+    let res = resources();
+    let host = Host::<f64>::with_lengths([3, 9000, 0, 9500], 1 << 16, 13).canonical();
+    let matrix = host.upload::<u32>(&res);
+    for metric in [Metric::Euclidean, Metric::Chebyshev, Metric::Minkowski(1.5)] {
+        let whole = checked::<_, u32>(&res, &host, &host, metric);
+        let mut line = Buffer::filled(&res, 4, -1.0).unwrap();
+        let prepared = PreparedDistances::new(&res, &matrix, &matrix, metric).unwrap();
+        prepared.compute_into(&res, 3..4, line.view_mut()).unwrap();
+        assert_eq!(bits(&line.to_vec(&res).unwrap()), bits(&whole[12..]), "{metric}");
+    }
+}
+
+#[test]
 fn a_matrix_of_2_to_the_40_columns_takes_no_memory_for_its_width() {
     let res = warpline_sparse::Resources::new(&resources().device().with_memory_limit(1 << 20)).unwrap();
     let mut matrix = Host::<f64>::random(6, 16, 12, 9).canonical();

@@ -6,12 +6,15 @@ use warpline_device::{Gpu, Grid, In, Kernel, Out, kernel_params};
 use warpline_kernels::sparse::distance as source;
 
 use super::{BY_TYPE, CHUNK};
-use crate::distance::doubt::Doubt;
+use crate::distance::{doubt::Doubt, metric::Term};
 use crate::{Buffer, Index, Metric, PreparedDistances, Real, Resources, Result, ViewMut};
 
-/// `kWarps` in `measure.cu`, and the blocks of its launch bounds.
+/// The warps of a block, and the blocks for which a multiprocessor has registers. On an H100, the cosine distances of
+/// 12,014 documents are bound by shared memory: 6 blocks take 3% longer, and so do 5 with chunks of twice the size.
 const WARPS: usize = 4;
 const BLOCKS_PER_MULTIPROCESSOR: usize = 8;
+/// A warp takes up to 0.2 us for each entry of a query, so a longer one gets a block.
+const LONGEST_FOR_WARP: usize = 8192;
 /// `kTile` and `kThreads` in `mirror.cu`.
 const MIRROR_TILE: usize = 64;
 const MIRROR_THREADS: u32 = 256;
@@ -32,6 +35,7 @@ kernel_params! {
         weights: In<'a, u8>,
         out: Out<'a, u8>,
         counters: Out<'a, u64>,
+        put_off: Out<'a, u64>,
         doubtful: Out<'a, u64>,
         query_rows: u64,
         rows: u64,
@@ -39,6 +43,7 @@ kernel_params! {
         batch: u64,
         tasks: u64,
         tasks_per_ticket: u64,
+        longest_for_warp: u64,
         width: f64,
         parameter: f64,
         doubt: f64,
@@ -46,6 +51,8 @@ kernel_params! {
         metric: u32,
         wide: u32,
         mirrored: u32,
+        one_matrix: u32,
+        as_block: u32,
     }
 }
 
@@ -67,6 +74,16 @@ pub(crate) static MEASURE: Kernel<MeasureParams<'static>> = Kernel::new(&source:
 pub(crate) static REDO: Kernel<MeasureParams<'static>> = Kernel::new(&source::REDO, "redo").with_variants(BY_TYPE);
 pub(crate) static MIRROR: Kernel<MirrorParams<'static>> = Kernel::new(&source::MIRROR, "mirror").with_variants(BY_TYPE);
 
+/// The size of `Workspace` in `measure.cu`: a chunk's cells, and a match for each lane.
+fn warp_bytes<T>(term: Term) -> usize {
+    let (cell, query) = match term {
+        Term::Peak => (2 * size_of::<T>(), 2 * size_of::<T>()),
+        Term::Power => (8, 16),
+        _ => (8, 8),
+    };
+    CHUNK * cell + 32 * (8 + query).next_multiple_of(16)
+}
+
 pub(in crate::distance) fn measure<T: Real, I: Index>(
     res: &Resources,
     gpu: &Gpu,
@@ -76,15 +93,26 @@ pub(in crate::distance) fn measure<T: Real, I: Index>(
 ) -> Result<()> {
     let PreparedDistances { metric, rows: side, index, .. } = prepared;
     let (queries, rows, doubt) = (prepared.queries(), side.matrix.rows(), Doubt::of::<T>(*metric));
-    let mirrored = prepared.separate_queries.is_none() && batch.len() == rows && rows > CHUNK && *metric != Metric::Kl;
+    let one_matrix = prepared.separate_queries.is_none();
+    let may_be_long = queries.matrix.pattern().longest_row() > LONGEST_FOR_WARP;
+    // A block adds a long query's terms in another order, so the two sides of the diagonal may then differ in a last bit.
+    let mirrored = one_matrix && batch.len() == rows && rows > CHUNK && *metric != Metric::Kl && !may_be_long;
     let tasks = batch.len() * rows.div_ceil(CHUNK);
-    let (mut counters, mut doubtful) = (Buffer::filled(res, 2, 0u64)?, Buffer::scratch(res, tasks)?);
+    let (mut counters, mut doubtful) = (Buffer::filled(res, 3, 0u64)?, Buffer::scratch(res, tasks)?);
+    let mut put_off = Buffer::scratch(res, if may_be_long { tasks } else { 0 })?;
     let most_blocks = BLOCKS_PER_MULTIPROCESSOR * gpu.multiprocessors();
     // A warp takes many tickets, so that all finish together, but not so many that they queue for the counter.
     let tasks_per_ticket = (tasks / (64 * WARPS * most_blocks)).clamp(1, 8);
 
-    let (variant, groups) = (2 * metric.term() as usize + T::WIDE, tasks * (CHUNK / 32));
-    for (kernel, variant, warps) in [(&MEASURE, variant, tasks), (&REDO, T::WIDE, groups)] {
+    let (variant, bytes) = (2 * metric.term() as usize + T::WIDE, warp_bytes::<T>(metric.term()));
+    let by_warps = |items: usize| Grid::new(items.div_ceil(WARPS).min(most_blocks), 32 * WARPS as u32);
+    let team = (gpu.max_shared_bytes() / bytes).min(32);
+    let by_blocks = Grid::new(put_off.len().min(gpu.multiprocessors()), 32 * team as u32);
+    for (kernel, variant, grid, as_block) in [
+        (&MEASURE, variant, by_warps(tasks).shared(WARPS * bytes), 0),
+        (&MEASURE, variant, by_blocks.shared(team * bytes), 1),
+        (&REDO, T::WIDE, by_warps(tasks * (CHUNK / 32)), 0),
+    ] {
         let params = MeasureParams {
             query_offsets: queries.matrix.pattern().offsets().cast().read(gpu)?,
             query_columns: queries.matrix.pattern().columns().cast().read(gpu)?,
@@ -100,6 +128,7 @@ pub(in crate::distance) fn measure<T: Real, I: Index>(
             weights: index.weights.view().cast().read(gpu)?,
             out: out.reborrow().cast().write(gpu)?,
             counters: counters.write(gpu)?,
+            put_off: put_off.write(gpu)?,
             doubtful: doubtful.write(gpu)?,
             query_rows: queries.matrix.rows() as u64,
             rows: rows as u64,
@@ -107,6 +136,7 @@ pub(in crate::distance) fn measure<T: Real, I: Index>(
             batch: batch.len() as u64,
             tasks: tasks as u64,
             tasks_per_ticket: tasks_per_ticket as u64,
+            longest_for_warp: LONGEST_FOR_WARP as u64,
             width: side.matrix.column_count() as f64,
             parameter: metric.parameter(),
             doubt: doubt.base,
@@ -114,10 +144,12 @@ pub(in crate::distance) fn measure<T: Real, I: Index>(
             metric: metric.code(),
             wide: I::WIDE as u32,
             mirrored: mirrored.into(),
+            one_matrix: one_matrix.into(),
+            as_block,
         };
-        let grid = Grid::new(warps.div_ceil(WARPS).min(most_blocks), 32 * WARPS as u32);
         // SAFETY: The patterns are valid, and the summaries and the index were made from them for this metric. The batch
-        // lies among the queries, and `out` has its cells. Each task has its own cells, and is listed at most once.
+        // lies among the queries, and `out` has its cells. Each task has its own cells, and is in each list at most once.
+        // A task is put off only if some query is long, and each warp has its shared memory.
         unsafe { gpu.launch(kernel, variant, grid, params) }?;
     }
     if !mirrored {

@@ -42,6 +42,17 @@ kernel_params! {
     }
 }
 
+kernel_params! {
+    pub(crate) struct SpreadParams<'a> {
+        slots: In<'a, u64>,
+        tags: Out<'a, u16>,
+        weights: Out<'a, u8>,
+        slot_count: u64,
+    }
+}
+
+pub(crate) static SPREAD_POSTINGS: Kernel<SpreadParams<'static>> =
+    Kernel::new(&source::SPREAD_POSTINGS, "spread_postings").with_variants(BY_TYPE);
 pub(crate) static SUMMARIZE_ROWS: Kernel<SummarizeParams<'static>> =
     Kernel::new(&source::SUMMARIZE_ROWS, "summarize_rows").with_variants(BY_TYPE);
 pub(crate) static BUILD_INDEX: Kernel<BuildIndexParams<'static>> =
@@ -102,5 +113,12 @@ pub(in crate::distance) fn build_index<T: Real, I: Index>(
         // entries, and the pattern is canonical, so none is longer than a chunk. A block has the kernel's 8 warps.
         unsafe { gpu.launch(&BUILD_INDEX, T::WIDE, thread_for_each(threads), params) }?;
     }
-    Ok(())
+    let params = SpreadParams {
+        slots: index.slots.view().cast().read(gpu)?,
+        tags: index.tags.write(gpu)?,
+        weights: index.weights.view_mut().cast().write(gpu)?,
+        slot_count: slot_count as u64,
+    };
+    // SAFETY: The index is complete, and each warp only reorders the postings of its own slots. A block has 4 warps.
+    unsafe { gpu.launch(&SPREAD_POSTINGS, T::WIDE, warp_for_each(slot_count.div_ceil(32)), params) }
 }
