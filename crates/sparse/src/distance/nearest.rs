@@ -98,12 +98,7 @@ impl<T: Real> Hits<'_, T> {
 
     fn select(&mut self, res: &Resources, tile: View<'_, T>, rows: usize, metric: Metric) -> Result<()> {
         let best = if metric == Metric::Dot { TopKOptions::largest(self.k) } else { TopKOptions::smallest(self.k) };
-        let (distances, ids) = (self.distances.reborrow(), Some(self.ids.reborrow()));
-        if T::WIDE == 0 {
-            top_k_into::<u32>(res, tile.cast(), rows, distances.cast(), ids, &best)
-        } else {
-            top_k_into::<u64>(res, tile.cast(), rows, distances.cast(), ids, &best)
-        }
+        top_k_into(res, tile, rows, self.distances.reborrow(), Some(self.ids.reborrow()), &best)
     }
 }
 

@@ -1,0 +1,82 @@
+//! The nearest rows, against a stable sort of all the distances.
+
+use warpline_sparse::{Error, Metric, NearestOptions, Real, Resources, nearest_rows};
+
+use crate::common::{Host, resources, sized};
+use crate::support::{distances, suited};
+
+/// Small whole numbers in few columns, so that many distances tie and some rows are copies.
+fn counts<T: Real>(rows: usize, seed: u64) -> Host<T> {
+    Host::<T>::random(rows, 5, 4, seed).map(|value| T::from_f64((2.0 * value.to_f64()).round())).canonical()
+}
+
+fn check<T: Real>(res: &Resources, queries: &Host<T>, matrix: &Host<T>, metric: Metric, k: usize, skip_self: bool) {
+    let (queries, matrix) = (suited(queries, metric), suited(matrix, metric));
+    let (all, rows) = (distances::<T, u32>(res, &queries, &matrix, metric), matrix.rows.len());
+    let (hits, mut expected) = (k.min(rows.saturating_sub(skip_self.into())), Vec::new());
+    for query in 0..queries.rows.len() {
+        let mut line: Vec<_> = (0..rows).map(|row| (row as u32, all[query * rows + row])).collect();
+        line.retain(|hit| !(skip_self && hit.0 as usize == query));
+        line.sort_by(|a, b| if metric == Metric::Dot { b.1.partial_cmp(&a.1) } else { a.1.partial_cmp(&b.1) }.unwrap());
+        expected.extend_from_slice(&line[..hits]);
+    }
+    let (queries, matrix) = (queries.upload::<u32>(res), matrix.upload(res));
+    let options = NearestOptions::new(metric, k);
+    let options = if skip_self { options.skip_self() } else { options };
+    for options in [options, options.tile_bytes(4 * rows * size_of::<T>())] {
+        let nearest = nearest_rows(res, &queries, &matrix, &options).unwrap();
+        let (ids, distances) = (nearest.ids().to_vec(res).unwrap(), nearest.distances().to_vec(res).unwrap());
+        assert_eq!((nearest.k(), ids.into_iter().zip(distances).collect()), (hits, expected.clone()), "{options:?}");
+    }
+}
+
+#[test]
+fn ties_go_to_the_lower_row_and_dot_comes_largest_first_at_any_tile_size() {
+    let res = resources();
+    for metric in [Metric::Dot, Metric::Cosine, Metric::Kl] {
+        check::<f32>(&res, &counts(6, 1), &counts(sized(5000, 150), 2), metric, 7, false);
+        check::<f64>(&res, &counts(6, 3), &counts(20, 4), metric, 3, false);
+    }
+}
+
+#[test]
+fn a_row_never_finds_itself_but_finds_its_copies() {
+    let (res, matrix) = (resources(), counts::<f32>(sized(300, 41), 5));
+    for (metric, k) in [(Metric::Manhattan, 1), (Metric::Dot, 3), (Metric::Cosine, 35), (Metric::Kl, 1000)] {
+        check(&res, &matrix, &matrix, metric, k, true);
+    }
+    let copies = Host::<f64> { rows: vec![vec![(1, 2.0)]; 6], column_count: 2 };
+    check(&res, &copies, &copies, Metric::Euclidean, 2, true);
+}
+
+#[test]
+fn any_k_works_with_few_rows_or_none() {
+    let res = resources();
+    for (queries, rows, k) in [(0, 3, 2), (3, 0, 2), (1, 1, 1), (3, 3, 0), (5, 3, usize::MAX)] {
+        for skip_self in [false, true] {
+            check::<f32>(&res, &counts(queries, 6), &counts(rows, 7), Metric::Euclidean, k, skip_self);
+        }
+    }
+}
+
+#[test]
+fn all_the_distances_are_never_held() {
+    let (rows, options) = (sized(2000, 200), NearestOptions::new(Metric::Cosine, 1).tile_bytes(sized(1 << 20, 8000)));
+    let res = Resources::new(&resources().device().with_memory_limit(2 * rows * rows)).unwrap();
+    let matrix = Host { rows: (0..rows).map(|row| vec![(row / 2, 1f32)]).collect(), column_count: rows };
+    let matrix = matrix.upload::<u32>(&res);
+    let nearest = nearest_rows(&res, &matrix, &matrix, &options.skip_self()).unwrap();
+    assert_eq!(nearest.ids().to_vec(&res).unwrap(), Vec::from_iter((0..rows as u32).map(|row| row ^ 1)));
+}
+
+#[test]
+fn a_search_can_be_cancelled_between_tiles() {
+    let token = warpline_device::CancelToken::new();
+    let (res, matrix) = (resources().with_cancel(token.clone()), counts::<f32>(4, 8));
+    let (matrix, options) = (matrix.upload::<u32>(&res), NearestOptions::new(Metric::Cosine, 1).tile_bytes(0));
+    let res = res.with_progress(move |progress| {
+        assert_eq!((progress.done(), progress.total()), (1, 4));
+        token.cancel();
+    });
+    assert_eq!(nearest_rows(&res, &matrix, &matrix, &options).unwrap_err(), Error::Cancelled);
+}
