@@ -12,6 +12,7 @@ mod metric;
 mod nearest;
 mod prepared;
 mod summary;
+mod tiles;
 
 pub use metric::Metric;
 pub use nearest::{NearestOptions, NearestRows, nearest_rows, nearest_rows_into};

@@ -1,13 +1,14 @@
 //! The nearest rows to each query, a tile of distances at a time.
 
+use std::ops::Range;
+
 use warpline_device::Backend;
 use warpline_sort::{TopKOptions, top_k_into};
 
-use super::{Metric, PreparedDistances, cells, check_cells, cpu, cuda};
-use crate::{Buffer, Csr, Error, Index, Real, Resources, Result, View, ViewMut};
-
-const GPU_TILE_BYTES: usize = 512 << 20;
-const CPU_TILE_BYTES_PER_THREAD: usize = 8 << 20;
+use super::tiles::{Tiles, check_ids};
+use super::{Metric, cells, check_cells, cpu, cuda};
+use crate::matrix::{Rule, check_fits, map};
+use crate::{Buffer, Csr, Index, Pattern, Real, Resources, Result, View, ViewMut};
 
 /// Which rows [`nearest_rows`] finds.
 #[derive(Clone, Copy, Debug)]
@@ -32,7 +33,8 @@ impl NearestOptions {
 
     /// The most bytes of distances to hold at once, though never less than one query's. It changes no result.
     ///
-    /// The default is 512 MiB on a GPU, and 8 MiB for each thread on a CPU.
+    /// The default is 512 MiB on a GPU, and 8 MiB for each thread on a CPU, or a quarter of the memory limit if that is
+    /// less.
     #[must_use]
     pub fn tile_bytes(self, bytes: usize) -> Self {
         Self { tile_bytes: Some(bytes), ..self }
@@ -47,6 +49,8 @@ impl NearestOptions {
 /// What [`nearest_rows`] found: the same number of hits for each query, nearest first.
 #[derive(Debug)]
 pub struct NearestRows<T: Real> {
+    queries: usize,
+    rows: usize,
     k: usize,
     ids: Buffer<u32>,
     distances: Buffer<T>,
@@ -73,9 +77,30 @@ impl<T: Real> NearestRows<T> {
         (self.ids, self.distances)
     }
 
-    fn unwritten(res: &Resources, queries: usize, k: usize) -> Result<Self> {
+    /// The graph of the hits: a row for each query, and a column for each row of the matrix. Waits for the device.
+    ///
+    /// A row's entries stay nearest first, as scikit-learn takes precomputed neighbours, and a distance of 0 is stored.
+    ///
+    /// ```
+    /// # use warpline_sparse::{Csr, Device, Metric, NearestOptions, Resources, nearest_rows};
+    /// let res = Resources::new(&Device::from_env()?)?;
+    /// let matrix = Csr::from_host(&res, &[0u32, 1, 2, 3], &[0, 0, 0], &[1f32, 5.0, 1.0], 1)?;
+    /// let options = NearestOptions::new(Metric::Euclidean, 1).skip_self();
+    /// let graph: Csr<f32> = nearest_rows(&res, &matrix, &matrix, &options)?.into_csr(&res)?;
+    /// assert_eq!(graph.pattern().columns().to_vec(&res)?, [2, 0, 0]);
+    /// assert_eq!(graph.values().to_vec(&res)?, [0.0, 4.0, 0.0]);
+    /// # Ok::<(), warpline_sparse::Error>(())
+    /// ```
+    pub fn into_csr<I: Index>(self, res: &Resources) -> Result<Csr<T, I>> {
+        check_fits::<I>("the number of hits", self.ids.len())?;
+        let offsets: Vec<_> = (0..=self.queries).map(|query| I::from_usize(query * self.k)).collect();
+        let columns = if I::WIDE == 0 { self.ids.into_cast() } else { map(res, self.ids(), Rule::Minus, 0)? };
+        Csr::new(Pattern::new(res, Buffer::from_host(res, &offsets)?, columns, self.rows)?, self.distances)
+    }
+
+    fn unwritten(res: &Resources, queries: usize, rows: usize, k: usize) -> Result<Self> {
         let len = cells(queries, k)?;
-        Ok(Self { k, ids: Buffer::scratch(res, len)?, distances: Buffer::scratch(res, len)? })
+        Ok(Self { queries, rows, k, ids: Buffer::scratch(res, len)?, distances: Buffer::scratch(res, len)? })
     }
 
     fn places(&mut self) -> Hits<'_, T> {
@@ -91,8 +116,8 @@ pub(super) struct Hits<'a, T: Real> {
 }
 
 impl<T: Real> Hits<'_, T> {
-    fn of_queries(&mut self, first: usize, count: usize) -> Hits<'_, T> {
-        let range = first * self.k..(first + count) * self.k;
+    fn of_queries(&mut self, queries: Range<usize>) -> Hits<'_, T> {
+        let range = queries.start * self.k..queries.end * self.k;
         Hits { k: self.k, ids: self.ids.slice_mut(range.clone()), distances: self.distances.slice_mut(range) }
     }
 
@@ -106,7 +131,7 @@ impl<T: Real> Hits<'_, T> {
 ///
 /// The distances are those of [`pairwise_distances`](crate::pairwise_distances), but only [a
 /// tile](NearestOptions::tile_bytes) of them is held at once. Otherwise it waits, fails and takes memory as
-/// [`PreparedDistances::new`] does. It reports progress after each tile, and can be cancelled there.
+/// [`PreparedDistances::new`](crate::PreparedDistances::new) does. It reports progress after each tile, and can be cancelled there.
 ///
 /// ```
 /// # use warpline_sparse::{Csr, Device, Metric, NearestOptions, Resources, nearest_rows};
@@ -126,12 +151,14 @@ pub fn nearest_rows<T: Real, I: Index>(
     matrix: &Csr<T, I>,
     options: &NearestOptions,
 ) -> Result<NearestRows<T>> {
-    let mut nearest = NearestRows::unwritten(res, queries.rows(), options.hits(matrix.rows()))?;
+    let mut nearest = NearestRows::unwritten(res, queries.rows(), matrix.rows(), options.hits(matrix.rows()))?;
     nearest_rows_into(res, queries, matrix, nearest.ids.view_mut(), nearest.distances.view_mut(), options)?;
     Ok(nearest)
 }
 
 /// [`nearest_rows`] into outputs that have [`NearestRows::k`] elements for each query.
+///
+/// If it is cancelled, the outputs hold the hits of the queries that were reported done.
 pub fn nearest_rows_into<T: Real, I: Index>(
     res: &Resources,
     queries: &Csr<T, I>,
@@ -142,39 +169,29 @@ pub fn nearest_rows_into<T: Real, I: Index>(
 ) -> Result<()> {
     let (count, rows, k) = (queries.rows(), matrix.rows(), options.hits(matrix.rows()));
     let _span = tracing::debug_span!("nearest_rows", queries = count, rows, k).entered();
-    if u32::try_from(rows).is_err() {
-        return Err(Error::invalid("matrix", format!("has {rows} rows, but ids reach {}; split it", u32::MAX)));
-    }
+    check_ids(rows)?;
     check_cells("ids", ids.len(), count, k)?;
     check_cells("distances", distances.len(), count, k)?;
-    let prepared = PreparedDistances::new(res, queries, matrix, options.metric)?;
+    let mut tiles = Tiles::new(res, queries, matrix, options.metric, options.tile_bytes)?;
     if ids.is_empty() {
         return Ok(());
     }
-    let tile_bytes = options.tile_bytes.unwrap_or(match res.backend() {
-        Backend::Cpu(cpu) => CPU_TILE_BYTES_PER_THREAD * cpu.threads(),
-        Backend::Cuda(_) => GPU_TILE_BYTES,
-    });
-    let step = (tile_bytes / size_of::<T>() / rows).clamp(1, count);
-    let mut tile = Buffer::scratch(res, step * rows)?;
     // The query is taken out after the selection, since no distance put in its place would be sure to lose every tie.
-    let mut with_self = options.skip_self.then(|| NearestRows::unwritten(res, step, k + 1)).transpose()?;
+    let mut with_self = options.skip_self.then(|| NearestRows::unwritten(res, tiles.step, rows, k + 1)).transpose()?;
     let mut all = Hits { k, ids, distances };
-    for first in (0..count).step_by(step) {
-        let batch = step.min(count - first);
-        let (mut tile, mut out) = (tile.slice_mut(..batch * rows), all.of_queries(first, batch));
-        prepared.compute_into(res, first..first + batch, tile.reborrow())?;
+    for batch in tiles.batches(0) {
+        let (tile, mut out) = (tiles.compute(res, &batch)?, all.of_queries(batch.clone()));
         if let Some(mut places) = with_self.as_mut().map(NearestRows::places) {
-            let mut found = places.of_queries(0, batch);
-            found.select(res, tile.view(), rows, options.metric)?;
+            let mut found = places.of_queries(0..batch.len());
+            found.select(res, tile, rows, options.metric)?;
             match res.backend() {
-                Backend::Cpu(cpu) => cpu::drop_self(cpu, first, found, out),
-                Backend::Cuda(gpu) => cuda::drop_self::drop_self(gpu, first, found, out),
+                Backend::Cpu(cpu) => cpu::drop_self(cpu, batch.start, found, out),
+                Backend::Cuda(gpu) => cuda::drop_self::drop_self(gpu, batch.start, found, out),
             }?;
         } else {
-            out.select(res, tile.view(), rows, options.metric)?;
+            out.select(res, tile, rows, options.metric)?;
         }
-        res.report("nearest rows", first + batch, count)?;
+        res.report("nearest rows", batch.end, count)?;
     }
     Ok(())
 }

@@ -3,12 +3,7 @@
 use warpline_sparse::{Error, Metric, NearestOptions, Real, Resources, nearest_rows};
 
 use crate::common::{Host, resources, sized};
-use crate::support::{distances, suited};
-
-/// Small whole numbers in few columns, so that many distances tie and some rows are copies.
-fn counts<T: Real>(rows: usize, seed: u64) -> Host<T> {
-    Host::<T>::random(rows, 5, 4, seed).map(|value| T::from_f64((2.0 * value.to_f64()).round())).canonical()
-}
+use crate::support::{counts, distances, suited};
 
 fn check<T: Real>(res: &Resources, queries: &Host<T>, matrix: &Host<T>, metric: Metric, k: usize, skip_self: bool) {
     let (queries, matrix) = (suited(queries, metric), suited(matrix, metric));
@@ -28,6 +23,11 @@ fn check<T: Real>(res: &Resources, queries: &Host<T>, matrix: &Host<T>, metric: 
         let (ids, distances) = (nearest.ids().to_vec(res).unwrap(), nearest.distances().to_vec(res).unwrap());
         assert_eq!((nearest.k(), ids.into_iter().zip(distances).collect()), (hits, expected.clone()), "{options:?}");
     }
+    let line = |query: usize| expected[query * hits..][..hits].iter().map(|hit| (hit.0 as usize, hit.1)).collect();
+    let graph = Host { rows: (0..queries.rows()).map(line).collect(), column_count: rows };
+    let nearest = || nearest_rows(res, &queries, &matrix, &options).unwrap();
+    graph.assert_is(res, &nearest().into_csr::<u32>(res).unwrap());
+    graph.assert_is(res, &nearest().into_csr::<u64>(res).unwrap());
 }
 
 #[test]
@@ -60,8 +60,8 @@ fn any_k_works_with_few_rows_or_none() {
 }
 
 #[test]
-fn all_the_distances_are_never_held() {
-    let (rows, options) = (sized(2000, 200), NearestOptions::new(Metric::Cosine, 1).tile_bytes(sized(1 << 20, 8000)));
+fn all_the_distances_are_never_held_and_a_tile_fits_the_memory_limit() {
+    let (rows, options) = (sized(2000, 200), NearestOptions::new(Metric::Cosine, 1));
     let res = Resources::new(&resources().device().with_memory_limit(2 * rows * rows)).unwrap();
     let matrix = Host { rows: (0..rows).map(|row| vec![(row / 2, 1f32)]).collect(), column_count: rows };
     let matrix = matrix.upload::<u32>(&res);

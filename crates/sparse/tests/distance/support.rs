@@ -17,6 +17,11 @@ pub fn suited<T: Real>(matrix: &Host<T>, metric: Metric) -> Host<T> {
     matrix.map(|value| if DISTRIBUTIONS.contains(&metric) { value.abs() } else { value })
 }
 
+/// Small whole numbers in few columns, so that many distances tie and some rows are copies.
+pub fn counts<T: Real>(rows: usize, seed: u64) -> Host<T> {
+    Host::<T>::random(rows, 5, 4, seed).map(|value| T::from_f64((2.0 * value.to_f64()).round())).canonical()
+}
+
 /// Dense rows, without their zeros.
 pub fn sparse<T: Real>(rows: &[&[f64]]) -> Host<T> {
     let entries = |row: &&[f64]| {
