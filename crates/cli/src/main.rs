@@ -3,10 +3,13 @@
 mod global;
 mod info;
 mod input;
+mod job;
 mod kernels;
 mod output;
 mod progress;
 mod search;
+mod sort;
+mod sparse;
 mod summary;
 
 use std::io::{self, Write};
@@ -36,6 +39,11 @@ enum Command {
     Kernels(kernels::Args),
     /// Find the nearest vectors to each query
     Search(search::Args),
+    /// Sort an array, or each segment of it
+    Sort(sort::Args),
+    /// Add and multiply sparse matrices, and compare their rows
+    #[command(subcommand)]
+    Sparse(sparse::Command),
 }
 
 fn main() -> ExitCode {
@@ -44,6 +52,8 @@ fn main() -> ExitCode {
         Command::Info => info::run(&global),
         Command::Kernels(args) => kernels::run(&args, &global),
         Command::Search(args) => search::run(&args, &global),
+        Command::Sort(args) => sort::run(&args, &global),
+        Command::Sparse(command) => sparse::run(&command, &global),
     };
     let (message, code) = match outcome {
         Ok(summary) if global.json => (summary.json(), ExitCode::SUCCESS),

@@ -5,3 +5,5 @@ mod info;
 mod kernels;
 mod sandbox;
 mod search;
+mod sort;
+mod sparse;
