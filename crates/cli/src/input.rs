@@ -3,7 +3,7 @@
 use std::error::Error as AnyError;
 use std::path::Path;
 
-use warpline_ann::{BuildParams, Element, Index, Queries};
+use warpline_ann::{Added, BuildParams, Element, ElementType, Index, IndexBuilder, Queries};
 use warpline_device::{Error, Matrix, Resources};
 use warpline_io::{Skipped, Values, Vectors, read_vectors};
 
@@ -15,15 +15,15 @@ pub struct VectorFile<'a> {
     vectors: Vectors,
 }
 
-/// Evaluates `$body` with the file's vectors on the device, whatever their element type.
-macro_rules! with_matrix {
-    ($file:expr, $res:expr, |$matrix:ident| $body:expr) => {{
-        let (path, dim) = ($file.path, $file.dim());
+/// Evaluates `$body` with the file's values, whatever their element type.
+macro_rules! with_values {
+    ($file:expr, |$values:ident| $body:expr) => {{
+        let path = $file.path;
         match $file.vectors.into_values() {
-            Values::F32(values) => upload($res, values, dim).and_then(|$matrix| $body),
-            Values::F16(values) => upload($res, values, dim).and_then(|$matrix| $body),
-            Values::U8(values) => upload($res, values, dim).and_then(|$matrix| $body),
-            Values::I8(values) => upload($res, values, dim).and_then(|$matrix| $body),
+            Values::F32($values) => $body,
+            Values::F16($values) => $body,
+            Values::U8($values) => $body,
+            Values::I8($values) => $body,
             _ => return Err(format!("{}: its element type cannot be searched; save it as f32", path.display()).into()),
         }
         .map_err(|error| blame(path, error))
@@ -45,21 +45,44 @@ impl<'a> VectorFile<'a> {
         self.vectors.dim()
     }
 
-    pub fn check_same_dim(&self, other: &Self) -> Result<()> {
-        if self.dim() == other.dim() {
+    pub fn check_dim(&self, other: &Path, expected: usize) -> Result<()> {
+        let (ours, theirs, found) = (self.path.display(), other.display(), self.dim());
+        if found == expected {
             return Ok(());
         }
-        let (ours, theirs) = (self.path.display(), other.path.display());
-        let (found, expected) = (self.dim(), other.dim());
         Err(format!("{ours} has dimension {found}, but {theirs} has dimension {expected}; the two must match").into())
     }
 
     pub fn into_queries(self, res: &Resources) -> Result<Queries> {
-        with_matrix!(self, res, |matrix| Queries::new(res, &matrix))
+        let dim = self.dim();
+        with_values!(self, |values| upload(res, values, dim).and_then(|matrix| Queries::new(res, &matrix)))
     }
 
-    pub fn into_index(self, res: &Resources, params: &BuildParams) -> Result<Index> {
-        with_matrix!(self, res, |matrix| Index::build(res, &matrix, params))
+    /// The vectors are kept as `store`, or else as their own type.
+    pub fn into_index(
+        self,
+        res: &Resources,
+        params: &BuildParams,
+        store: Option<ElementType>,
+        labels: Option<&[u64]>,
+    ) -> Result<Index> {
+        let (rows, dim) = (self.rows(), self.dim());
+        with_values!(self, |values| match (store, labels) {
+            (Some(element), _) => IndexBuilder::new(res, rows, dim, &params.clone().store(element))
+                .and_then(|builder| fill(res, builder, values)?.finish(res, labels)),
+            (None, Some(labels)) => {
+                upload(res, values, dim).and_then(|matrix| Index::build_labelled(res, &matrix, labels, params))
+            }
+            (None, None) => upload(res, values, dim).and_then(|matrix| Index::build(res, &matrix, params)),
+        })
+    }
+
+    pub fn add_to(self, res: &Resources, index: &Index, labels: Option<&[u64]>) -> Result<Added> {
+        let dim = self.dim();
+        with_values!(self, |values| upload(res, values, dim).and_then(|matrix| match labels {
+            Some(labels) => index.add_labelled(res, &matrix, labels),
+            None => index.add(res, &matrix),
+        }))
     }
 }
 
@@ -72,6 +95,11 @@ pub fn note_skipped(path: &Path, skipped: &Skipped, summary: &mut Summary) {
 /// Takes the values, so that the host's copy is freed before the work starts.
 fn upload<T: Element>(res: &Resources, values: Vec<T>, dim: usize) -> warpline_device::Result<Matrix<T>> {
     Matrix::from_host(res, &values, dim)
+}
+
+/// As `upload`, but the device never holds all the values in their own type.
+fn fill<T: Element>(res: &Resources, mut builder: IndexBuilder, values: Vec<T>) -> warpline_device::Result<IndexBuilder> {
+    builder.push(res, &values).map(|()| builder)
 }
 
 fn blame(path: &Path, error: Error) -> Box<dyn AnyError> {

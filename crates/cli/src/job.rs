@@ -1,4 +1,4 @@
-//! What a command that reads, computes once and writes has in hand.
+//! What a command that computes has in hand: a stream, a progress bar and a summary.
 
 use std::time::Instant;
 
@@ -28,15 +28,21 @@ impl Job {
         self.bar.stage(name);
     }
 
-    /// Does the job's one computation, and reports its time.
+    /// Reports the time until the device has finished `work`, which JSON gives as `NAME_seconds`.
     pub fn timed<T>(&mut self, name: &'static str, work: impl FnOnce(&Resources) -> Result<T>) -> Result<T> {
         self.stage(name);
+        self.res.synchronize()?;
         let start = Instant::now();
         let result = work(&self.res)?;
         self.res.synchronize()?;
         let time = start.elapsed();
-        self.summary.line(name, format!("{time:.1?}")).field("seconds", time.as_secs_f64());
+        self.summary.line(name, format!("{time:.1?}")).field(&format!("{name}_seconds"), time.as_secs_f64());
         Ok(result)
+    }
+
+    /// Takes the progress bar away, so that it is not drawn over results.
+    pub fn end_progress(&self) {
+        self.bar.clear();
     }
 
     pub fn finish(mut self) -> Summary {

@@ -1,6 +1,8 @@
 //! The `warpline` command. A subcommand is a module with its arguments and a `run` that returns a summary.
 
 mod global;
+mod id_list;
+mod index;
 mod info;
 mod input;
 mod job;
@@ -37,8 +39,18 @@ enum Command {
     Info,
     /// Compile every GPU kernel into a folder, for a host that has no compiler
     Kernels(kernels::Args),
+    /// Build an index of vectors, and save it
+    Build(index::build::Args),
     /// Find the nearest vectors to each query
     Search(search::Args),
+    /// Add vectors to a saved index
+    Add(index::add::Args),
+    /// Delete rows from a saved index
+    Delete(index::delete::Args),
+    /// Join saved indexes, or compact one, and erase the deleted rows
+    Merge(index::merge::Args),
+    /// Write a saved index as a file for hnswlib
+    Export(index::export::Args),
     /// Sort an array, or each segment of it
     Sort(sort::Args),
     /// Add and multiply sparse matrices, and compare their rows
@@ -51,7 +63,12 @@ fn main() -> ExitCode {
     let outcome = match command {
         Command::Info => info::run(&global),
         Command::Kernels(args) => kernels::run(&args, &global),
+        Command::Build(args) => index::build::run(&args, &global),
         Command::Search(args) => search::run(&args, &global),
+        Command::Add(args) => index::add::run(&args, &global),
+        Command::Delete(args) => index::delete::run(&args, &global),
+        Command::Merge(args) => index::merge::run(&args, &global),
+        Command::Export(args) => index::export::run(&args, &global),
         Command::Sort(args) => sort::run(&args, &global),
         Command::Sparse(command) => sparse::run(&command, &global),
     };

@@ -24,6 +24,10 @@ impl Bar {
         self.0.set_message(name);
     }
 
+    pub fn clear(&self) {
+        self.0.finish_and_clear();
+    }
+
     /// For `Resources::with_progress`.
     pub fn callback(&self) -> impl Fn(Progress) + Send + Sync + 'static {
         let (bar, counted) = (self.0.clone(), style("{spinner} {elapsed:>3} {msg:16} {wide_bar} {percent:>3}%"));
@@ -42,7 +46,7 @@ impl Bar {
 
 impl Drop for Bar {
     fn drop(&mut self) {
-        self.0.finish_and_clear();
+        self.clear();
     }
 }
 

@@ -2,6 +2,7 @@
 
 use bytesize::ByteSize;
 use serde_json::{Map, Value};
+use warpline_ann::Index;
 use warpline_device::Device;
 
 #[derive(Default)]
@@ -37,6 +38,12 @@ impl Summary {
             notes.push(text.as_str().into());
         }
         self.line("note", text);
+    }
+
+    pub fn index(&mut self, index: &Index) {
+        let (rows, dim, metric, element) = (index.len(), index.dim(), index.metric(), index.element_type());
+        self.line("index", format!("{} of {dim} x {element}, {metric}", count(rows, "vector", "vectors")));
+        self.field("rows", rows).field("dim", dim).field("metric", metric.to_string()).field("type", element.to_string());
     }
 
     pub fn peak_memory(&mut self, device: &Device) {

@@ -24,7 +24,16 @@ pub enum Error {
         /// What the system said.
         cause: io::Error,
     },
-    /// The file's name or contents do not fit its format.
+    /// The file's extension names no format for what is to be read or written.
+    #[error("{}: {reason}", path.display())]
+    #[non_exhaustive]
+    Extension {
+        /// The file.
+        path: PathBuf,
+        /// The cause, and the extensions to use.
+        reason: String,
+    },
+    /// The file's contents do not fit its format.
     #[error("{}{}: {reason}", path.display(), place(*row, *line))]
     #[non_exhaustive]
     Invalid {

@@ -109,5 +109,5 @@ pub(crate) fn unsupported(path: &Path, what: &str, extensions: &str) -> Error {
         Some(extension) => format!(".{} is not a format for {what}", extension.display()),
         None => "the name has no extension to give its format".into(),
     };
-    Error::in_file(path, format!("{cause}; use {extensions}"))
+    Error::Extension { path: path.into(), reason: format!("{cause}; use {extensions}") }
 }

@@ -43,11 +43,12 @@ impl Ids {
 
 /// Reads `.npy`, `.ivecs` or `.ibin` (with or without distances after the ids), and text under any unknown extension.
 ///
-/// A first line of `0,1,2,...` is data here, for those are likely ids.
+/// A first line of `0,1,2,...` is data here, for those are likely ids. Empty or blank text is a list of none.
 pub fn read_ids(path: impl AsRef<Path>) -> Result<Ids> {
     let path = path.as_ref();
-    let input = Input::open(path)?;
     let format = Format::of(path);
+    let is_text = matches!(format, Some(Format::Text(_)) | None);
+    let input = if is_text { Input::open_even_if_empty(path) } else { Input::open(path) }?;
     let array = match format {
         Some(Format::Npy) => Array::npy(input, Flat::Column)?,
         Some(Format::Bin(Scalar::I32)) => Array::bin(input, Scalar::I32)?,

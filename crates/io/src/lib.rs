@@ -46,7 +46,7 @@ pub use npy_writer::NpyWriter;
 pub use reader::{VectorReader, read_vectors};
 pub use row_ids::RowIds;
 pub use sparse::{Field, Layout, Reals, SparseMatrix, SparseWriter, Symmetry, read_sparse};
-pub use staged::Staged;
+pub use staged::{FileWriter, Staged};
 pub use text::Skipped;
 pub use vectors::{Values, Vectors};
 pub use write::{DistancesWriter, IdsWriter};

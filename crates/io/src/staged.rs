@@ -71,6 +71,27 @@ fn resolve(path: &Path) -> io::Result<PathBuf> {
     }
 }
 
+/// Writes a file in a format of the caller's own, whatever its extension.
+#[derive(Debug)]
+pub struct FileWriter(Destination);
+
+impl FileWriter {
+    /// Checks that the file can be made, so call it before the work. Creates nothing that lasts.
+    pub fn new(path: impl AsRef<Path>) -> Result<Self> {
+        Destination::check(path.as_ref()).map(Self)
+    }
+
+    /// Where the file will appear: an absolute path with no links in it.
+    pub fn destination(&self) -> &Path {
+        &self.0.resolved
+    }
+
+    /// Lets `write` fill the file under a temporary name.
+    pub fn stage<E: From<Error>>(self, write: impl FnOnce(&mut dyn Write) -> Result<(), E>) -> Result<Staged, E> {
+        self.0.try_stage(|out| write(out))
+    }
+}
+
 /// A finished file, on disk under a temporary name. Dropping it removes it.
 ///
 /// Stage every output before publishing any, so that a failure to write one leaves none.

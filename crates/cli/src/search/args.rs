@@ -5,10 +5,12 @@ use warpline_ann::{BuildParams, Metric, SearchParams};
 #[derive(clap::Args)]
 #[command(allow_negative_numbers = true)]
 pub struct Args {
-    /// The vectors to search: .npy, .csv, .tsv, .txt, .fvecs, .bvecs, .ivecs, .fbin, .f16bin, .u8bin, .i8bin or .ibin
-    pub vectors: PathBuf,
+    /// A saved index, or vectors to build one of: .npy, .csv, .tsv, .txt, .fvecs, .bvecs, .ivecs, .fbin, .f16bin, .u8bin,
+    /// .i8bin or .ibin
+    #[arg(value_name = "INDEX|VECTORS")]
+    pub source: PathBuf,
 
-    /// The queries, in any of the same formats
+    /// The queries, in any of those formats
     pub queries: PathBuf,
 
     /// How many hits to find for each query
@@ -27,9 +29,13 @@ pub struct Args {
     #[arg(long, group = "effort")]
     exact: bool,
 
-    /// l2 (the squared distance), cosine (1 - cos) or dot (the product, largest first)
-    #[arg(long, value_name = "M", default_value_t = Metric::L2)]
-    pub metric: Metric,
+    /// l2 (the squared distance), cosine (1 - cos) or dot (the product, largest first) [default: the index's, or l2]
+    #[arg(long, value_name = "M")]
+    pub metric: Option<Metric>,
+
+    /// Find only rows whose ids this file lists: .npy, or text with one a line
+    #[arg(long, value_name = "IDS")]
+    pub allow: Option<PathBuf>,
 
     /// Measure recall against exact search
     #[arg(long, conflicts_with = "truth")]
@@ -50,11 +56,11 @@ pub struct Args {
 
 impl Args {
     pub fn inputs(&self) -> Vec<&Path> {
-        [&self.vectors, &self.queries].into_iter().chain(&self.truth).map(PathBuf::as_path).collect()
+        [&self.source, &self.queries].into_iter().chain(&self.truth).chain(&self.allow).map(PathBuf::as_path).collect()
     }
 
     pub fn build_params(&self) -> BuildParams {
-        let params = BuildParams::new(self.metric);
+        let params = BuildParams::new(self.metric.unwrap_or(Metric::L2));
         if self.exact || self.recall == Some(1.0) { params.exact_only() } else { params }
     }
 

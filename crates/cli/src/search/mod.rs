@@ -3,86 +3,75 @@
 mod args;
 mod promise;
 mod results;
+mod source;
 mod truth;
 
-use std::time::{Duration, Instant};
-
-use warpline_ann::{Method, SearchParams};
-use warpline_device::Resources;
+use warpline_ann::Method;
 
 pub use args::Args;
 
 use crate::Result;
 use crate::global::Global;
+use crate::id_list::IdList;
 use crate::input::VectorFile;
-use crate::progress::Bar;
+use crate::job::Job;
 use crate::summary::{Summary, count};
 use results::Outputs;
+use source::Source;
 use truth::Truth;
 
 pub fn run(args: &Args, global: &Global) -> Result<Summary> {
     args.search_params(args.k.min(1)).check()?;
     let outputs = Outputs::new(args)?;
-    let device = global.open_device()?;
-    let mut summary = Summary::new(&device, global.reason(&device));
-    let bar = Bar::new(global.quiet);
-    let res = Resources::new(&device)?.with_progress(bar.callback());
+    let mut job = Job::start(global)?;
 
-    bar.stage("reading");
-    let queries = VectorFile::read(&args.queries, &mut summary)?;
-    let vectors = VectorFile::read(&args.vectors, &mut summary)?;
-    queries.check_same_dim(&vectors)?;
-    let (rows, dim, query_count) = (vectors.rows(), vectors.dim(), queries.rows());
+    let queries = VectorFile::read(&args.queries, &mut job.summary)?;
+    let allowed = args.allow.as_deref().map(|path| IdList::read(path, &mut job.summary)).transpose()?;
+    let source = Source::read(args, &mut job)?;
+    queries.check_dim(&args.source, source.dim())?;
+    let query_count = queries.rows();
     // Ranks past the last row are all missing, so they take no memory on the device.
-    let k = args.k.min(rows.max(1));
-    args.search_params(k).check()?;
-    outputs.check_size(query_count, rows)?;
-    let truth = args.truth.as_deref().map(|path| Truth::read(path, query_count, rows, k, &mut summary)).transpose()?;
-    let queries = queries.into_queries(&res)?;
+    let k = args.k.min(source.rows().max(1));
+    let mut params = args.search_params(k);
+    params.check()?;
+    outputs.check_size(query_count, source.rows())?;
+    let truth = args.truth.as_deref().map(|path| Truth::read(path, query_count, &source, k, &mut job.summary));
+    let (truth, queries) = (truth.transpose()?, queries.into_queries(&job.res)?);
 
-    bar.stage("building");
-    let (index, build_time) = timed(&res, || {
-        let index = vectors.into_index(&res, &args.build_params())?;
-        if let Some(recall) = args.promised_recall() {
-            promise::keep(&res, &index, &queries, k, recall, &mut summary)?;
-        }
-        Ok(index)
-    })?;
-    let built = format!("{} of dimension {dim}, {}", count(rows, "vector", "vectors"), args.metric);
-    summary.line("build", format!("{built}, in {build_time:.2?}")).field("build_seconds", build_time.as_secs_f64());
-    summary.field("rows", rows).field("dim", dim).field("metric", args.metric.to_string());
+    let index = source.into_index(args, &mut job)?;
+    job.summary.index(&index);
+    job.stage("calibrating");
+    if let Some(recall) = args.promised_recall()
+        && let Some(measured) = promise::keep(&job.res, &index, &queries, k, recall)?
+    {
+        job.summary.note(format!("recalibrated on the queries, for which the index's calibration gave {measured:.3}"));
+    }
+    if let Some(allowed) = allowed {
+        let filter = index.allow_ids(&job.res, allowed.ids())?;
+        job.summary.line("allowed", count(filter.allowed(), "row", "rows")).field("allowed", filter.allowed());
+        allowed.note_unknown(filter.unknown(), &mut job.summary);
+        params = params.filter(&filter);
+    }
 
-    bar.stage("searching");
-    let (hits, search_time) = timed(&res, || Ok(index.search(&res, &queries, &args.search_params(k))?))?;
-    let searched = format!("{}, k = {}, in {search_time:.2?}", count(query_count, "query", "queries"), args.k);
-    summary.line("search", searched).field("search_seconds", search_time.as_secs_f64());
-    summary.field("queries", query_count).field("k", args.k);
+    let asked = format!("{query_count}, k = {}", args.k);
+    job.summary.line("queries", asked).field("queries", query_count).field("k", args.k);
+    let hits = job.timed("search", |res| Ok(index.search(res, &queries, &params)?))?;
     match hits.method() {
         Method::Graph { beam, .. } => {
-            summary.line("method", format!("graph, beam {beam}")).field("method", "graph").field("beam", beam)
+            job.summary.line("method", format!("graph, beam {beam}")).field("method", "graph").field("beam", beam)
         }
-        _ => summary.line("method", "exact").field("method", "exact"),
+        _ => job.summary.line("method", "exact").field("method", "exact"),
     };
 
-    bar.stage("checking");
+    job.stage("checking");
     if let Some(truth) = truth {
-        truth.measure(&res, &index, &queries, &hits, args.metric, &mut summary)?;
+        truth.measure(&job.res, &index, &queries, &hits, &mut job.summary)?;
     } else if args.check {
-        let recall = hits.recall(&res, &index.search(&res, &queries, &SearchParams::new(k).exact())?)?;
-        summary.line("recall", format!("{recall:.4} against exact search")).field("recall", recall);
+        let recall = hits.recall(&job.res, &index.search(&job.res, &queries, &params.exact())?)?;
+        job.summary.line("recall", format!("{recall:.4} against exact search")).field("recall", recall);
     }
-    summary.peak_memory(&device);
 
-    drop(bar);
-    outputs.write(&res, &hits, &mut summary)?;
-    Ok(summary)
-}
-
-/// Times `work` until the device has finished it.
-fn timed<T>(res: &Resources, work: impl FnOnce() -> Result<T>) -> Result<(T, Duration)> {
-    res.synchronize()?;
-    let start = Instant::now();
-    let value = work()?;
-    res.synchronize()?;
-    Ok((value, start.elapsed()))
+    job.end_progress();
+    outputs.write(&job.res, &hits, index.metric(), &mut job.summary)?;
+    Ok(job.finish())
 }

@@ -18,7 +18,6 @@ pub struct Outputs {
     ids: Option<IdsWriter>,
     distances: Option<DistancesWriter>,
     k: usize,
-    missing_distance: f32,
 }
 
 impl Outputs {
@@ -27,8 +26,7 @@ impl Outputs {
         let distances = args.distances.as_ref().map(DistancesWriter::new).transpose()?;
         let paths = ids.iter().map(IdsWriter::destination).chain(distances.iter().map(DistancesWriter::destination));
         output::check_distinct(&paths.collect::<Vec<_>>(), &args.inputs())?;
-        let missing_distance = if args.metric == Metric::Dot { f32::NEG_INFINITY } else { f32::INFINITY };
-        Ok(Self { ids, distances, k: args.k, missing_distance })
+        Ok(Self { ids, distances, k: args.k })
     }
 
     /// Files have k columns however few rows there are to find.
@@ -44,7 +42,7 @@ impl Outputs {
     }
 
     /// Publishes the files last, so that no failure leaves one behind.
-    pub fn write(self, res: &Resources, hits: &Hits, summary: &mut Summary) -> Result<()> {
+    pub fn write(self, res: &Resources, hits: &Hits, metric: Metric, summary: &mut Summary) -> Result<()> {
         let (ids, distances) = (hits.ids().to_vec(res)?, hits.distances().to_vec(res)?);
         if distances.iter().zip(&ids).any(|(distance, &id)| distance.is_infinite() && id != Hits::MISSING) {
             summary.note("some distances are too large for f32, so those hits tie; scale the vectors down".into());
@@ -56,7 +54,8 @@ impl Outputs {
             files.push(writer.stage(&widen(&ids, found, k, Hits::MISSING), k)?);
         }
         if let Some(writer) = self.distances {
-            files.push(writer.stage(&widen(&distances, found, k, self.missing_distance), k)?);
+            let missing = if metric == Metric::Dot { f32::NEG_INFINITY } else { f32::INFINITY };
+            files.push(writer.stage(&widen(&distances, found, k, missing), k)?);
         }
         if prints {
             output::print(|out| write_lines(out, &ids, &distances, found))?;

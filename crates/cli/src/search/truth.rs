@@ -6,6 +6,7 @@ use warpline_ann::{Hits, Index, Metric, Queries};
 use warpline_device::Resources;
 use warpline_io::{Ids, read_ids};
 
+use super::source::Source;
 use crate::Result;
 use crate::input::note_skipped;
 use crate::summary::{Summary, count};
@@ -17,8 +18,8 @@ pub struct Truth<'a> {
 }
 
 impl<'a> Truth<'a> {
-    /// Reads the file and checks it against a search of `rows` vectors for the `k` nearest to each of `queries`.
-    pub fn read(path: &'a Path, queries: usize, rows: usize, k: usize, summary: &mut Summary) -> Result<Self> {
+    /// Reads the file and checks it against a search of `source` for the `k` nearest to each of `queries`.
+    pub fn read(path: &'a Path, queries: usize, source: &Source, k: usize, summary: &mut Summary) -> Result<Self> {
         let file = read_ids(path)?;
         note_skipped(path, file.skipped(), summary);
         let name = path.display();
@@ -40,7 +41,8 @@ impl<'a> Truth<'a> {
             return Err(format!("{name} has {found} for each query, but k is {k}; use -k {columns}, or --check").into());
         }
         let ids: Vec<u64> = table.chunks(columns).flat_map(|row| &row[..k]).copied().collect();
-        if let Some(at) = ids.iter().position(|&id| id >= rows as u64 && id != Ids::MISSING) {
+        if let Some(at) = ids.iter().position(|&id| id != Ids::MISSING && !source.contains(id)) {
+            let rows = source.rows();
             let cause = format!("{name}, row {}: the id {} is not among the {rows} vectors", at / k, ids[at]);
             return Err(format!("{cause}; use the truth for these vectors, counted from 0, or --check").into());
         }
@@ -53,10 +55,9 @@ impl<'a> Truth<'a> {
         index: &Index,
         queries: &Queries,
         hits: &Hits,
-        metric: Metric,
         summary: &mut Summary,
     ) -> Result<()> {
-        let name = self.path.display();
+        let (name, metric) = (self.path.display(), index.metric());
         let truth = index.score(res, queries, &self.ids, hits.k())?;
         let recall = hits.recall(res, &truth)?;
         summary.line("recall", format!("{recall:.4} against {name}")).field("recall", recall);

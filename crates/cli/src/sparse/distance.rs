@@ -67,7 +67,7 @@ fn write<T: Value>(
         .field("columns", columns)
         .field("metric", metric.to_string())
         .field("type", T::TYPE.to_string());
-    let staged = job.timed("distances", |res| {
+    let staged = job.timed("distance", |res| {
         let prepared = PreparedDistances::new(res, &a, b, metric)?;
         let compute = |rows: Range<usize>| {
             let mut cells = Buffer::filled(res, rows.len() * columns, T::ZERO)?;

@@ -14,7 +14,7 @@ use cells::{CellParser, quoted};
 use preamble::Preamble;
 use records::{Record, Records};
 
-/// At least one row of at least one value.
+/// Rows of at least one value. Only ids may have no row.
 pub(crate) struct Table<T> {
     pub values: Vec<T>,
     pub columns: usize,
@@ -24,6 +24,9 @@ pub(crate) struct Table<T> {
 pub(crate) fn read<P: CellParser>(input: Input, mut parser: P) -> Result<Table<P::Value>> {
     let mut records = Records::open(&input)?;
     let head = records.head()?;
+    if head.is_empty() && P::ARE_IDS {
+        return Ok(Table { values: Vec::new(), columns: 1, skipped: Skipped::default() });
+    }
     let preamble = Preamble::find(&head, P::ARE_IDS);
     let Some(first) = head.get(preamble.lines()) else {
         let seen = head.last().map(|last| format!(": there is only text such as {}", quoted(&last.cell(0))));

@@ -1,0 +1,51 @@
+//! `warpline build`.
+
+use std::path::PathBuf;
+
+use warpline_ann::{BuildParams, ElementType, Metric};
+use warpline_io::FileWriter;
+
+use super::file::Locked;
+use crate::global::Global;
+use crate::id_list::IdList;
+use crate::input::VectorFile;
+use crate::job::Job;
+use crate::summary::Summary;
+use crate::{Result, output};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The vectors, in any format that search reads
+    vectors: PathBuf,
+    /// The index
+    #[arg(short, long, value_name = "INDEX")]
+    output: PathBuf,
+    /// l2 (the squared distance), cosine (1 - cos) or dot (the product, largest first)
+    #[arg(long, value_name = "M", default_value_t = Metric::L2)]
+    metric: Metric,
+    /// The edges for each row, from 2 to 128 [default: 32]
+    #[arg(long, value_name = "N")]
+    degree: Option<usize>,
+    /// Keep the vectors as f32, f16, u8 or i8; f16 halves the memory of f32 [default: their own type]
+    #[arg(long, value_name = "TYPE")]
+    store: Option<ElementType>,
+    /// A different id for each row, in place of its number: .npy, or text with one a line
+    #[arg(long, value_name = "IDS")]
+    labels: Option<PathBuf>,
+}
+
+pub fn run(args: &Args, global: &Global) -> Result<Summary> {
+    let params = args.degree.into_iter().fold(BuildParams::new(args.metric), BuildParams::degree);
+    params.check(0, 1)?;
+    let inputs = [&args.vectors, args.labels.as_ref().unwrap_or(&args.vectors)].map(PathBuf::as_path);
+    output::check_distinct(&[FileWriter::new(&args.output)?.destination()], &inputs)?;
+    let mut job = Job::start(global)?;
+
+    let vectors = VectorFile::read(&args.vectors, &mut job.summary)?;
+    let labels = args.labels.as_deref().map(|path| IdList::read_labels(path, &vectors, &mut job.summary)).transpose()?;
+    let labels = labels.as_ref().map(IdList::ids);
+    let index = job.timed("build", |res| vectors.into_index(res, &params, args.store, labels))?;
+    job.summary.index(&index);
+    Locked::take(&args.output, &job)?.save(&index, &mut job)?;
+    Ok(job.finish())
+}

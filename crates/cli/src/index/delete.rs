@@ -1,0 +1,35 @@
+//! `warpline delete`.
+
+use std::path::PathBuf;
+
+use super::file::Locked;
+use crate::Result;
+use crate::global::Global;
+use crate::id_list::IdList;
+use crate::job::Job;
+use crate::summary::{Summary, count};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The index to change
+    index: PathBuf,
+    /// The ids of the rows: .npy, or text with one a line
+    ids: PathBuf,
+}
+
+pub fn run(args: &Args, global: &Global) -> Result<Summary> {
+    let mut job = Job::start(global)?;
+    let list = IdList::read(&args.ids, &mut job.summary)?;
+    let (file, index) = Locked::open(&args.index, &mut job)?;
+    let deleted = job.timed("delete", |res| Ok(index.delete(res, list.ids())?))?;
+    job.summary.line("deleted", count(deleted.rows, "row", "rows")).field("deleted", deleted.rows).index(&index);
+    list.note_unknown(deleted.unknown, &mut job.summary);
+    if index.deleted_rows() > 0 {
+        let kept = count(index.deleted_rows(), "deleted vector", "deleted vectors");
+        job.summary.note(format!("the file holds {kept} until `warpline merge` erases them"));
+    }
+    if deleted.rows > 0 {
+        file.save(&index, &mut job)?;
+    }
+    Ok(job.finish())
+}

@@ -1,0 +1,8 @@
+//! The commands that make and change saved indexes.
+
+pub mod add;
+pub mod build;
+pub mod delete;
+pub mod export;
+pub mod file;
+pub mod merge;
