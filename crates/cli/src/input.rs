@@ -98,7 +98,11 @@ fn upload<T: Element>(res: &Resources, values: Vec<T>, dim: usize) -> warpline_d
 }
 
 /// As `upload`, but the device never holds all the values in their own type.
-fn fill<T: Element>(res: &Resources, mut builder: IndexBuilder, values: Vec<T>) -> warpline_device::Result<IndexBuilder> {
+fn fill<T: Element>(
+    res: &Resources,
+    mut builder: IndexBuilder,
+    values: Vec<T>,
+) -> warpline_device::Result<IndexBuilder> {
     builder.push(res, &values).map(|()| builder)
 }
 

@@ -43,7 +43,10 @@ impl Summary {
     pub fn index(&mut self, index: &Index) {
         let (rows, dim, metric, element) = (index.len(), index.dim(), index.metric(), index.element_type());
         self.line("index", format!("{} of {dim} x {element}, {metric}", count(rows, "vector", "vectors")));
-        self.field("rows", rows).field("dim", dim).field("metric", metric.to_string()).field("type", element.to_string());
+        self.field("rows", rows)
+            .field("dim", dim)
+            .field("metric", metric.to_string())
+            .field("type", element.to_string());
     }
 
     pub fn peak_memory(&mut self, device: &Device) {

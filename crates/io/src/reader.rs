@@ -17,6 +17,7 @@ pub fn read_vectors(path: impl AsRef<Path>) -> Result<Vectors> {
 /// Reads vectors, with a choice of columns for Parquet and Arrow files.
 #[derive(Clone, Debug, Default)]
 pub struct VectorReader {
+    #[cfg_attr(not(feature = "parquet"), expect(dead_code, reason = "only tables have columns"))]
     pub(crate) column: Option<String>,
     pub(crate) id_column: Option<String>,
 }

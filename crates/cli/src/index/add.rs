@@ -24,13 +24,16 @@ pub struct Args {
 pub fn run(args: &Args, global: &Global) -> Result<Summary> {
     let mut job = Job::start(global)?;
     let vectors = VectorFile::read(&args.vectors, &mut job.summary)?;
-    let labels = args.labels.as_deref().map(|path| IdList::read_labels(path, &vectors, &mut job.summary)).transpose()?;
+    let labels =
+        args.labels.as_deref().map(|path| IdList::read_labels(path, &vectors, &mut job.summary)).transpose()?;
     let (file, index) = Locked::open(&args.index, &mut job)?;
     vectors.check_dim(&args.index, index.dim())?;
     let name = args.index.display();
     match (index.is_labelled(), &labels) {
         (true, None) => return Err(format!("{name} has labels; give the new rows theirs with --labels").into()),
-        (false, Some(_)) => return Err(format!("{name} has no labels; leave out --labels, or build it with them").into()),
+        (false, Some(_)) => {
+            return Err(format!("{name} has no labels; leave out --labels, or build it with them").into());
+        }
         _ => {}
     }
 

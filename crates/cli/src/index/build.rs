@@ -42,7 +42,8 @@ pub fn run(args: &Args, global: &Global) -> Result<Summary> {
     let mut job = Job::start(global)?;
 
     let vectors = VectorFile::read(&args.vectors, &mut job.summary)?;
-    let labels = args.labels.as_deref().map(|path| IdList::read_labels(path, &vectors, &mut job.summary)).transpose()?;
+    let labels =
+        args.labels.as_deref().map(|path| IdList::read_labels(path, &vectors, &mut job.summary)).transpose()?;
     let labels = labels.as_ref().map(IdList::ids);
     let index = job.timed("build", |res| vectors.into_index(res, &params, args.store, labels))?;
     job.summary.index(&index);

@@ -58,7 +58,9 @@ impl<'a> Source<'a> {
     pub fn into_index(self, args: &Args, job: &mut Job) -> Result<Index> {
         match self {
             Self::Saved(index) => Ok(index),
-            Self::Vectors(vectors) => job.timed("build", |res| vectors.into_index(res, &args.build_params(), None, None)),
+            Self::Vectors(vectors) => {
+                job.timed("build", |res| vectors.into_index(res, &args.build_params(), None, None))
+            }
         }
     }
 }

@@ -23,7 +23,8 @@ fn ids(sandbox: &Sandbox, args: &str) -> Vec<u64> {
 fn a_saved_index_answers_as_its_vectors_do() {
     let sandbox = Sandbox::new();
     for (metric, options) in [("l2", "--degree 2"), ("cosine", "--store f16"), ("dot", "")] {
-        let summary = sandbox.succeed(&format!("build base.csv -o a.index --metric {metric} {options} --json")).summary();
+        let summary =
+            sandbox.succeed(&format!("build base.csv -o a.index --metric {metric} {options} --json")).summary();
         assert_eq!(summary["type"], if metric == "cosine" { "f16" } else { "f32" });
         let expected = sandbox.succeed(&format!("search base.csv queries.csv --metric {metric}")).stdout;
         assert_eq!(sandbox.succeed("search a.index queries.csv").stdout, expected);

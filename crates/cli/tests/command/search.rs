@@ -10,7 +10,7 @@ fn hits_go_to_standard_output_and_the_summary_to_standard_error() {
     let run = sandbox.succeed("search base.csv queries.csv -k 2 --check");
     assert_eq!(run.stdout, NEAREST_TWO);
     let labels: Vec<_> = run.stderr.lines().filter_map(|line| line.split(' ').next()).collect();
-    assert_eq!(labels, ["device", "build", "search", "method", "recall", "memory"]);
+    assert_eq!(labels, ["device", "build", "index", "queries", "search", "method", "recall", "memory"]);
 
     let quiet = sandbox.succeed("search base.csv queries.csv -k 2 --quiet");
     assert_eq!((quiet.stdout.as_str(), quiet.stderr.as_str()), (NEAREST_TWO, ""));
