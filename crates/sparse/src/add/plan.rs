@@ -4,7 +4,7 @@ use warpline_device::Backend;
 
 use super::{cpu, cuda, path::Path};
 use crate::matrix::Summands;
-use crate::{Buffer, Csr, Error, Index, Pattern, Real, Resources, Result, View};
+use crate::{Csr, Error, Index, Pattern, Real, Resources, Result, View};
 
 /// The symbolic phase of [`add`](crate::add), kept so that matrices with the same two patterns can be added again.
 ///

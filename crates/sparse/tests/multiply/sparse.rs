@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use proptest::prelude::*;
-use warpline_device::memory::Poisoned;
-use warpline_sparse::{Csr, Device, MultiplyPlan, Resources, multiply};
+use warpline_device::{CancelToken, memory::Poisoned};
+use warpline_sparse::{Csr, Device, Error, MultiplyPlan, Resources, multiply};
 
 use crate::common::{Host, dense_product, quick, resources, sized};
 use crate::oracle::{assert_product, product, with_columns};
@@ -132,19 +132,50 @@ fn every_thread_count_gives_the_same_bits() {
     }
 }
 
+/// Checks the product of two full matrices of small whole numbers, so that each cell has a formula. The columns of the
+/// second lie `gap` apart.
+fn assert_full_product([rows, inner, columns]: [u32; 3], gap: u32) {
+    let res = resources();
+    let full = |rows: u32, columns: u32, gap: u32, cell: &dyn Fn(u32, u32) -> u32| {
+        let offsets: Vec<u32> = (0..=rows).map(|row| row * columns).collect();
+        let indices = (0..columns).map(|column| column * gap).collect::<Vec<_>>().repeat(rows as usize);
+        let values: Vec<f32> = (0..rows * columns).map(|at| cell(at / columns, at % columns) as f32).collect();
+        Csr::from_host(&res, &offsets, &indices, &values, (columns * gap) as usize).unwrap()
+    };
+    let cell = |row, column| row % 7 * (column % 5);
+    let found = multiply(&res, &full(rows, inner, 1, &cell), &full(inner, columns, gap, &cell)).unwrap();
+    let factor: u32 = (0..inner).map(|k| cell(k, k)).sum();
+    let expected = full(rows, columns, gap, &|row, column| factor * cell(row, column));
+    Host::download(&res, &expected).assert_is(&res, &found);
+}
+
 #[test]
 #[ignore = "needs a GPU"]
 fn more_than_2_to_the_32_terms() {
-    // Dense, with small whole numbers, so that each cell has a formula.
-    let (res, side) = (resources(), sized(1700, 24));
-    let offsets: Vec<u32> = (0..=side).map(|row| row * side).collect();
-    let columns: Vec<u32> = (0..side * side).map(|cell| cell % side).collect();
-    let values: Vec<f32> = (0..side * side).map(|cell| (cell / side % 7 * (cell % side % 5)) as f32).collect();
-    let a = Csr::from_host(&res, &offsets, &columns, &values, side as usize).unwrap();
-    let square = multiply(&res, &a, &a).unwrap();
-    let inner = (0..side).map(|k| k % 5 * (k % 7)).sum::<u32>() as f32;
-    assert!(square.pattern().columns().to_vec(&res).unwrap() == columns);
-    assert!(square.values().to_vec(&res).unwrap().into_iter().eq(values.iter().map(|value| value * inner)));
+    assert_full_product([sized(1700, 24); 3], 1);
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn more_than_2_to_the_32_terms_sorted_in_slices() {
+    // The rows have too many cells for a hash table, and lie too wide for bitmaps.
+    assert_full_product(sized([900, 5000, 1000], [3, 20, 600]), 9000);
+}
+
+#[test]
+fn many_rows_with_very_many_terms() {
+    // A GPU would sort the terms of a few such rows, but not those of all.
+    assert_full_product(sized([100, 1200, 1000], [3, 20, 600]), 1);
+}
+
+#[test]
+fn a_product_can_be_cancelled() {
+    let token = CancelToken::new();
+    let res = resources().with_cancel(token.clone());
+    let a = Host::<f32>::random(9, 9, 4, 1).upload::<u32>(&res);
+    token.cancel();
+    assert_eq!(multiply(&res, &a, &a).err(), Some(Error::Cancelled));
+    assert_eq!(MultiplyPlan::new(&res, a.pattern(), a.pattern()).err(), Some(Error::Cancelled));
 }
 
 proptest! {

@@ -14,15 +14,11 @@ struct alignas(16) Run {
   Real sums[kItems];
 };
 
-struct alignas(kItems) Marks {
-  bool ends_row[kItems];
-};
-
 struct Chunk {
   // Padded, so that the lanes' runs start in different banks.
   static constexpr u32 kPad = 16 / sizeof(Real);
   alignas(16) Real sums[kChunk + kItems * kPad];
-  Marks marks[kWarp];
+  u32 marks[kWarp];  // For each lane's run, a bit at each entry that ends a row.
 
   __device__ Real& operator[](u32 i) { return sums[i + i / kWarp * kPad]; }
 
@@ -30,37 +26,31 @@ struct Chunk {
   __device__ Real scan(Real carried) {
     Run& place = *reinterpret_cast<Run*>(&(*this)[lane_id() * kItems]);
     Run run = place;
-    const Marks own = marks[lane_id()];
-    marks[lane_id()] = {};
+    const u32 own = marks[lane_id()];
+    marks[lane_id()] = 0;
     Real open = lane_id() == 0 ? carried : 0;
-    bool any = false;
 #pragma unroll
-    for (u32 i = 0; i < kItems; ++i) {
-      open = own.ends_row[i] ? 0 : open + run.sums[i];
-      any |= own.ends_row[i];
-    }
-    const u32 reach = min(lane_id(), __clz(ballot(any) << (kWarp - 1 - lane_id())));
+    for (u32 i = 0; i < kItems; ++i) open = own >> i & 1 ? 0 : open + run.sums[i];
+    const u32 reach = min(lane_id(), __clz(ballot(own) << (kWarp - 1 - lane_id())));
 #pragma unroll
     for (u32 step = 1; step < kWarp; step *= 2) {
       const Real below = __shfl_up_sync(kAllLanes, open, step);
       if (step <= reach) open += below;
     }
     const Real below = __shfl_up_sync(kAllLanes, open, 1);
-    Real sum = lane_id() == 0 ? carried : below;
+    run.sums[0] += lane_id() == 0 ? carried : below;
 #pragma unroll
-    for (u32 i = 0; i < kItems; ++i) {
-      run.sums[i] += sum;
-      sum = own.ends_row[i] ? 0 : run.sums[i];
+    for (u32 i = 1; i < kItems; ++i) {
+      if (!(own >> (i - 1) & 1)) run.sums[i] += run.sums[i - 1];
     }
-    if (any) place = run;
+    if (own) place = run;
     return __shfl_sync(kAllLanes, open, kWarp - 1);
   }
 };
 
-// Where a row's entries start and end, counted from the chunk's first place.
-struct RowEnds {
-  bool ends_here, has_entries;
-  u32 last;
+// A row's entries, counted from the piece's first chunk.
+struct Span {
+  u32 start, end;
 };
 
 extern "C" __global__ void __launch_bounds__(kWarps* kWarp, 8) times_vector(const TimesDenseParams p) {
@@ -68,62 +58,80 @@ extern "C" __global__ void __launch_bounds__(kWarps* kWarp, 8) times_vector(cons
   const u64 piece = warp_in_grid();
   if (piece >= p.pieces) return;
   Chunk& chunk = chunks[warp_in_block()];
-  const auto* offsets = reinterpret_cast<const Index*>(p.offsets);
-  const auto* x = reinterpret_cast<const Real*>(p.x);
-  auto* y = reinterpret_cast<Real*>(p.y);
   const Cut<Index> from(p.cuts, piece), to(p.cuts, piece + 1);
-  chunk.marks[lane_id()] = {};
+  // Chunks start at a multiple of 32 entries, so that each load takes whole cache lines.
+  const u32 skip = from.entry % kWarp, rows = to.row - from.row;
+  const Index origin = from.entry - skip;
+  const u32 count = to.entry - origin;
+  const Index* offsets = reinterpret_cast<const Index*>(p.offsets) + from.row;
+  const Index* columns = reinterpret_cast<const Index*>(p.columns) + origin + lane_id();
+  const Real* values = reinterpret_cast<const Real*>(p.values) + origin + lane_id();
+  const Real* x = reinterpret_cast<const Real*>(p.x);
+  Real* y = reinterpret_cast<Real*>(p.y) + from.row;
+
+  // The row that the piece leaves open never ends.
+  const auto span_of = [&](u32 row) -> Span {
+    if (row >= rows) return {0, ~0u};
+    return {u32(max(offsets[row], origin) - origin), u32(offsets[row + 1] - origin)};
+  };
+  // Columns and spans are loaded a chunk ahead, so that a chunk waits for memory only once.
+  Index column[kItems] = {};
+  const auto load_columns = [&](i32 left) {
+#pragma unroll
+    for (u32 i = 0; i < kItems; ++i) {
+      if (i32(i * kWarp) < left) column[i] = __ldcs(columns + i * kWarp);
+    }
+    columns += kChunk;
+  };
+  load_columns(count - lane_id());
+  Span next = span_of(lane_id());
+  const bool has_head = p.heads && rows > 0 && offsets[0] < from.entry;
+  chunk.marks[lane_id()] = 0;
   __syncwarp();
 
   Real carried = 0;
-  Index row = from.row;
-  // Chunks start at a multiple of 32 entries, so that each load takes whole cache lines.
-  u32 skip = from.entry % kWarp;
-  for (Index base = from.entry - skip;; base += kChunk, skip = 0) {
-    const u32 count = min(to.entry - base, Index(kChunk));
-    const Index* columns = reinterpret_cast<const Index*>(p.columns) + base + lane_id();
-    const Real* values = reinterpret_cast<const Real*>(p.values) + base + lane_id();
-    const auto is_wanted = [&](u32 i) { return i * kWarp + lane_id() < count && (i > 0 || lane_id() >= skip); };
-    Index column[kItems];
-    Real product[kItems];
+  u32 base = 0, row = 0;
+#pragma unroll 1
+  do {
+    const i32 left = count - base - lane_id();
+    Real value[kItems] = {}, factor[kItems] = {};
 #pragma unroll
-    for (u32 i = 0; i < kItems; ++i) column[i] = is_wanted(i) ? __ldcs(columns + i * kWarp) : 0;
-#pragma unroll
-    for (u32 i = 0; i < kItems; ++i) product[i] = is_wanted(i) ? __ldcs(values + i * kWarp) : 0;
-    const auto ends_of = [&](u32 step) -> RowEnds {
-      if (step >= to.row - row) return {};
-      const Index start = offsets[row + step], end = offsets[u64(row + step) + 1];
-      return {end - base <= count, end > max(start, base), u32(end - base) - 1};
-    };
-    const RowEnds first = ends_of(lane_id());
-#pragma unroll
-    for (u32 i = 0; i < kItems; ++i) product[i] *= is_wanted(i) ? __ldg(x + column[i]) : 0;
+    for (u32 i = 0; i < kItems; ++i) {
+      if (i32(i * kWarp) >= left || (i == 0 && base + lane_id() < skip)) continue;
+      value[i] = __ldcs(values + i * kWarp);
+      factor[i] = __ldg(x + column[i]);
+    }
+    values += kChunk;
+    load_columns(left - kChunk);
 
-    u32 ended = 0;
-    for (RowEnds ends = first;; ends = ends_of(ended + lane_id())) {
-      if (ends.ends_here && ends.has_entries) chunk.marks[ends.last / kItems].ends_row[ends.last % kItems] = true;
-      const u32 ending = ballot(ends.ends_here);
+    const Span first = next;
+    u32 ended = row;
+    for (Span span = first;; span = span_of(ended + lane_id())) {
+      const u32 last = span.end - base - 1;
+      if (last < kChunk) atomicOr(chunk.marks + last / kItems, 1u << last % kItems);
+      const u32 ending = ballot(span.end <= base + kChunk);
       ended += __popc(ending);
       if (ending != kAllLanes) break;
     }
+    next = span_of(ended + lane_id());
 #pragma unroll
-    for (u32 i = 0; i < kItems; ++i) chunk[i * kWarp + lane_id()] = product[i];
+    for (u32 i = 0; i < kItems; ++i) chunk[i * kWarp + lane_id()] = value[i] * factor[i];
     __syncwarp();
     carried = chunk.scan(carried);
     __syncwarp();
 #pragma unroll 1
-    for (u32 step = lane_id(); step < ended; step += kWarp) {
-      const RowEnds ends = step < kWarp ? first : ends_of(step);
-      const Real sum = ends.has_entries ? chunk[ends.last] : 0;
-      if (row + step == from.row && offsets[from.row] < from.entry) {
+    for (u32 own = row + lane_id(); own < ended; own += kWarp) {
+      const Span span = own < row + kWarp ? first : span_of(own);
+      const Real sum = span.start < span.end ? chunk[span.end - base - 1] : 0;
+      if (has_head && own == 0) {
         reinterpret_cast<Real*>(p.heads)[piece] = sum;
       } else {
-        y[row + step] = blend(Real(p.alpha), sum, Real(p.beta), y + row + step);
+        y[own] = blend(Real(p.alpha), sum, Real(p.beta), y + own);
       }
     }
     __syncwarp();
-    row += ended;
-    if (to.entry - base <= kChunk) break;
-  }
+    row = ended;
+    base += kChunk;
+  } while (base < count);
   if (p.tails && lane_id() == 0) reinterpret_cast<Real*>(p.tails)[piece] = carried;
 }

@@ -6,6 +6,9 @@ use super::Factors;
 use crate::matrix::{Rule, check_fits, gather, map};
 use crate::{Buffer, Index, Pattern, Resources, Result, View};
 
+/// Its two steps are to count each row's columns and to write them.
+const STAGE: &str = "multiply";
+
 /// Columns are numbered as [`Factors::b_columns`] are.
 pub(super) struct Outline {
     pub offsets: Buffer<u64>,
@@ -22,6 +25,7 @@ pub(super) struct Product<I: Index> {
 impl Outline {
     /// From the length of each row, and one more element. The columns are left to be written. Waits.
     pub fn with_lengths<I: Index>(res: &Resources, lengths: Buffer<u64>) -> Result<Self> {
+        res.report(STAGE, 1, 2)?;
         let offsets = exclusive_sum(res, lengths.view())?;
         drop(lengths);
         let entries = last_of(res, &offsets)?;
@@ -31,6 +35,7 @@ impl Outline {
 
     /// Each row's columns must be written by now, and rise.
     pub fn finish<I: Index>(self, res: &Resources, factors: &Factors<I>) -> Result<Product<I>> {
+        res.report(STAGE, 2, 2)?;
         let offsets = map(res, self.offsets.view(), Rule::Minus, 0)?;
         let (columns, numbers) = match &factors.used {
             // SAFETY: Each number is that of a column of B.

@@ -54,15 +54,48 @@ const MOST_HASHED: u64 = 1 << 14;
 /// The columns of a bitmap, which takes 64 KiB. A row's terms are read again for each, so only so many are worth it.
 const WINDOW: usize = 1 << 19;
 const MOST_WINDOWS: usize = 16;
+/// A block marks a row's terms about this many times more slowly than the whole GPU sorts them.
+const BLOCK_SLOWDOWN: u64 = 4;
 
 pub(in super::super) fn outline<I: Index>(operands: Operands<'_>, terms: &Terms) -> Result<Outline> {
-    let Operands { res, gpu, a_offsets, wide, rows, entries, width, .. } = operands;
-    let can_mark = width <= MOST_WINDOWS * WINDOW;
+    let Operands { res, gpu, rows, width, .. } = operands;
+    let (can_mark, terms_before) = (width <= MOST_WINDOWS * WINDOW, terms.before.read(gpu)?);
     // One block may take a row that is quick anyway, or a small part of the whole.
-    let most_marked = if can_mark { (terms.total as u64 / 256).clamp(1 << 20, 1 << 30) } else { 0 };
+    let share = (terms.total as u64 / 256).max(1 << 20);
+    let (mut lists, [hashed_rows, ..], _) = Lists::sorting_little(operands, terms, share, BLOCK_SLOWDOWN, |most| {
+        list_rows(operands, terms_before, if can_mark { most.min(1 << 30) } else { 0 })
+    })?;
+
+    let finder = Finder { operands, terms_before };
+    let mut counts = Buffer::filled(res, rows + 1, 0)?;
+    let Lists { lists: [hashed, marked, sorted], lengths } = &mut lists;
+    let (overflow, at) = if can_mark { (marked, 1) } else { (sorted, 2) };
+    let (overflow, overflowed) = (overflow.write(gpu)?, lengths.slice_mut(at..=at).write(gpu)?);
+    finder.hash(FindColumnsParams {
+        overflow,
+        overflowed,
+        ..finder.params(hashed.slice(..hashed_rows), &mut counts, None)?
+    })?;
+
+    let lengths = lists.lengths(res)?;
+    let [hashed, marked, sorted] = std::array::from_fn(|list| lists.lists[list].slice(..lengths[list]));
+    finder.mark(finder.params(marked, &mut counts, None)?)?;
+    let sorted = SortedRows::new(operands, terms, sorted)?;
+    sorted.iter().try_for_each(|rows| rows.find_columns(operands, terms, &mut counts, None))?;
+
+    let mut outline = Outline::with_lengths::<I>(res, counts)?;
+    let Outline { offsets, columns } = &mut outline;
+    finder.mark(finder.params(marked, offsets, Some(columns))?)?;
+    finder.hash(finder.params(hashed, offsets, Some(columns))?)?;
+    sorted.iter().try_for_each(|rows| rows.find_columns(operands, terms, offsets, Some(columns)))?;
+    Ok(outline)
+}
+
+/// The rows to hash, to mark and to sort.
+fn list_rows(operands: Operands<'_>, terms_before: In<'_, u64>, most_marked: u64) -> Result<Lists> {
+    let Operands { res, gpu, a_offsets, wide, rows, entries, .. } = operands;
     let mut lists = Lists::new(res, [rows.min(entries); 3])?;
     let [hashed, marked, sorted, lengths] = lists.write(gpu)?;
-    let terms_before = terms.before.read(gpu)?;
     let params = ListRowsParams {
         a_offsets,
         terms_before,
@@ -77,31 +110,7 @@ pub(in super::super) fn outline<I: Index>(operands: Operands<'_>, terms: &Terms)
     };
     // SAFETY: Each list has a place for every row that has an entry, and its length starts at zero.
     unsafe { gpu.launch(&LIST_ROWS, 0, thread_for_each(rows), params) }?;
-
-    let finder = Finder { operands, terms_before };
-    let mut counts = Buffer::filled(res, rows + 1, 0)?;
-    let [hashed_rows, ..] = lists.lengths(res)?;
-    let Lists { lists: [hashed, marked, sorted], lengths } = &mut lists;
-    let (overflow, at) = if can_mark { (marked, 1) } else { (sorted, 2) };
-    let (overflow, overflowed) = (overflow.write(gpu)?, lengths.slice_mut(at..=at).write(gpu)?);
-    finder.hash(FindColumnsParams {
-        overflow,
-        overflowed,
-        ..finder.params(hashed.slice(..hashed_rows), &mut counts, None)?
-    })?;
-
-    let lengths = lists.lengths(res)?;
-    let [hashed, marked, sorted] = std::array::from_fn(|list| lists.lists[list].slice(..lengths[list]));
-    finder.mark(finder.params(marked, &mut counts, None)?)?;
-    let sorted = SortedRows::new(operands, terms, sorted)?;
-    sorted.find_columns(operands, terms, &mut counts, None)?;
-
-    let mut outline = Outline::with_lengths::<I>(res, counts)?;
-    let Outline { offsets, columns } = &mut outline;
-    finder.mark(finder.params(marked, offsets, Some(columns))?)?;
-    finder.hash(finder.params(hashed, offsets, Some(columns))?)?;
-    sorted.find_columns(operands, terms, offsets, Some(columns))?;
-    Ok(outline)
+    Ok(lists)
 }
 
 struct Finder<'a> {

@@ -11,6 +11,7 @@ use warpline_device::{Gpu, In, Kernel, Out, kernel_params};
 use warpline_kernels::sparse::multiply as source;
 use warpline_sort::exclusive_sum;
 
+use self::slices::SortedRows;
 use super::Factors;
 use super::outline::{Product, last_of};
 use crate::{Buffer, Index, Real, Resources, Result, View, thread_for_each};
@@ -98,7 +99,7 @@ impl Terms {
     }
 }
 
-/// Three lists that a kernel appends to, in any order.
+/// Three lists that a kernel appends to, in any order. The last has the rows whose terms are to be sorted.
 struct Lists {
     lists: [Buffer<u64>; 3],
     lengths: Buffer<u64>,
@@ -108,6 +109,28 @@ impl Lists {
     fn new(res: &Resources, capacities: [usize; 3]) -> Result<Self> {
         let [first, second, third] = capacities.map(|capacity| Buffer::scratch(res, capacity));
         Ok(Self { lists: [first?, second?, third?], lengths: Buffer::filled(res, 3, 0)? })
+    }
+
+    /// The lists, their lengths and the rows to sort, where `list` has a row sorted if its work passes a bound. Waits.
+    ///
+    /// Sorting spreads a row over the whole GPU, but each term costs far more, so it pays only while such rows are few.
+    /// The bound rises until they take little longer than a row at the bound would, at `slowdown` times the cost a term.
+    fn sorting_little(
+        operands: Operands<'_>,
+        terms: &Terms,
+        mut bound: u64,
+        slowdown: u64,
+        list: impl Fn(u64) -> Result<Self>,
+    ) -> Result<(Self, [usize; 3], Option<SortedRows>)> {
+        loop {
+            let lists = list(bound)?;
+            let lengths = lists.lengths(operands.res)?;
+            let sorted = SortedRows::new(operands, terms, lists.lists[2].slice(..lengths[2]))?;
+            if sorted.as_ref().is_none_or(|rows| rows.terms as u64 / slowdown <= 2 * bound) {
+                return Ok((lists, lengths, sorted));
+            }
+            bound *= 4;
+        }
     }
 
     /// The lists, and their lengths.

@@ -63,8 +63,11 @@ pub(super) struct SortedRows {
 }
 
 impl SortedRows {
-    /// Each row must be listed once. Waits.
-    pub fn new(operands: Operands<'_>, terms: &Terms, list: View<'_, u64>) -> Result<Self> {
+    /// `None` if there are no rows. Each must be listed once. Waits.
+    pub fn new(operands: Operands<'_>, terms: &Terms, list: View<'_, u64>) -> Result<Option<Self>> {
+        if list.is_empty() {
+            return Ok(None);
+        }
         let Operands { res, gpu, a_offsets, wide, width, .. } = operands;
         let mut counts = Buffer::scratch(res, list.len() + 1)?;
         let params = CountListedParams {
@@ -79,7 +82,7 @@ impl SortedRows {
         unsafe { gpu.launch(&COUNT_LISTED, 0, thread_for_each(list.len() + 1), params) }?;
         let (starts, column_bits) = (exclusive_sum(res, counts.view())?, bits_for(width));
         let (terms, key_bits) = (last_of(res, &starts)?, column_bits + bits_for(list.len()));
-        Ok(Self { list: list.to_buffer(res)?, starts, terms, column_bits, key_bits })
+        Ok(Some(Self { list: list.to_buffer(res)?, starts, terms, column_bits, key_bits }))
     }
 
     /// Calls `pass` with the length of a slice, and again with a shorter one whenever memory runs out.

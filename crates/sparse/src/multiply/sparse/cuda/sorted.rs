@@ -55,6 +55,7 @@ impl SortedRows {
         self.in_slices(|len| {
             let (mut first, mut carried) = (0, Buffer::scratch(res, 0)?);
             while first < self.terms {
+                res.report("sort terms", first, self.terms)?;
                 // As many new terms as old keys, so that sorting those again at most doubles the work.
                 let slice = first..self.terms.min(first + len.max(carried.len()));
                 let mut keys = Buffer::scratch(res, carried.len() + slice.len())?;

@@ -57,6 +57,8 @@ struct Size {
 
 const NARROW: Size = Size { cells: 256, warps: 4 };
 const WIDE: Size = Size { cells: 1024, warps: 1 };
+/// A warp sums a strip's terms about this many times more slowly than the whole GPU sorts them.
+const WARP_SLOWDOWN: u64 = 32;
 
 /// How each row of a product is summed.
 #[derive(Debug)]
@@ -69,33 +71,12 @@ pub(in super::super) struct Strips {
 impl Strips {
     /// Waits.
     pub fn list(operands: Operands<'_>, terms: Terms, outline: &Outline) -> Result<Self> {
-        let Operands { res, gpu, a_offsets, wide, rows, entries, .. } = operands;
-        let filled_rows = rows.min(entries);
-        let most_wide = filled_rows + outline.columns.len() / WIDE.cells as usize;
-        let mut lists = Lists::new(res, [filled_rows, most_wide, filled_rows])?;
-        let [narrow, wide_strips, sorted, lengths] = lists.write(gpu)?;
-        let params = ListStripsParams {
-            a_offsets,
-            terms_before: terms.before.read(gpu)?,
-            offsets: outline.offsets.read(gpu)?,
-            narrow,
-            wide_strips,
-            sorted,
-            lengths,
-            rows: rows as u64,
-            // One warp may take a strip that is quick anyway, or a small part of the whole.
-            most_work: (terms.total as u64 / 2048).max(1 << 18),
-            narrow_cells: NARROW.cells,
-            wide_cells: WIDE.cells,
-            wide,
-        };
-        // SAFETY: Each list has a place for all that the rows with entries can add, and its length starts at zero.
-        unsafe { gpu.launch(&LIST_STRIPS, 0, thread_for_each(rows), params) }?;
-
-        let lengths = lists.lengths(res)?;
-        let [narrow, wide, sorted] = std::array::from_fn(|list| lists.lists[list].slice(..lengths[list]));
-        let sorted = if sorted.is_empty() { None } else { Some((SortedRows::new(operands, &terms, sorted)?, terms)) };
-        Ok(Self { narrow: narrow.to_buffer(res)?, wide: wide.to_buffer(res)?, sorted })
+        // One warp may take a strip that is quick anyway, or a small part of the whole.
+        let share = (terms.total as u64 / 2048).max(1 << 18);
+        let list = |most_work| list_strips(operands, &terms, outline, most_work);
+        let (lists, lengths, sorted) = Lists::sorting_little(operands, &terms, share, WARP_SLOWDOWN, list)?;
+        let [narrow, wide] = [0, 1].map(|list| lists.lists[list].slice(..lengths[list]).to_buffer(operands.res));
+        Ok(Self { narrow: narrow?, wide: wide?, sorted: sorted.map(|rows| (rows, terms)) })
     }
 
     pub fn sum<T: Real>(&self, operands: Operands<'_>, values: &Values<'_>, mut out: ViewMut<'_, T>) -> Result<()> {
@@ -127,4 +108,30 @@ impl Strips {
         }
         Ok(())
     }
+}
+
+/// The narrow strips, the wide ones, and the rows to sort.
+fn list_strips(operands: Operands<'_>, terms: &Terms, outline: &Outline, most_work: u64) -> Result<Lists> {
+    let Operands { res, gpu, a_offsets, wide, rows, entries, .. } = operands;
+    let filled_rows = rows.min(entries);
+    let most_wide = filled_rows + outline.columns.len() / WIDE.cells as usize;
+    let mut lists = Lists::new(res, [filled_rows, most_wide, filled_rows])?;
+    let [narrow, wide_strips, sorted, lengths] = lists.write(gpu)?;
+    let params = ListStripsParams {
+        a_offsets,
+        terms_before: terms.before.read(gpu)?,
+        offsets: outline.offsets.read(gpu)?,
+        narrow,
+        wide_strips,
+        sorted,
+        lengths,
+        rows: rows as u64,
+        most_work,
+        narrow_cells: NARROW.cells,
+        wide_cells: WIDE.cells,
+        wide,
+    };
+    // SAFETY: Each list has a place for all that the rows with entries can add, and its length starts at zero.
+    unsafe { gpu.launch(&LIST_STRIPS, 0, thread_for_each(rows), params) }?;
+    Ok(lists)
 }
