@@ -23,7 +23,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     let documents: Vec<_> = text.lines().collect();
     let res = Resources::new(&Device::from_env()?)?;
     let counts = count_words(&res, &documents)?;
-    println!("{} documents and {} distinct words, on {}", counts.rows(), counts.column_count(), res.device());
+    println!("{} documents and {} distinct words, on {}", counts.rows(), counts.column_count(), res.device().name());
 
     let nearest = nearest_rows(&res, &counts, &counts, &NearestOptions::new(Metric::Cosine, 2).skip_self())?;
     let (ids, distances) = (nearest.ids().to_vec(&res)?, nearest.distances().to_vec(&res)?);
