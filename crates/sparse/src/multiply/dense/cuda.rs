@@ -83,9 +83,8 @@ pub(crate) static JOIN_ROWS: Kernel<JoinRowsParams<'static>> =
 /// In a block of `times_vector` or `times_dense`.
 const THREADS: u32 = 128;
 const PACK_BYTES: usize = 16;
-/// The steps of a piece.
+/// The steps of a warp's piece, in a product with a vector.
 const VECTOR_STEPS: u32 = 1024;
-const DENSE_STEPS: u32 = 128;
 /// A row of no more entries is never cut.
 const WHOLE_ROW: u32 = 64;
 
@@ -97,7 +96,7 @@ pub(super) fn multiply<T: Real, I: Index>(
 ) -> Result<()> {
     let &Product { alpha, a, x, beta, dim } = product;
     let (alpha, beta, wide) = (alpha.to_f64(), beta.to_f64(), I::WIDE as u32);
-    let steps = if dim == 1 { VECTOR_STEPS } else { DENSE_STEPS };
+    let steps = if dim == 1 { VECTOR_STEPS } else { dense_steps(a.pattern(), dim) };
     let pieces = count_pieces(a.pattern(), steps);
     let has_cut_rows = a.pattern().longest_row() > WHOLE_ROW as usize;
     let parts = || has_cut_rows.then(|| Buffer::<T>::scratch(res, pieces.saturating_mul(dim))).transpose();
@@ -155,6 +154,11 @@ pub(super) fn multiply<T: Real, I: Index>(
     };
     // SAFETY: Every tail is written, and the head of each piece in which a cut row ends. Only that piece writes the row.
     unsafe { gpu.launch(&JOIN_ROWS, T::WIDE, thread_for_each(pieces * 32), params) }
+}
+
+/// The steps of a thread's piece. Longer pieces leave less to join, but there must be enough of them to fill a GPU.
+fn dense_steps<I: Index>(pattern: &Pattern<I>, dim: usize) -> u32 {
+    ((pattern.rows() + pattern.entries()).saturating_mul(dim) >> 21).clamp(64, 512) as u32
 }
 
 fn count_pieces<I: Index>(pattern: &Pattern<I>, steps: u32) -> usize {

@@ -86,7 +86,7 @@ pub fn multiply_dense<T: Real, I: Index>(res: &Resources, a: &Csr<T, I>, x: &Mat
 
 /// `y = alpha * a * x + beta * y`, where `y` holds a row of `x.dim()` values for each row of `a`.
 ///
-/// It behaves as [`multiply_vector_into`] does. Scratch memory is at most one row of `y` and 8 bytes for every 64
+/// It behaves as [`multiply_vector_into`] does. Scratch memory is at most one row of `y` and 8 bytes for every 32
 /// entries and rows of `a`.
 pub fn multiply_dense_into<T: Real, I: Index>(
     res: &Resources,
