@@ -5,13 +5,14 @@
 
 using Real = REAL;
 using Index = INDEX;
+constexpr u32 kBlocks = sizeof(Real) + sizeof(Index) == 8 ? 8 : 6;  // Wider types need more registers.
 constexpr u32 kBatch = 4;  // Rows of X that a thread has in flight.
 
 struct alignas(PACK * sizeof(Real)) Pack {
   Real at[PACK];
 };
 
-extern "C" __global__ void __launch_bounds__(128, 8) times_dense(const TimesDenseParams p) {
+extern "C" __global__ void __launch_bounds__(128, kBlocks) times_dense(const TimesDenseParams p) {
   const u64 packs = p.dim / PACK, piece = thread_in_grid() / packs, pack = thread_in_grid() % packs;
   if (piece >= p.pieces) return;
   const auto* offsets = reinterpret_cast<const Index*>(p.offsets);

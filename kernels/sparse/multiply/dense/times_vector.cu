@@ -7,6 +7,7 @@
 using Real = REAL;
 using Index = INDEX;
 constexpr u32 kWarps = 4;
+constexpr u32 kBlocks = sizeof(Real) + sizeof(Index) == 8 ? 8 : 5;  // Wider types need more registers.
 constexpr u32 kItems = 8;
 constexpr u32 kChunk = kItems * kWarp;
 
@@ -53,7 +54,7 @@ struct Span {
   u32 start, end;
 };
 
-extern "C" __global__ void __launch_bounds__(kWarps* kWarp, 8) times_vector(const TimesDenseParams p) {
+extern "C" __global__ void __launch_bounds__(kWarps* kWarp, kBlocks) times_vector(const TimesDenseParams p) {
   __shared__ Chunk chunks[kWarps];
   const u64 piece = warp_in_grid();
   if (piece >= p.pieces) return;
