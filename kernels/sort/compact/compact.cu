@@ -22,22 +22,30 @@ extern "C" __global__ void __launch_bounds__(kThreads, 1280 / kThreads) compact(
   __shared__ u32 warp_totals[kWarps];
   __shared__ u64 shared_tile, shared_before;
 
-  // A tile waits for the slowest load of all those before it, and loads that hit the L2 cache are all quick.
-  const u32 later = blockIdx.x + p.tiles_ahead;
-  if (later < gridDim.x) Tile(p, shared, later, Deal::kInRuns).prefetch_rows();
   const u32 number = u32(claim_tile(p.states + 1, shared_tile));
   const Tile tile(p, shared, number, Deal::kInRuns);
-  tile.stage();
+  tile.start_staging(0, p.rule_strips);
+  tile.start_staging(p.rule_strips, p.strip_count);
+  // A tile waits for the slowest load of all those before it, and loads that hit the L2 cache are all quick.
+  if (number + p.tiles_ahead < gridDim.x) Tile(p, shared, number + p.tiles_ahead, Deal::kInRuns).prefetch_rows();
+  wait_for_copies<1>();
+  __syncthreads();
   const u32 flags = RULE::flags(tile) ^ (p.invert ? tile.all_flags() : 0);
   const BlockSum<u32> sum = block_exclusive_sum(u32(__popc(flags)), warp_totals);
 
-  const Places places = {p.states + 2, p.states + 2 + gridDim.x, p.in_place != 0};
+  const Places places = {p.states + 2, p.states + 2 + gridDim.x};
   if (threadIdx.x == kWarp) places.publish(number, sum.total);
   u16* list = reinterpret_cast<u16*>(shared);
   list_rows(tile, flags, list + sum.before);
   if (p.split) list_rows(tile, flags ^ tile.all_flags(), list + sum.total + (tile.start - sum.before));
+  wait_for_copies<0>();
+  if (p.in_place) {
+    __syncthreads();
+    if (threadIdx.x == kWarp) places.vacate(number, sum.total);
+  }
   if (warp_in_block() == 0) {
     const u64 before = places.look_back(number);
+    if (p.in_place) places.await_vacancy(number, p.tile_rows, before, sum.total);
     if (lane_id() == 0) shared_before = before;
   }
   __syncthreads();

@@ -9,7 +9,7 @@ extern "C" __global__ void __launch_bounds__(kThreads) evaluate(const __grid_con
   tile.stage();
   using Value = decltype(RULE::at(tile, 0).value);
   Value* out = reinterpret_cast<Value*>(p.out_values) + tile.first;
-  const u32 valid = tile.flags<RULE::kUnroll>([&](i32 row) {
+  const u32 valid = tile.flags<RULE::kBatch>([&](i32 row) {
     const auto result = RULE::at(tile, row);
     out[row] = result.value;
     return result.valid;

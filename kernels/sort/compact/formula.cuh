@@ -35,11 +35,11 @@ struct Row {
 // As a rule, it selects the rows whose value is true.
 template <typename Steps>
 struct Formula {
-  static constexpr u32 kUnroll = Steps::kUnroll;
+  static constexpr i32 kBatch = Steps::kBatch;
 
   __device__ static auto at(const Tile& tile, i32 row) { return Steps::at(expr::Row{tile, row}); }
 
   __device__ static u32 flags(const Tile& tile) {
-    return tile.flags<kUnroll>([&](i32 row) { return at(tile, row).value; });
+    return tile.flags<kBatch>([&](i32 row) { return at(tile, row).value; });
   }
 };

@@ -44,7 +44,7 @@ struct Move {
       for (i32 k = 0; k < kBatch; ++k) batch[k] = read(min(i + k * i32(kThreads), units - 1));
 #pragma unroll
       for (i32 k = 0; k < kBatch; ++k) {
-        if (i + k * i32(kThreads) < units) to[i + k * i32(kThreads)] = batch[k];
+        if (i + k * i32(kThreads) < units) __stcs(to + i + k * i32(kThreads), batch[k]);
       }
     }
   }

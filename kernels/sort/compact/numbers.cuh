@@ -19,11 +19,12 @@ __device__ inline auto word(T value) {
   else return u32(value);
 }
 
-// ptxas 13.0 compiles a 16-bit negation so that -32768 becomes +32768. The permutation keeps the arithmetic in 32 bits.
+// CUDA 13.0 may widen a negated integer as if it had not wrapped, so that -(-32768) becomes +32768: ptxas does so from
+// 16 bits, and NVVM from 32. Neither sees through a permutation.
 template <typename T, typename Word>
 __device__ inline T wrapped(Word value) {
-  if constexpr (sizeof(T) == 2) return T(__byte_perm(value, 0, 0x4410));
-  else return T(value);
+  if constexpr (sizeof(T) == 8) return T(value);
+  else return T(__byte_perm(value, 0, sizeof(T) == 4 ? 0x3210 : 0x4410));
 }
 
 template <typename T> __device__ inline T add(T a, T b) { return wrapped<T>(word(a) + word(b)); }

@@ -1,52 +1,54 @@
 // Where each tile's selected rows go: a decoupled look-back over groups of 32 tiles. A tile reads the earlier tiles of
 // its group and the 32 groups before that, which is more than run at once, so it seldom waits on another's look-back.
-// Ordering: a word holds its marks beside its count. Out of place nothing else is read on the strength of it, so relaxed
-//   order is enough. In place a tile overwrites rows of earlier tiles, so each must have finished loading: a tile
-//   publishes with release, after the barrier that ends its loads, and observes with acquire. A group's word is only
-//   added to, so it carries the release of each of its tiles. The count before a group is released after the earlier
-//   words were acquired, so it vouches for those tiles' loads too.
-// Progress: tiles are claimed by atomic ticket, so a block waits only on blocks already started.
+// Ordering: a word holds its marks beside its count, and nothing else is read on the strength of a count, so relaxed
+//   order is enough. In place, a tile also overwrites rows of up to two earlier tiles, which must have finished loading.
+//   So after the barrier that ends its loads, a tile marks itself vacant with release, and a writer acquires that mark.
+// Progress: tiles are claimed by atomic ticket, and publish and vacate before they wait for anything.
 #pragma once
 #include "common/ptx.cuh"
 #include "common/warp.cuh"
 
 struct Places {
-  static constexpr u64 kOneTile = u64(1) << 57;         // A word counts the tiles that it covers, from this bit up.
+  static constexpr u64 kOneTile = u64(1) << 57;  // From this bit up, a word counts the tiles that it covers.
   static constexpr u64 kWholeGroup = kWarp * kOneTile;
-  static constexpr u64 kFromTheStart = u64(1) << 63;    // The word covers all earlier groups too.
+  static constexpr u64 kFromTheStart = u64(1) << 63;  // A group's word covers all earlier groups too.
+  static constexpr u64 kVacant = u64(1) << 63;        // A tile has loaded all of its rows.
+  static constexpr u32 kGroupStride = 16;             // A cache line for each, since many blocks poll it.
 
-  u64* tiles;   // Zeroed, a word for each tile,
-  u64* groups;  // and for each group.
-  bool in_place;
+  u64* tiles;   // Zeroed: a word for each tile,
+  u64* groups;  // and a stride for each group.
 
-  __device__ u64 observe(const u64* word) const { return in_place ? load_acquire(word) : load_relaxed(word); }
-
-  // One thread calls this.
+  // One thread calls this, and later `vacate`.
   __device__ void publish(u32 tile, u32 count) const {
-    if (in_place) fence();
     store_relaxed(tiles + tile, kOneTile + count);
-    atomicAdd(groups + tile / kWarp, kOneTile + count);
+    atomicAdd(groups + tile / kWarp * kGroupStride, kOneTile + count);
   }
 
-  // One whole warp calls this. Returns the count of all earlier tiles; a barrier then passes on what its lanes acquired.
+  __device__ void vacate(u32 tile, u32 count) const { store_release(tiles + tile, kVacant + kOneTile + count); }
+
+  // One whole warp calls this. Returns the count of all earlier tiles.
   __device__ u64 look_back(u32 tile) const {
     const u32 group = tile / kWarp;
     u64 sibling = lane_id() < tile % kWarp ? 0 : kOneTile, before = 0;
     for (u32 end = group, complete = 0; !complete; end -= kWarp) {
       u64 earlier = lane_id() < end ? 0 : kFromTheStart | kWholeGroup;
-      while (ballot(!sibling || !(earlier & kWholeGroup))) {
-        if (!sibling) sibling = observe(tiles + group * kWarp + lane_id());
-        if (!(earlier & kWholeGroup)) earlier = observe(groups + (end - 1 - lane_id()));
+      for (;; __nanosleep(200)) {
+        if (!sibling) sibling = load_relaxed(tiles + (group * kWarp + lane_id()));
+        if (!(earlier & kWholeGroup)) earlier = load_relaxed(groups + (end - 1 - lane_id()) * kGroupStride);
+        if (!ballot(!sibling || !(earlier & kWholeGroup))) break;
       }
       complete = ballot(earlier & kFromTheStart);
       if (lanes_before(complete) == 0) before += earlier % kOneTile;
     }
     before = team_sum(before + sibling % kOneTile);
-    if (tile % kWarp == 0) {
-      __syncwarp();
-      if (in_place) fence();
-      if (lane_id() == 0) atomicAdd(groups + group, kFromTheStart + before);
-    }
+    if (tile % kWarp == 0 && lane_id() == 0) atomicAdd(groups + group * kGroupStride, kFromTheStart + before);
     return before;
+  }
+
+  // One whole warp calls this, before the tile overwrites `count` rows from `place` on. A barrier must follow.
+  __device__ void await_vacancy(u32 tile, u32 tile_rows, u64 place, u32 count) const {
+    if (lane_id() >= 2 || count == 0) return;
+    const u64 owner = (place + lane_id() * (count - 1)) / tile_rows;
+    while (owner < tile && !(load_acquire(tiles + owner) & kVacant)) {}
   }
 };

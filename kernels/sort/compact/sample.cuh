@@ -31,7 +31,7 @@ __device__ inline bool on_each(const Row& r) {
 }  // namespace expr
 
 struct Sample {
-  static constexpr u32 kUnroll = 1;
+  static constexpr i32 kBatch = 1;
 
   __device__ static expr::Nullable<bool> at(const expr::Row& r) {
     using namespace expr;

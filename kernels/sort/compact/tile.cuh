@@ -81,24 +81,34 @@ struct Tile {
     }
   }
 
-  // Whole block. It ends with a barrier, after which the block has finished reading its rows from global memory.
-  __device__ void stage() const {
-    for (u32 i = 0; i < p.strip_count; ++i) {
+  // Whole block. Starts to copy these strips, as one group.
+  __device__ void start_staging(u32 begin, u32 end) const {
+    for (u32 i = begin; i < end; ++i) {
       const Strip strip = p.strips.at[i];
       start_copy(staged(strip), source(strip), bytes(strip));
     }
     commit_copies();
+  }
+
+  // Whole block. It ends with a barrier.
+  __device__ void stage() const {
+    start_staging(0, p.strip_count);
     wait_for_copies<0>();
     __syncthreads();
   }
 
-  // A bit for each of this thread's items, set where `test(row)` holds.
-  template <u32 kUnroll = 4, typename Test>
+  // A bit for each of this thread's items, set where `test(row)` holds. A batch of rows is read at once, and to fill
+  // one, the first row may be tested again.
+  template <i32 kBatch = 8, typename Test>
   __device__ u32 flags(Test test) const {
-    u32 flags = 0;
-#pragma unroll kUnroll
-    for (i32 item = own_items(); item > 0; --item) flags += flags + u32(test(row(item - 1)));
-    return flags;
+    const i32 own = own_items();
+    u32 flags = 0, batches = 0;
+#pragma unroll 1
+    for (i32 end = own; end > 0; end -= kBatch, ++batches) {
+#pragma unroll
+      for (i32 i = 1; i <= kBatch; ++i) flags += flags + u32(test(row(max(end - i, 0))));
+    }
+    return flags >> (batches * kBatch - own);
   }
 
   __device__ u32 all_flags() const { return u32((u64(1) << own_items()) - 1); }

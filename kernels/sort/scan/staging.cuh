@@ -85,7 +85,7 @@ struct Staged {
 #pragma unroll
       for (u32 i = 0; i < kRunVectors; ++i) {
         const u32 at = first / kVectorWords + i * kWarp + lane_id();
-        reinterpret_cast<Vector*>(elements)[at] = vector(at);
+        __stcs(reinterpret_cast<uint4*>(elements) + at, reinterpret_cast<uint4&>(vector(at)));
       }
       return;
     }

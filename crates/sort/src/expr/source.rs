@@ -6,7 +6,7 @@ use super::program::{Primitive, Program, Step};
 use crate::DataType;
 
 /// Up to this many steps, a thread works on several rows at once. Longer programs have enough to do with one.
-const MAX_UNROLLED_STEPS: usize = 48;
+const MAX_BATCHED_STEPS: usize = 32;
 
 impl Program {
     /// The source of the kernel in the file `path`, with this program as its rule. It holds no constant's value.
@@ -17,9 +17,9 @@ impl Program {
     }
 
     fn write_source(&self, text: &mut String, path: &str) -> fmt::Result {
-        let unroll = if self.steps.len() <= MAX_UNROLLED_STEPS { 4 } else { 1 };
+        let batch = if self.steps.len() <= MAX_BATCHED_STEPS { 8 } else { 1 };
         writeln!(text, "#include \"sort/compact/formula.cuh\"\nnamespace expr {{\nstruct Generated {{")?;
-        writeln!(text, "  static constexpr u32 kUnroll = {unroll};")?;
+        writeln!(text, "  static constexpr i32 kBatch = {batch};")?;
         writeln!(text, "  __device__ static Nullable<{}> at(const Row& r) {{", self.data_type())?;
         let last_uses = self.last_uses();
         for (value, &(step, data_type)) in self.steps.iter().enumerate().filter(|step| last_uses[step.0].is_some()) {

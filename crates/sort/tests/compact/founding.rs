@@ -47,9 +47,9 @@ fn removing_in_place_over_at_least_150_tiles_keeps_all_four_columns() {
             (a.to_vec(&res).unwrap(), b.to_vec(&res).unwrap(), c.to_vec(&res).unwrap(), d.to_vec(&res).unwrap());
         assert!(found == left, "one row in {rarity}");
 
-        // On a GPU, the scratch is two words and then one for each tile and each group of 32.
+        // On a GPU, the scratch is two words and then one for each tile and 16 for each group of 32.
         let scratch = res.device().peak_bytes() - 12 * len;
-        assert!((8 * (2 + 150 + 5)..=12 * len / 100).contains(&scratch), "{scratch} bytes of scratch");
+        assert!((8 * (2 + 150 + 5 * 16)..=12 * len / 100).contains(&scratch), "{scratch} bytes of scratch");
     }
 }
 

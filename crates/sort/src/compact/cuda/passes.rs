@@ -16,6 +16,7 @@ const PASS_STRIPS: usize = 32;
 
 /// The count and the ticket come before the words of the tiles, and of their groups of 32.
 const STATE_HEADER: usize = 2;
+const GROUP_WORDS: usize = 16;
 
 pub(in crate::compact) fn compact(
     res: &Resources,
@@ -77,7 +78,7 @@ fn in_passes(res: &Resources, gpu: &Gpu, table: Table<'_>, rule: &Rule<'_>, keep
 /// Returns the last launch's states. They are allocated before the first launch changes anything.
 fn run(res: &Resources, gpu: &Gpu, launches: Vec<Launch<'_>>, keep: Keep) -> Result<Buffer<u64>> {
     let tiles = launches.iter().map(|launch| launch.tiles).max().unwrap_or(0);
-    let mut states = Buffer::scratch(res, STATE_HEADER + tiles + tiles.div_ceil(32))?;
+    let mut states = Buffer::scratch(res, STATE_HEADER + tiles + GROUP_WORDS * tiles.div_ceil(32))?;
     for mut launch in launches {
         states.view_mut().fill(res, 0)?;
         // Only a removal takes the other rows, and only a removal is in place.

@@ -8,7 +8,7 @@ use crate::compact::strip::BITS;
 const THREADS: usize = 256;
 
 /// Five blocks fit on a multiprocessor of an H100.
-const SHARED_BYTES: usize = 43 << 10;
+const SHARED_BYTES: usize = 44_544;
 
 /// A thread has a word of flags. Its number of items is odd, for the sake of the banks.
 const MAX_ITEMS: usize = 31;
