@@ -7,4 +7,5 @@ sources! {
     SCAN = "common/scan.cuh", [WARP];
     TICKET = "common/ticket.cuh", [TYPES];
     BITONIC = "common/bitonic.cuh", [WARP];
+    UNION_FIND = "common/union_find.cuh", [PTX];
 }

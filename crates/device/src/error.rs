@@ -67,6 +67,17 @@ pub enum Error {
         limit: Option<usize>,
     },
 
+    /// A result whose size is known only once it has been counted does not fit. Every object is still usable.
+    #[error("the result has {entries} entries, and its {bytes} bytes do not fit in memory; {remedy}")]
+    ResultTooLarge {
+        /// The number of its entries.
+        entries: usize,
+        /// The memory that they need.
+        bytes: usize,
+        /// How to ask for less.
+        remedy: &'static str,
+    },
+
     /// A [`Poisoned`](crate::memory::Poisoned) resource found that something wrote outside a block.
     #[error("byte {offset} of the {bytes}-byte buffer allocated at {origin} was written; check its users' bounds")]
     Overrun {

@@ -1,7 +1,7 @@
 //! Times distances between the rows of matrices of word counts, preparation included.
 //!
 //! `WARPLINE_BENCH_DOCUMENTS` names the matrix for all distances, of which the first 15,000 rows are used, and
-//! `WARPLINE_BENCH_NEAREST` the one for nearest rows. Without them, it makes up documents of about the same shape.
+//! `WARPLINE_BENCH_NEAREST` the one for neighbours. Without them, it makes up documents of about the same shape.
 //! The peers are `cuvs_distances.py` and `sklearn_distances.py` in `benches/peers/`.
 
 #[path = "../tests/common/mod.rs"]
@@ -18,12 +18,17 @@ use oracle::Pair;
 use rayon::prelude::*;
 use support::{is_chosen, report, time};
 use warpline_io::{Reals, read_sparse};
-use warpline_sparse::{Buffer, Metric, NearestOptions, Resources, nearest_rows, pairwise_distances_into};
+use warpline_sparse::{
+    Buffer, Metric, NearestOptions, Resources, WithinOptions, group_rows, nearest_rows, pairwise_distances_into,
+    rows_within,
+};
 
 type Outcome<T = ()> = Result<T, Box<dyn Error>>;
 
 /// The queries whose results are checked against the oracle.
 const CHECKED_QUERIES: usize = 6;
+/// The cosine distance within which two documents are near.
+const NEAR: f64 = 0.2;
 
 fn main() -> Outcome {
     let res = common::resources();
@@ -37,7 +42,17 @@ fn main() -> Outcome {
     // A few rows that are far longer than the rest, and that share most of their columns.
     let skewed = Host::skewed(4000, 200_000, 300_000, 1).canonical();
     all_distances(&res, "long rows euclidean", &skewed, Metric::Euclidean, runs)?;
-    nearest(&res, runs.min(3))
+    let collection = self::documents("WARPLINE_BENCH_NEAREST", 126_000, 18)?;
+    nearest(&limited(&res)?, &collection, runs.min(3))?;
+    within(&limited(&res)?, &collection, runs.min(3))?;
+    groups(&limited(&res)?, "groups cosine", &collection, runs.min(3))?;
+    let copies = Host { rows: vec![documents.rows[0].clone(); 100_000], ..documents };
+    groups(&limited(&res)?, "groups of copies", &copies, 1)
+}
+
+/// Resources with 2 GiB, and a peak of their own.
+fn limited(res: &Resources) -> Outcome<Resources> {
+    Ok(Resources::new(&res.device().with_memory_limit(2 << 30))?)
 }
 
 fn all_distances(res: &Resources, name: &str, host: &Host<f32>, metric: Metric, runs: usize) -> Outcome {
@@ -57,28 +72,67 @@ fn all_distances(res: &Resources, name: &str, host: &Host<f32>, metric: Metric, 
     Ok(())
 }
 
-fn nearest(res: &Resources, runs: usize) -> Outcome {
+fn nearest(res: &Resources, host: &Host<f32>, runs: usize) -> Outcome {
     const K: usize = 10;
     if !is_chosen("nearest cosine") {
         return Ok(());
     }
-    let host = documents("WARPLINE_BENCH_NEAREST", 126_000, 18)?;
-    let res = &Resources::new(&res.device().with_memory_limit(2 << 30))?;
     let (matrix, rows, mut found) = (host.upload::<u32>(res), host.rows.len(), None);
     let options = NearestOptions::new(Metric::Cosine, K).skip_self();
     let milliseconds =
         time(res, runs, || nearest_rows(res, &matrix, &matrix, &options).map(|hits| found = Some(hits)))?;
     let ids = found.ok_or("nothing ran")?.ids().to_vec(res)?;
     for query in (0..rows).rev().step_by(rows.div_ceil(CHECKED_QUERIES)) {
-        let distance =
-            |row| if row == query { f64::INFINITY } else { pair(&host, query, row).distance(Metric::Cosine) };
+        let distance = |row| if row == query { f64::INFINITY } else { pair(host, query, row).distance(Metric::Cosine) };
         let mut least: Vec<_> = (0..rows).into_par_iter().map(distance).collect();
         least.par_sort_by(f64::total_cmp);
         let mut hits = ids[query * K..][..K].iter().zip(least);
         assert!(hits.all(|(&id, least)| distance(id as usize) - least < 1e-6), "query {query} missed a nearer row");
     }
-    report(&format!("nearest cosine, {rows} rows, {} MiB", res.device().peak_bytes() >> 20), milliseconds);
+    report_with_memory(res, &format!("nearest cosine, {rows} rows"), milliseconds);
     Ok(())
+}
+
+fn within(res: &Resources, host: &Host<f32>, runs: usize) -> Outcome {
+    if !is_chosen("within cosine") {
+        return Ok(());
+    }
+    let (matrix, mut found) = (host.upload::<u32>(res), None);
+    let options = WithinOptions::new(Metric::Cosine, NEAR);
+    let milliseconds = time(res, runs, || rows_within(res, &matrix, &matrix, &options).map(|hits| found = Some(hits)))?;
+    let found = Host::download(res, &found.ok_or("nothing ran")?);
+    check_near_rows(host, |query, row, is_near| found.rows[query].iter().any(|hit| hit.0 == row) == is_near);
+    report_with_memory(res, &format!("within cosine, {} pairs", found.triples().count()), milliseconds);
+    Ok(())
+}
+
+fn groups(res: &Resources, name: &str, host: &Host<f32>, runs: usize) -> Outcome {
+    if !is_chosen(name) {
+        return Ok(());
+    }
+    let (matrix, mut found) = (host.upload::<u32>(res), None);
+    let options = WithinOptions::new(Metric::Cosine, NEAR);
+    let milliseconds = time(res, runs, || group_rows(res, &matrix, &options).map(|groups| found = Some(groups)))?;
+    let groups = found.ok_or("nothing ran")?.to_vec(res)?;
+    check_near_rows(host, |query, row, is_near| !is_near || groups[query] == groups[row]);
+    let count = (0..).zip(&groups).filter(|&(row, &group)| row == group).count();
+    report_with_memory(res, &format!("{name}, {count} in {} rows", groups.len()), milliseconds);
+    Ok(())
+}
+
+/// `agrees` takes a query, a row, and whether the oracle finds them near. Pairs at the very edge may go either way.
+fn check_near_rows(host: &Host<f32>, agrees: impl Fn(usize, usize, bool) -> bool + Sync) {
+    let rows = host.rows.len();
+    for query in (0..rows).rev().step_by(rows.div_ceil(CHECKED_QUERIES)) {
+        (0..rows).into_par_iter().for_each(|row| {
+            let gap = pair(host, query, row).distance(Metric::Cosine) - NEAR;
+            assert!(gap.abs() < 1e-6 || agrees(query, row, gap < 0.0), "rows {query} and {row}");
+        });
+    }
+}
+
+fn report_with_memory(res: &Resources, name: &str, milliseconds: f64) {
+    report(&format!("{name}, {} MiB", res.device().peak_bytes() >> 20), milliseconds);
 }
 
 fn pair(host: &Host<f32>, query: usize, row: usize) -> Pair {

@@ -23,6 +23,7 @@ mod distance;
 mod matrix;
 mod multiply;
 mod transpose;
+mod union_find;
 
 use warpline_device::{AnyKernel, Grid};
 pub use warpline_device::{Buffer, Device, Error, Plain, Resources, Result, View, ViewMut};
@@ -32,6 +33,7 @@ pub use distance::*;
 pub use matrix::*;
 pub use multiply::*;
 pub use transpose::*;
+pub use union_find::*;
 
 /// Compiles every kernel of this crate and of `warpline-sort` into `folder`, and returns the number of variants.
 ///
@@ -46,7 +48,8 @@ type Kernels = &'static [&'static dyn AnyKernel];
 /// Every kernel of this crate.
 #[doc(hidden)]
 pub fn kernels() -> Vec<&'static dyn AnyKernel> {
-    [add::KERNELS, distance::KERNELS, matrix::KERNELS, multiply::KERNELS, transpose::KERNELS].concat()
+    [add::KERNELS, distance::KERNELS, matrix::KERNELS, multiply::KERNELS, transpose::KERNELS, union_find::KERNELS]
+        .concat()
 }
 
 fn thread_for_each(items: usize) -> Grid {

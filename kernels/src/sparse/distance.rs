@@ -1,7 +1,7 @@
 //! Distances between rows.
 
 use super::matrix::{INDICES, REAL};
-use crate::common::{SCAN, TYPES, WARP};
+use crate::common::{SCAN, TYPES, UNION_FIND, WARP};
 
 sources! {
     METRIC = "sparse/distance/metric.cuh", [TYPES];
@@ -21,4 +21,5 @@ sources! {
     REDO = "sparse/distance/redo.cu", [DIRECT, TASK];
     MIRROR = "sparse/distance/mirror.cu", [WARP, INDEX];
     DROP_SELF = "sparse/distance/drop_self.cu", [WARP, INDICES];
+    WITHIN = "sparse/distance/within.cu", [UNION_FIND, WARP, INDICES];
 }

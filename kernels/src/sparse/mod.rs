@@ -5,3 +5,4 @@ pub mod distance;
 pub mod matrix;
 pub mod multiply;
 pub mod transpose;
+pub mod union_find;

@@ -13,10 +13,12 @@ mod nearest;
 mod prepared;
 mod summary;
 mod tiles;
+mod within;
 
 pub use metric::Metric;
 pub use nearest::{NearestOptions, NearestRows, nearest_rows, nearest_rows_into};
 pub use prepared::PreparedDistances;
+pub use within::{WithinOptions, group_rows, rows_within};
 
 use crate::{Buffer, Csr, Error, Index, Real, Resources, Result, ViewMut};
 
@@ -28,6 +30,7 @@ pub(crate) static KERNELS: crate::Kernels = &[
     &cuda::measure::REDO,
     &cuda::measure::MIRROR,
     &cuda::drop_self::DROP_SELF,
+    &cuda::within::WITHIN,
 ];
 
 /// The distance from each row of `queries` to each row of `matrix`, query after query. For one matrix, pass it twice.

@@ -59,3 +59,16 @@ pub fn check_every_metric<T: Real, I: Index>(res: &Resources, a: &Host<T>, b: &H
 pub fn bits<T: Real>(values: &[T]) -> Vec<u64> {
     values.iter().map(|value| value.to_f64().to_bits()).collect()
 }
+
+/// Each query's rows within `distance`, nearest first, from all the distances.
+pub fn near_rows<T: Real>(res: &Resources, a: &Host<T>, b: &Host<T>, metric: Metric, distance: f64) -> Host<T> {
+    let (all, rows) = (distances::<T, u32>(res, a, b, metric), b.rows.len());
+    let farness = |distance: T| if metric == Metric::Dot { -distance } else { distance };
+    let line = |query: usize| {
+        let mut hits: Vec<_> = all[query * rows..][..rows].iter().copied().enumerate().collect();
+        hits.retain(|hit| farness(hit.1) <= farness(T::from_f64(distance)));
+        hits.sort_by(|a, b| farness(a.1).partial_cmp(&farness(b.1)).unwrap());
+        hits
+    };
+    Host { rows: (0..a.rows.len()).map(line).collect(), column_count: rows }
+}

@@ -7,6 +7,7 @@ mod measure;
 mod rows;
 mod sum;
 mod summarize;
+pub(super) mod within;
 
 pub(super) use index::build_index;
 pub(super) use measure::measure;

@@ -3,6 +3,7 @@
 pub(super) mod drop_self;
 pub(super) mod measure;
 pub(super) mod prepare;
+pub(super) mod within;
 
 use warpline_device::{Defines, Grid};
 

@@ -1,0 +1,43 @@
+//! The connected components of "within this distance".
+
+use warpline_device::Backend;
+
+use super::{Tile, WithinOptions};
+use crate::distance::{cpu, cuda, tiles::Tiles};
+use crate::{Buffer, Csr, Index, Real, Resources, Result, UnionFind};
+
+/// Each row's group, named by its first row. Two rows share a group if a chain of rows within the distance joins them.
+///
+/// A row with none near it is its own group. For `kl`, either direction joins a pair. Pairs are joined as they are found
+/// and never stored, so memory does not depend on their number: it is 8 bytes for each row, [a
+/// tile](WithinOptions::tile_bytes), and what [`PreparedDistances::new`](crate::PreparedDistances::new) takes. It waits
+/// and fails as that does. It reports progress after each tile, and can be cancelled there.
+///
+/// ```
+/// # use warpline_sparse::{Csr, Device, Metric, Resources, WithinOptions, group_rows};
+/// let res = Resources::new(&Device::from_env()?)?;
+/// let matrix = Csr::from_host(&res, &[0u32, 1, 2, 3, 4], &[0; 4], &[1f32, 9.0, 3.0, 2.0], 1)?;
+/// let groups = group_rows(&res, &matrix, &WithinOptions::new(Metric::Euclidean, 1.0))?;
+/// assert_eq!(groups.to_vec(&res)?, [0, 1, 0, 0]);
+/// # Ok::<(), warpline_sparse::Error>(())
+/// ```
+pub fn group_rows<T: Real, I: Index>(
+    res: &Resources,
+    matrix: &Csr<T, I>,
+    options: &WithinOptions,
+) -> Result<Buffer<u32>> {
+    let (rows, reach) = (matrix.rows(), options.skip_self().reach()?);
+    let _span = tracing::debug_span!("group_rows", rows).entered();
+    let mut sets = UnionFind::new(res, rows)?;
+    let mut tiles = Tiles::new(res, matrix, matrix, options.metric, options.tile_bytes)?;
+    for batch in tiles.batches(0) {
+        let tile = Tile { cells: tiles.compute(res, &batch)?, rows, first_query: batch.start, reach };
+        match res.backend() {
+            Backend::Cpu(cpu) => cpu::within::join(cpu, &tile, &mut sets),
+            // SAFETY: The queries are the rows, and the sets were made for them.
+            Backend::Cuda(gpu) => unsafe { cuda::within::join(gpu, &tile, &mut sets) },
+        }?;
+        res.report("groups", batch.end, rows)?;
+    }
+    sets.into_roots(res)
+}

@@ -1,0 +1,76 @@
+//! Groups, against labels that spread along the pairs until none changes.
+
+use fastrand::Rng;
+use warpline_sparse::{Metric, Real, Resources, WithinOptions, group_rows};
+
+use crate::common::{Host, resources, sized};
+use crate::support::{counts, distances, metrics, near_rows, sparse, suited};
+
+fn groups<T: Real>(res: &Resources, matrix: &Host<T>, options: WithinOptions) -> Vec<u32> {
+    group_rows(res, &matrix.upload::<u32>(res), &options).unwrap().to_vec(res).unwrap()
+}
+
+fn components<T: Real>(pairs: &Host<T>) -> Vec<u32> {
+    let mut labels = Vec::from_iter(0..pairs.rows.len() as u32);
+    while let Some((a, b, _)) = pairs.triples().find(|&(a, b, _)| labels[a] != labels[b]) {
+        let (low, high) = (labels[a].min(labels[b]), labels[a].max(labels[b]));
+        labels.iter_mut().filter(|label| **label == high).for_each(|label| *label = low);
+    }
+    labels
+}
+
+#[test]
+fn every_metric_gives_the_components_of_its_pairs_at_any_tile_size() {
+    let (res, rows) = (resources(), sized(300, 9));
+    for metric in metrics() {
+        let matrix = suited(&Host::<f64>::with_lengths(vec![4; rows], sized(40, 5), 1).canonical(), metric);
+        let mut all = distances::<_, u32>(&res, &matrix, &matrix, metric);
+        all.sort_by(|a, b| if metric == Metric::Dot { b.total_cmp(a) } else { a.total_cmp(b) });
+        // About as many pairs as rows, beside each row and itself, leave groups of many sizes.
+        let (distance, options) = (all[2 * rows], WithinOptions::new(metric, all[2 * rows]));
+        let expected = components(&near_rows(&res, &matrix, &matrix, metric, distance));
+        assert_eq!(groups(&res, &matrix, options), expected, "{metric}");
+        assert_eq!(groups(&res, &matrix, options.tile_bytes(4 * 8 * rows)), expected, "{metric}");
+    }
+}
+
+#[test]
+fn long_chains_are_named_by_their_first_rows_in_any_order() {
+    let (res, rows) = (resources(), sized(20_000, 90));
+    let mut places = Vec::from_iter(0..rows);
+    for shuffled in [false, true] {
+        if shuffled {
+            Rng::with_seed(2).shuffle(&mut places);
+        }
+        // Three chains with a column each, in which only neighbours are 1 apart.
+        let matrix = places.iter().map(|place| vec![(place % 3, (1 + place / 3) as f32)]).collect();
+        let firsts = [0, 1, 2].map(|chain| places.iter().position(|place| place % 3 == chain).unwrap() as u32);
+        let found = groups(&res, &Host { rows: matrix, column_count: 3 }, WithinOptions::new(Metric::Manhattan, 1.0));
+        assert_eq!(found, Vec::from_iter(places.iter().map(|place| firsts[place % 3])));
+    }
+}
+
+#[test]
+fn kl_joins_a_pair_that_is_near_in_one_direction() {
+    let matrix = sparse::<f32>(&[&[9.0, 1.0, 0.0], &[1.0, 0.0, 0.0], &[0.0, 0.0, 1.0], &[0.0, 1.0, 9.0]]);
+    assert_eq!(groups(&resources(), &matrix, WithinOptions::new(Metric::Kl, 0.2)), [0, 0, 2, 2]);
+}
+
+#[test]
+fn copies_of_one_row_take_no_more_memory_than_rows_that_all_differ() {
+    let (device, rows) = (resources().device().clone(), sized(10_000, 60));
+    let peak = |column: fn(usize) -> usize| {
+        let res = Resources::new(&device.with_memory_limit(2000 * rows)).unwrap();
+        let matrix = Host { rows: (0..rows).map(|row| vec![(column(row), 1f32)]).collect(), column_count: rows };
+        let found = groups(&res, &matrix, WithinOptions::new(Metric::Jaccard, 0.0));
+        assert_eq!(found, Vec::from_iter((0..rows).map(|row| column(row) as u32)));
+        res.device().peak_bytes()
+    };
+    assert_eq!(peak(|_| 0), peak(|row| row));
+}
+
+#[test]
+fn no_rows_and_one_row_work() {
+    let (res, options) = (resources(), WithinOptions::new(Metric::Cosine, 0.5));
+    assert_eq!([0, 1].map(|rows| groups(&res, &counts::<f32>(rows, 3), options)), [vec![], vec![0]]);
+}

@@ -1,0 +1,61 @@
+// within: counts, writes or joins the hits in a tile of distances. A warp for each piece of a query's line.
+// The count leaves each piece's hits in `counts`. The write takes their exclusive sum in `starts`, and keeps their order.
+// Ordering: a piece has its own outputs, and lanes exchange values only by votes. Joins meet only in `UnionFind`.
+#include "common/union_find.cuh"
+#include "common/warp.cuh"
+#include "sparse/matrix/indices.cuh"
+
+// In the order of `Step` in `within.rs`.
+constexpr u32 kCount = 0, kWrite = 1, kJoin = 2;
+// Cells that a lane loads together, to overlap their latency.
+constexpr u32 kHeld = 8;
+
+// Bit i says whether the cell of row `first + i * kWarp` is a hit.
+template <typename T>
+__device__ inline u32 hits_from(const WithinParams& p, u64 line, u64 first, u64 end) {
+  const T* const cells = reinterpret_cast<const T*>(p.cells) + line * p.rows;
+  const u64 skipped = p.skip_self ? p.first_query + line : p.rows;
+  const T low = T(p.low), high = T(p.high);
+  T held[kHeld];
+#pragma unroll
+  for (u32 i = 0; i < kHeld; ++i) held[i] = first + i * kWarp < end ? __ldg(cells + first + i * kWarp) : T(0);
+  u32 hits = 0;
+#pragma unroll
+  for (u32 i = 0; i < kHeld; ++i) {
+    const u64 row = first + i * kWarp;
+    hits |= u32(row < end && row != skipped && held[i] >= low && held[i] <= high) << i;
+  }
+  return hits;
+}
+
+extern "C" __global__ void within(const WithinParams p) {
+  const u64 piece = warp_in_grid();
+  if (piece >= p.pieces) return;
+  if (p.step == kWrite && p.starts[piece] == p.starts[piece + 1]) return;
+  const u64 line = piece / p.pieces_per_line, begin = piece % p.pieces_per_line * p.piece_len;
+  const u64 end = min(begin + p.piece_len, p.rows);
+  u32 count = 0, member = u32(p.first_query + line);
+  for (u64 first = begin + lane_id(); first - lane_id() < end; first += kHeld * kWarp) {
+    const u32 hits = p.wide_values ? hits_from<f64>(p, line, first, end) : hits_from<f32>(p, line, first, end);
+    if (p.step == kCount) {
+      count += __popc(hits);
+    } else if (p.step == kJoin) {
+      for (u32 left = hits; left; left &= left - 1) {
+        member = UnionFind{p.links}.join(member, u32(first + (__ffs(left) - 1) * kWarp));
+      }
+    } else if (ballot(hits != 0)) {
+      for (u32 i = 0; i < kHeld; ++i) {
+        const u32 voters = ballot(hits >> i & 1);
+        if (hits >> i & 1) {
+          const u64 row = first + i * kWarp, place = p.starts[piece] + count + lanes_before(voters);
+          IndicesOut{p.columns, p.wide_indices}.set(place, row);
+          IndicesOut{p.values, p.wide_values}.set(place, Indices{p.cells, p.wide_values}[line * p.rows + row]);
+        }
+        count += __popc(voters);
+      }
+    }
+  }
+  if (p.step != kCount) return;
+  count = team_sum(count);
+  if (lane_id() == 0) p.counts[piece] = count;
+}
