@@ -28,10 +28,12 @@ def main(documents: str, library: str) -> None:
     arrays = [cp.array(matrix.indptr, "i4"), cp.array(matrix.indices, "i4"), cp.array(matrix.data)]
     arrays.append(cp.empty((rows, rows), "f4"))
     pointers = [ctypes.c_void_p(array.data.ptr) for array in arrays]
-    cp.cuda.runtime.deviceSynchronize()
     for metric, code in METRICS.items():
+        arrays[-1].fill(cp.nan)
+        cp.cuda.runtime.deviceSynchronize()
         times = timeit.repeat(partial(pairwise, *pointers, rows, width, matrix.nnz, code), number=1, repeat=4)
         print(f"{f'distances {metric}, {rows} rows':44} {statistics.median(times[1:]) * 1e3:10.3f} ms", flush=True)
+        print(f"  the last row is at {float(arrays[-1][-1, 0]):g} from the first")
 
 
 if __name__ == "__main__":

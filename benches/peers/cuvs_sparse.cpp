@@ -3,7 +3,7 @@
 //
 //   g++ -std=c++20 -O2 -shared -fPIC cuvs_sparse.cpp -o libcuvs_sparse.so \
 //     -I$SITE/{librmm/include/rapids,{libcuvs,libraft,librmm,rapids_logger}/include} -I$CUDA/include \
-//     -L$SITE/{libcuvs,librmm}/lib64 -L$CUDA/lib64 -lcuvs -lrmm -lcudart
+//     -L$SITE/{libcuvs,librmm}/lib64 -L$CUDA/lib64 -lcuvs -lrmm -l:libcudart.so.13
 #include <cuvs/distance/distance.hpp>
 #include <raft/core/device_csr_matrix.hpp>
 #include <raft/core/resource/cuda_stream.hpp>

@@ -106,16 +106,21 @@ impl<T: Real, I: Index> Pairs<T, I> {
     }
 
     fn reserve_all(&mut self, res: &Resources, entries: usize) -> Result<()> {
-        check_fits::<I>("the number of pairs within the distance", entries)?;
-        let more = entries - self.columns.len();
-        self.columns.reserve(res, more).and_then(|()| self.values.reserve(res, more)).map_err(|error| match error {
-            Error::OutOfMemory { .. } => Error::ResultTooLarge {
-                entries,
-                bytes: entries.saturating_mul(Self::BYTES),
-                remedy: "narrow the distance, ask for groups or for the k nearest, or allow more memory",
-            },
-            other => other,
-        })
+        let (more, bytes) = (entries - self.columns.len(), entries.saturating_mul(Self::BYTES));
+        let mut reserve = || {
+            if !res.device().is_gpu() {
+                // Linux may grant each array though it cannot hold both, but refuses one block that is too large.
+                Buffer::<u8>::with_capacity(res, more.saturating_mul(Self::BYTES))?;
+            }
+            self.columns.reserve(res, more)?;
+            self.values.reserve(res, more)
+        };
+        let remedy = "narrow the distance, ask for groups or for the k nearest, or allow more memory";
+        match reserve() {
+            Ok(()) => check_fits::<I>("the number of pairs within the distance", entries),
+            Err(Error::OutOfMemory { .. }) => Err(Error::ResultTooLarge { entries, bytes, remedy }),
+            Err(other) => Err(other),
+        }
     }
 
     fn append(&mut self, res: &Resources, counted: &Counted<'_, T>) -> Result<()> {
