@@ -73,7 +73,12 @@ impl UnionFind {
 #[derive(Clone, Copy, Debug)]
 pub struct HostUnionFind<'a>(&'a [AtomicU32]);
 
-impl HostUnionFind<'_> {
+impl<'a> HostUnionFind<'a> {
+    /// Sets in the caller's own memory, a word for each row. All zeros is each row alone.
+    pub fn new(links: &'a [AtomicU32]) -> Self {
+        Self(links)
+    }
+
     /// Returns a row of the joined set. Passed as `a` to the next call, it makes a join that changes nothing cost one load.
     #[inline]
     pub fn join(self, mut a: u32, mut b: u32) -> u32 {
@@ -94,8 +99,8 @@ impl HostUnionFind<'_> {
         row - self.0[row as usize].load(Relaxed)
     }
 
-    /// It halves the path on the way.
-    fn root(self, mut row: u32) -> u32 {
+    /// A row that was the first of `row`'s set during the call. It halves the path on the way.
+    pub fn root(self, mut row: u32) -> u32 {
         loop {
             let above = self.parent(row);
             let next = if above == row { row } else { self.parent(above) };

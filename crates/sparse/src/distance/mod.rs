@@ -7,6 +7,7 @@
 mod cpu;
 mod cuda;
 mod doubt;
+mod drop_self;
 mod index;
 mod metric;
 mod nearest;
@@ -15,6 +16,7 @@ mod summary;
 mod tiles;
 mod within;
 
+pub use drop_self::drop_self;
 pub use metric::Metric;
 pub use nearest::{NearestOptions, NearestRows, nearest_rows, nearest_rows_into};
 pub use prepared::PreparedDistances;
@@ -29,7 +31,7 @@ pub(crate) static KERNELS: crate::Kernels = &[
     &cuda::measure::MEASURE,
     &cuda::measure::REDO,
     &cuda::measure::MIRROR,
-    &cuda::drop_self::DROP_SELF,
+    &drop_self::DROP_SELF,
     &cuda::within::WITHIN,
 ];
 

@@ -2,11 +2,10 @@
 
 use std::ops::Range;
 
-use warpline_device::Backend;
 use warpline_sort::{TopKOptions, top_k_into};
 
 use super::tiles::{Tiles, check_ids};
-use super::{Metric, cells, check_cells, cpu, cuda};
+use super::{Metric, cells, check_cells, drop_self};
 use crate::matrix::{Rule, check_fits, map};
 use crate::{Buffer, Csr, Index, Pattern, Real, Resources, Result, View, ViewMut};
 
@@ -109,10 +108,10 @@ impl<T: Real> NearestRows<T> {
 }
 
 /// Room for `k` hits of each query.
-pub(super) struct Hits<'a, T: Real> {
-    pub k: usize,
-    pub ids: ViewMut<'a, u32>,
-    pub distances: ViewMut<'a, T>,
+struct Hits<'a, T: Real> {
+    k: usize,
+    ids: ViewMut<'a, u32>,
+    distances: ViewMut<'a, T>,
 }
 
 impl<T: Real> Hits<'_, T> {
@@ -184,10 +183,7 @@ pub fn nearest_rows_into<T: Real, I: Index>(
         if let Some(mut places) = with_self.as_mut().map(NearestRows::places) {
             let mut found = places.of_queries(0..batch.len());
             found.select(res, tile, rows, options.metric)?;
-            match res.backend() {
-                Backend::Cpu(cpu) => cpu::drop_self(cpu, batch.start, found, out),
-                Backend::Cuda(gpu) => cuda::drop_self::drop_self(gpu, batch.start, found, out),
-            }?;
+            drop_self(res, batch.start, k, found.ids.view(), found.distances.view(), out.ids, out.distances)?;
         } else {
             out.select(res, tile, rows, options.metric)?;
         }

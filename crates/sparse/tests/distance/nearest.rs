@@ -1,6 +1,6 @@
 //! The nearest rows, against a stable sort of all the distances.
 
-use warpline_sparse::{Error, Metric, NearestOptions, Real, Resources, nearest_rows};
+use warpline_sparse::{Buffer, Error, Metric, NearestOptions, Real, Resources, drop_self, nearest_rows};
 
 use crate::common::{Host, resources, sized};
 use crate::support::{counts, distances, suited};
@@ -47,6 +47,17 @@ fn a_row_never_finds_itself_but_finds_its_copies() {
     }
     let copies = Host::<f64> { rows: vec![vec![(1, 2.0)]; 6], column_count: 2 };
     check(&res, &copies, &copies, Metric::Euclidean, 2, true);
+}
+
+#[test]
+fn a_query_is_dropped_from_64_bit_ids_and_a_missing_hit_stays_missing() {
+    let res = resources();
+    let ids = Buffer::from_host(&res, &[7u64, 1, u64::MAX, 3, 2, 1]).unwrap();
+    let distances = Buffer::from_host(&res, &[0f32, 1.0, 2.0, 3.0, 4.0, 5.0]).unwrap();
+    let (mut ids_out, mut out) = (Buffer::filled(&res, 4, 0).unwrap(), Buffer::filled(&res, 4, 0.0).unwrap());
+    drop_self(&res, 7, 2, ids.view(), distances.view(), ids_out.view_mut(), out.view_mut()).unwrap();
+    assert_eq!(ids_out.to_vec(&res).unwrap(), [1, u32::MAX, 3, 2]);
+    assert_eq!(out.to_vec(&res).unwrap(), [1.0, 2.0, 3.0, 4.0]);
 }
 
 #[test]

@@ -1,6 +1,5 @@
 //! The launches.
 
-pub(super) mod drop_self;
 pub(super) mod measure;
 pub(super) mod prepare;
 pub(super) mod within;
@@ -13,6 +12,6 @@ pub(super) const CHUNK: usize = 512;
 /// A variant for each `Real::WIDE`.
 const BY_TYPE: &[Defines] = &[&[("T", "f32")], &[("T", "f64")]];
 
-fn warp_for_each(items: usize) -> Grid {
+pub(super) fn warp_for_each(items: usize) -> Grid {
     Grid::covering(items, 4, 128)
 }
