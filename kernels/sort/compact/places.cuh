@@ -3,7 +3,7 @@
 // Ordering: a word holds its marks beside its count, and nothing else is read on the strength of a count, so relaxed
 //   order is enough. In place, a tile also overwrites rows of up to two earlier tiles, which must have finished loading.
 //   So after the barrier that ends its loads, a tile marks itself vacant with release, and a writer acquires that mark.
-// Progress: tiles are claimed by atomic ticket, and publish and vacate before they wait for anything.
+// Progress: tiles are claimed by atomic ticket, wait only on earlier ones, and publish and vacate before they wait.
 #pragma once
 #include "common/ptx.cuh"
 #include "common/warp.cuh"
@@ -29,18 +29,16 @@ struct Places {
   // One whole warp calls this. Returns the count of all earlier tiles.
   __device__ u64 look_back(u32 tile) const {
     const u32 group = tile / kWarp;
-    u64 sibling = lane_id() < tile % kWarp ? 0 : kOneTile, before = 0;
-    for (u32 end = group, complete = 0; !complete; end -= kWarp) {
-      u64 earlier = lane_id() < end ? 0 : kFromTheStart | kWholeGroup;
-      for (;; __nanosleep(200)) {
-        if (!sibling) sibling = load_relaxed(tiles + (group * kWarp + lane_id()));
-        if (!(earlier & kWholeGroup)) earlier = load_relaxed(groups + (end - 1 - lane_id()) * kGroupStride);
-        if (!ballot(!sibling || !(earlier & kWholeGroup))) break;
-      }
+    u64 sibling = lane_id() < tile % kWarp ? 0 : kOneTile;
+    u64 earlier = lane_id() < group ? 0 : kFromTheStart | kWholeGroup;
+    u32 complete = ballot(earlier & kFromTheStart);
+    for (;; __nanosleep(200)) {
+      if (!sibling) sibling = load_relaxed(tiles + (group * kWarp + lane_id()));
+      if (!complete || !(earlier & kWholeGroup)) earlier = load_relaxed(groups + (group - 1 - lane_id()) * kGroupStride);
       complete = ballot(earlier & kFromTheStart);
-      if (lanes_before(complete) == 0) before += earlier % kOneTile;
+      if (complete && !ballot(!sibling || !(earlier & kWholeGroup))) break;
     }
-    before = team_sum(before + sibling % kOneTile);
+    const u64 before = team_sum(sibling % kOneTile + (lanes_before(complete) ? 0 : earlier % kOneTile));
     if (tile % kWarp == 0 && lane_id() == 0) atomicAdd(groups + group * kGroupStride, kFromTheStart + before);
     return before;
   }

@@ -74,6 +74,17 @@ pub fn select_into<'a>(
 }
 
 /// As [`remove_if`](crate::remove_if), for the rows that `stencil` selects.
+///
+/// ```
+/// # use warpline_sort::{BitmapBuffer, Buffer, Device, Resources, partition_selected, remove_selected};
+/// # let res = Resources::new(&Device::from_env()?)?;
+/// let mut ids = Buffer::from_host(&res, &[7u64, 8, 9])?;
+/// let expired = BitmapBuffer::from_host(&res, &[false, true, false])?;
+/// assert_eq!(partition_selected(&res, &ids, &expired)?.0.to_vec(&res)?, [8, 7, 9]);
+/// remove_selected(&res, &mut ids, &expired)?;
+/// assert_eq!(ids.to_vec(&res)?, [7, 9]);
+/// # Ok::<(), warpline_sort::Error>(())
+/// ```
 pub fn remove_selected<'a>(
     res: &Resources,
     mut columns: impl ColumnsMut,
@@ -88,7 +99,7 @@ pub fn count_selected<'a>(res: &Resources, stencil: impl Into<Stencil<'a>>) -> R
     Selector::Stencil(stencil).count(res, Table { rows: stencil.len(), fields: Vec::new(), strips: Vec::new() })
 }
 
-/// As [`partition`](crate::partition), with the rows that `stencil` selects first.
+/// As [`partition`](crate::partition), with the rows that `stencil` selects first. [`remove_selected`] has an example.
 pub fn partition_selected<'a, C: Columns>(
     res: &Resources,
     columns: C,

@@ -72,6 +72,16 @@ pub unsafe fn gather_unchecked_into<T: Plain, P: Position>(
 /// [`gather`] of each column of a table, as when applying its order. The indices are checked once.
 ///
 /// The columns must be equally long.
+///
+/// ```
+/// # use warpline_sort::{Buffer, Device, OutOfRange, Resources, gather_columns};
+/// # let res = Resources::new(&Device::from_env()?)?;
+/// let (ids, scores) = (Buffer::from_host(&res, &[7u64, 8])?, Buffer::from_host(&res, &[0.5f32, 0.25])?);
+/// let order = Buffer::from_host(&res, &[1u32, 0])?;
+/// let table = gather_columns(&res, &[(&ids).into(), (&scores).into()], order.view(), OutOfRange::Error)?;
+/// assert_eq!(table[1].view().typed::<f32>()?.to_vec(&res)?, [Some(0.25), Some(0.5)]);
+/// # Ok::<(), warpline_sort::Error>(())
+/// ```
 pub fn gather_columns<P: Position>(
     res: &Resources,
     columns: &[AnyColumn<'_>],
