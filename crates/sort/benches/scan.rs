@@ -122,7 +122,10 @@ fn reductions(b: &mut Bench, n: usize) -> Result<()> {
     Ok(())
 }
 
-fn segments(b: &mut Bench, n: usize, mix: &str, length: fn(usize) -> usize) -> Result<()> {
+/// A segment's length, from its number.
+type Length = fn(usize) -> usize;
+
+fn segments(b: &mut Bench, n: usize, mix: &str, length: Length) -> Result<()> {
     let names = ["sum", "scan", "runs"].map(|work| format!("{work} of segments, {mix}"));
     if !names.iter().any(|name| is_chosen(name)) {
         return Ok(());
@@ -160,8 +163,10 @@ fn segments(b: &mut Bench, n: usize, mix: &str, length: fn(usize) -> usize) -> R
 }
 
 fn moves(b: &mut Bench, n: usize) -> Result<()> {
+    type Order = fn(usize, usize) -> usize;
+    type Move<'a> = &'a dyn Fn(&Resources, View<u32>, ViewMut<u32>) -> Result<()>;
     // Both are their own inverse.
-    let orders: [(_, fn(usize, usize) -> usize); 2] =
+    let orders: [(_, Order); 2] =
         [("reversed", |i, n| n - 1 - i), ("scattered", |i, n| i.reverse_bits() >> (64 - n.ilog2()))];
     for (order, index) in orders {
         let names =
@@ -172,7 +177,7 @@ fn moves(b: &mut Bench, n: usize) -> Result<()> {
         let indices =
             Buffer::from_host(&b.res, &(0..n).into_par_iter().map(|i| index(i, n) as u32).collect::<Vec<_>>())?;
         let indices = indices.view();
-        let runs: [&dyn Fn(&Resources, View<u32>, ViewMut<u32>) -> Result<()>; 4] = [
+        let runs: [Move; 4] = [
             // SAFETY: The indices are a permutation.
             &|res, words, out| unsafe { gather_unchecked_into(res, words, indices, out) },
             &|res, words, out| gather_into(res, words, indices, out),
@@ -208,7 +213,7 @@ fn main() -> Result<()> {
     let mut bench = Bench { words: Buffer::from_host(&res, &host)?, out: Buffer::filled(&res, n, 0)?, host, res };
     scans(&mut bench, n)?;
     reductions(&mut bench, n)?;
-    let mixes: [(_, fn(usize) -> usize); 6] = [
+    let mixes: [(_, Length); 6] = [
         ("length 1", |_| 1),
         ("length 8", |_| 8),
         ("length 200", |_| 200),

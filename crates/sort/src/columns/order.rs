@@ -103,7 +103,8 @@ mod tests {
 
     #[test]
     fn every_half_ranks_as_its_value_does() {
-        let types: [(_, fn(u16) -> f32); 2] = [
+        type Value = fn(u16) -> f32;
+        let types: [(_, Value); 2] = [
             (DataType::F16, |bits| f16::from_bits(bits).into()),
             (DataType::Bf16, |bits| bf16::from_bits(bits).into()),
         ];

@@ -39,8 +39,8 @@ impl<T: Element> Bins<T> {
     pub fn between(edges: &[T]) -> Result<Self> {
         check_count(edges.len().saturating_sub(1))?;
         let order = KeyOrder::new(T::TYPE, &SortOptions::new());
-        let (ranks, highest) =
-            by_width!(size_of::<T>(), B => (ranks::<B>(bytemuck::cast_slice(edges), order), B::MAX as u64));
+        let ranks = by_width!(size_of::<T>(), B => ranks::<B>(bytemuck::cast_slice(edges), order));
+        let highest = u64::MAX >> (64 - 8 * size_of::<T>());
         let is_nan = |i: usize| T::TYPE.fraction_bits().is_some() && ranks[i] == highest;
         if let Some(position) = (0..ranks.len()).find(|&i| is_nan(i) || ranks[i] < ranks[i.saturating_sub(1)]) {
             let problem = if is_nan(position) { "it is NaN" } else { "it is below the one before" };

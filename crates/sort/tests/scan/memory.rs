@@ -11,7 +11,8 @@ fn every_operation_survives_running_out_at_each_allocation() {
     let ends = Buffer::from_host(&res, &[0u32, 2, 2]).unwrap();
     let (offsets, bins) = (Offsets::new(&res, ends.view()).unwrap(), Bins::between(&[1u32, 5, 9]).unwrap());
     let options = ScanOptions::inclusive(Operator::Sum).segments(offsets);
-    let operations: [&dyn Fn(&Resources, ViewMut<u32>) -> Result<()>; 13] = [
+    type Operation<'a> = &'a dyn Fn(&Resources, ViewMut<u32>) -> Result<()>;
+    let operations: [Operation; 13] = [
         &|res, _| exclusive_sum(res, ends.view()).map(drop),
         &|res, _| scan(res, &values, &options).map(drop),
         &|res, out| scan_into(res, &values, out, &options),
