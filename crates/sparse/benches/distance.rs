@@ -33,7 +33,7 @@ const NEAR: f64 = 0.2;
 fn main() -> Outcome {
     let res = common::resources();
     let runs = if res.device().is_gpu() { 7 } else { 1 };
-    let mut documents = documents("WARPLINE_BENCH_DOCUMENTS", 12_000, 45)?;
+    let mut documents = read_or_make("WARPLINE_BENCH_DOCUMENTS", 12_000, 45)?;
     documents.rows.truncate(15_000);
     for &metric in Metric::ALL {
         let metric = if let Metric::Minkowski(_) = metric { Metric::Minkowski(3.0) } else { metric };
@@ -42,7 +42,7 @@ fn main() -> Outcome {
     // A few rows that are far longer than the rest, and that share most of their columns.
     let skewed = Host::skewed(4000, 200_000, 300_000, 1).canonical();
     all_distances(&res, "long rows euclidean", &skewed, Metric::Euclidean, runs)?;
-    let collection = self::documents("WARPLINE_BENCH_NEAREST", 126_000, 18)?;
+    let collection = read_or_make("WARPLINE_BENCH_NEAREST", 126_000, 18)?;
     nearest(&limited(&res)?, &collection, runs.min(3))?;
     within(&limited(&res)?, &collection, runs.min(3))?;
     groups(&limited(&res)?, "groups cosine", &collection, runs.min(3))?;
@@ -140,7 +140,7 @@ fn pair(host: &Host<f32>, query: usize, row: usize) -> Pair {
 }
 
 /// The file that `variable` names, or else documents of about `words` words each, drawn by Zipf's law.
-fn documents(variable: &str, rows: usize, words: usize) -> Outcome<Host<f32>> {
+fn read_or_make(variable: &str, rows: usize, words: usize) -> Outcome<Host<f32>> {
     let Some(path) = std::env::var_os(variable) else {
         let (mut rng, column_count) = (Rng::with_seed(1), 50_000);
         let mut document = || {

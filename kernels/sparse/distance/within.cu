@@ -34,7 +34,7 @@ extern "C" __global__ void within(const WithinParams p) {
   if (p.step == kWrite && p.starts[piece] == p.starts[piece + 1]) return;
   const u64 line = piece / p.pieces_per_line, begin = piece % p.pieces_per_line * p.piece_len;
   const u64 end = min(begin + p.piece_len, p.rows);
-  u32 count = 0, member = u32(p.first_query + line);
+  u32 count = 0, member = p.step == kJoin ? p.query_rows[line] : 0;
   for (u64 first = begin + lane_id(); first - lane_id() < end; first += kHeld * kWarp) {
     const u32 hits = p.wide_values ? hits_from<f64>(p, line, first, end) : hits_from<f32>(p, line, first, end);
     if (p.step == kCount) {

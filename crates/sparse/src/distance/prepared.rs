@@ -51,8 +51,8 @@ impl<'a, T: Real, I: Index> PreparedDistances<'a, T, I> {
         let rows = Summarized::new(res, matrix, metric, faults.slice_mut(1..))?;
         let prepared = Self { metric, index: Inverted::new(res, &rows, metric)?, rows, separate_queries };
         let faults = faults.to_vec(res)?;
-        prepared.queries().check(res, "queries", metric, faults[0])?;
         prepared.rows.check(res, "matrix", metric, faults[1])?;
+        prepared.queries().check(res, "queries", metric, faults[0])?;
         Ok(prepared)
     }
 

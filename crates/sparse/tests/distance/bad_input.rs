@@ -38,7 +38,7 @@ fn a_row_that_cannot_be_scaled_in_f64_is_refused() {
     for (metric, value) in [(Metric::Hellinger, f64::MAX), (Metric::Correlation, f64::MAX), (Metric::Cosine, 1e-320)] {
         let matrix = sparse(&[&[1.0, 2.0, 0.0], &[value, value, 0.0]]);
         let error = refusal(&matrix, &matrix, metric);
-        assert!(matches!(error, Error::InvalidData { what: "queries", position: 1, .. }), "{error}");
+        assert!(matches!(error, Error::InvalidData { what: "matrix", position: 1, .. }), "{error}");
     }
 }
 

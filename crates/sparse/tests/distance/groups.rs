@@ -1,7 +1,7 @@
 //! Groups, against labels that spread along the pairs until none changes.
 
 use fastrand::Rng;
-use warpline_sparse::{Metric, Real, Resources, WithinOptions, group_rows};
+use warpline_sparse::{Error, Metric, Real, Resources, WithinOptions, group_rows};
 
 use crate::common::{Host, resources, sized};
 use crate::support::{counts, distances, metrics, near_rows, sparse, suited};
@@ -66,7 +66,44 @@ fn copies_of_one_row_take_no_more_memory_than_rows_that_all_differ() {
         assert_eq!(found, Vec::from_iter((0..rows).map(|row| column(row) as u32)));
         res.device().peak_bytes()
     };
-    assert_eq!(peak(|_| 0), peak(|row| row));
+    assert!(peak(|_| 0) <= peak(|row| row));
+}
+
+#[test]
+fn copies_give_the_components_of_the_pairs_even_where_a_row_is_not_near_itself() {
+    let res = resources();
+    let kinds = counts::<f32>(sized(30, 6), 4).rows;
+    let rows = (0..3 * kinds.len()).map(|row| kinds[row * row % kinds.len()].clone()).chain([vec![], vec![]]).collect();
+    let matrix = Host { rows, column_count: 5 };
+    for metric in metrics() {
+        let matrix = suited(&matrix, metric);
+        let mut all = distances::<_, u32>(&res, &matrix, &matrix, metric);
+        all.sort_by(|a, b| if metric == Metric::Dot { b.total_cmp(a) } else { a.total_cmp(b) });
+        all.dedup();
+        for distance in all.into_iter().take(sized(6, 2)).map(f64::from) {
+            let expected = components(&near_rows(&res, &matrix, &matrix, metric, distance));
+            let options = WithinOptions::new(metric, distance).skip_self().tile_bytes(12 * matrix.rows.len());
+            assert_eq!(groups(&res, &matrix, options), expected, "{metric} within {distance}");
+        }
+    }
+    // Only their product with the last row reaches 2.
+    let matrix = sparse::<f32>(&[&[1.0], &[1.0], &[1.0], &[-1.0], &[-1.0], &[2.0]]);
+    assert_eq!(groups(&res, &matrix, WithinOptions::new(Metric::Dot, 2.0)), [0, 0, 0, 3, 4, 0]);
+}
+
+#[test]
+fn a_bad_row_is_named_by_its_own_number_among_copies() {
+    let res = resources();
+    let matrix = sparse::<f32>(&[&[1.0], &[1.0], &[1.0], &[f64::NAN]]).upload::<u32>(&res);
+    let error = group_rows(&res, &matrix, &WithinOptions::new(Metric::Cosine, 0.1)).unwrap_err();
+    assert_eq!(error, Error::NotFinite { what: "matrix", row: 3 });
+}
+
+#[test]
+fn rows_that_are_all_near_but_not_copies_make_one_group() {
+    let rows = sized(10_000, 70);
+    let matrix = Host { rows: (1..=rows).map(|row| vec![(0, row as f32)]).collect(), column_count: 1 };
+    assert_eq!(groups(&resources(), &matrix, WithinOptions::new(Metric::Jaccard, 0.0)), vec![0; rows]);
 }
 
 #[test]

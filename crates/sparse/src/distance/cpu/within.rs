@@ -69,11 +69,16 @@ pub(in crate::distance) fn write<T: Real, I: Index>(
     Ok(())
 }
 
-pub(in crate::distance) fn join<T: Real>(cpu: &Cpu, tile: &Tile<'_, T>, sets: &mut UnionFind) -> Result<()> {
-    let (each, sets) = (pieces(cpu, tile)?, sets.host(cpu)?);
+pub(in crate::distance) fn join<T: Real>(
+    cpu: &Cpu,
+    tile: &Tile<'_, T>,
+    query_rows: View<'_, u32>,
+    sets: &mut UnionFind,
+) -> Result<()> {
+    let (each, query_rows, sets) = (pieces(cpu, tile)?, query_rows.host(cpu)?, sets.host(cpu)?);
     cpu.install(|| {
         each.for_each(|piece| {
-            let mut member = piece.query as u32;
+            let mut member = query_rows[piece.query - tile.first_query];
             piece.hits().take(piece.count()).for_each(|(row, _)| member = sets.join(member, row as u32));
         });
     });

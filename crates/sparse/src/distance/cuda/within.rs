@@ -20,6 +20,7 @@ kernel_params! {
         starts: In<'a, u64>,
         columns: Out<'a, u8>,
         values: Out<'a, u8>,
+        query_rows: In<'a, u32>,
         links: Out<'a, u32>,
         rows: u64,
         first_query: u64,
@@ -65,10 +66,16 @@ pub(in crate::distance) unsafe fn write<T: Real, I: Index>(
 }
 
 /// # Safety
-/// `sets` must have the tile's rows, and each query must be one of them.
-pub(in crate::distance) unsafe fn join<T: Real>(gpu: &Gpu, tile: &Tile<'_, T>, sets: &mut UnionFind) -> Result<()> {
-    let params = WithinParams { links: sets.write(gpu)?, ..params(gpu, tile, Step::Join)? };
-    // SAFETY: The tile is whole lines, and the caller vouches for the sets.
+/// `sets` must have the tile's rows, and `query_rows` must name one of them for each line.
+pub(in crate::distance) unsafe fn join<T: Real>(
+    gpu: &Gpu,
+    tile: &Tile<'_, T>,
+    query_rows: View<'_, u32>,
+    sets: &mut UnionFind,
+) -> Result<()> {
+    let params =
+        WithinParams { query_rows: query_rows.read(gpu)?, links: sets.write(gpu)?, ..params(gpu, tile, Step::Join)? };
+    // SAFETY: The tile is whole lines, and the caller vouches for the sets and the rows.
     unsafe { gpu.launch(&WITHIN, 0, warp_for_each(tile.pieces()), params) }
 }
 
@@ -79,6 +86,7 @@ fn params<'a, T: Real>(gpu: &Gpu, tile: &Tile<'a, T>, step: Step) -> Result<With
         starts: In::null(),
         columns: Out::null(),
         values: Out::null(),
+        query_rows: In::null(),
         links: Out::null(),
         rows: tile.rows as u64,
         first_query: tile.first_query as u64,

@@ -2,16 +2,19 @@
 
 use warpline_device::Backend;
 
-use super::{Tile, WithinOptions};
+use super::{Tile, WithinOptions, distinct::Distinct};
 use crate::distance::{cpu, cuda, tiles::Tiles};
 use crate::{Buffer, Csr, Index, Real, Resources, Result, UnionFind};
 
 /// Each row's group, named by its first row. Two rows share a group if a chain of rows within the distance joins them.
 ///
 /// A row with none near it is its own group. For `kl`, either direction joins a pair. Pairs are joined as they are found
-/// and never stored, so memory does not depend on their number: it is 8 bytes for each row, [a
-/// tile](WithinOptions::tile_bytes), and what [`PreparedDistances::new`](crate::PreparedDistances::new) takes. It waits
-/// and fails as that does. It reports progress after each tile, and can be cancelled there.
+/// and never stored, so memory does not depend on their number: it is 12 bytes for each row, [a
+/// tile](WithinOptions::tile_bytes), and what [`PreparedDistances::new`](crate::PreparedDistances::new) takes. It fails
+/// as that does. It reports progress after each tile, and can be cancelled there.
+///
+/// It first waits for a copy of the matrix on the host. If over an eighth of the rows repeat another, only the distinct
+/// ones are measured against the matrix, and the device holds those twice.
 ///
 /// ```
 /// # use warpline_sparse::{Csr, Device, Metric, Resources, WithinOptions, group_rows};
@@ -26,18 +29,21 @@ pub fn group_rows<T: Real, I: Index>(
     matrix: &Csr<T, I>,
     options: &WithinOptions,
 ) -> Result<Buffer<u32>> {
-    let (rows, reach) = (matrix.rows(), options.skip_self().reach()?);
+    let (rows, reach) = (matrix.rows(), WithinOptions { skip_self: false, ..*options }.reach()?);
     let _span = tracing::debug_span!("group_rows", rows).entered();
     let mut sets = UnionFind::new(res, rows)?;
-    let mut tiles = Tiles::new(res, matrix, matrix, options.metric, options.tile_bytes)?;
+    let distinct = Distinct::new(res, matrix)?;
+    let queries = distinct.queries.as_ref().unwrap_or(matrix);
+    let mut tiles = Tiles::new(res, queries, matrix, options.metric, options.tile_bytes)?;
     for batch in tiles.batches(0) {
         let tile = Tile { cells: tiles.compute(res, &batch)?, rows, first_query: batch.start, reach };
+        let query_rows = distinct.rows.slice(batch.clone());
         match res.backend() {
-            Backend::Cpu(cpu) => cpu::within::join(cpu, &tile, &mut sets),
-            // SAFETY: The queries are the rows, and the sets were made for them.
-            Backend::Cuda(gpu) => unsafe { cuda::within::join(gpu, &tile, &mut sets) },
+            Backend::Cpu(cpu) => cpu::within::join(cpu, &tile, query_rows, &mut sets),
+            // SAFETY: Each query has its row of the matrix, and the sets were made for those rows.
+            Backend::Cuda(gpu) => unsafe { cuda::within::join(gpu, &tile, query_rows, &mut sets) },
         }?;
-        res.report("groups", batch.end, rows)?;
+        res.report("groups", batch.end, queries.rows())?;
     }
     sets.into_roots(res)
 }

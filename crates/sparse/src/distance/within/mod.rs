@@ -1,5 +1,6 @@
 //! The rows within a distance: as pairs, or joined into groups.
 
+mod distinct;
 mod groups;
 mod pairs;
 
