@@ -1,7 +1,7 @@
 """Compare the command with SciPy on files of matrices: check_sparse_files.py WARPLINE FILE...
 
-For each file, A + A' (if square) and A x A' must have SciPy's values, and a second run must write the same bytes. A file
-that SciPy refuses, or reads as complex, may be refused. WARPLINE_DEVICE picks the device.
+For each file, A + A' (if square) and A x A' must have SciPy's values, and a second run must write the same bytes.
+A file that SciPy refuses, or reads as complex, may be refused. WARPLINE_DEVICE picks the device.
 """
 
 import filecmp

@@ -28,7 +28,9 @@ mod index;
 mod keys;
 mod merge_hits;
 mod metric;
+mod names;
 mod nearest;
+mod neighbors;
 mod params;
 mod queries;
 mod rerank;
@@ -50,12 +52,15 @@ pub use filter::Filter;
 pub use hits::{Hit, Hits, Method};
 pub use index::{Added, Deleted, Index, IndexBuilder, Parts, RowMap};
 pub use metric::Metric;
+pub use names::Names;
+pub use neighbors::{Groups, Neighbors, WithinParams};
 pub use params::{BuildParams, SearchParams};
 pub use queries::{AsQueries, Queries};
 pub use searcher::{Pending, Searcher, SearcherParams};
 pub use vectors::{Element, ElementType};
 pub use warpline_device::{Buffer, Device, Error, Matrix, Resources, Result, View, f16};
 pub use warpline_sort::{Bitmap, BitmapBuffer};
+pub use warpline_sparse::Csr;
 
 /// Compiles every kernel of this crate and of those beneath it into `folder`, and returns the number of variants.
 ///

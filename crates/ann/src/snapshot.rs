@@ -1,12 +1,14 @@
 //! An index as it is between two changes. A search holds one snapshot throughout, and a change makes the next.
 
+use std::sync::Arc;
+
 use warpline_device::{Error, Resources, Result};
 
 use crate::convert::Pile;
 use crate::rows::Rows;
 use crate::segment::{Ids, Part, serial};
 use crate::vectors::Vectors;
-use crate::{BuildParams, ElementType, Queries};
+use crate::{BuildParams, ElementType, Names, Queries};
 
 /// What no change to an index alters.
 #[derive(Clone)]
@@ -28,6 +30,8 @@ pub(crate) struct Snapshot {
     pub numbering: u64,
     /// The caller's queries, if it gave any, on which each new graph is calibrated.
     pub queries: Option<Queries>,
+    /// It may also hold the names of rows that have been deleted.
+    pub names: Arc<Names>,
     /// Names an optional section that was passed over in the file from which the rows came.
     pub unread_section: Option<String>,
 }
@@ -41,7 +45,15 @@ pub(crate) struct Gathered {
 
 impl Snapshot {
     pub(crate) fn empty(settings: Settings) -> Self {
-        Self { settings, parts: Vec::new(), next_number: 0, numbering: serial(), queries: None, unread_section: None }
+        Self {
+            settings,
+            parts: Vec::new(),
+            next_number: 0,
+            numbering: serial(),
+            queries: None,
+            names: Arc::default(),
+            unread_section: None,
+        }
     }
 
     /// The number of live rows.
@@ -72,6 +84,13 @@ impl Snapshot {
         self.next_number = self.next_number.max(part.segment.ids.number(last) + 1);
         self.parts.push(part);
         Ok(())
+    }
+
+    /// The label and the name of each live row that has one, in order.
+    pub(crate) fn live_names(&self) -> impl Iterator<Item = (u64, &str)> {
+        let parts = self.parts.iter().filter(|_| !self.names.is_empty());
+        let labels = parts.flat_map(|part| part.live_rows().map(|row| part.segment.ids.id(row)));
+        labels.filter_map(|label| Some((label, self.names.name(label)?)))
     }
 
     pub(crate) fn check_dim(&self, found: usize) -> Result<()> {

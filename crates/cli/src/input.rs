@@ -5,10 +5,32 @@ use std::path::Path;
 
 use warpline_ann::{Added, BuildParams, Element, ElementType, Index, IndexBuilder, Queries};
 use warpline_device::{Error, Matrix, Resources};
-use warpline_io::{Skipped, Values, Vectors, read_vectors};
+use warpline_io::{RowIds, Skipped, Values, VectorReader, Vectors};
 
 use crate::Result;
+use crate::labels::Labels;
 use crate::summary::Summary;
+
+#[derive(clap::Args)]
+pub struct Columns {
+    /// In Parquet or Arrow files that have several columns of vectors, the one to read
+    #[arg(long, value_name = "NAME")]
+    column: Option<String>,
+    /// In those files, a column of integers or strings that gives each row its id
+    #[arg(long, value_name = "NAME")]
+    pub id_column: Option<String>,
+}
+
+impl Columns {
+    pub fn reader(&self) -> VectorReader {
+        self.id_column.iter().fold(self.query_reader(), VectorReader::id_column)
+    }
+
+    /// Queries are known by their numbers.
+    pub fn query_reader(&self) -> VectorReader {
+        self.column.iter().fold(VectorReader::new(), VectorReader::column)
+    }
+}
 
 pub struct VectorFile<'a> {
     path: &'a Path,
@@ -31,8 +53,12 @@ macro_rules! with_values {
 }
 
 impl<'a> VectorFile<'a> {
-    pub fn read(path: &'a Path, summary: &mut Summary) -> Result<Self> {
-        let vectors = read_vectors(path)?;
+    pub fn read(path: &'a Path, reader: &VectorReader, summary: &mut Summary) -> Result<Self> {
+        let vectors = reader.read(path)?;
+        if let [first, others @ ..] = vectors.ignored_files() {
+            let more = if others.is_empty() { String::new() } else { format!(" and {} more", others.len()) };
+            summary.note(format!("ignored {}{more}, as no shard of these vectors", first.display()));
+        }
         note_skipped(path, vectors.skipped(), summary);
         Ok(Self { path, vectors })
     }
@@ -43,6 +69,10 @@ impl<'a> VectorFile<'a> {
 
     pub fn dim(&self) -> usize {
         self.vectors.dim()
+    }
+
+    pub fn ids(&self) -> Option<&RowIds> {
+        self.vectors.ids()
     }
 
     pub fn check_dim(&self, other: &Path, expected: usize) -> Result<()> {
@@ -64,22 +94,26 @@ impl<'a> VectorFile<'a> {
         res: &Resources,
         params: &BuildParams,
         store: Option<ElementType>,
-        labels: Option<&[u64]>,
+        labels: Option<Labels>,
     ) -> Result<Index> {
         let (rows, dim) = (self.rows(), self.dim());
-        with_values!(self, |values| match (store, labels) {
-            (Some(element), _) => IndexBuilder::new(res, rows, dim, &params.clone().store(element))
+        let (labels, names) = labels.map(|labels| (labels.values, labels.names)).unzip();
+        let index = with_values!(self, |values| match (store, labels.as_deref()) {
+            (Some(element), labels) => IndexBuilder::new(res, rows, dim, &params.clone().store(element))
                 .and_then(|builder| fill(res, builder, values)?.finish(res, labels)),
             (None, Some(labels)) => {
                 upload(res, values, dim).and_then(|matrix| Index::build_labelled(res, &matrix, labels, params))
             }
             (None, None) => upload(res, values, dim).and_then(|matrix| Index::build(res, &matrix, params)),
-        })
+        })?;
+        names.map(|names| index.set_names(res, names)).transpose()?;
+        Ok(index)
     }
 
-    pub fn add_to(self, res: &Resources, index: &Index, labels: Option<&[u64]>) -> Result<Added> {
-        let dim = self.dim();
-        with_values!(self, |values| upload(res, values, dim).and_then(|matrix| match labels {
+    pub fn add_to(self, res: &Resources, index: &Index, labels: Option<Labels>) -> Result<Added> {
+        let (dim, (labels, names)) = (self.dim(), labels.map(|labels| (labels.values, labels.names)).unzip());
+        names.map(|names| index.set_names(res, names)).transpose()?;
+        with_values!(self, |values| upload(res, values, dim).and_then(|matrix| match &labels {
             Some(labels) => index.add_labelled(res, &matrix, labels),
             None => index.add(res, &matrix),
         }))

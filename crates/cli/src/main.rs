@@ -7,11 +7,15 @@ mod info;
 mod input;
 mod job;
 mod kernels;
+mod labels;
+mod neighbors;
 mod output;
 mod progress;
 mod search;
 mod sort;
+mod source;
 mod sparse;
+mod sparse_file;
 mod summary;
 
 use std::io::{self, Write};
@@ -43,6 +47,8 @@ enum Command {
     Build(index::build::Args),
     /// Find the nearest vectors to each query
     Search(search::Args),
+    /// Find each row's nearest rows, those within a distance, or groups of near-duplicates
+    Neighbors(neighbors::Args),
     /// Add vectors to a saved index
     Add(index::add::Args),
     /// Delete rows from a saved index
@@ -65,6 +71,7 @@ fn main() -> ExitCode {
         Command::Kernels(args) => kernels::run(&args, &global),
         Command::Build(args) => index::build::run(&args, &global),
         Command::Search(args) => search::run(&args, &global),
+        Command::Neighbors(args) => neighbors::run(&args, &global),
         Command::Add(args) => index::add::run(&args, &global),
         Command::Delete(args) => index::delete::run(&args, &global),
         Command::Merge(args) => index::merge::run(&args, &global),

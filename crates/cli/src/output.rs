@@ -3,7 +3,10 @@
 use std::io::{self, BufWriter, StdoutLock, Write};
 use std::path::Path;
 
+use warpline_io::RowIds;
+
 use crate::Result;
+use crate::summary::Summary;
 
 /// Writes results. A reader that leaves early, as `head` does, is no error.
 pub fn print(write: impl FnOnce(&mut BufWriter<StdoutLock>) -> io::Result<()>) -> Result<()> {
@@ -22,9 +25,28 @@ pub fn check_distinct(outputs: &[&Path], inputs: &[&Path]) -> Result<()> {
         if let Some(input) = inputs.iter().find(|input| input.canonicalize().is_ok_and(|input| input == *output)) {
             return Err(format!("{} is both an input and an output; write to another file", input.display()).into());
         }
+        if let Some(folder) =
+            inputs.iter().find(|input| input.canonicalize().is_ok_and(|input| output.parent() == Some(&input)))
+        {
+            return Err(format!(
+                "an output in {} would be read as a shard next time; write it elsewhere",
+                folder.display()
+            )
+            .into());
+        }
         if outputs[..position].contains(output) {
             return Err(format!("{} is named for two outputs; give each its own file", output.display()).into());
         }
     }
     Ok(())
+}
+
+/// Ids come out as they went in, so one that looks like a formula cannot be disarmed.
+pub fn note_formulas(ids: &RowIds, table: &Path, summary: &mut Summary) {
+    let is_text = table.extension().is_some_and(|extension| !extension.eq_ignore_ascii_case("parquet"));
+    if let RowIds::Strings(ids) = ids
+        && let Some(id) = ids.iter().find(|id| is_text && id.starts_with(['=', '+', '-', '@']))
+    {
+        summary.note(format!("a spreadsheet may take the id {id:?} for a formula; import the columns as text"));
+    }
 }

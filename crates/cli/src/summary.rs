@@ -2,7 +2,7 @@
 
 use bytesize::ByteSize;
 use serde_json::{Map, Value};
-use warpline_ann::Index;
+use warpline_ann::{Index, Method};
 use warpline_device::Device;
 
 #[derive(Default)]
@@ -47,6 +47,15 @@ impl Summary {
             .field("dim", dim)
             .field("metric", metric.to_string())
             .field("type", element.to_string());
+    }
+
+    pub fn method(&mut self, method: Method) {
+        match method {
+            Method::Graph { beam, .. } => {
+                self.line("method", format!("graph, beam {beam}")).field("method", "graph").field("beam", beam)
+            }
+            _ => self.line("method", "exact").field("method", "exact"),
+        };
     }
 
     pub fn peak_memory(&mut self, device: &Device) {

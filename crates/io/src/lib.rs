@@ -23,11 +23,13 @@
 mod binary;
 mod error;
 mod format;
+mod id_texts;
 mod ids;
 mod input;
 mod list;
 mod npy_writer;
 mod reader;
+mod records;
 mod row_ids;
 mod shards;
 mod sparse;
@@ -40,10 +42,12 @@ mod write;
 
 pub use error::{Error, Result};
 pub use half::f16;
+pub use id_texts::read_id_texts;
 pub use ids::{Ids, read_ids};
 pub use list::{List, read_list};
 pub use npy_writer::NpyWriter;
 pub use reader::{VectorReader, read_vectors};
+pub use records::{Cells, RecordsWriter, write_tsv};
 pub use row_ids::RowIds;
 pub use sparse::{Field, Layout, Reals, SparseMatrix, SparseWriter, Symmetry, read_sparse};
 pub use staged::{FileWriter, Staged};

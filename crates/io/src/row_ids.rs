@@ -1,5 +1,6 @@
 //! The ids that a table gives its rows.
 
+use std::borrow::Cow;
 use std::collections::HashMap;
 use std::fmt::Debug;
 use std::hash::Hash;
@@ -15,6 +16,24 @@ pub enum RowIds {
 }
 
 impl RowIds {
+    /// Each id as it is written.
+    pub fn texts(&self) -> Cow<'_, [String]> {
+        match self {
+            Self::Integers(ids) => ids.iter().map(i128::to_string).collect(),
+            Self::Strings(ids) => ids.into(),
+        }
+    }
+
+    /// The integers' bits, and whether they are signed: they are, unless one is too large for i64.
+    pub(crate) fn words(ids: &[i128]) -> (Vec<u64>, bool) {
+        (ids.iter().map(|&id| id as u64).collect(), ids.iter().all(|&id| id <= i64::MAX.into()))
+    }
+
+    /// Whether no one type of 64 bits holds them all.
+    pub(crate) fn need_text(ids: &[i128]) -> bool {
+        ids.iter().any(|&id| i64::try_from(id).is_err()) && ids.iter().any(|&id| u64::try_from(id).is_err())
+    }
+
     /// Fails if one holds integers and the other strings.
     pub(crate) fn append(all: &mut Option<Self>, more: Self) -> Result<(), &'static str> {
         match (all.as_mut(), more) {

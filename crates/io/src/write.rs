@@ -5,6 +5,7 @@ use std::path::Path;
 
 use crate::binary::npy_header::Header;
 use crate::format::{Format, Scalar, unsupported};
+use crate::records::write_text;
 use crate::staged::Destination;
 use crate::{Error, Ids, Result, Staged};
 
@@ -45,6 +46,24 @@ impl IdsWriter {
             Format::Text(_) if id == Ids::MISSING => out.write_all(b"-1"),
             Format::Text(_) => write!(out, "{id}"),
         })
+    }
+
+    /// Refuses a format that cannot take [`stage_texts`](Self::stage_texts).
+    pub fn check_holds_text(&self) -> Result<()> {
+        self.separator().map(drop)
+    }
+
+    fn separator(&self) -> Result<u8> {
+        match self.0.format {
+            Format::Text(separator) => Ok(separator),
+            _ => Err(unsupported(&self.0.destination.path, "ids that are text or negative", ".csv, .tsv or .txt")),
+        }
+    }
+
+    /// As [`stage`](Self::stage), for ids that are text. A missing hit is an empty cell.
+    pub fn stage_texts(self, ids: &[Option<&str>], columns: usize) -> Result<Staged> {
+        let (separator, rows) = (self.separator()?, self.0.rows(ids.len(), columns)?);
+        self.0.stage(ids, (rows, columns), "", |out, id| id.map_or(Ok(()), |id| write_text(out, id, separator)))
     }
 }
 

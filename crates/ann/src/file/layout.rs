@@ -6,7 +6,7 @@ use warpline_device::{Error, Matrix, Resources, Result};
 use super::error::damaged;
 use super::read::Loaded;
 use super::write::Contents;
-use super::{EXTRA, FileError, FileResult, Section};
+use super::{EXTRA, FileError, FileResult, Section, names};
 use crate::codes::frame::FrameSample;
 use crate::exact::Exact;
 use crate::graph::Graph;
@@ -19,6 +19,7 @@ use crate::{BuildParams, ElementType, Queries};
 
 /// Leaves numbers for any rows that could still be added.
 const MAX_NUMBER: u64 = 1 << 62;
+const NAMES: &str = "names.";
 
 fn dtype_of(element: ElementType) -> Dtype {
     [Dtype::F32, Dtype::F16, Dtype::U8, Dtype::I8][element as usize]
@@ -49,6 +50,7 @@ pub(super) fn store<'a>(res: &Resources, snapshot: &'a Snapshot) -> Result<Conte
             graph.store(res, calibration, &mut out)?;
         }
     }
+    names::store(snapshot, contents.section(NAMES.into()));
     Ok(contents)
 }
 
@@ -93,6 +95,8 @@ fn load_all(res: &Resources, loaded: &mut Loaded) -> FileResult<Snapshot> {
         free_numbers.start = last + 1;
         snapshot.parts.push(part);
     }
+    file.prefix = NAMES.into();
+    snapshot.names = names::load(&mut file)?.into();
     Ok(snapshot)
 }
 

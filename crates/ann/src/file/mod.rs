@@ -4,6 +4,7 @@ mod error;
 mod hnswlib;
 mod layout;
 mod lock;
+mod names;
 mod read;
 mod section;
 mod write;
@@ -46,7 +47,7 @@ macro_rules! scalars {
     )*};
 }
 
-scalars!(u32 => U32, u64 => U64, f32 => F32, f64 => F64);
+scalars!(u8 => U8, u32 => U32, u64 => U64, f32 => F32, f64 => F64);
 
 impl Index {
     /// Writes the index as it is when the call starts, for any device to read. Equal indexes give equal bytes.

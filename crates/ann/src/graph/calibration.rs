@@ -14,7 +14,8 @@ use crate::rows::Rows;
 /// Recall is measured for these numbers of hits with all the queries, and for [`MANY_HITS`] with a few, which is enough
 /// because each query then has many.
 const FEW_HITS: [usize; 5] = [1, 3, 10, 30, 100];
-const MANY_HITS: [usize; 3] = [200, 500, 1000];
+const MANY_HITS: [usize; 3] = [200, 500, MOST_CALIBRATED_K];
+pub(crate) const MOST_CALIBRATED_K: usize = 1000;
 const FEW_HIT_BEAMS: [usize; 20] =
     [4, 6, 8, 10, 13, 16, 22, 30, 44, 64, 100, 120, 140, 200, 280, 400, 560, 800, 1120, 1600];
 const MANY_HIT_BEAMS: [usize; 9] = [200, 280, 400, 500, 700, 1000, 1400, 2000, 2800];

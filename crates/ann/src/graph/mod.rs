@@ -26,6 +26,7 @@ use std::fmt;
 use warpline_device::{Buffer, Resources, Result, View};
 
 pub(crate) use self::calibration::Calibration;
+pub(crate) use self::calibration::MOST_CALIBRATED_K;
 use self::calibration::Trials;
 use self::groups::Groups;
 use self::quantiser::Quantiser;

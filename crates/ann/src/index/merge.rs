@@ -6,7 +6,7 @@ use warpline_device::{Error, Resources, Result};
 
 use crate::segment::{Ids, Part, Repeat};
 use crate::snapshot::{Gathered, Settings, Snapshot};
-use crate::{BuildParams, ElementType, Index};
+use crate::{BuildParams, ElementType, Index, Names};
 
 /// Where one index's rows went when they were numbered anew. They keep their order.
 #[derive(Clone, PartialEq, Eq)]
@@ -79,6 +79,7 @@ fn merge(res: &Resources, inputs: &[&Snapshot]) -> Result<(Snapshot, Vec<RowMap>
     let mut merged = Snapshot::empty(common_settings(inputs)?);
     merged.queries = inputs.iter().find_map(|input| input.queries.clone());
     merged.unread_section = inputs.iter().find_map(|input| input.unread_section.clone());
+    merged.names = join_names(inputs)?.into();
     let parts: Vec<Part> = inputs.iter().flat_map(|input| &input.parts).cloned().collect();
     let Gathered { vectors, numbers, labels } = merged.settings.gather(res, &parts, None)?;
     let (mut maps, mut start) = (Vec::new(), 0);
@@ -94,6 +95,28 @@ fn merge(res: &Resources, inputs: &[&Snapshot]) -> Result<(Snapshot, Vec<RowMap>
     }
     merged.append(res, vectors, ids, true, None)?;
     Ok((merged, maps))
+}
+
+fn join_names(inputs: &[&Snapshot]) -> Result<Names> {
+    let is_text = inputs[0].names.is_text();
+    let mut joined = if is_text { Names::of_text() } else { Names::of_integers() };
+    for (position, input) in inputs.iter().enumerate() {
+        let fault = |problem| Err(Error::InvalidData { what: "indexes", position, problem });
+        if input.names.is_text() != is_text {
+            return fault("of its ids and the first's, some are text and some integers; give them one type".into());
+        }
+        for (label, name) in input.live_names() {
+            if !joined.bind(name, label) {
+                return fault(match joined.name(label).filter(|&other| other != name) {
+                    Some(other) => {
+                        format!("its id {name:?} has the hash of {other:?}; add its rows in place of merging")
+                    }
+                    None => format!("its id {name:?} is also in an earlier index; delete it from one of them"),
+                });
+            }
+        }
+    }
+    Ok(joined)
 }
 
 fn common_settings(inputs: &[&Snapshot]) -> Result<Settings> {

@@ -22,7 +22,7 @@ use crate::graph::MOST_CALIBRATION_QUERIES;
 use crate::segment::{Ids, Part};
 use crate::snapshot::{Settings, Snapshot};
 use crate::vectors::Vectors;
-use crate::{AsQueries, BuildParams, Element, ElementType, Metric, lock};
+use crate::{AsQueries, BuildParams, Element, ElementType, Metric, Names, lock};
 
 /// Vectors, ready to be searched and changed by any number of threads, each with its own [`Resources`].
 ///
@@ -121,6 +121,24 @@ impl Index {
     /// Whether the rows carry labels.
     pub fn is_labelled(&self) -> bool {
         self.snapshot().settings.labelled
+    }
+
+    /// The ids for which labels stand. It is an empty table of integers until [`set_names`](Self::set_names) is called.
+    pub fn names(&self) -> Arc<Names> {
+        self.snapshot().names.clone()
+    }
+
+    /// Replaces the table of names, in an index that has labels. A save or a merge keeps those of the live rows.
+    ///
+    /// To add named rows, extend a clone of [`names`](Self::names), set it, and then add the rows under their labels.
+    pub fn set_names(&self, res: &Resources, names: Names) -> Result<()> {
+        self.change(res, |snapshot| {
+            if !snapshot.settings.labelled {
+                return Err(Error::invalid("names", "stand for labels, and the index has none; build it with labels"));
+            }
+            snapshot.names = Arc::new(names);
+            Ok(())
+        })
     }
 
     /// Whether a row has this id.

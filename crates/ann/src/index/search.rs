@@ -65,9 +65,16 @@ impl Index {
 }
 
 impl Snapshot {
-    pub(super) fn accept(&self, res: &Resources, queries: &impl AsQueries) -> Result<Queries> {
+    pub(crate) fn accept(&self, res: &Resources, queries: &impl AsQueries) -> Result<Queries> {
         let queries = queries.checked(res)?;
         self.check_dim(queries.dim()).map(|()| queries)
+    }
+
+    pub(crate) fn check_effort(&self, effort: Effort) -> Result<()> {
+        if matches!(effort, Effort::Beam(_)) && !self.settings.params.graph && !self.parts.is_empty() {
+            return Err(Error::invalid("beam", "needs a graph, and this index was built for exact search only"));
+        }
+        Ok(())
     }
 
     /// Runs `work` with a plan for each part that has an allowed row.
@@ -79,9 +86,7 @@ impl Snapshot {
         shape: Shape,
         work: impl FnOnce(&[Plan]) -> Result<R>,
     ) -> Result<R> {
-        if matches!(params.effort, Effort::Beam(_)) && !self.settings.params.graph && !self.parts.is_empty() {
-            return Err(Error::invalid("beam", "needs a graph, and this index was built for exact search only"));
-        }
+        self.check_effort(params.effort)?;
         let prepared = filter.map(|filter| filter.prepared(res, self)).transpose()?;
         let prepared: Option<&[Prepared]> = prepared.as_deref();
         let plans = self.parts.iter().enumerate().filter_map(|(at, part)| {
@@ -94,7 +99,7 @@ impl Snapshot {
     }
 
     /// Cuts a job into batches that fit the memory at hand.
-    pub(super) fn slicing(&self, res: &Resources, k: usize) -> Slicing {
+    pub(crate) fn slicing(&self, res: &Resources, k: usize) -> Slicing {
         // Each query of a batch has a code, and a few sets of keys that are somewhat longer than k.
         let found = k.min(self.len());
         let most = Tuning::of(res).batch_queries.min(BATCH_KEYS / found.max(1));

@@ -2,6 +2,7 @@
 
 use warpline_device::{Buffer, Resources, Result};
 
+use super::Ids;
 use super::plan::{Plan, Shape};
 use super::selection::{Mask, Selection};
 use crate::Hit;
@@ -13,8 +14,13 @@ use crate::rows::Rows;
 impl Plan<'_> {
     /// Writes each query's hits.
     pub(crate) fn search_into(&self, res: &Resources, queries: Rows, sink: Sink) -> Result<()> {
+        self.search_naming(res, queries, &self.segment.ids, sink)
+    }
+
+    /// As [`Self::search_into`], with other `names` for the segment's rows.
+    pub(crate) fn search_naming(&self, res: &Resources, queries: Rows, names: &Ids, sink: Sink) -> Result<()> {
         let chains = self.segment.chains(self.selection).filter(|_| !self.attempts.is_empty());
-        sink.emit(res, self.search_from(res, queries, 0)?, &self.segment.ids, chains)
+        sink.emit(res, self.search_from(res, queries, 0)?, names, chains)
     }
 
     /// Queues the first attempt, and returns each query's sorted keys for [`Self::finish`].

@@ -5,9 +5,9 @@ use std::path::PathBuf;
 use super::file::Locked;
 use crate::Result;
 use crate::global::Global;
-use crate::id_list::IdList;
-use crate::input::VectorFile;
+use crate::input::{Columns, VectorFile};
 use crate::job::Job;
+use crate::labels::Labels;
 use crate::summary::{Summary, count};
 
 #[derive(clap::Args)]
@@ -17,29 +17,32 @@ pub struct Args {
     /// The new rows, in any format that search reads
     vectors: PathBuf,
     /// Their ids, if the index has labels. A row that already has one of them is replaced
-    #[arg(long, value_name = "IDS")]
+    #[arg(long, value_name = "IDS", conflicts_with = "id_column")]
     labels: Option<PathBuf>,
+    #[command(flatten)]
+    columns: Columns,
 }
 
 pub fn run(args: &Args, global: &Global) -> Result<Summary> {
     let mut job = Job::start(global)?;
-    let vectors = VectorFile::read(&args.vectors, &mut job.summary)?;
-    let labels =
-        args.labels.as_deref().map(|path| IdList::read_labels(path, &vectors, &mut job.summary)).transpose()?;
+    let vectors = VectorFile::read(&args.vectors, &args.columns.reader(), &mut job.summary)?;
     let (file, index) = Locked::open(&args.index, &mut job)?;
     vectors.check_dim(&args.index, index.dim())?;
     let name = args.index.display();
-    match (index.is_labelled(), &labels) {
-        (true, None) => return Err(format!("{name} has labels; give the new rows theirs with --labels").into()),
-        (false, Some(_)) => {
-            return Err(format!("{name} has no labels; leave out --labels, or build it with them").into());
+    match (index.is_labelled(), args.labels.is_some() || vectors.ids().is_some()) {
+        (true, false) => {
+            return Err(format!("{name} has ids; give the new rows theirs with --labels or --id-column").into());
+        }
+        (false, true) => {
+            return Err(format!("{name} has no labels; give the new rows none, or build it with them").into());
         }
         _ => {}
     }
+    let labels = Labels::of(&vectors, args.labels.as_deref(), Some(&index.names()), &mut job.summary)?;
 
-    let added = job.timed("add", |res| vectors.add_to(res, &index, labels.as_ref().map(IdList::ids)))?;
+    let added = job.timed("add", |res| vectors.add_to(res, &index, labels))?;
     let (first, rows) = (added.rows.start, (added.rows.end - added.rows.start) as usize);
-    let detail = if labels.is_some() {
+    let detail = if index.is_labelled() {
         format!("replacing {}", added.replaced)
     } else {
         job.summary.field("first_id", first);

@@ -7,9 +7,9 @@ use warpline_io::FileWriter;
 
 use super::file::Locked;
 use crate::global::Global;
-use crate::id_list::IdList;
-use crate::input::VectorFile;
+use crate::input::{Columns, VectorFile};
 use crate::job::Job;
+use crate::labels::Labels;
 use crate::summary::Summary;
 use crate::{Result, output};
 
@@ -30,8 +30,10 @@ pub struct Args {
     #[arg(long, value_name = "TYPE")]
     store: Option<ElementType>,
     /// A different id for each row, in place of its number: .npy, or text with one a line
-    #[arg(long, value_name = "IDS")]
+    #[arg(long, value_name = "IDS", conflicts_with = "id_column")]
     labels: Option<PathBuf>,
+    #[command(flatten)]
+    columns: Columns,
 }
 
 pub fn run(args: &Args, global: &Global) -> Result<Summary> {
@@ -41,10 +43,8 @@ pub fn run(args: &Args, global: &Global) -> Result<Summary> {
     output::check_distinct(&[FileWriter::new(&args.output)?.destination()], &inputs)?;
     let mut job = Job::start(global)?;
 
-    let vectors = VectorFile::read(&args.vectors, &mut job.summary)?;
-    let labels =
-        args.labels.as_deref().map(|path| IdList::read_labels(path, &vectors, &mut job.summary)).transpose()?;
-    let labels = labels.as_ref().map(IdList::ids);
+    let vectors = VectorFile::read(&args.vectors, &args.columns.reader(), &mut job.summary)?;
+    let labels = Labels::of(&vectors, args.labels.as_deref(), None, &mut job.summary)?;
     let index = job.timed("build", |res| vectors.into_index(res, &params, args.store, labels))?;
     job.summary.index(&index);
     Locked::take(&args.output, &job)?.save(&index, &mut job)?;

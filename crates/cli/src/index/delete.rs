@@ -19,9 +19,9 @@ pub struct Args {
 
 pub fn run(args: &Args, global: &Global) -> Result<Summary> {
     let mut job = Job::start(global)?;
-    let list = IdList::read(&args.ids, &mut job.summary)?;
     let (file, index) = Locked::open(&args.index, &mut job)?;
-    let deleted = job.timed("delete", |res| Ok(index.delete(res, list.ids())?))?;
+    let list = IdList::read(&args.ids, &index.names(), &mut job.summary)?;
+    let deleted = job.timed("delete", |res| Ok(index.delete(res, &list.labels)?))?;
     job.summary.line("deleted", count(deleted.rows, "row", "rows")).field("deleted", deleted.rows).index(&index);
     list.note_unknown(deleted.unknown, &mut job.summary);
     if index.deleted_rows() > 0 {

@@ -8,6 +8,7 @@ use warpline_io::FileWriter;
 use super::file;
 use crate::global::Global;
 use crate::job::Job;
+use crate::labels::are_plain;
 use crate::summary::Summary;
 use crate::{Result, output};
 
@@ -31,6 +32,10 @@ pub fn run(args: &Args, global: &Global) -> Result<Summary> {
     })?;
     staged.publish()?;
 
+    if !are_plain(&index.names()) {
+        job.summary
+            .note("hnswlib's labels are unsigned integers, so ids that are text or negative are hashes there".into());
+    }
     // The file says neither, and hnswlib gives wrong answers in silence if they are wrong.
     let space = match index.metric() {
         Metric::Cosine => "cosine",

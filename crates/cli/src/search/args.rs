@@ -1,12 +1,14 @@
 use std::path::{Path, PathBuf};
 
-use warpline_ann::{BuildParams, Metric, SearchParams};
+use warpline_ann::{Metric, SearchParams};
+
+use crate::input::Columns;
 
 #[derive(clap::Args)]
 #[command(allow_negative_numbers = true)]
 pub struct Args {
-    /// A saved index, or vectors to build one of: .npy, .csv, .tsv, .txt, .fvecs, .bvecs, .ivecs, .fbin, .f16bin, .u8bin,
-    /// .i8bin or .ibin
+    /// A saved index, or vectors to build one of: .npy, .parquet, .arrow, .csv, .tsv, .txt, .fvecs, .bvecs, .ivecs, .fbin,
+    /// .f16bin, .u8bin, .i8bin or .ibin, or a folder of such shards
     #[arg(value_name = "INDEX|VECTORS")]
     pub source: PathBuf,
 
@@ -42,7 +44,7 @@ pub struct Args {
     pub check: bool,
 
     /// Measure recall against this file, which has a row of nearest ids for each query
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, value_name = "FILE", conflicts_with = "id_column")]
     pub truth: Option<PathBuf>,
 
     /// Write the ids here, and print no hits: .npy, .ibin, .ivecs, .csv, .tsv or .txt
@@ -52,6 +54,9 @@ pub struct Args {
     /// Write the distances here: .npy, .fbin, .fvecs, .csv, .tsv or .txt
     #[arg(long, value_name = "FILE")]
     pub distances: Option<PathBuf>,
+
+    #[command(flatten)]
+    pub columns: Columns,
 }
 
 impl Args {
@@ -59,9 +64,8 @@ impl Args {
         [&self.source, &self.queries].into_iter().chain(&self.truth).chain(&self.allow).map(PathBuf::as_path).collect()
     }
 
-    pub fn build_params(&self) -> BuildParams {
-        let params = BuildParams::new(self.metric.unwrap_or(Metric::L2));
-        if self.exact || self.recall == Some(1.0) { params.exact_only() } else { params }
+    pub fn needs_graph(&self) -> bool {
+        !self.exact && self.recall != Some(1.0)
     }
 
     /// The recall that the search must reach, unless its method was chosen by hand.

@@ -3,10 +3,7 @@
 mod args;
 mod promise;
 mod results;
-mod source;
 mod truth;
-
-use warpline_ann::Method;
 
 pub use args::Args;
 
@@ -15,9 +12,9 @@ use crate::global::Global;
 use crate::id_list::IdList;
 use crate::input::VectorFile;
 use crate::job::Job;
+use crate::source::Source;
 use crate::summary::{Summary, count};
 use results::Outputs;
-use source::Source;
 use truth::Truth;
 
 pub fn run(args: &Args, global: &Global) -> Result<Summary> {
@@ -25,9 +22,11 @@ pub fn run(args: &Args, global: &Global) -> Result<Summary> {
     let outputs = Outputs::new(args)?;
     let mut job = Job::start(global)?;
 
-    let queries = VectorFile::read(&args.queries, &mut job.summary)?;
-    let allowed = args.allow.as_deref().map(|path| IdList::read(path, &mut job.summary)).transpose()?;
-    let source = Source::read(args, &mut job)?;
+    let queries = VectorFile::read(&args.queries, &args.columns.query_reader(), &mut job.summary)?;
+    let source = Source::read(&args.source, &args.columns, args.metric, &mut job)?;
+    let names = source.names();
+    outputs.check_holds(&names)?;
+    let allowed = args.allow.as_deref().map(|path| IdList::read(path, &names, &mut job.summary)).transpose()?;
     queries.check_dim(&args.source, source.dim())?;
     let query_count = queries.rows();
     // Ranks past the last row are all missing, so they take no memory on the device.
@@ -38,8 +37,7 @@ pub fn run(args: &Args, global: &Global) -> Result<Summary> {
     let truth = args.truth.as_deref().map(|path| Truth::read(path, query_count, &source, k, &mut job.summary));
     let (truth, queries) = (truth.transpose()?, queries.into_queries(&job.res)?);
 
-    let index = source.into_index(args, &mut job)?;
-    job.summary.index(&index);
+    let index = source.into_index(args.needs_graph(), &mut job)?;
     job.stage("calibrating");
     if let Some(recall) = args.promised_recall()
         && let Some(measured) = promise::keep(&job.res, &index, &queries, k, recall)?
@@ -47,7 +45,7 @@ pub fn run(args: &Args, global: &Global) -> Result<Summary> {
         job.summary.note(format!("recalibrated on the queries, for which the index's calibration gave {measured:.3}"));
     }
     if let Some(allowed) = allowed {
-        let filter = index.allow_ids(&job.res, allowed.ids())?;
+        let filter = index.allow_ids(&job.res, &allowed.labels)?;
         job.summary.line("allowed", count(filter.allowed(), "row", "rows")).field("allowed", filter.allowed());
         allowed.note_unknown(filter.unknown(), &mut job.summary);
         params = params.filter(&filter);
@@ -56,12 +54,7 @@ pub fn run(args: &Args, global: &Global) -> Result<Summary> {
     let asked = format!("{query_count}, k = {}", args.k);
     job.summary.line("queries", asked).field("queries", query_count).field("k", args.k);
     let hits = job.timed("search", |res| Ok(index.search(res, &queries, &params)?))?;
-    match hits.method() {
-        Method::Graph { beam, .. } => {
-            job.summary.line("method", format!("graph, beam {beam}")).field("method", "graph").field("beam", beam)
-        }
-        _ => job.summary.line("method", "exact").field("method", "exact"),
-    };
+    job.summary.method(hits.method());
 
     job.stage("checking");
     if let Some(truth) = truth {
@@ -72,6 +65,6 @@ pub fn run(args: &Args, global: &Global) -> Result<Summary> {
     }
 
     job.end_progress();
-    outputs.write(&job.res, &hits, index.metric(), &mut job.summary)?;
+    outputs.write(&job.res, &hits, &index, &mut job.summary)?;
     Ok(job.finish())
 }

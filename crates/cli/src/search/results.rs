@@ -3,11 +3,12 @@
 use std::borrow::Cow;
 use std::io::{self, Write};
 
-use warpline_ann::{Hits, Metric};
+use warpline_ann::{Hits, Index, Metric, Names};
 use warpline_device::Resources;
-use warpline_io::{DistancesWriter, IdsWriter};
+use warpline_io::{Cells, DistancesWriter, IdsWriter, Staged, write_tsv};
 
 use super::Args;
+use crate::labels::{are_plain, ids_of};
 use crate::summary::Summary;
 use crate::{Result, output};
 
@@ -41,24 +42,28 @@ impl Outputs {
         Ok(())
     }
 
+    pub fn check_holds(&self, names: &Names) -> Result<()> {
+        Ok(self.ids.iter().filter(|_| !are_plain(names)).try_for_each(IdsWriter::check_holds_text)?)
+    }
+
     /// Publishes the files last, so that no failure leaves one behind.
-    pub fn write(self, res: &Resources, hits: &Hits, metric: Metric, summary: &mut Summary) -> Result<()> {
+    pub fn write(self, res: &Resources, hits: &Hits, index: &Index, summary: &mut Summary) -> Result<()> {
         let (ids, distances) = (hits.ids().to_vec(res)?, hits.distances().to_vec(res)?);
         if distances.iter().zip(&ids).any(|(distance, &id)| distance.is_infinite() && id != Hits::MISSING) {
             summary.note("some distances are too large for f32, so those hits tie; scale the vectors down".into());
         }
-        let (found, k) = (hits.k(), self.k);
+        let (found, k, names) = (hits.k(), self.k, index.names());
         let prints = self.ids.is_none();
         let mut files = Vec::new();
         if let Some(writer) = self.ids {
-            files.push(writer.stage(&widen(&ids, found, k, Hits::MISSING), k)?);
+            files.push(stage_ids(writer, &widen(&ids, found, k, Hits::MISSING), k, &names, summary)?);
         }
         if let Some(writer) = self.distances {
-            let missing = if metric == Metric::Dot { f32::NEG_INFINITY } else { f32::INFINITY };
+            let missing = if index.metric() == Metric::Dot { f32::NEG_INFINITY } else { f32::INFINITY };
             files.push(writer.stage(&widen(&distances, found, k, missing), k)?);
         }
         if prints {
-            output::print(|out| write_lines(out, &ids, &distances, found))?;
+            output::print(|out| write_lines(out, &ids, &distances, found, &names))?;
         }
         files.into_iter().try_for_each(|file| Ok(file.publish()?))
     }
@@ -72,12 +77,24 @@ fn widen<T: Copy>(values: &[T], from: usize, to: usize, missing: T) -> Cow<'_, [
     values.chunks(from).flat_map(|row| row.iter().copied().chain(std::iter::repeat_n(missing, to - from))).collect()
 }
 
-fn write_lines(out: &mut impl Write, ids: &[u64], distances: &[f32], k: usize) -> io::Result<()> {
-    writeln!(out, "query\trank\tid\tdistance")?;
-    for (position, (&id, distance)) in ids.iter().zip(distances).enumerate() {
-        if id != Hits::MISSING {
-            writeln!(out, "{}\t{}\t{id}\t{distance}", position / k, position % k)?;
-        }
+fn stage_ids(writer: IdsWriter, labels: &[u64], k: usize, names: &Names, summary: &mut Summary) -> Result<Staged> {
+    if are_plain(names) {
+        return Ok(writer.stage(labels, k)?);
     }
-    Ok(())
+    let ids = ids_of(labels, names);
+    output::note_formulas(&ids, writer.destination(), summary);
+    let texts = ids.texts();
+    let cells = labels.iter().zip(texts.iter()).map(|(&label, text)| (label != Hits::MISSING).then_some(text.as_str()));
+    Ok(writer.stage_texts(&Vec::from_iter(cells), k)?)
+}
+
+fn write_lines(out: &mut impl Write, labels: &[u64], distances: &[f32], k: usize, names: &Names) -> io::Result<()> {
+    let found = Vec::from_iter((0..labels.len() as u64).filter(|&at| labels[at as usize] != Hits::MISSING));
+    let (queries, ranks): (Vec<_>, Vec<_>) = found.iter().map(|at| (at / k as u64, at % k as u64)).unzip();
+    let (ids, distances) = (ids_of(labels, names), Vec::from_iter(found.iter().map(|&at| distances[at as usize])));
+    let (query, rank) = (Cells::Numbers(&queries), Cells::Numbers(&ranks));
+    write_tsv(
+        out,
+        &[("query", query), ("rank", rank), ("id", Cells::Ids(&ids, &found)), ("distance", Cells::F32(&distances))],
+    )
 }

@@ -6,9 +6,9 @@ use warpline_ann::{Hits, Index, Metric, Queries};
 use warpline_device::Resources;
 use warpline_io::{Ids, read_ids};
 
-use super::source::Source;
 use crate::Result;
 use crate::input::note_skipped;
+use crate::source::Source;
 use crate::summary::{Summary, count};
 
 pub struct Truth<'a> {

@@ -5,9 +5,9 @@ use std::path::PathBuf;
 use warpline_io::{SparseMatrix, SparseWriter};
 use warpline_sparse::{add, multiply};
 
-use super::file::{SparseFile, Value, download};
 use crate::global::Global;
 use crate::job::Job;
+use crate::sparse_file::{SparseFile, Value, download};
 use crate::summary::{Summary, count};
 use crate::{Result, output};
 

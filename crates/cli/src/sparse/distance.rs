@@ -1,14 +1,14 @@
 //! `warpline sparse distance`.
 
 use std::ops::Range;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use warpline_io::NpyWriter;
 use warpline_sparse::{Buffer, Error, Metric, PreparedDistances, Resources};
 
-use super::file::{SparseFile, Value};
 use crate::global::Global;
 use crate::job::Job;
+use crate::sparse_file::{SparseFile, Value};
 use crate::summary::Summary;
 use crate::{Result, output};
 
@@ -34,11 +34,7 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, global: &Global) -> Result<Summary> {
-    let metric = match (args.metric, args.p) {
-        (metric, None) => metric,
-        (Metric::Minkowski(_), Some(p)) => Metric::Minkowski(p),
-        (metric, Some(_)) => return Err(format!("--p is the power of minkowski, and means nothing to {metric}").into()),
-    };
+    let metric = with_power(args.metric, args.p)?;
     let writer = NpyWriter::new(&args.output)?;
     output::check_distinct(&[writer.destination()], &[&args.a, args.b.as_ref().unwrap_or(&args.a)])?;
     let mut job = Job::start(global)?;
@@ -47,8 +43,16 @@ pub fn run(args: &Args, global: &Global) -> Result<Summary> {
         return Err(format!("{a}, but {b}; rows must be of one width to be compared").into());
     }
     let write = if a.is_f32() && b.as_ref().is_none_or(SparseFile::is_f32) { write::<f32> } else { write::<f64> };
-    write(&mut job, a, b, metric, writer).map_err(|error| name_the_file(error, args))?;
+    write(&mut job, a, b, metric, writer).map_err(|error| name_the_file(error, &args.a, args.b.as_deref()))?;
     Ok(job.finish())
+}
+
+pub fn with_power(metric: Metric, p: Option<f64>) -> Result<Metric> {
+    match (metric, p) {
+        (metric, None) => Ok(metric),
+        (Metric::Minkowski(_), Some(p)) => Ok(Metric::Minkowski(p)),
+        (metric, Some(_)) => Err(format!("--p is the power of minkowski, and means nothing to {metric}").into()),
+    }
 }
 
 fn write<T: Value>(
@@ -104,8 +108,8 @@ fn in_parts<P>(
 }
 
 /// The library calls A the queries, and B the matrix.
-fn name_the_file(error: Box<dyn std::error::Error>, args: &Args) -> Box<dyn std::error::Error> {
-    let file = |what| if what == "queries" { &args.a } else { args.b.as_ref().unwrap_or(&args.a) }.display();
+pub fn name_the_file(error: Box<dyn std::error::Error>, a: &Path, b: Option<&Path>) -> Box<dyn std::error::Error> {
+    let file = |what| if what == "queries" { a } else { b.unwrap_or(a) }.display();
     match error.downcast_ref() {
         Some(&Error::NotFinite { what, row }) => {
             format!("{}: row {row} holds NaN or infinity; remove or replace it (rows count from 0)", file(what)).into()

@@ -1,8 +1,7 @@
 //! `warpline sparse`.
 
 mod algebra;
-mod distance;
-mod file;
+pub mod distance;
 
 use crate::Result;
 use crate::global::Global;

@@ -56,8 +56,8 @@ impl SparseFormat {
 /// ```
 pub fn read_sparse(path: impl AsRef<Path>) -> Result<SparseMatrix> {
     let path = path.as_ref();
-    let input = Input::open(path)?;
-    match SparseFormat::of(path)? {
+    let (format, input) = (SparseFormat::of(path)?, Input::open(path)?);
+    match format {
         SparseFormat::Mtx => mtx_read::read(path, BufReader::new(input.file)),
         SparseFormat::MtxGz => mtx_read::read(path, BufReader::new(MultiGzDecoder::new(input.file))),
         SparseFormat::Npz => npz_read::read(input),

@@ -1,11 +1,13 @@
 //! Writing SciPy's `.npz`.
 
 use std::io::{self, Seek, Write};
+use std::iter::repeat;
 
 use zip::ZipWriter;
 use zip::write::SimpleFileOptions;
 
 use super::{Layout, Reals, SparseMatrix};
+use crate::RowIds;
 use crate::binary::npy_header::Header;
 use crate::npy_writer::header;
 
@@ -15,6 +17,7 @@ pub(super) fn write(
     stored: &SparseMatrix,
     shape: [usize; 2],
     layout: Layout,
+    ids: Option<&RowIds>,
 ) -> io::Result<()> {
     let mut archive = ZipWriter::new(out);
     let mut add = |name: &str, header: Vec<u8>, bytes: &[u8]| {
@@ -30,6 +33,19 @@ pub(super) fn write(
     match stored.values() {
         Reals::F32(values) => add("data", header("f4", &[entries]), bytemuck::cast_slice(values))?,
         Reals::F64(values) => add("data", header("f8", &[entries]), bytemuck::cast_slice(values))?,
+    }
+    match ids {
+        Some(RowIds::Integers(ids)) if !RowIds::need_text(ids) => {
+            let (words, signed) = RowIds::words(ids);
+            add("ids", header(if signed { "i8" } else { "u8" }, &[ids.len()]), bytemuck::cast_slice(&words))?;
+        }
+        Some(ids) => {
+            let texts = ids.texts();
+            let width = texts.iter().map(|text| text.chars().count()).max().unwrap_or(0).max(1);
+            let padded = texts.iter().flat_map(|text| text.chars().map(u32::from).chain(repeat(0)).take(width));
+            add("ids", header(&format!("U{width}"), &[texts.len()]), bytemuck::cast_slice(&Vec::from_iter(padded)))?;
+        }
+        None => {}
     }
     let is_wide = entries.max(shape[0]).max(shape[1]) > i32::MAX as usize;
     let mut add_indices = |name, indices: &[u64]| match is_wide {

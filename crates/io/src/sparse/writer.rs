@@ -9,7 +9,7 @@ use super::banner::{Banner, Field, Symmetry};
 use super::mtx_write::Described;
 use super::{SparseFormat, SparseMatrix, npz_write};
 use crate::staged::Destination;
-use crate::{Error, Result, Staged};
+use crate::{Error, Result, RowIds, Staged};
 
 /// How a file lists a matrix's entries.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -33,6 +33,7 @@ pub struct SparseWriter {
     layout: Layout,
     field: Field,
     symmetry: Symmetry,
+    ids: Option<RowIds>,
 }
 
 impl SparseWriter {
@@ -41,7 +42,7 @@ impl SparseWriter {
         let format = SparseFormat::of(path.as_ref())?;
         let layout = if format == SparseFormat::Npz { Layout::Csr } else { Layout::Coo };
         let destination = Destination::check(path.as_ref())?;
-        Ok(Self { destination, format, layout, field: Field::Real, symmetry: Symmetry::General })
+        Ok(Self { destination, format, layout, field: Field::Real, symmetry: Symmetry::General, ids: None })
     }
 
     /// Picks another layout of the format.
@@ -62,6 +63,12 @@ impl SparseWriter {
         Self { symmetry, ..self }
     }
 
+    /// For `.npz`: adds the array `ids`, which SciPy passes over and `numpy.load` reads.
+    #[must_use]
+    pub fn ids(self, ids: RowIds) -> Self {
+        Self { ids: Some(ids), ..self }
+    }
+
     /// Where the file will appear: an absolute path with no links in it.
     pub fn destination(&self) -> &Path {
         &self.destination.resolved
@@ -69,7 +76,7 @@ impl SparseWriter {
 
     /// Writes the matrix under a temporary name.
     pub fn stage(self, matrix: &SparseMatrix) -> Result<Staged> {
-        let Self { destination, format, layout, field, symmetry } = self;
+        let Self { destination, format, layout, field, symmetry, ids } = self;
         let invalid = |reason: String| Error::in_file(&destination.path, reason);
         if format == SparseFormat::Npz {
             if layout == Layout::Array || field != Field::Real || symmetry != Symmetry::General {
@@ -77,11 +84,15 @@ impl SparseWriter {
             }
             let transposed = (layout == Layout::Csc).then(|| matrix.transposed()).transpose().map_err(invalid)?;
             let shape = [matrix.rows(), matrix.column_count()];
-            return destination
-                .stage(|out| npz_write::write(out, transposed.as_ref().unwrap_or(matrix), shape, layout));
+            return destination.stage(|out| {
+                npz_write::write(out, transposed.as_ref().unwrap_or(matrix), shape, layout, ids.as_ref())
+            });
         }
         if matches!(layout, Layout::Csr | Layout::Csc) {
             return Err(invalid("Matrix Market has no compressed rows or columns; use .npz".into()));
+        }
+        if ids.is_some() {
+            return Err(invalid("Matrix Market has no place for ids; use .npz".into()));
         }
         let described =
             Described::new(matrix, Banner { is_array: layout == Layout::Array, field, symmetry }).map_err(invalid)?;

@@ -4,7 +4,7 @@ use std::fmt;
 use std::path::Path;
 
 use warpline_io::{List, Reals, SparseMatrix, read_sparse};
-use warpline_sparse::{Csr, Real, Resources};
+use warpline_sparse::{Csr, Index, Real, Resources, View};
 
 use crate::Result;
 
@@ -74,7 +74,8 @@ impl fmt::Display for SparseFile<'_> {
     }
 }
 
-pub fn download<T: Value>(res: &Resources, matrix: &Csr<T, u64>) -> Result<SparseMatrix> {
-    let (offsets, columns) = (matrix.pattern().offsets().to_vec(res)?, matrix.pattern().columns().to_vec(res)?);
+pub fn download<T: Value, I: Index + Into<u64>>(res: &Resources, matrix: &Csr<T, I>) -> Result<SparseMatrix> {
+    let widen = |indices: View<I>| indices.to_vec(res).map(|indices| indices.into_iter().map(I::into).collect());
+    let (offsets, columns) = (widen(matrix.pattern().offsets())?, widen(matrix.pattern().columns())?);
     Ok(SparseMatrix::new(offsets, columns, T::reals(matrix.values().to_vec(res)?), matrix.column_count())?)
 }

@@ -1,0 +1,46 @@
+//! Questions about a whole collection: each row's nearest rows, those within a distance, and the groups that these form.
+
+mod collection;
+mod copies;
+mod groups;
+mod nearest;
+mod pairs;
+mod within;
+
+use warpline_sparse::Csr;
+
+pub use self::groups::Groups;
+pub use self::within::WithinParams;
+use crate::Method;
+
+/// A graph of distances, with a column for each row of the index, in the order in which they were added.
+///
+/// A row's entries come nearest first, as scikit-learn takes precomputed neighbours, and a distance of 0 is stored.
+#[derive(Debug)]
+pub struct Neighbors {
+    matrix: Csr<f32>,
+    ids: Vec<u64>,
+    method: Method,
+}
+
+impl Neighbors {
+    /// The distances, with a row for each query, or for each row of the index.
+    pub fn matrix(&self) -> &Csr<f32> {
+        &self.matrix
+    }
+
+    /// As [`matrix`](Self::matrix), to keep.
+    pub fn into_matrix(self) -> Csr<f32> {
+        self.matrix
+    }
+
+    /// The id of each column.
+    pub fn ids(&self) -> &[u64] {
+        &self.ids
+    }
+
+    /// How most rows were searched.
+    pub fn method(&self) -> Method {
+        self.method
+    }
+}

@@ -1,0 +1,55 @@
+//! Each row's k nearest other rows.
+
+use warpline_device::{Buffer, Error, Resources, Result};
+use warpline_sparse::{Csr, Pattern, drop_self};
+
+use super::collection::Collection;
+use super::pairs::check_room;
+use crate::params::{Effort, Filters};
+use crate::{Index, Neighbors, SearchParams};
+
+impl Index {
+    /// The k nearest other rows of every row, or all if there are fewer. A row finds its copies, but never itself.
+    /// Waits for the device.
+    ///
+    /// ```
+    /// # use warpline_ann::*;
+    /// # let res = Resources::new(&Device::auto()?)?;
+    /// let vectors = Matrix::from_host(&res, &[1.0f32, 4.0, 1.0], 1)?;
+    /// let graph = Index::build(&res, &vectors, &BuildParams::new(Metric::L2))?.neighbors(&res, &SearchParams::new(1))?;
+    /// assert_eq!(graph.matrix().pattern().columns().to_vec(&res)?, [2, 0, 0]);
+    /// assert_eq!(graph.matrix().values().to_vec(&res)?, [0.0, 9.0, 0.0]);
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn neighbors(&self, res: &Resources, params: &SearchParams) -> Result<Neighbors> {
+        let _span = tracing::debug_span!("neighbors", k = params.k).entered();
+        params.check()?;
+        if params.filters != Filters::Shared(None) {
+            return Err(Error::invalid("the filter", "has no place here; search the allowed rows with it instead"));
+        }
+        let collection = Collection::new(res, self.snapshot(), params.effort)?;
+        let (rows, among) = (collection.len(), collection.all());
+        let k = params.k.min(rows.saturating_sub(1));
+        check_room(res, rows * k, "lower k, or allow more memory")?;
+        let (mut columns, mut values) = (Buffer::scratch(res, rows * k)?, Buffer::scratch(res, rows * k)?);
+        let search = collection.plan(res, &among, k + 1, counting_self(params.effort, k));
+        let queries =
+            |batch: std::ops::Range<usize>| collection.vectors(res, &Vec::from_iter(batch.map(|at| at as u32)));
+        search.run(res, if k > 0 { rows } else { 0 }, queries, |batch, hits| {
+            let places = batch.start * k..batch.end * k;
+            let (columns, values) = (columns.slice_mut(places.clone()), values.slice_mut(places));
+            drop_self(res, batch.start, k, hits.ids(), hits.distances(), columns, values)
+        })?;
+        let offsets = Buffer::from_host(res, &Vec::from_iter((0..=rows).map(|row| (row * k) as u32)))?;
+        let matrix = Csr::new(Pattern::new(res, offsets, columns, rows)?, values)?;
+        Ok(Neighbors { matrix, ids: collection.ids(), method: search.method() })
+    }
+}
+
+/// The effort for k + 1 hits that leaves the recall to the k others, though a row is sure to find itself.
+fn counting_self(effort: Effort, k: usize) -> Effort {
+    match effort {
+        Effort::Recall(recall) => Effort::Recall((k as f64 * recall + 1.0) / (k + 1) as f64),
+        _ => effort,
+    }
+}

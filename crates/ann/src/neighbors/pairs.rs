@@ -1,0 +1,167 @@
+//! Every pair within a distance.
+
+use std::ops::Range;
+
+use warpline_device::{Buffer, Error, Resources, Result};
+use warpline_sparse::{Csr, Pattern};
+
+use super::collection::{Among, Collection};
+use super::within::{FIRST_K, next_k};
+use crate::convert::Pile;
+use crate::vectors::Vectors;
+use crate::{AsQueries, ElementType, Index, Neighbors, WithinParams, sample};
+
+const ENTRY_BYTES: usize = size_of::<u32>() + size_of::<f32>();
+const REMEDY: &str = "narrow the distance, ask for groups or for the k nearest, or allow more memory";
+/// Before a round of this many hits, a sample shows whether the result can fit at all.
+const HITS_WORTH_A_SAMPLE: usize = 1 << 24;
+const SAMPLE_QUERIES: usize = 128;
+/// The entries that go to the device at once.
+const UPLOAD_ENTRIES: usize = 1 << 22;
+
+impl Index {
+    /// All rows within a distance of each query, however many there are. Waits for the device.
+    ///
+    /// The result is gathered in host memory first. One that cannot fit gives [`Error::ResultTooLarge`], as soon as the
+    /// count so far or a sample of the queries shows it.
+    ///
+    /// ```
+    /// # use warpline_ann::*;
+    /// # let res = Resources::new(&Device::auto()?)?;
+    /// let index = Index::build(&res, &Matrix::from_host(&res, &[1.0f32, 9.0, 4.0], 1)?, &BuildParams::new(Metric::L2))?;
+    /// let near = index.search_within(&res, &Matrix::from_host(&res, &[3.0f32], 1)?, &WithinParams::new(4.0))?;
+    /// assert_eq!(near.matrix().pattern().columns().to_vec(&res)?, [2, 0]);
+    /// assert_eq!(near.matrix().values().to_vec(&res)?, [1.0, 4.0]);
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn search_within(&self, res: &Resources, queries: &impl AsQueries, params: &WithinParams) -> Result<Neighbors> {
+        let collection = Collection::new(res, self.snapshot(), params.search.effort)?;
+        let queries = collection.snapshot.accept(res, queries)?;
+        let gather = |chosen: &[u32]| {
+            Pile::of(res, ElementType::F32, queries.rows().select(Buffer::from_host(res, chosen)?.view()))
+        };
+        Pairs::new(res, &collection, params, &gather, false)?.find(queries.len())
+    }
+
+    /// As [`search_within`](Self::search_within), with each row as a query that finds its copies but never itself.
+    pub fn neighbors_within(&self, res: &Resources, params: &WithinParams) -> Result<Neighbors> {
+        let collection = Collection::new(res, self.snapshot(), params.search.effort)?;
+        Pairs::new(res, &collection, params, &|chosen| collection.vectors(res, chosen), true)?.find(collection.len())
+    }
+}
+
+/// Refuses a result of this many entries if the device has no room for it.
+pub(super) fn check_room(res: &Resources, entries: usize, remedy: &'static str) -> Result<()> {
+    let bytes = entries.saturating_mul(ENTRY_BYTES);
+    match Buffer::<u8>::with_capacity(res, bytes) {
+        Err(Error::OutOfMemory { .. }) => Err(Error::ResultTooLarge { entries, bytes, remedy }),
+        Err(other) => Err(other),
+        Ok(_) if u32::try_from(entries).is_ok() => Ok(()),
+        Ok(_) => Err(Error::invalid("the result", format!("has {entries} entries, past {}; {remedy}", u32::MAX))),
+    }
+}
+
+struct Pairs<'a> {
+    res: &'a Resources,
+    collection: &'a Collection,
+    among: Among,
+    params: &'a WithinParams,
+    queries: &'a dyn Fn(&[u32]) -> Result<Vectors>,
+    skips_self: bool,
+}
+
+impl<'a> Pairs<'a> {
+    fn new(
+        res: &'a Resources,
+        collection: &'a Collection,
+        params: &'a WithinParams,
+        queries: &'a dyn Fn(&[u32]) -> Result<Vectors>,
+        skips_self: bool,
+    ) -> Result<Self> {
+        params.check(collection.snapshot.settings.params.metric)?;
+        Ok(Self { res, collection, among: collection.all(), params, queries, skips_self })
+    }
+
+    fn find(&self, count: usize) -> Result<Neighbors> {
+        let _span = tracing::debug_span!("within", queries = count).entered();
+        let count = u32::try_from(count)
+            .map_err(|_| Error::invalid("queries", format!("number {count}, past {}; search in parts", u32::MAX)))?;
+        let (mut entries, mut spans) = (Vec::new(), vec![0..0; count as usize]);
+        let (mut open, mut k) = (Vec::from_iter(0..count), FIRST_K);
+        while !open.is_empty() {
+            if k > FIRST_K && open.len() * k > HITS_WORTH_A_SAMPLE {
+                self.check_by_sample(&open, k, entries.len())?;
+            }
+            open = self.round(&open, k, |query, ids, distances| {
+                let start = entries.len();
+                if entries.capacity() - start < ids.len() {
+                    let needed = start + ids.len();
+                    check_room(self.res, needed, REMEDY)?;
+                    let refusal =
+                        Error::ResultTooLarge { entries: needed, bytes: needed * ENTRY_BYTES, remedy: REMEDY };
+                    entries.try_reserve_exact(ids.len() + start / 4).map_err(|_| refusal)?;
+                }
+                let pairs = ids.iter().map(|&id| id as u32).zip(distances.iter().copied());
+                entries.extend(pairs.filter(|&(column, _)| !(self.skips_self && column == query)));
+                spans[query as usize] = start..entries.len();
+                Ok(())
+            })?;
+            k = next_k(k);
+        }
+        let method = self.collection.plan(self.res, &self.among, FIRST_K, self.params.search.effort).method();
+        Ok(Neighbors { matrix: self.upload(&entries, &spans)?, ids: self.collection.ids(), method })
+    }
+
+    /// Gives `take` the hits of each query that `k` suffices for, and returns the others.
+    fn round(
+        &self,
+        open: &[u32],
+        k: usize,
+        mut take: impl FnMut(u32, &[u64], &[f32]) -> Result<()>,
+    ) -> Result<Vec<u32>> {
+        let (rows, mut full) = (self.collection.len(), Vec::new());
+        let search = self.collection.plan(self.res, &self.among, k.min(rows).max(1), self.params.search.effort);
+        self.params.for_each(self.res, &search, open, self.queries, |query, ids, distances| {
+            if ids.len() < k || k >= rows {
+                return take(query, ids, distances);
+            }
+            full.push(query);
+            Ok(())
+        })?;
+        Ok(full)
+    }
+
+    /// Counts the pairs of some queries, so that a hopeless result is refused before the long rounds.
+    fn check_by_sample(&self, open: &[u32], mut k: usize, found: usize) -> Result<()> {
+        let mut sample = Vec::from_iter(sample::positions(open.len(), SAMPLE_QUERIES, 1).map(|at| open[at]));
+        let mut counts = Vec::new();
+        while !sample.is_empty() {
+            sample = self.round(&sample, k, |_, ids, _| {
+                counts.push(ids.len());
+                Ok(())
+            })?;
+            k = next_k(k);
+        }
+        counts.sort_unstable();
+        // A third of the queries are all but sure to reach the sample's median, whereas one outlier can swell its mean.
+        let (least, likely) = (counts[counts.len() / 2] / 3, counts.iter().sum::<usize>() / counts.len());
+        check_room(self.res, found + least * open.len(), REMEDY)
+            .or_else(|_| check_room(self.res, found + likely * open.len(), REMEDY))
+    }
+
+    fn upload(&self, entries: &[(u32, f32)], spans: &[Range<usize>]) -> Result<Csr<f32>> {
+        let res = self.res;
+        check_room(res, entries.len(), REMEDY)?;
+        let (mut columns, mut values) =
+            (Buffer::with_capacity(res, entries.len())?, Buffer::with_capacity(res, entries.len())?);
+        let mut in_order = spans.iter().flat_map(|span| &entries[span.clone()]).copied();
+        while columns.len() < entries.len() {
+            let (more_columns, more_values): (Vec<_>, Vec<_>) = in_order.by_ref().take(UPLOAD_ENTRIES).unzip();
+            columns.extend_from_host(res, &more_columns)?;
+            values.extend_from_host(res, &more_values)?;
+        }
+        let mut offsets = vec![0];
+        spans.iter().for_each(|span| offsets.push(offsets[offsets.len() - 1] + span.len() as u32));
+        Csr::new(Pattern::new(res, Buffer::from_host(res, &offsets)?, columns, self.collection.len())?, values)
+    }
+}

@@ -1,0 +1,90 @@
+//! "Within a distance", as a search for the k nearest. A query whose k-th hit is within it may have more: it is *full*.
+
+use std::ops::Range;
+
+use warpline_device::{Error, Resources, Result};
+
+use super::collection::Search;
+use crate::graph::MOST_CALIBRATED_K;
+use crate::vectors::Vectors;
+use crate::{Hits, Metric, SearchParams};
+
+pub(super) const FIRST_K: usize = 16;
+
+/// The k at which to search the full queries again.
+pub(super) fn next_k(k: usize) -> usize {
+    if k < MOST_CALIBRATED_K { (8 * k).min(MOST_CALIBRATED_K) } else { 8 * k }
+}
+
+/// Which rows count as near. Of [`recall`](Self::recall), [`beam`](Self::beam) and [`exact`](Self::exact), the last call
+/// holds.
+#[derive(Clone, Debug, PartialEq)]
+pub struct WithinParams {
+    distance: f32,
+    pub(super) search: SearchParams,
+}
+
+impl WithinParams {
+    /// The rows at `distance` or less, at a recall of 0.95. For [`Metric::L2`] it is a squared distance, and for
+    /// [`Metric::Dot`] the least product.
+    pub fn new(distance: f32) -> Self {
+        Self { distance, search: SearchParams::new(1) }
+    }
+
+    /// Asks for this share of the pairs within the distance. A pair that is found is always truly within it.
+    #[must_use]
+    pub fn recall(self, recall: f64) -> Self {
+        Self { search: self.search.recall(recall), ..self }
+    }
+
+    /// As [`SearchParams::beam`].
+    #[must_use]
+    pub fn beam(self, beam: usize) -> Self {
+        Self { search: self.search.beam(beam), ..self }
+    }
+
+    /// Finds every pair.
+    #[must_use]
+    pub fn exact(self) -> Self {
+        Self { search: self.search.exact(), ..self }
+    }
+
+    /// Refuses what an index with this metric would refuse, so that a mistake can be reported before a long build.
+    pub fn check(&self, metric: Metric) -> Result<()> {
+        match self.distance {
+            distance if distance.is_nan() => Err(Error::invalid("distance", "is NaN, but must be a number")),
+            distance if distance < 0.0 && metric != Metric::Dot => {
+                Err(Error::invalid("distance", format!("is {distance}, but {metric} is never below 0")))
+            }
+            _ => self.search.check(),
+        }
+    }
+
+    /// Gives `take` each of the queries `chosen`, with the positions and distances of those of its hits that are near.
+    pub(super) fn for_each(
+        &self,
+        res: &Resources,
+        search: &Search,
+        chosen: &[u32],
+        queries: impl Fn(&[u32]) -> Result<Vectors>,
+        mut take: impl FnMut(u32, &[u64], &[f32]) -> Result<()>,
+    ) -> Result<()> {
+        let sign = search.metric().sign();
+        search.run(
+            res,
+            chosen.len(),
+            |batch| queries(&chosen[batch]),
+            |batch: Range<usize>, hits| {
+                let (ids, distances) = (hits.ids().to_vec(res)?, hits.distances().to_vec(res)?);
+                let each = ids.chunks(hits.k()).zip(distances.chunks(hits.k()));
+                chosen[batch].iter().zip(each).try_for_each(|(&query, (ids, distances))| {
+                    let is_near = |&(&id, &distance): &(&u64, &f32)| {
+                        id != Hits::MISSING && sign * distance <= sign * self.distance
+                    };
+                    let near = ids.iter().zip(distances).take_while(is_near).count();
+                    take(query, &ids[..near], &distances[..near])
+                })
+            },
+        )
+    }
+}

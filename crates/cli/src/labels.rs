@@ -1,0 +1,89 @@
+//! Between the user's ids and an index's labels. An integer that fits is its own label, and any other id has a name.
+
+use std::collections::HashMap;
+use std::path::Path;
+
+use warpline_ann::{Hits, Names};
+use warpline_io::RowIds;
+
+use crate::Result;
+use crate::id_list::IdList;
+use crate::input::VectorFile;
+use crate::summary::{Summary, count};
+
+/// A different label for each row.
+pub struct Labels {
+    pub values: Vec<u64>,
+    pub names: Names,
+}
+
+impl Labels {
+    /// From `file` if there is one, or else from the vectors' id column. `known` are those of the index that they join.
+    pub fn of(
+        vectors: &VectorFile,
+        file: Option<&Path>,
+        known: Option<&Names>,
+        summary: &mut Summary,
+    ) -> Result<Option<Self>> {
+        match (file, vectors.ids()) {
+            (Some(path), _) => Self::read(path, vectors.rows(), known.cloned().unwrap_or_default(), summary).map(Some),
+            (None, Some(ids)) => Self::of_column(ids, known).map(Some),
+            (None, None) => Ok(None),
+        }
+    }
+
+    fn of_column(ids: &RowIds, known: Option<&Names>) -> Result<Self> {
+        let is_text = !matches!(ids, RowIds::Integers(_));
+        let mut names = known.cloned().unwrap_or_else(if is_text { Names::of_text } else { Names::of_integers });
+        let values = match ids {
+            _ if is_text != names.is_text() => {
+                let [new, old] = if is_text { ["text", "integers"] } else { ["integers", "text"] };
+                return Err(format!("the new ids are {new}, but the index's are {old}; give them one type").into());
+            }
+            RowIds::Integers(ids) => {
+                ids.iter().map(|&id| own_label(id).unwrap_or_else(|| names.insert(&id.to_string()))).collect()
+            }
+            _ => ids.texts().iter().map(|id| names.insert(id)).collect(),
+        };
+        Ok(Self { values, names })
+    }
+
+    fn read(path: &Path, rows: usize, mut names: Names, summary: &mut Summary) -> Result<Self> {
+        let (name, values) = (path.display(), IdList::read_new(path, &mut names, summary)?);
+        if values.len() != rows {
+            let (found, wanted) = (count(values.len(), "label", "labels"), count(rows, "vector", "vectors"));
+            return Err(format!("{name} has {found} for {wanted}; give one for each").into());
+        }
+        let mut seen = HashMap::with_capacity(rows);
+        for (row, &label) in values.iter().enumerate() {
+            if label == Hits::MISSING {
+                let cause = "-1, or the largest number of the file's type, marks a missing hit and cannot be a label";
+                return Err(format!("{name}, row {row}: {cause}").into());
+            }
+            if let Some(earlier) = seen.insert(label, row) {
+                let label = names.name(label).map_or_else(|| label.to_string(), |name| format!("{name:?}"));
+                return Err(format!("{name}, row {row}: the label {label} is also in row {earlier}").into());
+            }
+        }
+        Ok(Self { values, names })
+    }
+}
+
+pub fn own_label(id: i128) -> Option<u64> {
+    u64::try_from(id).ok().filter(|&label| label != Hits::MISSING)
+}
+
+/// Whether every id is its own label.
+pub fn are_plain(names: &Names) -> bool {
+    !names.is_text() && names.is_empty()
+}
+
+/// The ids for which these labels stand.
+pub fn ids_of(labels: &[u64], names: &Names) -> RowIds {
+    if names.is_text() {
+        let text = |&label: &u64| names.name(label).map_or_else(|| label.to_string(), String::from);
+        return RowIds::Strings(labels.iter().map(text).collect());
+    }
+    let integer = |&label: &u64| names.name(label).and_then(|name| name.parse().ok()).unwrap_or(label.into());
+    RowIds::Integers(labels.iter().map(integer).collect())
+}

@@ -1,0 +1,47 @@
+//! The neighbours of dense vectors.
+
+use warpline_ann::{Metric, SearchParams, WithinParams};
+
+use super::results::{Answer, Found};
+use super::{Args, Question};
+use crate::Result;
+use crate::job::Job;
+use crate::labels::ids_of;
+use crate::source::Source;
+use crate::sparse_file::download;
+
+impl Args {
+    pub(super) fn search_params(&self) -> SearchParams {
+        let params = self.recall.into_iter().fold(SearchParams::new(self.k.unwrap_or(1)), SearchParams::recall);
+        if self.exact { params.exact() } else { params }
+    }
+
+    fn within_params(&self) -> WithinParams {
+        let params = WithinParams::new(self.within.unwrap_or(0.0) as f32);
+        let params = self.recall.into_iter().fold(params, WithinParams::recall);
+        if self.exact { params.exact() } else { params }
+    }
+}
+
+pub fn answer(question: Question, args: &Args, job: &mut Job) -> Result<Answer> {
+    let metric = args.metric.as_deref().map(str::parse::<Metric>).transpose();
+    let metric = metric.map_err(|error| format!("{error}; only sparse matrices have others"))?;
+    if args.p.is_some() {
+        return Err("--p is the power of minkowski, which only sparse matrices have".into());
+    }
+    let (source, within) = (Source::read(&args.source, &args.columns, metric, job)?, args.within_params());
+    within.check(source.metric())?;
+    let index = source.into_index(!args.exact && args.recall != Some(1.0), job)?;
+
+    let graph = match question {
+        Question::Nearest(_) => job.timed("search", |res| Ok(index.neighbors(res, &args.search_params())?))?,
+        Question::Within(_) => job.timed("search", |res| Ok(index.neighbors_within(res, &within)?))?,
+        Question::Groups(_) => {
+            let groups = job.timed("search", |res| Ok(index.groups(res, &within)?))?;
+            job.summary.method(groups.method());
+            return Ok(Answer { ids: ids_of(groups.ids(), &index.names()), found: Found::groups(groups.firsts()) });
+        }
+    };
+    job.summary.method(graph.method());
+    Ok(Answer { ids: ids_of(graph.ids(), &index.names()), found: Found::Pairs(download(&job.res, graph.matrix())?) })
+}

@@ -1,0 +1,48 @@
+//! The neighbours of sparse rows.
+
+use warpline_ann::Method;
+use warpline_io::RowIds;
+use warpline_sparse::{Metric, NearestOptions, WithinOptions, group_rows, nearest_rows, rows_within};
+
+use super::results::{Answer, Found};
+use super::{Args, Question};
+use crate::Result;
+use crate::job::Job;
+use crate::sparse::distance::{name_the_file, with_power};
+use crate::sparse_file::{SparseFile, Value, download};
+use crate::summary::count;
+
+pub fn answer(file: SparseFile, question: Question, args: &Args, job: &mut Job) -> Result<Answer> {
+    if args.columns.id_column.is_some() {
+        return Err(format!("{} is a sparse matrix, which has no column of ids", args.source.display()).into());
+    }
+    let metric = match args.metric.as_deref() {
+        Some(name) if !name.eq_ignore_ascii_case("l2") => name.parse()?,
+        _ => Metric::SqEuclidean,
+    };
+    let (metric, [rows, dim]) = (with_power(metric, args.p)?, file.shape());
+    job.summary.line("matrix", format!("{} of {dim} columns, {metric}", count(rows, "row", "rows")));
+    job.summary.field("rows", rows).field("dim", dim).field("metric", metric.to_string());
+    let find = if file.is_f32() { find::<f32> } else { find::<f64> };
+    let found = find(file, question, metric, job).map_err(|error| name_the_file(error, &args.source, None))?;
+    job.summary.method(Method::Exact);
+    Ok(Answer { ids: RowIds::Integers((0..rows as i128).collect()), found })
+}
+
+fn find<T: Value>(file: SparseFile, question: Question, metric: Metric, job: &mut Job) -> Result<Found> {
+    let matrix = file.upload::<T>(&job.res)?;
+    let within = |distance| WithinOptions::new(metric, distance).skip_self();
+    let graph = match question {
+        Question::Nearest(k) => job.timed("search", |res| {
+            Ok(nearest_rows(res, &matrix, &matrix, &NearestOptions::new(metric, k).skip_self())?.into_csr(res)?)
+        })?,
+        Question::Within(distance) => {
+            job.timed("search", |res| Ok(rows_within(res, &matrix, &matrix, &within(distance))?))?
+        }
+        Question::Groups(distance) => {
+            let firsts = job.timed("search", |res| Ok(group_rows(res, &matrix, &within(distance))?))?;
+            return Ok(Found::groups(&firsts.to_vec(&job.res)?));
+        }
+    };
+    download(&job.res, &graph).map(Found::Pairs)
+}

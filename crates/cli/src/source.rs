@@ -1,0 +1,93 @@
+//! What is searched: a saved index, or vectors of which one is still to be built.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use warpline_ann::{BuildParams, Index, Metric, Names};
+
+use crate::Result;
+use crate::index::file;
+use crate::input::{Columns, VectorFile};
+use crate::job::Job;
+use crate::labels::Labels;
+
+pub enum Source<'a> {
+    Saved(Index),
+    Vectors(Box<(VectorFile<'a>, Option<Labels>)>, Metric),
+}
+
+impl<'a> Source<'a> {
+    pub fn read(path: &'a Path, columns: &Columns, metric: Option<Metric>, job: &mut Job) -> Result<Self> {
+        if !Index::is_index_file(path) {
+            let vectors = VectorFile::read(path, &columns.reader(), &mut job.summary).map_err(|error| {
+                match error.downcast_ref() {
+                    Some(warpline_io::Error::Extension { .. }) => format!("{error}; nor is it a Warpline index").into(),
+                    _ => error,
+                }
+            })?;
+            let labels = Labels::of(&vectors, None, None, &mut job.summary)?;
+            return Ok(Self::Vectors(Box::new((vectors, labels)), metric.unwrap_or(Metric::L2)));
+        }
+        let name = path.display();
+        if columns.id_column.is_some() {
+            return Err(format!("{name} is an index, which has its own ids; leave out --id-column").into());
+        }
+        let index = job.timed("open", |res| file::open(res, path))?;
+        match metric {
+            Some(asked) if asked != index.metric() => {
+                let cause = format!("{name} was built for {}, not {asked}", index.metric());
+                Err(format!("{cause}; leave out --metric, or build another index").into())
+            }
+            _ => Ok(Self::Saved(index)),
+        }
+    }
+
+    pub fn rows(&self) -> usize {
+        match self {
+            Self::Saved(index) => index.len(),
+            Self::Vectors(read, _) => read.0.rows(),
+        }
+    }
+
+    pub fn dim(&self) -> usize {
+        match self {
+            Self::Saved(index) => index.dim(),
+            Self::Vectors(read, _) => read.0.dim(),
+        }
+    }
+
+    pub fn metric(&self) -> Metric {
+        match self {
+            Self::Saved(index) => index.metric(),
+            Self::Vectors(_, metric) => *metric,
+        }
+    }
+
+    pub fn names(&self) -> Arc<Names> {
+        match self {
+            Self::Saved(index) => index.names(),
+            Self::Vectors(read, _) => read.1.as_ref().map(|labels| labels.names.clone()).unwrap_or_default().into(),
+        }
+    }
+
+    /// Whether a saved index has this id, or vectors have a row of this number.
+    pub fn contains(&self, id: u64) -> bool {
+        match self {
+            Self::Saved(index) => index.contains(id),
+            Self::Vectors(..) => id < self.rows() as u64,
+        }
+    }
+
+    pub fn into_index(self, needs_graph: bool, job: &mut Job) -> Result<Index> {
+        let index = match self {
+            Self::Saved(index) => index,
+            Self::Vectors(read, metric) => {
+                let ((vectors, labels), params) = (*read, BuildParams::new(metric));
+                let params = if needs_graph { params } else { params.exact_only() };
+                job.timed("build", |res| vectors.into_index(res, &params, None, labels))?
+            }
+        };
+        job.summary.index(&index);
+        Ok(index)
+    }
+}

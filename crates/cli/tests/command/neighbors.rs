@@ -1,0 +1,64 @@
+use std::fs;
+
+use warpline_io::{Reals, SparseMatrix, read_sparse};
+
+use crate::sandbox::{Run, Sandbox};
+
+/// The points 0, 10, 0, 1 and 3 on a line: as vectors, as a sparse matrix, and as a saved index.
+const SOURCES: [&str; 3] = ["line.csv", "line.mtx", "line.index"];
+
+fn with_line() -> Sandbox {
+    let sandbox = Sandbox::new();
+    sandbox.write("line.csv", "0.0\n10\n0\n1\n3\n");
+    sandbox.write("line.mtx", "%%MatrixMarket matrix coordinate real general\n5 1 3\n2 1 10\n4 1 1\n5 1 3\n");
+    sandbox.succeed("build line.csv -o line.index");
+    sandbox
+}
+
+#[test]
+fn vectors_sparse_rows_and_an_index_give_the_same_lines() {
+    let sandbox = with_line();
+    for (question, lines) in [
+        ("-k 1", "query rank id distance|0 0 2 0|1 0 4 49|2 0 0 0|3 0 0 1|4 0 3 4|"),
+        ("--within 1 --exact", "query rank id distance|0 0 2 0|0 1 3 1|2 0 0 0|2 1 3 1|3 0 0 1|3 1 2 1|"),
+        ("--within 4 --groups", "id group|0 0|1 1|2 0|3 0|4 0|"),
+    ] {
+        for source in SOURCES {
+            let printed = sandbox.succeed(&format!("neighbors {source} {question}")).stdout;
+            assert_eq!(printed, lines.replace(' ', "\t").replace('|', "\n"), "{source}");
+        }
+    }
+}
+
+#[test]
+fn files_hold_what_is_printed() {
+    let sandbox = with_line();
+    let summary = sandbox.succeed("neighbors line.csv --within 0 --groups -o groups.CSV --json").summary();
+    assert_eq!([&summary["groups"], &summary["rows"]], [4, 5]);
+    assert_eq!(fs::read_to_string(sandbox.path("groups.CSV")).unwrap(), "id,group\n0,0\n1,1\n2,0\n3,3\n4,4\n");
+    sandbox.succeed("neighbors line.csv -k 1 -o graph.npz");
+    let values = Reals::F32(vec![0.0, 49.0, 0.0, 1.0, 4.0]);
+    let expected = SparseMatrix::new((0..=5).collect(), vec![2, 4, 0, 0, 3], values, 5).unwrap();
+    assert_eq!(read_sparse(sandbox.path("graph.npz")).unwrap(), expected);
+}
+
+#[test]
+fn bad_questions_are_refused() {
+    let sandbox = with_line();
+    for (args, words) in [
+        ("line.csv -k 0", &["k "][..]),
+        ("line.csv --within -1", &["-1", "never below 0"]),
+        ("line.mtx --within nan", &["NaN"]),
+        ("line.csv -k 1 --metric jaccard", &["only sparse"]),
+        ("line.index -k 1 --metric cosine", &["was built for l2"]),
+        ("line.index -k 1 --id-column id", &["--id-column"]),
+        ("line.csv -k 1 -o out.npy", &[".parquet", ".npz"]),
+        ("line.csv --within 1 --groups -o out.npz", &[".tsv"]),
+        ("line.csv -k 1 -o line.csv", &["both an input and an output"]),
+    ] {
+        sandbox.fail(&format!("neighbors {args}"), words);
+    }
+    for options in ["", "-k 1 --within 1", "-k 1 --groups", "--groups"] {
+        assert_eq!(Run::of(&mut sandbox.command(&format!("neighbors line.csv {options}"))).code, Some(2), "{options}");
+    }
+}

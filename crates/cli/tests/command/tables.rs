@@ -1,0 +1,109 @@
+//! Parquet shards with a column of ids.
+
+use std::fs::{self, File};
+use std::sync::Arc;
+
+use arrow_array::cast::AsArray;
+use arrow_array::types::{Float32Type, Int64Type};
+use arrow_array::{ArrayRef, Int64Array, ListArray, RecordBatch, StringArray};
+use parquet::arrow::{ArrowWriter, arrow_reader::ParquetRecordBatchReader};
+
+use crate::sandbox::Sandbox;
+
+const TEXTS: [&str; 4] = ["a,b", "say \"hi\"\tnow", "two\nlines", "=żółw"];
+
+fn write_shard(sandbox: &Sandbox, name: &str, ids: ArrayRef, points: &[f32]) {
+    let vectors = ListArray::from_iter_primitive::<Float32Type, _, _>(points.iter().map(|&point| Some([Some(point)])));
+    let table = RecordBatch::try_from_iter([("key", ids), ("embedding", Arc::new(vectors))]).unwrap();
+    fs::create_dir_all(sandbox.path(name).parent().unwrap()).unwrap();
+    let mut writer = ArrowWriter::try_new(File::create(sandbox.path(name)).unwrap(), table.schema(), None).unwrap();
+    writer.write(&table).unwrap();
+    writer.close().unwrap();
+}
+
+fn texts(ids: &[&str]) -> ArrayRef {
+    Arc::new(StringArray::from(ids.to_vec()))
+}
+
+/// The folder `set` has the points 0, 10, 0 and 11, named by `TEXTS`.
+fn with_shards() -> Sandbox {
+    let sandbox = Sandbox::new();
+    write_shard(&sandbox, "set/part-2.parquet", texts(&TEXTS[..2]), &[0.0, 10.0]);
+    write_shard(&sandbox, "set/part-10.parquet", texts(&TEXTS[2..]), &[0.0, 11.0]);
+    sandbox.write("set/_SUCCESS", "");
+    sandbox.write("query.csv", "12\n");
+    sandbox
+}
+
+fn read_table(sandbox: &Sandbox, name: &str) -> RecordBatch {
+    ParquetRecordBatchReader::try_new(File::open(sandbox.path(name)).unwrap(), 100).unwrap().next().unwrap().unwrap()
+}
+
+#[test]
+fn text_ids_come_out_as_they_went_in() {
+    let sandbox = with_shards();
+    sandbox.succeed("build set --id-column key -o set.index");
+    for source in ["set --id-column key", "set.index"] {
+        let run = |output| sandbox.succeed(&format!("neighbors {source} --within 1 --groups {output}"));
+        run("-o groups.parquet");
+        let table = read_table(&sandbox, "groups.parquet");
+        let column = |name| Vec::from_iter(table[name].as_string::<i64>().iter().flatten());
+        assert_eq!([column("id"), column("group")], [TEXTS, [0, 1, 0, 1].map(|row| TEXTS[row])]);
+
+        assert!(run("-o groups.csv").stderr.contains("formula"));
+        let (first, second) = ("\"a,b\"", "\"say \"\"hi\"\"\tnow\"");
+        let csv = format!("id,group\n{first},{first}\n{second},{second}\n\"two\nlines\",{first}\n\"=żółw\",{second}\n");
+        assert_eq!(fs::read_to_string(sandbox.path("groups.csv")).unwrap(), csv);
+        let tsv = format!("id\tgroup\na,b\ta,b\n{second}\t{second}\n\"two\nlines\"\ta,b\n=żółw\t{second}\n");
+        assert_eq!(run("").stdout, tsv);
+    }
+}
+
+#[test]
+fn text_ids_serve_to_allow_delete_and_replace() {
+    let sandbox = with_shards();
+    sandbox.succeed("build set --id-column key -o set.index");
+    sandbox.write("allow.txt", "\u{feff}a,b\r\n\r\nnobody\r\n");
+    let run = sandbox.succeed("search set.index query.csv --allow allow.txt --json");
+    assert_eq!(run.stdout, "query\trank\tid\tdistance\n0\t0\ta,b\t144\n");
+    assert_eq!(run.summary()["unknown_ids"], 1);
+
+    sandbox.write("gone.csv", "\"two\nlines\"\n\"say \"\"hi\"\"\tnow\"\n");
+    assert_eq!(sandbox.succeed("delete set.index gone.csv --json").summary()["deleted"], 2);
+    write_shard(&sandbox, "new.parquet", texts(&["a,b", "new"]), &[12.0, 5.0]);
+    assert_eq!(sandbox.succeed("add set.index new.parquet --id-column key --json").summary()["replaced"], 1);
+    sandbox.succeed("merge set.index -o set.index");
+    sandbox.succeed("search set.index query.csv -k 4 -o hits.csv");
+    assert_eq!(fs::read_to_string(sandbox.path("hits.csv")).unwrap(), "\"a,b\",\"=żółw\",\"new\",\n");
+}
+
+#[test]
+fn negative_ids_stay_integers() {
+    let (sandbox, ids) = (with_shards(), [-1, i64::MIN, 7]);
+    write_shard(&sandbox, "signed.parquet", Arc::new(Int64Array::from(ids.to_vec())), &[1.0, 2.0, 3.0]);
+    sandbox.succeed("build signed.parquet --id-column key -o signed.index");
+    sandbox.succeed("neighbors signed.index -k 1 -o graph.parquet");
+    assert_eq!(read_table(&sandbox, "graph.parquet")["query"].as_primitive::<Int64Type>().values(), &ids);
+    sandbox.write("gone.txt", "7\n-1\n-2\n");
+    let summary = sandbox.succeed("delete signed.index gone.txt --json").summary();
+    assert_eq!([&summary["deleted"], &summary["unknown_ids"]], [2, 1]);
+    sandbox.fail("add signed.index set --id-column key", &["are text", "integers"]);
+}
+
+#[test]
+fn bad_shards_and_columns_are_named() {
+    let sandbox = with_shards();
+    write_shard(&sandbox, "twice/a.parquet", texts(&["x", "y"]), &[1.0, 2.0]);
+    write_shard(&sandbox, "twice/b.parquet", texts(&["z", "x"]), &[1.0, 2.0]);
+    fs::create_dir(sandbox.path("empty")).unwrap();
+    for (args, words) in [
+        ("neighbors twice -k 1 --id-column key", &["b.parquet, row 1", "\"x\""][..]),
+        ("neighbors set -k 1 --id-column id", &["key", "embedding"]),
+        ("neighbors set -k 1 --column vector", &["embedding"]),
+        ("neighbors empty -k 1", &["empty"]),
+        ("neighbors set -k 1 -o set/graph.parquet", &["shard"]),
+        ("search set query.csv --id-column key -o hits.npy", &[".csv"]),
+    ] {
+        sandbox.fail(args, words);
+    }
+}

@@ -1,0 +1,105 @@
+//! Writing named columns, as text or Parquet.
+
+#[cfg(feature = "parquet")]
+mod parquet;
+mod text;
+
+use std::io::{self, Write};
+use std::path::Path;
+
+pub(crate) use self::text::write_text;
+use crate::format::{Format, unsupported};
+use crate::staged::Destination;
+use crate::{Result, RowIds, Staged};
+
+/// One column's values.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub enum Cells<'a> {
+    /// Counts or positions.
+    Numbers(&'a [u64]),
+    /// The ids at these positions, each of which must be below their number.
+    Ids(&'a RowIds, &'a [u64]),
+    /// Text has the digits to read back the same bits.
+    F32(&'a [f32]),
+    /// Likewise.
+    F64(&'a [f64]),
+}
+
+impl Cells<'_> {
+    fn len(self) -> usize {
+        match self {
+            Self::Numbers(values) | Self::Ids(_, values) => values.len(),
+            Self::F32(values) => values.len(),
+            Self::F64(values) => values.len(),
+        }
+    }
+
+    fn has_its_ids(self) -> bool {
+        let (count, positions) = match self {
+            Self::Ids(RowIds::Integers(ids), positions) => (ids.len(), positions),
+            Self::Ids(RowIds::Strings(ids), positions) => (ids.len(), positions),
+            _ => return true,
+        };
+        positions.iter().all(|&at| at < count as u64)
+    }
+}
+
+/// The number of records that the columns make.
+fn count_records(columns: &[(&str, Cells)]) -> io::Result<usize> {
+    let len = columns.first().map_or(0, |(_, cells)| cells.len());
+    match columns.iter().find(|(_, cells)| cells.len() != len || !cells.has_its_ids()) {
+        Some((name, _)) => Err(io::Error::other(format!("the column {name:?} does not have {len} values"))),
+        None => Ok(len),
+    }
+}
+
+/// Writes a line of names, and then a tab-separated line for each record. Text is quoted as in CSV, where it must be.
+pub fn write_tsv(out: &mut dyn Write, columns: &[(&str, Cells)]) -> io::Result<()> {
+    text::write(out, columns, b'\t')
+}
+
+/// Writes named columns as `.tsv`, `.txt` or `.csv`, and with the feature `parquet`, as `.parquet`.
+#[derive(Debug)]
+pub struct RecordsWriter {
+    destination: Destination,
+    format: RecordsFormat,
+}
+
+#[derive(Clone, Copy, Debug)]
+enum RecordsFormat {
+    Text(u8),
+    #[cfg(feature = "parquet")]
+    Parquet,
+}
+
+impl RecordsWriter {
+    /// Checks the extension and that the file can be made, so call it before the work. Creates nothing that lasts.
+    pub fn new(path: impl AsRef<Path>) -> Result<Self> {
+        let path = path.as_ref();
+        let format = match Format::of(path) {
+            Some(Format::Text(separator)) => RecordsFormat::Text(separator),
+            #[cfg(feature = "parquet")]
+            _ if crate::format::TableFormat::of(path) == Some(crate::format::TableFormat::Parquet) => {
+                RecordsFormat::Parquet
+            }
+            _ if cfg!(feature = "parquet") => return Err(unsupported(path, "a table", ".tsv, .csv or .parquet")),
+            _ => return Err(unsupported(path, "a table", ".tsv or .csv")),
+        };
+        Ok(Self { destination: Destination::check(path)?, format })
+    }
+
+    /// Where the file will appear: an absolute path with no links in it.
+    pub fn destination(&self) -> &Path {
+        &self.destination.resolved
+    }
+
+    /// Writes columns of one length under a temporary name.
+    pub fn stage(self, columns: &[(&str, Cells)]) -> Result<Staged> {
+        self.destination.stage(|out| match self.format {
+            RecordsFormat::Text(separator) => text::write(out, columns, separator),
+            #[cfg(feature = "parquet")]
+            RecordsFormat::Parquet => parquet::write(out, columns),
+        })
+    }
+}

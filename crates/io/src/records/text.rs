@@ -1,0 +1,58 @@
+//! Records as lines of text.
+
+use std::io::{self, Write};
+use std::ops::Range;
+
+use rayon::prelude::*;
+
+use super::{Cells, count_records};
+use crate::RowIds;
+
+const LINES_IN_BLOCK: usize = 1 << 13;
+const BLOCKS_AT_ONCE: usize = 64;
+
+pub(super) fn write(out: &mut dyn Write, columns: &[(&str, Cells)], separator: u8) -> io::Result<()> {
+    let len = count_records(columns)?;
+    let end_of = |column: usize| [if column + 1 == columns.len() { b'\n' } else { separator }];
+    for (column, (name, _)) in columns.iter().enumerate() {
+        write_quoted_if(needs_quotes(name, separator), out, name).and_then(|()| out.write_all(&end_of(column)))?;
+    }
+    let format = |lines: Range<usize>| {
+        let mut block = Vec::new();
+        for line in lines {
+            for (column, &(_, cells)) in columns.iter().enumerate() {
+                write_cell(&mut block, cells, line, separator)?;
+                block.extend(end_of(column));
+            }
+        }
+        Ok(block)
+    };
+    let starts = Vec::from_iter((0..len).step_by(LINES_IN_BLOCK));
+    starts.chunks(BLOCKS_AT_ONCE).try_for_each(|starts| {
+        let blocks = starts.par_iter().map(|&start| format(start..len.min(start + LINES_IN_BLOCK)));
+        blocks.collect::<io::Result<Vec<_>>>()?.iter().try_for_each(|block| out.write_all(block))
+    })
+}
+
+fn write_cell(out: &mut Vec<u8>, cells: Cells, line: usize, separator: u8) -> io::Result<()> {
+    match cells {
+        Cells::Numbers(values) => write!(out, "{}", values[line]),
+        Cells::Ids(RowIds::Integers(ids), positions) => write!(out, "{}", ids[positions[line] as usize]),
+        Cells::Ids(RowIds::Strings(ids), positions) => write_text(out, &ids[positions[line] as usize], separator),
+        Cells::F32(values) => write!(out, "{}", values[line]),
+        Cells::F64(values) => write!(out, "{}", values[line]),
+    }
+}
+
+/// CSV quotes all text, so that a reader can tell `"007"` from a number. Tabs are for `cut` too, which knows no quotes.
+pub(crate) fn write_text(out: &mut dyn Write, text: &str, separator: u8) -> io::Result<()> {
+    write_quoted_if(separator == b',' || needs_quotes(text, separator), out, text)
+}
+
+fn needs_quotes(text: &str, separator: u8) -> bool {
+    text.is_empty() || text.contains([separator.into(), '"', '\r', '\n'])
+}
+
+fn write_quoted_if(quoted: bool, out: &mut dyn Write, text: &str) -> io::Result<()> {
+    if quoted { write!(out, "\"{}\"", text.replace('"', "\"\"")) } else { out.write_all(text.as_bytes()) }
+}
