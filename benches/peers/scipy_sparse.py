@@ -1,4 +1,4 @@
-"""Time SciPy's sparse add and products: scipy_sparse.py FOLDER.
+"""Time SciPy's sparse add and products: scipy_sparse.py FOLDER [PART_OF_NAME...].
 
 The folder holds the matrices of `cargo bench -p warpline-sparse --bench matrices`. SciPy uses one core, and leaves a
 product's rows unsorted. A time is the least of 2 calls.
@@ -7,7 +7,7 @@ product's rows unsorted. A time is the least of 2 calls.
 import sys
 import timeit
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from operator import add, matmul
 from pathlib import Path
 
@@ -15,6 +15,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 
+@cache
 def read(name: str) -> csr_array:
     words = np.fromfile(Path(sys.argv[1], f"{name}.csr"), "<i4")
     rows, entries = words[:2]
@@ -23,7 +24,8 @@ def read(name: str) -> csr_array:
 
 
 def report(name: str, run: Callable[[], object]) -> None:
-    print(f"{name:44} {min(timeit.repeat(run, number=1, repeat=2)) * 1e3:10.3f} ms", flush=True)
+    if any(part in name for part in sys.argv[2:] or [""]):
+        print(f"{name:44} {min(timeit.repeat(run, number=1, repeat=2)) * 1e3:10.3f} ms", flush=True)
 
 
 def main() -> None:
