@@ -83,22 +83,13 @@ fn checked_edges(res: &Resources, graph: &Matrix<u32>, rows: usize) -> Result<Ve
 impl Snapshot {
     /// The edges between the live rows, whose `vectors` have been gathered.
     pub(crate) fn row_edges(&self, res: &Resources, vectors: &Vectors) -> Result<Vec<u32>> {
-        match &self.parts[..] {
-            [Part { segment, live: None, .. }] if let Some(graph) = &segment.graph => {
-                graph.row_edges(res, segment.len())
-            }
-            _ => Self::fresh_edges(res, vectors.clone(), &self.settings.params),
-        }
-    }
-
-    /// The edges of a graph that is built for the purpose.
-    pub(crate) fn fresh_edges(res: &Resources, vectors: Vectors, params: &BuildParams) -> Result<Vec<u32>> {
-        let (rows, params) = (vectors.rows().len(), BuildParams { graph: true, ..*params });
-        if rows == 0 {
-            return Ok(Vec::new());
-        }
-        params.check(rows, vectors.rows().dim)?;
-        let part = Part::build(res, vectors, Ids::counting(0, rows), &params, None)?;
-        part.segment.graph.as_ref().expect("a graph was asked for").row_edges(res, rows)
+        let (rows, params) = (vectors.rows().len(), BuildParams { graph: true, ..self.settings.params });
+        params.check(rows, self.settings.dim)?;
+        let whole = match &self.parts[..] {
+            [] => return Ok(Vec::new()),
+            [only] if only.live.is_none() && only.segment.graph.is_some() => only.clone(),
+            _ => Part::build(res, vectors.clone(), Ids::counting(0, rows), &params, None)?,
+        };
+        whole.segment.graph.as_ref().expect("it has a graph").row_edges(res, rows)
     }
 }

@@ -60,7 +60,7 @@ fn rerank_query(metric: Metric, rows: HostRows, query: &[f32], candidates: &[u64
 
 /// Less is nearer, so a dot product is negated.
 #[inline(always)]
-fn true_distance(metric: Metric, row: &[f32], query: &[f32], query_square: f64) -> f32 {
+pub(crate) fn true_distance(metric: Metric, row: &[f32], query: &[f32], query_square: f64) -> f32 {
     match metric {
         Metric::L2 => sum_pairs(row, query, |x, q| (x - q) * (x - q)) as f32,
         Metric::Dot => -sum_pairs(row, query, |x, q| x * q) as f32,

@@ -4,6 +4,7 @@ mod cpu;
 
 use warpline_device::{Backend, Grid, In, Kernel, Out, Resources, Result, kernel_params};
 
+pub(crate) use self::cpu::true_distance;
 use crate::Metric;
 use crate::keys::Keys;
 use crate::rows::{Rows, read_optional};

@@ -70,7 +70,7 @@ fn an_export_has_the_live_rows_with_their_labels_and_levels_that_lead_to_them() 
         assert!(hnsw.labels == model.ids && hnsw.links[hnsw.entry].len() > 1);
         assert!((0..model.ids.len()).all(|row| hnsw.vectors[row] == model.rows.row(row)));
         let found = (0..80).filter(|&row| hnsw.nearest(model.rows.row(row), 32) == model.ids[row]).count();
-        assert!(found >= 76, "{found}");
+        assert!(found >= 79, "{found}");
     }
 }
 

@@ -3,29 +3,22 @@
 //! The graph becomes its lowest level. hnswlib has no lists from which to start a walk, so levels of ever fewer rows are
 //! built above it, as its own indexes have.
 
+mod levels;
+
 use std::io::{BufWriter, Write};
 
 use bytemuck::{bytes_of, cast_slice};
-use warpline_device::{Buffer, Resources, Result};
+use warpline_device::Resources;
 
+use self::levels::upper_levels;
 use super::{CHUNK_BYTES, FileError, FileResult};
-use crate::convert::Pile;
 use crate::keys::NO_ID;
-use crate::rows::Rows;
 use crate::snapshot::{Gathered, Snapshot};
 use crate::survey::squared_length;
-use crate::{BuildParams, Index, Metric, sample};
+use crate::{Index, Metric};
 
 /// The effort with which hnswlib will add rows: its own default.
 const EF_CONSTRUCTION: u64 = 200;
-
-/// A level above the lowest.
-struct Level {
-    /// Rising, and all in the level below.
-    rows: Vec<u32>,
-    /// Positions in `rows`.
-    edges: Vec<u32>,
-}
 
 impl Index {
     /// Writes a file that stock hnswlib loads and searches, with the ids as its labels and without the deleted rows.
@@ -45,7 +38,7 @@ fn export(res: &Resources, snapshot: &Snapshot, writer: &mut dyn Write) -> FileR
     // hnswlib divides by the logarithm of this.
     let upper_degree = (degree / 2).max(2);
     let lowest = snapshot.row_edges(res, &vectors)?;
-    let levels = upper_levels(res, rows, &params.clone().degree(upper_degree))?;
+    let levels = upper_levels(res, rows, params.metric, upper_degree)?;
 
     let mut out = BufWriter::with_capacity(CHUNK_BYTES, writer);
     let (vector_offset, count) = (4 + 4 * degree as u64, ids.len() as u64);
@@ -91,15 +84,4 @@ fn links(edges: &[u32], row_of: impl Fn(u32) -> u32) -> Vec<u32> {
     words[0] = words.len() as u32 - 1;
     words.resize(edges.len() + 1, 0);
     words
-}
-
-/// From the second level up. Each has one in `degree` of the rows below, as long as that leaves two.
-fn upper_levels(res: &Resources, all: Rows, params: &BuildParams) -> Result<Vec<Level>> {
-    let (mut levels, mut rows) = (Vec::new(), Vec::from_iter(0..all.len() as u32));
-    while rows.len() >= 2 * params.degree {
-        rows = sample::positions(rows.len(), rows.len() / params.degree, 6).map(|at| rows[at]).collect();
-        let vectors = Pile::of(res, all.kind, all.select(Buffer::from_host(res, &rows)?.view()))?;
-        levels.push(Level { rows: rows.clone(), edges: Snapshot::fresh_edges(res, vectors, params)? });
-    }
-    Ok(levels)
 }

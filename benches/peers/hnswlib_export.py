@@ -1,0 +1,42 @@
+"""Search an exported index with stock hnswlib, by L2: hnswlib_export.py SET_FOLDER EXPORT.
+
+The folder holds query.fbin and truth.ibin, and `bench SET_FOLDER build export=EXPORT` writes the export.
+Recall is counted by id, for 10 hits. It fails unless an ef of at most 128 reaches 0.95.
+"""
+
+import sys
+import time
+from pathlib import Path
+from typing import Any
+
+import hnswlib
+import numpy as np
+from numpy.typing import NDArray
+
+K = 10
+TARGET = 0.95
+EFS = (16, 24, 32, 48, 64, 96, 128)
+
+
+def read(path: Path, dtype: str) -> NDArray[Any]:
+    return np.fromfile(path, dtype, offset=8).reshape(np.fromfile(path, "<u4", 2))
+
+
+def main(folder: Path, export: Path) -> None:
+    queries, truth = read(folder / "query.fbin", "f4"), read(folder / "truth.ibin", "u4")[:, :K]
+    index = hnswlib.Index("l2", queries.shape[1])
+    index.load_index(str(export))
+    print(f"{folder.name}: hnswlib loaded {index.get_current_count()} rows")
+    for ef in EFS:
+        index.set_ef(ef)
+        start = time.perf_counter()
+        ids, _ = index.knn_query(queries, K)
+        seconds = time.perf_counter() - start
+        recall = float((ids[:, None, :] == truth[:, :, None]).any(2).mean())
+        print(f"  ef {ef}: recall {recall:.4f}, {len(queries) / seconds:.0f} q/s")
+    if recall < TARGET:
+        sys.exit(f"the recall is under {TARGET}")
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]), Path(sys.argv[2]))

@@ -1,0 +1,73 @@
+//! The levels above the lowest, down which hnswlib steps greedily to find where to start.
+//!
+//! Their edges follow hnswlib's own rule, which passes over a row that is nearer to one already linked. Edges to the
+//! nearest rows alone would never leave a cluster.
+
+use rayon::prelude::*;
+use warpline_device::{Matrix, Resources, Result};
+
+use crate::keys::NO_ID;
+use crate::rerank::true_distance;
+use crate::rows::Rows;
+use crate::simd::Simd;
+use crate::survey::squared_length;
+use crate::{BuildParams, Index, Metric, SearchParams, sample};
+
+/// A row's candidates are its nearest in the level, and then in ever thinner samples of it, which reach further.
+const THINNINGS: [usize; 3] = [1, 4, 16];
+/// From each, for each edge.
+const CANDIDATES: usize = 4;
+const CANDIDATE_RECALL: f64 = 0.9;
+
+pub(super) struct Level {
+    /// Rising, and all in the level below.
+    pub rows: Vec<u32>,
+    /// Positions in `rows`, padded with `NO_ID`.
+    pub edges: Vec<u32>,
+}
+
+/// From the second level up. Each has one in `degree` of the rows below, as long as that leaves two.
+pub(super) fn upper_levels(res: &Resources, all: Rows, metric: Metric, degree: usize) -> Result<Vec<Level>> {
+    let (mut levels, mut rows) = (Vec::new(), Vec::from_iter(0..all.len() as u32));
+    while rows.len() >= 2 * degree {
+        rows = sample::positions(rows.len(), rows.len() / degree, 6).map(|at| rows[at]).collect();
+        let vectors = Matrix::from_buffer(all.gather(res, &rows)?, all.dim)?;
+        levels.push(Level { rows: rows.clone(), edges: spread_edges(res, &vectors, metric, degree)? });
+    }
+    Ok(levels)
+}
+
+fn spread_edges(res: &Resources, vectors: &Matrix<f32>, metric: Metric, degree: usize) -> Result<Vec<u32>> {
+    let (len, dim, simd) = (vectors.rows(), vectors.dim(), Simd::detect());
+    let (values, mut edges) = (vectors.to_vec(res)?, vec![NO_ID; len * degree]);
+    for (seed, thinning) in (7..).zip(THINNINGS) {
+        let among = sample::ids(len, len.div_ceil(thinning), seed);
+        let sample = Matrix::from_buffer(Rows::of_floats(vectors.view(), dim).gather(res, &among)?, dim)?;
+        let (index, k) = (Index::build(res, &sample, &BuildParams::new(metric))?, among.len().min(CANDIDATES * degree));
+        let nearest = index.search(res, vectors, &SearchParams::new(k).recall(CANDIDATE_RECALL))?.ids().to_vec(res)?;
+        let each = edges.par_chunks_mut(degree).zip(values.par_chunks(dim)).zip(nearest.par_chunks(k));
+        each.for_each(|((edges, own), nearest)| {
+            let candidates = nearest.iter().filter_map(|&at| among.get(at as usize).copied());
+            simd.vectorise(
+                #[inline(always)]
+                || extend(edges, metric, &values, own, candidates),
+            );
+        });
+    }
+    Ok(edges)
+}
+
+/// Fills the free places of the `edges` of the row whose vector is `own`, from candidates that come nearest first.
+#[inline(always)]
+fn extend(edges: &mut [u32], metric: Metric, values: &[f32], own: &[f32], candidates: impl Iterator<Item = u32>) {
+    let vector = |row: u32| &values[row as usize * own.len()..][..own.len()];
+    for row in candidates {
+        let Some(free) = edges.iter().position(|&edge| edge == NO_ID) else { return };
+        let (other, square) = (vector(row), squared_length(vector(row)));
+        let distance = true_distance(metric, own, other, square);
+        let covers = |&linked: &u32| linked == row || true_distance(metric, vector(linked), other, square) < distance;
+        if other != own && !edges[..free].iter().any(covers) {
+            edges[free] = row;
+        }
+    }
+}
