@@ -1,13 +1,15 @@
-"""Time cuVS's CAGRA build and search, and its exact search: cuvs_search.py SET_FOLDER.
+"""Time cuVS's CAGRA and its exact search: cuvs_search.py SET_FOLDER [exact] [batch] [one] [filtered].
 
 The folder holds base.fbin, query.fbin and truth.ibin. Queries and results stay on the device,
-a time is the median of 7 synchronised calls after a first, and k is 10.
+a time is the median of 7 synchronised calls after a first, and k is 10. With no part named, all run.
 """
 
 import sys
 import time
 from collections.abc import Callable, Iterator
-from functools import partial
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property, partial
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -16,11 +18,13 @@ import cupy as cp
 import numpy as np
 import rmm
 from cuvs.common import Resources
-from cuvs.neighbors import brute_force, cagra
+from cuvs.common.exceptions import CuvsException
+from cuvs.neighbors import brute_force, cagra, filters
 
 K = 10
 TARGETS = (0.90, 0.95, 0.99)
-EXACT_BATCH = 1000
+SMALL_BATCH = 1000
+SINGLES = 500
 
 
 def read(path: Path, dtype: str) -> cp.ndarray:
@@ -45,30 +49,141 @@ def at_targets(points: list[tuple[float, float]]) -> str:
     return " | ".join(f"{target}: {rate:.0f} q/s" for target, rate in zip(TARGETS, rates, strict=True))
 
 
-def sweep(index: cagra.Index, queries: cp.ndarray, truth: cp.ndarray, res: Resources) -> Iterator[tuple[float, float]]:
-    ids, distances = cp.empty((len(queries), K), "u4"), cp.empty((len(queries), K), "f4")
+@dataclass(frozen=True)
+class Set:
+    base: cp.ndarray
+    queries: cp.ndarray
+    truth: cp.ndarray
+    res: Resources
+
+    def build(self, algorithm: str, degree: int) -> cagra.Index:
+        params = cagra.IndexParams(build_algo=algorithm, graph_degree=degree, intermediate_graph_degree=2 * degree)
+        return cagra.build(params, self.base, resources=self.res)
+
+    @cached_property
+    def best_graphs(self) -> list[tuple[str, cagra.Index, cp.ndarray]]:
+        """NN-descent's graphs over f32 and f16 rows, each with its name and its queries."""
+        graphs = []
+        for degree in (32, 64):
+            index = self.build("nn_descent", degree)
+            graphs.append((f"degree {degree}, f32", index, self.queries))
+            graphs.append((f"degree {degree}, f16", self.over_halves(index), self.queries.astype("f2")))
+        return graphs
+
+    @cached_property
+    def halves(self) -> cp.ndarray:
+        return self.base.astype("f2")
+
+    def over_halves(self, index: cagra.Index) -> cagra.Index:
+        return cagra.from_graph(cp.asarray(index.graph), self.halves, resources=self.res)
+
+
+def recall(ids: cp.ndarray, truth: cp.ndarray) -> float:
+    return float((ids[:, None, :] == truth[:, :K, None]).any(2).mean())
+
+
+def sweep(
+    search: Callable[..., Any], index: cagra.Index, queries: cp.ndarray, truth: cp.ndarray, grid: list[dict[str, Any]]
+) -> list[tuple[float, float]]:
+    """The recall and the queries per second of each setting."""
+    ids, distances, points = cp.empty((len(queries), K), "u4"), cp.empty((len(queries), K), "f4"), []
+    for setting in grid:
+        _, seconds = timed(partial(search, cagra.SearchParams(**setting), index, queries, K, ids, distances))
+        points.append((recall(ids, truth), len(queries) / seconds))
+    return points
+
+
+def settings(sizes: tuple[int, ...], widths: tuple[int, ...]) -> list[dict[str, Any]]:
     # A share of 0 leaves the number of iterations to cuVS.
-    for size, width, share in product((32, 64, 128, 256), (1, 2), (0.4, 0.55, 0.75, 0)):
-        params = cagra.SearchParams(itopk_size=size, search_width=width, max_iterations=int(share * size / width))
-        _, seconds = timed(partial(cagra.search, params, index, queries, K, ids, distances, resources=res))
-        yield float((ids[:, None, :] == truth[:, :K, None]).any(2).mean()), len(queries) / seconds
+    return [
+        {"itopk_size": size, "search_width": width, "max_iterations": int(share * size / width)}
+        for size, width, share in product(sizes, widths, (0.4, 0.55, 0.75, 0))
+    ]
 
 
-def main(folder: Path) -> None:
+@contextmanager
+def may_fail(name: str) -> Iterator[None]:
+    """cuVS refuses some combinations of settings, which must not end the run."""
+    try:
+        yield
+    except CuvsException as error:
+        print(f"{name} fails: {str(error)[:160]}")
+
+
+def exact(data: Set) -> None:
+    index = brute_force.build(data.base, resources=data.res)
+    _, seconds = timed(partial(brute_force.search, index, data.queries[:SMALL_BATCH], K, resources=data.res))
+    print(f"exact, batch {SMALL_BATCH}: {SMALL_BATCH / seconds:.0f} q/s")
+
+
+def batch(data: Set) -> None:
+    search, grid = partial(cagra.search, resources=data.res), settings((32, 64, 128, 256), (1, 2))
+    for degree, algorithm in product((32, 64), ("ivf_pq", "nn_descent")):
+        index, seconds = timed(partial(data.build, algorithm, degree), 1)
+        print(f"{algorithm}, degree {degree}: build {seconds:.2f} s")
+        print("  f32", at_targets(sweep(search, index, data.queries, data.truth, grid)))
+        half_index = data.over_halves(index)
+        print("  f16", at_targets(sweep(search, half_index, data.queries.astype("f2"), data.truth, grid)))
+
+
+def one_by_one(data: Set, index: cagra.Index, queries: cp.ndarray, params: cagra.SearchParams) -> str:
+    ids, distances, times = cp.empty((SINGLES, K), "u4"), cp.empty((1, K), "f4"), []
+    for query, found in [(queries[at : at + 1], ids[at : at + 1]) for at in range(SINGLES)]:
+        start = time.perf_counter()
+        cagra.search(params, index, query, K, found, distances, resources=data.res)
+        data.res.sync()
+        times.append(time.perf_counter() - start)
+    return f"{np.median(times) * 1e6:.0f} us, recall {recall(ids, data.truth[:SINGLES]):.3f}"
+
+
+def one(data: Set) -> None:
+    for name, index, queries in data.best_graphs:
+        for algo, width in (("auto", 1), ("single_cta", 4)):
+            with may_fail(f"one query, {name}, {algo}"):
+                each = {
+                    size: cagra.SearchParams(itopk_size=size, search_width=width, algo=algo) for size in (32, 64, 128)
+                }
+                results = [f"itopk {size}: {one_by_one(data, index, queries, params)}" for size, params in each.items()]
+                print(f"one query, {name}, {algo}: {' | '.join(results)}")
+
+
+def filtered(data: Set) -> None:
+    """Exact search and then the graphs, under filters that pass random rows."""
+    queries, exact_index, cases = data.queries[:SMALL_BATCH], brute_force.build(data.base, resources=data.res), []
+    for share in (0.1, 0.01, 0.001):
+        allowed = np.random.default_rng(2).random(-(-len(data.base) // 32) * 32) < share
+        rows = cp.flatnonzero(cp.array(allowed[: len(data.base)]))
+        truth = rows[((data.base[rows] ** 2).sum(1) - 2 * queries @ data.base[rows].T).argsort(1)[:, :K]]
+        words = cp.array(np.packbits(allowed, bitorder="little").view("u4"))
+        cases.append((share, truth, words))
+        search = partial(brute_force.search, resources=data.res, prefilter=filters.from_bitset(words))
+        (_, ids), seconds = timed(partial(search, exact_index, queries, K))
+        print(f"filter {share}, exact: {SMALL_BATCH / seconds:.0f} q/s, recall {recall(cp.asarray(ids), truth):.4f}")
+    grids = {
+        "auto": settings((64, 512), (1,)),
+        "multi_cta": [{"itopk_size": size, "algo": "multi_cta"} for size in (32, 64)],
+    }
+    for (share, truth, words), (name, index, own_queries), algo in product(cases, data.best_graphs[::-1], grids):
+        # Under narrower filters a graph takes far longer than exact search, so only the best graph is tried.
+        if share < 0.1 and name != "degree 64, f16":
+            continue
+        with may_fail(f"filter {share}, {name}, {algo}"):
+            search = partial(cagra.search, resources=data.res, filter=filters.from_bitset(words))
+            points = sweep(search, index, own_queries[:SMALL_BATCH], truth, grids[algo])
+            best, rate = max(points)
+            print(f"filter {share}, {name}, {algo}: best recall {best:.3f} at {rate:.0f} q/s | {at_targets(points)}")
+
+
+def main(folder: Path, names: list[str]) -> None:
     rmm.reinitialize(pool_allocator=True, initial_pool_size=16 << 30)
     base, queries = read(folder / "base.fbin", "f4"), read(folder / "query.fbin", "f4")
-    truth, res, halves = read(folder / "truth.ibin", "u4"), Resources(), base.astype("f2")
-    exact = brute_force.build(base, resources=res)
-    _, seconds = timed(partial(brute_force.search, exact, queries[:EXACT_BATCH], K, resources=res))
-    print(f"{folder.name}: exact, batch {EXACT_BATCH}: {EXACT_BATCH / seconds:.0f} q/s", flush=True)
-    for degree, algorithm in product((32, 64), ("ivf_pq", "nn_descent")):
-        params = cagra.IndexParams(build_algo=algorithm, graph_degree=degree, intermediate_graph_degree=2 * degree)
-        index, seconds = timed(partial(cagra.build, params, base, resources=res), 1)
-        print(f"{algorithm}, degree {degree}: build {seconds:.2f} s")
-        print("  f32", at_targets(list(sweep(index, queries, truth, res))))
-        half_index = cagra.from_graph(cp.asarray(index.graph), halves, resources=res)
-        print("  f16", at_targets(list(sweep(half_index, queries.astype("f2"), truth, res))), flush=True)
+    data = Set(base, queries, read(folder / "truth.ibin", "u4"), Resources())
+    parts = {part.__name__: part for part in (exact, batch, one, filtered)}
+    print(f"{folder.name}: {base.shape[0]} x {base.shape[1]}")
+    for name in names or parts:
+        with may_fail(name):
+            parts[name](data)
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main(Path(sys.argv[1]), sys.argv[2:])

@@ -1,6 +1,6 @@
 //! Times the build and the searches on a set of vectors, on the device in `WARPLINE_DEVICE`.
 //!
-//! `bench SET_FOLDER [build] [search] [exact] [dial] [graph-dial] [l2|cosine|dot]`, and the parts in `service.rs`:
+//! `bench SET_FOLDER [build] [search] [exact] [dial] [graph-dial] [l2|cosine|dot]`, and for an index in service,
 //! `[one] [searcher] [filters] [churn] [open] [soak=SECONDS] [export=FILE]`
 //!
 //! The folder holds `base.fbin` and `query.fbin`. With a `truth.ibin`, `search` counts recall by id, as the peers'
@@ -8,6 +8,7 @@
 //! device, and include checking the queries and waiting for the result.
 
 mod service;
+mod soak;
 
 use std::error::Error;
 use std::ops::Range;

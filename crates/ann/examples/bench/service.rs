@@ -2,7 +2,6 @@
 
 use std::collections::VecDeque;
 use std::fs::File;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -10,9 +9,14 @@ use warpline_ann::{Buffer, BuildParams, Hit, Index, Matrix, Resources, SearchPar
 
 use crate::{Bench, EXACT_BATCH, K, Outcome};
 
-const THREADS: usize = 16;
+pub const THREADS: usize = 16;
 const IN_FLIGHT: usize = 1024;
 const SPELL: Duration = Duration::from_millis(300);
+
+/// The squared distance, over the columns of `a`.
+fn gap(a: &[f32], b: &[f32]) -> f32 {
+    a.iter().zip(b).map(|(a, b)| (a - b) * (a - b)).sum()
+}
 
 impl Bench {
     /// Each query's distance to its last true hit.
@@ -47,13 +51,19 @@ impl Bench {
         Ok(())
     }
 
+    /// Threads that each block on one query, and then a few that each keep many futures in flight.
     pub fn searcher(&self) -> Outcome {
         let (index, params) = (self.index()?, SearchParams::new(K));
         let (queries, limits) = (self.queries.to_vec(&self.res)?, self.limits(index)?);
         let cases = Vec::from_iter(queries.chunks(index.dim()).zip(limits));
-        let searcher = Searcher::new(self.res.device(), &SearcherParams::new())?;
+        let searcher = Searcher::new(
+            self.res.device(),
+            &SearcherParams::new().threads(std::env::var("W").map_or(4, |w| w.parse().unwrap())),
+        )?;
         searcher.search(index, cases[0].0, &params)?;
-        for (threads, in_flight) in [(THREADS, THREADS), (4, IN_FLIGHT)] {
+        for (threads, in_flight) in
+            [(THREADS, THREADS), (4, IN_FLIGHT), (1, 1), (1, IN_FLIGHT), (2, IN_FLIGHT), (8, IN_FLIGHT)]
+        {
             let start = Instant::now();
             let client = |first: usize| -> warpline_ann::Result<(f64, f64)> {
                 let (mut waiting, mut count, mut found) = (VecDeque::new(), 0.0, 0.0);
@@ -62,7 +72,8 @@ impl Bench {
                     if waiting.len() == in_flight / threads
                         && let Some((pending, limit)) = waiting.pop_front()
                     {
-                        (count, found) = (count + 1.0, found + self.share_found(&pending.wait()?, limit));
+                        let hits = if in_flight == threads { pending.wait() } else { pollster::block_on(pending) }?;
+                        (count, found) = (count + 1.0, found + self.share_found(&hits, limit));
                     }
                 }
                 Ok((count, found))
@@ -85,7 +96,7 @@ impl Bench {
         Ok(format!("{:.0} q/s, recall {recall:.4}, {:?}", queries.rows() as f64 / seconds, hits.method()))
     }
 
-    /// Filters that pass random rows, and one that passes the half with the greatest first values.
+    /// Filters that pass random rows, the half with the greatest first values, and the rows farthest from the first.
     pub fn filters(&self) -> Outcome {
         let (index, rows) = (self.index()?, self.base.rows() as u64);
         let few = self.copy_rows(&self.queries, 0..self.queries.rows().min(EXACT_BATCH))?;
@@ -105,10 +116,17 @@ impl Bench {
         let (_, _, far) = ids.select_nth_unstable_by(rows as usize / 2, |a, b| first(a).total_cmp(&first(b)));
         let params = SearchParams::new(K).filter(&index.allow_ids(&self.res, far)?);
         println!("filter on a half-space at 0.95: {}", self.batch(index, &self.queries, params)?);
+        let mut distances = Vec::from_iter(values.chunks(index.dim()).map(|row| gap(row, &values)).zip(0..));
+        distances.sort_by(|a, b| a.0.total_cmp(&b.0));
+        for share in [0.9, 0.5] {
+            let far = distances[((1.0 - share) * rows as f64) as usize..].iter().map(|&(_, row)| row);
+            let params = SearchParams::new(K).filter(&index.allow_ids(&self.res, &Vec::from_iter(far))?);
+            println!("filter {share} outside a ball at 0.95: {}", self.batch(index, &self.queries, params)?);
+        }
         Ok(())
     }
 
-    fn labelled(&self, res: &Resources) -> Outcome<Index> {
+    pub fn labelled(&self, res: &Resources) -> Outcome<Index> {
         let labels = Vec::from_iter(0..self.base.rows() as u64);
         Ok(Index::build_labelled(res, &self.base, &labels, &BuildParams::new(self.metric))?)
     }
@@ -143,8 +161,8 @@ impl Bench {
         let (path, start) = (folder.path().join("index"), Instant::now());
         self.index()?.save(&self.res, &path)?;
         let saving = start.elapsed();
-        let (bytes, plain) = self.time(1, || Outcome::Ok(Buffer::from_host(&self.res, &std::fs::read(&path)?)?))?;
-        let (index, opening) = self.time(1, || Index::open(&self.res, &path))?;
+        let (bytes, plain) = self.time(3, || Outcome::Ok(Buffer::from_host(&self.res, &std::fs::read(&path)?)?))?;
+        let (index, opening) = self.time(3, || Index::open(&self.res, &path))?;
         let batch = self.batch(&index, &self.queries, SearchParams::new(K))?;
         println!(
             "{} bytes: save {saving:.2?}, open {opening:.3} s, read and upload {plain:.3} s; {batch}",
@@ -155,50 +173,5 @@ impl Bench {
 
     pub fn export(&self, path: &str) -> Outcome {
         Ok(self.index()?.export_hnswlib(&self.res, File::create(path)?)?)
-    }
-
-    /// Searches from many threads while one more moves rows to new labels, oldest first, under a memory limit.
-    pub fn soak(&self, length: Duration) -> Outcome {
-        let (rows, dim) = (self.base.rows(), self.base.dim());
-        let limit = 2 * BuildParams::new(self.metric).memory_needed(rows, dim)?;
-        let res = Resources::new(&self.res.device().with_memory_limit(limit))?;
-        let (index, queries) = (self.labelled(&res)?, self.queries.to_vec(&res)?);
-        let (least_live, searches, ends) = (AtomicU64::new(0), AtomicU64::new(0), AtomicBool::new(false));
-        let search = || -> warpline_ann::Result<()> {
-            let res = Resources::new(res.device())?;
-            for query in queries.chunks(dim).cycle().take_while(|_| !ends.load(SeqCst)) {
-                let least = least_live.load(SeqCst);
-                let hits = index.search_one(&res, query, &SearchParams::new(K))?;
-                assert!(hits.len() == K && hits.iter().all(|hit| hit.id >= least), "a deleted row is among {hits:?}");
-                searches.fetch_add(1, SeqCst);
-            }
-            Ok(())
-        };
-        let write = || -> Outcome<Vec<usize>> {
-            let (start, step, mut held) = (Instant::now(), rows.div_ceil(50), Vec::new());
-            for first in (0..).step_by(step).take_while(|_| start.elapsed() < length) {
-                let (old, source) = (Vec::from_iter(first as u64..(first + step) as u64), first % (rows - step));
-                let new = Vec::from_iter(old.iter().map(|label| label + rows as u64));
-                index.delete(&res, &old)?;
-                least_live.store((first + step) as u64, SeqCst);
-                index.add_labelled(&res, &self.copy_rows(&self.base, source..source + step)?, &new)?;
-                held.extend((index.segments() == 1).then(|| res.device().peak_bytes() >> 20));
-            }
-            Ok(held)
-        };
-        let peaks = thread::scope(|scope| {
-            let readers = Vec::from_iter((0..THREADS).map(|_| scope.spawn(search)));
-            let peaks = write();
-            ends.store(true, SeqCst);
-            readers.into_iter().try_for_each(|reader| reader.join().unwrap())?;
-            peaks
-        })?;
-        let (searches, moved, left) = (searches.into_inner(), least_live.into_inner(), res.device().used_bytes() >> 20);
-        println!(
-            "soak of {length:?} within {} MiB: {searches} searches, {moved} rows moved, {left} MiB held",
-            limit >> 20
-        );
-        println!("peak MiB after each whole rebuild: {peaks:?}");
-        Ok(())
     }
 }

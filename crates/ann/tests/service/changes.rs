@@ -2,7 +2,9 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use warpline_ann::{BuildParams, ElementType, Error, Hits, Index, Matrix, Metric, Resources, Result, SearchParams};
+use warpline_ann::{
+    BuildParams, Device, ElementType, Error, Hits, Index, Matrix, Metric, Resources, Result, SearchParams,
+};
 use warpline_device::CancelToken;
 
 use crate::model::{Model, bytes_of, floats, labels};
@@ -92,15 +94,18 @@ fn added_rows_that_lie_together_far_from_the_rest_find_one_another() {
 
 #[test]
 fn three_segments_merge_their_hits_with_ties_to_the_older_row() {
-    let (res, mut random) = (resources(), Random::new(2));
+    // A CPU keeps far smaller segments apart than a GPU does.
+    let (res, mut random) = (Resources::new(&Device::cpu()).unwrap(), Random::new(2));
     let (mut model, index) =
         Model::labelled(&res, &Data::new([], 1), Vec::new(), &BuildParams::new(Metric::Dot).exact_only());
-    for count in if res.device().is_gpu() { [99_000, 8192, 3] } else { [13_000, 1024, 3] } {
+    for count in [12_400, 1024, 3] {
         let (rows, first) = (Data::from_fn(count, 1, |row, _| (5 - row.min(9) as i32) as f32), model.ids.len() as u64);
         let ids = Vec::from_iter(first..first + count as u64);
         index.add_labelled(&res, &floats(&res, &rows), &ids).unwrap();
         model.add(&rows, &ids);
     }
+    let (bytes, res) = (bytes_of(&res, &index), resources());
+    let index = Index::read(&res, &bytes[..]).unwrap();
     assert_eq!(index.segments(), 3);
     let queries = random.picks(&[1.0, 2.0], 2, 1);
     let found = search(&res, &index, &queries, &SearchParams::new(11));

@@ -48,7 +48,7 @@ fn a_loaded_index_gives_the_same_hits_and_the_same_bytes_on_any_device() {
 #[test]
 fn the_file_of_version_one_still_opens() {
     let (res, (model, _)) = (resources(), varied(&Resources::new(&Device::cpu()).unwrap()));
-    let index = Index::open(&res, concat!(env!("CARGO_MANIFEST_DIR"), "/tests/service/version-1.index")).unwrap();
+    let index = Index::read(&res, &include_bytes!("version-1.index")[..]).unwrap();
     assert_eq!((index.segments(), index.deleted_rows(), index.is_labelled()), (2, 1, true));
     let queries = model.rows.slice(36..39);
     model.assert_matches(&res, &index, &queries);

@@ -1,6 +1,9 @@
 //! The bound on memory, and running out of it.
 
+use std::time::Instant;
+
 use warpline_ann::{BuildParams, ElementType, FileError, Index, IndexBuilder, Metric, Resources, Result, SearchParams};
+use warpline_device::memory::{DeviceMemory, Pool};
 use warpline_device::testing::fail_each_allocation;
 
 use crate::file::varied;
@@ -32,8 +35,11 @@ fn two_million_long_rows_stored_as_halves_build_and_search_within_16_gib() {
     let params = BuildParams::new(Metric::L2).store(ElementType::F16).degree(sized(32, 8));
     let (limit, mut random) = (params.memory_needed(count, dim).unwrap(), Random::new(2));
     assert!(limit <= 16 << 30);
+    // The ceiling counts all that is taken from the driver, and leaves room for the context.
+    let device = resources().device().with_memory(Pool::new(DeviceMemory).with_ceiling(31 << 29));
+    let res = Resources::new(&device.with_memory_limit(limit)).unwrap();
     // Each chunk is the same rows, moved along a few more columns.
-    let (res, basis, places) = (limited_resources(limit), random.gaussian(8, dim), random.gaussian(chunk_rows, 8));
+    let (basis, places) = (random.gaussian(8, dim), random.gaussian(chunk_rows, 8));
     let chunk = Data::from_fn(chunk_rows, dim, |row, column| {
         (0..8).map(|at| places.row(row)[at] * basis.row(at)[column]).sum()
     });
@@ -43,7 +49,8 @@ fn two_million_long_rows_stored_as_halves_build_and_search_within_16_gib() {
         values.chunks_mut(dim).for_each(|row| row[..16].fill_with(|| random.below(64) as f32 / 4.0 - 8.0));
         builder.push(&res, &values).unwrap();
     }
-    let index = builder.finish(&res, None).unwrap();
+    let (start, index) = (Instant::now(), builder.finish(&res, None).unwrap());
+    println!("built in {:.1?}: {index:?}", start.elapsed());
     let queries = Data::new(&values[..dim * sized(200, 5)], dim);
     let found = search(&res, &index, &queries, &through_graph(&index, 10, 0.95));
     let own =
@@ -51,6 +58,11 @@ fn two_million_long_rows_stored_as_halves_build_and_search_within_16_gib() {
     assert!(own * 10 >= queries.len() * 9, "only {own} rows found themselves");
     let nearest = search(&res, &index, &queries.slice(0..1), &SearchParams::new(1).exact());
     assert_eq!(nearest.ids, [(count - chunk_rows) as u64]);
+    println!(
+        "{} bytes at the peak, of {limit}; {own} of {} found themselves",
+        res.device().peak_bytes(),
+        queries.len()
+    );
 }
 
 #[test]

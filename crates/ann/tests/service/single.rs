@@ -1,6 +1,9 @@
 //! One query, from the host to the host.
 
-use warpline_ann::{BuildParams, Error, Metric, SearchParams};
+use std::sync::Arc;
+
+use warpline_ann::{BuildParams, Error, Metric, Resources, SearchParams};
+use warpline_device::memory::{Counted, DeviceMemory, Pool};
 
 use crate::model::{Model, search_each};
 use crate::support::{Data, METRICS, Random, TYPES, assert_codes, resources, sized, through_graph};
@@ -38,6 +41,18 @@ fn a_beam_as_wide_as_the_index_finds_the_nearest_rows() {
         let found = search_each(&res, &index, &queries, &SearchParams::new(k).beam(4096), k);
         Model::numbered(&rows, Metric::L2).assert_nearest(&queries, &found);
     }
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn single_queries_take_no_memory_from_the_driver() {
+    let driver = Arc::new(Counted::new(DeviceMemory));
+    let res = Resources::new(&resources().device().with_memory(Pool::new(driver.clone()))).unwrap();
+    let (rows, queries) = Random::new(4).gaussian(sized(2100, 42), 4).hold_out(sized(100, 2));
+    let index = rows.index(&res, &BuildParams::new(Metric::L2).degree(4)).unwrap();
+    let taken = driver.total_bytes();
+    search_each(&res, &index, &queries, &SearchParams::new(3).beam(8), 3);
+    assert_eq!(driver.total_bytes(), taken);
 }
 
 #[test]
