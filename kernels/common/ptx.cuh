@@ -93,3 +93,9 @@ __device__ inline void store_release(u64* global, u64 value) {
 __device__ inline void fence() { asm volatile("fence.acq_rel.gpu;" ::: "memory"); }
 
 __device__ inline void prefetch(const void* global) { asm volatile("prefetch.global.L2 [%0];" ::"l"(global)); }
+
+// Hides a value from the optimiser, with no instruction.
+__device__ inline u32 opaque(u32 value) {
+  asm("" : "+r"(value));
+  return value;
+}

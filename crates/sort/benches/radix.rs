@@ -2,13 +2,14 @@
 
 mod support;
 
-use std::time::Instant;
+use std::{sync::Arc, time::Instant};
 
 use rayon::prelude::*;
 use support::{is_chosen, mixed, random, report, time, unit};
+use warpline_device::memory::Counted;
 use warpline_sort::{
     Buffer, Device, Element, Plain, Resources, Result, SortOptions, sort_keys, sort_keys_into, sort_order_into,
-    sort_pairs_into,
+    sort_pairs, sort_pairs_into,
 };
 
 fn main() -> Result<()> {
@@ -27,13 +28,19 @@ fn main() -> Result<()> {
 
     let len = most / 4;
     let rising = |i: usize| (i * ((1 << 32) / len) + mixed(i) as usize % ((1 << 32) / len)) as u32;
-    keys(&res, "shape: random", || random(len, narrow))?;
-    keys(&res, "shape: sorted", || (0..len).into_par_iter().map(rising).collect())?;
-    keys(&res, "shape: reversed", || (0..len).into_par_iter().rev().map(rising).collect())?;
-    keys(&res, "shape: consecutive", || (0..len as u32).into_par_iter().collect())?;
-    keys(&res, "shape: all equal", || vec![0x1234_5678u32; len])?;
+    let random_ms = keys(&res, "shape: random", || random(len, narrow))?;
+    let shape = |name: &str, make: &dyn Fn() -> Vec<u32>| {
+        if let Some((ms, random_ms)) = keys(&res, &format!("shape: {name}"), make)?.zip(random_ms) {
+            println!("    {:.2} times as long as random keys", ms / random_ms);
+        }
+        Result::Ok(())
+    };
+    shape("sorted", &|| (0..len).into_par_iter().map(rising).collect())?;
+    shape("reversed", &|| (0..len).into_par_iter().rev().map(rising).collect())?;
+    shape("consecutive", &|| (0..len as u32).into_par_iter().collect())?;
+    shape("all equal", &|| vec![0x1234_5678; len])?;
     for values in [2, 16, 1000] {
-        keys(&res, &format!("shape: {values} values"), || random(len, |word| mixed(word as usize % values) as u32))?;
+        shape(&format!("{values} values"), &|| random(len, |word| mixed(word as usize % values) as u32))?;
     }
     beside_rayon()
 }
@@ -44,9 +51,18 @@ fn digest<K: Plain>(keys: &[K]) -> u64 {
     keys.par_iter().map(|key| mixed(word(key) / 2).wrapping_add(word(key) as u64)).reduce(|| 0, u64::wrapping_add)
 }
 
-fn keys<K: Element + PartialOrd>(res: &Resources, name: &str, make: impl Fn() -> Vec<K>) -> Result<()> {
+/// Prints the peak scratch memory of a sort of so many bytes.
+fn report_scratch(res: &Resources, bytes: usize, sort: impl FnOnce(&Resources) -> Result<()>) -> Result<()> {
+    let memory = Arc::new(Counted::new(res.device().memory()));
+    sort(&Resources::new(&res.device().with_memory(memory.clone()))?)?;
+    println!("    scratch is {:.3} copies of the data", memory.peak_bytes() as f64 / bytes as f64);
+    Ok(())
+}
+
+/// Returns the milliseconds, if this workload is chosen.
+fn keys<K: Element + PartialOrd>(res: &Resources, name: &str, make: impl Fn() -> Vec<K>) -> Result<Option<f64>> {
     if !is_chosen(name) {
-        return Ok(());
+        return Ok(None);
     }
     let mut host = make();
     let (keys, expected) = (Buffer::from_host(res, &host)?, digest(&host));
@@ -56,7 +72,8 @@ fn keys<K: Element + PartialOrd>(res: &Resources, name: &str, make: impl Fn() ->
     out.view().copy_to_host(res, &mut host)?;
     assert!(host.par_windows(2).all(|pair| pair[0] <= pair[1]) && digest(&host) == expected, "{name} is wrong");
     report(name, keys.len(), ms);
-    Ok(())
+    report_scratch(res, size_of_val(&host[..]), |res| sort_keys(res, out.view_mut(), &SortOptions::new()))?;
+    Ok(Some(ms))
 }
 
 /// Each row of `order` must name a key that sorts after the one before it, which also makes it a permutation.
@@ -83,7 +100,7 @@ fn pairs<V: Plain + From<u32> + Into<u64>>(res: &Resources, name: &str, len: usi
     let sorted = out.0.to_vec(res)?;
     assert!(sorted.par_iter().zip(rows).all(|(&key, row)| u64::from(key) == mixed(row.into() as usize) % (1 << bits)));
     report(name, len, ms);
-    Ok(())
+    report_scratch(res, len * (4 + size_of::<V>()), |res| sort_pairs(res, out.0.view_mut(), out.1.view_mut(), &options))
 }
 
 fn order(res: &Resources, name: &str, len: usize) -> Result<()> {

@@ -11,7 +11,7 @@
 
 struct DigitLookBack {
   static constexpr u32 kOwnTile = 1u << 30, kGroupSoFar = 2u << 30;  // Below both is `kPending`.
-  static constexpr u32 kWindow = 8;                                  // Tiles read at once, to overlap their latency.
+  static constexpr u32 kWindow = 4;                                  // Tiles read at once, to overlap their latency.
 
   u32* word;  // This tile's, with `kDigits` words from one tile to the next.
   u32 flip;

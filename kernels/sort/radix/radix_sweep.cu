@@ -8,8 +8,8 @@
 //   acquired a count that covers all earlier steps. For the tiles of one step, see look_back.cuh.
 #include "sort/radix/tile.cuh"
 
-// Every thread must call this. A bit for each pass in which the keys differ.
-__device__ inline u32 find_varying_passes(Storage& s, const RadixSweepParams& p) {
+// Every thread must call this. Sets a bit in `s.varying_passes` for each pass in which the keys differ.
+__device__ inline void find_varying_passes(Storage& s, const RadixSweepParams& p) {
   if (threadIdx.x == 0) s.varying_passes = 0;
   __syncthreads();
   u32 varying = 0;
@@ -21,7 +21,6 @@ __device__ inline u32 find_varying_passes(Storage& s, const RadixSweepParams& p)
   varying = __reduce_or_sync(kAllLanes, varying);
   if (lane_id() == 0) atomicOr(&s.varying_passes, varying);
   __syncthreads();
-  return s.varying_passes;
 }
 
 template <typename T>
@@ -40,61 +39,74 @@ __device__ inline void copy_items(const T* from, T* to, u32 items) {
 }
 
 // Every thread must call this. It leaves the block's next ticket in `s.ticket`.
-__device__ inline void copy_tile(Storage& s, const Step& step, u32 tile) {
-  const RadixSweepParams& p = step.p;
-  const u64 first = u64(tile) * (p.items * kThreads) + threadIdx.x;
-  const u32 items = first < p.len ? u32(min((p.len - first + kThreads - 1) / kThreads, u64(p.items))) : 0;
-  if (step.writes_keys()) copy_items(step.keys_in() + first, step.keys_out() + first, items);
-  if (kHasValues && step.numbers_rows()) {
+__device__ inline void copy_tile(const RadixSweepParams& p, Storage& s, u32 tile) {
+  const Step& step = s.step;
+  const bool is_full = tile < p.full_tiles;
+  const u64 first = (is_full ? u64(tile) * kTile : first_row_of_short(p, tile)) + threadIdx.x;
+  const u32 items = is_full ? kFullItems : u32(min((p.len + kThreads - 1 - first) / kThreads, u64(kShortItems)));
+  if (step.writes_keys) copy_items(step.keys_in(p) + first, step.keys_out(p) + first, items);
+  if (kHasValues && !step.values_in(p)) {
 #pragma unroll 1
-    for (u64 row = first; row < first + items * kThreads; row += kThreads) store_value(step.values_out(), p.value_width, row, row);
+    for (u64 row = first; row < first + items * kThreads; row += kThreads) store_value(step.values_out(p), p.value_width, row, row);
   } else if (kHasValues) {
     with_width(p.value_width, [&](auto zero) {
       using Stored = decltype(zero);
-      const Stored* values = reinterpret_cast<const Stored*>(step.values_in());
-      copy_items(values + first, reinterpret_cast<Stored*>(step.values_out()) + first, items);
+      const Stored* values = reinterpret_cast<const Stored*>(step.values_in(p));
+      copy_items(values + first, reinterpret_cast<Stored*>(step.values_out(p)) + first, items);
     });
   }
   __syncthreads();
-  if (threadIdx.x == 0) s.ticket = u32(atomicAdd(State{p}.ticket(), u64(1)));
+  if (threadIdx.x == 0) s.ticket = take_ticket(p);
   __syncthreads();
+}
+
+// The last step ends in `out`, and those before it alternate.
+__device__ inline Step step_of(const RadixSweepParams& p, u32 number, u32 steps, u32 pass) {
+  const bool reads_input = number == 0 && p.keys, ends_in_out = (steps - number) % 2 == 1;
+  const bool writes_keys = p.keeps_keys || number + 1 < steps;
+  const Digit<Key> digit(KeyOrder<Key>(p.order), pass, p.key_bits);
+  return {number, number * p.tiles, digit, reads_input, ends_in_out, writes_keys};
+}
+
+// Every thread must call this. Waits for the earlier steps of the block's ticket, and sets up its own.
+// Returns false if there is none.
+__device__ inline bool begin_step(const RadixSweepParams& p, Storage& s) {
+  const u32 passes = __popc(s.varying_passes), steps = p.keys ? max(passes, 1u) : passes + passes % 2;
+  const u32 number = s.ticket / p.tiles;
+  if (number >= steps) return false;
+  u32 passes_left = s.varying_passes;
+  for (u32 i = 0; i < number; ++i) passes_left &= passes_left - 1;
+  const u32 pass = passes_left ? __ffs(passes_left) - 1 : 0;
+  const u64 count = threadIdx.x < kDigits && passes_left ? State{p}.counts(pass)[threadIdx.x] : 0;
+  const u64 digit_start = block_exclusive_sum(count, s.warp_totals).before;
+  if (threadIdx.x < kDigits) s.digit_starts[threadIdx.x] = digit_start;
+  if (threadIdx.x == 0) {
+    s.step = step_of(p, number, steps, pass);
+    while (number != 0 && load_acquire(State{p}.finished_tiles()) < number * p.tiles) {}
+  }
+  __syncthreads();
+  return true;
 }
 
 extern "C" __global__ void __launch_bounds__(kThreads, BLOCKS) radix_sweep(const RadixSweepParams p) {
   extern __shared__ uint4 shared[];
   Storage& s = *reinterpret_cast<Storage*>(shared);
-  const State state = {p};
-  if (threadIdx.x == kThreads - 1) s.ticket = u32(atomicAdd(state.ticket(), u64(1)));
-  u32 passes_left = find_varying_passes(s, p);
-  const u32 passes = __popc(passes_left);
-  const u32 steps = p.keys ? max(passes, 1u) : passes + passes % 2;
-  const KeyOrder<Key> order(p.order);
+  if (threadIdx.x == kThreads - 1) s.ticket = take_ticket(p);
+  find_varying_passes(s, p);
 
-  for (Step step = {p, 0, steps}; step.number < steps; ++step.number, passes_left &= passes_left - 1) {
-    const u32 first_ticket = step.number * p.tiles;
-    if (s.ticket >= first_ticket + p.tiles) continue;
-    const u32 pass = passes_left ? __ffs(passes_left) - 1 : 0;
-    const u64 count = threadIdx.x < kDigits && passes_left ? state.counts(pass)[threadIdx.x] : 0;
-    const u64 digit_start = block_exclusive_sum(count, s.warp_totals).before;
-    if (threadIdx.x < kDigits) s.digit_starts[threadIdx.x] = digit_start;
-    if (threadIdx.x == 0) {
-      s.digit = Digit<Key>(order, pass, p.key_bits);
-      while (step.number != 0 && load_acquire(state.finished_tiles()) < first_ticket) {}
-    }
-    __syncthreads();
-
+  while (begin_step(p, s)) {
+    const auto tile = [&] { return s.ticket - s.step.first_ticket; };
     u32 finished = 0;
-    for (u32 tile; (tile = s.ticket - first_ticket) < p.tiles; ++finished) {
-      if (!passes_left) copy_tile(s, step, tile);
-      else if (tile >= p.full_tiles) sort_tile<false, false>(s, step, tile);
-      else if (order.only_flips()) sort_tile<true, true>(s, step, tile);
-      else sort_tile<true, false>(s, step, tile);
+    if (s.step.number >= __popc(s.varying_passes)) {
+      for (; tile() < p.tiles; ++finished) copy_tile(p, s, tile());
     }
-    if (step.is_last()) return;
+    if (tile() < p.full_tiles) finished = sort_tiles<true>(p, s, p.full_tiles);
+    __syncthreads();
+    if (tile() < p.tiles) finished += sort_tiles<false>(p, s, p.tiles);
     __syncthreads();
     if (threadIdx.x == 0) {
       fence();
-      atomicAdd(state.finished_tiles(), u64(finished));
+      atomicAdd(State{p}.finished_tiles(), u64(finished));
     }
   }
 }

@@ -2,17 +2,13 @@
 // every warp counts its digits, the counts become starting ranks, and every warp hands out ranks from those.
 // Each warp holds a run of the keys, so that the order of warp, item and lane is that of position.
 #pragma once
+#include "common/ptx.cuh"
 #include "common/scan.cuh"
 #include "sort/radix/digits.cuh"
 
-// Hides a value from the optimiser, at no cost.
-__device__ inline u32 opaque(u32 value) {
-  asm("" : "+r"(value));
-  return value;
-}
-
 // Whole warp. The lanes that have the same digit as this one.
 __device__ inline u32 lanes_with_digit(u32 digit) {
+  // The complement as a multiply-add, which leaves the busy logic unit alone. Blocks have one dimension.
   const u32 minus_one = 0u - blockDim.y;
   u32 agree[kDigitBits];
 #pragma unroll
@@ -29,7 +25,7 @@ struct Ranking {
   static_assert(kWarps * kWarp >= kDigits, "each digit needs a thread");
 
   u32 counters[kWarps][kDigits];
-  u32 warp_totals[kWarps];
+  u32 warp_totals[kDigits / kWarp];
 
   // Whole warp.
   __device__ void clear() {
@@ -51,10 +47,16 @@ struct Ranking {
     return total;
   }
 
-  // Every thread must call this, with its `total`. Returns the first rank of digit `threadIdx.x`.
+  // Every thread must call this, with its `total`. Returns the first rank of digit `threadIdx.x`. It holds a barrier.
   __device__ u32 start_ranks(u32 total) {
-    const u32 start = block_exclusive_sum(total, warp_totals).before;
+    u32 start = 0;
     if (threadIdx.x < kDigits) {
+      start = warp_inclusive_sum(total) - total;
+      if (lane_id() == kWarp - 1) warp_totals[warp_in_block()] = start + total;
+    }
+    __syncthreads();
+    if (threadIdx.x < kDigits) {
+      start += __reduce_add_sync(kAllLanes, lane_id() < warp_in_block() ? warp_totals[lane_id()] : 0);
       u32 rank = start;
 #pragma unroll
       for (u32 warp = 0; warp < kWarps; ++warp) {
@@ -66,14 +68,14 @@ struct Ranking {
     return start;
   }
 
+  __device__ u32 rank_in_any_order(u32 digit) { return atomicAdd(&counters[warp_in_block()][digit], 1u); }
+
   // Whole warp, for the digits that it counted and in order of position.
   __device__ u32 rank(u32 digit) {
     u32& next = counters[warp_in_block()][digit];
     const u32 peers = lanes_with_digit(digit);
-    const u32 rank = next + lanes_before(peers);
-    __syncwarp();
-    if (peers >> lane_id() == 1) next = rank + 1;
-    __syncwarp();
-    return rank;
+    const u32 last_peer = 31 - __clz(peers), before = lanes_before(peers);
+    const u32 first = lane_id() == last_peer ? atomicAdd(&next, before + 1) : 0;
+    return __shfl_sync(kAllLanes, first, last_peer) + before;
   }
 };

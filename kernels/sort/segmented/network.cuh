@@ -45,21 +45,32 @@ __device__ inline void merge_strip(Strip& words) {
   }
 }
 
-__device__ inline u32 keep(bool higher, u32 own, u32 other) { return higher ? max(own, other) : min(own, other); }
+// Between lanes, the higher of a pair holds its words complemented, so that both keep a minimum. That halves the work of
+// the integer unit, which bounds the network: the complements are multiplications, and another unit does those.
+struct Polarity {
+  u32 complemented = 0;  // Or all ones.
+
+  __device__ void set(Strip& words, u32 higher) {
+    const u32 change = complemented ^ (0 - higher);
+    complemented ^= change;
+#pragma unroll
+    for (u32 i = 0; i < kStrip; ++i) words[i] = words[i] * (change | 1) + change;
+  }
+};
 
 // Compares strips with the thread `step` away, or with `kMirrored`, with the reversed strip of the thread that mirrors
 // this one among `2 * step`. The lower thread keeps the lower words.
 template <bool kMirrored>
-__device__ inline void exchange_in_warp(Strip& words, u32 step) {
-  const bool higher = threadIdx.x & step;
-  const u32 mask = kMirrored ? 2 * step - 1 : step;
+__device__ inline void exchange_in_warp(Strip& words, Polarity& polarity, u32 step) {
+  const u32 mask = kMirrored ? 2 * step - 1 : step, all_ones = 0 - blockDim.y;
+  polarity.set(words, min(threadIdx.x & step, 1u));
 #pragma unroll
   for (u32 i = 0; i < kStrip / 2; ++i) {
     const u32 j = kStrip - 1 - i;
     const u32 for_i = __shfl_xor_sync(kAllLanes, words[kMirrored ? j : i], mask);
     const u32 for_j = __shfl_xor_sync(kAllLanes, words[kMirrored ? i : j], mask);
-    words[i] = keep(higher, words[i], for_i);
-    words[j] = keep(higher, words[j], for_j);
+    words[i] = min(words[i], all_ones - for_i);
+    words[j] = min(words[j], all_ones - for_j);
   }
 }
 
@@ -77,7 +88,7 @@ __device__ inline void exchange_in_block(Strip& words, u32 step, u32 busy, uint4
     }
   }
   __syncthreads();
-  if (takes_part) {
+  const auto keep = [&](auto choose) {
 #pragma unroll
     for (u32 i = 0; i < kQuads; ++i) {
       const uint4 quad = strip_of(partner)[i * kWarp];
@@ -85,10 +96,12 @@ __device__ inline void exchange_in_block(Strip& words, u32 step, u32 busy, uint4
 #pragma unroll
       for (u32 j = 0; j < 4; ++j) {
         u32& word = words[kMirrored ? kStrip - 1 - (4 * i + j) : 4 * i + j];
-        word = keep(higher, word, others[j]);
+        word = choose(word, others[j]);
       }
     }
-  }
+  };
+  if (takes_part && higher) keep([](u32 a, u32 b) { return max(a, b); });
+  if (takes_part && !higher) keep([](u32 a, u32 b) { return min(a, b); });
   __syncthreads();
 }
 
@@ -101,16 +114,18 @@ __device__ inline void sort_team(Strip& words, u32 team, u32 busy, uint4* buffer
   if (is_busy) sort_strip(words);
 #pragma unroll 1
   for (u32 half = 1; half < __reduce_min_sync(kAllLanes, min(team, busy)); half *= 2) {
+    Polarity polarity;
     if (half >= kWarp) {
       exchange_in_block<true>(words, half, busy, buffer);
 #pragma unroll 1
       for (u32 step = half / 2; step >= kWarp; step /= 2) exchange_in_block<false>(words, step, busy, buffer);
     } else if (is_busy) {
-      exchange_in_warp<true>(words, half);
+      exchange_in_warp<true>(words, polarity, half);
     }
     if (!is_busy) continue;
 #pragma unroll 1
-    for (u32 step = min(half, kWarp) / 2; step; step /= 2) exchange_in_warp<false>(words, step);
+    for (u32 step = min(half, kWarp) / 2; step; step /= 2) exchange_in_warp<false>(words, polarity, step);
+    polarity.set(words, 0);
     merge_strip(words);
   }
 }

@@ -1,5 +1,5 @@
-// scatter_chunks: a stable scatter of each run by its digit, to the next place. One block for each chunk that there may
-// be. plan_runs has fixed where every chunk's rows go, so blocks share nothing.
+// scatter_chunks: a stable scatter of each run by its digit, to the next place. `scatter_blocks` blocks for each chunk
+// that there may be. The counts fix where every tile's rows go, so blocks share nothing.
 // A tile is put in order in shared memory. Padding has the highest digit and the highest positions, so it ranks last
 // and is never stored.
 #include "sort/radix/ranking.cuh"
@@ -7,8 +7,6 @@
 
 using Key = KEY;
 constexpr u32 kThreads = kDigits;
-constexpr u32 kItems = 16;
-constexpr u32 kTile = kThreads * kItems;
 constexpr u32 kWarps = kThreads / kWarp;
 
 struct Storage {
@@ -30,30 +28,31 @@ extern "C" __global__ void __launch_bounds__(kThreads, 4) scatter_chunks(const S
   extern __shared__ uint4 dynamic[];  // A tile of keys, and one of parts.
   Key* keys = reinterpret_cast<Key*>(dynamic);
   const Round round(p, p.round);
-  if (blockIdx.x >= *round.chunk_count) return;
-  const Run run = round.runs[round.run_of_chunk[blockIdx.x]];
-  if (!run.moves) return;
-  const Chunk chunk(run, p.chunk_rows);
+  const u32 index = blockIdx.x / p.scatter_blocks, first_done = blockIdx.x % p.scatter_blocks * kTile;
+  if (index >= *round.chunk_count) return;
+  const Run run = round.runs[round.run_of_chunk[index]];
+  const Chunk chunk(run, index, p.chunk_rows);
+  if (!run.moves || first_done >= chunk.len) return;
   const Key* keys_in = keys_from<Key>(p, run.place);
   Key* keys_out = keys_to<Key>(p, place_after(p, run.place));
   const Values values(p, run.place, place_after(p, run.place));
 
   const u64* counts = p.digit_counts + threadIdx.x;
   const u64 in_run = counts[u64(run.first_chunk + run.chunks - 1) * kDigits];
-  const u64 in_earlier_chunks = blockIdx.x > run.first_chunk ? counts[u64(blockIdx.x - 1) * kDigits] : 0;
-  u64 next_row = run.start + block_exclusive_sum(in_run, s.run_totals).before + in_earlier_chunks;
+  const u64 in_earlier_chunks = index > run.first_chunk ? counts[u64(index - 1) * kDigits] : 0;
+  u64 chunk_row = 0;  // Where the chunk's first row with this thread's digit goes.
+  u32 counted = 0;
 
   const u32 own = warp_in_block() * kWarp * kItems + lane_id();
-  for (u32 done = 0; done < chunk.len; done += kTile) {
+  for (u32 done = first_done; done < chunk.len; done += p.scatter_blocks * kTile) {
     const u64 own_row = chunk.start + done + own;
     const u32 len = min(chunk.len - done, kTile), own_len = len - min(len, own);
     Key items[kItems];
 #pragma unroll
     for (u32 i = 0; i < kItems; ++i) items[i] = i * kWarp < own_len ? (keys_in + own_row)[i * kWarp] : 0;
-    if (const u32 ahead = done + threadIdx.x * kItems; ahead < chunk.len) {
-      values.warm(chunk.start + ahead, min(chunk.len - ahead, kItems));
-      if (ahead + kTile < chunk.len) prefetch(keys_in + chunk.start + ahead + kTile);
-    }
+    if (const u32 i = threadIdx.x * kItems; i < len) values.warm(chunk.start + done + i, min(len - i, kItems));
+    if (done && p.tile_counts) counted = chunk.count_before(p, done);
+    if (done == first_done) chunk_row = run.start + block_exclusive_sum(in_run, s.run_totals).before + in_earlier_chunks;
 
     u32 ranks[kItems];  // At first, the digits.
     with_digit<Key>(p, run.bits, run.shift(), [&](auto digit_of) {
@@ -65,8 +64,8 @@ extern "C" __global__ void __launch_bounds__(kThreads, 4) scatter_chunks(const S
     for (u32 i = 0; i < kItems; ++i) s.ranking.count(ranks[i]);
     __syncthreads();
     const u32 total = s.ranking.total();
-    s.row_minus_rank[threadIdx.x] = next_row - s.ranking.start_ranks(total);
-    next_row += total;
+    s.row_minus_rank[threadIdx.x] = chunk_row + counted - s.ranking.start_ranks(total);
+    counted += total;
     __syncthreads();
 #pragma unroll
     for (u32 i = 0; i < kItems; ++i) {

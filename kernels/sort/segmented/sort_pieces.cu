@@ -6,14 +6,27 @@
 
 using Key = KEY;
 
-// Calls `action(thread, row)` for this lane's row in the strip of each thread of its warp.
+// Calls `action(thread, row)` for this lane's row in the strip of each thread of its warp. A thread's entry in `strips`
+// is what remains of its piece, so where teams are wide enough, one entry serves several.
 template <typename Action>
-__device__ inline void for_each_row(const Piece* strips, Action action) {
+__device__ inline void for_each_row(const Piece* strips, u32 team, Action action) {
+  constexpr u32 kGroup = 8;
   const u32 first = warp_in_block() * kWarp;
+  if (team < kGroup) {
 #pragma unroll 4
-  for (u32 thread = first; thread < first + kWarp; ++thread) {
-    const Piece strip = strips[thread];
-    if (lane_id() < strip.len()) action(thread, strip.start() + lane_id());
+    for (u32 thread = first; thread < first + kWarp; ++thread) {
+      if (lane_id() < strips[thread].len()) action(thread, strips[thread].start() + lane_id());
+    }
+    return;
+  }
+#pragma unroll 1
+  for (u32 thread = first; thread < first + kWarp; thread += kGroup) {
+    const u64 row = strips[thread].start() + lane_id();
+    const i32 left = i32(strips[thread].len() - lane_id());
+#pragma unroll
+    for (u32 i = 0; i < kGroup; ++i) {
+      if (i32(i * kStrip) < left) action(thread + i, row + i * kStrip);
+    }
   }
 }
 
@@ -42,15 +55,15 @@ extern "C" __global__ void __launch_bounds__(640, 1) sort_pieces(const Segmented
     const auto stage_values = [&](u32 offset) {
       values.with_part([&](auto part) {
         auto* parts = reinterpret_cast<decltype(part)*>(buffer) + lane_id();
-        for_each_row(strips, [&](u32 thread, u64 row) { values.stage_in(parts + thread * kStrip, row, offset); });
+        for_each_row(strips, threads, [&](u32 thread, u64 row) { values.stage_in(parts + thread * kStrip, row, offset); });
       });
     };
     const auto source = [&](u32 thread) { return sources[Team<Key>::source_index(thread * kStrip) + lane_id()]; };
 
-    strips[threadIdx.x] = Piece::of(piece.start() + team.first_position(), team.own_rows(), 0);
+    strips[threadIdx.x] = Piece::of(piece.start() + team.first_position(), team.rows_left(), 0);
     __syncwarp();
     const Key* keys_in = keys_from<Key>(p, piece.place());
-    for_each_row(strips, [&](u32 thread, u64 row) { stage(keys + thread * (kStrip + 1) + lane_id(), keys_in + row); });
+    for_each_row(strips, threads, [&](u32 thread, u64 row) { stage(keys + thread * (kStrip + 1) + lane_id(), keys_in + row); });
     // A team of several warps needs the buffer until it has sorted, so its values wait in the cache.
     const bool stages_early = threads <= kWarp && values.bytes;
     if (stages_early) {
@@ -66,14 +79,14 @@ extern "C" __global__ void __launch_bounds__(640, 1) sort_pieces(const Segmented
       if (values.bytes && (offset || !stages_early)) stage_values(offset);
       if (offset == 0 && !p.only_order) {
         Key* keys_out = keys_to<Key>(p, kOutput);
-        for_each_row(strips, [&](u32 thread, u64 row) { keys_out[row] = keys[padded(source(thread))]; });
+        for_each_row(strips, threads, [&](u32 thread, u64 row) { keys_out[row] = keys[padded(source(thread))]; });
       }
       finish_staging();
       __syncthreads();
       if (!values.bytes) break;
       values.with_part([&](auto part) {
         const auto* parts = reinterpret_cast<decltype(part)*>(buffer);
-        for_each_row(strips, [&](u32 thread, u64 row) { values.store(row, offset, parts[source(thread)]); });
+        for_each_row(strips, threads, [&](u32 thread, u64 row) { values.store(row, offset, parts[source(thread)]); });
       });
       __syncthreads();
     }

@@ -29,7 +29,8 @@ struct Team {
   __device__ u32 digit_bits() const { return 32 - position_bits() - bool(validity.bytes); }
   __device__ u32 first_position() const { return threadIdx.x * kStrip & position_mask(); }
   __device__ u32 first_slot() const { return threadIdx.x * kStrip & ~position_mask(); }
-  __device__ u32 own_rows() const { return min(len - min(len, first_position()), kStrip); }
+  __device__ u32 rows_left() const { return len - min(len, first_position()); }
+  __device__ u32 own_rows() const { return min(rows_left(), kStrip); }
   __device__ u32 busy() const { return threads > kWarp ? (len + 1023) / 1024 * kWarp : kWarp; }
   __device__ bool is_valid(u32 slot) const { return validity[slot & position_mask()]; }
   __device__ u32 top_bit(bool is_valid) const { return validity.bytes && is_valid == nulls_first ? 1u << 31 : 0; }

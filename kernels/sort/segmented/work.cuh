@@ -70,14 +70,24 @@ struct Round {
   }
 };
 
-// This block's rows. A run's last chunk also takes the remainder.
+constexpr u32 kItems = 16;
+constexpr u32 kTile = kItems * kDigits;
+
+// A run's last chunk also takes the remainder. A chunk is counted by one block, and scattered by `p.scatter_blocks`,
+// which take its tiles in turn.
 struct Chunk {
   u64 start;
   u32 len;
 
-  __device__ Chunk(const Run& run, u64 chunk_rows) {
-    const u32 index = blockIdx.x - run.first_chunk;
+  __device__ Chunk(const Run& run, u32 chunk, u64 chunk_rows) {
+    const u32 index = chunk - run.first_chunk;
     start = run.start + index * chunk_rows;
     len = u32(index + 1 == run.chunks ? run.len - index * chunk_rows : chunk_rows);
+  }
+
+  // This thread's digit's count in the chunk's first `done` rows, a positive number of tiles. No two tiles that follow
+  // another of their chunk start within a tile of each other, so each has its own place.
+  __device__ u32& count_before(const SegmentedParams& p, u32 done) const {
+    return p.tile_counts[(start + done - p.first_row) / kTile * kDigits + threadIdx.x];
   }
 };

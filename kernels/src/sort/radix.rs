@@ -11,6 +11,6 @@ sources! {
     TILE = "sort/radix/tile.cuh", [LOOK_BACK, RANKING, VALUES];
     COUNT_DIGITS = "sort/radix/count_digits.cu", [WARP, DIGITS];
     KEYS_IN_ORDER = "sort/radix/keys_in_order.cu", [BITMAP, VALUES];
-    RADIX_BLOCK = "sort/radix/radix_block.cu", [RANKING, VALUES];
     RADIX_SWEEP = "sort/radix/radix_sweep.cu", [TILE];
+    SORT_BY_COUNTING = "sort/radix/sort_by_counting.cu", [WARP, ORDER, VALUES];
 }

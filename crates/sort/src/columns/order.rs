@@ -52,6 +52,7 @@ pub(crate) struct KeyOrder {
     code: u32,
     flip: u64,
     sign: u64,
+    minus_zero: u64,
     ceiling: u64,
 }
 
@@ -71,6 +72,7 @@ impl KeyOrder {
             code: (0..).zip(flags).fold(fraction_bits.unwrap_or(0) << 8, |code, (i, set)| code | u32::from(set) << i),
             flip: (if is_signed { top } else { 0 }) ^ (if options.descending { all } else { 0 }),
             sign: if is_float { top } else { 0 },
+            minus_zero: top - u64::from(!clamps),
             ceiling: if clamps { fraction_bits.map_or(0, |bits| all >> 1 >> bits << bits) } else { all },
         }
     }
@@ -80,17 +82,22 @@ impl KeyOrder {
         self.code
     }
 
+    /// Whether a rank is its key with some bits flipped, as for integers.
+    #[inline]
+    pub fn only_flips(self) -> bool {
+        self.code & (IS_FLOAT | CLAMPS) == 0
+    }
+
     /// `B` must have the keys' width.
     #[inline]
     pub fn rank<B: Bits>(self, key: B) -> B {
         let (bits, all): (u64, u64) = (key.into(), B::truncate(u64::MAX).into());
         // A loop over integers is compiled apart, with none of the rest.
-        if self.code & (IS_FLOAT | CLAMPS) == 0 {
+        if self.only_flips() {
             return B::truncate(bits ^ self.flip);
         }
         let magnitude = bits & !self.sign;
-        let negative = bits & self.sign != 0 && (magnitude != 0 || self.ceiling == all);
-        let ascending = if negative { !bits } else { bits | self.sign };
+        let ascending = if magnitude == bits { bits | self.sign } else { self.minus_zero - magnitude };
         B::truncate((if magnitude > self.ceiling { all } else { ascending }) ^ self.flip)
     }
 }

@@ -10,9 +10,10 @@ mod refinement;
 mod table;
 
 pub use keys::{sort_column, sort_keys, sort_keys_into};
+pub(crate) use order::check_reach;
 pub use order::{sort_order, sort_order_into};
 pub use pairs::{sort_pairs, sort_pairs_into};
 pub use table::{table_order, table_order_into};
 
 pub(crate) static KERNELS: crate::Kernels =
-    &[&cuda::COUNT_DIGITS, &cuda::RADIX_SWEEP, &cuda::RADIX_BLOCK, &refinement::KEYS_IN_ORDER];
+    &[&cuda::COUNT_DIGITS, &cuda::RADIX_SWEEP, &cuda::SORT_BY_COUNTING, &refinement::KEYS_IN_ORDER];

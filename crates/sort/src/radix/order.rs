@@ -36,7 +36,7 @@ pub fn sort_order_into<'a, K: Element, P: Position>(
 }
 
 /// Fails unless `P` can number this many rows.
-pub(super) fn check_reach<P: Position>(rows: usize) -> Result<()> {
+pub(crate) fn check_reach<P: Position>(rows: usize) -> Result<()> {
     let bits = 8 * size_of::<P>() - usize::from(P::TYPE.is_signed_integer());
     if rows as u128 <= 1 << bits {
         return Ok(());

@@ -10,7 +10,7 @@ pub use lists::{ListItems, sort_lists};
 pub(crate) use task::Task;
 
 use crate::{Buffer, Column, Element, Offsets, Plain, Position, Resources, Result, SortOptions, View, ViewMut};
-use crate::{Error, check_len};
+use crate::{check_len, radix::check_reach};
 
 pub(crate) static KERNELS: crate::Kernels = cuda::KERNELS;
 
@@ -18,7 +18,7 @@ pub(crate) static KERNELS: crate::Kernels = cuda::KERNELS;
 ///
 /// No segmented sort waits for the GPU, except to name an offset that passes the end of the keys. Scratch memory is 8
 /// bytes for each segment of over 16 rows. A segment of over 16,384 rows (8,192 with 8-byte keys) adds a copy of the
-/// rows, and a fifth of a byte for each.
+/// rows, and under half a byte for each.
 ///
 /// ```
 /// # use warpline_sort::{Buffer, Device, Offsets, Resources, SortOptions, segmented_sort_keys};
@@ -131,14 +131,4 @@ pub fn segmented_sort_order_into<'a, K: Element, P: Position>(
     check_len("order", order.len(), keys.len())?;
     check_reach::<P>(keys.len())?;
     Task { keys: Some(keys.cast()), validity, ..Task::new(K::TYPE, offsets, options) }.with_values_out(order).run(res)
-}
-
-/// Fails unless a `P` can number `len` rows.
-fn check_reach<P: Position>(len: usize) -> Result<()> {
-    let bits = 8 * size_of::<P>() - usize::from(P::TYPE.is_signed_integer());
-    if len as u128 <= 1 << bits {
-        return Ok(());
-    }
-    let problem = format!("has {len} rows, but {} positions reach 2^{bits}; write to 64-bit positions", P::TYPE);
-    Err(Error::invalid("keys", problem))
 }

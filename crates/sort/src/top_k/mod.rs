@@ -13,8 +13,14 @@ use selection::{Outputs, Selection, Shape};
 
 use crate::{BitmapBuffer, Buffer, Column, Element, Offsets, Resources, Result, View, ViewMut, check_len};
 
-pub(crate) static KERNELS: crate::Kernels =
-    &[&cuda::TOP_K_WARP, &cuda::TOP_K_MINIMA, &cuda::TOP_K_BLOCK, &cuda::TOP_K_OF_ORDER, &offsets::TOP_K_LENGTHS];
+pub(crate) static KERNELS: crate::Kernels = &[
+    &cuda::TOP_K_WARP,
+    &cuda::TOP_K_MINIMA,
+    &cuda::TOP_K_BLOCK,
+    &cuda::TOP_K_GRID,
+    &cuda::TOP_K_OF_ORDER,
+    &offsets::TOP_K_LENGTHS,
+];
 
 /// Selects the best `min(k, row_len)` keys of each row of `row_len`, sorted, with ties to the lower position.
 ///

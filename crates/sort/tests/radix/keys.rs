@@ -5,14 +5,14 @@ use warpline_sort::{Bool, Buffer, SortOptions, bf16, f16, sort_pairs};
 
 use crate::common::{quick, resources};
 use crate::large::sized;
-use crate::oracle::{Case, How, Key, ONE_BLOCK, awkward, masked, stable_order};
+use crate::oracle::{Case, How, Key, MANY, awkward, masked, stable_order};
 
 fn check_type<K: Key>(tiled_how: usize) {
     let res = resources();
     for how in 0..4 {
         Case::new(&res, &awkward::<K>(sized(700, 90), 1), How::numbered(how)).check_keys().check_order();
     }
-    Case::new(&res, &awkward::<K>(sized(40_000, ONE_BLOCK + 1), 2), How::numbered(tiled_how)).check_keys();
+    Case::new(&res, &awkward::<K>(sized(40_000, MANY + 1), 2), How::numbered(tiled_how)).check_keys();
 }
 
 #[test]
@@ -41,8 +41,9 @@ fn zeros_of_either_sign_tie_and_keep_their_bits() {
 #[test]
 fn keys_sort_at_the_edges_of_warps_blocks_and_tiles() {
     let res = resources();
-    let small_tile = 512 * 9;
-    for len in [0, 1, 2, 31, 33, 47, 48, 512, 513, ONE_BLOCK, 2 * small_tile - 1, 2 * small_tile, 2 * small_tile + 1] {
+    let (tile, most_counted) = (512 * 9, res.device().multiprocessors().map_or(0, |count| (count << 21).isqrt()));
+    for len in [0, 1, 2, 31, 33, 47, 48, 512, 513, most_counted, most_counted + 1, 4 * tile - 1, 4 * tile, 4 * tile + 1]
+    {
         Case::new(&res, &masked::<u32>(len, 0xff00_00ff, 3), How::default()).check_keys();
     }
 }
@@ -50,7 +51,7 @@ fn keys_sort_at_the_edges_of_warps_blocks_and_tiles() {
 /// A GPU fills its tiles only when there is one for each multiprocessor.
 #[test]
 fn full_tiles_sort_integers_and_floats() {
-    let (res, len) = (resources(), sized(2_200_001, 33_001));
+    let (res, len) = (resources(), sized(2_700_001, 45_001));
     Case::new(&res, &masked::<i32>(len, 0x8100_00ff, 4), How::numbered(1)).check_keys();
     Case::new(&res, &awkward::<f16>(len, 5), How::default()).check_keys();
 }
@@ -60,7 +61,7 @@ fn full_tiles_sort_integers_and_floats() {
 fn digits_on_which_all_keys_agree_are_skipped() {
     let res = resources();
     for mask in [0, 0x10 << 32, 0x81 << 56 | 0xf0, 0xff_ffff] {
-        let keys = Vec::from_iter(masked::<u64>(ONE_BLOCK + 9, mask, 6).iter().map(|key| key ^ 0x0123_4567_89ab_cdef));
+        let keys = Vec::from_iter(masked::<u64>(MANY + 9, mask, 6).iter().map(|key| key ^ 0x0123_4567_89ab_cdef));
         Case::new(&res, &keys, How::default()).check_keys().check_order().check_pairs::<u32>();
         Case::new(&res, &keys[..100], How::default()).check_keys().check_order();
     }
@@ -69,7 +70,7 @@ fn digits_on_which_all_keys_agree_are_skipped() {
 #[test]
 fn one_key_that_differs_keeps_its_digit() {
     let res = resources();
-    for len in [600, sized(300_000, ONE_BLOCK + 600)] {
+    for len in [600, sized(300_000, MANY + 600)] {
         let mut keys = vec![u32::MAX; len];
         keys[len - 1] = !0x100;
         Case::new(&res, &keys, How::default()).check_order();
@@ -78,7 +79,7 @@ fn one_key_that_differs_keeps_its_digit() {
 
 #[test]
 fn sorted_reversed_and_lopsided_keys_sort() {
-    let (res, len) = (resources(), sized(300_000, 10_000));
+    let (res, len) = (resources(), sized(300_000, MANY));
     let lopsided = Vec::from_iter(masked::<u32>(len, !0, 7).iter().map(|key| key >> (key % 32)));
     for keys in [(0..len as u32).collect(), (0..len as u32).rev().collect(), lopsided] {
         Case::new(&res, &keys, How::default()).check_order();
@@ -89,7 +90,7 @@ fn sorted_reversed_and_lopsided_keys_sort() {
 fn key_bits_compare_only_the_low_bits() {
     let res = resources();
     for (len, bits, descending) in
-        [(100, 0, false), (900, 11, true), (9000, 0, true), (9000, 5, true), (9000, 22, false)]
+        [(100, 0, false), (900, 11, true), (MANY, 0, true), (MANY, 5, true), (MANY, 22, false)]
     {
         let (keys, how) = (masked::<u32>(len, !0, 8), How { descending, ..How::default() });
         let low = |row: usize| Some(keys[row] % (1 << bits));
@@ -102,7 +103,7 @@ proptest! {
     #![proptest_config(quick())]
 
     #[test]
-    fn any_varying_bits_sort(len in 0..sized(30_000usize, 1500), masks: [u64; 2], how in 0..4usize, seed: u64) {
+    fn any_varying_bits_sort(len in 0..sized(40_000usize, 3000), masks: [u64; 2], how in 0..4usize, seed: u64) {
         let (res, mask, how) = (resources(), masks[0] & masks[1], How::numbered(how));
         match seed % 3 {
             0 => _ = Case::new(&res, &masked::<i64>(len, mask, seed), how).check_pairs::<u32>(),

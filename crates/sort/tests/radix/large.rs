@@ -1,10 +1,13 @@
 //! Sizes that only a GPU sorts in good time.
 
+use bytemuck::cast_slice;
 use rayon::prelude::*;
-use warpline_sort::{Buffer, Plain, Resources, SortOptions, View, sort_keys, sort_order_into};
+use warpline_sort::{
+    Buffer, Plain, Resources, SortOptions, View, f16, sort_keys, sort_order, sort_order_into, sort_pairs,
+};
 
 use crate::common::resources;
-use crate::oracle::masked;
+use crate::oracle::{Key, masked};
 
 /// `small` under the checker.
 pub fn sized<T>(full: T, small: T) -> T {
@@ -80,4 +83,34 @@ fn the_order_of_more_than_2_to_the_32_rows_is_stable() {
         };
         run.par_chunks(places.len().max(1)).enumerate().all(is_right)
     });
+}
+
+/// Each block takes several full tiles and then a short one, with no values and with those of each width.
+fn check_many_tiles<K: Key>(res: &Resources) {
+    let (len, options) = (sized(11_000_003, 85_003), SortOptions::new());
+    let host = masked::<K>(len, sized(!0, 0xff << (8 * size_of::<K>() - 8) | 0x3f), 2);
+    let keys = Buffer::from_host(res, &host).unwrap();
+    let order = sort_order(res, &keys, &options).unwrap().to_vec(res).unwrap();
+    let rises =
+        |rows: &[u32]| host[rows[0] as usize].compare(host[rows[1] as usize], false).then(rows[0].cmp(&rows[1]));
+    assert!(order.par_windows(2).all(|rows| rises(rows).is_lt()), "the order of {}", K::TYPE);
+    let expected: Vec<K> = order.par_iter().map(|&row| host[row as usize]).collect();
+    let is_sorted =
+        |keys: &Buffer<K>| cast_slice::<K, u8>(&keys.to_vec(res).unwrap()) == cast_slice::<K, u8>(&expected);
+
+    let [mut alone, mut paired] = [(); 2].map(|()| keys.view().to_buffer(res).unwrap());
+    sort_keys(res, alone.view_mut(), &options).unwrap();
+    assert!(is_sorted(&alone), "the keys of {}", K::TYPE);
+    let mut rows = Buffer::from_host(res, &Vec::from_iter(0..len as u64)).unwrap();
+    sort_pairs(res, paired.view_mut(), rows.view_mut(), &options).unwrap();
+    let rows_follow = rows.to_vec(res).unwrap().par_iter().zip(&order).all(|(&found, &row)| found == u64::from(row));
+    assert!(is_sorted(&paired) && rows_follow, "the pairs of {}", K::TYPE);
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn keys_of_every_width_sort_over_many_rounds_of_tiles() {
+    let integers = [check_many_tiles::<i8>, check_many_tiles::<i32>, check_many_tiles::<u64>];
+    let floats = [check_many_tiles::<f16>, check_many_tiles::<f32>, check_many_tiles::<f64>];
+    [integers, floats].concat().into_par_iter().for_each(|check| check(&resources()));
 }

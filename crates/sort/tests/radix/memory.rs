@@ -10,7 +10,7 @@ use warpline_sort::{
 
 use crate::common::resources;
 use crate::large::sized;
-use crate::oracle::{How, Key, ONE_BLOCK, masked, values};
+use crate::oracle::{How, Key, MANY, masked, values};
 use crate::tables::Nullable;
 
 /// The copy of the data, and the tenth or 32 KiB beside it.
@@ -38,7 +38,7 @@ fn check_scratch<K: Key, V: Plain>(len: usize) {
 
 #[test]
 fn scratch_is_one_copy_of_the_data_and_a_tenth() {
-    for &len in sized(&[ONE_BLOCK + 1, 50_000, 90_000, 400_000, 3_000_000][..], &[ONE_BLOCK + 1]) {
+    for &len in sized(&[MANY + 1, 50_000, 90_000, 400_000, 3_000_000][..], &[MANY + 1]) {
         check_scratch::<u8, u8>(len);
         check_scratch::<u16, u64>(len);
         check_scratch::<u32, [u32; 4]>(len);
@@ -49,10 +49,11 @@ fn scratch_is_one_copy_of_the_data_and_a_tenth() {
 #[test]
 fn every_sort_survives_running_out_at_each_allocation() {
     type Inputs = (Buffer<u32>, Buffer<u16>, Buffer<[u8; 3]>);
-    let (res, len, options) = (resources(), ONE_BLOCK + 1, SortOptions::new());
+    let (res, len, options) = (resources(), MANY + 1, SortOptions::new());
     let keys = masked::<u32>(len, 0xf0, 2);
     let nullable = Nullable::new(&res, &keys, 1, How::default());
-    let sorts: [&dyn Fn(&Resources, &mut Inputs) -> Result<()>; 7] = [
+    type Sort<'a> = &'a dyn Fn(&Resources, &mut Inputs) -> Result<()>;
+    let sorts: [Sort; 7] = [
         &|res, (keys, ..)| sort_keys(res, keys.view_mut(), &options),
         &|res, (keys, narrow, _)| sort_pairs(res, keys.view_mut(), narrow.view_mut(), &options),
         &|res, (keys, _, odd)| sort_pairs(res, keys.view_mut(), odd.view_mut(), &options),

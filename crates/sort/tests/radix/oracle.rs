@@ -10,8 +10,8 @@ use warpline_sort::{
 
 use crate::common::seeded;
 
-/// The most rows that one block sorts.
-pub const ONE_BLOCK: usize = 8192;
+/// More rows than a GPU sorts in one launch.
+pub const MANY: usize = 18_000;
 
 pub trait Key: Element {
     fn compare(self, other: Self, total_order: bool) -> Ordering;

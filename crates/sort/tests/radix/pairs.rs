@@ -2,7 +2,7 @@
 
 use crate::common::resources;
 use crate::large::sized;
-use crate::oracle::{Case, How, Key, ONE_BLOCK, awkward, masked};
+use crate::oracle::{Case, How, Key, MANY, awkward, masked};
 
 /// Only the top and bottom digits vary, so that there are many ties.
 fn check_full_tiles<K: Key>() {
@@ -26,7 +26,7 @@ fn wide_keys_carry_their_values_stably_across_tiles() {
 #[test]
 fn values_may_have_any_size_and_alignment() {
     let res = resources();
-    for len in [0, 300, ONE_BLOCK + 77] {
+    for len in [0, 300, MANY + 77] {
         let keys = awkward::<i8>(len, 2);
         let case = Case::new(&res, &keys, How::numbered(1));
         case.check_pairs::<u8>().check_pairs::<[u8; 2]>().check_pairs::<[u8; 8]>();
@@ -38,7 +38,7 @@ fn values_may_have_any_size_and_alignment() {
 #[test]
 fn keys_that_look_like_padding_keep_their_values() {
     let res = resources();
-    for len in [70, ONE_BLOCK + 70] {
+    for len in [70, MANY + 70] {
         let keys = Vec::from_iter(masked::<u16>(len, 0x0101, 4).iter().map(|key| !key));
         Case::new(&res, &keys, How::default()).check_pairs::<u32>();
         Case::new(&res, &masked::<u16>(len, 0x0101, 5), How::numbered(1)).check_pairs::<u16>();

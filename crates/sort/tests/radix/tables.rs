@@ -10,7 +10,7 @@ use warpline_sort::{
 
 use crate::common::{quick, resources, seeded};
 use crate::large::sized;
-use crate::oracle::{How, Key, ONE_BLOCK, awkward, masked, stable_order};
+use crate::oracle::{How, Key, MANY, awkward, masked, stable_order};
 
 /// The bits before a bitmap's first.
 const SKIPPED: usize = 11;
@@ -52,7 +52,7 @@ impl<K: Key> Nullable<K> {
 #[test]
 fn nulls_go_first_or_last_and_keep_their_order_whatever_their_slots_hold() {
     let res = resources();
-    let cases = (0..8).map(|how| (200, 1, how)).chain([(0, 1, 0), (200, 0, 4), (200, 4, 5), (ONE_BLOCK + 5, 2, 5)]);
+    let cases = (0..8).map(|how| (200, 1, how)).chain([(0, 1, 0), (200, 0, 4), (200, 4, 5), (MANY + 5, 2, 5)]);
     for (len, null_quarters, how) in cases {
         let keys = Nullable::new(&res, &awkward::<f16>(len, 1), null_quarters, How::numbered(how));
         let (expected, options) = (stable_order(len, &|a, b| keys.compare(a, b)), keys.how.options());
@@ -67,7 +67,7 @@ fn nulls_go_first_or_last_and_keep_their_order_whatever_their_slots_hold() {
 #[test]
 fn positions_may_have_64_bits() {
     let res = resources();
-    for (len, null_quarters) in [(100, 0), (100, 1), (ONE_BLOCK + 5, 0), (ONE_BLOCK + 5, 1)] {
+    for (len, null_quarters) in [(100, 0), (100, 1), (MANY + 5, 0), (MANY + 5, 1)] {
         let keys = Nullable::new(&res, &masked::<u32>(len, 0x0303, 2), null_quarters, How::default());
         let mut order = Buffer::filled(&res, len, u64::MAX).unwrap();
         sort_order_into(&res, keys.column(), order.view_mut(), &SortOptions::new()).unwrap();
@@ -92,7 +92,7 @@ fn check_table(len: usize, null_quarters: [u64; 3], hows: [usize; 3], seed: u64)
 
 #[test]
 fn a_long_table_is_ordered_by_each_column_in_turn() {
-    check_table(sized(300_000, ONE_BLOCK + 100), [1, 1, 0], [4, 1, 0], 3);
+    check_table(sized(300_000, MANY + 100), [1, 1, 0], [4, 1, 0], 3);
 }
 
 proptest! {

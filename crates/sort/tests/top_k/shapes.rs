@@ -57,7 +57,26 @@ fn large_k() {
     Case { res: &res, keys: &keys, valid: None, k: 940, form: 1 }.rows(keys.len());
     Case { res: &res, keys: &keys[..3000], valid: None, k: usize::MAX, form: 0 }.rows(1500);
     let keys = Pattern::Random.keys::<u8>(132_000);
-    Case { res: &res, keys: &keys, valid: None, k: 20_000, form: 0 }.rows(keys.len());
+    Case { res: &res, keys: &keys, valid: None, k: 70_000, form: 0 }.rows(keys.len());
+}
+
+#[test]
+fn a_large_k_of_a_few_long_segments() {
+    fn check<K: Key>(res: &Resources, pattern: Pattern, form: usize) {
+        let (len, k) = sized((1_200_000, 1100), (36_000, 1030));
+        let keys = pattern.keys::<K>(len);
+        // Half the rows are null, or so many that some nulls are selected.
+        let valid = [None, Some(validity(len, 2)), Some((0..len).map(|row| row % (len / 700) == 3).collect())];
+        let case = Case { res, keys: &keys, valid: valid[form % 3].as_deref(), k, form };
+        case.segments(sized(&[7, 9, 9, 40_000, len as u64 - 3], &[7, len as u64 - 3]));
+        if form == 0 {
+            Case { k: len / 8, ..case }.rows(len / sized(4, 1));
+        }
+    }
+    let (res, checks) = (resources(), [check::<f32>, check::<i64>, check::<f16>, check::<u8>, check::<f64>]);
+    for (form, pattern) in Pattern::ALL.into_iter().enumerate() {
+        checks[form % checks.len()](&res, pattern, form);
+    }
 }
 
 #[test]

@@ -1,6 +1,7 @@
-//! Rows that fit in one block take one launch. Others take one that counts every digit, and one for all the passes.
+//! A few thousand rows take one launch. Others take one that counts every digit, and one for all the passes.
 
-mod block;
+mod counting;
+mod digits;
 mod sweep;
 mod tuning;
 
@@ -8,12 +9,13 @@ use warpline_device::{Gpu, In, Out};
 
 use super::job::Job;
 use crate::{Resources, Result, View, ViewMut};
-pub(super) use tuning::{COUNT_DIGITS, RADIX_BLOCK, RADIX_SWEEP};
+pub(super) use {counting::SORT_BY_COUNTING, digits::COUNT_DIGITS, tuning::RADIX_SWEEP};
+
+const MOST_COMPARISONS_PER_MULTIPROCESSOR: usize = 1 << 21;
 
 pub(super) fn sort(res: &Resources, gpu: &Gpu, job: Job) -> Result<()> {
-    let block = tuning::Shape::of_block(job.ranks.width);
-    if job.len() <= block.tile() {
-        return block::sort(gpu, job, block);
+    if job.len() <= (MOST_COMPARISONS_PER_MULTIPROCESSOR * gpu.multiprocessors()).isqrt() {
+        return counting::sort(res, gpu, job);
     }
     let plan = sweep::Plan::new(gpu, &job);
     sweep::sort(res, gpu, job, plan)

@@ -12,7 +12,9 @@ pub(super) const TINY_CLASS: usize = 4;
 const WARP_CLASS: usize = 10;
 /// That of a block of 512 threads.
 const BLOCK_CLASS: usize = 14;
-const SHORTEST_CHUNK: usize = 1 << 14;
+/// `kTile` in `work.cuh`.
+pub(super) const TILE: usize = 1 << 12;
+const SHORTEST_CHUNK: usize = 4 * TILE;
 /// One thread adds up a digit's counts over all the chunks of a run.
 const MOST_CHUNKS_IN_A_RUN: usize = 4096;
 
@@ -52,6 +54,9 @@ pub(super) struct Classes {
     /// No round has more runs, or more chunks.
     pub most_runs: usize,
     pub chunk_rows: usize,
+    /// A block that takes tile after tile ends many cache lines that have been evicted since it began them, which on an
+    /// H100 doubles the traffic for rows of 8 bytes. Narrow rows stay in the cache, and cannot afford each tile's counts.
+    pub scatter_blocks: usize,
     pub rounds: usize,
 }
 
@@ -84,6 +89,7 @@ impl Classes {
             most_pieces,
             most_runs,
             chunk_rows: (longest / MOST_CHUNKS_IN_A_RUN).next_multiple_of(SHORTEST_CHUNK).max(SHORTEST_CHUNK),
+            scatter_blocks: if widths.key + widths.part > 4 { SHORTEST_CHUNK / TILE } else { 1 },
             rounds,
         }
     }

@@ -2,7 +2,7 @@
 
 use warpline_device::{Gpu, Grid, In, Kernel, Out, kernel_params};
 
-use super::classes::{Classes, TINY_CLASS};
+use super::classes::{Classes, TILE, TINY_CLASS};
 use crate::segmented::optional::{read, scratch, write};
 use crate::{Bitmap, Buffer, KeyOrder, Resources, Result, SIZE_CLASSES, Task, ViewMut};
 
@@ -28,6 +28,8 @@ kernel_params! {
         runs: Out<'a, u64>,
         run_of_chunk: Out<'a, u32>,
         digit_counts: Out<'a, u64>,
+        /// Null where one block scatters a whole chunk.
+        tile_counts: Out<'a, u32>,
         segments: u64,
         first_row: u64,
         most_runs: u64,
@@ -36,6 +38,7 @@ kernel_params! {
         first_piece: u64,
         size_class: u32,
         round: u32,
+        scatter_blocks: u32,
         longest_tiny: u32,
         longest_piece: u32,
         key_bits: u32,
@@ -72,6 +75,7 @@ pub(super) struct Launcher<'a> {
     runs: Option<Buffer<u64>>,
     run_of_chunk: Option<Buffer<u32>>,
     digit_counts: Option<Buffer<u64>>,
+    tile_counts: Option<Buffer<u32>>,
 }
 
 impl<'a> Launcher<'a> {
@@ -95,6 +99,7 @@ impl<'a> Launcher<'a> {
             runs: scratch(res, 2 * classes.most_runs * RUN_WORDS)?,
             run_of_chunk: scratch(res, 2 * classes.most_runs)?,
             digit_counts: scratch(res, classes.most_runs * DIGITS)?,
+            tile_counts: scratch(res, if classes.scatter_blocks > 1 { rows.div_ceil(TILE) * DIGITS } else { 0 })?,
             gpu,
             task,
             classes,
@@ -132,6 +137,7 @@ impl<'a> Launcher<'a> {
             runs: write(&mut self.runs, gpu)?,
             run_of_chunk: write(&mut self.run_of_chunk, gpu)?,
             digit_counts: write(&mut self.digit_counts, gpu)?,
+            tile_counts: write(&mut self.tile_counts, gpu)?,
             segments: task.offsets.segments() as u64,
             first_row: task.offsets.rows().start as u64,
             most_runs: classes.most_runs as u64,
@@ -139,6 +145,7 @@ impl<'a> Launcher<'a> {
             first_piece: self.list_starts[size_class],
             size_class: size_class as u32,
             round: if let Step::Round(round) = step { round as u32 } else { 0 },
+            scatter_blocks: classes.scatter_blocks as u32,
             longest_tiny: 1 << TINY_CLASS,
             longest_piece: 1 << classes.last,
             key_bits: 8 * task.key_type.width() as u32,

@@ -8,7 +8,7 @@ mod outside;
 use warpline_device::{Defines, Gpu, Grid, Kernel};
 use warpline_kernels::sort::segmented as source;
 
-use self::classes::{Classes, TINY_CLASS, Widths};
+use self::classes::{Classes, TILE, TINY_CLASS, Widths};
 use self::launch::{DIGITS, Launcher, SegmentedKernel, Step};
 use super::Task;
 use crate::{Resources, Result, size_class, tiling::thread_for_each};
@@ -27,8 +27,6 @@ static SCATTER_CHUNKS: SegmentedKernel = Kernel::new(&source::SCATTER_CHUNKS, "s
 /// A block of `sort_tiny.cu`, and the results that it holds, with their padding.
 const TINY_THREADS: u32 = 128;
 const TINY_SLOTS: usize = (TINY_THREADS as usize / 32 * 33) << TINY_CLASS;
-/// `kTile` in `scatter_chunks.cu`.
-const SCATTER_TILE: usize = 4096;
 /// A list may be far shorter than its bound, and every block that is launched for it costs time.
 const LISTED_WARPS_PER_MULTIPROCESSOR: usize = 256;
 
@@ -52,7 +50,8 @@ pub(super) fn sort(res: &Resources, gpu: &Gpu, mut task: Task<'_>) -> Result<()>
         launch(&LIST_SEGMENTS, 0, thread_for_each(segments), Step::Segments)?;
     }
     let by_digit = Grid::new(classes.most_runs, DIGITS as u32);
-    let by_tile = by_digit.shared(SCATTER_TILE * (widths.key + widths.part));
+    let by_tile = Grid::new(classes.most_runs * classes.scatter_blocks, DIGITS as u32);
+    let by_tile = by_tile.shared(TILE * (widths.key + widths.part));
     for round in (0..classes.rounds).map(Step::Round) {
         launch(&COUNT_CHUNKS, key, by_digit, round)?;
         launch(&PLAN_RUNS, 0, by_digit, round)?;

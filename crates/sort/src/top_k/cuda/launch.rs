@@ -18,8 +18,11 @@ kernel_params! {
         /// The levels above the keys, one after another.
         minima: Out<'a, u8>,
         minima_validity: Out<'a, u32>,
-        /// One for each block, or null if they are in shared memory.
+        /// One for each block, or null if they are in shared memory. `top_k_grid` has its tallies here.
         workspaces: Out<'a, u64>,
+        /// Those of an even level, and then those of an odd one, each laid out as the results are.
+        winners: Out<'a, u32>,
+        warp_counts: Out<'a, u64>,
         sorted_rows: In<'a, u8>,
         segments: u64,
         /// The keys that the segments cover.
@@ -32,6 +35,8 @@ kernel_params! {
         workspace_words: u64,
         capacity: u32,
         level: u32,
+        step: u32,
+        shares: u32,
         sorts: u32,
         key_bytes: u32,
         order: u32,
@@ -64,6 +69,8 @@ impl<'a> TopKParams<'a> {
             minima: Out::null(),
             minima_validity: Out::null(),
             workspaces: Out::null(),
+            winners: Out::null(),
+            warp_counts: Out::null(),
             sorted_rows: In::null(),
             segments: shape.segments() as u64,
             first_row: shape.rows().start as u64,
@@ -75,6 +82,8 @@ impl<'a> TopKParams<'a> {
             workspace_words: 0,
             capacity: 0,
             level: 0,
+            step: 0,
+            shares: 0,
             sorts: 0,
             key_bytes: keys.data_type.width() as u32,
             order: KeyOrder::new(keys.data_type, &order).code() + (widening << 8),

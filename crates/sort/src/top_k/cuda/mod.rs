@@ -1,6 +1,7 @@
-//! A warp sorts a short row. For longer ones, one pass over the keys leaves levels of minima, down which a block finds
-//! the few keys that it must look at. Where that saves nothing, the segments are sorted.
+//! A warp sorts a short row. For longer ones, one pass over the keys leaves levels of minima, down which a block, or for
+//! a large k the whole GPU, finds the few keys that it must look at. Where that saves nothing, the segments are sorted.
 
+mod grid;
 mod launch;
 mod plan;
 
@@ -8,7 +9,7 @@ use warpline_device::{Defines, Gpu, Grid, Kernel};
 use warpline_kernels::sort::top_k as source;
 
 use self::launch::TopKParams;
-use self::plan::Plan;
+use self::plan::{Descent, Plan, Tier};
 use super::{Outputs, Selection, Shape, offsets};
 use crate::segmented::optional::{scratch, write};
 use crate::tiling::thread_for_each;
@@ -24,6 +25,7 @@ type TopKKernel = Kernel<TopKParams<'static>>;
 const KEYS: &[Defines] = &[&[("KEY", "u32")], &[("KEY", "u64")]];
 pub(super) static TOP_K_MINIMA: TopKKernel = Kernel::new(&source::TOP_K_MINIMA, "top_k_minima").with_variants(KEYS);
 pub(super) static TOP_K_BLOCK: TopKKernel = Kernel::new(&source::TOP_K_BLOCK, "top_k_block").with_variants(KEYS);
+pub(super) static TOP_K_GRID: TopKKernel = Kernel::new(&source::TOP_K_GRID, "top_k_grid").with_variants(KEYS);
 pub(super) static TOP_K_OF_ORDER: TopKKernel =
     Kernel::new(&source::TOP_K_OF_ORDER, "top_k_of_order").with_variants(KEYS);
 pub(super) static TOP_K_WARP: TopKKernel = Kernel::new(&source::TOP_K_WARP, "top_k_warp").with_variants(&[
@@ -46,7 +48,12 @@ pub(super) fn top_k(res: &Resources, gpu: &Gpu, selection: Selection<'_>, mut ou
     }
     let Some(plan) = Plan::new(gpu, &selection) else { return by_sorting(res, gpu, selection, out) };
     let blocks_sort = selection.k <= MOST_SORTED_BY_BLOCK && out.valid.is_none();
-    by_levels(res, gpu, selection, &mut out, &plan, blocks_sort)?;
+    let mut minima = Minima::new(res, gpu, selection, &mut out, &plan.level_lens)?;
+    match plan.descent {
+        Descent::Blocks(tiers) => by_blocks(res, gpu, selection, &mut out, &mut minima, &tiers, blocks_sort)?,
+        Descent::Grid { capacity } => grid::descend(res, gpu, selection, &mut out, &mut minima, capacity)?,
+    }
+    drop(minima);
     match selection.shape {
         _ if blocks_sort => Ok(()),
         Shape::Rows { count, .. } => {
@@ -56,35 +63,65 @@ pub(super) fn top_k(res: &Resources, gpu: &Gpu, selection: Selection<'_>, mut ou
     }
 }
 
-fn by_levels(
+/// The levels above the keys.
+struct Minima {
+    levels: usize,
+    ranks: Option<Buffer<u8>>,
+    validity: Option<Buffer<u32>>,
+}
+
+impl Minima {
+    fn new(
+        res: &Resources,
+        gpu: &Gpu,
+        selection: Selection<'_>,
+        out: &mut Outputs<'_>,
+        lens: &[usize],
+    ) -> Result<Self> {
+        let nodes: usize = lens.iter().sum();
+        let mut minima = Self {
+            levels: lens.len(),
+            ranks: scratch(res, nodes * selection.keys.data_type.width().max(4))?,
+            validity: scratch(res, if out.valid.is_some() { nodes / 32 } else { 0 })?,
+        };
+        for (level, &len) in (0..).zip(lens) {
+            let params = TopKParams { level, ..minima.params(gpu, selection, out)? };
+            // SAFETY: The minima have room for each level, and the kernel reads only the keys that the segments cover.
+            unsafe { gpu.launch(&TOP_K_MINIMA, variant(&selection), thread_for_each(len), params) }?;
+        }
+        Ok(minima)
+    }
+
+    fn params<'a>(
+        &'a mut self,
+        gpu: &Gpu,
+        selection: Selection<'a>,
+        out: &'a mut Outputs<'_>,
+    ) -> Result<TopKParams<'a>> {
+        let (minima, minima_validity) = (write(&mut self.ranks, gpu)?, write(&mut self.validity, gpu)?);
+        Ok(TopKParams { minima, minima_validity, ..TopKParams::new(gpu, selection, out)? })
+    }
+}
+
+fn by_blocks(
     res: &Resources,
     gpu: &Gpu,
     selection: Selection<'_>,
     out: &mut Outputs<'_>,
-    plan: &Plan,
+    minima: &mut Minima,
+    tiers: &[Tier],
     sorts: bool,
 ) -> Result<()> {
-    let nodes: usize = plan.level_lens.iter().sum();
-    let mut minima = scratch(res, nodes * selection.keys.data_type.width().max(4))?;
-    let mut minima_validity = scratch(res, if out.valid.is_some() { nodes / 32 } else { 0 })?;
-    for (level, &len) in (0..).zip(&plan.level_lens) {
-        let (minima, minima_validity) = (write(&mut minima, gpu)?, write(&mut minima_validity, gpu)?);
-        let params = TopKParams { minima, minima_validity, level, ..TopKParams::new(gpu, selection, out)? };
-        // SAFETY: The minima have room for each level, and the kernel reads only the keys that the segments cover.
-        unsafe { gpu.launch(&TOP_K_MINIMA, variant(&selection), thread_for_each(len), params) }?;
-    }
-    for tier in &plan.tiers {
+    for tier in tiers {
         let mut workspaces = scratch(res, tier.total_words)?;
         let params = TopKParams {
-            minima: write(&mut minima, gpu)?,
-            minima_validity: write(&mut minima_validity, gpu)?,
             workspaces: write(&mut workspaces, gpu)?,
             workspace_words: tier.workspace_words as u64,
             shortest: *tier.lengths.start() as u64,
             longest: *tier.lengths.end() as u64,
             capacity: tier.capacity as u32,
             sorts: sorts.into(),
-            ..TopKParams::new(gpu, selection, out)?
+            ..minima.params(gpu, selection, out)?
         };
         // SAFETY: The offsets fit the keys and the outputs. A segment of this tier either fits the capacity, or does so at
         // a level that was made above, and then the capacity also holds the nodes under `k` winners and at both ends.

@@ -1,4 +1,4 @@
-//! The levels of minima, and the launches of `top_k_block`. Pure arithmetic.
+//! The levels of minima, and the way down them. Pure arithmetic.
 
 use std::{iter, ops::RangeInclusive};
 
@@ -18,11 +18,21 @@ const CANDIDATE_COST: usize = 16;
 const FREE_CANDIDATES: usize = 1 << 17;
 /// A warp for each segment is slower than a sort where their mean length is below this.
 const SHORTEST_MEAN: usize = 64;
+/// The capacities at which blocks share a segment. Below, one block is quicker than the launches, and sorts a small k.
+/// Above, the candidates could not be counted in 32 bits.
+const SHARED_CAPACITIES: RangeInclusive<usize> = 1 << 15..=1 << 31;
 
 pub(super) struct Plan {
     /// The nodes of each level above the keys, with their padding.
     pub level_lens: Vec<usize>,
-    pub tiers: Vec<Tier>,
+    pub descent: Descent,
+}
+
+pub(super) enum Descent {
+    /// A launch for each tier, in which a block takes a segment.
+    Blocks(Vec<Tier>),
+    /// Many blocks share each segment.
+    Grid { capacity: usize },
 }
 
 pub(super) struct Tier {
@@ -43,12 +53,16 @@ impl Plan {
         // A few segments are quicker to read directly than through another launch.
         let capacity = (FAN * (k + 2)).max(TIERS[usize::from(shape.segments() <= gpu.multiprocessors())]).min(longest);
         let levels = iter::successors(Some(longest), |len| Some(len / FAN)).take_while(|&len| len > capacity).count();
+        let level_lens = iter::successors(Some(rows + FAN), |len| Some(len.div_ceil(FAN * FAN) * FAN));
+        let level_lens = level_lens.skip(1).take(levels).collect();
+        if SHARED_CAPACITIES.contains(&capacity) && 2 * shape.segments() <= gpu.multiprocessors() && k <= longest / 2 {
+            return Some(Self { level_lens, descent: Descent::Grid { capacity } });
+        }
         if rows < SHORTEST_MEAN * shape.segments()
             || capacity * (levels + 1) > FREE_CANDIDATES.max(rows / CANDIDATE_COST)
         {
             return None;
         }
-        let level_lens = iter::successors(Some(rows + FAN), |len| Some(len.div_ceil(FAN * FAN) * FAN));
 
         let mut tiers = Vec::new();
         let mut shortest = 1;
@@ -59,7 +73,7 @@ impl Plan {
             }
         }
         tiers.push(Tier::new(gpu, selection, shortest..=longest, capacity));
-        Some(Self { level_lens: level_lens.skip(1).take(levels).collect(), tiers })
+        Some(Self { level_lens, descent: Descent::Blocks(tiers) })
     }
 }
 
