@@ -11,7 +11,7 @@ import timeit
 from functools import partial
 
 import cupy as cp
-import libcuvs  # type: ignore[import-not-found]
+import libcuvs
 import rmm
 from scipy.sparse import load_npz
 

@@ -1,4 +1,4 @@
-"""Time cuVS's CAGRA and its exact search: cuvs_search.py SET_FOLDER [exact] [batch] [one] [filtered].
+"""Time cuVS's CAGRA and its exact search: cuvs_search.py SET_FOLDER [exact] [batch] [one] [filtered] [neighbors].
 
 The folder holds base.fbin, query.fbin and truth.ibin. Queries and results stay on the device,
 a time is the median of 7 synchronised calls after a first, and k is 10. With no part named, all run.
@@ -19,12 +19,14 @@ import numpy as np
 import rmm
 from cuvs.common import Resources
 from cuvs.common.exceptions import CuvsException
-from cuvs.neighbors import brute_force, cagra, filters
+from cuvs.neighbors import brute_force, cagra, filters, ivf_flat, ivf_pq, nn_descent, refine
 
 K = 10
 TARGETS = (0.90, 0.95, 0.99)
 SMALL_BATCH = 1000
 SINGLES = 500
+NEIGHBORS = 15
+CHECKED_ROWS = 5000
 
 
 def read(path: Path, dtype: str) -> cp.ndarray:
@@ -174,11 +176,75 @@ def filtered(data: Set) -> None:
             print(f"filter {share}, {name}, {algo}: best recall {best:.3f} at {rate:.0f} q/s | {at_targets(points)}")
 
 
+def by_descent(data: Set, degree: int, iterations: int) -> Any:
+    params = nn_descent.IndexParams(
+        graph_degree=NEIGHBORS + 1, intermediate_graph_degree=degree, max_iterations=iterations, return_distances=False
+    )
+    return nn_descent.build(params, data.base, resources=data.res).graph
+
+
+def by_cagra(data: Set, size: int, iterations: int) -> Any:
+    index = data.over_halves(data.build("ivf_pq", 32))
+    params = cagra.SearchParams(itopk_size=size, max_iterations=iterations)
+    return cagra.search(params, index, data.halves, NEIGHBORS + 1, resources=data.res)[1]
+
+
+def by_flat_lists(data: Set, lists: int, probes: int) -> Any:
+    params = ivf_flat.IndexParams(n_lists=lists, kmeans_n_iters=10, kmeans_trainset_fraction=0.2)
+    index, search = ivf_flat.build(params, data.halves, resources=data.res), ivf_flat.SearchParams(n_probes=probes)
+    return ivf_flat.search(search, index, data.halves, NEIGHBORS + 1, resources=data.res)[1]
+
+
+def by_coded_lists(data: Set, lists: int, probes: int) -> Any:
+    params = ivf_pq.IndexParams(
+        n_lists=lists, kmeans_n_iters=10, kmeans_trainset_fraction=0.2, pq_bits=4, pq_dim=data.base.shape[1] // 2
+    )
+    index = ivf_pq.build(params, data.base, resources=data.res)
+    search = ivf_pq.SearchParams(
+        n_probes=probes, lut_dtype=np.float16, internal_distance_dtype=np.float16, coarse_search_dtype=np.float16
+    )
+    candidates = ivf_pq.search(search, index, data.base, 4 * (NEIGHBORS + 1), resources=data.res)[1]
+    return refine(data.base, data.base, candidates, NEIGHBORS + 1, resources=data.res)[1]
+
+
+def without_self(ids: cp.ndarray) -> cp.ndarray:
+    is_self = ids == cp.arange(len(ids))[:, None]
+    return cp.take_along_axis(ids, is_self.astype("i4").argsort(1), 1)[:, :NEIGHBORS]
+
+
+def neighbors(data: Set) -> None:
+    """Every row's nearest, build included. Each way tries rising efforts, until one has the recall or is too slow."""
+    index = brute_force.build(data.base, resources=data.res)
+    truth = brute_force.search(index, data.base[:CHECKED_ROWS], NEIGHBORS + 1, resources=data.res)[1]
+    truth, quickest = without_self(cp.asarray(truth)), np.inf
+    ways = {
+        by_cagra: [(32, 24), (32, 0), (64, 48), (64, 0), (128, 0)],
+        by_descent: [(32, 8), (32, 12), (32, 20), (64, 10)],
+        by_flat_lists: [(4096, 32), (4096, 48), (4096, 96)],
+        by_coded_lists: [(4096, 32), (4096, 48), (4096, 96)],
+    }
+    for way, efforts in ways.items():
+        with may_fail(way.__name__):
+            # The first call loads the kernels.
+            way(Set(data.base[:100_000], data.queries, data.truth, data.res), *efforts[0])
+            for effort in efforts:
+                start = time.perf_counter()
+                graph = way(data, *effort)
+                cp.cuda.runtime.deviceSynchronize()
+                seconds, ids = time.perf_counter() - start, without_self(cp.asarray(graph)[:CHECKED_ROWS].astype("i8"))
+                found = float((ids[:, None, :] == truth[:, :, None]).any(2).mean())
+                print(f"{NEIGHBORS} neighbours {way.__name__} {effort}: {seconds:.3f} s, recall {found:.4f}")
+                quickest = min(quickest, seconds) if found >= 0.95 else quickest
+                if seconds >= quickest:
+                    break
+    print(f"{NEIGHBORS} neighbours of every row: {quickest:.3f} s")
+
+
 def main(folder: Path, names: list[str]) -> None:
     rmm.reinitialize(pool_allocator=True, initial_pool_size=16 << 30)
     base, queries = read(folder / "base.fbin", "f4"), read(folder / "query.fbin", "f4")
     data = Set(base, queries, read(folder / "truth.ibin", "u4"), Resources())
-    parts = {part.__name__: part for part in (exact, batch, one, filtered)}
+    parts = {part.__name__: part for part in (exact, batch, one, filtered, neighbors)}
     print(f"{folder.name}: {base.shape[0]} x {base.shape[1]}")
     for name in names or parts:
         with may_fail(name):

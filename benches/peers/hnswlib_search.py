@@ -15,7 +15,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-import hnswlib  # type: ignore[import-untyped, import-not-found, unused-ignore]
+import hnswlib
 import numpy as np
 from numpy.typing import NDArray
 

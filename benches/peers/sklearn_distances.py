@@ -10,7 +10,7 @@ from functools import partial
 
 from scipy.sparse import load_npz
 from sklearn.metrics import pairwise_distances
-from threadpoolctl import threadpool_limits  # type: ignore[import-untyped]
+from threadpoolctl import threadpool_limits
 
 
 def main(documents: str, threads: int) -> None:

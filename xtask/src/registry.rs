@@ -49,6 +49,6 @@ mod tests {
         let registered: BTreeSet<_> = super::kernels().iter().map(|kernel| folder.join(kernel.source().path)).collect();
         let files = BTreeSet::from_iter(cu_files(folder));
         let unmatched: Vec<_> = files.symmetric_difference(&registered).collect();
-        assert!(unmatched.is_empty(), "add these to their crate's KERNELS, or delete them: {unmatched:#?}");
+        assert!(unmatched.is_empty(), "add these to their crate's registry, or delete them: {unmatched:#?}");
     }
 }

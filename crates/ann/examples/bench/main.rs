@@ -1,12 +1,13 @@
 //! Times the build and the searches on a set of vectors, on the device in `WARPLINE_DEVICE`.
 //!
-//! `bench SET_FOLDER [build] [search] [exact] [dial] [graph-dial] [l2|cosine|dot]`, and for an index in service,
-//! `[one] [searcher] [filters] [churn] [open] [soak=SECONDS] [export=FILE]`
+//! `bench SET_FOLDER [build] [search] [exact] [dial] [graph-dial] [neighbors] [groups] [l2|cosine|dot]`, and for an
+//! index in service, `[one] [searcher] [filters] [churn] [open] [soak=SECONDS] [export=FILE]`
 //!
 //! The folder holds `base.fbin` and `query.fbin`. With a `truth.ibin`, `search` counts recall by id, as the peers'
 //! programs do; all else is counted by distance against exact search. Times are warm medians with the data on the
 //! device, and include checking the queries and waiting for the result.
 
+mod neighbors;
 mod service;
 mod soak;
 
@@ -46,6 +47,8 @@ fn main() -> Outcome {
             "exact" => bench.exact()?,
             "dial" => bench.dial(false)?,
             "graph-dial" => bench.dial(true)?,
+            "neighbors" => bench.neighbors()?,
+            "groups" => bench.groups()?,
             "one" => bench.one()?,
             "searcher" => bench.searcher()?,
             "filters" => bench.filters()?,

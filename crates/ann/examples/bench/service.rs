@@ -56,10 +56,7 @@ impl Bench {
         let (index, params) = (self.index()?, SearchParams::new(K));
         let (queries, limits) = (self.queries.to_vec(&self.res)?, self.limits(index)?);
         let cases = Vec::from_iter(queries.chunks(index.dim()).zip(limits));
-        let searcher = Searcher::new(
-            self.res.device(),
-            &SearcherParams::new().threads(std::env::var("W").map_or(4, |w| w.parse().unwrap())),
-        )?;
+        let searcher = Searcher::new(self.res.device(), &SearcherParams::new())?;
         searcher.search(index, cases[0].0, &params)?;
         for (threads, in_flight) in
             [(THREADS, THREADS), (4, IN_FLIGHT), (1, 1), (1, IN_FLIGHT), (2, IN_FLIGHT), (8, IN_FLIGHT)]

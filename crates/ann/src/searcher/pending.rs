@@ -24,9 +24,11 @@ pub(super) fn linger(has_come: impl Fn() -> bool) {
     }
 }
 
+type Answer = Result<Vec<Hit>>;
+
 #[derive(Default)]
 struct Slot {
-    state: Mutex<(Option<Result<Vec<Hit>>>, Option<Waker>)>,
+    state: Mutex<(Option<Answer>, Option<Waker>)>,
     /// A hint, to be read without the lock.
     answered: AtomicBool,
 }
@@ -39,11 +41,11 @@ impl Reply {
         self.0.as_ref().is_some_and(|slot| Arc::strong_count(slot) > 1)
     }
 
-    pub(super) fn send(mut self, answer: Result<Vec<Hit>>) {
+    pub(super) fn send(mut self, answer: Answer) {
         self.settle(answer);
     }
 
-    fn settle(&mut self, answer: Result<Vec<Hit>>) {
+    fn settle(&mut self, answer: Answer) {
         let Some(slot) = self.0.take() else { return };
         let (_, waker) = std::mem::replace(&mut *lock(&slot.state), (Some(answer), None));
         slot.answered.store(true, Relaxed);

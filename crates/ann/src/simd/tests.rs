@@ -102,7 +102,7 @@ fn absent_ids_match_the_oracle() {
     for simd in [PORTABLE, Simd::detect()] {
         for len in 0..=64 {
             let absent = (0..len).filter(|&at| ids[at] != NO_ID && !table.contains(&ids[at]));
-            assert_eq!(simd.absent(&table, &ids[..len]), absent.map(|at| 1 << at).sum(), "{len}");
+            assert_eq!(simd.absent(&table, &ids[..len]), absent.map(|at| 1 << at).sum::<u64>(), "{len}");
         }
     }
 }

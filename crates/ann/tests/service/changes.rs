@@ -227,7 +227,8 @@ fn indexes_merge_only_if_they_agree_and_share_no_label() {
 fn a_change_that_is_cancelled_at_any_step_changes_nothing() {
     let (res, rows) = (resources(), Random::new(5).gaussian(sized(200, 10), 2));
     let index = rows.index(&res, &BuildParams::new(Metric::L2).degree(4)).unwrap();
-    let changes: [&dyn Fn(&Resources) -> Result<()>; 3] =
+    type Change<'a> = &'a dyn Fn(&Resources) -> Result<()>;
+    let changes: [Change; 3] =
         [&|res| index.delete(res, &[1]).map(drop), &|res| index.compact(res).map(drop), &|res| {
             index.add(res, &floats(res, &rows)).map(drop)
         }];

@@ -15,6 +15,8 @@ fn device_error(error: FileError) -> warpline_ann::Error {
     error
 }
 
+type Operation<'a> = &'a dyn Fn(&Resources, &Index) -> Result<()>;
+
 #[test]
 fn an_index_is_built_and_searched_within_the_memory_that_it_needs() {
     // Tight clusters need the widest codes.
@@ -73,7 +75,7 @@ fn a_change_that_runs_out_of_memory_anywhere_changes_nothing() {
     let params = sized(params.clone(), params.exact_only());
     let (_, mut index) = Model::labelled(&res, &rows, (0..rows.len() as u64).collect(), &params);
     let (one, all) = (floats(&res, &rows.slice(0..1)), floats(&res, &rows));
-    let changes: [&dyn Fn(&Resources, &Index) -> Result<()>; 5] = [
+    let changes: [Operation; 5] = [
         &|res, index| index.delete(res, &[1]).map(drop),
         &|res, index| index.add_labelled(res, &one, &[2]).map(drop),
         &|res, index| index.compact(res).map(drop),
@@ -99,7 +101,7 @@ fn reading_filtering_and_converting_survive_running_out_at_each_allocation() {
     let filter = index.allow_ids(&res, &model.ids[10..]).unwrap();
     let (walk, plain) =
         (SearchParams::new(2).beam(2), model.rows.index(&res, &BuildParams::new(Metric::L2).degree(32)).unwrap());
-    let operations: [&dyn Fn(&Resources, &Index) -> Result<()>; 6] = [
+    let operations: [Operation; 6] = [
         &|res, _| Index::read(res, &bytes[..]).map(drop).map_err(device_error),
         &|res, index| index.allow_ids(res, &model.ids[5..]).map(drop),
         &|res, index| index.search(res, &queries, &walk.clone().filter_each([Some(&filter), None])).map(drop),

@@ -1,7 +1,7 @@
 //! What the benchmarks share.
 
 // Each benchmark uses some of this.
-#![allow(dead_code)]
+#![allow(dead_code, unused_imports)]
 
 mod matrices;
 
