@@ -1,6 +1,6 @@
 //! Times allocation, launches and large transfers on a GPU, each beside its baseline.
 //!
-//! `cargo run --release -p warpline-device --example bench [allocate] [launch] [transfer] [rmm=ONE,EIGHT]`
+//! `cargo run --release -p warpline-device --example bench_device [allocate] [launch] [transfer] [rmm=ONE,EIGHT]`
 //!
 //! The allocation load is that of `benches/peers/alloc.cpp`. Pass the M pairs/s that it prints for RMM's pool on 1 and 8
 //! threads as `rmm=`; without that, the baseline is what it printed on an H100.

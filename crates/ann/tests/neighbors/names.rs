@@ -12,7 +12,7 @@ fn named(res: &Resources, mut names: Names, ids: &[&str]) -> Index {
 
 #[test]
 fn a_label_is_the_same_in_every_version() {
-    assert_eq!(["", "warp"].map(|name| Names::of_text().insert(name)), [0, 0]);
+    assert_eq!(["", "warp"].map(|name| Names::of_text().insert(name)), [11307352287106012775, 7321546312549373672]);
 }
 
 #[test]

@@ -71,7 +71,7 @@ fn searches_see_each_change_whole_and_no_deleted_row() {
     };
     thread::scope(|scope| {
         for params in
-            [SearchParams::new(4).exact(), SearchParams::new(4).beam(40), SearchParams::new(4).filter(&filter)]
+            [SearchParams::new(4).exact(), SearchParams::new(4).beam(count), SearchParams::new(4).filter(&filter)]
         {
             scope.spawn(|| read(params));
         }

@@ -44,7 +44,7 @@ extern "C" __global__ void twins(const TwinsParams p) {
     prefetch(in);
     store_release(reinterpret_cast<u64*>(out), load_acquire(reinterpret_cast<const u64*>(in)));
     fence();
-    store_relaxed(out + 2, load_relaxed(in + 3));
+    store_relaxed(out + 2, opaque(load_relaxed(in + 3)));
     store_relaxed(out + 3, load_relaxed(out));
     return;
   } else if (p.trial == 7) {
