@@ -4,11 +4,11 @@ use std::collections::HashSet;
 use std::path::Path;
 
 use warpline_ann::Names;
-use warpline_io::{read_id_texts, read_ids};
+use warpline_io::{read_id_integers, read_id_texts};
 
 use crate::Result;
 use crate::input::note_skipped;
-use crate::labels::{are_plain, own_label};
+use crate::labels::{label_of, own_label};
 use crate::summary::{Summary, count};
 
 pub struct IdList<'a> {
@@ -21,36 +21,23 @@ pub struct IdList<'a> {
 impl<'a> IdList<'a> {
     /// Reads the ids of rows in an index that has these names.
     pub fn read(path: &'a Path, names: &Names, summary: &mut Summary) -> Result<Self> {
-        if are_plain(names) {
-            return Ok(Self { path, labels: read_plain(path, summary)?, nameless: 0 });
-        }
         let (mut labels, mut nameless) = (Vec::new(), HashSet::new());
-        for text in read_id_texts(path)? {
-            let label = match text.trim().parse() {
-                Ok(id) if !names.is_text() => own_label(id).or_else(|| names.label(&id.to_string())),
-                _ => names.label(&text),
-            };
-            match label {
-                Some(label) => labels.push(label),
-                None => drop(nameless.insert(text)),
-            }
+        let mut look_up = |id: String| names.label(&id).ok_or_else(|| nameless.insert(id)).ok();
+        if names.is_text() {
+            labels.extend(read_id_texts(path)?.into_iter().filter_map(look_up));
+        } else {
+            let ids = read_integers(path, summary)?;
+            labels.extend(ids.into_iter().filter_map(|id| own_label(id).or_else(|| look_up(id.to_string()))));
         }
         Ok(Self { path, labels, nameless: nameless.len() })
     }
 
     /// Reads the labels of new rows, and gives a name to those that need one.
     pub fn read_new(path: &Path, names: &mut Names, summary: &mut Summary) -> Result<Vec<u64>> {
-        if are_plain(names) {
-            return read_plain(path, summary);
+        if names.is_text() {
+            return Ok(read_id_texts(path)?.iter().map(|id| names.insert(id)).collect());
         }
-        let label = |(row, text): (usize, &String)| match text.trim().parse() {
-            _ if names.is_text() => Ok(names.insert(text)),
-            Ok(id) => Ok(own_label(id).unwrap_or_else(|| names.insert(&id.to_string()))),
-            Err(_) => {
-                Err(format!("{}, row {row}: {text:?} is no integer, as the index's ids are", path.display()).into())
-            }
-        };
-        read_id_texts(path)?.iter().enumerate().map(label).collect()
+        Ok(read_integers(path, summary)?.into_iter().map(|id| label_of(id, names)).collect())
     }
 
     /// `unknown` of the labels named no row.
@@ -64,13 +51,13 @@ impl<'a> IdList<'a> {
     }
 }
 
-fn read_plain(path: &Path, summary: &mut Summary) -> Result<Vec<u64>> {
-    let table = read_ids(path)?;
-    note_skipped(path, table.skipped(), summary);
-    // A second column may be a score or a count, and must not be taken for rows to delete.
-    if table.rows() > 1 && table.columns() > 1 {
-        let cause = format!("{} has {} rows of {} values", path.display(), table.rows(), table.columns());
-        return Err(format!("{cause}; give one column of ids").into());
+fn read_integers(path: &Path, summary: &mut Summary) -> Result<Vec<i128>> {
+    let (ids, skipped) = read_id_integers(path)?;
+    note_skipped(path, &skipped, summary);
+    let is_csv = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("csv"));
+    if is_csv && skipped.is_empty() && ids.first() == Some(&0) {
+        let doubt = "pandas writes one as a header, unless it is given header=False";
+        summary.note(format!("{}: took the first 0 for an id; {doubt}", path.display()));
     }
-    Ok(table.values().to_vec())
+    Ok(ids)
 }

@@ -1,7 +1,7 @@
 //! From a vector file to the device, with the file's name on any fault in its data.
 
 use std::error::Error as AnyError;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use warpline_ann::{Added, BuildParams, Element, ElementType, Index, IndexBuilder, Queries};
 use warpline_device::{Error, Matrix, Resources};
@@ -40,7 +40,7 @@ pub struct VectorFile<'a> {
 /// Evaluates `$body` with the file's values, whatever their element type.
 macro_rules! with_values {
     ($file:expr, |$values:ident| $body:expr) => {{
-        let path = $file.path;
+        let (path, shards) = ($file.path, $file.vectors.shards().to_vec());
         match $file.vectors.into_values() {
             Values::F32($values) => $body,
             Values::F16($values) => $body,
@@ -48,7 +48,7 @@ macro_rules! with_values {
             Values::I8($values) => $body,
             _ => return Err(format!("{}: its element type cannot be searched; save it as f32", path.display()).into()),
         }
-        .map_err(|error| blame(path, error))
+        .map_err(|error| blame(path, &shards, error))
     }};
 }
 
@@ -140,8 +140,11 @@ fn fill<T: Element>(
     builder.push(res, &values).map(|()| builder)
 }
 
-fn blame(path: &Path, error: Error) -> Box<dyn AnyError> {
+fn blame(path: &Path, shards: &[(PathBuf, usize)], error: Error) -> Box<dyn AnyError> {
     match error {
+        Error::NotFinite { what, row } if let Some((shard, first)) = shards.iter().rfind(|shard| shard.1 <= row) => {
+            blame(shard, &[], Error::NotFinite { what, row: row - first })
+        }
         Error::NotFinite { .. } | Error::InvalidData { .. } | Error::InvalidArgument { .. } => {
             format!("{}: {error}", path.display()).into()
         }

@@ -40,9 +40,7 @@ impl Labels {
                 let [new, old] = if is_text { ["text", "integers"] } else { ["integers", "text"] };
                 return Err(format!("the new ids are {new}, but the index's are {old}; give them one type").into());
             }
-            RowIds::Integers(ids) => {
-                ids.iter().map(|&id| own_label(id).unwrap_or_else(|| names.insert(&id.to_string()))).collect()
-            }
+            RowIds::Integers(ids) => ids.iter().map(|&id| label_of(id, &mut names)).collect(),
             _ => ids.texts().iter().map(|id| names.insert(id)).collect(),
         };
         Ok(Self { values, names })
@@ -56,10 +54,6 @@ impl Labels {
         }
         let mut seen = HashMap::with_capacity(rows);
         for (row, &label) in values.iter().enumerate() {
-            if label == Hits::MISSING {
-                let cause = "-1, or the largest number of the file's type, marks a missing hit and cannot be a label";
-                return Err(format!("{name}, row {row}: {cause}").into());
-            }
             if let Some(earlier) = seen.insert(label, row) {
                 let label = names.name(label).map_or_else(|| label.to_string(), |name| format!("{name:?}"));
                 return Err(format!("{name}, row {row}: the label {label} is also in row {earlier}").into());
@@ -71,6 +65,10 @@ impl Labels {
 
 pub fn own_label(id: i128) -> Option<u64> {
     u64::try_from(id).ok().filter(|&label| label != Hits::MISSING)
+}
+
+pub fn label_of(id: i128, names: &mut Names) -> u64 {
+    own_label(id).unwrap_or_else(|| names.insert(&id.to_string()))
 }
 
 /// Whether every id is its own label.

@@ -19,6 +19,7 @@ mod sparse_file;
 mod summary;
 
 use std::io::{self, Write};
+use std::panic;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
@@ -66,6 +67,12 @@ enum Command {
 
 fn main() -> ExitCode {
     let Cli { command, global } = Cli::parse();
+    let report = panic::take_hook();
+    panic::set_hook(Box::new(move |cause| {
+        if !warpline_io::is_decoding() {
+            report(cause);
+        }
+    }));
     let outcome = match command {
         Command::Info => info::run(&global),
         Command::Kernels(args) => kernels::run(&args, &global),

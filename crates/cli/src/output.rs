@@ -1,5 +1,6 @@
 //! Standard output, and the rule that an output file replaces nothing that the command needs.
 
+use std::ffi::OsStr;
 use std::io::{self, BufWriter, StdoutLock, Write};
 use std::path::Path;
 
@@ -26,7 +27,7 @@ pub fn check_distinct(outputs: &[&Path], inputs: &[&Path]) -> Result<()> {
             return Err(format!("{} is both an input and an output; write to another file", input.display()).into());
         }
         if let Some(folder) =
-            inputs.iter().find(|input| input.canonicalize().is_ok_and(|input| output.parent() == Some(&input)))
+            inputs.iter().find(|input| input.canonicalize().is_ok_and(|input| is_listed_in(&input, output)))
         {
             return Err(format!(
                 "an output in {} would be read as a shard next time; write it elsewhere",
@@ -39,6 +40,12 @@ pub fn check_distinct(outputs: &[&Path], inputs: &[&Path]) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// Whether reading `folder` as shards would come upon `file`.
+fn is_listed_in(folder: &Path, file: &Path) -> bool {
+    let is_hidden = |name: &OsStr| matches!(name.as_encoded_bytes(), [b'.' | b'_', ..]);
+    file.strip_prefix(folder).is_ok_and(|inner| !inner.iter().any(is_hidden))
 }
 
 /// Ids come out as they went in, so one that looks like a formula cannot be disarmed.

@@ -68,9 +68,9 @@ pub enum Error {
     },
 
     /// A result whose size is known only once it has been counted does not fit. Every object is still usable.
-    #[error("the result has {entries} entries, and its {bytes} bytes do not fit in memory; {remedy}")]
+    #[error("the result has about {entries} entries, and its {bytes} bytes do not fit in memory; {remedy}")]
     ResultTooLarge {
-        /// The number of its entries.
+        /// The number of its entries, counted or estimated from a sample.
         entries: usize,
         /// The memory that they need.
         bytes: usize,

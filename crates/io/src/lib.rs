@@ -23,7 +23,7 @@
 mod binary;
 mod error;
 mod format;
-mod id_texts;
+mod id_list;
 mod ids;
 mod input;
 mod list;
@@ -42,7 +42,7 @@ mod write;
 
 pub use error::{Error, Result};
 pub use half::f16;
-pub use id_texts::read_id_texts;
+pub use id_list::{read_id_integers, read_id_texts};
 pub use ids::{Ids, read_ids};
 pub use list::{List, read_list};
 pub use npy_writer::NpyWriter;
@@ -51,6 +51,8 @@ pub use records::{Cells, RecordsWriter, write_tsv};
 pub use row_ids::RowIds;
 pub use sparse::{Field, Layout, Reals, SparseMatrix, SparseWriter, Symmetry, read_sparse};
 pub use staged::{FileWriter, Staged};
+#[cfg(feature = "parquet")]
+pub use table::is_decoding;
 pub use text::Skipped;
 pub use vectors::{Values, Vectors};
 pub use write::{DistancesWriter, IdsWriter};

@@ -44,12 +44,13 @@ pub struct Vectors {
     values: Values,
     pub(crate) skipped: Skipped,
     pub(crate) ids: Option<RowIds>,
+    pub(crate) shards: Vec<(PathBuf, usize)>,
     pub(crate) ignored: Vec<PathBuf>,
 }
 
 impl Vectors {
     pub(crate) fn new(rows: usize, dim: usize, values: Values) -> Self {
-        Self { rows, dim, values, skipped: Skipped::default(), ids: None, ignored: Vec::new() }
+        Self { rows, dim, values, skipped: Skipped::default(), ids: None, shards: Vec::new(), ignored: Vec::new() }
     }
 
     /// The number of vectors, which only a binary file's header can give as 0.
@@ -80,6 +81,11 @@ impl Vectors {
     /// Each row's id, if [`VectorReader::id_column`](crate::VectorReader::id_column) named a column.
     pub fn ids(&self) -> Option<&RowIds> {
         self.ids.as_ref()
+    }
+
+    /// Each shard of a folder, with the number that its first row has in the whole.
+    pub fn shards(&self) -> &[(PathBuf, usize)] {
+        &self.shards
     }
 
     /// The files in a folder that were not taken as shards, other than marker and hidden files.

@@ -6,7 +6,7 @@ use crate::common::{PTX, SCAN, TYPES, WARP};
 sources! {
     DIGITS = "sort/radix/digits.cuh", [ORDER];
     LOOK_BACK = "sort/radix/look_back.cuh", [PTX, DIGITS];
-    RANKING = "sort/radix/ranking.cuh", [SCAN, DIGITS];
+    RANKING = "sort/radix/ranking.cuh", [PTX, SCAN, DIGITS];
     VALUES = "sort/radix/values.cuh", [TYPES];
     TILE = "sort/radix/tile.cuh", [LOOK_BACK, RANKING, VALUES];
     COUNT_DIGITS = "sort/radix/count_digits.cu", [WARP, DIGITS];

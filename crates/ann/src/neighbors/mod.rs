@@ -15,7 +15,7 @@ use crate::Method;
 
 /// A graph of distances, with a column for each row of the index, in the order in which they were added.
 ///
-/// A row's entries come nearest first, as scikit-learn takes precomputed neighbours, and a distance of 0 is stored.
+/// A row's entries come nearest first, and a distance of 0 is stored.
 #[derive(Debug)]
 pub struct Neighbors {
     matrix: Csr<f32>,

@@ -61,6 +61,15 @@ pub(super) fn check_room(res: &Resources, entries: usize, remedy: &'static str) 
     }
 }
 
+fn too_large(entries: usize) -> Error {
+    Error::ResultTooLarge { entries, bytes: entries.saturating_mul(ENTRY_BYTES), remedy: REMEDY }
+}
+
+/// Raises a refusal's size to that of the whole result, so that allowing so much memory helps.
+fn at_least(likely: usize, error: Error) -> Error {
+    if let Error::ResultTooLarge { entries, .. } = error { too_large(entries.max(likely)) } else { error }
+}
+
 struct Pairs<'a> {
     res: &'a Resources,
     collection: &'a Collection,
@@ -89,23 +98,29 @@ impl<'a> Pairs<'a> {
         let (mut entries, mut spans) = (Vec::new(), vec![0..0; count as usize]);
         let (mut open, mut k) = (Vec::from_iter(0..count), FIRST_K);
         while !open.is_empty() {
+            let found = entries.len();
             if k > FIRST_K && open.len() * k > HITS_WORTH_A_SAMPLE {
-                self.check_by_sample(&open, k, entries.len())?;
+                let [least, likely] = self.estimate(&open, k)?.map(|more| found + more);
+                check_room(self.res, least, REMEDY).map_err(|error| at_least(likely, error))?;
             }
-            open = self.round(&open, k, |query, ids, distances| {
+            let full = self.round(&open, k, |query, ids, distances| {
                 let start = entries.len();
                 if entries.capacity() - start < ids.len() {
                     let needed = start + ids.len();
                     check_room(self.res, needed, REMEDY)?;
-                    let refusal =
-                        Error::ResultTooLarge { entries: needed, bytes: needed * ENTRY_BYTES, remedy: REMEDY };
-                    entries.try_reserve_exact(ids.len() + start / 4).map_err(|_| refusal)?;
+                    entries.try_reserve_exact(ids.len() + start / 4).map_err(|_| too_large(needed))?;
                 }
                 let pairs = ids.iter().map(|&id| id as u32).zip(distances.iter().copied());
                 entries.extend(pairs.filter(|&(column, _)| !(self.skips_self && column == query)));
                 spans[query as usize] = start..entries.len();
                 Ok(())
-            })?;
+            });
+            open = match full {
+                Err(error @ Error::ResultTooLarge { .. }) => {
+                    return Err(at_least(self.estimate(&open, k).map_or(0, |[_, likely]| found + likely), error));
+                }
+                full => full?,
+            };
             k = next_k(k);
         }
         let method = self.collection.plan(self.res, &self.among, FIRST_K, self.params.search.effort).method();
@@ -131,8 +146,8 @@ impl<'a> Pairs<'a> {
         Ok(full)
     }
 
-    /// Counts the pairs of some queries, so that a hopeless result is refused before the long rounds.
-    fn check_by_sample(&self, open: &[u32], mut k: usize, found: usize) -> Result<()> {
+    /// The least and the likely number of these queries' pairs, from those of a sample.
+    fn estimate(&self, open: &[u32], mut k: usize) -> Result<[usize; 2]> {
         let mut sample = Vec::from_iter(sample::positions(open.len(), SAMPLE_QUERIES, 1).map(|at| open[at]));
         let mut counts = Vec::new();
         while !sample.is_empty() {
@@ -145,8 +160,7 @@ impl<'a> Pairs<'a> {
         counts.sort_unstable();
         // A third of the queries are all but sure to reach the sample's median, whereas one outlier can swell its mean.
         let (least, likely) = (counts[counts.len() / 2] / 3, counts.iter().sum::<usize>() / counts.len());
-        check_room(self.res, found + least * open.len(), REMEDY)
-            .or_else(|_| check_room(self.res, found + likely * open.len(), REMEDY))
+        Ok([least * open.len(), likely * open.len()])
     }
 
     fn upload(&self, entries: &[(u32, f32)], spans: &[Range<usize>]) -> Result<Csr<f32>> {

@@ -44,7 +44,8 @@ fn a_result_past_memory_is_refused_with_its_size_and_the_remedy() {
     let (res, rows) = (limited_resources(sized(64 << 20, 40_000)), sized(20_000, 100));
     let index = Data::new(vec![1.0; rows], 1).index(&res, &BuildParams::new(Metric::L2).exact_only()).unwrap();
     let refusal = index.neighbors_within(&res, &WithinParams::new(0.0)).unwrap_err();
-    assert!(matches!(refusal, Error::ResultTooLarge { .. }) && refusal.to_string().contains("groups"), "{refusal}");
+    assert!(refusal.to_string().contains("groups"), "{refusal}");
+    assert!(matches!(refusal, Error::ResultTooLarge { entries, .. } if entries.abs_diff(rows * rows) <= rows));
 }
 
 #[test]

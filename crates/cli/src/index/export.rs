@@ -33,8 +33,9 @@ pub fn run(args: &Args, global: &Global) -> Result<Summary> {
     staged.publish()?;
 
     if !are_plain(&index.names()) {
+        let way_back = "the tensors `names.*` of the index file lead back to them";
         job.summary
-            .note("hnswlib's labels are unsigned integers, so ids that are text or negative are hashes there".into());
+            .note(format!("hnswlib's labels are unsigned, so text or negative ids are hashes there; {way_back}"));
     }
     // The file says neither, and hnswlib gives wrong answers in silence if they are wrong.
     let space = match index.metric() {

@@ -119,7 +119,7 @@ fn bad_input_is_named_and_changes_no_file() {
     sandbox.write("wide.csv", "1,2,3\n");
     sandbox.write("huge.csv", "1,2\n1e9,0\n");
     sandbox.write("twice.txt", "7\n7\n");
-    sandbox.write("minus.txt", "7\n-1\n");
+    sandbox.write("half.txt", "7\n1.5\n");
     sandbox.write("table.csv", "10,3\n20,4\n");
     sandbox.succeed("build wide.csv -o wide.index");
     for (args, words) in [
@@ -132,7 +132,7 @@ fn bad_input_is_named_and_changes_no_file() {
         ("build base.csv -o new.index --degree 1", &["degree"]),
         ("build base.csv -o new.index --labels twice.txt", &["2 labels for 5 vectors"]),
         ("build queries.csv -o plain.index --labels twice.txt", &["twice.txt, row 1", "label 7", "row 0"]),
-        ("build queries.csv -o plain.index --labels minus.txt", &["minus.txt, row 1"]),
+        ("build queries.csv -o plain.index --labels half.txt", &["half.txt, row 1"]),
         ("build huge.csv -o new.index --store f16", &["huge.csv", "f16"]),
         ("add absent.index one.csv", &["cannot read absent.index"]),
         ("add base.csv one.csv", &["base.csv", "not a Warpline index"]),

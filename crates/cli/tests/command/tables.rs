@@ -95,15 +95,37 @@ fn bad_shards_and_columns_are_named() {
     let sandbox = with_shards();
     write_shard(&sandbox, "twice/a.parquet", texts(&["x", "y"]), &[1.0, 2.0]);
     write_shard(&sandbox, "twice/b.parquet", texts(&["z", "x"]), &[1.0, 2.0]);
+    write_shard(&sandbox, "nan/deep/a.parquet", texts(&["x", "y"]), &[1.0, 2.0]);
+    write_shard(&sandbox, "nan/deep/b.parquet", texts(&["z", "w"]), &[1.0, f32::NAN]);
     fs::create_dir(sandbox.path("empty")).unwrap();
     for (args, words) in [
         ("neighbors twice -k 1 --id-column key", &["b.parquet, row 1", "\"x\""][..]),
         ("neighbors set -k 1 --id-column id", &["key", "embedding"]),
         ("neighbors set -k 1 --column vector", &["embedding"]),
+        ("neighbors nan -k 1", &["b.parquet", "row 1"]),
+        ("neighbors nan -k 1 -o nan/deep/graph.parquet", &["shard"]),
         ("neighbors empty -k 1", &["empty"]),
         ("neighbors set -k 1 -o set/graph.parquet", &["shard"]),
         ("search set query.csv --id-column key -o hits.npy", &[".csv"]),
     ] {
         sandbox.fail(args, words);
+    }
+}
+
+#[test]
+fn a_list_of_integers_reads_the_same_whether_or_not_the_index_has_negative_ids() {
+    let sandbox = with_shards();
+    for first in [-1, 1] {
+        write_shard(&sandbox, "ids.parquet", Arc::new(Int64Array::from(vec![first, 2, 3])), &[1.0, 2.0, 3.0]);
+        sandbox.succeed("build ids.parquet --id-column key -o ids.index");
+        for (list, hits, unknown) in [("2.0\n3.0\n", 2, 0), (",id\n0,2\n1,-5\n", 1, 1), ("id\n", 0, 0)] {
+            sandbox.write("list.csv", list);
+            let run = sandbox.succeed("search ids.index query.csv --allow list.csv --json");
+            assert_eq!((run.stdout.lines().count() - 1, &run.summary()["unknown_ids"]), (hits, &unknown.into()));
+        }
+        sandbox.write("list.csv", "id,score\n3,2\n");
+        sandbox.fail("delete ids.index list.csv", &["one column"]);
+        sandbox.write("list.csv", "0\n3\n");
+        assert!(sandbox.succeed("delete ids.index list.csv").stderr.contains("header=False"));
     }
 }

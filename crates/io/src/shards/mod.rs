@@ -82,6 +82,11 @@ fn decode<T: Pod>(set: &Path, pieces: Vec<Piece<'_>>, scalar: Scalar, wrap: fn(V
     }
     let mut vectors = Vectors::new(rows, dim, wrap(values));
     (vectors.skipped, vectors.ids) = (skipped, ids);
+    let mut start = 0;
+    for (path, first_row, rows) in places {
+        vectors.shards.extend((first_row == 0).then(|| (path.into(), start)));
+        start += rows;
+    }
     Ok(vectors)
 }
 

@@ -55,7 +55,10 @@ impl SparseMatrix {
             return Err(format!("there are {entries} indices but {} values", values.len()));
         }
         if offsets.first() != Some(&0) || offsets.last() != Some(&(entries as u64)) {
-            return Err(format!("the offsets must start at 0 and end at the {entries} entries"));
+            let (first, last) = (offsets.first().unwrap_or(&0), offsets.last().unwrap_or(&0));
+            return Err(format!(
+                "the offsets must start at 0 and end at the {entries} entries, but run from {first} to {last}"
+            ));
         }
         if let Some(at) = offsets.windows(2).position(|pair| pair[1] < pair[0]) {
             return Err(format!("offset {} is {}, below the {} before it", at + 1, offsets[at + 1], offsets[at]));

@@ -11,6 +11,8 @@ use crate::RowIds;
 use crate::binary::npy_header::Header;
 use crate::npy_writer::header;
 
+const CHARACTERS_AT_ONCE: usize = 1 << 16;
+
 /// `stored` is the matrix, or for CSC its transpose.
 pub(super) fn write(
     out: impl Write + Seek,
@@ -20,12 +22,11 @@ pub(super) fn write(
     ids: Option<&RowIds>,
 ) -> io::Result<()> {
     let mut archive = ZipWriter::new(out);
+    if let Some(ids) = ids {
+        write_ids(&mut archive, ids)?;
+    }
     let mut add = |name: &str, header: Vec<u8>, bytes: &[u8]| {
-        // The quickest level packs indices nearly as well as the default, in a fraction of the time.
-        let options =
-            SimpleFileOptions::default().compression_level(Some(1)).large_file(bytes.len() > i32::MAX as usize);
-        archive.start_file(format!("{name}.npy"), options)?;
-        archive.write_all(&header).and_then(|()| archive.write_all(bytes))
+        start(&mut archive, name, &header, bytes.len()).and_then(|()| archive.write_all(bytes))
     };
     add("format", Header::encode("|S3", &[]), format!("{layout:?}").to_lowercase().as_bytes())?;
     add("shape", header("i8", &[2]), bytemuck::cast_slice(&shape.map(|size| size as u64)))?;
@@ -33,19 +34,6 @@ pub(super) fn write(
     match stored.values() {
         Reals::F32(values) => add("data", header("f4", &[entries]), bytemuck::cast_slice(values))?,
         Reals::F64(values) => add("data", header("f8", &[entries]), bytemuck::cast_slice(values))?,
-    }
-    match ids {
-        Some(RowIds::Integers(ids)) if !RowIds::need_text(ids) => {
-            let (words, signed) = RowIds::words(ids);
-            add("ids", header(if signed { "i8" } else { "u8" }, &[ids.len()]), bytemuck::cast_slice(&words))?;
-        }
-        Some(ids) => {
-            let texts = ids.texts();
-            let width = texts.iter().map(|text| text.chars().count()).max().unwrap_or(0).max(1);
-            let padded = texts.iter().flat_map(|text| text.chars().map(u32::from).chain(repeat(0)).take(width));
-            add("ids", header(&format!("U{width}"), &[texts.len()]), bytemuck::cast_slice(&Vec::from_iter(padded)))?;
-        }
-        None => {}
     }
     let is_wide = entries.max(shape[0]).max(shape[1]) > i32::MAX as usize;
     let mut add_indices = |name, indices: &[u64]| match is_wide {
@@ -64,4 +52,29 @@ pub(super) fn write(
     }
     archive.finish()?;
     Ok(())
+}
+
+fn start(archive: &mut ZipWriter<impl Write + Seek>, name: &str, header: &[u8], bytes: usize) -> io::Result<()> {
+    // The quickest level packs indices nearly as well as the default, in a fraction of the time.
+    let options = SimpleFileOptions::default().compression_level(Some(1)).large_file(bytes > i32::MAX as usize);
+    archive.start_file(format!("{name}.npy"), options)?;
+    archive.write_all(header)
+}
+
+fn write_ids(archive: &mut ZipWriter<impl Write + Seek>, ids: &RowIds) -> io::Result<()> {
+    if let RowIds::Integers(ids) = ids
+        && !RowIds::need_text(ids)
+    {
+        let (words, signed) = RowIds::words(ids);
+        start(archive, "ids", &header(if signed { "i8" } else { "u8" }, &[ids.len()]), size_of_val(&words[..]))?;
+        return archive.write_all(bytemuck::cast_slice(&words));
+    }
+    // NumPy pads every string to the longest, so they are never all held that way.
+    let texts = ids.texts();
+    let width = texts.iter().map(|text| text.chars().count()).max().unwrap_or(0).max(1);
+    start(archive, "ids", &header(&format!("U{width}"), &[texts.len()]), 4 * width * texts.len())?;
+    texts.chunks(CHARACTERS_AT_ONCE.div_ceil(width)).try_for_each(|texts| {
+        let padded = texts.iter().flat_map(|text| text.chars().map(u32::from).chain(repeat(0)).take(width));
+        archive.write_all(bytemuck::cast_slice(&Vec::from_iter(padded)))
+    })
 }

@@ -82,6 +82,12 @@ impl SparseWriter {
             if layout == Layout::Array || field != Field::Real || symmetry != Symmetry::General {
                 return Err(invalid("arrays, fields and symmetries belong to Matrix Market; use .mtx".into()));
             }
+            if i64::try_from(matrix.column_count()).is_err() {
+                return Err(invalid(format!(
+                    "{} columns are more than SciPy can count; use .mtx",
+                    matrix.column_count()
+                )));
+            }
             let transposed = (layout == Layout::Csc).then(|| matrix.transposed()).transpose().map_err(invalid)?;
             let shape = [matrix.rows(), matrix.column_count()];
             return destination.stage(|out| {

@@ -9,6 +9,7 @@ use arrow_schema::ArrowError;
 use super::batch::Batch;
 use super::columns::Columns;
 use super::damaged;
+use super::ipc_sizes::{FILE_MAGIC, check_sizes};
 use crate::input::Input;
 use crate::shards::{Cells, Piece};
 use crate::{Error, Result, Skipped, VectorReader};
@@ -16,7 +17,12 @@ use crate::{Error, Result, Skipped, VectorReader};
 pub(super) fn open<'a>(input: Input<'a>, reader: &VectorReader) -> Result<Vec<Piece<'a>>> {
     let path = input.path;
     let open = |projection: Option<Vec<usize>>| batches(&input, projection).map_err(|cause| damaged(path, cause));
-    let columns = Columns::pick(&open(None)?.schema(), reader).map_err(|reason| Error::in_file(path, reason))?;
+    check_sizes(&input.file).map_err(|cause| damaged(path, cause))?;
+    let columns = match Columns::pick(&open(None)?.schema(), reader) {
+        // pandas gives the columns of an empty table no type.
+        Err(_) if open(None)?.all(|batch| batch.is_ok_and(|batch| batch.num_rows() == 0)) => return Ok(Vec::new()),
+        columns => columns.map_err(|reason| Error::in_file(path, reason))?,
+    };
     let (mut pieces, mut first_row) = (Vec::<Piece>::new(), 0);
     for batch in open(Some(columns.projection.clone()))? {
         let batch = batch.map_err(|cause| damaged(path, format_args!("from row {first_row} on: {cause}")))?;
@@ -38,7 +44,7 @@ pub(super) fn open<'a>(input: Input<'a>, reader: &VectorReader) -> Result<Vec<Pi
 
 fn batches(input: &Input<'_>, projection: Option<Vec<usize>>) -> Result<Box<dyn RecordBatchReader>, ArrowError> {
     let mut file = BufReader::new(std::fs::File::open(input.path)?);
-    Ok(if file.fill_buf()?.starts_with(b"ARROW1") {
+    Ok(if file.fill_buf()?.starts_with(FILE_MAGIC) {
         Box::new(FileReader::try_new(file, projection)?)
     } else {
         Box::new(StreamReader::try_new(file, projection)?)

@@ -3,8 +3,10 @@
 mod batch;
 mod columns;
 mod ipc;
+mod ipc_sizes;
 mod parquet;
 
+use std::cell::Cell;
 use std::fmt::Display;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
@@ -22,9 +24,22 @@ pub(crate) fn open<'a>(path: &'a Path, format: TableFormat, reader: &VectorReade
     })
 }
 
+thread_local! {
+    static IS_GUARDED: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Whether a panic on this thread would become an error, so that a panic hook need not report it.
+#[doc(hidden)]
+pub fn is_decoding() -> bool {
+    IS_GUARDED.get()
+}
+
 /// The decoders panic on some damaged files.
 fn guarded<T>(path: &Path, decode: impl FnOnce() -> Result<T>) -> Result<T> {
-    catch_unwind(AssertUnwindSafe(decode)).unwrap_or_else(|_| Err(damaged(path, "its decoder gave up")))
+    IS_GUARDED.set(true);
+    let outcome = catch_unwind(AssertUnwindSafe(decode));
+    IS_GUARDED.set(false);
+    outcome.unwrap_or_else(|_| Err(damaged(path, "its decoder gave up")))
 }
 
 fn damaged(path: &Path, cause: impl Display) -> Error {

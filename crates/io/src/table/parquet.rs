@@ -4,7 +4,9 @@ use std::fs::File;
 use std::path::Path;
 
 use parquet::arrow::ProjectionMask;
-use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ParquetRecordBatchReader, ParquetRecordBatchReaderBuilder};
+use parquet::arrow::arrow_reader::{
+    ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReader, ParquetRecordBatchReaderBuilder,
+};
 
 use super::batch::Batch;
 use super::columns::Columns;
@@ -27,7 +29,15 @@ struct Group<'a> {
 
 pub(super) fn open<'a>(input: Input<'a>, reader: &VectorReader) -> Result<Vec<Piece<'a>>> {
     let path = input.path;
-    let footer = ArrowReaderMetadata::load(&input.file, Default::default()).map_err(|cause| damaged(path, cause))?;
+    // Parquet's own types say enough, and the Arrow schema beside them may have types that only its writer knows.
+    let options = ArrowReaderOptions::new().with_skip_arrow_metadata(true);
+    let footer = ArrowReaderMetadata::load(&input.file, options).map_err(|cause| damaged(path, cause))?;
+    // pandas gives the columns of an empty table no type.
+    if footer.metadata().file_metadata().num_rows() == 0
+        && footer.metadata().row_groups().iter().all(|group| group.num_rows() == 0)
+    {
+        return Ok(Vec::new());
+    }
     let columns = Columns::pick(footer.schema(), reader).map_err(|reason| Error::in_file(path, reason))?;
     let (mut pieces, mut first_row) = (Vec::<Piece>::new(), 0usize);
     for (number, group) in footer.metadata().row_groups().iter().enumerate().filter(|(_, group)| group.num_rows() != 0)

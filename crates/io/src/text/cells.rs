@@ -59,6 +59,28 @@ impl CellParser for Coordinates {
     }
 }
 
+/// Ids of either sign.
+pub(crate) struct Integers;
+
+impl CellParser for Integers {
+    type Value = i128;
+    const ARE_IDS: bool = true;
+
+    fn parse(&mut self, cell: &str) -> Result<i128, String> {
+        /// Past this, a float may have rounded the id.
+        const EXACT: f64 = (1u64 << f64::MANTISSA_DIGITS) as f64;
+        if let Ok(id) = cell.parse::<u64>().map(i128::from).or_else(|_| cell.parse::<i64>().map(i128::from)) {
+            return Ok(id);
+        }
+        // numpy.savetxt writes integers as floats unless told otherwise.
+        match cell.parse::<f64>() {
+            Ok(id) if id.fract() == 0.0 && id.abs() < EXACT && !may_group_thousands(cell, '.') => Ok(id as i128),
+            _ if cell.is_empty() => Err("the cell is empty; write -1 for a missing id".into()),
+            _ => Err(format!("{} is not an id; write whole numbers, with no thousands separators", quoted(cell))),
+        }
+    }
+}
+
 /// Ids, with -1 for a missing one.
 pub(crate) struct WholeNumbers;
 
@@ -67,19 +89,8 @@ impl CellParser for WholeNumbers {
     const ARE_IDS: bool = true;
 
     fn parse(&mut self, cell: &str) -> Result<u64, String> {
-        /// Past this, a float may have rounded the id.
-        const EXACT: f64 = (1u64 << f64::MANTISSA_DIGITS) as f64;
-        if let Ok(id) = cell.parse() {
-            return Ok(id);
-        }
-        // numpy.savetxt writes integers as floats unless told otherwise.
-        match cell.parse::<f64>() {
-            Ok(id) if id.fract() == 0.0 && id.abs() < EXACT && !may_group_thousands(cell, '.') => {
-                from_signed(id as i64)
-            }
-            _ if cell.is_empty() => Err("the cell is empty; write -1 for a missing id".into()),
-            _ => Err(format!("{} is not an id; write whole numbers, with no thousands separators", quoted(cell))),
-        }
+        let id = Integers.parse(cell)?;
+        u64::try_from(id).or_else(|_| from_signed(id as i64))
     }
 }
 

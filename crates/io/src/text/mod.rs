@@ -5,7 +5,7 @@ mod preamble;
 mod records;
 mod skipped;
 
-pub(crate) use cells::{Coordinates, WholeNumbers};
+pub(crate) use cells::{Coordinates, Integers, WholeNumbers};
 pub use skipped::Skipped;
 
 use crate::input::Input;
@@ -24,10 +24,11 @@ pub(crate) struct Table<T> {
 pub(crate) fn read<P: CellParser>(input: Input, mut parser: P) -> Result<Table<P::Value>> {
     let mut records = Records::open(&input)?;
     let head = records.head()?;
-    if head.is_empty() && P::ARE_IDS {
-        return Ok(Table { values: Vec::new(), columns: 1, skipped: Skipped::default() });
-    }
     let preamble = Preamble::find(&head, P::ARE_IDS);
+    if P::ARE_IDS && head.len() <= preamble.lines().min(1) {
+        let skipped = Skipped { header: !head.is_empty(), ..Skipped::default() };
+        return Ok(Table { values: Vec::new(), columns: 1, skipped });
+    }
     let Some(first) = head.get(preamble.lines()) else {
         let seen = head.last().map(|last| format!(": there is only text such as {}", quoted(&last.cell(0))));
         return Err(Error::in_file(input.path, format!("no row of numbers was found{}", seen.unwrap_or_default())));

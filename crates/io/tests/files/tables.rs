@@ -2,8 +2,9 @@ use std::sync::Arc;
 
 use arrow_array::types::{Float16Type, Float32Type, Float64Type, Int8Type, Int32Type};
 use arrow_array::{ArrayRef, DictionaryArray, FixedSizeListArray, Float32Array, Int64Array, LargeListArray, ListArray};
-use arrow_array::{LargeStringArray, RecordBatch, StringArray, StringViewArray, UInt64Array};
-use arrow_ipc::writer::{FileWriter, StreamWriter};
+use arrow_array::{LargeStringArray, NullArray, RecordBatch, StringArray, StringViewArray, UInt64Array};
+use arrow_ipc::CompressionType;
+use arrow_ipc::writer::{FileWriter, IpcWriteOptions, StreamWriter};
 use parquet::arrow::ArrowWriter;
 use parquet::basic::Compression;
 use parquet::file::properties::WriterProperties;
@@ -164,5 +165,33 @@ fn a_damaged_parquet_file_is_refused_or_has_its_shape() {
             Ok(read) => assert_eq!((read.rows(), read.dim()), (3, 2), "byte {at}"),
             Err(error) => assert!(error.to_string().contains("a.parquet"), "{error}"),
         }
+    }
+}
+
+#[test]
+fn no_damage_to_a_compressed_arrow_file_ends_the_process() {
+    let table = table(&[("v", lists(&[&[0.0; 64], &[0.0; 64]]))]);
+    let options = IpcWriteOptions::default().try_with_compression(Some(CompressionType::LZ4_FRAME)).unwrap();
+    let mut file = FileWriter::try_new_with_options(Vec::new(), &table.schema(), options.clone()).unwrap();
+    let mut stream = StreamWriter::try_new_with_options(Vec::new(), &table.schema(), options).unwrap();
+    file.write(&table).and_then(|()| stream.write(&table)).unwrap();
+    for bytes in [file.into_inner().unwrap(), stream.into_inner().unwrap()] {
+        assert_eq!(vectors("a.arrow", bytes.clone()).unwrap().rows(), 2);
+        for at in 0..bytes.len() {
+            let mut flipped = bytes.clone();
+            flipped[at] ^= 0x40;
+            assert!(vectors("a.arrow", flipped).err().is_none_or(|error| error.to_string().contains("a.arrow")));
+        }
+    }
+}
+
+#[test]
+fn an_empty_shard_needs_no_column_of_vectors() {
+    let (full, empty) = (table(&[("v", lists(&[&[1.0]]))]), table(&[("v", Arc::new(NullArray::new(0)))]));
+    for ((name, full), (_, empty)) in files(&full).into_iter().zip(files(&empty)) {
+        let set = tempfile::tempdir().unwrap();
+        std::fs::write(set.path().join(name), full).unwrap();
+        std::fs::write(set.path().join(format!("empty-{name}")), empty).unwrap();
+        assert_eq!(VectorReader::new().read(set.path()).unwrap().rows(), 1);
     }
 }

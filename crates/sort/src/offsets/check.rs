@@ -4,7 +4,7 @@ use rayon::prelude::*;
 use warpline_device::{Backend, Cpu, Gpu, Grid, In, Kernel, Out, kernel_params};
 use warpline_kernels::sort::offsets as source;
 
-use super::{Offsets, SIZE_CLASSES};
+use super::{Lengths, Offsets, SIZE_CLASSES};
 use crate::{Buffer, DataType, Error, Resources, Result};
 
 const THREADS: u32 = 256;
@@ -70,7 +70,8 @@ fn survey_on_cpu<'a>(cpu: &Cpu, offsets: Offsets<'a>, greatest: usize) -> Result
         let longest = (0..segments).into_par_iter().map(|segment| host.segment(segment).len()).max();
         ((0..segments + 1).into_par_iter().find_first(is_bad), longest.unwrap_or(0))
     });
-    Ok((fault, Offsets { first: host.get(0), last: host.get(segments), longest, ..offsets }))
+    let lengths = Lengths { longest, census: None };
+    Ok((fault, Offsets { first: host.get(0), last: host.get(segments), lengths, ..offsets }))
 }
 
 fn survey_on_gpu<'a>(res: &Resources, gpu: &Gpu, offsets: Offsets<'a>, greatest: u64) -> Result<Survey<'a>> {
@@ -86,5 +87,5 @@ fn survey_on_gpu<'a>(res: &Resources, gpu: &Gpu, offsets: Offsets<'a>, greatest:
     let found = found.to_vec(res)?;
     let [fault, longest, first, last] = [0, 1, 2, 3].map(|i| found[i] as usize);
     let census = Some(std::array::from_fn(|class| found[4 + class] as usize));
-    Ok(((fault != 0).then_some(!fault), Offsets { first, last, longest, census, ..offsets }))
+    Ok(((fault != 0).then_some(!fault), Offsets { first, last, lengths: Lengths { longest, census }, ..offsets }))
 }

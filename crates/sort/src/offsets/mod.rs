@@ -34,6 +34,12 @@ pub struct Offsets<'a> {
     data_type: DataType,
     first: usize,
     last: usize,
+    pub(crate) lengths: Lengths,
+}
+
+/// What is known of the segments' lengths.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Lengths {
     longest: usize,
     /// The number of segments in each size class, if a GPU has counted them.
     census: Option<[usize; SIZE_CLASSES]>,
@@ -54,7 +60,8 @@ impl<'a> Offsets<'a> {
     /// longer than `longest`: kernels index memory by them.
     #[doc(hidden)]
     pub unsafe fn new_unchecked<P: Position>(offsets: View<'a, P>, rows: Range<usize>, longest: usize) -> Self {
-        Self { bytes: offsets.cast(), data_type: P::TYPE, first: rows.start, last: rows.end, longest, census: None }
+        let lengths = Lengths { longest, census: None };
+        Self { bytes: offsets.cast(), data_type: P::TYPE, first: rows.start, last: rows.end, lengths }
     }
 
     /// The number of segments.
@@ -69,14 +76,14 @@ impl<'a> Offsets<'a> {
 
     /// No segment is longer.
     pub(crate) fn longest(&self) -> usize {
-        self.longest
+        self.lengths.longest
     }
 
     /// No more segments are in this size class.
     pub(crate) fn most_in_class(&self, class: usize) -> usize {
-        match self.census {
+        match self.lengths.census {
             Some(census) => census[class],
-            None if class > size_class(self.longest) => 0,
+            None if class > size_class(self.lengths.longest) => 0,
             None if class == 0 => self.segments(),
             None => self.segments().min(self.rows().len() >> (class - 1)),
         }

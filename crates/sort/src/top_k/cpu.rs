@@ -122,7 +122,7 @@ fn sort_lowest<T: Copy + Ord + Send, I: Iterator<Item = T>>(
         let shares: Vec<_> = rows.clone().into_par_iter().step_by(share).map(best_of_share).collect();
         keep_lowest(shares.into_iter().flatten(), k, pool);
     }
-    pool.sort_unstable();
+    pool.par_sort_unstable();
 }
 
 fn keep_lowest<T: Copy + Ord>(mut items: impl Iterator<Item = T>, k: usize, pool: &mut Vec<T>) {

@@ -32,10 +32,9 @@ fn every_sort_survives_running_out_at_each_allocation() {
 }
 
 #[test]
-fn scratch_is_at_most_a_copy_and_a_tenth() {
+fn long_segments_of_words_take_at_most_a_copy_and_a_tenth() {
     let device = Device::from_env().unwrap();
     let res = Resources::new(&device).unwrap();
-    // The most lists and the most counts that there can be for each row.
     for lengths in [[vec![17; 300], vec![16_385]].concat(), vec![16_385; 2]] {
         let offsets = Buffer::from_host(&res, &offsets_of(0, &lengths)).unwrap();
         let offsets = Offsets::new(&res, offsets.view()).unwrap();

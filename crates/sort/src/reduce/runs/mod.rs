@@ -6,6 +6,7 @@ pub(super) mod cuda;
 use warpline_device::Backend;
 
 use crate::gather::{common_len, gather_trusted};
+use crate::offsets::Lengths;
 use crate::{AnyColumn, Buffer, Column, ColumnBuffer, Error, Offsets, Plain, Resources, Result, View, check_len};
 
 /// The runs of consecutive equal keys: after a sort, the groups of a table.
@@ -30,10 +31,11 @@ pub struct Runs {
     /// They rise strictly, from 0 to `rows`.
     offsets: Buffer<u64>,
     rows: usize,
+    lengths: Lengths,
 }
 
 impl Runs {
-    /// Finds the runs of a column. It waits for the GPU once, for their number, and takes a bit of scratch for each row.
+    /// Finds the runs of a column. It waits for their number and their lengths, and takes a bit of scratch for each row.
     pub fn new<'a>(res: &Resources, keys: impl Into<AnyColumn<'a>>) -> Result<Self> {
         Self::of_columns(res, &[keys.into()])
     }
@@ -47,7 +49,8 @@ impl Runs {
             Backend::Cpu(cpu) => cpu::offsets(res, cpu, keys, rows)?,
             Backend::Cuda(gpu) => cuda::offsets(res, gpu, keys, rows)?,
         };
-        Ok(Self { offsets, rows })
+        let lengths = Offsets::new(res, offsets.view())?.lengths;
+        Ok(Self { offsets, rows, lengths })
     }
 
     /// The number of runs.
@@ -62,8 +65,10 @@ impl Runs {
 
     /// The runs as segments.
     pub fn offsets(&self) -> Offsets<'_> {
-        // SAFETY: They rise from 0 to `rows`, and each other run leaves the longest one row fewer.
-        unsafe { Offsets::new_unchecked(self.offsets.view(), 0..self.rows, self.rows - self.len().saturating_sub(1)) }
+        // SAFETY: They rise from 0 to `rows`, and `lengths` were measured on them.
+        let mut offsets = unsafe { Offsets::new_unchecked(self.offsets.view(), 0..self.rows, 0) };
+        offsets.lengths = self.lengths;
+        offsets
     }
 
     /// The first row of each run.

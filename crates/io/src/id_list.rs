@@ -1,18 +1,41 @@
-//! A list of ids that may be any text.
+//! A list of ids: integers of either sign, or any text.
 
 use std::io::read_to_string;
 use std::path::Path;
 
 use crate::format::Format;
 use crate::input::Input;
-use crate::{Error, List, Result, read_list};
+use crate::text::{self, Integers};
+use crate::{Error, List, Result, Skipped, read_ids, read_list};
+
+/// Reads one column or one row of integers, in any format of [`read_ids`], and says what else text held.
+pub fn read_id_integers(path: impl AsRef<Path>) -> Result<(Vec<i128>, Skipped)> {
+    let path = path.as_ref();
+    let (ids, columns, skipped) = match Format::of(path) {
+        Some(Format::Text(_)) | None => {
+            let table = text::read(Input::open_even_if_empty(path)?, Integers)?;
+            (table.values, table.columns, table.skipped)
+        }
+        Some(Format::Npy) if let Some(ids) = read_list(path).ok().and_then(integers) => (ids, 1, Skipped::default()),
+        Some(_) => {
+            let table = read_ids(path)?;
+            (table.values().iter().map(|&id| id.into()).collect(), table.columns(), Skipped::default())
+        }
+    };
+    // A second column may be a score or a count, and must not be taken for rows to delete.
+    if columns > 1 && (ids.len() > columns || skipped.header()) {
+        let reason = format!("it has {} rows of {columns} values; give one column of ids", ids.len() / columns);
+        return Err(Error::in_file(path, reason));
+    }
+    Ok((ids, skipped))
+}
 
 /// Reads ids as text: one column of a `.csv` or `.tsv`, which may be quoted; the integers of a `.npy`; or else each line
 /// as it stands. Empty lines are left out, and a header is an id like any other.
 pub fn read_id_texts(path: impl AsRef<Path>) -> Result<Vec<String>> {
     let path = path.as_ref();
     if Format::of(path) == Some(Format::Npy) {
-        return integers(read_list(path)?).ok_or_else(|| Error::in_file(path, "ids must be of an integer type"));
+        return Ok(read_id_integers(path)?.0.iter().map(i128::to_string).collect());
     }
     let text = read_to_string(Input::open_even_if_empty(path)?.file).map_err(|cause| Error::read(path, cause))?;
     let text = text.strip_prefix('\u{feff}').unwrap_or(&text);
@@ -34,14 +57,14 @@ pub fn read_id_texts(path: impl AsRef<Path>) -> Result<Vec<String>> {
     reader.into_records().map(only_cell).collect()
 }
 
-fn integers(list: List) -> Option<Vec<String>> {
-    macro_rules! texts {
+fn integers(list: List) -> Option<Vec<i128>> {
+    macro_rules! widened {
         ($($type:ident)*) => {
             match list {
-                $(List::$type(ids) => Some(ids.iter().map(ToString::to_string).collect()),)*
+                $(List::$type(ids) => Some(ids.into_iter().map(i128::from).collect()),)*
                 _ => None,
             }
         };
     }
-    texts!(U8 U16 U32 U64 I8 I16 I32 I64)
+    widened!(U8 U16 U32 U64 I8 I16 I32 I64)
 }
