@@ -2,6 +2,7 @@
 
 For each file, A + A' (if square) and A x A' must have SciPy's values, and a second run must write the same bytes.
 A file that SciPy refuses, or reads as complex, may be refused. WARPLINE_DEVICE picks the device.
+A product of very many terms is checked in slices of the rows of A.
 """
 
 import filecmp
@@ -20,6 +21,7 @@ from scipy.sparse import csr_array, load_npz, save_npz
 
 # Relative to the sum of the terms' sizes, since the order of the additions may differ.
 TOLERANCE = {"float32": 1e-5, "float64": 1e-13}
+TERMS_IN_SLICE = 2e8
 Operation = Callable[[csr_array, csr_array], csr_array]
 
 
@@ -51,7 +53,13 @@ def agrees(ours: csr_array, operation: Operation, a: csr_array, b: csr_array) ->
     return bool((difference - TOLERANCE[a.dtype.name] * operation(abs(a), abs(b))).data.max(initial=0) <= 0)
 
 
-def check(warpline: str, path: Path) -> tuple[bool, str]:
+def count_slices(path: Path) -> int:
+    a = read(path)
+    return 1 if a is None else int((np.unique_counts(a.indices).counts.astype(float) ** 2).sum() // TERMS_IN_SLICE) + 1
+
+
+def check(warpline: str, task: tuple[Path, int, int]) -> tuple[bool, str]:
+    path, part, parts = task
     with tempfile.TemporaryDirectory() as folder:
         transposed, first, second = (Path(folder, f"{name}.npz") for name in ("transposed", "first", "second"))
         a = read(path)
@@ -62,8 +70,11 @@ def check(warpline: str, path: Path) -> tuple[bool, str]:
         save_npz(transposed, b, compressed=False)
         entries = []
         for name, operation in (("add", add), ("multiply", matmul)):
-            if name == "add" and a.shape != b.shape:
+            if name == "add" and (a.shape != b.shape or part > 0):
                 continue
+            if name == "multiply" and parts > 1:
+                a, path = a[part::parts], Path(folder, "slice.npz")
+                save_npz(path, a, compressed=False)
             for output in (first, second):
                 if error := run(warpline, "sparse", name, path, transposed, "-o", output):
                     return False, error
@@ -79,10 +90,12 @@ def check(warpline: str, path: Path) -> tuple[bool, str]:
 def main() -> None:
     warpline, paths, failures = sys.argv[1], [Path(name) for name in sys.argv[2:]], 0
     with ProcessPoolExecutor() as pool:
-        for path, (passed, detail) in zip(paths, pool.map(partial(check, warpline), paths), strict=True):
-            print(f"{'ok  ' if passed else 'FAIL'} {path.name:32} {detail}", flush=True)
+        counts = zip(paths, pool.map(count_slices, paths), strict=True)
+        tasks = [(path, part, parts) for path, parts in counts for part in range(parts)]
+        for (path, part, parts), (passed, detail) in zip(tasks, pool.map(partial(check, warpline), tasks), strict=True):
+            print(f"{'ok  ' if passed else 'FAIL'} {path.name:32} {part + 1}/{parts} {detail}", flush=True)
             failures += not passed
-    sys.exit(f"{failures} of {len(paths)} files failed" if failures else 0)
+    sys.exit(f"{failures} of {len(tasks)} checks failed" if failures else 0)
 
 
 if __name__ == "__main__":

@@ -76,6 +76,15 @@ class Set:
     def halves(self) -> cp.ndarray:
         return self.base.astype("f2")
 
+    @cached_property
+    def short(self) -> cp.ndarray:
+        """The rows at a length of about 1, at which their distances fit a half."""
+        return self.base / 2.0 ** round(float(cp.log2(cp.linalg.norm(self.base[0]))))
+
+    @cached_property
+    def short_halves(self) -> cp.ndarray:
+        return self.short.astype("f2")
+
     def over_halves(self, index: cagra.Index) -> cagra.Index:
         return cagra.from_graph(cp.asarray(index.graph), self.halves, resources=self.res)
 
@@ -189,22 +198,32 @@ def by_cagra(data: Set, size: int, iterations: int) -> Any:
     return cagra.search(params, index, data.halves, NEIGHBORS + 1, resources=data.res)[1]
 
 
+def in_batches(rows: cp.ndarray, search: Callable[[cp.ndarray], Any]) -> cp.ndarray:
+    """The scratch of a search of lists grows with its batch."""
+    return cp.concatenate([cp.asarray(search(rows[at : at + 100_000])[1]) for at in range(0, len(rows), 100_000)])
+
+
 def by_flat_lists(data: Set, lists: int, probes: int) -> Any:
     params = ivf_flat.IndexParams(n_lists=lists, kmeans_n_iters=10, kmeans_trainset_fraction=0.2)
-    index, search = ivf_flat.build(params, data.halves, resources=data.res), ivf_flat.SearchParams(n_probes=probes)
-    return ivf_flat.search(search, index, data.halves, NEIGHBORS + 1, resources=data.res)[1]
+    index, effort = (
+        ivf_flat.build(params, data.short_halves, resources=data.res),
+        ivf_flat.SearchParams(n_probes=probes),
+    )
+    return in_batches(data.short_halves, partial(ivf_flat.search, effort, index, k=NEIGHBORS + 1, resources=data.res))
 
 
 def by_coded_lists(data: Set, lists: int, probes: int) -> Any:
     params = ivf_pq.IndexParams(
         n_lists=lists, kmeans_n_iters=10, kmeans_trainset_fraction=0.2, pq_bits=4, pq_dim=data.base.shape[1] // 2
     )
-    index = ivf_pq.build(params, data.base, resources=data.res)
-    search = ivf_pq.SearchParams(
-        n_probes=probes, lut_dtype=np.float16, internal_distance_dtype=np.float16, coarse_search_dtype=np.float16
-    )
-    candidates = ivf_pq.search(search, index, data.base, 4 * (NEIGHBORS + 1), resources=data.res)[1]
-    return refine(data.base, data.base, candidates, NEIGHBORS + 1, resources=data.res)[1]
+    index = ivf_pq.build(params, data.short, resources=data.res)
+    effort = ivf_pq.SearchParams(n_probes=probes, lut_dtype=np.float16, internal_distance_dtype=np.float16)
+
+    def search(queries: cp.ndarray) -> Any:
+        candidates = ivf_pq.search(effort, index, queries, 2 * (NEIGHBORS + 1), resources=data.res)[1]
+        return refine(data.short, queries, candidates, NEIGHBORS + 1, resources=data.res)
+
+    return in_batches(data.short, search)
 
 
 def without_self(ids: cp.ndarray) -> cp.ndarray:
@@ -218,10 +237,10 @@ def neighbors(data: Set) -> None:
     truth = brute_force.search(index, data.base[:CHECKED_ROWS], NEIGHBORS + 1, resources=data.res)[1]
     truth, quickest = without_self(cp.asarray(truth)), np.inf
     ways = {
-        by_cagra: [(32, 24), (32, 0), (64, 48), (64, 0), (128, 0)],
-        by_descent: [(32, 8), (32, 12), (32, 20), (64, 10)],
-        by_flat_lists: [(4096, 32), (4096, 48), (4096, 96)],
-        by_coded_lists: [(4096, 32), (4096, 48), (4096, 96)],
+        by_cagra: [(32, 32), (32, 0), (64, 48), (64, 52), (64, 0), (128, 0)],
+        by_descent: [(32, 20), (64, 20)],
+        by_flat_lists: [(2048, 24), (2048, 32), (2048, 48)],
+        by_coded_lists: [(2048, 24), (2048, 32), (2048, 48)],
     }
     for way, efforts in ways.items():
         with may_fail(way.__name__):

@@ -92,11 +92,10 @@ impl Snapshot {
         let labels = parts.flat_map(|part| part.live_rows().map(|row| part.segment.ids.id(row)));
         labels.filter_map(|label| Some((label, self.names.name(label)?)))
     }
+}
 
-    pub(crate) fn check_dim(&self, found: usize) -> Result<()> {
-        let expected = self.settings.dim;
-        if found == expected { Ok(()) } else { Err(Error::DimensionMismatch { expected, found }) }
-    }
+pub(crate) fn check_dim(expected: usize, found: usize) -> Result<()> {
+    if found == expected { Ok(()) } else { Err(Error::DimensionMismatch { expected, found }) }
 }
 
 impl Settings {

@@ -83,23 +83,15 @@ __device__ inline u64 find_out_start(const RadixSweepParams& p, Storage& s, u32 
   return start;
 }
 
-template <u32 kBytes>
-__device__ inline void prefetch_bytes(const u8* first) {
-  constexpr u32 kLine = 128;
-#pragma unroll
-  for (u32 at = 0; at < kBytes; at += kThreads * kLine) {
-    if (at + threadIdx.x * kLine < kBytes) prefetch(first + at + threadIdx.x * kLine);
-  }
-}
-
-// Brings a tile that this block will soon load into the L2 cache.
+// Brings the keys of a tile that will soon be loaded into the L2 cache.
 __device__ inline void prefetch_tile(const RadixSweepParams& p, const Step& step, u32 tile) {
+  constexpr u32 kKeysInLine = 128 / sizeof(Key);
   if (tile >= p.full_tiles) return;
-  const u8* keys = reinterpret_cast<const u8*>(step.keys_in(p) + u64(tile) * kTile);
-  prefetch_bytes<kTile * sizeof(Key)>(keys);
-  if (!kHasValues || !step.values_in(p)) return;
-  const u8* values = step.values_in(p) + u64(tile) * kTile * sizeof(Value);
-  prefetch_bytes<kTile * sizeof(Value)>(values);
+  const Key* keys = step.keys_in(p) + u64(tile) * kTile + threadIdx.x * kKeysInLine;
+#pragma unroll
+  for (u32 at = 0; at < kTile; at += kThreads * kKeysInLine) {
+    if (at + threadIdx.x * kKeysInLine < kTile) prefetch(keys + at);
+  }
 }
 
 // `array` plus as many elements as there are keys in `key_bytes`.
@@ -240,7 +232,8 @@ __device__ inline u32 sort_tiles(const RadixSweepParams& p, Storage& s, u32 end)
     if (done) rows.store_staged(staged);
     if (!has_next) return done;
     __syncthreads();
-    if (kFull) prefetch_tile(p, s.step, tile + gridDim.x * 3 / 4);
+    // Wider rows and larger tiles measure slower with it.
+    if (kFull && !kHasValues && BLOCKS > 1) prefetch_tile(p, s.step, tile + gridDim.x * 3 / 4);
     rows.stage();
     staged = tile;
     if (threadIdx.x == 0) s.ticket = take_ticket(p);

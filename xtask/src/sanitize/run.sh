@@ -121,14 +121,19 @@ start() {
 
 start_direct() {
   local check=$1 binary=$2 names cache=$WARPLINE_KERNEL_CACHE
-  if [[ $check == plain ]]; then
-    mapfile -t names <"$scratch/${binary##*/}.all"
-  else
-    mapfile -t names <"$scratch/${binary##*/}.ordinary"
-    cache=$scratch/oldest-nvrtc
-  fi
+  [[ $check == plain ]] || cache=$scratch/oldest-nvrtc
+  mapfile -t names <"$scratch/${binary##*/}.ordinary"
   ((${#names[@]})) || return 0
-  start "$check.${binary##*/}" env WARPLINE_KERNEL_CACHE="$cache" "$binary" --include-ignored --exact "${names[@]}"
+  start "$check.${binary##*/}" env WARPLINE_KERNEL_CACHE="$cache" "$binary" --exact "${names[@]}"
+}
+
+# Together these would fill the GPU, so each waits for the one before.
+run_large() {
+  local names
+  mapfile -t names < <(comm -23 "$scratch/${1##*/}.all" "$scratch/${1##*/}.ordinary")
+  ((${#names[@]})) || return 0
+  start "plain.${1##*/}.large" "$1" --ignored --test-threads=1 --exact "${names[@]}"
+  wait
 }
 
 start_under_tool() {
@@ -198,6 +203,9 @@ for binary in "$bundle"/tests/*; do
   for check in "${direct[@]}"; do start_direct "$check" "$binary"; done
 done
 wait
+if [[ " ${direct[*]} " == *" plain "* ]]; then
+  for binary in "$bundle"/tests/*; do run_large "$binary"; done
+fi
 for binary in "$bundle"/tests/*; do
   for tool in "${tools[@]}"; do start_under_tool "$tool" "$binary"; done
 done

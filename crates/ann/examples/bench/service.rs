@@ -11,7 +11,7 @@ use crate::{Bench, EXACT_BATCH, K, Outcome};
 
 pub const THREADS: usize = 16;
 const IN_FLIGHT: usize = 1024;
-const SPELL: Duration = Duration::from_millis(300);
+const SPELL: Duration = Duration::from_secs(1);
 
 /// The squared distance, over the columns of `a`.
 fn gap(a: &[f32], b: &[f32]) -> f32 {
@@ -58,9 +58,7 @@ impl Bench {
         let cases = Vec::from_iter(queries.chunks(index.dim()).zip(limits));
         let searcher = Searcher::new(self.res.device(), &SearcherParams::new())?;
         searcher.search(index, cases[0].0, &params)?;
-        for (threads, in_flight) in
-            [(THREADS, THREADS), (4, IN_FLIGHT), (1, 1), (1, IN_FLIGHT), (2, IN_FLIGHT), (8, IN_FLIGHT)]
-        {
+        for (threads, in_flight) in [(THREADS, THREADS), (4, IN_FLIGHT), (1, IN_FLIGHT)] {
             let start = Instant::now();
             let client = |first: usize| -> warpline_ann::Result<(f64, f64)> {
                 let (mut waiting, mut count, mut found) = (VecDeque::new(), 0.0, 0.0);

@@ -34,6 +34,8 @@ use crate::{AsQueries, BuildParams, Element, ElementType, Metric, Names, lock};
 pub struct Index {
     current: RwLock<Arc<Snapshot>>,
     turn: Mutex<()>,
+    /// Apart from the snapshot, so that checking a query takes no lock.
+    dim: usize,
 }
 
 impl Index {
@@ -73,7 +75,7 @@ impl Index {
     }
 
     pub(crate) fn of(snapshot: Snapshot) -> Self {
-        Self { current: RwLock::new(Arc::new(snapshot)), turn: Mutex::default() }
+        Self { dim: snapshot.settings.dim, current: RwLock::new(Arc::new(snapshot)), turn: Mutex::default() }
     }
 
     pub(crate) fn snapshot(&self) -> Arc<Snapshot> {
@@ -105,7 +107,7 @@ impl Index {
 
     /// The number of values in each row.
     pub fn dim(&self) -> usize {
-        self.snapshot().settings.dim
+        self.dim
     }
 
     /// How nearness is measured.

@@ -13,7 +13,7 @@ use crate::rerank::rerank;
 use crate::rows::Rows;
 use crate::segment::{Plan, Shape};
 use crate::slices::{BATCH_KEYS, Slicing};
-use crate::snapshot::Snapshot;
+use crate::snapshot::{Snapshot, check_dim};
 use crate::tuning::Tuning;
 use crate::{AsQueries, ElementType, Filter, Hits, Index, Method, Queries, SearchParams};
 
@@ -67,7 +67,7 @@ impl Index {
 impl Snapshot {
     pub(crate) fn accept(&self, res: &Resources, queries: &impl AsQueries) -> Result<Queries> {
         let queries = queries.checked(res)?;
-        self.check_dim(queries.dim()).map(|()| queries)
+        check_dim(self.settings.dim, queries.dim()).map(|()| queries)
     }
 
     pub(crate) fn check_effort(&self, effort: Effort) -> Result<()> {

@@ -6,7 +6,7 @@ use super::search::check_len;
 use crate::params::Filters;
 use crate::rows::Rows;
 use crate::segment::{Plan, Shape};
-use crate::snapshot::Snapshot;
+use crate::snapshot::{Snapshot, check_dim};
 use crate::{Filter, Hit, Index, SearchParams};
 
 impl Index {
@@ -24,15 +24,14 @@ impl Index {
     /// # Ok::<(), Error>(())
     /// ```
     pub fn search_one(&self, res: &Resources, query: &[f32], params: &SearchParams) -> Result<Vec<Hit>> {
-        let snapshot = self.snapshot();
-        check_single(&snapshot, query, params)?;
-        Ok(snapshot.search_singles(res, query, params)?.remove(0))
+        check_single(self, query, params)?;
+        Ok(self.snapshot().search_singles(res, query, params)?.remove(0))
     }
 }
 
-pub(crate) fn check_single(snapshot: &Snapshot, query: &[f32], params: &SearchParams) -> Result<()> {
+pub(crate) fn check_single(index: &Index, query: &[f32], params: &SearchParams) -> Result<()> {
     params.check()?;
-    snapshot.check_dim(query.len())?;
+    check_dim(index.dim(), query.len())?;
     if !query.iter().fold(true, |finite, value| finite & value.is_finite()) {
         return Err(Error::NotFinite { what: "queries", row: 0 });
     }

@@ -100,7 +100,7 @@ impl Searcher {
     ///
     /// If the queue is full, the future keeps the query, and queues it when it is polled and there is room.
     pub fn submit(&self, index: &Arc<Index>, query: &[f32], params: &SearchParams) -> Pending {
-        match check_single(&index.snapshot(), query, params) {
+        match check_single(index, query, params) {
             Ok(()) => Pending::new(&self.queue, |reply| Request {
                 index: index.clone(),
                 query: query.into(),

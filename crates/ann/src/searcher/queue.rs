@@ -9,7 +9,7 @@ use super::pending::{Reply, linger};
 use crate::{Index, SearchParams, lock};
 
 /// A batch is chosen from this many of the oldest queries. An H100 runs 132 at once.
-const MOST_BATCH: usize = 256;
+const MOST_BATCH: usize = 264;
 
 pub(super) struct Request {
     pub index: Arc<Index>,

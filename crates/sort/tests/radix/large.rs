@@ -3,7 +3,7 @@
 use bytemuck::cast_slice;
 use rayon::prelude::*;
 use warpline_sort::{
-    Buffer, Plain, Resources, SortOptions, View, f16, sort_keys, sort_order, sort_order_into, sort_pairs,
+    Buffer, DataType, Plain, Resources, SortOptions, View, f16, sort_keys, sort_order, sort_order_into, sort_pairs,
 };
 
 use crate::common::resources;
@@ -87,7 +87,13 @@ fn the_order_of_more_than_2_to_the_32_rows_is_stable() {
 
 /// Each block takes several full tiles and then a short one, with no values and with those of each width.
 fn check_many_tiles<K: Key>(res: &Resources) {
-    let (len, options) = (sized(11_000_003, 85_003), SortOptions::new());
+    // The second length is enough for the largest tiles.
+    let longer = (size_of::<K>() >= 4 && K::TYPE != DataType::F64).then_some(sized(23_000_003, 170_003));
+    [sized(3_800_003, 58_003)].into_iter().chain(longer).for_each(|len| check_length::<K>(res, len));
+}
+
+fn check_length<K: Key>(res: &Resources, len: usize) {
+    let options = SortOptions::new();
     let host = masked::<K>(len, sized(!0, 0xff << (8 * size_of::<K>() - 8) | 0x3f), 2);
     let keys = Buffer::from_host(res, &host).unwrap();
     let order = sort_order(res, &keys, &options).unwrap().to_vec(res).unwrap();

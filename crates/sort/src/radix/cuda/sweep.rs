@@ -48,7 +48,7 @@ pub(super) struct Plan {
 
 impl Plan {
     pub fn new(gpu: &Gpu, job: &Job) -> Self {
-        let shape = Shape::new(job);
+        let shape = Shape::new(gpu, job);
         let blocks = shape.blocks_per_multiprocessor * gpu.multiprocessors();
         let most = if job.value_width().is_multiple_of(4) { job.len() / shape.full_tile } else { 0 };
         // A last round of full tiles that would leave most blocks idle is shared among them as short ones.
