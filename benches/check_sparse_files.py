@@ -6,6 +6,7 @@ A product of very many terms is checked in slices of the rows of A.
 """
 
 import filecmp
+import os
 import subprocess
 import sys
 import tempfile
@@ -22,6 +23,8 @@ from scipy.sparse import csr_array, load_npz, save_npz
 # Relative to the sum of the terms' sizes, since the order of the additions may differ.
 TOLERANCE = {"float32": 1e-5, "float64": 1e-13}
 TERMS_IN_SLICE = 2e8
+# Each takes up to 8 GB.
+WORKERS = min(8, os.cpu_count() or 1)
 Operation = Callable[[csr_array, csr_array], csr_array]
 
 
@@ -89,7 +92,7 @@ def check(warpline: str, task: tuple[Path, int, int]) -> tuple[bool, str]:
 
 def main() -> None:
     warpline, paths, failures = sys.argv[1], [Path(name) for name in sys.argv[2:]], 0
-    with ProcessPoolExecutor() as pool:
+    with ProcessPoolExecutor(WORKERS) as pool:
         counts = zip(paths, pool.map(count_slices, paths), strict=True)
         tasks = [(path, part, parts) for path, parts in counts for part in range(parts)]
         for (path, part, parts), (passed, detail) in zip(tasks, pool.map(partial(check, warpline), tasks), strict=True):
