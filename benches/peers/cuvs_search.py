@@ -19,7 +19,7 @@ import numpy as np
 import rmm
 from cuvs.common import Resources
 from cuvs.common.exceptions import CuvsException
-from cuvs.neighbors import brute_force, cagra, filters, ivf_flat, ivf_pq, nn_descent, refine
+from cuvs.neighbors import brute_force, cagra, filters, ivf_flat, nn_descent
 
 K = 10
 TARGETS = (0.90, 0.95, 0.99)
@@ -77,13 +77,9 @@ class Set:
         return self.base.astype("f2")
 
     @cached_property
-    def short(self) -> cp.ndarray:
-        """The rows at a length of about 1, at which their distances fit a half."""
-        return self.base / 2.0 ** round(float(cp.log2(cp.linalg.norm(self.base[0]))))
-
-    @cached_property
     def short_halves(self) -> cp.ndarray:
-        return self.short.astype("f2")
+        """The rows at a length of about 1, at which their distances fit a half."""
+        return (self.base / 2.0 ** round(float(cp.log2(cp.linalg.norm(self.base[0]))))).astype("f2")
 
     def over_halves(self, index: cagra.Index) -> cagra.Index:
         return cagra.from_graph(cp.asarray(index.graph), self.halves, resources=self.res)
@@ -212,20 +208,6 @@ def by_flat_lists(data: Set, lists: int, probes: int) -> Any:
     return in_batches(data.short_halves, partial(ivf_flat.search, effort, index, k=NEIGHBORS + 1, resources=data.res))
 
 
-def by_coded_lists(data: Set, lists: int, probes: int) -> Any:
-    params = ivf_pq.IndexParams(
-        n_lists=lists, kmeans_n_iters=10, kmeans_trainset_fraction=0.2, pq_bits=4, pq_dim=data.base.shape[1] // 2
-    )
-    index = ivf_pq.build(params, data.short, resources=data.res)
-    effort = ivf_pq.SearchParams(n_probes=probes, lut_dtype=np.float16, internal_distance_dtype=np.float16)
-
-    def search(queries: cp.ndarray) -> Any:
-        candidates = ivf_pq.search(effort, index, queries, 2 * (NEIGHBORS + 1), resources=data.res)[1]
-        return refine(data.short, queries, candidates, NEIGHBORS + 1, resources=data.res)
-
-    return in_batches(data.short, search)
-
-
 def without_self(ids: cp.ndarray) -> cp.ndarray:
     is_self = ids == cp.arange(len(ids))[:, None]
     return cp.take_along_axis(ids, is_self.astype("i4").argsort(1), 1)[:, :NEIGHBORS]
@@ -240,7 +222,6 @@ def neighbors(data: Set) -> None:
         by_cagra: [(32, 32), (32, 0), (64, 48), (64, 52), (64, 0), (128, 0)],
         by_descent: [(32, 20), (64, 20)],
         by_flat_lists: [(2048, 24), (2048, 32), (2048, 48)],
-        by_coded_lists: [(2048, 24), (2048, 32), (2048, 48)],
     }
     for way, efforts in ways.items():
         with may_fail(way.__name__):

@@ -5,14 +5,20 @@ mod queue;
 
 use std::fmt;
 use std::sync::Arc;
+use std::task::Waker;
 use std::thread::{self, JoinHandle};
+use std::time::Duration;
 
 use warpline_device::{Device, Error, Resources, Result};
 
 pub use self::pending::Pending;
+use self::pending::linger;
 use self::queue::{Queue, Request};
 use crate::index::check_single;
 use crate::{Hit, Index, SearchParams};
+
+/// Callers that were answered together ask again together, and the first would otherwise get a batch to itself.
+const REGROUP: Duration = Duration::from_micros(10);
 
 /// How much a [`Searcher`] takes on at once.
 #[derive(Clone, Debug)]
@@ -48,8 +54,8 @@ impl SearcherParams {
 
 /// Serves single queries from any number of threads or tasks, for any indexes on one device.
 ///
-/// A free thread takes all the waiting queries that share the oldest one's index and parameters, so no query waits for a
-/// batch to fill. A query's hits are those of [`Index::search_one`], whatever else was in its batch.
+/// A free thread takes all the waiting queries that share the oldest one's index and parameters. None waits over 10
+/// microseconds for a batch to fill. A query's hits are those of [`Index::search_one`], whatever else was in its batch.
 ///
 /// Dropping it answers the queries in its queue, and ends those still waiting for room with [`Error::Cancelled`].
 ///
@@ -124,11 +130,16 @@ fn serve(res: &Resources, queue: &Queue) {
         let Some(Request { index, params, .. }) = batch.first() else { continue };
         queries.clear();
         batch.iter().for_each(|request| queries.extend_from_slice(&request.query));
-        let found = index.snapshot().search_singles(res, &queries, params);
-        match found {
-            Ok(found) => batch.drain(..).zip(found).for_each(|(request, hits)| request.reply.send(Ok(hits))),
-            Err(error) => batch.drain(..).for_each(|request| request.reply.send(Err(error.clone()))),
-        }
+        let (found, answered) = (index.snapshot().search_singles(res, &queries, params), batch.len());
+        let replies = batch.iter_mut().map(|request| &mut request.reply);
+        // A task that was woken at its first answer would catch up, sleep, and have to be woken again.
+        let wakers: Vec<_> = match found {
+            Ok(found) => replies.zip(found).filter_map(|(reply, hits)| reply.send(Ok(hits))).collect(),
+            Err(error) => replies.filter_map(|reply| reply.send(Err(error.clone()))).collect(),
+        };
+        wakers.into_iter().for_each(Waker::wake);
+        batch.clear();
+        linger(REGROUP, || queue.len() >= answered);
     }
 }
 

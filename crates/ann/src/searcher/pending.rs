@@ -14,12 +14,12 @@ use super::queue::{Queue, Request};
 use crate::{Hit, lock};
 
 /// A little longer than a GPU takes over a batch, which is about as long as a thread takes to sleep and wake.
-const LINGER: Duration = Duration::from_micros(200);
+pub(super) const LINGER: Duration = Duration::from_micros(200);
 
-/// Watches briefly for `has_come`, giving way to any other thread that can run.
-pub(super) fn linger(has_come: impl Fn() -> bool) {
+/// Watches for `has_come` for at most `time`, giving way to any other thread that can run.
+pub(super) fn linger(time: Duration, has_come: impl Fn() -> bool) {
     let start = Instant::now();
-    while !has_come() && start.elapsed() < LINGER {
+    while !has_come() && start.elapsed() < time {
         thread::yield_now();
     }
 }
@@ -41,21 +41,19 @@ impl Reply {
         self.0.as_ref().is_some_and(|slot| Arc::strong_count(slot) > 1)
     }
 
-    pub(super) fn send(mut self, answer: Answer) {
-        self.settle(answer);
-    }
-
-    fn settle(&mut self, answer: Answer) {
-        let Some(slot) = self.0.take() else { return };
+    /// Returns the waker of the task that waits for it, which the caller must wake.
+    #[must_use]
+    pub(super) fn send(&mut self, answer: Answer) -> Option<Waker> {
+        let slot = self.0.take()?;
         let (_, waker) = std::mem::replace(&mut *lock(&slot.state), (Some(answer), None));
         slot.answered.store(true, Relaxed);
-        waker.into_iter().for_each(Waker::wake);
+        waker
     }
 }
 
 impl Drop for Reply {
     fn drop(&mut self) {
-        self.settle(Err(Error::Cancelled));
+        self.send(Err(Error::Cancelled)).into_iter().for_each(Waker::wake);
     }
 }
 
@@ -75,15 +73,14 @@ impl Pending {
     }
 
     pub(super) fn failed(error: Error) -> Self {
-        let slot = Arc::new(Slot::default());
-        Reply(Some(slot.clone())).send(Err(error));
-        Self { slot, unsent: None }
+        let slot = Slot { state: Mutex::new((Some(Err(error)), None)), answered: AtomicBool::new(true) };
+        Self { slot: Arc::new(slot), unsent: None }
     }
 
     /// Blocks until the hits have come.
     pub fn wait(mut self) -> Result<Vec<Hit>> {
         if self.unsent.is_none() {
-            linger(|| self.slot.answered.load(Relaxed));
+            linger(LINGER, || self.slot.answered.load(Relaxed));
         }
         if let Some(answer) = lock(&self.slot.state).0.take() {
             return answer;

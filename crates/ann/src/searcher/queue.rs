@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Condvar, Mutex, PoisonError};
 use std::task::Waker;
 
-use super::pending::{Reply, linger};
+use super::pending::{LINGER, Reply, linger};
 use crate::{Index, SearchParams, lock};
 
 /// A batch is chosen from this many of the oldest queries. An H100 runs 132 at once.
@@ -84,7 +84,7 @@ impl Queue {
     pub(super) fn take(&self, batch: &mut Vec<Request>) -> bool {
         let watches = self.len() == 0 && !self.watched.swap(true, Relaxed);
         if watches {
-            linger(|| self.len() > 0);
+            linger(LINGER, || self.len() > 0);
         }
         let mut state = lock(&self.state);
         if watches {

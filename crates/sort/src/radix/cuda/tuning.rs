@@ -25,7 +25,7 @@ macro_rules! variants {
 
 /// A value type of `u8` stands for none, and `u32` for up to four bytes. The first 18 rows fit every GPU. The others give
 /// one block a whole multiprocessor: a digit's rows then fill more of a cache line, which on an H100 takes the sort of
-/// 2^27 pairs from 5.4 ms to 3.9.
+/// 2^27 pairs from 5.4 ms to about 4. Keys of four bytes alone gain nothing.
 pub(crate) static RADIX_SWEEP: Kernel<RadixSweepParams<'static>> = Kernel::new(&source::RADIX_SWEEP, "radix_sweep")
     .with_variants(variants! {
         u8 u8 false: 512 x 35, 25, 2, 41;
@@ -47,7 +47,6 @@ pub(crate) static RADIX_SWEEP: Kernel<RadixSweepParams<'static>> = Kernel::new(&
         u64 u32 true: 512 x 11, 3, 2, 89;
         u64 u64 true: 512 x 9, 3, 2, 95;
         u32 u32 false: 768 x 29, 7, 1, 205;
-        u32 u8 true: 768 x 55, 13, 1, 196;
         u32 u32 true: 768 x 29, 7, 1, 205;
         u32 u64 true: 768 x 19, 5, 1, 202;
         u64 u8 true: 768 x 29, 7, 1, 205;
