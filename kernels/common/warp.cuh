@@ -23,8 +23,17 @@ __device__ inline T team_sum(T value) {
   return value;
 }
 
+// Any result of a `__reduce_*_sync` that becomes the high half of a u64 must pass through this. NVRTC 12.4 moves it into
+// the low half's register instead, unless an instruction comes between. Blocks have one dimension, so this adds 0.
+__device__ inline u32 as_high_half(u32 reduced) {
+#if __CUDACC_VER_MAJOR__ == 12 && __CUDACC_VER_MINOR__ == 4
+  reduced += threadIdx.y;
+#endif
+  return reduced;
+}
+
 __device__ inline u64 warp_min(u64 value) {
-  const u32 high = __reduce_min_sync(kAllLanes, u32(value >> 32));
+  const u32 high = as_high_half(__reduce_min_sync(kAllLanes, u32(value >> 32)));
   return u64(high) << 32 | __reduce_min_sync(kAllLanes, u32(value >> 32) == high ? u32(value) : ~0u);
 }
 

@@ -39,8 +39,8 @@ extern "C" __global__ void __launch_bounds__(kDigits, 4) count_chunks(const Segm
   }
   const Key first_rank = order.rank(first_key);
   const u64 differing = Key((any & ~first_rank) | (~all & first_rank));
-  const u64 in_warp =
-      u64(__reduce_or_sync(kAllLanes, u32(differing >> 32))) << 32 | __reduce_or_sync(kAllLanes, u32(differing));
+  const u32 high = as_high_half(__reduce_or_sync(kAllLanes, u32(differing >> 32)));
+  const u64 in_warp = u64(high) << 32 | __reduce_or_sync(kAllLanes, u32(differing));
   if (lane_id() == 0 && (in_warp & ~load_relaxed(&run.differing))) atomicOr(&run.differing, in_warp);
   __syncthreads();
   p.digit_counts[u64(blockIdx.x) * kDigits + threadIdx.x] = counts[threadIdx.x];
