@@ -22,7 +22,8 @@ impl<'a> IdList<'a> {
     /// Reads the ids of rows in an index that has these names.
     pub fn read(path: &'a Path, names: &Names, summary: &mut Summary) -> Result<Self> {
         let (mut labels, mut nameless) = (Vec::new(), HashSet::new());
-        let mut look_up = |id: String| names.label(&id).ok_or_else(|| nameless.insert(id)).ok();
+        let mut look_up =
+            |id: String| names.label(&id).or_else(|| names.label(id.trim())).ok_or_else(|| nameless.insert(id)).ok();
         if names.is_text() {
             labels.extend(read_id_texts(path)?.into_iter().filter_map(look_up));
         } else {

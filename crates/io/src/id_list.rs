@@ -42,7 +42,7 @@ pub fn read_id_texts(path: impl AsRef<Path>) -> Result<Vec<String>> {
     let separator = match path.extension().map(|extension| extension.to_ascii_lowercase()) {
         Some(extension) if extension == "csv" => b',',
         Some(extension) if extension == "tsv" => b'\t',
-        _ => return Ok(text.lines().filter(|line| !line.is_empty()).map(String::from).collect()),
+        _ => return Ok(text.split(['\r', '\n']).filter(|line| !line.is_empty()).map(String::from).collect()),
     };
     let reader =
         csv::ReaderBuilder::new().has_headers(false).flexible(true).delimiter(separator).from_reader(text.as_bytes());

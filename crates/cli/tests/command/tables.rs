@@ -63,7 +63,7 @@ fn text_ids_come_out_as_they_went_in() {
 fn text_ids_serve_to_allow_delete_and_replace() {
     let sandbox = with_shards();
     sandbox.succeed("build set --id-column key -o set.index");
-    sandbox.write("allow.txt", "\u{feff}a,b\r\n\r\nnobody\r\n");
+    sandbox.write("allow.txt", "\u{feff}a,b \r\rnobody\r\n");
     let run = sandbox.succeed("search set.index query.csv --allow allow.txt --json");
     assert_eq!(run.stdout, "query\trank\tid\tdistance\n0\t0\ta,b\t144\n");
     assert_eq!(run.summary()["unknown_ids"], 1);
