@@ -29,11 +29,19 @@ pub fn target_folder() -> Result<PathBuf> {
     Ok(path(&serde_json::from_str::<Value>(&metadata)?["target_directory"]).ok_or("Cargo names no target folder")?)
 }
 
-fn cargo() -> Command {
+pub fn workspace() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("..")
+}
+
+pub fn command_in(folder: &Path) -> Command {
     let mut command = Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
-    // `emulate` may be run from another project's folder.
-    command.current_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("..")).stderr(Stdio::inherit());
+    command.current_dir(folder).stderr(Stdio::inherit());
     command
+}
+
+/// `emulate` may be run from another project's folder.
+fn cargo() -> Command {
+    command_in(&workspace())
 }
 
 fn artifact(line: &str) -> Option<Artifact> {

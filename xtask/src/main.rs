@@ -4,6 +4,7 @@ mod cargo;
 mod emulate;
 mod kernels;
 mod oldest_nvrtc;
+mod packages;
 mod process;
 mod registry;
 mod sanitize;
@@ -24,6 +25,8 @@ enum Chore {
     Sanitize(sanitize::Args),
     /// Run any program that uses Warpline under the kernel checker. Needs no GPU.
     Emulate(emulate::Args),
+    /// Pack every crate, and install and depend on them from outside the checkout. Those from git are the last commit's.
+    Packages,
 }
 
 fn main() -> ExitCode {
@@ -31,6 +34,7 @@ fn main() -> ExitCode {
         Chore::Kernels(args) => kernels::run(&args).map(|()| ExitCode::SUCCESS),
         Chore::Sanitize(args) => sanitize::run(&args).map(|()| ExitCode::SUCCESS),
         Chore::Emulate(args) => emulate::run(&args),
+        Chore::Packages => packages::run().map(|()| ExitCode::SUCCESS),
     };
     outcome.unwrap_or_else(|error| {
         eprintln!("error: {error}");

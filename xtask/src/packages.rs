@@ -1,0 +1,112 @@
+//! `cargo xtask packages`: the ways to depend on Warpline, each tried outside the checkout.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use crate::{Result, cargo, process};
+
+const SEARCH: &str = r#"
+use warpline_ann::*;
+
+fn main() -> Result<()> {
+    let res = Resources::new(&Device::auto()?)?;
+    let index = Index::build(&res, &Matrix::from_host(&res, &[0.0f32, 1.0, 5.0], 1)?, &BuildParams::new(Metric::L2))?;
+    assert_eq!(index.search_one(&res, &[4.0], &SearchParams::new(1))?[0].id, 2);
+    Ok(())
+}
+"#;
+const OPEN_DEVICE: &str = "fn main() { warpline_sort::Device::auto().unwrap(); }";
+const OWN_CUDARC: &str = r#"cudarc = { version = "0.19", features = ["cuda-12040"] }"#;
+
+struct Outside {
+    checkout: PathBuf,
+    folder: tempfile::TempDir,
+}
+
+pub fn run() -> Result<()> {
+    let outside = Outside { checkout: cargo::workspace().canonicalize()?, folder: tempfile::tempdir()? };
+    let passed = |what: &str| println!("ok  {what}");
+    outside.search_with_packages().map(|()| passed("every crate packs, and a program on the packages searches"))?;
+    outside.install().map(|()| passed("the command installs from git, and searches the sample"))?;
+    outside.depend_on_one_layer().map(|()| passed("a project takes one crate from git, and no layer above it"))?;
+    outside.pin_cudarc().map(|()| passed("a project that pins its own CUDA version builds"))
+}
+
+impl Outside {
+    fn search_with_packages(&self) -> Result<()> {
+        // In a target folder that has been used before, Cargo would verify against stale siblings.
+        let packing = ["package", "--workspace", "--exclude=xtask", "--allow-dirty"];
+        process::stdout(self.cargo(&self.checkout).args(packing))?;
+        let (unpacked, mut patches) = (self.path("unpacked"), String::from("[patch.crates-io]\n"));
+        fs::create_dir(&unpacked)?;
+        for entry in self.path("target/package").read_dir()? {
+            let (path, name) = entry.map(|entry| (entry.path(), entry.file_name()))?;
+            let Some(stem) = name.to_str().and_then(|name| name.strip_suffix(".crate")) else { continue };
+            process::stdout(Command::new("tar").arg("-xzf").arg(path).current_dir(&unpacked))?;
+            for licence in ["LICENSE-APACHE", "LICENSE-MIT"] {
+                fs::metadata(unpacked.join(stem).join(licence)).map_err(|_| format!("{stem} lacks {licence}"))?;
+            }
+            let package = stem.rsplit_once('-').map_or(stem, |(package, _version)| package);
+            patches += &format!("{package} = {{ path = \"../unpacked/{stem}\" }}\n");
+        }
+        let project = self.project("searching", &format!("warpline-ann = \"*\"\n{patches}"), SEARCH)?;
+        process::stdout(self.cargo(&project).arg("run")).map(drop)
+    }
+
+    fn install(&self) -> Result<()> {
+        let (root, data) = (self.path("installed"), self.checkout.join("benches/data"));
+        let installing = ["install", "warpline", "--debug", "--locked", "--git", &self.url(), "--root"];
+        process::stdout(self.cargo(self.folder.path()).args(installing).arg(&root))?;
+        let mut search = Command::new(root.join("bin/warpline"));
+        search.args(["search", "sift-base.u8bin", "sift-query.u8bin", "--exact"]).current_dir(data);
+        let hits = process::stdout(&mut search)?;
+        if hits.lines().count() > 1 { Ok(()) } else { Err("the installed command found no hits".into()) }
+    }
+
+    fn depend_on_one_layer(&self) -> Result<()> {
+        let project = self.project("sorting", &self.sort_from_git(), OPEN_DEVICE)?;
+        process::stdout(self.cargo(&project).arg("run"))?;
+        let locked = fs::read_to_string(project.join("Cargo.lock"))?;
+        let mut above = ["warpline-sparse", "warpline-ann", "warpline-io", "warpline-emulator"].into_iter();
+        match above.find(|name| locked.contains(name)) {
+            Some(name) => Err(format!("warpline-sort brings in {name}").into()),
+            None => Ok(()),
+        }
+    }
+
+    fn pin_cudarc(&self) -> Result<()> {
+        let project = self.project("pinning", &format!("{}\n{OWN_CUDARC}", self.sort_from_git()), OPEN_DEVICE)?;
+        process::stdout(self.cargo(&project).arg("run")).map(drop)
+    }
+
+    fn path(&self, name: &str) -> PathBuf {
+        self.folder.path().join(name)
+    }
+
+    fn url(&self) -> String {
+        format!("file://{}", self.checkout.display())
+    }
+
+    fn sort_from_git(&self) -> String {
+        // A JSON string is also a TOML one.
+        format!("warpline-sort = {{ git = {} }}", serde_json::Value::from(self.url()))
+    }
+
+    fn project(&self, name: &str, dependencies: &str, main: &str) -> Result<PathBuf> {
+        let project = self.path(name);
+        fs::create_dir_all(project.join("src"))?;
+        fs::write(project.join("src/main.rs"), main)?;
+        let manifest = format!("[package]\nname = \"{name}\"\nedition = \"2024\"\n[dependencies]\n{dependencies}\n");
+        fs::write(project.join("Cargo.toml"), manifest)?;
+        Ok(project)
+    }
+
+    /// Unoptimised, for speed, and without the CUDA version that this checkout pins.
+    fn cargo(&self, folder: &Path) -> Command {
+        let mut command = cargo::command_in(folder);
+        command.env("CARGO_TARGET_DIR", self.path("target")).env_remove("CUDARC_CUDA_VERSION");
+        command.env("CARGO_PROFILE_DEV_OPT_LEVEL", "0").env("CARGO_PROFILE_DEV_DEBUG", "false");
+        command
+    }
+}
