@@ -20,7 +20,7 @@ use crate::{AsQueries, ElementType, Filter, Hits, Index, Method, Queries, Search
 impl Index {
     /// Finds the nearest rows of each query. A query's hits do not depend on the others in its batch.
     ///
-    /// It waits for the GPU to check a [`Matrix`] of queries. In exact search, under a filter and among deleted rows, it
+    /// It waits for the GPU to check a `Matrix` of queries. In exact search, under a filter and among deleted rows, it
     /// also waits to learn which queries need a second pass.
     pub fn search(&self, res: &Resources, queries: &impl AsQueries, params: &SearchParams) -> Result<Hits> {
         params.check()?;
