@@ -86,7 +86,7 @@ class Set:
 
 
 def recall(ids: cp.ndarray, truth: cp.ndarray) -> float:
-    return float((ids[:, None, :] == truth[:, :K, None]).any(2).mean())
+    return float((ids[:, None, :] == truth[:, : ids.shape[1], None]).any(2).mean())
 
 
 def sweep(
@@ -232,7 +232,7 @@ def neighbors(data: Set) -> None:
                 graph = way(data, *effort)
                 cp.cuda.runtime.deviceSynchronize()
                 seconds, ids = time.perf_counter() - start, without_self(cp.asarray(graph)[:CHECKED_ROWS].astype("i8"))
-                found = float((ids[:, None, :] == truth[:, :, None]).any(2).mean())
+                found = recall(ids, truth)
                 print(f"{NEIGHBORS} neighbours {way.__name__} {effort}: {seconds:.3f} s, recall {found:.4f}")
                 quickest = min(quickest, seconds) if found >= 0.95 else quickest
                 if seconds >= quickest:

@@ -22,18 +22,13 @@ pub fn print(write: impl FnOnce(&mut BufWriter<StdoutLock>) -> io::Result<()>) -
 
 /// Refuses an output that is an input or another output. `outputs` are resolved paths, as the writers give them.
 pub fn check_distinct(outputs: &[&Path], inputs: &[&Path]) -> Result<()> {
+    let inputs = Vec::from_iter(inputs.iter().filter_map(|input| Some((input.display(), input.canonicalize().ok()?))));
     for (position, output) in outputs.iter().enumerate() {
-        if let Some(input) = inputs.iter().find(|input| input.canonicalize().is_ok_and(|input| input == *output)) {
-            return Err(format!("{} is both an input and an output; write to another file", input.display()).into());
+        if let Some((input, _)) = inputs.iter().find(|(_, resolved)| resolved == output) {
+            return Err(format!("{input} is both an input and an output; write to another file").into());
         }
-        if let Some(folder) =
-            inputs.iter().find(|input| input.canonicalize().is_ok_and(|input| is_listed_in(&input, output)))
-        {
-            return Err(format!(
-                "an output in {} would be read as a shard next time; write it elsewhere",
-                folder.display()
-            )
-            .into());
+        if let Some((folder, _)) = inputs.iter().find(|(_, resolved)| is_listed_in(resolved, output)) {
+            return Err(format!("an output in {folder} would be read as a shard next time; write it elsewhere").into());
         }
         if outputs[..position].contains(output) {
             return Err(format!("{} is named for two outputs; give each its own file", output.display()).into());

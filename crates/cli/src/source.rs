@@ -1,7 +1,6 @@
 //! What is searched: a saved index, or vectors of which one is still to be built.
 
 use std::path::Path;
-use std::sync::Arc;
 
 use warpline_ann::{BuildParams, Index, Metric, Names};
 
@@ -63,10 +62,11 @@ impl<'a> Source<'a> {
         }
     }
 
-    pub fn names(&self) -> Arc<Names> {
+    /// Lends the table of names, which may hold a string for every row.
+    pub fn with_names<R>(&self, work: impl FnOnce(&Names) -> R) -> R {
         match self {
-            Self::Saved(index) => index.names(),
-            Self::Vectors(read, _) => read.1.as_ref().map(|labels| labels.names.clone()).unwrap_or_default().into(),
+            Self::Saved(index) => work(&index.names()),
+            Self::Vectors(read, _) => work(read.1.as_ref().map_or(&Names::default(), |labels| &labels.names)),
         }
     }
 

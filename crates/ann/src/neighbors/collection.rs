@@ -22,8 +22,8 @@ pub(super) struct Collection {
 
 /// Between one part's rows and their positions.
 struct Places {
-    positions: Range<usize>,
-    /// The row at each of those.
+    first: usize,
+    /// The row at each position, from the first on.
     rows: Vec<u32>,
     /// Names each live row by its position.
     names: Ids,
@@ -37,7 +37,7 @@ impl Collection {
         snapshot.check_effort(effort)?;
         let mut places: Vec<Places> = Vec::new();
         for part in &snapshot.parts {
-            let first = places.last().map_or(0, |last| last.positions.end);
+            let first = places.last().map_or(0, |last| last.first + last.rows.len());
             let rows = Vec::from_iter(part.live_rows().map(|row| row as u32));
             let names = if part.live.is_none() {
                 Ids::counting(first as u64, rows.len())
@@ -48,7 +48,7 @@ impl Collection {
                 positions.resize(part.segment.len(), (first + rows.len()) as u64);
                 Ids::numbered(res, positions)?
             };
-            places.push(Places { positions: first..first + rows.len(), rows, names });
+            places.push(Places { first, rows, names });
         }
         Ok(Self { snapshot, places })
     }
@@ -60,7 +60,7 @@ impl Collection {
     /// Each part, with its live rows and the position of the first.
     pub(super) fn parts(&self) -> impl Iterator<Item = (&Part, &[u32], usize)> {
         let each = self.snapshot.parts.iter().zip(&self.places);
-        each.map(|(part, places)| (part, &places.rows[..], places.positions.start))
+        each.map(|(part, places)| (part, &places.rows[..], places.first))
     }
 
     /// The id at each position.

@@ -13,10 +13,14 @@ impl Collection {
         let mut originals = Vec::from_iter(0..self.len() as u32);
         for (part, live_rows, first) in self.parts() {
             let rows = part.segment.rows();
-            let (_, Some(next_copy)) = find_copies(res, rows, &survey(res, rows)?.hashes)? else { continue };
+            let next_copy = match &part.segment.graph {
+                Some(graph) => graph.next_copy().map(|next| next.to_vec(res)),
+                None => find_copies(res, rows, &survey(res, rows)?.hashes)?.1.map(|next| next.to_vec(res)),
+            };
+            let Some(next_copy) = next_copy.transpose()? else { continue };
             // Each row hands its original on to its next copy, which comes later. Deleted rows only pass it on.
             let (mut handed, mut live) = (vec![NO_ID; rows.len()], (first as u32..).zip(live_rows).peekable());
-            for (row, next) in (0..).zip(next_copy.to_vec(res)?) {
+            for (row, next) in (0..).zip(next_copy) {
                 let mut original = handed[row as usize];
                 if let Some((position, _)) = live.next_if(|&(_, &live)| live == row) {
                     original = original.min(position);

@@ -99,9 +99,9 @@ impl Joining<'_> {
         let Some(passive) = open.iter().max_by_key(|rows| rows.len()).map(|rows| rows[0]) else { return Ok(method) };
         loop {
             open.retain(|rows| self.sets.root(rows[0]) != self.sets.root(passive));
-            let mut rows = open.concat();
-            rows.sort_unstable();
             let full = if open.len() > FEW_GROUPS && k < MOST_CALIBRATED_K {
+                let mut rows = open.concat();
+                rows.sort_unstable();
                 k = next_k(k);
                 self.search(&rows, &among, k)?
             } else if open.is_empty() {

@@ -24,9 +24,10 @@ pub fn run(args: &Args, global: &Global) -> Result<Summary> {
 
     let queries = VectorFile::read(&args.queries, &args.columns.query_reader(), &mut job.summary)?;
     let source = Source::read(&args.source, &args.columns, args.metric, &mut job)?;
-    let names = source.names();
-    outputs.check_holds(&names)?;
-    let allowed = args.allow.as_deref().map(|path| IdList::read(path, &names, &mut job.summary)).transpose()?;
+    let allowed = source.with_names(|names| {
+        outputs.check_holds(names)?;
+        args.allow.as_deref().map(|path| IdList::read(path, names, &mut job.summary)).transpose()
+    })?;
     queries.check_dim(&args.source, source.dim())?;
     let query_count = queries.rows();
     // Ranks past the last row are all missing, so they take no memory on the device.
