@@ -1,6 +1,5 @@
-// Times cuSPARSE on the matrices that the sparse benchmarks keep in a folder: cusparse FOLDER.
-// Outputs and scratch come from a warm pool. Each line has the fastest of cuSPARSE's algorithms.
-// Build: nvcc -O3 -std=c++17 cusparse.cu -lcusparse
+// Times cuSPARSE: cusparse add A B, or cusparse transpose|times-vector|times-dense|square A
+// Outputs and scratch come from a warm pool. The fastest of cuSPARSE's algorithms counts.
 #include <cusparse.h>
 
 #include <cmath>
@@ -11,7 +10,7 @@
 #include "timing.cuh"
 
 void check(cusparseStatus_t status) {
-  if (status != CUSPARSE_STATUS_SUCCESS) std::printf("cuSPARSE: %s\n", cusparseGetErrorString(status)), std::exit(1);
+  if (status != CUSPARSE_STATUS_SUCCESS) fail(std::string("cuSPARSE: ") + cusparseGetErrorString(status));
 }
 
 cusparseHandle_t handle;
@@ -33,19 +32,18 @@ template <class T> struct Array {
 
 template <class T> std::vector<T> read(std::ifstream& file, size_t len) {
   std::vector<T> values(len);
-  if (!file.read(reinterpret_cast<char*>(values.data()), len * sizeof(T))) {
-    std::puts("a matrix is missing; make them with `cargo bench -p warpline-sparse --bench matrices`"), std::exit(1);
-  }
+  if (!file.read(reinterpret_cast<char*>(values.data()), len * sizeof(T))) fail("the matrix's file is missing or short");
   return values;
 }
 
+// A square one, as the sparse benchmarks write it.
 struct Matrix {
   std::ifstream file;
-  int rows = read<int>(file, 1)[0], entries = read<int>(file, 1)[0];
+  int rows = read<int>(file, 2)[0], entries = read<int>(file, 1)[0];
   Array<int> offsets = read<int>(file, rows + 1), columns = read<int>(file, entries);
   Array<float> values = read<float>(file, entries);
 
-  explicit Matrix(const std::string& path) : file(path + ".csr", std::ios::binary) {}
+  explicit Matrix(const std::string& path) : file(path, std::ios::binary) {}
 
   cusparseSpMatDescr_t describe() const {
     cusparseSpMatDescr_t matrix;
@@ -56,7 +54,7 @@ struct Matrix {
 
 template <class Run> float timed(int runs, Run run) { return median_milliseconds(runs, [] {}, run); }
 
-void report(const std::string& name, float ms) { std::printf("%-44s %10.3f ms\n", name.c_str(), ms); }
+void report(float ms) { answer("cuSPARSE", dotted(CUSPARSE_VER_MAJOR, CUSPARSE_VER_MINOR), ms / 1e3); }
 
 // The preprocessing is untimed, as a solver does it once.
 float times_vector(const Matrix& a, cusparseSpMVAlg_t algorithm) {
@@ -153,24 +151,21 @@ float square(const Matrix& a) {
   });
 }
 
-void algebra(const std::string& name, const Matrix& a, const Matrix& b) {
-  report("add " + name, add(a, b));
-  report("transpose " + name, transpose(a));
-  report("times vector " + name, std::min(times_vector(a, CUSPARSE_SPMV_CSR_ALG1), times_vector(a, CUSPARSE_SPMV_CSR_ALG2)));
-  report("times dense " + name, std::min({times_dense(a, CUSPARSE_SPMM_CSR_ALG1), times_dense(a, CUSPARSE_SPMM_CSR_ALG2),
-                                          times_dense(a, CUSPARSE_SPMM_CSR_ALG3)}));
-}
-
 int main(int count, char** arguments) {
-  if (count != 2) return std::puts("usage: cusparse FOLDER"), 2;
-  const std::string folder = arguments[1] + std::string("/");
+  if (count < 3) fail("usage: cusparse KIND MATRIX...");
   cudaMemPool_t pool;
   uint64_t keep_all = UINT64_MAX;
   check(cudaDeviceGetDefaultMemPool(&pool, 0));
   check(cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &keep_all));
   check(cusparseCreate(&handle));
-  algebra("rmat 22", Matrix(folder + "rmat-22-1"), Matrix(folder + "rmat-22-2"));
-  algebra("stencil 128", Matrix(folder + "stencil-128"), Matrix(folder + "stencil-128"));
-  report("square rmat 16", square(Matrix(folder + "rmat-16-1")));
-  report("square stencil 96", square(Matrix(folder + "stencil-96")));
+  const std::string kind = arguments[1];
+  const Matrix a(arguments[2]);
+  if (kind == "add") report(add(a, Matrix(arguments[count - 1])));
+  else if (kind == "transpose") report(transpose(a));
+  else if (kind == "square") report(square(a));
+  else if (kind == "times-vector")
+    for (auto algorithm : {CUSPARSE_SPMV_CSR_ALG1, CUSPARSE_SPMV_CSR_ALG2}) report(times_vector(a, algorithm));
+  else if (kind == "times-dense")
+    for (auto algorithm : {CUSPARSE_SPMM_CSR_ALG1, CUSPARSE_SPMM_CSR_ALG2, CUSPARSE_SPMM_CSR_ALG3}) report(times_dense(a, algorithm));
+  else fail("there is no job " + kind);
 }

@@ -1,7 +1,7 @@
-"""Time cuVS's CAGRA and its exact search: cuvs_search.py SET_FOLDER [exact] [batch] [one] [filtered] [neighbors].
+"""Time cuVS's CAGRA and its exact search: cuvs_search.py exact|batch|one|filtered|neighbors SET_FOLDER.
 
 The folder holds base.fbin, query.fbin and truth.ibin. Queries and results stay on the device,
-a time is the median of 7 synchronised calls after a first, and k is 10. With no part named, all run.
+a time is the median of 7 synchronised calls after a first, and k is 10.
 """
 
 import sys
@@ -15,11 +15,13 @@ from pathlib import Path
 from typing import Any
 
 import cupy as cp
+import cuvs
 import numpy as np
 import rmm
 from cuvs.common import Resources
 from cuvs.common.exceptions import CuvsException
 from cuvs.neighbors import brute_force, cagra, filters, ivf_flat, nn_descent
+from jobs import answer, read_bin
 
 K = 10
 TARGETS = (0.90, 0.95, 0.99)
@@ -28,9 +30,7 @@ SINGLES = 500
 NEIGHBORS = 15
 CHECKED_ROWS = 5000
 
-
-def read(path: Path, dtype: str) -> cp.ndarray:
-    return cp.array(np.fromfile(path, dtype, offset=8).reshape(np.fromfile(path, "<u4", 2)))
+say = partial(answer, "cuVS", cuvs.__version__)
 
 
 def timed(run: Callable[[], Any], repeats: int = 7) -> tuple[Any, float]:
@@ -43,12 +43,11 @@ def timed(run: Callable[[], Any], repeats: int = 7) -> tuple[Any, float]:
     return result, float(np.median(times[1:]))
 
 
-def at_targets(points: list[tuple[float, float]]) -> str:
-    """Queries per second at each target recall, log-interpolated along the Pareto front."""
-    front = sorted(p for p in points if not any(r > p[0] and q >= p[1] for r, q in points))
-    recalls, speeds = zip(*front, strict=True)
-    rates = np.exp(np.interp(TARGETS, recalls, np.log(speeds), right=np.nan))
-    return " | ".join(f"{target}: {rate:.0f} q/s" for target, rate in zip(TARGETS, rates, strict=True))
+def seconds_at(target: float, points: list[tuple[float, float]]) -> float | None:
+    """The time at a recall, log-interpolated along the Pareto front, if that reaches it."""
+    front = sorted(p for p in points if not any(r > p[0] and s <= p[1] for r, s in points))
+    recalls, times = zip(*front, strict=True)
+    return float(np.exp(np.interp(target, recalls, np.log(times)))) if recalls[-1] >= target else None
 
 
 @dataclass(frozen=True)
@@ -92,11 +91,11 @@ def recall(ids: cp.ndarray, truth: cp.ndarray) -> float:
 def sweep(
     search: Callable[..., Any], index: cagra.Index, queries: cp.ndarray, truth: cp.ndarray, grid: list[dict[str, Any]]
 ) -> list[tuple[float, float]]:
-    """The recall and the queries per second of each setting."""
+    """The recall and the seconds of each setting."""
     ids, distances, points = cp.empty((len(queries), K), "u4"), cp.empty((len(queries), K), "f4"), []
     for setting in grid:
         _, seconds = timed(partial(search, cagra.SearchParams(**setting), index, queries, K, ids, distances))
-        points.append((recall(ids, truth), len(queries) / seconds))
+        points.append((recall(ids, truth), seconds))
     return points
 
 
@@ -114,44 +113,49 @@ def may_fail(name: str) -> Iterator[None]:
     try:
         yield
     except CuvsException as error:
-        print(f"{name} fails: {str(error)[:160]}")
+        print(f"{name} fails: {str(error)[:160]}", file=sys.stderr)
 
 
 def exact(data: Set) -> None:
     index = brute_force.build(data.base, resources=data.res)
     _, seconds = timed(partial(brute_force.search, index, data.queries[:SMALL_BATCH], K, resources=data.res))
-    print(f"exact, batch {SMALL_BATCH}: {SMALL_BATCH / seconds:.0f} q/s")
+    say(seconds)
 
 
 def batch(data: Set) -> None:
     search, grid = partial(cagra.search, resources=data.res), settings((32, 64, 128, 256), (1, 2))
     for degree, algorithm in product((32, 64), ("ivf_pq", "nn_descent")):
         index, seconds = timed(partial(data.build, algorithm, degree), 1)
-        print(f"{algorithm}, degree {degree}: build {seconds:.2f} s")
-        print("  f32", at_targets(sweep(search, index, data.queries, data.truth, grid)))
-        half_index = data.over_halves(index)
-        print("  f16", at_targets(sweep(search, half_index, data.queries.astype("f2"), data.truth, grid)))
+        say(seconds, part="build", note=f"{algorithm}, degree {degree}")
+        for kind in ("f4", "f2"):
+            own_index = index if kind == "f4" else data.over_halves(index)
+            points = sweep(search, own_index, data.queries.astype(kind), data.truth, grid)
+            note = f"{algorithm}, degree {degree}, {np.dtype(kind)}"
+            for target in TARGETS:
+                if time_there := seconds_at(target, points):
+                    say(time_there, part=f"{target:.2f}", recall=target, note=note, curve=points)
 
 
-def one_by_one(data: Set, index: cagra.Index, queries: cp.ndarray, params: cagra.SearchParams) -> str:
+def one_by_one(data: Set, index: cagra.Index, queries: cp.ndarray, params: cagra.SearchParams) -> tuple[float, float]:
+    """The median seconds, and the recall."""
     ids, distances, times = cp.empty((SINGLES, K), "u4"), cp.empty((1, K), "f4"), []
     for query, found in [(queries[at : at + 1], ids[at : at + 1]) for at in range(SINGLES)]:
         start = time.perf_counter()
         cagra.search(params, index, query, K, found, distances, resources=data.res)
         data.res.sync()
         times.append(time.perf_counter() - start)
-    return f"{np.median(times) * 1e6:.0f} us, recall {recall(ids, data.truth[:SINGLES]):.3f}"
+    return float(np.median(times)), recall(ids, data.truth[:SINGLES])
 
 
 def one(data: Set) -> None:
     for name, index, queries in data.best_graphs:
         for algo, width in (("auto", 1), ("single_cta", 4)):
             with may_fail(f"one query, {name}, {algo}"):
-                each = {
-                    size: cagra.SearchParams(itopk_size=size, search_width=width, algo=algo) for size in (32, 64, 128)
-                }
-                results = [f"itopk {size}: {one_by_one(data, index, queries, params)}" for size, params in each.items()]
-                print(f"one query, {name}, {algo}: {' | '.join(results)}")
+                for size in (32, 64, 128):
+                    params = cagra.SearchParams(itopk_size=size, search_width=width, algo=algo)
+                    seconds, found = one_by_one(data, index, queries, params)
+                    if found >= 0.95:
+                        say(seconds, setting=algo, recall=found, note=f"{name}, itopk {size}")
 
 
 def filtered(data: Set) -> None:
@@ -165,7 +169,7 @@ def filtered(data: Set) -> None:
         cases.append((share, truth, words))
         search = partial(brute_force.search, resources=data.res, prefilter=filters.from_bitset(words))
         (_, ids), seconds = timed(partial(search, exact_index, queries, K))
-        print(f"filter {share}, exact: {SMALL_BATCH / seconds:.0f} q/s, recall {recall(cp.asarray(ids), truth):.4f}")
+        say(seconds, part=str(share), recall=recall(cp.asarray(ids), truth), note="exact")
     grids = {
         "auto": settings((64, 512), (1,)),
         "multi_cta": [{"itopk_size": size, "algo": "multi_cta"} for size in (32, 64)],
@@ -177,8 +181,8 @@ def filtered(data: Set) -> None:
         with may_fail(f"filter {share}, {name}, {algo}"):
             search = partial(cagra.search, resources=data.res, filter=filters.from_bitset(words))
             points = sweep(search, index, own_queries[:SMALL_BATCH], truth, grids[algo])
-            best, rate = max(points)
-            print(f"filter {share}, {name}, {algo}: best recall {best:.3f} at {rate:.0f} q/s | {at_targets(points)}")
+            if time_there := seconds_at(0.99, points):
+                say(time_there, part=str(share), recall=0.99, note=f"{name}, {algo}")
 
 
 def by_descent(data: Set, degree: int, iterations: int) -> Any:
@@ -233,23 +237,22 @@ def neighbors(data: Set) -> None:
                 cp.cuda.runtime.deviceSynchronize()
                 seconds, ids = time.perf_counter() - start, without_self(cp.asarray(graph)[:CHECKED_ROWS].astype("i8"))
                 found = recall(ids, truth)
-                print(f"{NEIGHBORS} neighbours {way.__name__} {effort}: {seconds:.3f} s, recall {found:.4f}")
-                quickest = min(quickest, seconds) if found >= 0.95 else quickest
+                if found >= 0.95:
+                    say(seconds, recall=found, note=f"{way.__name__} {effort}")
+                    quickest = min(quickest, seconds)
                 if seconds >= quickest:
                     break
-    print(f"{NEIGHBORS} neighbours of every row: {quickest:.3f} s")
 
 
-def main(folder: Path, names: list[str]) -> None:
+def main(kind: str, folder: Path) -> None:
+    if not (folder / "truth.ibin").exists():
+        sys.exit("the set has no truth.ibin, by which recall is counted")
     rmm.reinitialize(pool_allocator=True, initial_pool_size=16 << 30)
-    base, queries = read(folder / "base.fbin", "f4"), read(folder / "query.fbin", "f4")
-    data = Set(base, queries, read(folder / "truth.ibin", "u4"), Resources())
-    parts = {part.__name__: part for part in (exact, batch, one, filtered, neighbors)}
-    print(f"{folder.name}: {base.shape[0]} x {base.shape[1]}")
-    for name in names or parts:
-        with may_fail(name):
-            parts[name](data)
+    files = {"base.fbin": "f4", "query.fbin": "f4", "truth.ibin": "u4"}
+    base, queries, truth = (cp.array(read_bin(folder / name, dtype)) for name, dtype in files.items())
+    jobs = {job.__name__: job for job in (exact, batch, one, filtered, neighbors)}
+    jobs[kind](Set(base, queries, truth, Resources()))
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), sys.argv[2:])
+    main(sys.argv[1], Path(sys.argv[2]))

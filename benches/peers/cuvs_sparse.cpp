@@ -1,9 +1,4 @@
 // A C entry to cuVS's sparse pairwise distance, which has no Python binding. cuvs_distances.py loads it.
-// With SITE the folder of the wheels libcuvs-cu13, libraft-cu13 and librmm-cu13, and CUDA the toolkit's:
-//
-//   g++ -std=c++20 -O2 -shared -fPIC cuvs_sparse.cpp -o libcuvs_sparse.so \
-//     -I$SITE/{librmm/include/rapids,{libcuvs,libraft,librmm,rapids_logger}/include} -I$CUDA/include \
-//     -L$SITE/{libcuvs,librmm}/lib64 -L$CUDA/lib64 -lcuvs -lrmm -l:libcudart.so.13
 #include <cuvs/distance/distance.hpp>
 #include <raft/core/device_csr_matrix.hpp>
 #include <raft/core/resource/cuda_stream.hpp>

@@ -1,29 +1,23 @@
 """Search an exported index with stock hnswlib, by L2: hnswlib_export.py SET_FOLDER EXPORT.
 
-The folder holds query.fbin and truth.ibin, and `bench SET_FOLDER build export=EXPORT` writes the export.
+The folder holds query.fbin and truth.ibin, and `warpline build` and `warpline export` make the export of its base.fbin.
 Recall is counted by id, for 10 hits. It fails unless an ef of at most 128 reaches 0.95.
 """
 
 import sys
 import time
 from pathlib import Path
-from typing import Any
 
 import hnswlib
-import numpy as np
-from numpy.typing import NDArray
+from jobs import read_bin
 
 K = 10
 TARGET = 0.95
 EFS = (16, 24, 32, 48, 64, 96, 128)
 
 
-def read(path: Path, dtype: str) -> NDArray[Any]:
-    return np.fromfile(path, dtype, offset=8).reshape(np.fromfile(path, "<u4", 2))
-
-
 def main(folder: Path, export: Path) -> None:
-    queries, truth = read(folder / "query.fbin", "f4"), read(folder / "truth.ibin", "u4")[:, :K]
+    queries, truth = read_bin(folder / "query.fbin", "f4"), read_bin(folder / "truth.ibin", "u4")[:, :K]
     index = hnswlib.Index("l2", queries.shape[1])
     index.load_index(str(export))
     print(f"{folder.name}: hnswlib loaded {index.get_current_count()} rows")

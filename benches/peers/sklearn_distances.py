@@ -1,26 +1,24 @@
-"""Time scikit-learn's distances between sparse rows: sklearn_distances.py DOCUMENTS.npz THREADS.
+"""Time scikit-learn's distances between all rows of a sparse matrix: sklearn_distances.py distances MATRIX METRIC.
 
-It takes all the distances of the first 15,000 rows, in f32, under the three metrics that scikit-learn has for sparse
-input. A time is the least of one call on a single job, which may use OpenMP, and one on as many jobs as threads.
+A time is the least of 2 calls on a single job, which may use OpenMP, and 2 on as many jobs as threads.
 """
 
 import sys
 import timeit
 from functools import partial
 
-from scipy.sparse import load_npz
+import sklearn
+from jobs import THREADS, answer, read_csr
 from sklearn.metrics import pairwise_distances
-from threadpoolctl import threadpool_limits
+
+SPARSE_METRICS = ("cosine", "euclidean", "manhattan")
 
 
-def main(documents: str, threads: int) -> None:
-    matrix = load_npz(documents).tocsr().astype("f4")[:15_000]
-    for metric in ("cosine", "euclidean", "manhattan"):
-        calls = [partial(pairwise_distances, matrix, metric=metric, n_jobs=jobs) for jobs in {1, threads}]
-        with threadpool_limits(threads):
-            seconds = min(timeit.timeit(call, number=1) for call in calls)
-        print(f"{f'distances {metric}, {matrix.shape[0]} rows':44} {seconds * 1e3:10.3f} ms", flush=True)
+def main(file: str, metric: str) -> None:
+    for jobs in {1, THREADS} if metric in SPARSE_METRICS else ():
+        call = partial(pairwise_distances, read_csr(file), metric=metric, n_jobs=jobs)
+        answer("scikit-learn", sklearn.__version__, min(timeit.repeat(call, number=1, repeat=2)))
 
 
 if __name__ == "__main__":
-    main(sys.argv[1], int(sys.argv[2]))
+    main(*sys.argv[2:])

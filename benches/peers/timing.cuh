@@ -3,12 +3,12 @@
 #include <cuda_runtime.h>
 
 #include <algorithm>
-#include <cstdio>
-#include <cstdlib>
 #include <vector>
 
+#include "peer.h"
+
 inline void check(cudaError_t status) {
-  if (status != cudaSuccess) std::printf("CUDA: %s\n", cudaGetErrorString(status)), std::exit(1);
+  if (status != cudaSuccess) fail(std::string("CUDA: ") + cudaGetErrorString(status));
 }
 
 // `reset` comes before each run, untimed.

@@ -1,10 +1,10 @@
-"""Time torch.topk on the shapes of the top-k benchmark: the median of 7 calls between device events, after a first."""
+"""Time torch.topk: torch_top_k.py top-k LENGTH ROWS K. A time is the median of 7 warm calls, between device events."""
 
+import sys
 from statistics import median
 
 import torch
-
-SHAPES = ((10_000, 10_000, 10), (1000, 100_000, 100), (100, 1_000_000, 1000), (1, 1 << 27, 100))
+from jobs import answer
 
 
 def milliseconds(scores: torch.Tensor, k: int) -> float:
@@ -16,12 +16,11 @@ def milliseconds(scores: torch.Tensor, k: int) -> float:
     return float(start.elapsed_time(end))
 
 
-def main() -> None:
-    for rows, length, k in SHAPES:
-        scores = torch.rand(rows, length, device="cuda")
-        times = [milliseconds(scores, k) for _ in range(8)]
-        print(f"{f'top-k {rows} x {length}, k {k}':44} {median(times[1:]):10.3f} ms")
+def main(length: int, rows: int, k: int) -> None:
+    scores = torch.rand(rows, length, device="cuda")
+    times = [milliseconds(scores, k) for _ in range(8)]
+    answer("PyTorch", torch.__version__, median(times[1:]) / 1e3)
 
 
 if __name__ == "__main__":
-    main()
+    main(*map(int, sys.argv[2:]))

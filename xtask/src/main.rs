@@ -1,5 +1,7 @@
 //! Warpline's development chores. Run them with `cargo xtask`.
 
+mod bench;
+mod bundle;
 mod cargo;
 mod emulate;
 mod kernels;
@@ -25,6 +27,8 @@ enum Chore {
     Sanitize(sanitize::Args),
     /// Run any program that uses Warpline under the kernel checker. Needs no GPU.
     Emulate(emulate::Args),
+    /// Time every crate beside its peers, on the device at hand.
+    Bench(Box<bench::Args>),
     /// Pack every crate, and install and depend on them from outside the checkout. Those from git are the last commit's.
     Packages,
 }
@@ -34,6 +38,7 @@ fn main() -> ExitCode {
         Chore::Kernels(args) => kernels::run(&args).map(|()| ExitCode::SUCCESS),
         Chore::Sanitize(args) => sanitize::run(&args).map(|()| ExitCode::SUCCESS),
         Chore::Emulate(args) => emulate::run(&args),
+        Chore::Bench(args) => bench::run(&args),
         Chore::Packages => packages::run().map(|()| ExitCode::SUCCESS),
     };
     outcome.unwrap_or_else(|error| {

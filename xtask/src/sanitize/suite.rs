@@ -5,8 +5,8 @@ use std::process::Command;
 
 use crate::{Result, cargo, process};
 
-/// The folders of the packages that never open a device.
-const HOST_ONLY: [&str; 3] = ["io", "kernels", "xtask"];
+/// The folders of the packages whose tests never open a GPU.
+const HOST_ONLY: [&str; 4] = ["benches", "io", "kernels", "xtask"];
 
 pub struct Suite {
     pub binaries: Vec<Binary>,

@@ -1,0 +1,44 @@
+#!/usr/bin/env bash
+# Builds a C++ peer unless built/ has it, and prints its path: build.sh cub.cu
+# nvcc is taken from the PATH, and CCCL and RAPIDS from the packages that python3 finds. CUDA_ARCH names a GPU other than
+# the one at hand, such as sm_90.
+set -euo pipefail
+cd "$(dirname "$0")"
+source=$1
+built=$PWD/built/${source%.*}-$(cat "$source" peer.h timing.cuh build.sh | cksum | cut -d' ' -f1)
+
+fail() { echo "$1" >&2 && exit 1; }
+
+# The folder of an installed package, or nothing.
+find_folder() {
+  python3 -c 'import os, sys; print(next(filter(os.path.isdir, (f"{p}/{sys.argv[1]}" for p in sys.path if p)), ""))' "$1"
+}
+
+with_rapids() {
+  for package in "$@"; do
+    folder=$(find_folder "$package/include")
+    [ -n "$folder" ] || fail "python3 has no package $package"
+    flags+=(-I"$folder/rapids" -I"$folder" -L"$folder/../lib64" -Wl,-rpath,"$folder/../lib64")
+  done
+  cuda=$(dirname "$(realpath "$(command -v nvcc)")")/..
+  flags+=(-std=c++20 -O2 -I"$cuda/include" -L"$cuda/lib64" -L"$cuda/lib" -l:libcudart.so.13)
+}
+
+if [ ! -e "$built" ]; then
+  command -v nvcc >/dev/null || fail "nvcc is not on the PATH"
+  mkdir -p built
+  flags=(-o "$built.part")
+  case $source in
+    cub.cu)
+      cccl=$(find_folder nvidia/cu13/include/cccl)
+      nvcc -O3 -std=c++17 -arch="${CUDA_ARCH:-native}" ${cccl:+-I"$cccl"} "$source" "${flags[@]}" ;;
+    cusparse.cu) nvcc -O3 -std=c++17 "$source" "${flags[@]}" -lcusparse ;;
+    alloc.cpp) with_rapids librmm rapids_logger && g++ "$source" "${flags[@]}" -lrmm -lrapids_logger ;;
+    cuvs_sparse.cpp)
+      with_rapids librmm libraft libcuvs rapids_logger
+      g++ -shared -fPIC "$source" "${flags[@]}" -lcuvs -lrmm ;;
+    *) fail "there is no peer $source" ;;
+  esac >&2 || fail "$source did not compile"
+  mv "$built.part" "$built"
+fi
+echo "$built"

@@ -1,0 +1,171 @@
+//! The peers' programs: which can do a job, whether each is installed, and what it answers.
+//!
+//! A program takes a job as its arguments, and prints a line of JSON for each time that it measures.
+
+use std::fs::File;
+use std::io::Write;
+use std::path::Path;
+use std::process::{Command, Output};
+
+use serde::Deserialize;
+
+use crate::Outcome;
+use crate::case::Job;
+use crate::report::{Report, Timing};
+
+struct Peer {
+    name: &'static str,
+    on_gpu: bool,
+    /// The first arguments that it knows.
+    jobs: &'static [&'static str],
+    /// What `build.sh` must compile: the program itself, or a library that the script loads.
+    source: Option<&'static str>,
+    /// A Python script, and the modules that it needs.
+    script: Option<(&'static str, &'static str)>,
+    remedy: &'static str,
+}
+
+const ALGEBRA: &[&str] = &["add", "transpose", "times-vector", "times-dense", "square"];
+const GET_CUVS: &str = "pip install cuvs-cu13 cupy-cuda13x scipy";
+
+#[rustfmt::skip]
+const PEERS: &[Peer] = &[
+    Peer { name: "RMM", on_gpu: true, jobs: &["allocate"], source: Some("alloc.cpp"), script: None,
+           remedy: "install the CUDA toolkit, and pip install librmm-cu13" },
+    Peer { name: "CUB", on_gpu: true, source: Some("cub.cu"), script: None,
+           jobs: &["exclusive-sum", "select", "remove-if", "sort-keys", "sort-pairs", "segmented", "top-k"],
+           remedy: "install the CUDA toolkit, and pip install nvidia-cuda-cccl if its CCCL is older than 3.2" },
+    Peer { name: "PyTorch", on_gpu: true, jobs: &["top-k"], source: None, script: Some(("torch_top_k.py", "torch")),
+           remedy: "pip install torch" },
+    Peer { name: "cuSPARSE", on_gpu: true, jobs: ALGEBRA, source: Some("cusparse.cu"), script: None,
+           remedy: "install the CUDA toolkit" },
+    Peer { name: "cuVS's sparse distances", on_gpu: true, jobs: &["distances"], source: Some("cuvs_sparse.cpp"),
+           script: Some(("cuvs_distances.py", "cuvs cupy scipy")), remedy: GET_CUVS },
+    Peer { name: "cuVS", on_gpu: true, jobs: &["exact", "batch", "one", "filtered", "neighbors"], source: None,
+           script: Some(("cuvs_search.py", "cuvs cupy")), remedy: GET_CUVS },
+    Peer { name: "SciPy", on_gpu: false, jobs: ALGEBRA, source: None, script: Some(("scipy_sparse.py", "scipy")),
+           remedy: "pip install scipy" },
+    Peer { name: "scikit-learn", on_gpu: false, jobs: &["distances"], source: None,
+           script: Some(("sklearn_distances.py", "sklearn")), remedy: "pip install scikit-learn" },
+    Peer { name: "hnswlib", on_gpu: false, jobs: &["batch"], source: None,
+           script: Some(("hnswlib_search.py", "hnswlib")), remedy: "pip install hnswlib" },
+];
+
+/// Finds the modules without importing them, which would take seconds.
+const FIND_MODULES: &str = "import sys, importlib.util as u
+for name in sys.argv[1:]: u.find_spec(name) or sys.exit(f'python3 has no module {name}')";
+
+#[derive(Deserialize)]
+struct Answer {
+    peer: String,
+    version: String,
+    /// Tells apart figures that are each worth a line, such as a peer's default and its best.
+    #[serde(default)]
+    setting: String,
+    #[serde(default)]
+    part: String,
+    /// The items that the time is for, if the peer did not run as many as the job has.
+    items: Option<f64>,
+    #[serde(flatten)]
+    timing: Timing,
+}
+
+pub struct Peers<'a> {
+    pub folder: &'a Path,
+    pub is_gpu: bool,
+    pub threads: usize,
+    pub log: &'a File,
+}
+
+impl Peers<'_> {
+    /// `jobs` has one for each of the report's figures.
+    pub fn run(&self, jobs: &[Job], report: &mut Report, save: &dyn Fn(&Report) -> Outcome) -> Outcome {
+        for peer in PEERS.iter().filter(|peer| peer.on_gpu == self.is_gpu) {
+            let mut calls = Vec::new();
+            for Job { arguments, .. } in jobs {
+                if arguments.first().is_some_and(|kind| peer.jobs.contains(&&**kind)) && !calls.contains(&arguments) {
+                    calls.push(arguments);
+                }
+            }
+            if calls.is_empty() {
+                continue;
+            }
+            let program = match self.prepare(peer) {
+                Ok(program) => program,
+                Err(why) => {
+                    report.left_out.push(format!("{} is missing ({why}); {}", peer.name, peer.remedy));
+                    continue;
+                }
+            };
+            for arguments in calls {
+                eprintln!("{}: {}", peer.name, arguments.join(" "));
+                let mut command = Command::new(&program[0]);
+                command.args(&program[1..]).args(arguments).env("OMP_NUM_THREADS", self.threads.to_string());
+                let taken = self.output(&mut command).and_then(|text| take_answers(&text, arguments, jobs, report));
+                let problem = taken.err().map(|why| format!("{} failed at {}: {why}", peer.name, arguments.join(" ")));
+                report.left_out.extend(problem);
+                save(report)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// The words that start the peer's command.
+    fn prepare(&self, peer: &Peer) -> Outcome<Vec<String>> {
+        let mut words = Vec::new();
+        if let Some((script, modules)) = peer.script {
+            self.output(Command::new("python3").args(["-c", FIND_MODULES]).args(modules.split(' ')))?;
+            words.extend(["python3".to_owned(), self.folder.join(script).display().to_string()]);
+        }
+        if let Some(source) = peer.source {
+            let built = self.output(Command::new("bash").arg(self.folder.join("build.sh")).arg(source))?;
+            words.push(built.trim_end().to_owned());
+        }
+        Ok(words)
+    }
+
+    /// What a program prints, or else its last complaint. Both go to the log.
+    fn output(&self, command: &mut Command) -> Outcome<String> {
+        let program = command.get_program().display().to_string();
+        let Output { status, stdout, stderr } = command.output().map_err(|cause| format!("{program}: {cause}"))?;
+        let [stdout, stderr] = [stdout, stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+        write!({ self.log }, "{command:?}\n{stdout}{stderr}")?;
+        match status.success() {
+            true => Ok(stdout),
+            false => Err(stderr.trim_end().lines().last().map_or(status.to_string(), str::to_owned).into()),
+        }
+    }
+}
+
+fn take_answers(text: &str, arguments: &[String], jobs: &[Job], report: &mut Report) -> Outcome {
+    for line in text.lines().filter(|line| line.starts_with('{')) {
+        let Answer { peer, version, setting, part, items, timing } = serde_json::from_str(line)?;
+        let name = if setting.is_empty() { peer.clone() } else { format!("{peer}, {setting}") };
+        report.versions.insert(peer, version);
+        let figures = jobs.iter().zip(&mut report.figures);
+        for (_, figure) in figures.filter(|(job, _)| job.arguments == arguments && job.part == part) {
+            let seconds = timing.seconds * items.map_or(1.0, |items| figure.items as f64 / items);
+            figure.add_peer(&name, Timing { seconds, ..timing.clone() });
+        }
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::report::Figure;
+
+    #[test]
+    fn an_answer_goes_to_its_job_and_part_for_the_same_amount_of_work() {
+        let job = |set: &str, part: &str| Job { arguments: vec!["batch".into(), set.into()], part: part.into() };
+        let jobs = [job("a", "build"), job("a", "0.95"), job("b", "0.95")];
+        let mut report = Report { figures: vec![Figure { items: 100, ..Figure::default() }; 3], ..Report::default() };
+        let text = r#"chatter
+{"peer": "P", "version": "7", "part": "0.95", "seconds": 2, "items": 50, "setting": "best"}"#;
+        take_answers(text, &jobs[0].arguments, &jobs, &mut report).unwrap();
+        let seconds = report.figures.iter().map(|figure| figure.peers.get("P, best").map(|peer| peer.seconds));
+        assert_eq!(Vec::from_iter(seconds), [None, Some(4.0), None]);
+        assert_eq!(report.versions["P"], "7");
+    }
+}

@@ -1,0 +1,26 @@
+//! `warpline-sort`, but for compaction. Outputs are allocated beforehand, as they are for CUB.
+
+mod moves;
+mod radix;
+mod scan;
+mod segmented;
+mod top_k;
+
+use warpline_benches::{Bench, Case, Outcome};
+use warpline_sort::{Buffer, Plain, Resources, Result, View, ViewMut};
+
+pub fn run(bench: &Bench) {
+    [radix::run, segmented::run, top_k::run, scan::run, moves::run].into_iter().for_each(|run| run(bench));
+}
+
+/// Times `run` from a copy of `host` to as many elements, and returns those.
+fn time_map<T: Plain>(
+    res: &Resources,
+    case: &mut Case,
+    host: &[T],
+    run: impl Fn(View<T>, ViewMut<T>) -> Result<()>,
+) -> Outcome<Vec<T>> {
+    let (input, mut out) = (Buffer::from_host(res, host)?, Buffer::filled(res, host.len(), T::zeroed())?);
+    case.bytes(2 * size_of_val(host)).time(|| run(input.view(), out.view_mut()))?;
+    Ok(out.to_vec(res)?)
+}

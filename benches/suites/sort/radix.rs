@@ -1,0 +1,103 @@
+//! The radix sort: CUB's workloads, and keys that are far from random.
+
+use std::fmt::Display;
+use std::time::Instant;
+
+use rayon::prelude::*;
+use warpline_benches::{Bench, Case, Outcome};
+use warpline_sort::{Buffer, Element, Plain, Resources, Result, SortOptions};
+use warpline_sort::{sort_keys, sort_keys_into, sort_order_into, sort_pairs, sort_pairs_into};
+
+use super::time_map;
+use crate::random::{mixed, random, unit, words};
+
+pub fn run(bench: &Bench) {
+    let most = bench.len(1 << 28);
+    for len in [12, 16, 20, 24].map(|bits| 1 << bits).into_iter().filter(|&len| len < most).chain([most]) {
+        keys(bench, "u32", len, &[&"sort-keys", &len, &"u32", &32], words);
+    }
+    let len = bench.len(1 << 27);
+    keys(bench, "u64", len, &[&"sort-keys", &len, &"u64", &64], |len| random(len, |word| word));
+    keys(bench, "u64 below 2^24", len, &[&"sort-keys", &len, &"u64", &24], |len| random(len, |word| word % (1 << 24)));
+    keys(bench, "f32", len, &[], |len| random(len, |word| unit(word) - 0.5));
+    bench.measure("pairs u32", len, |case| pairs(bench, case, len));
+    bench.measure("order of u32", len, |case| {
+        let (res, host) = (bench.res, words(len));
+        let order = time_map(res, case, &host, |keys, order| sort_order_into(res, keys, order, &SortOptions::new()))?;
+        Ok(is_stable_order(&order, &host))
+    });
+
+    let len = bench.len(1 << 26);
+    let rising = move |i: usize| ((((i as u128) << 32) + u128::from(mixed(i) >> 32)) / len as u128) as u32;
+    keys(bench, "by shape: random", len, &[], words);
+    keys(bench, "by shape: sorted", len, &[], |len| (0..len).into_par_iter().map(rising).collect());
+    keys(bench, "by shape: reversed", len, &[], |len| (0..len).into_par_iter().rev().map(rising).collect());
+    for values in [1, 2, 16, 1000] {
+        let few = |len| random(len, |word| mixed(word as usize % values) as u32);
+        keys(bench, &format!("by shape: {values} distinct"), len, &[], few);
+    }
+    if !bench.res.device().is_gpu() {
+        bench.measure("keys u32 in place", most, |case| beside_rayon(bench.res, case, &words(most)));
+    }
+}
+
+/// The same for any order of the same keys.
+fn digest<K: Plain>(keys: &[K]) -> u64 {
+    let word = |key: &K| bytemuck::bytes_of(key).iter().fold(0, |word, &byte| word << 8 | usize::from(byte));
+    keys.par_iter().map(|key| mixed(word(key) / 2).wrapping_add(word(key) as u64)).reduce(|| 0, u64::wrapping_add)
+}
+
+fn note_scratch(bench: &Bench, case: &mut Case, bytes: usize, sort: impl FnOnce(&Resources) -> Result<()>) -> Outcome {
+    let res = bench.metered()?;
+    sort(&res)?;
+    case.note(format!("in place, scratch is {:.2} copies", res.device().peak_bytes() as f64 / bytes as f64));
+    Ok(res.synchronize()?)
+}
+
+fn keys<K: Element + PartialOrd>(
+    bench: &Bench,
+    name: &str,
+    len: usize,
+    job: &[&dyn Display],
+    make: impl Fn(usize) -> Vec<K>,
+) {
+    bench.measure(&format!("keys {name}"), len, |case| {
+        let (res, host, options) = (bench.res, make(len), &SortOptions::new());
+        let sorted = time_map(res, case.job(job), &host, |keys, out| sort_keys_into(res, keys, out, options))?;
+        let mut keys = Buffer::from_host(res, &host)?;
+        note_scratch(bench, case, size_of_val(&host[..]), |res| sort_keys(res, keys.view_mut(), options))?;
+        Ok(sorted.par_windows(2).all(|pair| pair[0] <= pair[1]) && digest(&sorted) == digest(&host))
+    });
+}
+
+/// Each row must name a key that sorts after the one before it, which also makes `order` a permutation.
+fn is_stable_order(order: &[u32], keys: &[u32]) -> bool {
+    let key = |row: u32| (keys[row as usize], row);
+    order.par_iter().all(|&row| (row as usize) < keys.len()) && order.par_windows(2).all(|x| key(x[0]) < key(x[1]))
+}
+
+fn pairs(bench: &Bench, case: &mut Case, len: usize) -> Outcome<bool> {
+    let (res, host, options) = (bench.res, words(len), &SortOptions::new());
+    let (mut keys, mut sorted) = (Buffer::from_host(res, &host)?, Buffer::filled(res, len, 0)?);
+    let (mut rows, mut order) =
+        (Buffer::from_host(res, &Vec::from_iter(0..len.try_into()?))?, Buffer::filled(res, len, 0)?);
+    case.bytes(16 * len).job(&[&"sort-pairs", &len]);
+    case.time(|| sort_pairs_into(res, keys.view(), rows.view(), sorted.view_mut(), order.view_mut(), options))?;
+    note_scratch(bench, case, 8 * len, |res| sort_pairs(res, keys.view_mut(), rows.view_mut(), options))?;
+    let (sorted, order) = (sorted.to_vec(res)?, order.to_vec(res)?);
+    Ok(is_stable_order(&order, &host) && sorted.par_iter().zip(order).all(|(&key, row)| key == host[row as usize]))
+}
+
+/// Ours pays for its scratch memory each time.
+fn beside_rayon(res: &Resources, case: &mut Case, host: &[u32]) -> Outcome<bool> {
+    let (mut ours, mut theirs) = (Buffer::from_host(res, host)?, host.to_vec());
+    let reset = |keys: &mut Buffer<u32>| Ok(keys.view_mut().copy_from_host(res, host)?);
+    case.time_from(&mut ours, reset, |keys| sort_keys(res, keys.view_mut(), &SortOptions::new()))?;
+    case.beside("rayon's par_sort_unstable", || {
+        theirs.copy_from_slice(host);
+        let start = Instant::now();
+        theirs.par_sort_unstable();
+        Ok(start.elapsed())
+    })?;
+    Ok(ours.to_vec(res)? == theirs)
+}

@@ -1,0 +1,104 @@
+//! The build, and searches of whole batches.
+
+use std::cell::Cell;
+
+use rayon::prelude::*;
+use warpline_ann::{Hits, Index, Method, SearchParams};
+use warpline_benches::{Bench, Case, Outcome};
+
+use super::set::{Data, Set, build_params};
+use super::{K, USUAL_RECALL, gap, holds};
+
+const TARGETS: [f64; 3] = [0.90, 0.95, 0.99];
+const WIDEST_BEAM: usize = 2048;
+/// The curve ends at the first beam that passes this recall.
+const CURVE_END: f64 = 0.995;
+const CHECKED_QUERIES: usize = 4;
+
+pub fn run(bench: &Bench) {
+    for set in Set::each(bench) {
+        set.measure("build", |case, data| build(bench, case, data));
+        for target in TARGETS {
+            set.measure(&format!("recall {target:.2}"), |case, data| at_recall(case, data, target));
+        }
+        set.measure("exact", exact);
+        for (k, target) in [1, K, 100].into_iter().flat_map(|k| TARGETS.map(|target| (k, target))) {
+            asking_for(&set, k, target);
+        }
+    }
+}
+
+fn build(bench: &Bench, case: &mut Case, data: &Data) -> Outcome<bool> {
+    let (res, metered) = (data.res, bench.metered()?);
+    Index::build(&metered, &data.base, &build_params())?;
+    metered.synchronize()?;
+    let peak = metered.device().peak_bytes() + 4 * data.base.rows() * data.base.dim();
+    case.job(&[&"batch", &data.folder.display()])
+        .part("build")
+        .note(format!("peak {} MiB, vectors included", peak >> 20));
+    let index = case.time(|| Index::build(res, &data.base, &build_params()))?;
+    let (queries, ask) = (data.small_batch()?, SearchParams::new(K));
+    let recall = index.search(res, &queries, &ask)?.recall(res, &index.search(res, &queries, &ask.exact())?)?;
+    Ok(holds(recall, USUAL_RECALL, queries.rows()))
+}
+
+/// Times the narrowest beam whose measured recall reaches the target, or else exact search.
+fn at_recall(case: &mut Case, data: &Data, target: f64) -> Outcome<bool> {
+    let (index, ask) = (data.index()?, || SearchParams::new(K));
+    let search = |ask: &SearchParams| index.search(data.res, &data.queries, ask);
+    let truth = search(&ask().exact())?;
+    let recall_at = |beam| data.recall(&search(&ask().beam(beam))?, &truth);
+    let beams = |step| std::iter::successors(Some(K), move |beam: &usize| Some(beam + beam.div_ceil(step)));
+    let mut chosen = ask().exact();
+    for beam in beams(32).take_while(|&beam| beam <= WIDEST_BEAM) {
+        if recall_at(beam)? >= target {
+            chosen = ask().beam(beam);
+            break;
+        }
+    }
+    case.items(data.queries.rows()).job(&[&"batch", &data.folder.display()]).part(format!("{target:.2}"));
+    let hits = case.time(|| search(&chosen))?;
+    let recall = data.recall(&hits, &truth)?;
+    case.recall(recall).note(format!("{:?}", hits.method()));
+
+    for beam in beams(3).take_while(|&beam| target == USUAL_RECALL && beam <= WIDEST_BEAM) {
+        let seconds = case.sample(|| case.once(&mut || Ok(search(&ask().beam(beam)).map(drop)?)))?;
+        let recall = recall_at(beam)?;
+        case.point(recall, seconds);
+        if recall >= CURVE_END {
+            break;
+        }
+    }
+    Ok(recall >= target)
+}
+
+fn exact(case: &mut Case, data: &Data) -> Outcome<bool> {
+    let (res, queries, dim) = (data.res, data.small_batch()?, data.base.dim());
+    let index = Index::build(res, &data.base, &build_params().exact_only())?;
+    case.items(queries.rows()).job(&[&"exact", &data.folder.display()]);
+    let hits: Hits = case.time(|| index.search(res, &queries, &SearchParams::new(K)))?;
+    let (base, queries, ids) = (data.base.to_vec(res)?, queries.to_vec(res)?, hits.ids().to_vec(res)?);
+    Ok(queries.chunks(dim).zip(ids.chunks(K)).rev().take(CHECKED_QUERIES).all(|(query, ids)| {
+        let gaps: Vec<_> = base.par_chunks(dim).map(|row| gap(query, row)).collect();
+        let mut least = gaps.clone();
+        least.par_sort_unstable_by(f64::total_cmp);
+        ids.iter().zip(least).all(|(&id, least)| gaps[id as usize] <= least * (1.0 + 1e-6))
+    }))
+}
+
+/// What asking for a recall gives. Where the index finds exact search the quicker, its calibrated beam is also timed.
+fn asking_for(set: &Set, k: usize, target: f64) {
+    let (name, passed_over) = (format!("k {k}, asking for {target:.2}"), Cell::new(None));
+    let time = |case: &mut Case, data: &Data, ask| {
+        Ok(holds(data.time_batch(case, data.index()?, &data.queries, ask)?, target, data.queries.rows()))
+    };
+    set.measure(&name, |case, data| {
+        let (index, ask) = (data.index()?, SearchParams::new(k).recall(target));
+        let is_exact = index.search(data.res, &data.queries, &ask)?.method() == Method::Exact;
+        passed_over.set(index.beam_for(k, target).filter(|_| is_exact));
+        time(case, data, ask)
+    });
+    if let Some(beam) = passed_over.get() {
+        set.measure(&format!("{name}, graph forced"), |case, data| time(case, data, SearchParams::new(k).beam(beam)));
+    }
+}

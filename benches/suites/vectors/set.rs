@@ -1,0 +1,149 @@
+//! A set of vectors, with its queries and its index. Each is made when a workload first needs it.
+
+use std::cell::OnceCell;
+use std::fs::{self, File};
+use std::io::Write;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use warpline_ann::{BuildParams, Hits, Index, Matrix, Metric, Resources, SearchParams};
+use warpline_benches::{Bench, Case, Outcome, SetSource};
+use warpline_io::{Values, read_ids, read_vectors};
+
+use super::{K, SMALL_BATCH, made_up};
+
+pub struct Set<'a> {
+    pub bench: &'a Bench<'a>,
+    source: SetSource,
+    data: OnceCell<Data<'a>>,
+}
+
+pub struct Data<'a> {
+    pub res: &'a Resources,
+    /// Where a peer finds these very vectors.
+    pub folder: PathBuf,
+    pub base: Matrix<f32>,
+    pub queries: Matrix<f32>,
+    /// The K nearest of each query, where the folder has them.
+    true_ids: Option<Vec<u64>>,
+    index: OnceCell<Arc<Index>>,
+}
+
+impl<'a> Set<'a> {
+    /// The sets of the command line, or else a made-up one that suits the device.
+    pub fn each(bench: &'a Bench) -> impl Iterator<Item = Self> {
+        let (rows, dim) = match (bench.options.quick, bench.res.device().is_gpu()) {
+            (true, _) => (5_000.0, 32),
+            (false, false) => (100_000.0, 128),
+            (false, true) => (1_000_000.0, 128),
+        };
+        let usual = bench.options.sets.is_empty().then(|| SetSource::made_up((rows * bench.scale) as usize, dim));
+        bench.options.sets.iter().cloned().chain(usual).map(move |source| Self { bench, source, data: OnceCell::new() })
+    }
+
+    pub fn measure(&self, name: &str, body: impl FnOnce(&mut Case, &Data) -> Outcome<bool>) {
+        self.bench.measure(&format!("{}, {name}", self.source.name), self.rows(), |case| {
+            body(case.on_host_clock(), get_or_make(&self.data, || self.load())?)
+        });
+    }
+
+    fn rows(&self) -> usize {
+        let most = self.bench.options.rows.filter(|_| self.source.folder.is_some());
+        self.source.rows.min(most.unwrap_or(usize::MAX))
+    }
+
+    fn load(&self) -> Outcome<Data<'a>> {
+        let (res, rows, dim) = (self.bench.res, self.rows(), self.source.dim);
+        let folder = match &self.source.folder {
+            Some(folder) if rows == self.source.rows => folder.clone(),
+            _ => self.bench.scratch(&format!("{}-{rows}", self.source.name)),
+        };
+        if !folder.exists() {
+            self.write_to(&folder)?;
+        }
+        let [base, queries] = ["base.fbin", "query.fbin"].map(|name| read(&folder.join(name)));
+        let (queries, query_dim) = queries?;
+        let (base, queries) = (Matrix::from_host(res, &base?.0, dim)?, Matrix::from_host(res, &queries, query_dim)?);
+        let truth = folder.join("truth.ibin");
+        if self.source.folder.is_none() && !truth.exists() {
+            let exact = Index::build(res, &base, &build_params().exact_only())?;
+            let ids = exact.search(res, &queries, &SearchParams::new(K))?.ids().to_vec(res)?;
+            write(&truth, &Vec::from_iter(ids.into_iter().map(|id| id as u32)), K)?;
+        }
+        let true_ids = truth.exists().then(|| read_truth(&truth, queries.rows())).transpose()?;
+        Ok(Data { res, folder, base, queries, true_ids, index: OnceCell::new() })
+    }
+
+    /// Makes the set up, or cuts it short.
+    fn write_to(&self, folder: &Path) -> Outcome {
+        let (rows, dim, queries) = (self.rows(), self.source.dim, if self.bench.options.quick { 200 } else { 10_000 });
+        let (base, queries) = match &self.source.folder {
+            Some(whole) => (read(&whole.join("base.fbin"))?.0, read(&whole.join("query.fbin"))?),
+            None => (made_up::rows(queries..queries + rows, dim), (made_up::rows(0..queries, dim), dim)),
+        };
+        fs::create_dir(folder)?;
+        write(&folder.join("base.fbin"), &base[..rows * dim], dim)?;
+        write(&folder.join("query.fbin"), &queries.0, queries.1)
+    }
+}
+
+impl Data<'_> {
+    pub fn index(&self) -> Outcome<&Arc<Index>> {
+        get_or_make(&self.index, || Ok(Arc::new(Index::build(self.res, &self.base, &build_params())?)))
+    }
+
+    pub fn copy_rows(&self, matrix: &Matrix<f32>, rows: Range<usize>) -> Outcome<Matrix<f32>> {
+        Ok(Matrix::from_buffer(matrix.slice_rows(rows).to_buffer(self.res)?, matrix.dim())?)
+    }
+
+    pub fn small_batch(&self) -> Outcome<Matrix<f32>> {
+        self.copy_rows(&self.queries, 0..self.queries.rows().min(SMALL_BATCH))
+    }
+
+    /// The recall of K hits for every query. It is counted by id, as cuVS's is, if the folder has the true ids.
+    pub fn recall(&self, hits: &Hits, truth: &Hits) -> Outcome<f64> {
+        let Some(true_ids) = &self.true_ids else { return Ok(hits.recall(self.res, truth)?) };
+        let found = hits.ids().to_vec(self.res)?;
+        let pairs = found.chunks(K).zip(true_ids.chunks(K));
+        let matched = pairs.map(|(found, right)| right.iter().filter(|id| found.contains(id)).count());
+        Ok(matched.sum::<usize>() as f64 / found.len() as f64)
+    }
+
+    /// Times a batch, and returns its recall by distance.
+    pub fn time_batch(&self, case: &mut Case, index: &Index, queries: &Matrix<f32>, ask: SearchParams) -> Outcome<f64> {
+        let hits = case.items(queries.rows()).time(|| index.search(self.res, queries, &ask))?;
+        let recall = hits.recall(self.res, &index.search(self.res, queries, &ask.exact())?)?;
+        case.recall(recall).note(format!("{:?}", hits.method()));
+        Ok(recall)
+    }
+}
+
+pub fn build_params() -> BuildParams {
+    BuildParams::new(Metric::L2)
+}
+
+fn get_or_make<T>(cell: &OnceCell<T>, make: impl FnOnce() -> Outcome<T>) -> Outcome<&T> {
+    cell.get().map_or_else(|| make().map(|value| cell.get_or_init(|| value)), Ok)
+}
+
+/// The values and their dimension.
+fn read(path: &Path) -> Outcome<(Vec<f32>, usize)> {
+    let vectors = read_vectors(path)?;
+    let (dim, Values::F32(values)) = (vectors.dim(), vectors.into_values()) else { unreachable!("an .fbin holds f32") };
+    Ok((values, dim))
+}
+
+fn read_truth(path: &Path, queries: usize) -> Outcome<Vec<u64>> {
+    let ids = read_ids(path)?;
+    if ids.rows() != queries || ids.columns() < K {
+        return Err(format!("{} needs {queries} rows of {K} ids or more", path.display()).into());
+    }
+    Ok(ids.values().chunks(ids.columns()).flat_map(|ids| &ids[..K]).copied().collect())
+}
+
+fn write<T: bytemuck::Pod>(path: &Path, values: &[T], columns: usize) -> Outcome {
+    let mut file = File::create(path)?;
+    file.write_all(bytemuck::cast_slice(&[(values.len() / columns) as u32, columns as u32]))?;
+    Ok(file.write_all(bytemuck::cast_slice(values))?)
+}
