@@ -5,9 +5,9 @@ use half::slice::HalfFloatSliceExt;
 use rayon::prelude::*;
 use warpline_device::{Backend, Buffer, Error, Grid, In, Kernel, Out, Resources, Result, ViewMut, f16, kernel_params};
 
-use crate::ElementType;
 use crate::rows::{HostRows, Rows, read_optional};
 use crate::vectors::Vectors;
+use crate::{ElementType, Scratch};
 
 /// Fewer values than this are not worth a task.
 const TASK_VALUES: usize = 1 << 14;

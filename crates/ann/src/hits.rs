@@ -4,8 +4,8 @@ use std::fmt;
 
 use warpline_device::{Buffer, Error, Resources, Result, View};
 
-use crate::Metric;
 use crate::emit::Sink;
+use crate::{Metric, Scratch};
 
 /// How a search was done.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -3,6 +3,8 @@
 use warpline_device::{Buffer, Resources, Result};
 use warpline_sort::{TopKOptions, top_k};
 
+use crate::Scratch;
+
 pub(crate) const NO_KEY: u64 = u64::MAX;
 pub(crate) const NO_ID: u32 = u32::MAX;
 

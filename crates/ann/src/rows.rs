@@ -6,7 +6,7 @@ use bytemuck::cast_slice;
 use half::slice::HalfFloatSliceExt;
 use warpline_device::{Buffer, Cpu, Gpu, In, Plain, Resources, Result, View, f16};
 
-use crate::ElementType;
+use crate::{ElementType, Scratch};
 
 /// Every id is a row of `values`. A row's *position* is its place in the selection.
 #[derive(Clone, Copy)]

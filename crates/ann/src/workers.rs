@@ -5,6 +5,7 @@ use std::sync::Mutex;
 use rayon::prelude::*;
 use warpline_device::{Buffer, Cpu, Plain, Resources, Result};
 
+use crate::Scratch;
 use crate::lock;
 
 /// Runs `work` on every task, lending it `scratch_len` values, at least one. They start as zeros, and each thread's

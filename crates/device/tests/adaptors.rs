@@ -102,8 +102,10 @@ fn tracking_names_the_line_of_each_live_buffer() {
 fn poison_fills_new_and_freed_blocks() {
     let (pool, pooled) = wrapped(Pool::new);
     let poisoned = Resources::new(&pooled.device().with_memory(Poisoned::new(pool))).unwrap();
-    let unwritten = |res: &Resources| Buffer::<u8>::scratch(res, 300).unwrap().to_vec(res).unwrap();
-    assert_eq!(unwritten(&poisoned), [0xCD; 300]);
+    // SAFETY: The resource writes every byte of a new block.
+    let fresh = unsafe { Buffer::<u8>::unwritten(&poisoned, 300) }.unwrap();
+    assert_eq!(fresh.to_vec(&poisoned).unwrap(), [0xCD; 300]);
+    drop(fresh);
     assert_eq!(Buffer::filled(&poisoned, 300, 0u8).unwrap().to_vec(&poisoned).unwrap(), [0; 300]);
     // The pool gives the same memory again, to the same stream.
     let block = pooled.device().memory().allocate(300, poisoned.stream()).unwrap();

@@ -34,7 +34,8 @@ static REVERSE: Kernel<ReverseParams<'static>> =
     Kernel::new(&SOURCE, "reverse").with_variants(&[&[("FACTOR", "1")], &[("FACTOR", "2")]]);
 
 fn reverse_tiles(res: &Resources, values: View<u32>, tile: usize, factor: u32) -> Result<Buffer<u32>> {
-    let mut out = Buffer::scratch(res, values.len())?;
+    // SAFETY: Each back end writes every element.
+    let mut out = unsafe { Buffer::unwritten(res, values.len()) }?;
     match res.backend() {
         Backend::Cpu(cpu) => {
             for (out, values) in out.host_mut(cpu)?.chunks_mut(tile).zip(values.host(cpu)?.chunks(tile)) {

@@ -64,7 +64,8 @@ fn cpu_scratch_is_aligned_and_zeroed() {
     let res = Resources::new(&Device::cpu()).unwrap();
     let Backend::Cpu(cpu) = res.backend() else { panic!("the CPU has the CPU back end") };
     for len in [0, 1, 100, 100, 5 << 20, 5 << 20] {
-        let mut buffer = Buffer::<u8>::scratch(&res, len).unwrap();
+        // SAFETY: The CPU's memory is initialised.
+        let mut buffer = unsafe { Buffer::<u8>::unwritten(&res, len) }.unwrap();
         let bytes = buffer.host_mut(cpu).unwrap();
         assert!(bytes.as_ptr().addr().is_multiple_of(64) && bytes.iter().all(|&byte| byte == 0), "len={len}");
         bytes.fill(0xff);

@@ -35,6 +35,7 @@ mod offsets;
 mod radix;
 mod reduce;
 mod scan;
+mod scratch;
 mod segmented;
 mod tiling;
 mod top_k;
@@ -51,6 +52,7 @@ pub use offsets::*;
 pub use radix::*;
 pub use reduce::*;
 pub use scan::*;
+use scratch::Scratch;
 pub use segmented::*;
 pub use top_k::*;
 

@@ -22,6 +22,7 @@ mod add;
 mod distance;
 mod matrix;
 mod multiply;
+mod scratch;
 mod transpose;
 mod union_find;
 
@@ -32,6 +33,7 @@ pub use add::*;
 pub use distance::*;
 pub use matrix::*;
 pub use multiply::*;
+use scratch::Scratch;
 pub use transpose::*;
 pub use union_find::*;
 

@@ -6,7 +6,7 @@ use rayon::prelude::*;
 use warpline_device::{Backend, Cpu, Gpu, Kernel, Out, kernel_params};
 use warpline_kernels::sparse::union_find as source;
 
-use crate::{Buffer, Error, Resources, Result, thread_for_each};
+use crate::{Buffer, Error, Resources, Result, Scratch, thread_for_each};
 
 pub(crate) static KERNELS: crate::Kernels = &[&FIND_ROOTS];
 

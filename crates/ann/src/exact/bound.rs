@@ -14,12 +14,12 @@
 use warpline_device::{Buffer, Gpu, Grid, In, Kernel, Out, Resources, Result, kernel_params};
 
 use super::redo::flagged;
-use crate::Metric;
 use crate::codes::encode::Recipe;
 use crate::codes::frame::Frame;
 use crate::codes::{Codes, Precision};
 use crate::keys::Keys;
 use crate::rows::{Rows, read_optional};
+use crate::{Metric, Scratch};
 
 /// u: 2^-11, with 5% for the terms of second order, and for the unit query's values that are too small for a half.
 const RELATIVE_ERROR: f64 = 1.05 / 2048.0;

@@ -4,6 +4,7 @@ use warpline_device::{Backend, Buffer, Grid, In, Kernel, Out, Resources, Result,
 use warpline_sort::{SortOptions, sort_order};
 
 use super::groups::Groups;
+use crate::Scratch;
 use crate::keys::{NO_ID, group_key};
 use crate::rows::Rows;
 

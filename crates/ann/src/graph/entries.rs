@@ -7,6 +7,7 @@ use warpline_device::{Backend, Buffer, Grid, In, Kernel, Out, Resources, Result,
 
 use super::groups::Groups;
 use super::neighbours::Neighbours;
+use crate::Scratch;
 use crate::keys::group_key;
 
 /// The more central neighbours that spare a node. Two, so that an island keeps an entry when the calibration hides one.

@@ -4,6 +4,7 @@ use rayon::prelude::*;
 use warpline_device::{Backend, Buffer, Grid, In, Kernel, Out, Resources, Result, View, ViewMut, kernel_params};
 use warpline_sort::{SortOptions, sort_keys};
 
+use crate::Scratch;
 use crate::keys::key_id;
 
 pub(crate) struct Groups {

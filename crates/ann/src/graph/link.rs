@@ -6,6 +6,7 @@ use rayon::prelude::*;
 use warpline_device::{Backend, Buffer, Grid, In, Kernel, Out, Resources, Result, kernel_params};
 use warpline_sparse::{Csr, transpose_entries};
 
+use crate::Scratch;
 use crate::keys::{NO_ID, key_id, make_key};
 
 /// `degree` distinct nodes for each node, padded with `NO_ID`: the next node, the first half of its kept neighbours,

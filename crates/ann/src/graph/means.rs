@@ -4,6 +4,7 @@ use rayon::prelude::*;
 use warpline_device::{Backend, Buffer, Grid, In, Kernel, Out, Resources, Result, kernel_params};
 
 use super::groups::Groups;
+use crate::Scratch;
 use crate::codes::encode::Recipe;
 use crate::codes::{Codes, CodesView};
 use crate::rows::Rows;

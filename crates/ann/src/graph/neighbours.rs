@@ -8,6 +8,7 @@ use warpline_sort::{TopKOptions, top_k};
 
 use super::groups::split_keys;
 use super::lists::Lists;
+use crate::Scratch;
 use crate::codes::CodesView;
 use crate::keys::key_id;
 use crate::nearest::{Nearest, Probes};

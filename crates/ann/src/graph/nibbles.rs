@@ -6,6 +6,7 @@ use super::Graph;
 use super::calibration::walk_some;
 use super::quantiser::{DEEPEST, DEPTHS_FOR_10};
 use super::trial::Trial;
+use crate::Scratch;
 use crate::codes::{BYTE_ZERO, Precision};
 use crate::rows::Rows;
 use crate::slices::Slicing;

@@ -7,6 +7,7 @@
 use warpline_device::{Backend, Buffer, Grid, In, Kernel, Out, Resources, Result, View, kernel_params};
 
 use super::Graph;
+use crate::Scratch;
 use crate::keys::{Keys, NO_ID, NO_KEY, key_id};
 use crate::rerank::rerank;
 use crate::rows::Rows;

@@ -4,6 +4,7 @@ use warpline_device::{Buffer, Gpu, Grid, In, Kernel, Out, Resources, Result, Vie
 
 use super::Graph;
 use super::sift::Attempt;
+use crate::Scratch;
 use crate::keys::Keys;
 use crate::rows::{Rows, read_optional};
 

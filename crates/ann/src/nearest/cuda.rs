@@ -3,6 +3,7 @@
 use warpline_device::{Buffer, Gpu, Grid, In, Kernel, Out, Resources, Result, kernel_params};
 
 use super::Nearest;
+use crate::Scratch;
 use crate::keys::{Keys, NO_ID};
 use crate::rows::read_optional;
 use crate::slices::scratch_bytes;

@@ -6,7 +6,7 @@ use warpline_sparse::{Csr, Pattern, drop_self};
 use super::collection::Collection;
 use super::pairs::check_room;
 use crate::params::{Effort, Filters};
-use crate::{Index, Neighbors, SearchParams};
+use crate::{Index, Neighbors, Scratch, SearchParams};
 
 impl Index {
     /// The k nearest other rows of every row, or all if there are fewer. A row finds its copies, but never itself.

@@ -3,6 +3,7 @@
 use warpline_device::{Backend, Buffer, Grid, In, Kernel, Out, Resources, Result, View, kernel_params};
 
 use super::Segment;
+use crate::Scratch;
 use crate::emit::Chains;
 use crate::rows::Rows;
 use crate::sets::{Bits, RowSet};

@@ -4,6 +4,7 @@ mod cpu;
 
 use warpline_device::{Backend, Buffer, Error, Grid, In, Kernel, Out, Resources, Result, kernel_params};
 
+use crate::Scratch;
 use crate::rows::Rows;
 use crate::simd::sum_pairs;
 

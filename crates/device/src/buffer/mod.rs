@@ -88,7 +88,8 @@ impl<T: Plain> Buffer<T> {
     /// Copies `values` to the device. The slice is finished with when this returns.
     #[track_caller]
     pub fn from_host(res: &Resources, values: &[T]) -> Result<Self> {
-        let mut buffer = Self::scratch(res, values.len())?;
+        // SAFETY: The copy writes every element, or the buffer is dropped.
+        let mut buffer = unsafe { Self::unwritten(res, values.len()) }?;
         buffer.view_mut().copy_from_host(res, values)?;
         Ok(buffer)
     }
@@ -96,7 +97,8 @@ impl<T: Plain> Buffer<T> {
     /// A buffer of `len` copies of `value`.
     #[track_caller]
     pub fn filled(res: &Resources, len: usize, value: T) -> Result<Self> {
-        let mut buffer = Self::scratch(res, len)?;
+        // SAFETY: Every element is zero already or is filled, or the buffer is dropped.
+        let mut buffer = unsafe { Self::unwritten(res, len) }?;
         let already_filled =
             buffer.allocation.came_zeroed() && bytemuck::bytes_of(&value).iter().all(|&byte| byte == 0);
         if !already_filled {
@@ -105,10 +107,13 @@ impl<T: Plain> Buffer<T> {
         Ok(buffer)
     }
 
-    /// A buffer of `len` elements that the caller must overwrite. Only the CPU's default memory comes zeroed.
+    /// A buffer of `len` elements that hold anything. Only the CPU's default memory comes zeroed.
+    ///
+    /// # Safety
+    /// As for [`set_len`](Self::set_len).
     #[doc(hidden)]
     #[track_caller]
-    pub fn scratch(res: &Resources, len: usize) -> Result<Self> {
+    pub unsafe fn unwritten(res: &Resources, len: usize) -> Result<Self> {
         Ok(Self { len, ..Self::with_capacity(res, len)? })
     }
 

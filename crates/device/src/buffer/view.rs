@@ -97,7 +97,8 @@ impl<'a, T: Plain> View<'a, T> {
             _ if res.device().choice() == target.device().choice() => self.to_buffer(target),
             (Backend::Cpu(cpu), _) => Buffer::from_host(target, self.host(cpu)?),
             (_, Backend::Cpu(cpu)) => {
-                let mut copy = Buffer::scratch(target, self.len())?;
+                // SAFETY: The copy writes every element, or the buffer is dropped.
+                let mut copy = unsafe { Buffer::unwritten(target, self.len()) }?;
                 self.copy_to_host(res, copy.host_mut(cpu)?).map(|()| copy)
             }
             _ => Buffer::from_host(target, &self.to_vec(res)?),
@@ -107,7 +108,8 @@ impl<'a, T: Plain> View<'a, T> {
     /// Copies the elements to a new buffer on the same device.
     #[track_caller]
     pub fn to_buffer(self, res: &Resources) -> Result<Buffer<T>> {
-        let mut copy = Buffer::scratch(res, self.len())?;
+        // SAFETY: The copy writes every element, or the buffer is dropped.
+        let mut copy = unsafe { Buffer::unwritten(res, self.len()) }?;
         copy.view_mut().copy_from(res, self)?;
         Ok(copy)
     }

@@ -134,7 +134,8 @@ planted! {
     kernel_declares_its_own_struct: "parameters", |bug| {
         let res = Resources::new(&Device::cuda(0).unwrap()).unwrap();
         let Backend::Cuda(gpu) = res.backend() else { unreachable!() };
-        let mut out = Buffer::scratch(&res, 1).unwrap();
+        // SAFETY: The kernel writes the one element.
+        let mut out = unsafe { Buffer::unwritten(&res, 1) }.unwrap();
         let params = SetParams { value: 7, offset: 0, out: out.write(gpu).unwrap() };
         // SAFETY: The one thread writes the one element, unless the emulator stops it first.
         unsafe { gpu.launch(&SET, usize::from(bug), Grid::new(1, 1), params) }.unwrap();

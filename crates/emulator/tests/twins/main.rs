@@ -49,7 +49,8 @@ fn check_as(
     let res = Resources::new(&device()).unwrap();
     let Backend::Cuda(gpu) = res.backend() else { unreachable!() };
     let input = Buffer::from_host(&res, lanes.as_flattened()).unwrap();
-    let mut out = Buffer::scratch(&res, lanes.len() * 4).unwrap();
+    // SAFETY: The kernel writes every word.
+    let mut out = unsafe { Buffer::unwritten(&res, lanes.len() * 4) }.unwrap();
     let params = TwinsParams { input: input.read(gpu).unwrap(), out: out.write(gpu).unwrap(), trial: trial as u32 };
     // SAFETY: Each lane reads its own 16 words and writes its own 4.
     unsafe { gpu.launch(&TWINS, 0, Grid::new(lanes.len() / 32, 32), params) }.unwrap();

@@ -5,7 +5,7 @@ use std::ops::RangeBounds;
 use warpline_device::{Cpu, Gpu, In};
 
 use super::column::bounds;
-use crate::{Buffer, Error, Resources, Result, View, ViewMut};
+use crate::{Buffer, Error, Resources, Result, Scratch, View, ViewMut};
 
 /// A view of packed bits, lowest bit first: a column's validity, a selection, or Arrow's booleans.
 #[derive(Clone, Copy, Debug)]

@@ -5,7 +5,7 @@ use warpline_device::{Backend, Cpu, In, Kernel, Out, kernel_params};
 use warpline_kernels::sort::columns as source;
 
 use super::{Bitmap, BitmapBuffer, Bool, pack_word};
-use crate::{Buffer, Resources, Result, View, tiling::thread_for_each};
+use crate::{Buffer, Resources, Result, Scratch, View, tiling::thread_for_each};
 
 kernel_params! {
     pub(super) struct PackBitsParams<'a> {

@@ -5,7 +5,7 @@ use warpline_kernels::sort::gather as source;
 
 use super::indices::Indices;
 use crate::tiling::{Tiling, thread_for_each};
-use crate::{Bitmap, Buffer, Resources, Result, View, ViewMut};
+use crate::{Bitmap, Buffer, Resources, Result, Scratch, View, ViewMut};
 
 kernel_params! {
     pub(super) struct MoveRowsParams<'a> {

@@ -9,7 +9,7 @@ use warpline_device::Backend;
 
 use crate::{
     AnyColumn, AnyColumnBuffer, Bitmap, BitmapBuffer, Buffer, Column, ColumnBuffer, Error, Plain, Position, Resources,
-    Result, View, ViewMut, by_width, check_len,
+    Result, Scratch, View, ViewMut, by_width, check_len,
 };
 use indices::Indices;
 pub use indices::OutOfRange;

@@ -3,7 +3,8 @@
 use super::job::{Job, Ranks};
 use super::order::{Order, with_order};
 use crate::{
-    Buffer, Column, ColumnBuffer, Element, Resources, Result, SortOptions, View, ViewMut, check_len, gather_trusted,
+    Buffer, Column, ColumnBuffer, Element, Resources, Result, Scratch, SortOptions, View, ViewMut, check_len,
+    gather_trusted,
 };
 
 /// Sorts keys in place. Keys that tie, such as -0 and +0, keep their order and their bits.

@@ -2,7 +2,7 @@
 
 use super::job::Values;
 use super::table::{order_rows, table_order, table_order_into};
-use crate::{AnyColumn, Buffer, Column, Element, Error, Position, Resources, Result, SortOptions, ViewMut};
+use crate::{AnyColumn, Buffer, Column, Element, Error, Position, Resources, Result, Scratch, SortOptions, ViewMut};
 
 /// The positions of the keys in sorted order. Ties, and nulls, go to the lower position.
 ///

@@ -2,7 +2,9 @@
 
 use super::job::{Job, Ranks, Values};
 use super::order::{Order, with_order};
-use crate::{Buffer, Element, Plain, Resources, Result, SortOptions, View, ViewMut, check_len, gather_unchecked_into};
+use crate::{
+    Buffer, Element, Plain, Resources, Result, Scratch, SortOptions, View, ViewMut, check_len, gather_unchecked_into,
+};
 
 /// Sorts keys in place, and moves a value of any plain type with each. Equal keys keep their order.
 ///

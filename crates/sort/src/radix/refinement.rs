@@ -6,7 +6,7 @@ use warpline_kernels::sort::radix as source;
 
 use super::job::{Job, Ranks};
 use super::order::Positions;
-use crate::{Bitmap, Bits, Buffer, Resources, Result, View, ViewMut, by_width, tiling::thread_for_each};
+use crate::{Bitmap, Bits, Buffer, Resources, Result, Scratch, View, ViewMut, by_width, tiling::thread_for_each};
 
 /// A stable sort of an order by the keys of the rows that it names.
 #[derive(Clone, Copy)]

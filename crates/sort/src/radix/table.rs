@@ -4,7 +4,9 @@
 use super::job::{Job, Ranks};
 use super::order::{Positions, check_reach};
 use super::refinement::Refinement;
-use crate::{AnyColumn, Buffer, DataType, Error, Position, Resources, Result, SortOptions, ViewMut, check_len};
+use crate::{
+    AnyColumn, Buffer, DataType, Error, Position, Resources, Result, Scratch, SortOptions, ViewMut, check_len,
+};
 
 /// The positions of a table's rows, in order of its first key column, then of its second, and so on. Each column has
 /// its own options. Rows that tie in all of them go to the lower position.

@@ -5,7 +5,7 @@ use warpline_device::{Backend, Cpu, Gpu, In, Kernel, Out, kernel_params};
 use warpline_kernels::sort::reduce as source;
 
 use crate::{
-    AnyColumn, Bitmap, Bits, Buffer, Column, DataType, Element, Error, KeyOrder, Position, Resources, Result,
+    AnyColumn, Bitmap, Bits, Buffer, Column, DataType, Element, Error, KeyOrder, Position, Resources, Result, Scratch,
     SortOptions, ViewMut, by_width, check_len, tiling::thread_for_each,
 };
 

@@ -7,8 +7,8 @@ use warpline_kernels::sort::reduce as source;
 
 use super::bins::{Bins, Even, Layout};
 use crate::{
-    AnyColumn, Bitmap, Bits, Buffer, Column, DataType, Element, KeyOrder, Resources, Result, SortOptions, ViewMut,
-    by_width, check_len, tiling::Tiling,
+    AnyColumn, Bitmap, Bits, Buffer, Column, DataType, Element, KeyOrder, Resources, Result, Scratch, SortOptions,
+    ViewMut, by_width, check_len, tiling::Tiling,
 };
 
 kernel_params! {

@@ -3,7 +3,7 @@
 use crate::scan::{Job, Output};
 use crate::{
     AnyColumn, BitmapBuffer, Buffer, Column, ColumnBuffer, Element, Offsets, Operator, Plain, Resources, Result,
-    ViewMut, check_len,
+    Scratch, ViewMut, check_len,
 };
 
 /// The sum, minimum or maximum of the rows that are not null, or `None` if there are none. It waits for the GPU.

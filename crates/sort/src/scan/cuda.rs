@@ -4,7 +4,7 @@ use warpline_device::{Gpu, Grid, In, Kernel, Out, kernel_params};
 use warpline_kernels::sort::scan as source;
 
 use super::job::{Job, Operator, Output};
-use crate::{Bitmap, Buffer, DataType, Offsets, Resources, Result, ViewMut, tiling::thread_for_each};
+use crate::{Bitmap, Buffer, DataType, Offsets, Resources, Result, Scratch, ViewMut, tiling::thread_for_each};
 
 kernel_params! {
     pub(super) struct FoldTilesParams<'a> {

@@ -6,7 +6,8 @@ mod folds;
 mod job;
 
 use crate::{
-    AnyColumn, Buffer, Column, ColumnBuffer, Element, Number, Offsets, Resources, Result, View, ViewMut, check_len,
+    AnyColumn, Buffer, Column, ColumnBuffer, Element, Number, Offsets, Resources, Result, Scratch, View, ViewMut,
+    check_len,
 };
 pub use job::Operator;
 pub(crate) use job::{Job, Output};

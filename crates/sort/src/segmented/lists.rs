@@ -1,7 +1,7 @@
 //! Sorting the lists of an Arrow list column.
 
 use super::{Task, segmented_sort_keys};
-use crate::{AnyColumn, AnyColumnBuffer, Bitmap, BitmapBuffer, Bool, Buffer, Column, ColumnBuffer, Element};
+use crate::{AnyColumn, AnyColumnBuffer, Bitmap, BitmapBuffer, Bool, Buffer, Column, ColumnBuffer, Element, Scratch};
 use crate::{Offsets, Resources, Result, SortOptions};
 
 /// The items of a list column, which Arrow calls its child array.

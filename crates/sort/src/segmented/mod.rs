@@ -9,7 +9,9 @@ mod task;
 pub use lists::{ListItems, sort_lists};
 pub(crate) use task::Task;
 
-use crate::{Buffer, Column, Element, Offsets, Plain, Position, Resources, Result, SortOptions, View, ViewMut};
+use crate::{
+    Buffer, Column, Element, Offsets, Plain, Position, Resources, Result, Scratch, SortOptions, View, ViewMut,
+};
 use crate::{check_len, radix::check_reach};
 
 pub(crate) static KERNELS: crate::Kernels = cuda::KERNELS;

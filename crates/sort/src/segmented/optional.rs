@@ -2,7 +2,7 @@
 
 use warpline_device::{Gpu, In, Out};
 
-use crate::{Buffer, Plain, Resources, Result, View};
+use crate::{Buffer, Plain, Resources, Result, Scratch, View};
 
 /// Allocates nothing for a length of 0.
 pub(crate) fn scratch<T: Plain>(res: &Resources, len: usize) -> Result<Option<Buffer<T>>> {

@@ -11,7 +11,7 @@ pub use options::TopKOptions;
 pub use selected::TopK;
 use selection::{Outputs, Selection, Shape};
 
-use crate::{BitmapBuffer, Buffer, Column, Element, Offsets, Resources, Result, View, ViewMut, check_len};
+use crate::{BitmapBuffer, Buffer, Column, Element, Offsets, Resources, Result, Scratch, View, ViewMut, check_len};
 
 pub(crate) static KERNELS: crate::Kernels = &[
     &cuda::TOP_K_WARP,

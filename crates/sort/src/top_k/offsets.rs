@@ -4,7 +4,7 @@ use rayon::prelude::*;
 use warpline_device::{Backend, Gpu, In, Kernel, Out, kernel_params};
 use warpline_kernels::sort::top_k as source;
 
-use crate::{Buffer, Offsets, Resources, Result, exclusive_sum, tiling::thread_for_each};
+use crate::{Buffer, Offsets, Resources, Result, Scratch, exclusive_sum, tiling::thread_for_each};
 
 kernel_params! {
     pub(super) struct TopKLengthsParams<'a> {

@@ -6,7 +6,7 @@ use warpline_sort::exclusive_sum;
 
 use super::{cpu, cuda};
 use crate::matrix::check_fits;
-use crate::{Buffer, Index, Pattern, Resources, Result};
+use crate::{Buffer, Index, Pattern, Resources, Result, Scratch};
 
 /// As in `path.cuh`. A cut moves up by a step where it would part two entries with the same place.
 pub(super) const TILE_STEPS: usize = 32 * 31;

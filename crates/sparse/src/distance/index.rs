@@ -10,7 +10,7 @@ use warpline_device::Backend;
 
 use super::summary::Summarized;
 use super::{Metric, cpu, cuda};
-use crate::{Buffer, Index, Real, Resources, Result};
+use crate::{Buffer, Index, Real, Resources, Result, Scratch};
 
 /// A tag is the row's place in its chunk, and above this many bits, the entry's rank.
 pub(super) const RANK_SHIFT: u32 = 12;

@@ -22,7 +22,7 @@ pub use nearest::{NearestOptions, NearestRows, nearest_rows, nearest_rows_into};
 pub use prepared::PreparedDistances;
 pub use within::{WithinOptions, group_rows, rows_within};
 
-use crate::{Buffer, Csr, Error, Index, Real, Resources, Result, ViewMut};
+use crate::{Buffer, Csr, Error, Index, Real, Resources, Result, Scratch, ViewMut};
 
 pub(crate) static KERNELS: crate::Kernels = &[
     &cuda::prepare::SUMMARIZE_ROWS,

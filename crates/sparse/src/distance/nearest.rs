@@ -7,7 +7,7 @@ use warpline_sort::{TopKOptions, top_k_into};
 use super::tiles::{Tiles, check_ids};
 use super::{Metric, cells, check_cells, drop_self};
 use crate::matrix::{Rule, check_fits, map};
-use crate::{Buffer, Csr, Index, Pattern, Real, Resources, Result, View, ViewMut};
+use crate::{Buffer, Csr, Index, Pattern, Real, Resources, Result, Scratch, View, ViewMut};
 
 /// Which rows [`nearest_rows`] finds.
 #[derive(Clone, Copy, Debug)]

@@ -15,7 +15,7 @@ use warpline_device::Backend;
 
 use super::{Metric, cpu, cuda};
 use crate::matrix::Canonical;
-use crate::{Buffer, Csr, Error, Index, Real, Resources, Result, ViewMut};
+use crate::{Buffer, Csr, Error, Index, Real, Resources, Result, Scratch, ViewMut};
 
 pub(super) const OWN: usize = 0;
 /// The mean over all columns, or 0 for cosine.

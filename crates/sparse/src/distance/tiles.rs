@@ -5,7 +5,7 @@ use std::ops::Range;
 use warpline_device::Backend;
 
 use super::{Metric, PreparedDistances};
-use crate::{Buffer, Csr, Error, Index, Real, Resources, Result, View};
+use crate::{Buffer, Csr, Error, Index, Real, Resources, Result, Scratch, View};
 
 const GPU_BYTES: usize = 512 << 20;
 const CPU_BYTES_PER_THREAD: usize = 8 << 20;

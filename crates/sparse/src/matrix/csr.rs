@@ -1,7 +1,7 @@
 //! Matrices in compressed sparse row form.
 
 use super::check_len;
-use crate::{Buffer, Index, Pattern, Plain, Resources, Result, View, ViewMut};
+use crate::{Buffer, Index, Pattern, Plain, Resources, Result, Scratch, View, ViewMut};
 
 /// A sparse matrix in compressed sparse row form: a [`Pattern`], and a value for each of its entries.
 ///

@@ -6,7 +6,9 @@ use warpline_kernels::sparse::matrix as source;
 
 use super::indices::{Rule, gather, map};
 use super::{CHUNK, check_fits, marks::nonzero_positions};
-use crate::{Buffer, Coo, Csr, Error, Index, Matrix, Pattern, Real, Resources, Result, ViewMut, thread_for_each};
+use crate::{
+    Buffer, Coo, Csr, Error, Index, Matrix, Pattern, Real, Resources, Result, Scratch, ViewMut, thread_for_each,
+};
 
 kernel_params! {
     pub(crate) struct FillCellsParams<'a> {

@@ -5,7 +5,7 @@ use warpline_device::{Backend, In, Kernel, Out, kernel_params};
 use warpline_kernels::sparse::matrix as source;
 
 use super::{CHUNK, check_len};
-use crate::{Buffer, Csr, Index, Real, Resources, Result, ViewMut, thread_for_each};
+use crate::{Buffer, Csr, Index, Real, Resources, Result, Scratch, ViewMut, thread_for_each};
 
 kernel_params! {
     pub(crate) struct DiagonalParams<'a> {

@@ -7,7 +7,7 @@ use warpline_device::{Backend, Gpu, Grid, In, Kernel, Out, kernel_params};
 use warpline_kernels::sparse::matrix as source;
 
 use super::{BY_INDEX, CHUNK};
-use crate::{Buffer, Index, Pattern, Resources, Result, thread_for_each};
+use crate::{Buffer, Index, Pattern, Resources, Result, Scratch, thread_for_each};
 
 /// The entries of a warp, and the warps of a block, in `entry_rows.cu`.
 const RUN: usize = 16 * 32;

@@ -6,7 +6,7 @@ use warpline_kernels::sparse::matrix as source;
 use warpline_sort::{SortOptions, gather_unchecked_into, lower_bounds};
 
 use super::CHUNK;
-use crate::{Buffer, Index, Plain, Resources, Result, View, thread_for_each};
+use crate::{Buffer, Index, Plain, Resources, Result, Scratch, View, thread_for_each};
 
 /// Numbered as in `map_indices.cu`.
 #[derive(Clone, Copy)]

@@ -6,7 +6,7 @@ use warpline_kernels::sparse::matrix as source;
 use warpline_sort::{Bool, select};
 
 use super::{CHUNK, indices::sequence};
-use crate::{Buffer, Index, Real, Resources, Result, View, thread_for_each};
+use crate::{Buffer, Index, Real, Resources, Result, Scratch, View, thread_for_each};
 
 kernel_params! {
     pub(crate) struct MarkNonzeroParams<'a> {

@@ -4,7 +4,7 @@ use warpline_sort::{Operator, reduce_segments_into};
 
 use super::check_len;
 use super::values::{Change, change_each};
-use crate::{Buffer, Csr, Index, Real, Resources, Result, ViewMut};
+use crate::{Buffer, Csr, Index, Real, Resources, Result, Scratch, ViewMut};
 
 /// A measure of a row's size.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -5,7 +5,7 @@ use warpline_device::{Backend, Cpu, Gpu, In, Kernel, Out, kernel_params};
 use warpline_kernels::sparse::matrix as source;
 
 use super::{BY_REAL, CHUNK};
-use crate::{Buffer, Index, Real, Resources, Result, View, ViewMut, thread_for_each};
+use crate::{Buffer, Index, Real, Resources, Result, Scratch, View, ViewMut, thread_for_each};
 
 /// Which stored values make each entry of a canonical matrix: entry `i` is the sum of `values[order[k]]` for `k` in
 /// `starts[i]..starts[i + 1]`, in that order. It must be given only the values of the pattern that it was made from.

@@ -9,7 +9,7 @@ use warpline_sort::exclusive_sum;
 
 use super::Transposed;
 use crate::matrix::{BY_INDEX, bits_for, run_rows};
-use crate::{Buffer, Index, Pattern, Resources, Result, View};
+use crate::{Buffer, Index, Pattern, Resources, Result, Scratch, View};
 
 const MOST_DIGIT_BITS: u32 = 8;
 

@@ -7,7 +7,7 @@ mod plan;
 pub use plan::TransposePlan;
 use warpline_device::Backend;
 
-use crate::{Buffer, Csr, Index, Pattern, Real, Resources, Result, View};
+use crate::{Buffer, Csr, Index, Pattern, Real, Resources, Result, Scratch, View};
 
 pub(crate) static KERNELS: crate::Kernels = &[&cuda::COUNT_TILE_DIGITS, &cuda::MOVE_ENTRIES];
 

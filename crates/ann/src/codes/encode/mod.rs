@@ -5,6 +5,7 @@ mod cpu;
 use warpline_device::{Backend, Buffer, Grid, In, Kernel, Out, Resources, Result, View, kernel_params};
 
 use super::{Codes, Precision};
+use crate::Scratch;
 use crate::rows::{Rows, read_optional};
 use crate::survey::squared_length;
 

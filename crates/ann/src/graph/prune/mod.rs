@@ -6,6 +6,7 @@ use warpline_device::{Backend, Buffer, Grid, In, Kernel, Out, Resources, Result,
 use warpline_sparse::{Csr, Pattern};
 
 use super::neighbours::Neighbours;
+use crate::Scratch;
 
 /// A matrix whose row for each node has its `degree` neighbours with the fewest detours, best first, valued by rank.
 /// One last column stands for "none".

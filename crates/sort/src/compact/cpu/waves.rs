@@ -15,7 +15,7 @@ use crate::compact::HostStrip;
 use crate::compact::rule::{Keep, Rule};
 use crate::compact::strip::{BITS, Strip};
 use crate::compact::table::Table;
-use crate::{Buffer, Resources, Result};
+use crate::{Buffer, Resources, Result, Scratch};
 
 /// A piece fits in a core's second-level cache, beside its source.
 const PIECE_BYTES: usize = 256 << 10;

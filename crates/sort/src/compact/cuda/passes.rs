@@ -8,7 +8,7 @@ use super::{first_word, mark};
 use crate::compact::rule::{Keep, Rule, Test};
 use crate::compact::strip::{Source, Strip};
 use crate::compact::table::Table;
-use crate::{BitmapBuffer, Buffer, Resources, Result};
+use crate::{BitmapBuffer, Buffer, Resources, Result, Scratch};
 
 /// What one pass moves. With more, a tile would have fewer rows than its block has threads.
 const PASS_BYTES: usize = 128;

@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use warpline_device::Cpu;
 
 use super::job::{DIGIT_BITS, Job, Values};
-use crate::{Bits, Buffer, Plain, Resources, Result, ViewMut, by_width};
+use crate::{Bits, Buffer, Plain, Resources, Result, Scratch, ViewMut, by_width};
 use rows::{Rank, Rows};
 
 /// Fewer rows are sorted by insertion.

@@ -5,7 +5,7 @@ use warpline_device::{Gpu, Grid, In, Out, kernel_params};
 use super::tuning::{RADIX_SWEEP, Shape};
 use super::{digits, read_or_null, write_or_null};
 use crate::radix::job::{DIGITS, Job};
-use crate::{Buffer, Resources, Result};
+use crate::{Buffer, Resources, Result, Scratch};
 
 /// A look-back word counts to 2^30.
 const MOST_GROUP_ROWS: usize = (1 << 30) - 1;

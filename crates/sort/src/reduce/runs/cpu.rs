@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 use warpline_device::Cpu;
 
-use crate::{AnyColumn, Bitmap, Buffer, KeyOrder, Resources, Result, SortOptions, View, by_width, pack_word};
+use crate::{AnyColumn, Bitmap, Buffer, KeyOrder, Resources, Result, Scratch, SortOptions, View, by_width, pack_word};
 
 pub(super) fn offsets(res: &Resources, cpu: &Cpu, keys: &[AnyColumn], rows: usize) -> Result<Buffer<u64>> {
     const CHUNK_WORDS: usize = 1 << 9;

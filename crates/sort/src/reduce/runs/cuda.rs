@@ -4,7 +4,9 @@ use warpline_device::{Gpu, In, Kernel, Out, kernel_params};
 use warpline_kernels::sort::reduce as source;
 
 use crate::tiling::thread_for_each;
-use crate::{AnyColumn, Bitmap, Buffer, KeyOrder, Operator, Resources, Result, ScanOptions, SortOptions, View, scan};
+use crate::{
+    AnyColumn, Bitmap, Buffer, KeyOrder, Operator, Resources, Result, ScanOptions, Scratch, SortOptions, View, scan,
+};
 
 kernel_params! {
     pub(crate) struct MarkRunsParams<'a> {

@@ -7,7 +7,9 @@ use warpline_device::Backend;
 
 use crate::gather::{common_len, gather_trusted};
 use crate::offsets::Lengths;
-use crate::{AnyColumn, Buffer, Column, ColumnBuffer, Error, Offsets, Plain, Resources, Result, View, check_len};
+use crate::{
+    AnyColumn, Buffer, Column, ColumnBuffer, Error, Offsets, Plain, Resources, Result, Scratch, View, check_len,
+};
 
 /// The runs of consecutive equal keys: after a sort, the groups of a table.
 ///

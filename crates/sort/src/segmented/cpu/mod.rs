@@ -11,7 +11,7 @@ use warpline_device::Cpu;
 
 use self::{rows::Rows, short::ShortSort};
 use super::Task;
-use crate::{Bitmap, Bits, Buffer, HostBits, HostOffsets, KeyOrder, Resources, Result, by_width};
+use crate::{Bitmap, Bits, Buffer, HostBits, HostOffsets, KeyOrder, Resources, Result, Scratch, by_width};
 
 /// Fewer rows and segments than this, together, are not worth a task.
 const SMALLEST_TASK: usize = 1 << 13;

@@ -4,7 +4,7 @@ use warpline_device::{Gpu, Grid};
 
 use super::{Minima, TOP_K_GRID, launch::TopKParams, variant};
 use crate::top_k::{Outputs, Selection};
-use crate::{Buffer, Resources, Result};
+use crate::{Buffer, Resources, Result, Scratch};
 
 /// As in `top_k_grid.cu`.
 const THREADS: usize = 512;

@@ -13,7 +13,7 @@ use self::plan::{Descent, Plan, Tier};
 use super::{Outputs, Selection, Shape, offsets};
 use crate::segmented::optional::{scratch, write};
 use crate::tiling::thread_for_each;
-use crate::{BitmapBuffer, Buffer, Offsets, Resources, Result, SortOptions, Task, segmented_sort_keys};
+use crate::{BitmapBuffer, Buffer, Offsets, Resources, Result, Scratch, SortOptions, Task, segmented_sort_keys};
 
 const LONGEST_WARP_ROW: usize = 128;
 const WARP_ROWS_PER_BLOCK: u32 = 4;

@@ -7,7 +7,7 @@ use warpline_kernels::sparse::distance as source;
 
 use super::{BY_TYPE, CHUNK};
 use crate::distance::{doubt::Doubt, metric::Term};
-use crate::{Buffer, Index, Metric, PreparedDistances, Real, Resources, Result, ViewMut};
+use crate::{Buffer, Index, Metric, PreparedDistances, Real, Resources, Result, Scratch, ViewMut};
 
 /// The warps of a block, and the blocks for which a multiprocessor has registers. On an H100, the cosine distances of
 /// 12,014 documents are bound by shared memory: 6 blocks take 3% longer, and so do 5 with chunks of twice the size.

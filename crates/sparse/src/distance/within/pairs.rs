@@ -6,7 +6,7 @@ use warpline_sort::{Offsets, SortOptions, exclusive_sum, segmented_sort_pairs};
 use super::{Tile, WithinOptions};
 use crate::distance::{Metric, cpu, cuda, tiles::Tiles};
 use crate::matrix::check_fits;
-use crate::{Buffer, Csr, Error, Index, Pattern, Real, Resources, Result};
+use crate::{Buffer, Csr, Error, Index, Pattern, Real, Resources, Result, Scratch};
 
 /// Every row of `matrix` within a distance of each row of `queries`, however many there are.
 ///

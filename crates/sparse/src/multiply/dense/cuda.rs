@@ -8,7 +8,7 @@ use warpline_kernels::sparse::multiply as source;
 
 use super::Product;
 use crate::matrix::BY_REAL;
-use crate::{Buffer, Index, Pattern, Real, Resources, Result, ViewMut, thread_for_each};
+use crate::{Buffer, Index, Pattern, Real, Resources, Result, Scratch, ViewMut, thread_for_each};
 
 kernel_params! {
     pub(crate) struct CutRowsParams<'a> {

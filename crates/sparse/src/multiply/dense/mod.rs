@@ -7,7 +7,7 @@ use warpline_device::Backend;
 
 use super::check_shapes;
 use crate::matrix::check_len;
-use crate::{Buffer, Csr, Error, Index, Matrix, Real, Resources, Result, View, ViewMut};
+use crate::{Buffer, Csr, Error, Index, Matrix, Real, Resources, Result, Scratch, View, ViewMut};
 
 /// `y = alpha * a * x + beta * y`, where `x` and `y` have rows of `dim` values.
 struct Product<'a, T: Real, I: Index> {

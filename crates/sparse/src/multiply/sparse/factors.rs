@@ -7,7 +7,7 @@ use warpline_sort::{SortOptions, sort_keys, unique};
 
 use crate::matrix::{Rule, bits_for, map};
 use crate::multiply::check_shapes;
-use crate::{Buffer, Error, Index, Pattern, Resources, Result, View, thread_for_each};
+use crate::{Buffer, Error, Index, Pattern, Resources, Result, Scratch, View, thread_for_each};
 
 kernel_params! {
     pub(crate) struct RankColumnsParams<'a> {

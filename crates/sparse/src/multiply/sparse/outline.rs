@@ -4,7 +4,7 @@ use warpline_sort::exclusive_sum;
 
 use super::Factors;
 use crate::matrix::{Rule, check_fits, gather, map};
-use crate::{Buffer, Index, Pattern, Resources, Result, View};
+use crate::{Buffer, Index, Pattern, Resources, Result, Scratch, View};
 
 /// Its two steps are to count each row's columns and to write them.
 const STAGE: &str = "multiply";

@@ -5,7 +5,7 @@ use warpline_kernels::sparse::multiply as source;
 
 use super::{CHUNK, check_same_len, check_single};
 use crate::matrix::BY_REAL;
-use crate::{Buffer, Real, Resources, Result, View, ViewMut};
+use crate::{Buffer, Real, Resources, Result, Scratch, View, ViewMut};
 
 kernel_params! {
     pub(crate) struct DotParams<'a> {

@@ -11,7 +11,7 @@ use self::row::Operands;
 use self::workers::Workers;
 use super::Factors;
 use super::outline::{Outline, Product};
-use crate::{Buffer, Index, Real, Resources, Result, View, ViewMut};
+use crate::{Buffer, Index, Real, Resources, Result, Scratch, View, ViewMut};
 
 pub(super) fn outline<I: Index>(res: &Resources, cpu: &Cpu, factors: &Factors<I>) -> Result<Outline> {
     let operands = Operands::new(cpu, factors)?;

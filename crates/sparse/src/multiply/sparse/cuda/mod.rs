@@ -14,7 +14,7 @@ use warpline_sort::exclusive_sum;
 use self::slices::SortedRows;
 use super::Factors;
 use super::outline::{Product, last_of};
-use crate::{Buffer, Index, Real, Resources, Result, View, thread_for_each};
+use crate::{Buffer, Index, Real, Resources, Result, Scratch, View, thread_for_each};
 
 kernel_params! {
     pub(crate) struct CountTermsParams<'a> {

@@ -9,7 +9,7 @@ use warpline_sort::exclusive_sum;
 use super::{Operands, Terms, Values};
 use crate::matrix::{BY_REAL, bits_for};
 use crate::multiply::sparse::outline::last_of;
-use crate::{Buffer, Error, Real, Result, View, ViewMut, thread_for_each};
+use crate::{Buffer, Error, Real, Result, Scratch, View, ViewMut, thread_for_each};
 
 kernel_params! {
     pub(crate) struct CountListedParams<'a> {

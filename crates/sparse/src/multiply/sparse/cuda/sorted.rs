@@ -8,7 +8,7 @@ use super::slices::SortedRows;
 use super::{Operands, Terms, Values};
 use crate::matrix::BY_REAL;
 use crate::multiply::sparse::{factors::distinct, outline::last_of};
-use crate::{Buffer, Real, Result, ViewMut, thread_for_each};
+use crate::{Buffer, Real, Result, Scratch, ViewMut, thread_for_each};
 
 kernel_params! {
     pub(crate) struct PlaceKeysParams<'a> {
