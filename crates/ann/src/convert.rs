@@ -107,7 +107,7 @@ impl Pile {
         if let Some(at) = rows.convert_into(res, kind, self.bytes.slice_mut(self.len * size..end * size))? {
             let problem =
                 format!("the row has a value that {kind} cannot hold; rescale it, or store the vectors as f32");
-            return Err(Error::InvalidData { what: "vectors", position: self.len + at, problem });
+            return Err(Error::invalid_data("vectors", self.len + at, problem));
         }
         self.len = end;
         Ok(())

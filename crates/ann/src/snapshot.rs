@@ -95,7 +95,7 @@ impl Snapshot {
 }
 
 pub(crate) fn check_dim(expected: usize, found: usize) -> Result<()> {
-    if found == expected { Ok(()) } else { Err(Error::DimensionMismatch { expected, found }) }
+    if found == expected { Ok(()) } else { Err(Error::dimension_mismatch(expected, found)) }
 }
 
 impl Settings {

@@ -142,8 +142,10 @@ fn fill<T: Element>(
 
 fn blame(path: &Path, shards: &[(PathBuf, usize)], error: Error) -> Box<dyn AnyError> {
     match error {
-        Error::NotFinite { what, row } if let Some((shard, first)) = shards.iter().rfind(|shard| shard.1 <= row) => {
-            blame(shard, &[], Error::NotFinite { what, row: row - first })
+        Error::NotFinite { what, row, .. }
+            if let Some((shard, first)) = shards.iter().rfind(|shard| shard.1 <= row) =>
+        {
+            blame(shard, &[], Error::not_finite(what, row - first))
         }
         Error::NotFinite { .. } | Error::InvalidData { .. } | Error::InvalidArgument { .. } => {
             format!("{}: {error}", path.display()).into()

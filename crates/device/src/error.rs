@@ -16,6 +16,7 @@ const INSTALL_NVRTC: &str = "install the CUDA toolkit, or `pip install nvidia-cu
 pub enum Error {
     /// A parameter is out of range, or does not agree with another.
     #[error("{name} {problem}")]
+    #[non_exhaustive]
     InvalidArgument {
         /// The parameter.
         name: &'static str,
@@ -25,8 +26,9 @@ pub enum Error {
 
     /// A row holds NaN or infinity.
     #[error("row {row} of the {what} holds NaN or infinity; remove or replace that row (rows count from 0)")]
+    #[non_exhaustive]
     NotFinite {
-        /// "vectors" or "queries".
+        /// Which input, such as "vectors" or "queries".
         what: &'static str,
         /// The lowest such row, counted from 0.
         row: usize,
@@ -34,6 +36,7 @@ pub enum Error {
 
     /// The queries and the vectors that they are compared with differ in dimension.
     #[error("the queries have dimension {found}, but the vectors have dimension {expected}; the two must match")]
+    #[non_exhaustive]
     DimensionMismatch {
         /// The dimension of the vectors.
         expected: usize,
@@ -43,6 +46,7 @@ pub enum Error {
 
     /// An array breaks a rule, such as that offsets never decrease.
     #[error("invalid {what} at position {position}: {problem}")]
+    #[non_exhaustive]
     InvalidData {
         /// The array.
         what: &'static str,
@@ -58,6 +62,7 @@ pub enum Error {
 
     /// An allocation does not fit. Every object is still usable.
     #[error("cannot allocate {wanted} bytes: {}", shortage(*wanted, *used, *limit))]
+    #[non_exhaustive]
     OutOfMemory {
         /// The size of the allocation, in bytes.
         wanted: usize,
@@ -69,6 +74,7 @@ pub enum Error {
 
     /// A result whose size is known only once it has been counted does not fit. Every object is still usable.
     #[error("the result has about {entries} entries, and its {bytes} bytes do not fit in memory; {remedy}")]
+    #[non_exhaustive]
     ResultTooLarge {
         /// The number of its entries, counted or estimated from a sample.
         entries: usize,
@@ -80,6 +86,7 @@ pub enum Error {
 
     /// A [`Poisoned`](crate::memory::Poisoned) resource found that something wrote outside a block.
     #[error("byte {offset} of the {bytes}-byte buffer allocated at {origin} was written; check its users' bounds")]
+    #[non_exhaustive]
     Overrun {
         /// The size of the block.
         bytes: usize,
@@ -91,6 +98,7 @@ pub enum Error {
 
     /// A buffer was given to an operation on another device.
     #[error("the buffer is on {found}, but the operation runs on {expected}; copy it over with to_device")]
+    #[non_exhaustive]
     WrongDevice {
         /// Where the operation runs, such as "cuda:0".
         expected: String,
@@ -104,6 +112,7 @@ pub enum Error {
 
     /// The CUDA driver is older than Warpline supports.
     #[error("the driver supports CUDA {found}, but {needed} or newer is needed; update NVIDIA's driver")]
+    #[non_exhaustive]
     DriverTooOld {
         /// The newest CUDA that the driver supports.
         found: Version,
@@ -113,6 +122,7 @@ pub enum Error {
 
     /// The driver is there, but the GPU is not.
     #[error("there is no GPU cuda:{ordinal}: the driver sees {count}; check nvidia-smi and CUDA_VISIBLE_DEVICES")]
+    #[non_exhaustive]
     NoSuchGpu {
         /// The GPU that was asked for.
         ordinal: usize,
@@ -122,6 +132,7 @@ pub enum Error {
 
     /// The GPU is older than Warpline supports.
     #[error("{name} has compute capability {found}, but {needed} or newer is needed; choose another GPU, or `cpu`")]
+    #[non_exhaustive]
     GpuTooOld {
         /// The GPU's model.
         name: String,
@@ -137,6 +148,7 @@ pub enum Error {
 
     /// NVRTC is older than Warpline supports.
     #[error("NVRTC {found} is too old: {needed} or newer is needed; {INSTALL_NVRTC}")]
+    #[non_exhaustive]
     NvrtcTooOld {
         /// NVRTC's version.
         found: Version,
@@ -149,6 +161,7 @@ pub enum Error {
         "NVRTC {found} is too new for a CUDA {driver} driver; update the driver, or \
          `pip install nvidia-cuda-nvrtc-cu12` and put only that NVRTC's folder in LD_LIBRARY_PATH"
     )]
+    #[non_exhaustive]
     NvrtcTooNew {
         /// NVRTC's version.
         found: Version,
@@ -158,6 +171,7 @@ pub enum Error {
 
     /// NVRTC does not know the GPU's architecture.
     #[error("NVRTC {found} cannot compile for sm_{arch}; for a newer NVRTC, {INSTALL_NVRTC}")]
+    #[non_exhaustive]
     UnknownArchitecture {
         /// NVRTC's version.
         found: Version,
@@ -167,6 +181,7 @@ pub enum Error {
 
     /// A kernel does not compile.
     #[error("the kernel {kernel} does not compile:\n{log}")]
+    #[non_exhaustive]
     Compile {
         /// The kernel's name.
         kernel: String,
@@ -176,6 +191,7 @@ pub enum Error {
 
     /// The driver refused a call. The GPU is still usable.
     #[error("{call} failed: {message}")]
+    #[non_exhaustive]
     Driver {
         /// The driver function.
         call: &'static str,
@@ -185,6 +201,7 @@ pub enum Error {
 
     /// The GPU had a fatal fault. Every later call on it returns this same error.
     #[error("the GPU had a fatal fault, first reported by {call}: {message}; restart the process to use it again")]
+    #[non_exhaustive]
     Fault {
         /// The driver function that first reported it. The cause is usually an earlier kernel.
         call: &'static str,
@@ -202,6 +219,26 @@ impl Error {
     /// The [`Error::OutOfMemory`] of a memory resource that has run out. The device fills in how much was in use.
     pub fn exhausted(wanted: usize) -> Self {
         Self::OutOfMemory { wanted, used: 0, limit: None }
+    }
+
+    #[doc(hidden)]
+    pub fn invalid_data(what: &'static str, position: usize, problem: String) -> Self {
+        Self::InvalidData { what, position, problem }
+    }
+
+    #[doc(hidden)]
+    pub fn not_finite(what: &'static str, row: usize) -> Self {
+        Self::NotFinite { what, row }
+    }
+
+    #[doc(hidden)]
+    pub fn dimension_mismatch(expected: usize, found: usize) -> Self {
+        Self::DimensionMismatch { expected, found }
+    }
+
+    #[doc(hidden)]
+    pub fn result_too_large(entries: usize, bytes: usize, remedy: &'static str) -> Self {
+        Self::ResultTooLarge { entries, bytes, remedy }
     }
 
     /// Names the size that the caller asked for, where a resource asked another for more.

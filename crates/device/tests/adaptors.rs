@@ -33,8 +33,10 @@ fn counts_and_limits_are_exact_over_many_streams() {
             live.push(outcome.unwrap());
             (used, total) = (used + wanted, total + wanted as u64);
         } else {
-            let refusal = Error::OutOfMemory { wanted, used, limit: Some(LIMIT) };
-            assert_eq!(allocate(&res, wanted).unwrap_err(), refusal);
+            let Err(Error::OutOfMemory { wanted: asked, used: held, limit, .. }) = allocate(&res, wanted) else {
+                panic!("{wanted} bytes were not refused with {used} in use")
+            };
+            assert_eq!((asked, held, limit), (wanted, used, Some(LIMIT)));
         }
         peak = peak.max(used);
         assert_eq!((memory.used_bytes(), memory.peak_bytes(), memory.total_bytes()), (used, peak, total), "{round}");
@@ -61,7 +63,8 @@ fn refusals_never_fail_a_request_that_fits() {
 fn a_limit_stays_when_the_resource_changes() {
     let device = Device::from_env().unwrap();
     let res = Resources::new(&device.with_memory_limit(10).with_memory(device.memory())).unwrap();
-    assert_eq!(allocate(&res, 11).unwrap_err(), Error::OutOfMemory { wanted: 11, used: 0, limit: Some(10) });
+    let error = allocate(&res, 11).unwrap_err();
+    assert!(matches!(error, Error::OutOfMemory { wanted: 11, used: 0, limit: Some(10), .. }), "{error}");
 }
 
 #[test]
@@ -72,7 +75,8 @@ fn a_pool_keeps_to_its_ceiling_and_gives_everything_back() {
     let [a, b] = [(); 2].map(|()| Resources::new(&device.with_memory(pool.clone())).unwrap());
     for _ in 0..3 {
         let quarter = allocate(&a, MIB / 4).unwrap();
-        assert_eq!(allocate(&b, MIB).unwrap_err(), Error::OutOfMemory { wanted: MIB, used: MIB, limit: Some(MIB) });
+        let error = allocate(&b, MIB).unwrap_err();
+        assert!(matches!(error, Error::OutOfMemory { wanted: MIB, used: MIB, limit: Some(MIB), .. }), "{error}");
         drop((allocate(&b, 3 * MIB / 4).unwrap(), quarter));
         allocate(&b, MIB).unwrap();
     }

@@ -166,7 +166,8 @@ fn growth_takes_only_what_fits_and_a_refusal_changes_nothing() {
     let res = Resources::new(&Device::from_env().unwrap().with_memory_limit(25)).unwrap();
     let mut buffer = Buffer::filled(&res, 10, 1u8).unwrap();
     buffer.resize(&res, 11, 1).unwrap();
-    assert_eq!(buffer.resize(&res, 15, 2), Err(Error::OutOfMemory { wanted: 15, used: 11, limit: Some(25) }));
+    let error = buffer.resize(&res, 15, 2).unwrap_err();
+    assert!(matches!(error, Error::OutOfMemory { wanted: 15, used: 11, limit: Some(25), .. }), "{error}");
     assert!(matches!(buffer.reserve(&res, usize::MAX), Err(Error::InvalidArgument { name: "length", .. })));
     assert_eq!((buffer.to_vec(&res).unwrap(), buffer.capacity()), (vec![1; 11], 11));
 }

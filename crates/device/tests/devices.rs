@@ -40,9 +40,13 @@ fn only_a_gpu_has_gpu_facts() {
 fn a_buffer_serves_every_opening_of_its_device_and_no_other() {
     let [cpu, chosen] = [Device::cpu(), Device::from_env().unwrap()].map(|device| Resources::new(&device).unwrap());
     for (home, other) in [(&cpu, &chosen), (&chosen, &cpu)] {
-        let (found, expected) = (home.device().choice().to_string(), other.device().choice().to_string());
-        let outcome = if found == expected { Ok(vec![1u8]) } else { Err(Error::WrongDevice { expected, found }) };
-        assert_eq!(Buffer::from_host(home, &[1u8]).unwrap().to_vec(other), outcome);
+        let names = [home, other].map(|res| res.device().choice().to_string());
+        match Buffer::from_host(home, &[1u8]).unwrap().to_vec(other) {
+            Err(Error::WrongDevice { found, expected, .. }) if found != expected => {
+                assert_eq!([found, expected], names)
+            }
+            outcome => assert_eq!((outcome, &names[0]), (Ok(vec![1]), &names[1])),
+        }
     }
 }
 

@@ -24,7 +24,7 @@ fn a_limit_is_exact_and_a_refusal_changes_nothing() {
     let device = whole.with_memory_limit(1024);
     let held = allocate(&device, 1000).unwrap();
     let error = allocate(&device, 25).unwrap_err();
-    assert_eq!(error, Error::OutOfMemory { wanted: 25, used: 1000, limit: Some(1024) });
+    assert!(matches!(error, Error::OutOfMemory { wanted: 25, used: 1000, limit: Some(1024), .. }), "{error}");
     assert!(error.to_string().starts_with("cannot allocate 25 bytes: 1000 of the memory limit of 1024 are in use"));
     assert_eq!((device.used_bytes(), device.peak_bytes(), whole.used_bytes()), (1000, 1000, 1000));
     allocate(&device, 24).unwrap();
@@ -52,7 +52,11 @@ fn impossible_sizes_are_errors() {
     let res = Resources::new(&Device::from_env().unwrap()).unwrap();
     let held = Buffer::filled(&res, 10, 1u8).unwrap();
     for wanted in [1 << 60, isize::MAX as usize, usize::MAX] {
-        assert_eq!(allocate(res.device(), wanted).unwrap_err(), Error::OutOfMemory { wanted, used: 10, limit: None });
+        let error = allocate(res.device(), wanted).unwrap_err();
+        assert!(
+            matches!(error, Error::OutOfMemory { wanted: asked, used: 10, limit: None, .. } if asked == wanted),
+            "{error}"
+        );
     }
     let overflow = Buffer::<u64>::with_capacity(&res, usize::MAX / 4);
     assert!(matches!(overflow, Err(Error::InvalidArgument { name: "length", .. })));

@@ -10,6 +10,7 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 pub enum Error {
     /// The system could not read the file.
     #[error("cannot read {}: {cause}", path.display())]
+    #[non_exhaustive]
     Read {
         /// The file.
         path: PathBuf,
@@ -18,6 +19,7 @@ pub enum Error {
     },
     /// The system could not write the file.
     #[error("cannot write {}: {cause}", path.display())]
+    #[non_exhaustive]
     Write {
         /// The file.
         path: PathBuf,

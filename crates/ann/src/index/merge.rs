@@ -91,7 +91,7 @@ fn merge(res: &Resources, inputs: &[&Snapshot]) -> Result<(Snapshot, Vec<RowMap>
     if let Some(Repeat { label, earlier, later }) = ids.first_repeat() {
         let [other, position] = [earlier, later].map(|row| maps.partition_point(|map| map.first_new <= row as u64) - 1);
         let problem = format!("its label {label} is also in the index at position {other}; delete it from one of them");
-        return Err(Error::InvalidData { what: "indexes", position, problem });
+        return Err(Error::invalid_data("indexes", position, problem));
     }
     merged.append(res, vectors, ids, true, None)?;
     Ok((merged, maps))
@@ -101,7 +101,7 @@ fn join_names(inputs: &[&Snapshot]) -> Result<Names> {
     let is_text = inputs[0].names.is_text();
     let mut joined = if is_text { Names::of_text() } else { Names::of_integers() };
     for (position, input) in inputs.iter().enumerate() {
-        let fault = |problem| Err(Error::InvalidData { what: "indexes", position, problem });
+        let fault = |problem| Err(Error::invalid_data("indexes", position, problem));
         if input.names.is_text() != is_text {
             return fault("of its ids and the first's, some are text and some integers; give them one type".into());
         }
@@ -130,7 +130,7 @@ fn common_settings(inputs: &[&Snapshot]) -> Result<Settings> {
     for (position, Snapshot { settings, .. }) in inputs.iter().enumerate() {
         if let Some((own, firsts)) = traits(settings).iter().zip(traits(first)).find(|(own, firsts)| *own != firsts) {
             let problem = format!("it has {own}, but the first has {firsts}; only indexes that agree can be merged");
-            return Err(Error::InvalidData { what: "indexes", position, problem });
+            return Err(Error::invalid_data("indexes", position, problem));
         }
         let (degree, graph) =
             (common.params.degree.max(settings.params.degree), common.params.graph || settings.params.graph);

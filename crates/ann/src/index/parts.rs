@@ -77,7 +77,7 @@ fn checked_edges(res: &Resources, graph: &Matrix<u32>, rows: usize) -> Result<Ve
     let Some(position) = edges.iter().position(|&row| row != NO_ID && row as usize >= rows) else { return Ok(edges) };
     let problem =
         format!("row {} has an edge to row {}, and there are only {rows}", position / graph.dim(), edges[position]);
-    Err(Error::InvalidData { what: "graph", position, problem })
+    Err(Error::invalid_data("graph", position, problem))
 }
 
 impl Snapshot {

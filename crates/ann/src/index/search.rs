@@ -183,7 +183,7 @@ impl Snapshot {
         let is_unknown = |&id: &u64| id != Hits::MISSING && self.parts.iter().all(|part| part.find(id).is_none());
         if let Some(position) = ids.iter().position(is_unknown) {
             let problem = format!("there is no row {} among the {} vectors", ids[position], self.len());
-            return Err(Error::InvalidData { what: "ids", position, problem });
+            return Err(Error::invalid_data("ids", position, problem));
         }
         let metric = self.settings.params.metric;
         let mut hits = Hits::scratch(res, queries.len(), k, metric)?;

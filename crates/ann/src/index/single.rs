@@ -33,7 +33,7 @@ pub(crate) fn check_single(index: &Index, query: &[f32], params: &SearchParams) 
     params.check()?;
     check_dim(index.dim(), query.len())?;
     if !query.iter().fold(true, |finite, value| finite & value.is_finite()) {
-        return Err(Error::NotFinite { what: "queries", row: 0 });
+        return Err(Error::not_finite("queries", 0));
     }
     filter_of(params).map(drop)
 }

@@ -54,7 +54,7 @@ impl Index {
 pub(super) fn check_room(res: &Resources, entries: usize, remedy: &'static str) -> Result<()> {
     let bytes = entries.saturating_mul(ENTRY_BYTES);
     match Buffer::<u8>::with_capacity(res, bytes) {
-        Err(Error::OutOfMemory { .. }) => Err(Error::ResultTooLarge { entries, bytes, remedy }),
+        Err(Error::OutOfMemory { .. }) => Err(Error::result_too_large(entries, bytes, remedy)),
         Err(other) => Err(other),
         Ok(_) if u32::try_from(entries).is_ok() => Ok(()),
         Ok(_) => Err(Error::invalid("the result", format!("has {entries} entries, past {}; {remedy}", u32::MAX))),
@@ -62,7 +62,7 @@ pub(super) fn check_room(res: &Resources, entries: usize, remedy: &'static str) 
 }
 
 fn too_large(entries: usize) -> Error {
-    Error::ResultTooLarge { entries, bytes: entries.saturating_mul(ENTRY_BYTES), remedy: REMEDY }
+    Error::result_too_large(entries, entries.saturating_mul(ENTRY_BYTES), REMEDY)
 }
 
 /// Raises a refusal's size to that of the whole result, so that allowing so much memory helps.

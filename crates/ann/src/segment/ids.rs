@@ -53,7 +53,7 @@ impl Ids {
         }
         if let Some(position) = values.iter().position(|&label| label == Hits::MISSING) {
             let problem = format!("{} marks a missing hit, and cannot be a label", Hits::MISSING);
-            return Err(Error::InvalidData { what: "labels", position, problem });
+            return Err(Error::invalid_data("labels", position, problem));
         }
         let on_device = Buffer::from_host(res, &values)?;
         let order = sort_order(res, on_device.view(), &SortOptions::new())?.to_vec(res)?;
@@ -72,7 +72,7 @@ impl Ids {
     pub(crate) fn distinct(self) -> Result<Self> {
         let Some(Repeat { label, earlier, later }) = self.first_repeat() else { return Ok(self) };
         let problem = format!("the label {label} is also at position {earlier}; give each row its own");
-        Err(Error::InvalidData { what: "labels", position: later, problem })
+        Err(Error::invalid_data("labels", later, problem))
     }
 
     pub(crate) fn number(&self, row: usize) -> u64 {

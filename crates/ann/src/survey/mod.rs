@@ -49,7 +49,7 @@ fn findings(res: &Resources, rows: Rows, what: &'static str, hashes: Option<&mut
     };
     match found {
         [0, greatest] => Ok(f64::from_bits(greatest)),
-        [bad, ..] => Err(Error::NotFinite { what, row: !bad as usize }),
+        [bad, ..] => Err(Error::not_finite(what, !bad as usize)),
     }
 }
 

@@ -60,7 +60,7 @@ fn a_row_that_is_not_finite_is_named() {
         for element in [Type::F32, Type::F16] {
             for params in [BuildParams::new(Metric::Cosine), BuildParams::new(Metric::L2).exact_only()] {
                 let error = fixture.refusal(|res| spoiled(count, row, value).stored_as(element).index(res, &params));
-                assert_eq!(error, Error::NotFinite { what: "vectors", row });
+                assert_eq!(error, Error::not_finite("vectors", row));
             }
         }
     }
@@ -80,7 +80,7 @@ fn a_query_that_is_not_finite_is_named() {
             fixture.refusal(|res| index.score(res, &matrix, &vec![0; count], 1)),
             fixture.refusal(|res| index.recalibrate(res, &matrix)),
         ] {
-            assert_eq!(error, Error::NotFinite { what: "queries", row });
+            assert_eq!(error, Error::not_finite("queries", row));
         }
     }
 }
@@ -96,7 +96,7 @@ fn queries_of_the_wrong_dimension() {
             fixture.refusal(|res| index.score(res, &matrix, &vec![0; count], 1)),
             fixture.refusal(|res| index.recalibrate(res, &matrix)),
         ] {
-            assert_eq!(error, Error::DimensionMismatch { expected: DIM, found });
+            assert_eq!(error, Error::dimension_mismatch(DIM, found));
         }
     }
 }

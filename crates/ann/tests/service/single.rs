@@ -60,7 +60,7 @@ fn a_bad_single_query_is_refused_and_an_empty_index_has_no_hits() {
     let (res, params) = (resources(), SearchParams::new(3));
     let index = Data::new([], 2).index(&res, &BuildParams::new(Metric::L2)).unwrap();
     assert_eq!(index.search_one(&res, &[1.0, 2.0], &params), Ok(Vec::new()));
-    assert_eq!(index.search_one(&res, &[1.0], &params), Err(Error::DimensionMismatch { expected: 2, found: 1 }));
-    assert_eq!(index.search_one(&res, &[1.0, f32::NAN], &params), Err(Error::NotFinite { what: "queries", row: 0 }));
+    assert_eq!(index.search_one(&res, &[1.0], &params), Err(Error::dimension_mismatch(2, 1)));
+    assert_eq!(index.search_one(&res, &[1.0, f32::NAN], &params), Err(Error::not_finite("queries", 0)));
     assert!(index.search_one(&res, &[1.0, 2.0], &SearchParams::new(0)).is_err());
 }

@@ -54,7 +54,7 @@ pub fn run(args: &Args, global: &Global) -> Result<Summary> {
 
 fn blame(error: Error, args: &Args) -> Box<dyn AnyError> {
     match error {
-        Error::InvalidData { what: "indexes", position, problem } => {
+        Error::InvalidData { what: "indexes", position, problem, .. } => {
             format!("{}: {problem}", args.indexes[position].display()).into()
         }
         _ => error.into(),

@@ -111,7 +111,7 @@ fn in_parts<P>(
 pub fn name_the_file(error: Box<dyn std::error::Error>, a: &Path, b: Option<&Path>) -> Box<dyn std::error::Error> {
     let file = |what| if what == "queries" { a } else { b.unwrap_or(a) }.display();
     match error.downcast_ref() {
-        Some(&Error::NotFinite { what, row }) => {
+        Some(&Error::NotFinite { what, row, .. }) => {
             format!("{}: row {row} holds NaN or infinity; remove or replace it (rows count from 0)", file(what)).into()
         }
         Some(Error::InvalidData { what, problem, .. }) => format!("{}: {problem} (counted from 0)", file(what)).into(),

@@ -67,8 +67,9 @@ fn two_devices_do_not_mix(gpu: &Device) {
     let choices = Device::gpus().unwrap().into_iter().map(|info| info.choice()).chain([DeviceChoice::Cpu]);
     for choice in choices.filter(|&choice| choice != gpu.choice()) {
         let other = Resources::new(&Device::open(&choice).unwrap()).unwrap();
-        let wrong = Error::WrongDevice { expected: choice.to_string(), found: gpu.choice().to_string() };
-        assert_eq!(buffer.view_mut().fill(&other, 0), Err(wrong.clone()));
+        let wrong = buffer.view_mut().fill(&other, 0).unwrap_err();
+        let Error::WrongDevice { expected, found, .. } = &wrong else { panic!("{wrong}") };
+        assert_eq!([expected, found], [&choice.to_string(), &gpu.choice().to_string()]);
         assert_eq!(buffer.resize(&other, 1, 0), Err(wrong.clone()));
         assert_eq!(buffer.view().to_buffer(&other).unwrap_err(), wrong);
         let copy = buffer.view().to_device(&res, &other).unwrap();

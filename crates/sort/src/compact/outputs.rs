@@ -122,7 +122,7 @@ fn check(out: &[Target<'_>], shapes: &[(Kind, bool)], rows: usize) -> Result<()>
         } else {
             continue;
         };
-        return Err(Error::InvalidData { what: "output", position, problem });
+        return Err(Error::invalid_data("output", position, problem));
     }
     Ok(())
 }

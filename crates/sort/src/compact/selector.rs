@@ -75,10 +75,12 @@ fn key_orders(table: &Table<'_>, keys: usize) -> Result<Vec<Option<KeyOrder>>> {
     }
     let mut orders = Vec::new();
     for (position, field) in table.fields[..keys].iter().enumerate() {
-        let data_type = field.data_type.ok_or_else(|| Error::InvalidData {
-            what: "keys",
-            position,
-            problem: "this column holds neither numbers nor booleans; pass it as values to unique_by_key".into(),
+        let data_type = field.data_type.ok_or_else(|| {
+            Error::invalid_data(
+                "keys",
+                position,
+                "this column holds neither numbers nor booleans; pass it as values to unique_by_key".into(),
+            )
         })?;
         orders.push(Some(KeyOrder::new(data_type, &SortOptions::new())));
         orders.extend(field.validity.map(|_| None));

@@ -51,7 +51,7 @@ impl<'a> Table<'a> {
         match (1..).zip(lengths).find(|&(_, length)| length != rows) {
             Some((position, length)) => {
                 let problem = format!("this column has {length} rows, but the first has {rows}; all must have as many");
-                Err(Error::InvalidData { what: "columns", position, problem })
+                Err(Error::invalid_data("columns", position, problem))
             }
             None => Ok(Self { rows, fields: Vec::new(), strips: Vec::new() }),
         }

@@ -32,11 +32,10 @@ impl Expr {
                 }
                 _ => Ok(found),
             });
-            types.push(checked.map_err(|problem| Error::InvalidData {
-                what: "expression",
-                position,
-                problem: format!("`{line}` {problem}"),
-            })?);
+            types.push(
+                checked
+                    .map_err(|problem| Error::invalid_data("expression", position, format!("`{line}` {problem}")))?,
+            );
         }
         Ok(super::lower::lower(&lines, fields))
     }

@@ -69,7 +69,7 @@ impl<'a> Indices<'a> {
         let fault = if out_of_range == OutOfRange::Error { self.first_fault(res)? } else { None };
         let Some(position) = fault else { return Ok(self) };
         let problem = format!("it is {}, but the column has {} rows", self.value_at(res, position)?, self.rows);
-        Err(Error::InvalidData { what: "indices", position, problem })
+        Err(Error::invalid_data("indices", position, problem))
     }
 
     fn first_fault(self, res: &Resources) -> Result<Option<usize>> {

@@ -107,7 +107,7 @@ pub(crate) fn common_len(columns: &[AnyColumn]) -> Result<Option<usize>> {
     let Some(rows) = columns.first().map(AnyColumn::len) else { return Ok(None) };
     let Some(position) = columns.iter().position(|column| column.len() != rows) else { return Ok(Some(rows)) };
     let problem = format!("it has {} rows, but the first has {rows}", columns[position].len());
-    Err(Error::InvalidData { what: "columns", position, problem })
+    Err(Error::invalid_data("columns", position, problem))
 }
 
 fn gather_any(res: &Resources, column: AnyColumn, indices: Indices, how: OutOfRange) -> Result<AnyColumnBuffer> {

@@ -36,13 +36,13 @@ pub(super) fn check<'a>(res: &Resources, offsets: Offsets<'a>) -> Result<Offsets
         negative @ ..0 => format!("it is {negative}, but offsets must not be negative"),
         offset => format!("{offset} follows {}, but offsets must not decrease", value_at(res, offsets, position - 1)?),
     };
-    Err(Error::InvalidData { what: "offsets", position, problem })
+    Err(Error::invalid_data("offsets", position, problem))
 }
 
 pub(super) fn past_the_end(res: &Resources, offsets: Offsets<'_>, len: usize) -> Result<Error> {
     let position = survey(res, offsets, len as u64)?.0.unwrap_or(offsets.segments());
     let problem = format!("it is {}, but the column has only {len} rows", value_at(res, offsets, position)?);
-    Ok(Error::InvalidData { what: "offsets", position, problem })
+    Ok(Error::invalid_data("offsets", position, problem))
 }
 
 fn value_at(res: &Resources, offsets: Offsets<'_>, position: usize) -> Result<i128> {

@@ -44,7 +44,7 @@ fn count_rows<P: Position>(keys: &[(AnyColumn<'_>, SortOptions)]) -> Result<usiz
     let rows = first.len();
     if let Some(position) = keys.iter().position(|(column, _)| column.len() != rows) {
         let problem = format!("it has {} rows, but the first has {rows}", keys[position].0.len());
-        return Err(Error::InvalidData { what: "key columns", position, problem });
+        return Err(Error::invalid_data("key columns", position, problem));
     }
     check_reach::<P>(rows).map(|()| rows)
 }

@@ -44,11 +44,7 @@ impl<T: Element> Bins<T> {
         let is_nan = |i: usize| T::TYPE.fraction_bits().is_some() && ranks[i] == highest;
         if let Some(position) = (0..ranks.len()).find(|&i| is_nan(i) || ranks[i] < ranks[i.saturating_sub(1)]) {
             let problem = if is_nan(position) { "it is NaN" } else { "it is below the one before" };
-            return Err(Error::InvalidData {
-                what: "edges",
-                position,
-                problem: format!("{problem}, but edges must rise"),
-            });
+            return Err(Error::invalid_data("edges", position, format!("{problem}, but edges must rise")));
         }
         Ok(Self { layout: Layout::Between(ranks), element: PhantomData })
     }

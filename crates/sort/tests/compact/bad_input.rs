@@ -8,7 +8,7 @@ use crate::support::*;
 #[track_caller]
 fn assert_invalid<T>(result: Result<T>, expected: (&str, usize), phrase: &str) {
     match result.map(drop) {
-        Err(Error::InvalidData { what, position, problem }) => {
+        Err(Error::InvalidData { what, position, problem, .. }) => {
             assert_eq!((what, position), expected, "{problem}");
             assert!(problem.contains(phrase), "{problem}");
         }

@@ -86,7 +86,7 @@ fn an_index_out_of_range_is_an_error_that_names_the_lowest_position_and_changes_
     let indices = Buffer::from_host(&res, &host).unwrap();
     let (mut few, mut many) = (Buffer::filled(&res, 3, 5u8).unwrap(), Buffer::filled(&res, 5000, 6u8).unwrap());
     let problem = "it is -7, but the column has 3 rows".to_owned();
-    let expected = Some(Error::InvalidData { what: "indices", position: 2049, problem });
+    let expected = Some(Error::invalid_data("indices", 2049, problem));
     assert_eq!(gather(&res, &few, indices.view(), OutOfRange::Error).err(), expected);
     assert_eq!(gather_columns(&res, &[(&few).into()], indices.view(), OutOfRange::Error).err(), expected);
     assert_eq!(gather_into(&res, few.view(), indices.view(), many.view_mut()).err(), expected);

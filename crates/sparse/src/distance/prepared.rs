@@ -42,7 +42,7 @@ impl<'a, T: Real, I: Index> PreparedDistances<'a, T, I> {
         let _span = tracing::debug_span!("prepare_distances", rows = matrix.rows(), metric = metric.name()).entered();
         let metric = metric.checked()?;
         if queries.column_count() != matrix.column_count() {
-            return Err(Error::DimensionMismatch { expected: matrix.column_count(), found: queries.column_count() });
+            return Err(Error::dimension_mismatch(matrix.column_count(), queries.column_count()));
         }
         let mut faults = Buffer::filled(res, 2, 0)?;
         let separate_queries = (!std::ptr::eq(queries, matrix))

@@ -62,7 +62,7 @@ impl<'a, T: Real, I: Index> Summarized<'a, T, I> {
         let entries = ends[0].to_usize()..ends[1].to_usize();
         let values = self.matrix.values().slice(entries.clone()).to_vec(res)?;
         if values.iter().any(|value| !value.to_f64().is_finite()) {
-            return Err(Error::NotFinite { what, row });
+            return Err(Error::not_finite(what, row));
         }
         let problem = match values.iter().position(|&value| metric.compares_distributions() && value < T::ZERO) {
             Some(at) => {
@@ -71,6 +71,6 @@ impl<'a, T: Real, I: Index> Summarized<'a, T, I> {
             }
             None => format!("{metric} cannot scale row {row} within the range of f64; rescale the row"),
         };
-        Err(Error::InvalidData { what, position: row, problem })
+        Err(Error::invalid_data(what, row, problem))
     }
 }

@@ -19,8 +19,8 @@ fn nan_and_infinity_are_refused_with_the_lowest_row() {
     let good = sparse(&[&[1.0, 2.0]]);
     for (metric, bad) in metrics().zip([f64::NAN, f64::INFINITY, f64::NEG_INFINITY].into_iter().cycle()) {
         let bad = sparse(&[&[1.0, 0.0], &[1.0, bad], &[bad, 0.0]]);
-        assert_eq!(refusal(&bad, &good, metric), Error::NotFinite { what: "queries", row: 1 });
-        assert_eq!(refusal(&good, &bad, metric), Error::NotFinite { what: "matrix", row: 1 });
+        assert_eq!(refusal(&bad, &good, metric), Error::not_finite("queries", 1));
+        assert_eq!(refusal(&good, &bad, metric), Error::not_finite("matrix", 1));
     }
 }
 
@@ -29,7 +29,7 @@ fn a_negative_value_is_refused_by_the_metrics_over_distributions() {
     let (good, bad) = (sparse(&[&[1.0, 2.0, 0.0]]), sparse(&[&[1.0, 0.0, 0.0], &[4.0, 0.0, -2.5], &[-1.0, 0.0, 0.0]]));
     for metric in DISTRIBUTIONS {
         let problem = format!("row 1 holds -2.5 in column 2, but {metric} takes no negative value");
-        assert_eq!(refusal(&good, &bad, metric), Error::InvalidData { what: "matrix", position: 1, problem });
+        assert_eq!(refusal(&good, &bad, metric), Error::invalid_data("matrix", 1, problem));
     }
 }
 
@@ -54,7 +54,7 @@ fn p_must_be_above_0() {
 #[test]
 fn widths_that_differ_are_refused() {
     let error = refusal(&sparse(&[&[1.0; 3]]), &sparse(&[&[1.0; 2]]), Metric::Dot);
-    assert_eq!(error, Error::DimensionMismatch { expected: 2, found: 3 });
+    assert_eq!(error, Error::dimension_mismatch(2, 3));
 }
 
 #[test]

@@ -96,7 +96,7 @@ fn a_bad_row_is_named_by_its_own_number_among_copies() {
     let res = resources();
     let matrix = sparse::<f32>(&[&[1.0], &[1.0], &[1.0], &[f64::NAN]]).upload::<u32>(&res);
     let error = group_rows(&res, &matrix, &WithinOptions::new(Metric::Cosine, 0.1)).unwrap_err();
-    assert_eq!(error, Error::NotFinite { what: "matrix", row: 3 });
+    assert_eq!(error, Error::not_finite("matrix", 3));
 }
 
 #[test]

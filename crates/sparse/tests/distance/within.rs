@@ -80,7 +80,7 @@ fn a_result_too_large_for_memory_is_refused_with_its_size() {
     let error = rows_within(&res, &matrix, &matrix, &WithinOptions::new(Metric::Dot, 1.0)).unwrap_err();
     let (entries, remedy) =
         (rows * rows, "narrow the distance, ask for groups or for the k nearest, or allow more memory");
-    assert_eq!(error, Error::ResultTooLarge { entries, bytes: 8 * entries, remedy });
+    assert_eq!(error, Error::result_too_large(entries, 8 * entries, remedy));
     assert_eq!(res.device().used_bytes(), used);
 }
 

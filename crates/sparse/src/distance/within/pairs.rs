@@ -118,7 +118,7 @@ impl<T: Real, I: Index> Pairs<T, I> {
         let remedy = "narrow the distance, ask for groups or for the k nearest, or allow more memory";
         match reserve() {
             Ok(()) => check_fits::<I>("the number of pairs within the distance", entries),
-            Err(Error::OutOfMemory { .. }) => Err(Error::ResultTooLarge { entries, bytes, remedy }),
+            Err(Error::OutOfMemory { .. }) => Err(Error::result_too_large(entries, bytes, remedy)),
             Err(other) => Err(other),
         }
     }

@@ -76,6 +76,6 @@ impl<I: Index> Array<'_, I> {
                 (what, format!("it is {index}, but must be below the number of {what}, {bound}"))
             }
         };
-        Ok(Error::InvalidData { what, position, problem })
+        Ok(Error::invalid_data(what, position, problem))
     }
 }
