@@ -52,6 +52,6 @@ impl Keys {
             return Ok(self);
         }
         let least = top_k(res, self.buffer.view(), self.width, &TopKOptions::smallest(k).without_positions())?;
-        Ok(Self { buffer: least.into_keys(), width: k.min(self.width) })
+        Ok(Self { buffer: least.into_parts().0, width: k.min(self.width) })
     }
 }

@@ -1,6 +1,6 @@
 //! A kernel of one's own, on pooled buffers: `cargo run -p warpline-device --example own_kernel`.
 
-use warpline_device::{Backend, Buffer, Device, Grid, In, Kernel, Out, Resources, Result, Source, View, kernel_params};
+use warpline_device::{Buffer, Device, Grid, In, Kernel, Out, Resources, Result, Source, View, kernel_params};
 
 kernel_params! {
     /// The kernel's source sees this struct too.
@@ -28,15 +28,12 @@ static AXPY: Kernel<AxpyParams> = Kernel::new(&SOURCE, "axpy");
 fn scale_and_add_one(res: &Resources, a: f32, x: View<f32>) -> Result<Buffer<f32>> {
     let len = x.len();
     let mut y = Buffer::filled(res, len, 1.0)?;
-    match res.backend() {
-        Backend::Cuda(gpu) => {
-            let params = AxpyParams { x: x.read(gpu)?, y: y.write(gpu)?, len: len as u64, a };
-            // SAFETY: Both buffers hold `len` values, and each thread has its own.
-            unsafe { gpu.launch(&AXPY, 0, Grid::covering(len, 256, 256), params) }?;
-        }
-        Backend::Cpu(_) => {
-            y.view_mut().into_slice(res)?.iter_mut().zip(x.as_slice(res)?).for_each(|(y, x)| *y += a * x)
-        }
+    if let Ok(gpu) = res.gpu() {
+        let params = AxpyParams { x: x.read(gpu)?, y: y.write(gpu)?, len: len as u64, a };
+        // SAFETY: Both buffers hold `len` values, and each thread has its own.
+        unsafe { gpu.launch(&AXPY, 0, Grid::covering(len, 256, 256), params) }?;
+    } else {
+        y.view_mut().into_slice(res)?.iter_mut().zip(x.as_slice(res)?).for_each(|(y, x)| *y += a * x);
     }
     Ok(y)
 }

@@ -49,7 +49,6 @@ pub use warpline_kernels::Source;
 
 pub use buffer::{Buffer, Plain, View, ViewMut};
 pub use choice::DeviceChoice;
-pub use cpu::Cpu;
 pub use cuda::Gpu;
 pub use device::Device;
 pub use error::{Error, Result};
@@ -58,11 +57,15 @@ pub use gpu_info::GpuInfo;
 pub use kernel::{Defines, Grid, In, Kernel, KernelParams, Out};
 pub use matrix::Matrix;
 pub use progress::{CancelToken, Progress};
-pub use resources::{Backend, Resources};
+pub use resources::Resources;
 pub use version::Version;
 
 #[doc(hidden)]
-pub use kernel::{AnyKernel, Compiled, Element, Field, FieldType, Nvrtc, compile, compile_verbose, precompile};
+pub use {
+    cpu::Cpu,
+    kernel::{AnyKernel, Compiled, Element, Field, FieldType, Nvrtc, compile, compile_verbose, precompile},
+    resources::Backend,
+};
 
 /// Locks a mutex even if a thread panicked while holding it, because dropping a buffer must never panic.
 fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {

@@ -118,6 +118,7 @@ impl Resources {
     }
 
     /// The back end, for an operation that has an algorithm for each.
+    #[doc(hidden)]
     pub fn backend(&self) -> Backend<'_> {
         self.gpu.as_ref().map_or(Backend::Cpu(&self.cpu), Backend::Cuda)
     }

@@ -101,15 +101,17 @@ impl Field {
 /// A struct that [`kernel_params!`](crate::kernel_params) declared.
 ///
 /// # Safety
-/// `fields` must describe every field, and `Static` must be the same struct.
+/// Only that macro may implement this: it describes every field, and makes `Static` the same struct.
 pub unsafe trait KernelParams: Sized {
     /// This struct at the lifetime `'static`, by which a [`Kernel`](crate::Kernel) names it.
     type Static: KernelParams + 'static;
 
     /// The struct's name, in both languages.
+    #[doc(hidden)]
     const NAME: &'static str;
 
     /// Its fields, in order.
+    #[doc(hidden)]
     fn fields() -> Vec<Field>;
 }
 

@@ -33,11 +33,6 @@ impl<K: Element> TopK<K> {
         self.offsets.as_ref().map(Buffer::view)
     }
 
-    /// The keys, as a buffer.
-    pub fn into_keys(self) -> Buffer<K> {
-        self.keys
-    }
-
     /// The keys and their positions, as buffers.
     pub fn into_parts(self) -> (Buffer<K>, Option<Buffer<u32>>) {
         (self.keys, self.positions)

@@ -96,7 +96,7 @@ impl Metric {
     ];
 
     /// The name that it parses from and displays as.
-    pub fn name(self) -> &'static str {
+    pub(super) fn name(self) -> &'static str {
         match self {
             Self::Dot => "dot",
             Self::Cosine => "cosine",

@@ -45,7 +45,7 @@ fn names_and_aliases_parse_in_any_letter_case() {
     assert_eq!(Metric::ALL.len(), 16);
     for &metric in Metric::ALL {
         assert_eq!(metric.to_string().parse(), Ok(metric));
-        assert_eq!(metric.name().to_uppercase().parse(), Ok(metric));
+        assert_eq!(metric.to_string().to_uppercase().parse(), Ok(metric));
     }
     assert_eq!(["L1", "CityBlock"].map(|name| name.parse::<Metric>().unwrap()), [Metric::Manhattan; 2]);
     let message = "taxicab".parse::<Metric>().unwrap_err().to_string();
