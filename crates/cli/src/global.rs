@@ -27,7 +27,7 @@ pub struct Global {
 
 impl Global {
     pub fn open_device(&self) -> Result<Device> {
-        let device = self.device.as_ref().map_or_else(Device::from_env, Device::open)?;
+        let device = self.device.map_or_else(Device::from_env, Device::open)?;
         Ok(match self.memory_limit {
             Some(bytes) => device.with_memory_limit(bytes),
             None => device,

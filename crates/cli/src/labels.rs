@@ -80,7 +80,7 @@ pub fn are_plain(names: &Names) -> bool {
 pub fn ids_of(labels: &[u64], names: &Names) -> RowIds {
     if names.is_text() {
         let text = |&label: &u64| names.name(label).map_or_else(|| label.to_string(), String::from);
-        return RowIds::Strings(labels.iter().map(text).collect());
+        return RowIds::Texts(labels.iter().map(text).collect());
     }
     let integer = |&label: &u64| names.name(label).and_then(|name| name.parse().ok()).unwrap_or(label.into());
     RowIds::Integers(labels.iter().map(integer).collect())

@@ -46,7 +46,7 @@ fn is_listed_in(folder: &Path, file: &Path) -> bool {
 /// Ids come out as they went in, so one that looks like a formula cannot be disarmed.
 pub fn note_formulas(ids: &RowIds, table: &Path, summary: &mut Summary) {
     let is_text = table.extension().is_some_and(|extension| !extension.eq_ignore_ascii_case("parquet"));
-    if let RowIds::Strings(ids) = ids
+    if let RowIds::Texts(ids) = ids
         && let Some(id) = ids.iter().find(|id| is_text && id.starts_with(['=', '+', '-', '@']))
     {
         summary.note(format!("a spreadsheet may take the id {id:?} for a formula; import the columns as text"));

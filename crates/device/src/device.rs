@@ -67,8 +67,8 @@ impl Device {
     }
 
     /// The chosen device. Only [`DeviceChoice::Auto`] falls back to the CPU.
-    pub fn open(choice: &DeviceChoice) -> Result<Self> {
-        match *choice {
+    pub fn open(choice: DeviceChoice) -> Result<Self> {
+        match choice {
             DeviceChoice::Auto => Self::auto(),
             DeviceChoice::Cpu => Ok(Self::cpu()),
             DeviceChoice::Cuda(ordinal) => Self::cuda(ordinal),
@@ -80,7 +80,7 @@ impl Device {
         const VARIABLE: &str = "WARPLINE_DEVICE";
         let Some(value) = std::env::var_os(VARIABLE).filter(|value| !value.is_empty()) else { return Self::auto() };
         let text = value.to_string_lossy();
-        Self::open(&text.parse().map_err(|_| Error::invalid(VARIABLE, expected_a_device(&text)))?)
+        Self::open(text.parse().map_err(|_| Error::invalid(VARIABLE, expected_a_device(&text)))?)
     }
 
     fn because(self, reason: String) -> Self {

@@ -8,7 +8,7 @@ use crate::{DeviceChoice, Result, Version};
 /// ```
 /// # use warpline_device::{Device, Error};
 /// let largest = Device::gpus()?.into_iter().max_by_key(|gpu| gpu.memory_bytes());
-/// let device = largest.and_then(|gpu| Device::open(&gpu.choice()).ok()).unwrap_or_else(Device::cpu);
+/// let device = largest.and_then(|gpu| Device::open(gpu.choice()).ok()).unwrap_or_else(Device::cpu);
 /// assert!(!device.name().is_empty());
 /// # Ok::<(), Error>(())
 /// ```

@@ -22,7 +22,7 @@ fn auto_says_why_and_a_named_gpu_never_falls_back() {
     let auto = Device::auto().unwrap();
     assert!(!auto.reason().unwrap().is_empty());
     assert!(auto.is_gpu() || Device::cuda(0).is_err());
-    let error = Device::open(&DeviceChoice::Cuda(9999)).unwrap_err();
+    let error = Device::open(DeviceChoice::Cuda(9999)).unwrap_err();
     assert!(matches!(error, Error::NoDriver | Error::NoSuchGpu { ordinal: 9999, .. }), "{error}");
 }
 

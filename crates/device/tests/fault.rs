@@ -44,7 +44,7 @@ fn every_call_reports_the_first_fault_and_everything_drops(device: &Device) {
         event.is_reached().map(drop),
         event.duration_since(&event).map(drop),
         Resources::new(device).map(drop),
-        Device::open(&device.choice()).map(drop),
+        Device::open(device.choice()).map(drop),
     ];
     for (res, buffer) in all.iter().zip(&mut buffers) {
         outcomes.extend([0, 1, 1 << 60].map(|len| Buffer::<u8>::with_capacity(res, len).map(drop)));

@@ -19,7 +19,7 @@ pub fn read_id_integers(path: impl AsRef<Path>) -> Result<(Vec<i128>, Skipped)> 
         Some(Format::Npy) if let Some(ids) = read_list(path).ok().and_then(integers) => (ids, 1, Skipped::default()),
         Some(_) => {
             let table = read_ids(path)?;
-            (table.values().iter().map(|&id| id.into()).collect(), table.columns(), Skipped::default())
+            (table.values().iter().map(|&id| id.into()).collect(), table.column_count(), Skipped::default())
         }
     };
     // A second column may be a score or a count, and must not be taken for rows to delete.

@@ -26,7 +26,7 @@ impl Ids {
     }
 
     /// The ids in each row: at least 1.
-    pub fn columns(&self) -> usize {
+    pub fn column_count(&self) -> usize {
         self.columns
     }
 

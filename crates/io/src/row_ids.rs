@@ -12,7 +12,7 @@ pub enum RowIds {
     /// From integers of any type, signed or not.
     Integers(Vec<i128>),
     /// From strings.
-    Strings(Vec<String>),
+    Texts(Vec<String>),
 }
 
 impl RowIds {
@@ -20,7 +20,7 @@ impl RowIds {
     pub fn texts(&self) -> Cow<'_, [String]> {
         match self {
             Self::Integers(ids) => ids.iter().map(i128::to_string).collect(),
-            Self::Strings(ids) => ids.into(),
+            Self::Texts(ids) => ids.into(),
         }
     }
 
@@ -39,7 +39,7 @@ impl RowIds {
         match (all.as_mut(), more) {
             (None, more) => *all = Some(more),
             (Some(Self::Integers(all)), Self::Integers(more)) => all.extend(more),
-            (Some(Self::Strings(all)), Self::Strings(more)) => all.extend(more),
+            (Some(Self::Texts(all)), Self::Texts(more)) => all.extend(more),
             _ => return Err("the ids are integers in some shards and strings in others; give them one type"),
         }
         Ok(())
@@ -53,7 +53,7 @@ impl RowIds {
         }
         match self {
             Self::Integers(ids) => find(ids),
-            Self::Strings(ids) => find(ids),
+            Self::Texts(ids) => find(ids),
         }
     }
 }

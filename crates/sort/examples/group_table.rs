@@ -7,7 +7,7 @@
 //! `cargo run -p warpline-sort --example group_table`
 
 use warpline_sort::{Buffer, ColumnBuffer, Device, Operator, OutOfRange, Resources, Result, Runs, SortOptions};
-use warpline_sort::{copy_if, evaluate, gather, reduce_segments, sort_order};
+use warpline_sort::{copy_if, evaluate, gather, segmented_reduce, sort_order};
 
 fn main() -> Result<()> {
     let res = Resources::new(&Device::from_env()?)?;
@@ -28,7 +28,7 @@ fn main() -> Result<()> {
     let groups = Runs::new(&res, &shop)?;
     let shops = groups.firsts(&res, &shop)?.view().to_vec(&res)?;
     let counts = groups.lengths(&res)?.to_vec(&res)?;
-    let totals = reduce_segments(&res, &takings, groups.offsets(), Operator::Sum)?.view().to_vec(&res)?;
+    let totals = segmented_reduce(&res, &takings, groups.offsets(), Operator::Sum)?.view().to_vec(&res)?;
 
     for ((shop, count), total) in shops.iter().zip(&counts).zip(&totals) {
         println!("shop {shop:?}: {count} sales, takings {total:?}");

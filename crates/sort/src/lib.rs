@@ -21,7 +21,7 @@
 //! | Sort | [`sort_keys`], [`sort_pairs`], [`sort_order`], [`table_order`] |
 //! | Sort each segment or list | [`segmented_sort_keys`], [`segmented_sort_pairs`], [`sort_lists`] |
 //! | Find the best `k` | [`top_k()`], [`segmented_top_k`] |
-//! | Scan and reduce | [`scan()`], [`reduce()`], [`reduce_segments`], [`argmin`] |
+//! | Scan and reduce | [`scan()`], [`reduce()`], [`segmented_reduce`], [`argmin`] |
 //! | Group, count and search | [`Runs`], [`histogram`], [`lower_bounds`] |
 //! | Filter | [`copy_if`], [`remove_if`], [`select`], [`partition`], [`unique`] |
 //! | Compute a column | [`evaluate`], [`Term`], [`Expr`] |

@@ -37,9 +37,9 @@ impl Index {
         &self,
         res: &Resources,
         queries: &impl AsQueries,
-        params: &SearchParams,
         ids: ViewMut<u64>,
         distances: ViewMut<f32>,
+        params: &SearchParams,
     ) -> Result<Method> {
         params.check()?;
         let (snapshot, k) = (self.snapshot(), params.k);

@@ -78,8 +78,8 @@ fn a_search_fills_the_views_that_it_is_given_and_no_more() {
     let (index, params) = (rows.index(&res, &BuildParams::new(Metric::L2)).unwrap(), SearchParams::new(3).beam(20));
     let (expected, queries) = (crate::support::search(&res, &index, &queries, &params), queries.queries(&res).unwrap());
     let (mut ids, mut distances) = (Buffer::filled(&res, 17, 777).unwrap(), Buffer::filled(&res, 15, 0.0).unwrap());
-    assert!(index.search_into(&res, &queries, &params, ids.view_mut(), distances.view_mut()).is_err());
-    let method = index.search_into(&res, &queries, &params, ids.slice_mut(1..16), distances.view_mut()).unwrap();
+    assert!(index.search_into(&res, &queries, ids.view_mut(), distances.view_mut(), &params).is_err());
+    let method = index.search_into(&res, &queries, ids.slice_mut(1..16), distances.view_mut(), &params).unwrap();
     assert_eq!(ids.to_vec(&res).unwrap(), [&[777], &expected.ids[..], &[777]].concat());
     assert_eq!((distances.to_vec(&res).unwrap(), method), (expected.distances, expected.method));
 }

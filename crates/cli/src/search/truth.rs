@@ -23,7 +23,7 @@ impl<'a> Truth<'a> {
         let file = read_ids(path)?;
         note_skipped(path, file.skipped(), summary);
         let name = path.display();
-        let (mut table, mut columns) = (file.values(), file.columns());
+        let (mut table, mut columns) = (file.values(), file.column_count());
         if queries == 1 && columns == 1 && !table.is_empty() {
             columns = table.len();
         } else if file.rows() == queries + 1 && table[..columns].iter().copied().eq(0..columns as u64) {

@@ -19,7 +19,7 @@ use warpline_device::{Buffer, Resources};
 /// Queues enough that a stream which fails to wait for this one is likely to overtake it. Keep the result until then.
 #[must_use]
 fn stall(res: &Resources) -> Buffer<u8> {
-    let elsewhere = Resources::new(&warpline_device::Device::open(&res.device().choice()).unwrap()).unwrap();
+    let elsewhere = Resources::new(&warpline_device::Device::open(res.device().choice()).unwrap()).unwrap();
     let mut ballast = Buffer::filled(&elsewhere, 4 << 20, 0u8).unwrap();
     (1..40).for_each(|value| ballast.view_mut().fill(res, value).unwrap());
     ballast

@@ -66,7 +66,7 @@ fn two_devices_do_not_mix(gpu: &Device) {
     let mut buffer = Buffer::from_host(&res, &[1u32, 2]).unwrap();
     let choices = Device::gpus().unwrap().into_iter().map(|info| info.choice()).chain([DeviceChoice::Cpu]);
     for choice in choices.filter(|&choice| choice != gpu.choice()) {
-        let other = Resources::new(&Device::open(&choice).unwrap()).unwrap();
+        let other = Resources::new(&Device::open(choice).unwrap()).unwrap();
         let wrong = buffer.view_mut().fill(&other, 0).unwrap_err();
         let Error::WrongDevice { expected, found, .. } = &wrong else { panic!("{wrong}") };
         assert_eq!([expected, found], [&choice.to_string(), &gpu.choice().to_string()]);

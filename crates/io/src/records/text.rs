@@ -38,7 +38,7 @@ fn write_cell(out: &mut Vec<u8>, cells: Cells, line: usize, separator: u8) -> io
     match cells {
         Cells::Numbers(values) => write!(out, "{}", values[line]),
         Cells::Ids(RowIds::Integers(ids), positions) => write!(out, "{}", ids[positions[line] as usize]),
-        Cells::Ids(RowIds::Strings(ids), positions) => write_text(out, &ids[positions[line] as usize], separator),
+        Cells::Ids(RowIds::Texts(ids), positions) => write_text(out, &ids[positions[line] as usize], separator),
         Cells::F32(values) => write!(out, "{}", values[line]),
         Cells::F64(values) => write!(out, "{}", values[line]),
     }

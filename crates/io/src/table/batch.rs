@@ -99,9 +99,9 @@ impl Batch<'_> {
 fn ids_at(column: &dyn Array, rows: impl Iterator<Item = usize>) -> Option<RowIds> {
     Some(downcast_integer_array!(
         column => RowIds::Integers(rows.map(|row| column.value(row).into()).collect()),
-        DataType::Utf8 => RowIds::Strings(rows.map(|row| column.as_string::<i32>().value(row).into()).collect()),
-        DataType::LargeUtf8 => RowIds::Strings(rows.map(|row| column.as_string::<i64>().value(row).into()).collect()),
-        DataType::Utf8View => RowIds::Strings(rows.map(|row| column.as_string_view().value(row).into()).collect()),
+        DataType::Utf8 => RowIds::Texts(rows.map(|row| column.as_string::<i32>().value(row).into()).collect()),
+        DataType::LargeUtf8 => RowIds::Texts(rows.map(|row| column.as_string::<i64>().value(row).into()).collect()),
+        DataType::Utf8View => RowIds::Texts(rows.map(|row| column.as_string_view().value(row).into()).collect()),
         _ => return None,
     ))
 }

@@ -70,7 +70,7 @@ fn one_dimension_is_a_row_of_vectors_and_a_column_of_ids() {
     let file = npy("<i8", false, "(3,)", &[7i64, -1, 9]);
     let (row, column) = (vectors("a.npy", &file).unwrap(), ids("a.npy", &file).unwrap());
     assert_eq!((row.rows(), row.dim()), (1, 3));
-    assert_eq!((column.rows(), column.columns(), column.values()), (3, 1, &[7, Ids::MISSING, 9][..]));
+    assert_eq!((column.rows(), column.column_count(), column.values()), (3, 1, &[7, Ids::MISSING, 9][..]));
 }
 
 #[test]

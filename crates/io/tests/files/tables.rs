@@ -92,7 +92,7 @@ fn long_groups_read_under_every_compression() {
 #[test]
 fn ids_come_out_as_they_went_in() {
     let words = ["a,\"b\"\n", "\u{e9}\t"];
-    let strings = RowIds::Strings(words.map(String::from).into());
+    let strings = RowIds::Texts(words.map(String::from).into());
     let columns: [(ArrayRef, _); 6] = [
         (Arc::new(StringArray::from(words.to_vec())), &strings),
         (Arc::new(LargeStringArray::from(words.to_vec())), &strings),

@@ -79,7 +79,11 @@ fn ids_are_read_exactly() {
         ("a.tsv", "0.0 1.000000e+00\n18446744073709551614 -1.0\n", 2),
     ] {
         let read = ids(name, text).unwrap();
-        assert_eq!((read.columns(), read.values()), (columns, &[0, 1, u64::MAX - 1, Ids::MISSING][..]), "{text:?}");
+        assert_eq!(
+            (read.column_count(), read.values()),
+            (columns, &[0, 1, u64::MAX - 1, Ids::MISSING][..]),
+            "{text:?}"
+        );
     }
     for bad in ["2.5", "-2", "1e17", "1.000"] {
         assert_refused(ids("a.txt", format!("1\n{bad}\n")), &["row 1 (line 2)", bad]);

@@ -14,7 +14,7 @@ fn what_is_written_reads_back_the_same() {
             let path = folder.path().join("ids").with_extension(extension);
             IdsWriter::new(&path).unwrap().stage(&ids, columns).unwrap().publish().unwrap();
             let read = read_ids(&path).unwrap();
-            assert_eq!((read.columns(), read.values()), (columns, &ids[..]), "{extension}");
+            assert_eq!((read.column_count(), read.values()), (columns, &ids[..]), "{extension}");
         }
         for extension in ["npy", "fbin", "fvecs", "csv", "tsv", "txt"] {
             let path = folder.path().join("distances").with_extension(extension);

@@ -1,6 +1,6 @@
 //! Columns whose type is known only at run time.
 
-use super::{Bitmap, BitmapBuffer, Column, ColumnBuffer, DataType, Element};
+use super::{Bitmap, BitmapBuffer, Column, ColumnBuffer, Element, ElementType};
 use crate::{Buffer, Error, Result, View};
 
 /// A [`Column`] of any [`Element`] type, for a list of columns that is made at run time.
@@ -8,19 +8,19 @@ use crate::{Buffer, Error, Result, View};
 pub struct AnyColumn<'a> {
     /// Aligned for the type.
     pub(crate) bytes: View<'a, u8>,
-    pub(crate) data_type: DataType,
+    pub(crate) element_type: ElementType,
     pub(crate) validity: Option<Bitmap<'a>>,
 }
 
 impl<'a> AnyColumn<'a> {
     /// The type of its values.
-    pub fn data_type(&self) -> DataType {
-        self.data_type
+    pub fn element_type(&self) -> ElementType {
+        self.element_type
     }
 
     /// The number of rows.
     pub fn len(&self) -> usize {
-        self.bytes.len() / self.data_type.width()
+        self.bytes.len() / self.element_type.width()
     }
 
     /// Whether it has no rows.
@@ -35,14 +35,14 @@ impl<'a> AnyColumn<'a> {
 
     /// The same column with its type, or an error if it has another.
     pub fn typed<T: Element>(self) -> Result<Column<'a, T>> {
-        check_type::<T>(self.data_type)?;
+        check_type::<T>(self.element_type)?;
         Ok(Column { values: self.bytes.cast(), validity: self.validity })
     }
 }
 
 impl<'a, T: Element> From<Column<'a, T>> for AnyColumn<'a> {
     fn from(column: Column<'a, T>) -> Self {
-        Self { bytes: column.values.cast(), data_type: T::TYPE, validity: column.validity }
+        Self { bytes: column.values.cast(), element_type: T::TYPE, validity: column.validity }
     }
 }
 
@@ -75,7 +75,7 @@ impl<'a> From<&'a AnyColumnBuffer> for AnyColumn<'a> {
 pub struct AnyColumnBuffer {
     /// Aligned for the type.
     pub(crate) bytes: Buffer<u8>,
-    pub(crate) data_type: DataType,
+    pub(crate) element_type: ElementType,
     pub(crate) validity: Option<BitmapBuffer>,
 }
 
@@ -83,19 +83,19 @@ impl AnyColumnBuffer {
     /// All of the rows.
     pub fn view(&self) -> AnyColumn<'_> {
         let validity = self.validity.as_ref().map(BitmapBuffer::view);
-        AnyColumn { bytes: self.bytes.view(), data_type: self.data_type, validity }
+        AnyColumn { bytes: self.bytes.view(), element_type: self.element_type, validity }
     }
 
     /// The same column with its type. If it has another, this fails and drops it, so ask its [`view`](Self::view) first.
     pub fn into_typed<T: Element>(self) -> Result<ColumnBuffer<T>> {
-        check_type::<T>(self.data_type)?;
+        check_type::<T>(self.element_type)?;
         Ok(ColumnBuffer { values: self.bytes.into_cast(), validity: self.validity })
     }
 }
 
 impl<T: Element> From<ColumnBuffer<T>> for AnyColumnBuffer {
     fn from(column: ColumnBuffer<T>) -> Self {
-        Self { bytes: column.values.into_cast(), data_type: T::TYPE, validity: column.validity }
+        Self { bytes: column.values.into_cast(), element_type: T::TYPE, validity: column.validity }
     }
 }
 
@@ -105,6 +105,6 @@ impl<T: Element> From<Buffer<T>> for AnyColumnBuffer {
     }
 }
 
-fn check_type<T: Element>(found: DataType) -> Result<()> {
+fn check_type<T: Element>(found: ElementType) -> Result<()> {
     if found == T::TYPE { Ok(()) } else { Err(Error::invalid("the column", format!("holds {found}, not {}", T::TYPE))) }
 }

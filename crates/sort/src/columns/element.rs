@@ -35,7 +35,7 @@ impl Eq for Bool {}
 /// A type that can be compared and sorted: [`Bool`], an integer of 8 to 64 bits, `f16`, `bf16`, `f32` or `f64`.
 pub trait Element: Plain + sealed::Sealed {
     /// The same type, as a value.
-    const TYPE: DataType;
+    const TYPE: ElementType;
 }
 
 /// An integer or a float: any [`Element`] but [`Bool`].
@@ -56,11 +56,11 @@ macro_rules! elements {
         /// An [`Element`] type that is known only at run time.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
         #[non_exhaustive]
-        pub enum DataType {
+        pub enum ElementType {
             $(#[doc = concat!("`", stringify!($type), "`")] $variant,)*
         }
 
-        impl DataType {
+        impl ElementType {
             /// The size of an element, in bytes.
             pub const fn width(self) -> usize {
                 match self {
@@ -69,7 +69,7 @@ macro_rules! elements {
             }
         }
 
-        impl fmt::Display for DataType {
+        impl fmt::Display for ElementType {
             fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
                 f.write_str(match self {
                     $(Self::$variant => $name,)*
@@ -81,7 +81,7 @@ macro_rules! elements {
             impl sealed::Sealed for $type {}
 
             impl Element for $type {
-                const TYPE: DataType = DataType::$variant;
+                const TYPE: ElementType = ElementType::$variant;
             }
         )*
     };
@@ -103,7 +103,7 @@ elements! {
     F64 f64 "f64",
 }
 
-impl DataType {
+impl ElementType {
     pub(crate) const fn is_signed_integer(self) -> bool {
         matches!(self, Self::I8 | Self::I16 | Self::I32 | Self::I64)
     }

@@ -12,7 +12,7 @@ pub use bitmap::{Bitmap, BitmapBuffer};
 pub(crate) use bitmap::{HostBits, pack_word};
 pub use column::{Column, ColumnBuffer};
 pub(crate) use element::{Bits, by_width};
-pub use element::{Bool, DataType, Element, Number};
+pub use element::{Bool, Element, ElementType, Number};
 pub(crate) use order::KeyOrder;
 pub use order::SortOptions;
 pub(crate) use packing::pack_bits;

@@ -1,6 +1,6 @@
 //! The order of keys.
 
-use super::{Bits, DataType};
+use super::{Bits, ElementType};
 
 /// How to order keys. The default is ascending with nulls last, and floats as in NumPy: every NaN sorts above
 /// infinity, and -0 ties with +0.
@@ -61,12 +61,12 @@ const IS_FLOAT: u32 = 4;
 const CLAMPS: u32 = 8;
 
 impl KeyOrder {
-    pub fn new(keys: DataType, options: &SortOptions) -> Self {
+    pub fn new(keys: ElementType, options: &SortOptions) -> Self {
         let all = u64::MAX >> (64 - 8 * keys.width());
         let top = all ^ all >> 1;
         let (is_signed, fraction_bits) = (keys.is_signed_integer(), keys.fraction_bits());
         let is_float = fraction_bits.is_some();
-        let clamps = keys == DataType::Bool || (is_float && !options.total_order);
+        let clamps = keys == ElementType::Bool || (is_float && !options.total_order);
         let flags = [options.descending, is_signed, is_float, clamps];
         Self {
             code: (0..).zip(flags).fold(fraction_bits.unwrap_or(0) << 8, |code, (i, set)| code | u32::from(set) << i),
@@ -112,8 +112,8 @@ mod tests {
     fn every_half_ranks_as_its_value_does() {
         type Value = fn(u16) -> f32;
         let types: [(_, Value); 2] = [
-            (DataType::F16, |bits| f16::from_bits(bits).into()),
-            (DataType::Bf16, |bits| bf16::from_bits(bits).into()),
+            (ElementType::F16, |bits| f16::from_bits(bits).into()),
+            (ElementType::Bf16, |bits| bf16::from_bits(bits).into()),
         ];
         for (keys, value) in types {
             let order = KeyOrder::new(keys, &SortOptions::new());
@@ -129,7 +129,7 @@ mod tests {
 
     #[test]
     fn the_total_order_parts_zeros_and_nans() {
-        let order = KeyOrder::new(DataType::F64, &SortOptions::new().total_order().descending());
+        let order = KeyOrder::new(ElementType::F64, &SortOptions::new().total_order().descending());
         let falling = [f64::NAN, f64::INFINITY, 1.0, 0.0, -0.0, -1.0, f64::NEG_INFINITY, -f64::NAN];
         assert!(falling.map(|key| order.rank(key.to_bits())).is_sorted_by(|a, b| a < b));
     }
@@ -137,7 +137,7 @@ mod tests {
     #[test]
     fn integers_rank_by_value_and_true_bytes_tie() {
         let rank = |keys, byte: u8| KeyOrder::new(keys, &SortOptions::new()).rank(byte);
-        assert_eq!([0x80, 0xff, 0, 0x7f].map(|byte| rank(DataType::I8, byte)), [0, 0x7f, 0x80, 0xff]);
-        assert_eq!([0, 1, 2, 0xff].map(|byte| rank(DataType::Bool, byte)), [0, 0xff, 0xff, 0xff]);
+        assert_eq!([0x80, 0xff, 0, 0x7f].map(|byte| rank(ElementType::I8, byte)), [0, 0x7f, 0x80, 0xff]);
+        assert_eq!([0, 1, 2, 0xff].map(|byte| rank(ElementType::Bool, byte)), [0, 0xff, 0xff, 0xff]);
     }
 }

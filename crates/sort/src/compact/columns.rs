@@ -5,7 +5,7 @@ use std::any::TypeId;
 use half::{bf16, f16};
 
 use self::sealed::{Erased, Owned, Sealed};
-use crate::{AnyColumn, AnyColumnBuffer, Bitmap, BitmapBuffer, Bool, Buffer, Column, ColumnBuffer, DataType};
+use crate::{AnyColumn, AnyColumnBuffer, Bitmap, BitmapBuffer, Bool, Buffer, Column, ColumnBuffer, ElementType};
 use crate::{Element, Expr, Plain, Term, View};
 
 /// One or more columns of one length, to read.
@@ -55,7 +55,7 @@ pub(super) mod sealed {
     pub struct Kind {
         pub width: usize,
         /// None for a payload that is not an element.
-        pub data_type: Option<DataType>,
+        pub element_type: Option<ElementType>,
     }
 
     pub type Owned = (Buffer<u8>, Option<BitmapBuffer>);
@@ -67,13 +67,13 @@ pub(super) mod sealed {
             }
             let elements = find!(Bool u8 u16 u32 u64 i8 i16 i32 i64 f16 bf16 f32 f64);
             let element = elements.into_iter().find(|element| element.0 == TypeId::of::<T>());
-            Self { width: size_of::<T>(), data_type: element.map(|element| element.1) }
+            Self { width: size_of::<T>(), element_type: element.map(|element| element.1) }
         }
     }
 
-    impl From<DataType> for Kind {
-        fn from(data_type: DataType) -> Self {
-            Self { width: data_type.width(), data_type: Some(data_type) }
+    impl From<ElementType> for Kind {
+        fn from(element_type: ElementType) -> Self {
+            Self { width: element_type.width(), element_type: Some(element_type) }
         }
     }
 }
@@ -126,12 +126,12 @@ impl Columns for AnyColumn<'_> {
     }
 
     fn erase<'s>(&'s self, columns: &mut Vec<Erased<'s>>) {
-        columns.push(Erased { bytes: self.bytes, kind: self.data_type.into(), validity: self.validity });
+        columns.push(Erased { bytes: self.bytes, kind: self.element_type.into(), validity: self.validity });
     }
 
     fn restore(&self, copies: &mut dyn FnMut() -> Owned) -> AnyColumnBuffer {
         let (bytes, validity) = copies();
-        AnyColumnBuffer { bytes, data_type: self.data_type, validity }
+        AnyColumnBuffer { bytes, element_type: self.element_type, validity }
     }
 }
 

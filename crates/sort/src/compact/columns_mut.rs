@@ -118,7 +118,7 @@ typed_columns! {
 }
 
 fn target(column: &mut AnyColumnBuffer) -> Target<'_> {
-    Target { values: &mut column.bytes, kind: column.data_type.into(), validity: Some(&mut column.validity) }
+    Target { values: &mut column.bytes, kind: column.element_type.into(), validity: Some(&mut column.validity) }
 }
 
 impl Sealed for &mut AnyColumnBuffer {}

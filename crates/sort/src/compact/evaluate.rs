@@ -43,16 +43,16 @@ pub fn evaluate_into<C: Columns, F: Formula>(
 
 fn new_column(res: &Resources, table: &Table<'_>, formula: &Expr) -> Result<AnyColumnBuffer> {
     let program = formula.compile(&table.fields, None)?;
-    let data_type = program.data_type();
-    let bytes = Buffer::with_capacity(res, table.rows * data_type.width())?;
-    let mut column = AnyColumnBuffer { bytes, data_type, validity: None };
+    let element_type = program.element_type();
+    let bytes = Buffer::with_capacity(res, table.rows * element_type.width())?;
+    let mut column = AnyColumnBuffer { bytes, element_type, validity: None };
     run(res, table, &program, &mut erase_mut(&mut &mut column))?;
     Ok(column)
 }
 
 fn run(res: &Resources, table: &Table<'_>, program: &Program, out: &mut [Target<'_>]) -> Result<()> {
     let _span = tracing::debug_span!("evaluate", rows = table.rows).entered();
-    outputs::fill(res, out, &[(program.data_type().into(), program.is_nullable())], table.rows, |mut targets| {
+    outputs::fill(res, out, &[(program.element_type().into(), program.is_nullable())], table.rows, |mut targets| {
         let (values, validity) = (targets.remove(0), targets.pop().map(|words| words.cast()));
         match res.backend() {
             Backend::Cpu(cpu) => cpu::evaluate(cpu, table, program, values, validity),

@@ -111,7 +111,8 @@ fn check(out: &[Target<'_>], shapes: &[(Kind, bool)], rows: usize) -> Result<()>
     if out.len() != shapes.len() {
         return Err(Error::invalid("out", format!("has {} columns, but needs {}", out.len(), shapes.len())));
     }
-    let name = |kind: Kind| kind.data_type.map_or(format!("values of {} bytes", kind.width), |name| name.to_string());
+    let name =
+        |kind: Kind| kind.element_type.map_or(format!("values of {} bytes", kind.width), |name| name.to_string());
     for (position, (column, &(kind, nullable))) in out.iter().zip(shapes).enumerate() {
         let problem = if column.kind != kind {
             format!("this column holds {}, but must hold {}", name(column.kind), name(kind))

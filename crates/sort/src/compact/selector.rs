@@ -7,7 +7,7 @@ use super::strip::{Source, Strip};
 use super::table::Table;
 use super::{Stencil, cpu, cuda};
 use crate::columns::KeyOrder;
-use crate::{BitmapBuffer, DataType, Error, Expr, Resources, Result, SortOptions, check_len};
+use crate::{BitmapBuffer, ElementType, Error, Expr, Resources, Result, SortOptions, check_len};
 
 pub(super) enum Selector<'a> {
     Predicate(Expr),
@@ -49,7 +49,7 @@ impl<'a> Selector<'a> {
     fn with_rule<R>(self, mut table: Table<'a>, job: impl FnOnce(Table<'a>, &Rule<'_>) -> Result<R>) -> Result<R> {
         match self {
             Self::Predicate(predicate) => {
-                let program = predicate.compile(&table.fields, Some(DataType::Bool))?;
+                let program = predicate.compile(&table.fields, Some(ElementType::Bool))?;
                 job(table, &Rule { reads: &program.reads, test: Test::Formula(&program) })
             }
             Self::Stencil(stencil) => {
@@ -75,14 +75,14 @@ fn key_orders(table: &Table<'_>, keys: usize) -> Result<Vec<Option<KeyOrder>>> {
     }
     let mut orders = Vec::new();
     for (position, field) in table.fields[..keys].iter().enumerate() {
-        let data_type = field.data_type.ok_or_else(|| {
+        let element_type = field.element_type.ok_or_else(|| {
             Error::invalid_data(
                 "keys",
                 position,
                 "this column holds neither numbers nor booleans; pass it as values to unique_by_key".into(),
             )
         })?;
-        orders.push(Some(KeyOrder::new(data_type, &SortOptions::new())));
+        orders.push(Some(KeyOrder::new(element_type, &SortOptions::new())));
         orders.extend(field.validity.map(|_| None));
     }
     Ok(orders)

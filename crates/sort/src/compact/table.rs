@@ -60,7 +60,7 @@ impl<'a> Table<'a> {
     fn push(&mut self, kind: Kind, values: Strip<'a>, validity: Option<Strip<'a>>) {
         let first = self.strips.len();
         self.fields.push(Field {
-            data_type: kind.data_type,
+            element_type: kind.element_type,
             values: first,
             validity: validity.as_ref().map(|_| first + 1),
         });

@@ -4,12 +4,12 @@ use bytemuck::{Pod, cast_slice, cast_slice_mut};
 use half::{bf16, f16};
 
 use super::scalar::Quiet;
-use crate::DataType;
+use crate::ElementType;
 
 /// The slices are aligned for their types, and hold the same number of rows. `spare` has a word for each.
 ///
 /// A value is first widened to a type that holds it exactly, so that there is no loop for each pair of types.
-pub(super) fn cast(from: DataType, values: &[u8], to: DataType, out: &mut [u8], spare: &mut [u64]) {
+pub(super) fn cast(from: ElementType, values: &[u8], to: ElementType, out: &mut [u8], spare: &mut [u64]) {
     let wide = cast_slice_mut(spare);
     macro_rules! by_way_of {
         ($wide:ty, $widen:expr) => {{
@@ -18,19 +18,19 @@ pub(super) fn cast(from: DataType, values: &[u8], to: DataType, out: &mut [u8], 
         }};
     }
     match from {
-        DataType::Bool | DataType::U8 if to == DataType::Bool => map(values, out, |value: u8| value.min(1)),
-        DataType::Bool | DataType::U8 => by_way_of!(i64, |value: u8| i64::from(value)),
-        DataType::U16 => by_way_of!(i64, |value: u16| i64::from(value)),
-        DataType::U32 => by_way_of!(i64, |value: u32| i64::from(value)),
-        DataType::I8 => by_way_of!(i64, |value: i8| i64::from(value)),
-        DataType::I16 => by_way_of!(i64, |value: i16| i64::from(value)),
-        DataType::I32 => by_way_of!(i64, |value: i32| i64::from(value)),
-        DataType::F16 => by_way_of!(f64, f16::to_f64_const),
-        DataType::Bf16 => by_way_of!(f64, |value: bf16| f64::from(value.to_f32())),
-        DataType::F32 => by_way_of!(f64, |value: f32| f64::from(value)),
-        DataType::U64 => u64::narrow(values, to, out),
-        DataType::I64 => i64::narrow(values, to, out),
-        DataType::F64 => f64::narrow(values, to, out),
+        ElementType::Bool | ElementType::U8 if to == ElementType::Bool => map(values, out, |value: u8| value.min(1)),
+        ElementType::Bool | ElementType::U8 => by_way_of!(i64, |value: u8| i64::from(value)),
+        ElementType::U16 => by_way_of!(i64, |value: u16| i64::from(value)),
+        ElementType::U32 => by_way_of!(i64, |value: u32| i64::from(value)),
+        ElementType::I8 => by_way_of!(i64, |value: i8| i64::from(value)),
+        ElementType::I16 => by_way_of!(i64, |value: i16| i64::from(value)),
+        ElementType::I32 => by_way_of!(i64, |value: i32| i64::from(value)),
+        ElementType::F16 => by_way_of!(f64, f16::to_f64_const),
+        ElementType::Bf16 => by_way_of!(f64, |value: bf16| f64::from(value.to_f32())),
+        ElementType::F32 => by_way_of!(f64, |value: f32| f64::from(value)),
+        ElementType::U64 => u64::narrow(values, to, out),
+        ElementType::I64 => i64::narrow(values, to, out),
+        ElementType::F64 => f64::narrow(values, to, out),
     }
 }
 
@@ -39,27 +39,27 @@ fn map<T: Pod, R: Pod>(values: &[u8], out: &mut [u8], apply: impl Fn(T) -> R) {
 }
 
 trait Wide {
-    fn narrow(values: &[u8], to: DataType, out: &mut [u8]);
+    fn narrow(values: &[u8], to: ElementType, out: &mut [u8]);
 }
 
 macro_rules! wide {
     ($($type:ty, $toward_half:ident;)*) => {$(
         impl Wide for $type {
-            fn narrow(values: &[u8], to: DataType, out: &mut [u8]) {
+            fn narrow(values: &[u8], to: ElementType, out: &mut [u8]) {
                 match to {
-                    DataType::Bool => map(values, out, |value: Self| u8::from(value != Self::default())),
-                    DataType::U8 => map(values, out, |value: Self| value as u8),
-                    DataType::U16 => map(values, out, |value: Self| value as u16),
-                    DataType::U32 => map(values, out, |value: Self| value as u32),
-                    DataType::U64 => map(values, out, |value: Self| value as u64),
-                    DataType::I8 => map(values, out, |value: Self| value as i8),
-                    DataType::I16 => map(values, out, |value: Self| value as i16),
-                    DataType::I32 => map(values, out, |value: Self| value as i32),
-                    DataType::I64 => map(values, out, |value: Self| value as i64),
-                    DataType::F16 => map(values, out, |value| f16::from_f32($toward_half(value))),
-                    DataType::Bf16 => map(values, out, |value| bf16::from_f32($toward_half(value))),
-                    DataType::F32 => map(values, out, |value: Self| (value as f32).quiet()),
-                    DataType::F64 => map(values, out, |value: Self| (value as f64).quiet()),
+                    ElementType::Bool => map(values, out, |value: Self| u8::from(value != Self::default())),
+                    ElementType::U8 => map(values, out, |value: Self| value as u8),
+                    ElementType::U16 => map(values, out, |value: Self| value as u16),
+                    ElementType::U32 => map(values, out, |value: Self| value as u32),
+                    ElementType::U64 => map(values, out, |value: Self| value as u64),
+                    ElementType::I8 => map(values, out, |value: Self| value as i8),
+                    ElementType::I16 => map(values, out, |value: Self| value as i16),
+                    ElementType::I32 => map(values, out, |value: Self| value as i32),
+                    ElementType::I64 => map(values, out, |value: Self| value as i64),
+                    ElementType::F16 => map(values, out, |value| f16::from_f32($toward_half(value))),
+                    ElementType::Bf16 => map(values, out, |value| bf16::from_f32($toward_half(value))),
+                    ElementType::F32 => map(values, out, |value: Self| (value as f32).quiet()),
+                    ElementType::F64 => map(values, out, |value: Self| (value as f64).quiet()),
                 }
             }
         }

@@ -3,11 +3,11 @@
 use super::listing::Line;
 use super::tree::Operator;
 use super::{Field, Program};
-use crate::{DataType, Error, Expr, Result};
+use crate::{ElementType, Error, Expr, Result};
 
 impl Expr {
     /// Checks the expression against its columns, and that it gives the type `wanted`, if there is one.
-    pub(crate) fn compile(&self, fields: &[Field], wanted: Option<DataType>) -> Result<Program> {
+    pub(crate) fn compile(&self, fields: &[Field], wanted: Option<ElementType>) -> Result<Program> {
         let lines = self.lines();
         let (mut types, mut columns) = (Vec::with_capacity(lines.len()), Vec::new());
         for (position, line) in lines.iter().enumerate() {
@@ -42,17 +42,19 @@ impl Expr {
 }
 
 /// The type of a line, given those of the lines before it, or else the rest of a sentence about it.
-fn type_of(line: &Line, types: &[DataType], fields: &[Field]) -> Result<DataType, String> {
+fn type_of(line: &Line, types: &[ElementType], fields: &[Field]) -> Result<ElementType, String> {
     use Operator::*;
     let operand = |i: usize| types[line.operands[i]];
     let alike = match line.operator {
         Column(column) => {
             let field = fields.get(column).ok_or_else(|| format!("does not exist: there are {}", fields.len()))?;
-            return field.data_type.ok_or_else(|| "holds neither numbers nor booleans, so it can only be moved".into());
+            return field
+                .element_type
+                .ok_or_else(|| "holds neither numbers nor booleans, so it can only be moved".into());
         }
-        Constant(data_type, _) | Null(data_type) | Cast(data_type) => return Ok(data_type),
+        Constant(element_type, _) | Null(element_type) | Cast(element_type) => return Ok(element_type),
         TooDeep => return Err(format!("nests more than {} operators; balance the expression", Expr::MAX_DEPTH)),
-        IfElse if operand(0) != DataType::Bool => return Err(format!("needs a bool condition, not {}", operand(0))),
+        IfElse if operand(0) != ElementType::Bool => return Err(format!("needs a bool condition, not {}", operand(0))),
         IfElse => &line.operands[1..],
         _ => &line.operands,
     };
@@ -60,12 +62,12 @@ fn type_of(line: &Line, types: &[DataType], fields: &[Field]) -> Result<DataType
     if first != last {
         return Err(format!("needs operands of one type, but has {first} and {last}; cast one"));
     }
-    let (is_bool, is_float) = (first == DataType::Bool, first.fraction_bits().is_some());
+    let (is_bool, is_float) = (first == ElementType::Bool, first.fraction_bits().is_some());
     let needed = match line.operator {
         Neg | Abs | Add | Sub | Mul | Div | Rem if is_bool => "numbers",
         Not | BitAnd | BitOr | BitXor if is_float => "integers or booleans",
         Shl | Shr | FloorDiv | FloorMod if is_bool || is_float => "integers",
-        IsNull | Eq | Ne | Lt | Le | Gt | Ge => return Ok(DataType::Bool),
+        IsNull | Eq | Ne | Lt | Le | Gt | Ge => return Ok(ElementType::Bool),
         _ => return Ok(first),
     };
     Err(format!("needs {needed}, not {first}; cast its operands"))

@@ -43,22 +43,22 @@ impl<'a> Interpreter<'a> {
     /// program's own.
     pub fn run<'s>(&'s mut self, reads: &[HostStrip<'s>], rows: Range<usize>) -> (&'s [u8], Option<&'s [u8]>) {
         let program = self.program;
-        for (&(step, data_type), &home) in program.steps.iter().zip(&self.homes) {
+        for (&(step, element_type), &home) in program.steps.iter().zip(&self.homes) {
             let Some(home) = home else { continue };
             let (mut register, mut spare) =
                 (std::mem::take(&mut self.registers[home]), std::mem::take(&mut self.spare));
-            let out = &mut cast_slice_mut(&mut register)[..rows.len() * data_type.width()];
+            let out = &mut cast_slice_mut(&mut register)[..rows.len() * element_type.width()];
             let get = |value| self.bytes(value, reads, rows.clone());
-            let mut fill = |bits| by_width!(data_type.width(), B => cast_slice_mut(out).fill(B::truncate(bits)));
+            let mut fill = |bits| by_width!(element_type.width(), B => cast_slice_mut(out).fill(B::truncate(bits)));
             match step {
                 Step::Load(_) => unreachable!("a load is borrowed from its column"),
                 Step::Constant(index) => fill(program.constants[index]),
                 Step::Literal(bits) => fill(bits),
                 Step::Bit(read) => reads[read].unpack(rows.start, out),
-                Step::Cast(a) => cast(program.type_of(a), get(a), data_type, out, &mut spare[..rows.len()]),
+                Step::Cast(a) => cast(program.type_of(a), get(a), element_type, out, &mut spare[..rows.len()]),
                 Step::Binary(primitive, a, b) => scalar::binary(primitive, program.type_of(a), get(a), get(b), out),
                 Step::Choose(condition, a, b) => {
-                    by_width!(data_type.width(), B => scalar::choose::<B>(get(condition), get(a), get(b), out));
+                    by_width!(element_type.width(), B => scalar::choose::<B>(get(condition), get(a), get(b), out));
                 }
             }
             (self.registers[home], self.spare) = (register, spare);
@@ -69,9 +69,9 @@ impl<'a> Interpreter<'a> {
     fn bytes<'s>(&'s self, value: Value, reads: &[HostStrip<'s>], rows: Range<usize>) -> &'s [u8] {
         match (self.program.steps[value], self.homes[value]) {
             ((Step::Load(read), _), _) => reads[read].values(rows),
-            ((_, data_type), home) => {
+            ((_, element_type), home) => {
                 let register = &self.registers[home.expect("an operand is needed, so it has a register")];
-                &cast_slice(register)[..rows.len() * data_type.width()]
+                &cast_slice(register)[..rows.len() * element_type.width()]
             }
         }
     }

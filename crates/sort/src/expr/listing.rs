@@ -6,7 +6,7 @@ use std::{fmt, sync::Arc};
 use half::{bf16, f16};
 
 use super::tree::{Node, Operator};
-use crate::{DataType, Expr};
+use crate::{ElementType, Expr};
 
 pub(super) struct Line {
     pub operator: Operator,
@@ -49,8 +49,8 @@ impl fmt::Display for Line {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.operator {
             Operator::Column(position) => write!(f, "column {position}"),
-            Operator::Constant(data_type, bits) => write!(f, "{data_type} {}", constant(data_type, bits)),
-            Operator::Null(data_type) => write!(f, "{data_type} null"),
+            Operator::Constant(element_type, bits) => write!(f, "{element_type} {}", constant(element_type, bits)),
+            Operator::Null(element_type) => write!(f, "{element_type} null"),
             Operator::TooDeep => f.write_str("..."),
             Operator::Cast(to) => write!(f, "#{} as {to}", self.operands[0]),
             operator => {
@@ -61,15 +61,15 @@ impl fmt::Display for Line {
     }
 }
 
-fn constant(data_type: DataType, bits: u64) -> String {
-    let unused = 64 - 8 * data_type.width();
-    match data_type {
-        DataType::Bool => (bits != 0).to_string(),
-        DataType::F16 => f16::from_bits(bits as u16).to_string(),
-        DataType::Bf16 => bf16::from_bits(bits as u16).to_string(),
-        DataType::F32 => f32::from_bits(bits as u32).to_string(),
-        DataType::F64 => f64::from_bits(bits).to_string(),
-        _ if data_type.is_signed_integer() => ((bits << unused) as i64 >> unused).to_string(),
+fn constant(element_type: ElementType, bits: u64) -> String {
+    let unused = 64 - 8 * element_type.width();
+    match element_type {
+        ElementType::Bool => (bits != 0).to_string(),
+        ElementType::F16 => f16::from_bits(bits as u16).to_string(),
+        ElementType::Bf16 => bf16::from_bits(bits as u16).to_string(),
+        ElementType::F32 => f32::from_bits(bits as u32).to_string(),
+        ElementType::F64 => f64::from_bits(bits).to_string(),
+        _ if element_type.is_signed_integer() => ((bits << unused) as i64 >> unused).to_string(),
         _ => bits.to_string(),
     }
 }

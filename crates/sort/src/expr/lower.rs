@@ -4,13 +4,13 @@ use super::listing::Line;
 use super::program::{Primitive, Program, Step, Value};
 use super::steps::Nullable;
 use super::tree::Operator;
-use crate::DataType::{self, Bool};
+use crate::ElementType::{self, Bool};
 
 /// A column, as an expression sees it.
 #[derive(Clone, Copy)]
 pub(crate) struct Field {
     /// None for a payload that is not an element.
-    pub data_type: Option<DataType>,
+    pub element_type: Option<ElementType>,
     /// The strips that hold it.
     pub values: usize,
     pub validity: Option<usize>,
@@ -36,16 +36,17 @@ impl Program {
     fn leaf(&mut self, operator: Operator, fields: &[Field]) -> Nullable {
         match operator {
             Operator::Column(column) => {
-                let Field { data_type, values, validity } = fields[column];
-                let data_type = data_type.expect("a checked column holds elements");
-                let value = self.read(values, Step::Load, if data_type == Bool { DataType::U8 } else { data_type });
-                (self.cast(value, data_type), validity.map(|strip| self.read(strip, Step::Bit, Bool)))
+                let Field { element_type, values, validity } = fields[column];
+                let element_type = element_type.expect("a checked column holds elements");
+                let value =
+                    self.read(values, Step::Load, if element_type == Bool { ElementType::U8 } else { element_type });
+                (self.cast(value, element_type), validity.map(|strip| self.read(strip, Step::Bit, Bool)))
             }
-            Operator::Constant(data_type, bits) => {
+            Operator::Constant(element_type, bits) => {
                 self.constants.push(bits);
-                (self.push(Step::Constant(self.constants.len() - 1), data_type), None)
+                (self.push(Step::Constant(self.constants.len() - 1), element_type), None)
             }
-            Operator::Null(data_type) => (self.literal(0, data_type), Some(self.literal(0, Bool))),
+            Operator::Null(element_type) => (self.literal(0, element_type), Some(self.literal(0, Bool))),
             _ => unreachable!("{operator:?} is checked to have operands"),
         }
     }
@@ -85,12 +86,12 @@ impl Program {
 
     fn apply(&mut self, operator: Operator, a: Value, b: Value) -> Value {
         use Primitive::*;
-        let data_type = self.type_of(a);
+        let element_type = self.type_of(a);
         let (primitive, a, b) = match operator {
             Operator::Cast(to) => return self.cast(a, to),
             Operator::Not => return self.not(a),
             Operator::Abs => {
-                let zero = self.literal(0, data_type);
+                let zero = self.literal(0, element_type);
                 let (positive, negated) = (self.binary(Lt, zero, a), self.binary(Sub, zero, a));
                 return self.choose(positive, a, negated);
             }
@@ -107,8 +108,8 @@ impl Program {
             Operator::FloorDiv | Operator::FloorMod => return self.floored(operator, a, b),
             // Subtracting from -0 changes the sign of both zeros.
             Operator::Neg => {
-                let sign = data_type.fraction_bits().map_or(0, |_| 1 << (8 * data_type.width() - 1));
-                (Sub, self.literal(sign, data_type), a)
+                let sign = element_type.fraction_bits().map_or(0, |_| 1 << (8 * element_type.width() - 1));
+                (Sub, self.literal(sign, element_type), a)
             }
             Operator::Add => (Add, a, b),
             Operator::Sub => (Sub, a, b),

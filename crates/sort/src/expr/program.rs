@@ -1,6 +1,6 @@
 //! The few kinds of step to which every expression is lowered. None of them knows of nulls.
 
-use crate::DataType;
+use crate::ElementType;
 
 /// Halves have none of these, and booleans only the logic and the comparisons.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -55,7 +55,7 @@ impl Step {
 #[derive(Debug, Default)]
 pub(crate) struct Program {
     /// Each with the type that it gives, after its operands. A boolean step gives only 0 or 1.
-    pub(super) steps: Vec<(Step, DataType)>,
+    pub(super) steps: Vec<(Step, ElementType)>,
     /// The result, which is zero where it is null.
     pub(super) value: Value,
     /// Where the result is not null, if it can be.
@@ -67,7 +67,7 @@ pub(crate) struct Program {
 }
 
 impl Program {
-    pub fn data_type(&self) -> DataType {
+    pub fn element_type(&self) -> ElementType {
         self.type_of(self.value)
     }
 
@@ -75,7 +75,7 @@ impl Program {
         self.valid.is_some()
     }
 
-    pub(super) fn type_of(&self, value: Value) -> DataType {
+    pub(super) fn type_of(&self, value: Value) -> ElementType {
         self.steps[value].1
     }
 

@@ -3,10 +3,10 @@
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
 
 use super::program::Primitive::{self, *};
-use crate::DataType;
+use crate::ElementType;
 
 /// The slices are aligned for their types, and hold the same number of rows.
-pub(super) fn binary(primitive: Primitive, operands: DataType, a: &[u8], b: &[u8], out: &mut [u8]) {
+pub(super) fn binary(primitive: Primitive, operands: ElementType, a: &[u8], b: &[u8], out: &mut [u8]) {
     macro_rules! integers {
         ($type:ty) => {{
             let amount = |by: $type| (by as u64).min(<$type>::BITS.into()) as u32;
@@ -38,17 +38,17 @@ pub(super) fn binary(primitive: Primitive, operands: DataType, a: &[u8], b: &[u8
         (And, _) => zip(a, b, out, |a: u8, b| a & b),
         (Or, _) => zip(a, b, out, |a: u8, b| a | b),
         (Xor, _) => zip(a, b, out, |a: u8, b| a ^ b),
-        (_, DataType::Bool | DataType::U8) => integers!(u8),
-        (_, DataType::U16) => integers!(u16),
-        (_, DataType::U32) => integers!(u32),
-        (_, DataType::U64) => integers!(u64),
-        (_, DataType::I8) => integers!(i8),
-        (_, DataType::I16) => integers!(i16),
-        (_, DataType::I32) => integers!(i32),
-        (_, DataType::I64) => integers!(i64),
-        (_, DataType::F32) => floats!(f32),
-        (_, DataType::F64) => floats!(f64),
-        (_, DataType::F16 | DataType::Bf16) => unreachable!("halves are computed as singles"),
+        (_, ElementType::Bool | ElementType::U8) => integers!(u8),
+        (_, ElementType::U16) => integers!(u16),
+        (_, ElementType::U32) => integers!(u32),
+        (_, ElementType::U64) => integers!(u64),
+        (_, ElementType::I8) => integers!(i8),
+        (_, ElementType::I16) => integers!(i16),
+        (_, ElementType::I32) => integers!(i32),
+        (_, ElementType::I64) => integers!(i64),
+        (_, ElementType::F32) => floats!(f32),
+        (_, ElementType::F64) => floats!(f64),
+        (_, ElementType::F16 | ElementType::Bf16) => unreachable!("halves are computed as singles"),
     }
 }
 

@@ -3,7 +3,7 @@
 use std::fmt::{self, Write};
 
 use super::program::{Primitive, Program, Step};
-use crate::DataType;
+use crate::ElementType;
 
 /// Up to this many steps, a thread works on several rows at once. Longer programs have enough to do with one.
 const MAX_BATCHED_STEPS: usize = 32;
@@ -20,11 +20,11 @@ impl Program {
         let batch = if self.steps.len() <= MAX_BATCHED_STEPS { 8 } else { 1 };
         writeln!(text, "#include \"sort/compact/formula.cuh\"\nnamespace expr {{\nstruct Generated {{")?;
         writeln!(text, "  static constexpr i32 kBatch = {batch};")?;
-        writeln!(text, "  __device__ static Nullable<{}> at(const Row& r) {{", self.data_type())?;
+        writeln!(text, "  __device__ static Nullable<{}> at(const Row& r) {{", self.element_type())?;
         let last_uses = self.last_uses();
-        for (value, &(step, data_type)) in self.steps.iter().enumerate().filter(|step| last_uses[step.0].is_some()) {
-            write!(text, "    const {data_type} v{value} = ")?;
-            write_step(text, step, data_type)?;
+        for (value, &(step, element_type)) in self.steps.iter().enumerate().filter(|step| last_uses[step.0].is_some()) {
+            write!(text, "    const {element_type} v{value} = ")?;
+            write_step(text, step, element_type)?;
             text.push_str(";\n");
         }
         match self.valid {
@@ -36,13 +36,13 @@ impl Program {
 }
 
 /// A type's name is the same in both languages.
-fn write_step(text: &mut String, step: Step, data_type: DataType) -> fmt::Result {
+fn write_step(text: &mut String, step: Step, element_type: ElementType) -> fmt::Result {
     match step {
-        Step::Load(read) => write!(text, "r.load<{data_type}>({read})"),
+        Step::Load(read) => write!(text, "r.load<{element_type}>({read})"),
         Step::Bit(read) => write!(text, "r.bit({read})"),
-        Step::Constant(index) => write!(text, "r.constant<{data_type}, {index}>()"),
-        Step::Literal(bits) => write!(text, "from_bits<{data_type}>({bits}ull)"),
-        Step::Cast(a) => write!(text, "cast<{data_type}>(v{a})"),
+        Step::Constant(index) => write!(text, "r.constant<{element_type}, {index}>()"),
+        Step::Literal(bits) => write!(text, "from_bits<{element_type}>({bits}ull)"),
+        Step::Cast(a) => write!(text, "cast<{element_type}>(v{a})"),
         Step::Binary(primitive, a, b) => write!(text, "{}(v{a}, v{b})", function(primitive)),
         Step::Choose(condition, a, b) => write!(text, "v{condition} ? v{a} : v{b}"),
     }

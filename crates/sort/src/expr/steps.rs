@@ -1,43 +1,43 @@
 //! Appending steps to a program.
 
 use super::program::{Primitive, Program, Step, Value};
-use crate::DataType::{self, Bf16, Bool, F16, F32};
+use crate::ElementType::{self, Bf16, Bool, F16, F32};
 
 /// A value, and where it is not null, if it can be.
 pub(super) type Nullable = (Value, Option<Value>);
 
 impl Program {
-    pub(super) fn push(&mut self, step: Step, data_type: DataType) -> Value {
-        self.steps.push((step, data_type));
+    pub(super) fn push(&mut self, step: Step, element_type: ElementType) -> Value {
+        self.steps.push((step, element_type));
         self.steps.len() - 1
     }
 
-    pub(super) fn read(&mut self, strip: usize, step: fn(usize) -> Step, data_type: DataType) -> Value {
+    pub(super) fn read(&mut self, strip: usize, step: fn(usize) -> Step, element_type: ElementType) -> Value {
         let read = self.reads.iter().position(|&known| known == strip).unwrap_or_else(|| {
             self.reads.push(strip);
             self.reads.len() - 1
         });
-        self.push(step(read), data_type)
+        self.push(step(read), element_type)
     }
 
-    pub(super) fn literal(&mut self, bits: u64, data_type: DataType) -> Value {
-        self.push(Step::Literal(bits), data_type)
+    pub(super) fn literal(&mut self, bits: u64, element_type: ElementType) -> Value {
+        self.push(Step::Literal(bits), element_type)
     }
 
-    pub(super) fn cast(&mut self, value: Value, to: DataType) -> Value {
+    pub(super) fn cast(&mut self, value: Value, to: ElementType) -> Value {
         if self.type_of(value) == to { value } else { self.push(Step::Cast(value), to) }
     }
 
     /// Halves are computed as singles, and rounded back.
     pub(super) fn binary(&mut self, primitive: Primitive, a: Value, b: Value) -> Value {
-        let data_type = self.type_of(a);
-        let computed = if matches!(data_type, F16 | Bf16) { F32 } else { data_type };
+        let element_type = self.type_of(a);
+        let computed = if matches!(element_type, F16 | Bf16) { F32 } else { element_type };
         let step = Step::Binary(primitive, self.cast(a, computed), self.cast(b, computed));
         if matches!(primitive, Primitive::Eq | Primitive::Lt | Primitive::Le) {
             return self.push(step, Bool);
         }
         let result = self.push(step, computed);
-        self.cast(result, data_type)
+        self.cast(result, element_type)
     }
 
     pub(super) fn choose(&mut self, condition: Value, then: Value, otherwise: Value) -> Value {
@@ -45,8 +45,8 @@ impl Program {
     }
 
     pub(super) fn not(&mut self, value: Value) -> Value {
-        let data_type = self.type_of(value);
-        let ones = self.literal(if data_type == Bool { 1 } else { u64::MAX }, data_type);
+        let element_type = self.type_of(value);
+        let ones = self.literal(if element_type == Bool { 1 } else { u64::MAX }, element_type);
         self.binary(Primitive::Xor, value, ones)
     }
 

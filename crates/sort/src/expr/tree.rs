@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::{Bool, DataType, Element};
+use crate::{Bool, Element, ElementType};
 
 /// A value for each row, computed from that row of some columns. Clones share their parts.
 ///
@@ -11,12 +11,12 @@ use crate::{Bool, DataType, Element};
 /// A [`Term`](crate::Term) is the same with its type known to the compiler.
 ///
 /// ```
-/// # use warpline_sort::{AnyColumn, Buffer, DataType, Device, Expr, Resources, count_if};
+/// # use warpline_sort::{AnyColumn, Buffer, ElementType, Device, Expr, Resources, count_if};
 /// # let res = Resources::new(&Device::from_env()?)?;
 /// let price = Buffer::from_host(&res, &[2.5f32, 40.0, 8.0])?;
 /// let quantity = Buffer::from_host(&res, &[100u16, 1, 20])?;
 /// let table = [AnyColumn::from(&price), AnyColumn::from(&quantity)];
-/// let large = (Expr::column(0) * Expr::column(1).cast(DataType::F32)).gt(100f32);
+/// let large = (Expr::column(0) * Expr::column(1).cast(ElementType::F32)).gt(100f32);
 /// assert_eq!(count_if(&res, &table[..], |_| &large)?, 2);
 /// # Ok::<(), warpline_sort::Error>(())
 /// ```
@@ -68,11 +68,11 @@ pub(super) struct Node {
 pub(super) enum Operator {
     Column(usize),
     /// The value's bits.
-    Constant(DataType, u64),
-    Null(DataType),
+    Constant(ElementType, u64),
+    Null(ElementType),
     /// Replaces an expression that passes the limit, so that no walk or drop can overflow the stack.
     TooDeep,
-    Cast(DataType),
+    Cast(ElementType),
     Neg,
     Abs,
     Not,
@@ -117,13 +117,13 @@ impl Expr {
     }
 
     /// A null of this type.
-    pub fn null(data_type: DataType) -> Self {
-        Self::new(Operator::Null(data_type), Vec::new())
+    pub fn null(element_type: ElementType) -> Self {
+        Self::new(Operator::Null(element_type), Vec::new())
     }
 
     /// The value as another type.
     #[must_use]
-    pub fn cast(&self, to: DataType) -> Self {
+    pub fn cast(&self, to: ElementType) -> Self {
         Self::new(Operator::Cast(to), vec![self.clone()])
     }
 
@@ -149,7 +149,7 @@ impl<T: Element> From<T> for Expr {
         let mut bytes = [0; 8];
         bytes[..size_of::<T>()].copy_from_slice(bytemuck::bytes_of(&value));
         let bits = u64::from_le_bytes(bytes);
-        let bits = if T::TYPE == DataType::Bool { bits.min(1) } else { bits };
+        let bits = if T::TYPE == ElementType::Bool { bits.min(1) } else { bits };
         Self::new(Operator::Constant(T::TYPE, bits), Vec::new())
     }
 }

@@ -4,7 +4,7 @@ use rayon::prelude::*;
 use warpline_device::{Backend, Cpu, Gpu, In, Kernel, Out, kernel_params};
 use warpline_kernels::sort::gather as source;
 
-use crate::{Buffer, DataType, Error, HostOffsets, Position, Resources, Result, View, tiling::Tiling};
+use crate::{Buffer, ElementType, Error, HostOffsets, Position, Resources, Result, View, tiling::Tiling};
 
 kernel_params! {
     pub(super) struct CheckIndicesParams<'a> {
@@ -34,31 +34,31 @@ pub enum OutOfRange {
 #[derive(Clone, Copy)]
 pub(super) struct Indices<'a> {
     bytes: View<'a, u8>,
-    data_type: DataType,
+    element_type: ElementType,
     pub rows: usize,
 }
 
 impl<'a> Indices<'a> {
     pub fn new<P: Position>(indices: View<'a, P>, rows: usize) -> Self {
-        Self { bytes: indices.cast(), data_type: P::TYPE, rows }
+        Self { bytes: indices.cast(), element_type: P::TYPE, rows }
     }
 
     pub fn len(self) -> usize {
-        self.bytes.len() / self.data_type.width()
+        self.bytes.len() / self.element_type.width()
     }
 
     /// Read without its sign, an index is in range if it is below this.
     pub fn limit(self) -> usize {
-        if self.data_type == DataType::I32 { self.rows.min(1 << 31) } else { self.rows }
+        if self.element_type == ElementType::I32 { self.rows.min(1 << 31) } else { self.rows }
     }
 
     /// The fields of `Offsets` in `sort/offsets/offsets.cuh`.
     pub fn read(self, gpu: &Gpu) -> Result<(In<'a, u8>, u32)> {
-        Ok((self.bytes.read(gpu)?, self.data_type.width() as u32))
+        Ok((self.bytes.read(gpu)?, self.element_type.width() as u32))
     }
 
     pub fn host(self, cpu: &Cpu) -> Result<HostOffsets<'a>> {
-        Ok(match self.data_type.width() {
+        Ok(match self.element_type.width() {
             4 => HostOffsets::Narrow(self.bytes.cast().host(cpu)?),
             _ => HostOffsets::Wide(self.bytes.cast().host(cpu)?),
         })
@@ -96,9 +96,9 @@ impl<'a> Indices<'a> {
     }
 
     fn value_at(self, res: &Resources, position: usize) -> Result<i128> {
-        let width = self.data_type.width();
+        let width = self.element_type.width();
         let bytes = self.bytes.slice(position * width..(position + 1) * width).to_vec(res)?;
-        let is_negative = self.data_type.is_signed_integer() && bytes[width - 1] >= 0x80;
+        let is_negative = self.element_type.is_signed_integer() && bytes[width - 1] >= 0x80;
         Ok(bytes.iter().rfold(-i128::from(is_negative), |value, &byte| value << 8 | i128::from(byte)))
     }
 }

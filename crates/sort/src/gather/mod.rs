@@ -111,10 +111,10 @@ pub(crate) fn common_len(columns: &[AnyColumn]) -> Result<Option<usize>> {
 }
 
 fn gather_any(res: &Resources, column: AnyColumn, indices: Indices, how: OutOfRange) -> Result<AnyColumnBuffer> {
-    let gathered: AnyColumnBuffer = by_width!(column.data_type.width(), B => {
+    let gathered: AnyColumnBuffer = by_width!(column.element_type.width(), B => {
         gather_column(res, Column::<B> { values: column.bytes.cast(), validity: column.validity }, indices, how)?.into()
     });
-    Ok(AnyColumnBuffer { data_type: column.data_type, ..gathered })
+    Ok(AnyColumnBuffer { element_type: column.element_type, ..gathered })
 }
 
 fn gather_column<T: Plain>(

@@ -5,7 +5,7 @@ use warpline_device::{Backend, Cpu, Gpu, Grid, In, Kernel, Out, kernel_params};
 use warpline_kernels::sort::offsets as source;
 
 use super::{Lengths, Offsets, SIZE_CLASSES};
-use crate::{Buffer, DataType, Error, Resources, Result};
+use crate::{Buffer, ElementType, Error, Resources, Result};
 
 const THREADS: u32 = 256;
 const BLOCKS_PER_MULTIPROCESSOR: usize = 8;
@@ -29,7 +29,8 @@ type Survey<'a> = (Option<usize>, Offsets<'a>);
 pub(super) fn check<'a>(res: &Resources, offsets: Offsets<'a>) -> Result<Offsets<'a>> {
     let _span = tracing::debug_span!("check_offsets", segments = offsets.segments()).entered();
     // Read without its sign, a negative offset is greater than this.
-    let greatest = u64::MAX >> (64 - 8 * offsets.data_type.width()) >> u8::from(offsets.data_type.is_signed_integer());
+    let greatest =
+        u64::MAX >> (64 - 8 * offsets.element_type.width()) >> u8::from(offsets.element_type.is_signed_integer());
     let (position, surveyed) = survey(res, offsets, greatest)?;
     let Some(position) = position else { return Ok(surveyed) };
     let problem = match value_at(res, offsets, position)? {
@@ -46,12 +47,12 @@ pub(super) fn past_the_end(res: &Resources, offsets: Offsets<'_>, len: usize) ->
 }
 
 fn value_at(res: &Resources, offsets: Offsets<'_>, position: usize) -> Result<i128> {
-    let width = offsets.data_type.width();
+    let width = offsets.element_type.width();
     let bytes = offsets.bytes.slice(position * width..(position + 1) * width).to_vec(res)?;
-    Ok(match offsets.data_type {
-        DataType::U32 => bytemuck::pod_read_unaligned::<u32>(&bytes).into(),
-        DataType::I32 => bytemuck::pod_read_unaligned::<i32>(&bytes).into(),
-        DataType::U64 => bytemuck::pod_read_unaligned::<u64>(&bytes).into(),
+    Ok(match offsets.element_type {
+        ElementType::U32 => bytemuck::pod_read_unaligned::<u32>(&bytes).into(),
+        ElementType::I32 => bytemuck::pod_read_unaligned::<i32>(&bytes).into(),
+        ElementType::U64 => bytemuck::pod_read_unaligned::<u64>(&bytes).into(),
         _ => bytemuck::pod_read_unaligned::<i64>(&bytes).into(),
     })
 }

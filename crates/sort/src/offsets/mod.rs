@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use warpline_device::{Cpu, Gpu, In};
 
-use crate::{DataType, Element, Error, Resources, Result, View};
+use crate::{Element, ElementType, Error, Resources, Result, View};
 
 pub(crate) static KERNELS: crate::Kernels = &[&check::CHECK_OFFSETS];
 
@@ -31,7 +31,7 @@ impl Position for i64 {}
 #[derive(Clone, Copy, Debug)]
 pub struct Offsets<'a> {
     bytes: View<'a, u8>,
-    data_type: DataType,
+    element_type: ElementType,
     first: usize,
     last: usize,
     pub(crate) lengths: Lengths,
@@ -61,12 +61,12 @@ impl<'a> Offsets<'a> {
     #[doc(hidden)]
     pub unsafe fn new_unchecked<P: Position>(offsets: View<'a, P>, rows: Range<usize>, longest: usize) -> Self {
         let lengths = Lengths { longest, census: None };
-        Self { bytes: offsets.cast(), data_type: P::TYPE, first: rows.start, last: rows.end, lengths }
+        Self { bytes: offsets.cast(), element_type: P::TYPE, first: rows.start, last: rows.end, lengths }
     }
 
     /// The number of segments.
     pub fn segments(&self) -> usize {
-        self.bytes.len() / self.data_type.width() - 1
+        self.bytes.len() / self.element_type.width() - 1
     }
 
     /// The rows that the segments cover.
@@ -96,11 +96,11 @@ impl<'a> Offsets<'a> {
 
     /// The fields of `Offsets` in `sort/offsets/offsets.cuh`.
     pub(crate) fn read(self, gpu: &Gpu) -> Result<(In<'a, u8>, u32)> {
-        Ok((self.bytes.read(gpu)?, self.data_type.width() as u32))
+        Ok((self.bytes.read(gpu)?, self.element_type.width() as u32))
     }
 
     pub(crate) fn host(self, cpu: &Cpu) -> Result<HostOffsets<'a>> {
-        Ok(match self.data_type.width() {
+        Ok(match self.element_type.width() {
             4 => HostOffsets::Narrow(self.bytes.cast().host(cpu)?),
             _ => HostOffsets::Wide(self.bytes.cast().host(cpu)?),
         })

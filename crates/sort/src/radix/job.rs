@@ -3,7 +3,7 @@
 use warpline_device::Backend;
 
 use super::{cpu, cuda};
-use crate::{DataType, Error, KeyOrder, Resources, Result, SortOptions, View, ViewMut};
+use crate::{ElementType, Error, KeyOrder, Resources, Result, SortOptions, View, ViewMut};
 
 pub(super) const DIGIT_BITS: u32 = 8;
 pub(super) const DIGITS: usize = 1 << DIGIT_BITS;
@@ -19,7 +19,7 @@ pub(super) struct Ranks {
 }
 
 impl Ranks {
-    pub fn new(keys: DataType, options: &SortOptions) -> Result<Self> {
+    pub fn new(keys: ElementType, options: &SortOptions) -> Result<Self> {
         let all = 8 * keys.width() as u32;
         let bits = options.key_bits.unwrap_or(all);
         if bits > all {

@@ -5,7 +5,7 @@ use super::job::{Job, Ranks};
 use super::order::{Positions, check_reach};
 use super::refinement::Refinement;
 use crate::{
-    AnyColumn, Buffer, DataType, Error, Position, Resources, Result, Scratch, SortOptions, ViewMut, check_len,
+    AnyColumn, Buffer, ElementType, Error, Position, Resources, Result, Scratch, SortOptions, ViewMut, check_len,
 };
 
 /// The positions of a table's rows, in order of its first key column, then of its second, and so on. Each column has
@@ -52,8 +52,8 @@ fn count_rows<P: Position>(keys: &[(AnyColumn<'_>, SortOptions)]) -> Result<usiz
 /// There is at least one column, and `order` is as long as each.
 pub(super) fn order_rows(res: &Resources, keys: &[(AnyColumn<'_>, SortOptions)], mut order: Positions) -> Result<()> {
     for (done, &(column, options)) in keys.iter().rev().enumerate() {
-        let AnyColumn { bytes, data_type, validity } = column;
-        let (ranks, is_first) = (Ranks::new(data_type, &options)?, done == 0);
+        let AnyColumn { bytes, element_type, validity } = column;
+        let (ranks, is_first) = (Ranks::new(element_type, &options)?, done == 0);
         if is_first && validity.is_none() {
             Job { ranks, keys: Some(bytes), keys_out: None, values: Some(order.reborrow().into()) }.run(res)?;
         } else {
@@ -61,7 +61,7 @@ pub(super) fn order_rows(res: &Resources, keys: &[(AnyColumn<'_>, SortOptions)],
         }
         if validity.is_some() {
             let ranks =
-                Ranks::new(DataType::U8, &SortOptions { descending: !options.nulls_first, ..Default::default() })?;
+                Ranks::new(ElementType::U8, &SortOptions { descending: !options.nulls_first, ..Default::default() })?;
             Refinement { ranks, keys: None, validity, is_first: false }.run(res, order.reborrow())?;
         }
     }

@@ -5,8 +5,8 @@ use warpline_device::{Backend, Cpu, Gpu, In, Kernel, Out, kernel_params};
 use warpline_kernels::sort::reduce as source;
 
 use crate::{
-    AnyColumn, Bitmap, Bits, Buffer, Column, DataType, Element, Error, KeyOrder, Position, Resources, Result, Scratch,
-    SortOptions, ViewMut, by_width, check_len, tiling::thread_for_each,
+    AnyColumn, Bitmap, Bits, Buffer, Column, Element, ElementType, Error, KeyOrder, Position, Resources, Result,
+    Scratch, SortOptions, ViewMut, by_width, check_len, tiling::thread_for_each,
 };
 
 kernel_params! {
@@ -108,7 +108,7 @@ impl<'a> Search<'a> {
         Ok(out)
     }
 
-    fn run(&self, res: &Resources, out: ViewMut<u8>, out_type: DataType) -> Result<()> {
+    fn run(&self, res: &Resources, out: ViewMut<u8>, out_type: ElementType) -> Result<()> {
         let (len, out_width) = (self.keys.len(), out_type.width());
         let _span = tracing::debug_span!("bounds", len, needles = self.needles.len()).entered();
         check_len("out", out.len() / out_width, self.needles.len())?;
@@ -119,7 +119,7 @@ impl<'a> Search<'a> {
             ));
         }
         match res.backend() {
-            Backend::Cpu(cpu) => by_width!(self.keys.data_type.width(), B => self.on_cpu::<B>(cpu, out, out_width)),
+            Backend::Cpu(cpu) => by_width!(self.keys.element_type.width(), B => self.on_cpu::<B>(cpu, out, out_width)),
             Backend::Cuda(gpu) => self.on_gpu(gpu, out, out_width),
         }
     }
@@ -156,7 +156,7 @@ impl<'a> Search<'a> {
             needle_count: self.needles.len() as u64,
             first_bit,
             needle_first_bit,
-            width: self.keys.data_type.width() as u32,
+            width: self.keys.element_type.width() as u32,
             out_width: out_width as u32,
             order: self.order.code(),
             nulls_first: self.nulls_first.into(),

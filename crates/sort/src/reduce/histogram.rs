@@ -7,7 +7,7 @@ use warpline_kernels::sort::reduce as source;
 
 use super::bins::{Bins, Even, Layout};
 use crate::{
-    AnyColumn, Bitmap, Bits, Buffer, Column, DataType, Element, KeyOrder, Resources, Result, Scratch, SortOptions,
+    AnyColumn, Bitmap, Bits, Buffer, Column, Element, ElementType, KeyOrder, Resources, Result, Scratch, SortOptions,
     ViewMut, by_width, check_len, tiling::Tiling,
 };
 
@@ -74,7 +74,7 @@ pub fn histogram_into<'a, T: Element>(
 /// `out` has an element for each bin.
 fn count(res: &Resources, values: AnyColumn, layout: &Layout, out: ViewMut<u64>) -> Result<()> {
     let _span = tracing::debug_span!("histogram", len = values.len(), bins = out.len()).entered();
-    by_width!(values.data_type.width(), B => match res.backend() {
+    by_width!(values.element_type.width(), B => match res.backend() {
         Backend::Cpu(cpu) => on_cpu::<B>(res, cpu, values, layout, out),
         Backend::Cuda(gpu) => on_gpu::<B>(res, gpu, values, layout, out),
     })
@@ -92,12 +92,12 @@ enum Kind {
 }
 
 impl Kind {
-    fn of(data_type: DataType) -> Self {
-        match data_type {
-            DataType::Bool => Self::Bool,
-            DataType::F16 => Self::F16,
-            _ if data_type.fraction_bits().is_some() => Self::Float,
-            _ if data_type.is_signed_integer() => Self::Signed,
+    fn of(element_type: ElementType) -> Self {
+        match element_type {
+            ElementType::Bool => Self::Bool,
+            ElementType::F16 => Self::F16,
+            _ if element_type.fraction_bits().is_some() => Self::Float,
+            _ if element_type.is_signed_integer() => Self::Signed,
             _ => Self::Unsigned,
         }
     }
@@ -118,7 +118,7 @@ impl Kind {
 
 fn on_cpu<B: Bits>(res: &Resources, cpu: &Cpu, values: AnyColumn, layout: &Layout, out: ViewMut<u64>) -> Result<()> {
     let (items, valid) = (values.bytes.cast::<B>().host(cpu)?, Bitmap::host(values.validity, cpu)?);
-    let (kind, order) = (Kind::of(values.data_type), KeyOrder::new(values.data_type, &SortOptions::new()));
+    let (kind, order) = (Kind::of(values.element_type), KeyOrder::new(values.element_type, &SortOptions::new()));
     let (bins, out) = (out.len(), out.host_mut(cpu)?);
     let bin_of = |item: B| match layout {
         Layout::Even(even) => even.bin(kind.value(item)),
@@ -171,8 +171,8 @@ fn on_gpu<B: Bits>(
         step,
         scale,
         first_bit,
-        kind: Kind::of(values.data_type) as u32,
-        order: KeyOrder::new(values.data_type, &SortOptions::new()).code(),
+        kind: Kind::of(values.element_type) as u32,
+        order: KeyOrder::new(values.element_type, &SortOptions::new()).code(),
     };
     let variant = size_of::<B>().ilog2() as usize;
     let blocks = (gpu.multiprocessors() * BLOCKS_FOR_EACH_MULTIPROCESSOR).max(len.div_ceil(1 << 31));

@@ -11,7 +11,7 @@ pub use bounds::{lower_bounds, lower_bounds_into, upper_bounds, upper_bounds_int
 pub use histogram::{histogram, histogram_into};
 pub use runs::Runs;
 pub use totals::{
-    argmax, argmax_segments, argmin, argmin_segments, reduce, reduce_into, reduce_segments, reduce_segments_into,
+    argmax, argmin, reduce, reduce_into, segmented_argmax, segmented_argmin, segmented_reduce, segmented_reduce_into,
 };
 
 pub(crate) static KERNELS: crate::Kernels = &[

@@ -42,17 +42,17 @@ pub fn reduce_into<'a, T: Element>(
 /// To reduce by key, pass the [`offsets`](crate::Runs::offsets) of the keys' runs.
 ///
 /// ```
-/// # use warpline_sort::{Buffer, Device, Offsets, Operator, Resources, argmin_segments, reduce_segments};
+/// # use warpline_sort::{Buffer, Device, Offsets, Operator, Resources, segmented_argmin, segmented_reduce};
 /// let res = Resources::new(&Device::from_env()?)?;
 /// let values = Buffer::from_host(&res, &[3, 1, 2, 5])?;
 /// let offsets = Buffer::from_host(&res, &[0u32, 3, 3, 4])?;
 /// let offsets = Offsets::new(&res, offsets.view())?;
-/// let sums = reduce_segments(&res, &values, offsets, Operator::Sum)?;
+/// let sums = segmented_reduce(&res, &values, offsets, Operator::Sum)?;
 /// assert_eq!(sums.view().to_vec(&res)?, [Some(6), None, Some(5)]);
-/// assert_eq!(argmin_segments(&res, &values, offsets)?.view().to_vec(&res)?, [Some(1), None, Some(3)]);
+/// assert_eq!(segmented_argmin(&res, &values, offsets)?.view().to_vec(&res)?, [Some(1), None, Some(3)]);
 /// # Ok::<(), warpline_sort::Error>(())
 /// ```
-pub fn reduce_segments<'a, T: Element>(
+pub fn segmented_reduce<'a, T: Element>(
     res: &Resources,
     values: impl Into<Column<'a, T>>,
     offsets: Offsets<'_>,
@@ -61,9 +61,9 @@ pub fn reduce_segments<'a, T: Element>(
     results(res, values.into().into(), Some(offsets), operator, Output::Totals)
 }
 
-/// [`reduce_segments`] into `out`, which must have an element for each segment. One with no valid row gets the
+/// [`segmented_reduce`] into `out`, which must have an element for each segment. One with no valid row gets the
 /// operator's identity.
-pub fn reduce_segments_into<'a, T: Element>(
+pub fn segmented_reduce_into<'a, T: Element>(
     res: &Resources,
     values: impl Into<Column<'a, T>>,
     offsets: Offsets<'_>,
@@ -85,7 +85,7 @@ pub fn argmax<'a, T: Element>(res: &Resources, values: impl Into<Column<'a, T>>)
 
 /// [`argmin`] for each segment, with no wait. Rows count from the start of the column, so they can be gathered. A
 /// segment with no valid row gives a null, whose value is 0.
-pub fn argmin_segments<'a, T: Element>(
+pub fn segmented_argmin<'a, T: Element>(
     res: &Resources,
     values: impl Into<Column<'a, T>>,
     offsets: Offsets<'_>,
@@ -93,8 +93,8 @@ pub fn argmin_segments<'a, T: Element>(
     results(res, values.into().into(), Some(offsets), Operator::Min, Output::Rows)
 }
 
-/// [`argmax`] for each segment, in the form of [`argmin_segments`].
-pub fn argmax_segments<'a, T: Element>(
+/// [`argmax`] for each segment, in the form of [`segmented_argmin`].
+pub fn segmented_argmax<'a, T: Element>(
     res: &Resources,
     values: impl Into<Column<'a, T>>,
     offsets: Offsets<'_>,

@@ -8,18 +8,18 @@ use warpline_device::Cpu;
 
 use super::folds::{Extreme, ExtremeRow, FloatSum, Fold, IntegerSum};
 use super::job::{Job, Operator, Output};
-use crate::{Bitmap, Bits, DataType, HostBits, HostOffsets, Result, ViewMut, by_width, pack_bits};
+use crate::{Bitmap, Bits, ElementType, HostBits, HostOffsets, Result, ViewMut, by_width, pack_bits};
 
 const CHUNK: usize = 1 << 14;
 
 pub(super) fn run(cpu: &Cpu, job: &Job, out: ViewMut<u8>, validity: Option<ViewMut<u32>>) -> Result<()> {
-    let (data_type, (order, bump)) = (job.values.data_type, job.order());
-    match (job.operator, data_type) {
-        (Operator::Sum, DataType::F16) => run_fold(cpu, job, FloatSum::<f16>(PhantomData), out, validity),
-        (Operator::Sum, DataType::Bf16) => run_fold(cpu, job, FloatSum::<bf16>(PhantomData), out, validity),
-        (Operator::Sum, DataType::F32) => run_fold(cpu, job, FloatSum::<f32>(PhantomData), out, validity),
-        (Operator::Sum, DataType::F64) => run_fold(cpu, job, FloatSum::<f64>(PhantomData), out, validity),
-        _ => by_width!(data_type.width(), B => {
+    let (element_type, (order, bump)) = (job.values.element_type, job.order());
+    match (job.operator, element_type) {
+        (Operator::Sum, ElementType::F16) => run_fold(cpu, job, FloatSum::<f16>(PhantomData), out, validity),
+        (Operator::Sum, ElementType::Bf16) => run_fold(cpu, job, FloatSum::<bf16>(PhantomData), out, validity),
+        (Operator::Sum, ElementType::F32) => run_fold(cpu, job, FloatSum::<f32>(PhantomData), out, validity),
+        (Operator::Sum, ElementType::F64) => run_fold(cpu, job, FloatSum::<f64>(PhantomData), out, validity),
+        _ => by_width!(element_type.width(), B => {
             let extreme = Extreme { order, bump, highest: B::truncate(job.identity()) };
             match (job.operator, job.output) {
                 (Operator::Sum, _) => run_fold(cpu, job, IntegerSum::<B>(PhantomData), out, validity),
@@ -42,7 +42,7 @@ fn run_fold<F: Fold>(cpu: &Cpu, job: &Job, fold: F, out: ViewMut<u8>, validity: 
     }
     cpu.install(|| match job.is_scan() {
         true => rows.scan_segments(0..segments, &mut out[offsets.get(0)..offsets.get(segments)]),
-        false => rows.reduce_segments(0..segments, out),
+        false => rows.segmented_reduce(0..segments, out),
     });
     Ok(())
 }
@@ -71,11 +71,11 @@ impl<F: Fold> Rows<'_, F> {
         if self.valid.get(row) { self.fold.combine(state, self.fold.lift(self.items[row], row)) } else { state }
     }
 
-    fn reduce_segments(&self, segments: Range<usize>, out: &mut [F::Out]) {
+    fn segmented_reduce(&self, segments: Range<usize>, out: &mut [F::Out]) {
         if let Some(middle) = self.middle(&segments) {
             let (low, high) = out.split_at_mut(middle - segments.start);
-            return join(&mut || self.reduce_segments(segments.start..middle, low), &mut || {
-                self.reduce_segments(middle..segments.end, high);
+            return join(&mut || self.segmented_reduce(segments.start..middle, low), &mut || {
+                self.segmented_reduce(middle..segments.end, high);
             });
         }
         segments.zip(out).for_each(|(segment, out)| *out = self.fold.lower(self.reduce(self.offsets.segment(segment))));

@@ -4,7 +4,7 @@ use warpline_device::{Gpu, Grid, In, Kernel, Out, kernel_params};
 use warpline_kernels::sort::scan as source;
 
 use super::job::{Job, Operator, Output};
-use crate::{Bitmap, Buffer, DataType, Offsets, Resources, Result, Scratch, ViewMut, tiling::thread_for_each};
+use crate::{Bitmap, Buffer, ElementType, Offsets, Resources, Result, Scratch, ViewMut, tiling::thread_for_each};
 
 kernel_params! {
     pub(super) struct FoldTilesParams<'a> {
@@ -74,16 +74,16 @@ pub(super) unsafe fn run(
     out: ViewMut<u8>,
     mut out_validity: Option<ViewMut<u32>>,
 ) -> Result<()> {
-    let (data_type, len) = (job.values.data_type, job.values.len());
-    let (width, word) = (data_type.width(), data_type.width().max(4));
+    let (element_type, len) = (job.values.element_type, job.values.len());
+    let (width, word) = (element_type.width(), element_type.width().max(4));
     let (fold, state_bytes) = match (job.operator, job.output) {
-        (Operator::Sum, _) => (usize::from(data_type.fraction_bits().is_some()), word),
+        (Operator::Sum, _) => (usize::from(element_type.fraction_bits().is_some()), word),
         (_, Output::Rows) => (3, word + 8),
         _ => (2, 2 * word),
     };
-    let format = match (job.operator, data_type) {
-        (Operator::Sum, DataType::F16) => Format::F16AsF32,
-        (Operator::Sum, DataType::Bf16) => Format::Bf16AsF32,
+    let format = match (job.operator, element_type) {
+        (Operator::Sum, ElementType::F16) => Format::F16AsF32,
+        (Operator::Sum, ElementType::Bf16) => Format::Bf16AsF32,
         _ => Format::TopBits,
     };
     let tile_rows = THREADS as usize * RUN_BYTES / word;

@@ -3,7 +3,7 @@
 use warpline_device::Backend;
 
 use super::{cpu, cuda};
-use crate::{AnyColumn, DataType, KeyOrder, Offsets, Resources, Result, SortOptions, ViewMut};
+use crate::{AnyColumn, ElementType, KeyOrder, Offsets, Resources, Result, SortOptions, ViewMut};
 
 /// How a scan or a reduction combines rows. The result has the type of the rows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -48,7 +48,7 @@ impl<'a> Job<'a> {
         output: Output,
     ) -> Result<Self> {
         offsets.map_or(Ok(()), |offsets| offsets.check_fit(res, values.len()))?;
-        let is_or = (values.data_type, operator) == (DataType::Bool, Operator::Sum);
+        let is_or = (values.element_type, operator) == (ElementType::Bool, Operator::Sum);
         Ok(Self { values, offsets, operator: if is_or { Operator::Max } else { operator }, output })
     }
 
@@ -66,7 +66,7 @@ impl<'a> Job<'a> {
     /// Unless `out` and `validity` have the sizes that the output needs.
     pub fn run(&self, res: &Resources, out: ViewMut<u8>, validity: Option<ViewMut<u32>>) -> Result<()> {
         let _span = tracing::debug_span!("fold", len = self.values.len(), ?self.operator, ?self.output).entered();
-        let width = if self.output == Output::Rows { 8 } else { self.values.data_type.width() };
+        let width = if self.output == Output::Rows { 8 } else { self.values.element_type.width() };
         assert_eq!(out.len(), width * if self.is_scan() { self.values.len() } else { self.segments() });
         assert!(validity.as_ref().is_none_or(|words| words.len() == self.segments().div_ceil(32)));
         match res.backend() {
@@ -78,21 +78,21 @@ impl<'a> Job<'a> {
 
     /// The order in which a minimum or maximum comes first, and what to add to its ranks so that NaN does.
     pub(super) fn order(&self) -> (KeyOrder, u32) {
-        let data_type = self.values.data_type;
+        let element_type = self.values.element_type;
         match self.operator {
-            Operator::Max => (KeyOrder::new(data_type, &SortOptions::new().descending()), 0),
-            _ => (KeyOrder::new(data_type, &SortOptions::new()), data_type.fraction_bits().is_some().into()),
+            Operator::Max => (KeyOrder::new(element_type, &SortOptions::new().descending()), 0),
+            _ => (KeyOrder::new(element_type, &SortOptions::new()), element_type.fraction_bits().is_some().into()),
         }
     }
 
     /// The bits of the operator's identity.
     pub(super) fn identity(&self) -> u64 {
-        let data_type = self.values.data_type;
-        let all = u64::MAX >> (64 - 8 * data_type.width());
-        let (least, greatest) = match data_type.fraction_bits() {
+        let element_type = self.values.element_type;
+        let all = u64::MAX >> (64 - 8 * element_type.width());
+        let (least, greatest) = match element_type.fraction_bits() {
             Some(bits) => (all >> bits << bits, all >> 1 >> bits << bits),
-            None if data_type.is_signed_integer() => (all ^ all >> 1, all >> 1),
-            None => (0, if data_type == DataType::Bool { 1 } else { all }),
+            None if element_type.is_signed_integer() => (all ^ all >> 1, all >> 1),
+            None => (0, if element_type == ElementType::Bool { 1 } else { all }),
         };
         match self.operator {
             Operator::Sum => 0,

@@ -102,7 +102,7 @@ pub fn exclusive_sum_into<T: Number>(res: &Resources, input: View<'_, T>, out: V
 fn scan_any(res: &Resources, values: AnyColumn, mut out: ViewMut<u8>, options: &ScanOptions) -> Result<()> {
     Job::new(res, values, options.offsets, options.operator, options.output)?.run(res, out.reborrow(), None)?;
     let Some(rows) = options.offsets.map(|offsets| offsets.rows()) else { return Ok(()) };
-    let width = values.data_type.width();
+    let width = values.element_type.width();
     let mut outside =
         [0..rows.start * width, rows.end * width..out.len()].into_iter().filter(|bytes| !bytes.is_empty());
     outside.try_for_each(|bytes| out.slice_mut(bytes.clone()).copy_from(res, values.bytes.slice(bytes)))

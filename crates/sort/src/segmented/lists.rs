@@ -60,9 +60,9 @@ impl ListItems for AnyColumn<'_> {
     fn sorted(self, res: &Resources, offsets: Offsets<'_>, options: &SortOptions) -> Result<AnyColumnBuffer> {
         let validity = self.validity.map(|validity| sorted_validity(res, validity, offsets, options)).transpose()?;
         let mut bytes = Buffer::scratch(res, self.bytes.len())?;
-        let task = Task::new(self.data_type, offsets, options);
+        let task = Task::new(self.element_type, offsets, options);
         Task { keys: Some(self.bytes), validity: self.validity, keys_out: Some(bytes.view_mut()), ..task }.run(res)?;
-        Ok(AnyColumnBuffer { bytes, data_type: self.data_type, validity })
+        Ok(AnyColumnBuffer { bytes, element_type: self.element_type, validity })
     }
 }
 

@@ -3,11 +3,11 @@
 use warpline_device::Backend;
 
 use super::{cpu, cuda};
-use crate::{Bitmap, DataType, Error, Offsets, Plain, Resources, Result, SortOptions, View, ViewMut};
+use crate::{Bitmap, ElementType, Error, Offsets, Plain, Resources, Result, SortOptions, View, ViewMut};
 
 /// All of its columns have the same number of rows.
 pub(crate) struct Task<'a> {
-    pub key_type: DataType,
+    pub key_type: ElementType,
     pub offsets: Offsets<'a>,
     pub options: SortOptions,
     /// `None` sorts the outputs in place.
@@ -23,7 +23,7 @@ pub(crate) struct Task<'a> {
 }
 
 impl<'a> Task<'a> {
-    pub fn new(key_type: DataType, offsets: Offsets<'a>, options: &SortOptions) -> Self {
+    pub fn new(key_type: ElementType, offsets: Offsets<'a>, options: &SortOptions) -> Self {
         let (keys, validity, values, keys_out, values_out) = (None, None, None, None, None);
         Self { key_type, offsets, options: *options, keys, validity, values, keys_out, values_out, value_bytes: 0 }
     }

@@ -44,11 +44,11 @@ impl<B> Out<'_, B> {
 pub(super) fn top_k(cpu: &Cpu, selection: Selection<'_>, out: Outputs<'_>) -> Result<()> {
     let Selection { keys, shape, k, order } = selection;
     let offsets = if let Shape::Segments(of, to) = shape { Some([of.host(cpu)?, to.host(cpu)?]) } else { None };
-    let (validity, order) = (Bitmap::host(keys.validity, cpu)?, KeyOrder::new(keys.data_type, &order));
+    let (validity, order) = (Bitmap::host(keys.validity, cpu)?, KeyOrder::new(keys.element_type, &order));
     let needs_rows = out.positions.is_some() || out.valid.is_some() || !selection.ranks_are_reversible();
     let positions = out.positions.map(|out| out.host_mut(cpu)).transpose()?.unwrap_or_default();
     let valid = out.valid.map(|out| out.host_mut(cpu)).transpose()?.unwrap_or_default();
-    by_width!(keys.data_type.width(), B => {
+    by_width!(keys.element_type.width(), B => {
         let keys = keys.bytes.cast::<B>().host(cpu)?;
         let input = Input { keys, validity, order, offsets, row_len: shape.longest(), k, needs_rows };
         let out = Out { keys: out.keys.cast().host_mut(cpu)?, positions, valid };

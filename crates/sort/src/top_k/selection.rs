@@ -87,7 +87,7 @@ impl<'a> Selection<'a> {
 
     /// Whether a key is an integer, which ranking it twice gives back.
     pub fn ranks_are_reversible(&self) -> bool {
-        self.keys.data_type.fraction_bits().is_none() && self.keys.data_type != crate::DataType::Bool
+        self.keys.element_type.fraction_bits().is_none() && self.keys.element_type != crate::ElementType::Bool
     }
 
     pub fn run(self, res: &Resources, out: Outputs<'_>) -> Result<()> {

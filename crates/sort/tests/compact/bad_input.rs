@@ -1,6 +1,6 @@
 //! Each fault is a typed error with its position, and changes nothing.
 
-use warpline_sort::{AnyColumn, BitmapBuffer, Buffer, ColumnBuffer, DataType, Error, Expr, Result};
+use warpline_sort::{AnyColumn, BitmapBuffer, Buffer, ColumnBuffer, ElementType, Error, Expr, Result};
 use warpline_sort::{copy_if, copy_if_into, count_if, evaluate, evaluate_into, remove_if, remove_selected, unique};
 
 use crate::support::*;
@@ -61,7 +61,7 @@ fn an_ill_typed_expression_names_its_line() {
     }
     assert_eq!(integers.to_vec(&res).unwrap(), [1]);
     assert_invalid(unique(&res, (&integers, &names)), ("keys", 1), "neither numbers nor booleans");
-    let listed = (&i * -2).cast(DataType::F32).lt(0.5f32).to_string();
+    let listed = (&i * -2).cast(ElementType::F32).lt(0.5f32).to_string();
     assert_eq!(listed, "#0 = column 0\n#1 = i32 -2\n#2 = Mul(#0, #1)\n#3 = #2 as f32\n#4 = f32 0.5\n#5 = Lt(#3, #4)\n");
 }
 

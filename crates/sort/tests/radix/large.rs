@@ -3,7 +3,7 @@
 use bytemuck::cast_slice;
 use rayon::prelude::*;
 use warpline_sort::{
-    Buffer, DataType, Plain, Resources, SortOptions, View, f16, sort_keys, sort_order, sort_order_into, sort_pairs,
+    Buffer, ElementType, Plain, Resources, SortOptions, View, f16, sort_keys, sort_order, sort_order_into, sort_pairs,
 };
 
 use crate::common::resources;
@@ -88,7 +88,7 @@ fn the_order_of_more_than_2_to_the_32_rows_is_stable() {
 /// Each block takes several full tiles and then a short one, with no values and with those of each width.
 fn check_many_tiles<K: Key>(res: &Resources) {
     // The second length is enough for the largest tiles.
-    let longer = (size_of::<K>() >= 4 && K::TYPE != DataType::F64).then_some(sized(12_000_003, 100_003));
+    let longer = (size_of::<K>() >= 4 && K::TYPE != ElementType::F64).then_some(sized(12_000_003, 100_003));
     [sized(3_800_003, 58_003)].into_iter().chain(longer).for_each(|len| check_length::<K>(res, len));
 }
 

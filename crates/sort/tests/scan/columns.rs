@@ -78,7 +78,7 @@ fn a_column_whose_type_is_erased_gives_back_only_that_type() {
     let rows = [Some(f16::ONE), None, Some(f16::MIN)];
     let erased = AnyColumnBuffer::from(ColumnBuffer::from_host(&res, &rows).unwrap());
     let view = AnyColumn::from(&erased);
-    assert_eq!((view.data_type(), view.len()), (DataType::F16, 3));
+    assert_eq!((view.element_type(), view.len()), (ElementType::F16, 3));
     assert_eq!(view.validity().unwrap().to_vec(&res).unwrap(), [true, false, true]);
     assert_eq!(view.typed::<f16>().unwrap().to_vec(&res).unwrap(), rows);
     assert_eq!(view.typed::<bf16>().unwrap_err().to_string(), "the column holds f16, not bf16");

@@ -46,7 +46,7 @@ fn no_items_make_no_runs_and_one_item_makes_one() {
         let runs = Runs::new(&res, &keys).unwrap();
         assert_eq!((runs.len(), runs.is_empty()), (len, len == 0));
         assert_eq!(runs.lengths(&res).unwrap().to_vec(&res).unwrap(), vec![1; len]);
-        let sums = reduce_segments(&res, &keys, runs.offsets(), Operator::Sum).unwrap();
+        let sums = segmented_reduce(&res, &keys, runs.offsets(), Operator::Sum).unwrap();
         assert_eq!(sums.view().to_vec(&res).unwrap(), vec![Some(7); len]);
     }
 }
@@ -60,7 +60,7 @@ fn a_key_of_several_columns_groups_scans_and_reductions() {
     assert_eq!(runs.starts().to_vec(&res).unwrap(), [0, 2, 3]);
     let running = scan(&res, &days, &ScanOptions::inclusive(Operator::Sum).segments(runs.offsets())).unwrap();
     assert_eq!(running.view().values().to_vec(&res).unwrap(), [5, 10, 6, 6, 12]);
-    let least = reduce_segments(&res, &shops, runs.offsets(), Operator::Min).unwrap();
+    let least = segmented_reduce(&res, &shops, runs.offsets(), Operator::Min).unwrap();
     assert_eq!(least.view().to_vec(&res).unwrap(), [Some(1), Some(1), None]);
 
     let ragged = Runs::of_columns(&res, &[(&shops).into(), days.slice(1..).into()]);

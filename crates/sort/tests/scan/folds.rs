@@ -58,14 +58,14 @@ fn check<T: Value>(res: &Resources, len: usize, offsets: Option<&[u64]>, operato
     assert_same(&read(scan(res, column, &options)), &bits_of(scanned), &format!("scan: {case}"));
 
     let totals = match offsets {
-        Some(offsets) => read(reduce_segments(res, column, offsets, operator)),
+        Some(offsets) => read(segmented_reduce(res, column, offsets, operator)),
         None => bits_of(&[reduce(res, column, operator).unwrap()]),
     };
     assert_same(&totals, &bits_of(&expected.totals), &format!("totals: {case}"));
 
     let extreme_rows = match (operator, offsets) {
-        (Operator::Min, Some(offsets)) => argmin_segments(res, column, offsets).unwrap().view().to_vec(res).unwrap(),
-        (Operator::Max, Some(offsets)) => argmax_segments(res, column, offsets).unwrap().view().to_vec(res).unwrap(),
+        (Operator::Min, Some(offsets)) => segmented_argmin(res, column, offsets).unwrap().view().to_vec(res).unwrap(),
+        (Operator::Max, Some(offsets)) => segmented_argmax(res, column, offsets).unwrap().view().to_vec(res).unwrap(),
         (Operator::Min, None) => vec![argmin(res, column).unwrap().map(|row| row as u64)],
         (Operator::Max, None) => vec![argmax(res, column).unwrap().map(|row| row as u64)],
         _ => return,

@@ -25,7 +25,7 @@ fn every_operation_reaches_the_last_of_2_to_the_32_plus_5_bytes() {
     let runs = Runs::new(&res, &bytes).unwrap();
     assert_eq!(runs.lengths(&res).unwrap().to_vec(&res).unwrap(), [wide + 2, 3]);
     assert_eq!(runs.firsts(&res, &bytes).unwrap().view().to_vec(&res).unwrap(), [Some(3), Some(8)]);
-    let least = argmin_segments(&res, &bytes, runs.offsets()).unwrap();
+    let least = segmented_argmin(&res, &bytes, runs.offsets()).unwrap();
     assert_eq!(least.view().to_vec(&res).unwrap(), [Some(0), Some(wide + 2)]);
     assert_eq!(
         histogram(&res, &bytes, &Bins::between(&[0, 5, 9]).unwrap()).unwrap().to_vec(&res).unwrap(),

@@ -17,7 +17,7 @@ fn every_operation_survives_running_out_at_each_allocation() {
         &|res, _| scan(res, &values, &options).map(drop),
         &|res, out| scan_into(res, &values, out, &options),
         &|res, _| reduce(res, &values, Operator::Min).map(drop),
-        &|res, _| argmax_segments(res, &values, offsets).map(drop),
+        &|res, _| segmented_argmax(res, &values, offsets).map(drop),
         &|res, _| Runs::new(res, &values)?.lengths(res).map(drop),
         &|res, _| histogram(res, &values, &bins).map(drop),
         &|res, _| lower_bounds::<_, u32>(res, &ends, &values, &SortOptions::new()).map(drop),

@@ -33,7 +33,7 @@ fn infinities_of_both_signs_sum_to_nan_in_their_segment_alone() {
     let values = [f32::INFINITY, f32::NEG_INFINITY, 1.0, f32::NAN, 2.0].map(bf16::from_f32);
     let (values, ends) =
         (Buffer::from_host(&res, &values).unwrap(), Buffer::from_host(&res, &[0, 2, 3, 4, 5]).unwrap());
-    let sums = reduce_segments(&res, &values, Offsets::new(&res, ends.view()).unwrap(), Operator::Sum).unwrap();
+    let sums = segmented_reduce(&res, &values, Offsets::new(&res, ends.view()).unwrap(), Operator::Sum).unwrap();
     assert_eq!(format!("{:?}", sums.view().values().to_vec(&res).unwrap()), "[NaN, 1.0, NaN, 2.0]");
 }
 
@@ -66,7 +66,7 @@ fn an_output_with_no_validity_receives_identities_and_running_values() {
     let ends = Buffer::from_host(&res, &[0i32, 1, 1, 3]).unwrap();
     let (offsets, mut out) = (Offsets::new(&res, ends.view()).unwrap(), Buffer::filled(&res, 3, 9i8).unwrap());
     for (operator, identity) in [(Operator::Sum, 0), (Operator::Min, 127), (Operator::Max, -128)] {
-        reduce_segments_into(&res, &values, offsets, out.view_mut(), operator).unwrap();
+        segmented_reduce_into(&res, &values, offsets, out.view_mut(), operator).unwrap();
         assert_eq!(out.to_vec(&res).unwrap(), [identity, identity, -4]);
         scan_into(&res, &values, out.view_mut(), &ScanOptions::inclusive(operator)).unwrap();
         reduce_into(&res, values.view().slice(..0), out.slice_mut(1..2), operator).unwrap();
@@ -84,8 +84,8 @@ fn an_output_of_another_length_and_offsets_past_the_end_are_refused() {
     assert!(reduce_into(&res, &input, out.view_mut(), Operator::Max).is_err());
     let errors = [
         scan_into(&res, &input, out.view_mut(), &ScanOptions::inclusive(Operator::Sum).segments(offsets)).err(),
-        reduce_segments_into(&res, &input, offsets, out.slice_mut(1..), Operator::Sum).err(),
-        argmax_segments(&res, &input, offsets).err(),
+        segmented_reduce_into(&res, &input, offsets, out.slice_mut(1..), Operator::Sum).err(),
+        segmented_argmax(&res, &input, offsets).err(),
     ];
     for error in errors {
         assert!(matches!(error, Some(Error::InvalidData { what: "offsets", position: 1, .. })), "{error:?}");

@@ -46,9 +46,14 @@ impl<I: Index> CooPattern<I> {
         self.0.columns.view()
     }
 
-    /// The number of rows and of columns.
-    pub fn shape(&self) -> (usize, usize) {
-        self.0.shape
+    /// The number of rows.
+    pub fn rows(&self) -> usize {
+        self.0.shape.0
+    }
+
+    /// The number of columns.
+    pub fn column_count(&self) -> usize {
+        self.0.shape.1
     }
 
     /// The number of entries.
@@ -63,7 +68,7 @@ impl<I: Index> CooPattern<I> {
 
     /// Fails unless the argument `name` has this pattern, which a plan holds.
     pub(super) fn check_planned(&self, name: &'static str, found: &Self) -> Result<()> {
-        let sizes = |pattern: &Self| [pattern.shape().0, pattern.shape().1, pattern.entries()];
+        let sizes = |pattern: &Self| [pattern.rows(), pattern.column_count(), pattern.entries()];
         if self.same_as(found) { Ok(()) } else { Err(unplanned(name, sizes(found), sizes(self))) }
     }
 }
@@ -113,5 +118,25 @@ impl<T: Plain, I: Index> Coo<T, I> {
     /// The values, to change.
     pub fn values_mut(&mut self) -> ViewMut<'_, T> {
         self.values.view_mut()
+    }
+
+    /// The pattern and the values, with no copy.
+    pub fn into_parts(self) -> (CooPattern<I>, Buffer<T>) {
+        (self.pattern, self.values)
+    }
+
+    /// The number of rows.
+    pub fn rows(&self) -> usize {
+        self.pattern.rows()
+    }
+
+    /// The number of columns.
+    pub fn column_count(&self) -> usize {
+        self.pattern.column_count()
+    }
+
+    /// The number of entries, with duplicates and stored zeros.
+    pub fn entries(&self) -> usize {
+        self.pattern.entries()
     }
 }

@@ -1,6 +1,6 @@
 //! The size of each row.
 
-use warpline_sort::{Operator, reduce_segments_into};
+use warpline_sort::{Operator, segmented_reduce_into};
 
 use super::check_len;
 use super::values::{Change, change_each};
@@ -47,7 +47,7 @@ pub fn row_norms_into<T: Real, I: Index>(
     let mut terms = matrix.canonical(res)?;
     change_each(res, terms.values_mut(), if norm == Norm::L2 { Change::Square } else { Change::Magnitude })?;
     let operator = if norm == Norm::Max { Operator::Max } else { Operator::Sum };
-    reduce_segments_into(res, terms.values(), terms.pattern().segments(), out.reborrow(), operator)?;
+    segmented_reduce_into(res, terms.values(), terms.pattern().segments(), out.reborrow(), operator)?;
     match norm {
         Norm::L1 => Ok(()),
         Norm::L2 => change_each(res, out, Change::Root),

@@ -17,7 +17,8 @@ pub(crate) struct SortedEntries<I: Index> {
 
 impl<I: Index> SortedEntries<I> {
     pub(super) fn of_coordinates(res: &Resources, pattern: &CooPattern<I>) -> Result<Self> {
-        let (rows, columns, shape) = (pattern.row_indices(), pattern.columns(), pattern.shape());
+        let (rows, columns) = (pattern.row_indices(), pattern.columns());
+        let shape = (pattern.rows(), pattern.column_count());
         let by = |count| SortOptions::new().key_bits(bits_for(count));
         let mut order = sequence(res, rows.len())?;
         sort_pairs(res, columns.to_buffer(res)?.view_mut(), order.view_mut(), &by(shape.1))?;

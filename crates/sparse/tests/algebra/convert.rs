@@ -40,7 +40,7 @@ fn to_coordinates() {
                 .map(|i| (rows[i] as usize, columns[i] as usize, values[i]))
                 .eq(host.canonical().triples())
         );
-        assert_eq!(entries.pattern().shape(), (host.rows.len(), host.column_count));
+        assert_eq!((entries.rows(), entries.column_count()), (host.rows.len(), host.column_count));
     }
 }
 

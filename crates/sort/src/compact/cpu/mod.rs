@@ -45,7 +45,7 @@ pub(super) fn evaluate(
     values: ViewMut<'_, u8>,
     validity: Option<ViewMut<'_, u32>>,
 ) -> Result<()> {
-    let (reads, rows, width) = (reads(cpu, table, &program.reads)?, table.rows, program.data_type().width());
+    let (reads, rows, width) = (reads(cpu, table, &program.reads)?, table.rows, program.element_type().width());
     let task_chunks = 4 * MIN_CHUNKS;
     let mut words =
         validity.map_or(Ok(&mut [][..]), |words| words.host_mut(cpu))?.chunks_mut(task_chunks * CHUNK_WORDS);

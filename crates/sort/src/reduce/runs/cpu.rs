@@ -11,8 +11,8 @@ pub(super) fn offsets(res: &Resources, cpu: &Cpu, keys: &[AnyColumn], rows: usiz
     let starts = starts.host_mut(cpu)?;
     for column in keys {
         let (order, valid) =
-            (KeyOrder::new(column.data_type, &SortOptions::new()), Bitmap::host(column.validity, cpu)?);
-        by_width!(column.data_type.width(), B => {
+            (KeyOrder::new(column.element_type, &SortOptions::new()), Bitmap::host(column.validity, cpu)?);
+        by_width!(column.element_type.width(), B => {
             let keys = column.bytes.cast::<B>().host(cpu)?;
             let key = |row: usize| valid.get(row).then(|| order.rank(keys[row]));
             let starts_run = |row| row == 0 || key(row) != key(row - 1);

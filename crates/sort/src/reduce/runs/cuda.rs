@@ -57,8 +57,8 @@ pub(super) fn offsets(res: &Resources, gpu: &Gpu, keys: &[AnyColumn], rows: usiz
             counts: counts.write(gpu)?,
             len,
             first_bit,
-            width: column.data_type.width() as u32,
-            order: KeyOrder::new(column.data_type, &SortOptions::new()).code(),
+            width: column.element_type.width() as u32,
+            order: KeyOrder::new(column.element_type, &SortOptions::new()).code(),
             adds: (position > 0).into(),
         };
         // SAFETY: The column has `len` rows, with a word for each 32 and a count for each 32 words. The first launch

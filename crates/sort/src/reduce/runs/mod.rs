@@ -17,14 +17,14 @@ use crate::{
 /// nulls equal one another, as do NaNs, and -0 equals +0.
 ///
 /// ```
-/// # use warpline_sort::{Buffer, Device, Operator, Resources, Runs, reduce_segments};
+/// # use warpline_sort::{Buffer, Device, Operator, Resources, Runs, segmented_reduce};
 /// let res = Resources::new(&Device::from_env()?)?;
 /// let keys = Buffer::from_host(&res, &[7u8, 7, 2, 7])?;
 /// let values = Buffer::from_host(&res, &[1.0f32, 2.0, 4.0, 8.0])?;
 /// let runs = Runs::new(&res, &keys)?;
 /// assert_eq!(runs.firsts(&res, &keys)?.view().to_vec(&res)?, [Some(7), Some(2), Some(7)]);
 /// assert_eq!(runs.lengths(&res)?.to_vec(&res)?, [2, 1, 1]);
-/// let sums = reduce_segments(&res, &values, runs.offsets(), Operator::Sum)?;
+/// let sums = segmented_reduce(&res, &values, runs.offsets(), Operator::Sum)?;
 /// assert_eq!(sums.view().to_vec(&res)?, [Some(3.0), Some(4.0), Some(8.0)]);
 /// # Ok::<(), warpline_sort::Error>(())
 /// ```

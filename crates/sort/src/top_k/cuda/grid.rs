@@ -22,7 +22,7 @@ pub(super) fn descend(
     capacity: usize,
 ) -> Result<()> {
     let (segments, levels) = (selection.shape.segments(), minima.levels + 1);
-    let rounds = 8 * selection.keys.data_type.width().max(4) / BIN_BITS + 1;
+    let rounds = 8 * selection.keys.element_type.width().max(4) / BIN_BITS + 1;
     let most_shares = (BLOCKS_PER_MULTIPROCESSOR * gpu.multiprocessors()).div_ceil(segments);
     let shares = capacity.div_ceil(CANDIDATES_PER_BLOCK).min(most_shares);
     let mut tallies = Buffer::filled(res, levels * segments * rounds * TALLY_WORDS_PER_ROUND, 0)?;

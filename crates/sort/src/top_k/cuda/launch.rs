@@ -57,7 +57,7 @@ impl<'a> TopKParams<'a> {
         };
         // A narrow float's fraction grows by the zeros below it.
         let widening =
-            keys.data_type.fraction_bits().map_or(0, |_| 32u32.saturating_sub(8 * keys.data_type.width() as u32));
+            keys.element_type.fraction_bits().map_or(0, |_| 32u32.saturating_sub(8 * keys.element_type.width() as u32));
         Ok(Self {
             keys: keys.bytes.read(gpu)?,
             validity,
@@ -85,8 +85,8 @@ impl<'a> TopKParams<'a> {
             step: 0,
             shares: 0,
             sorts: 0,
-            key_bytes: keys.data_type.width() as u32,
-            order: KeyOrder::new(keys.data_type, &order).code() + (widening << 8),
+            key_bytes: keys.element_type.width() as u32,
+            order: KeyOrder::new(keys.element_type, &order).code() + (widening << 8),
             first_bit,
             offset_width,
             sorted_row_width: 0,

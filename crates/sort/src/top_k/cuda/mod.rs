@@ -35,7 +35,7 @@ pub(super) static TOP_K_WARP: TopKKernel = Kernel::new(&source::TOP_K_WARP, "top
 ]);
 
 fn variant(selection: &Selection<'_>) -> usize {
-    usize::from(selection.keys.data_type.width() == 8)
+    usize::from(selection.keys.element_type.width() == 8)
 }
 
 pub(super) fn top_k(res: &Resources, gpu: &Gpu, selection: Selection<'_>, mut out: Outputs<'_>) -> Result<()> {
@@ -81,7 +81,7 @@ impl Minima {
         let nodes: usize = lens.iter().sum();
         let mut minima = Self {
             levels: lens.len(),
-            ranks: scratch(res, nodes * selection.keys.data_type.width().max(4))?,
+            ranks: scratch(res, nodes * selection.keys.element_type.width().max(4))?,
             validity: scratch(res, if out.valid.is_some() { nodes / 32 } else { 0 })?,
         };
         for (level, &len) in (0..).zip(lens) {
@@ -133,7 +133,7 @@ fn by_blocks(
 /// The results are in order of position, so a stable sort leaves ties to the lower.
 fn sort_results(res: &Resources, selection: Selection<'_>, results: Offsets<'_>, out: Outputs<'_>) -> Result<()> {
     let validity = out.valid.as_ref().map(|valid| BitmapBuffer::pack(res, valid.view())).transpose()?;
-    let task = Task::new(selection.keys.data_type, results, &selection.order);
+    let task = Task::new(selection.keys.element_type, results, &selection.order);
     let task = Task { validity: validity.as_ref().map(BitmapBuffer::view), keys_out: Some(out.keys), ..task };
     if let Some(positions) = out.positions { task.with_values_out(positions) } else { task }.run(res)?;
     out.valid.map_or(Ok(()), |valid| segmented_sort_keys(res, valid, results, &SortOptions::new().descending()))
@@ -144,7 +144,7 @@ fn by_sorting(res: &Resources, gpu: &Gpu, selection: Selection<'_>, mut out: Out
     let width = if keys.len() as u64 <= 1 << 32 { 4 } else { 8 };
     let mut order = Buffer::scratch(res, keys.len() * width)?;
     let mut sort = |offsets: Offsets<'_>| {
-        let task = Task { value_bytes: width, ..Task::new(keys.data_type, offsets, &selection.order) };
+        let task = Task { value_bytes: width, ..Task::new(keys.element_type, offsets, &selection.order) };
         Task { keys: Some(keys.bytes), validity: keys.validity, values_out: Some(order.view_mut()), ..task }.run(res)
     };
     match selection.shape {

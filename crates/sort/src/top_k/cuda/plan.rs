@@ -83,7 +83,7 @@ impl Tier {
         let segments = selection.shape.segments().min(rows / lengths.start());
         // Wide blocks only where narrow ones would leave the GPU idle, or its shared memory would hold few.
         let threads = (1024 * processors / segments).clamp(capacity / 32, capacity / 4).clamp(32, 1024) / 32 * 32;
-        let words = (capacity * selection.keys.data_type.width().max(4)).div_ceil(8) + selection.k.min(capacity);
+        let words = (capacity * selection.keys.element_type.width().max(4)).div_ceil(8) + selection.k.min(capacity);
         let fits = 8 * words + STATIC_SHARED_BYTES <= gpu.max_shared_bytes();
         let most_blocks = if fits { 16_384 * processors / threads } else { (2 * processors).min(rows / capacity) };
         let blocks = segments.min(most_blocks);

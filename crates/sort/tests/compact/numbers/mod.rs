@@ -3,22 +3,22 @@
 mod cases;
 mod oracle;
 
-use warpline_sort::DataType::{self, F64, U64};
+use warpline_sort::ElementType::{self, F64, U64};
 use warpline_sort::{Bool, Expr, evaluate, f16};
 
 use self::cases::{Case, check};
 use self::oracle::{FLOATS, INTEGERS, Number, operands};
 use crate::support::*;
 
-fn all_pairs(data_type: DataType) -> Vec<(Number, Number)> {
-    let operands = operands(data_type, false);
+fn all_pairs(element_type: ElementType) -> Vec<(Number, Number)> {
+    let operands = operands(element_type, false);
     operands.iter().flat_map(|&a| operands.iter().map(move |&b| (a, b))).collect()
 }
 
 type Binary<T> = fn(T, T) -> T;
 type Operator<T> = (fn(&Expr, &Expr) -> Expr, T);
 
-fn orderings(operands: DataType) -> impl Iterator<Item = Case> {
+fn orderings(operands: ElementType) -> impl Iterator<Item = Case> {
     fn truth(holds: bool) -> Number {
         Number::Integer(holds.into())
     }
@@ -60,7 +60,7 @@ fn integers_wrap_and_division_by_zero_gives_zero() {
         (|a, _| !a, |a, _| !a),
         (|a, _| a.abs(), |a, _| a.abs()),
     ];
-    let mut cases = Vec::from_iter(orderings(DataType::Bool));
+    let mut cases = Vec::from_iter(orderings(ElementType::Bool));
     for operands in INTEGERS {
         cases.extend(orderings(operands));
         cases.extend(operators.map(|(expr, apply)| {
@@ -104,7 +104,7 @@ fn floats_round_once_for_each_operator_and_are_never_fused() {
 
 #[test]
 fn every_type_casts_to_every_other() {
-    let integers = [&INTEGERS[..], &[DataType::Bool]].concat();
+    let integers = [&INTEGERS[..], &[ElementType::Bool]].concat();
     for (targets, result) in [(&integers[..], U64), (&FLOATS, F64)] {
         let cast = |operands, to| Case {
             operands,

@@ -1,10 +1,10 @@
 //! Numbers of every type, held in `i128` and `f64`.
 
-use warpline_sort::DataType::{self, *};
+use warpline_sort::ElementType::{self, *};
 use warpline_sort::{bf16, f16};
 
-pub const INTEGERS: [DataType; 8] = [U8, U16, U32, U64, I8, I16, I32, I64];
-pub const FLOATS: [DataType; 4] = [F16, Bf16, F32, F64];
+pub const INTEGERS: [ElementType; 8] = [U8, U16, U32, U64, I8, I16, I32, I64];
+pub const FLOATS: [ElementType; 4] = [F16, Bf16, F32, F64];
 
 /// A value of any type. A float's is exact.
 #[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
@@ -13,9 +13,9 @@ pub enum Number {
     Float(f64),
 }
 
-fn range(data_type: DataType) -> (i128, i128) {
-    let bits = 8 * data_type.width();
-    if matches!(data_type, I8 | I16 | I32 | I64) {
+fn range(element_type: ElementType) -> (i128, i128) {
+    let bits = 8 * element_type.width();
+    if matches!(element_type, I8 | I16 | I32 | I64) {
         (-1 << (bits - 1), (1 << (bits - 1)) - 1)
     } else {
         (0, (1 << bits) - 1)
@@ -35,7 +35,7 @@ fn nearest_half(magnitude: f64, excess: f64, infinity: u16, value: fn(u16) -> f6
 }
 
 impl Number {
-    pub fn cast(self, to: DataType) -> Self {
+    pub fn cast(self, to: ElementType) -> Self {
         let (least, most) = range(to);
         // An integer is a float and what rounding to that left over.
         let (float, excess) = match self {
@@ -46,7 +46,7 @@ impl Number {
         };
         let half = |infinity, value| Self::Float(nearest_half(float.abs(), excess, infinity, value).copysign(float));
         match (self, to) {
-            (_, DataType::Bool) => Self::Integer((float != 0.0).into()),
+            (_, ElementType::Bool) => Self::Integer((float != 0.0).into()),
             (_, F16 | Bf16 | F32 | F64) if float.is_nan() => Self::Float(f64::NAN),
             (_, F16) => half(0x7c00, |bits| f16::from_bits(bits).to_f64()),
             (_, Bf16) => half(0x7f80, |bits| bf16::from_bits(bits).to_f64()),
@@ -68,9 +68,9 @@ impl Number {
 }
 
 /// Edges of every type, ties between halves, and values that a second rounding would get wrong.
-pub fn operands(data_type: DataType, wide: bool) -> Vec<Number> {
-    let (least, most) = range(data_type);
-    let mut integers = vec![0, 1, -1, 3, -7, 8 * data_type.width() as i128, least, most];
+pub fn operands(element_type: ElementType, wide: bool) -> Vec<Number> {
+    let (least, most) = range(element_type);
+    let mut integers = vec![0, 1, -1, 3, -7, 8 * element_type.width() as i128, least, most];
     let mut floats = vec![-0.0, 0.1, -2.5, 6e-8, 1e-40, 65504.0, 3e38, f64::INFINITY, f64::NAN];
     if wide {
         integers.extend([
@@ -91,6 +91,6 @@ pub fn operands(data_type: DataType, wide: bool) -> Vec<Number> {
         ]);
         floats.extend([31, 32, 63, 64].map(|power| 2f64.powi(power)));
     }
-    let floats = floats.into_iter().filter(|_| FLOATS.contains(&data_type)).map(Number::Float);
-    integers.into_iter().map(Number::Integer).chain(floats).map(|number| number.cast(data_type)).collect()
+    let floats = floats.into_iter().filter(|_| FLOATS.contains(&element_type)).map(Number::Float);
+    integers.into_iter().map(Number::Integer).chain(floats).map(|number| number.cast(element_type)).collect()
 }
