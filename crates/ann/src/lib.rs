@@ -60,9 +60,10 @@ pub use queries::{AsQueries, Queries};
 use scratch::Scratch;
 pub use searcher::{Pending, Searcher, SearcherParams};
 pub use vectors::{Element, ElementType};
-pub use warpline_device::{Buffer, Device, Error, Matrix, Resources, Result, View, f16};
+pub use warpline_device::{Buffer, Device, Error, Matrix, Plain, Resources, Result, View, ViewMut, f16};
 pub use warpline_sort::{Bitmap, BitmapBuffer};
-pub use warpline_sparse::Csr;
+pub use warpline_sparse::{Csr, Pattern};
+pub use {warpline_device, warpline_sort, warpline_sparse};
 
 /// Compiles every kernel of this crate and of those beneath it into `folder`, and returns the number of variants.
 ///

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 /// The result of reading or writing a file.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
-/// Why a file could not be read or written. Every message names the file.
+/// Why a file could not be read or written. A message about a file names it.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
@@ -46,6 +46,13 @@ pub enum Error {
         /// The line at fault in a text file, counted from 1 as editors do.
         line: Option<u64>,
         /// The cause and its remedy.
+        reason: String,
+    },
+    /// The arrays given to [`SparseMatrix::new`](crate::SparseMatrix::new) make no matrix.
+    #[error("invalid sparse matrix: {reason}")]
+    #[non_exhaustive]
+    Matrix {
+        /// The rule that they break, and where.
         reason: String,
     },
 }

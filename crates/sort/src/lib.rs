@@ -41,6 +41,7 @@ mod tiling;
 mod top_k;
 
 pub use half::{bf16, f16};
+pub use warpline_device;
 use warpline_device::AnyKernel;
 pub use warpline_device::{Buffer, Device, Error, Plain, Resources, Result, View, ViewMut};
 

@@ -27,7 +27,8 @@ mod transpose;
 mod union_find;
 
 use warpline_device::{AnyKernel, Grid};
-pub use warpline_device::{Buffer, Device, Error, Plain, Resources, Result, View, ViewMut};
+pub use warpline_device::{Buffer, Device, Error, Matrix, Plain, Resources, Result, View, ViewMut};
+pub use {warpline_device, warpline_sort};
 
 pub use add::*;
 pub use distance::*;

@@ -10,7 +10,7 @@ mod program;
 #[cfg(test)]
 mod tests;
 
-use std::{io, marker::PhantomData, path::Path};
+use std::{fmt, io, marker::PhantomData, path::Path};
 
 use warpline_kernels::Source;
 
@@ -81,6 +81,12 @@ impl<P> Kernel<P> {
     pub const fn with_variants(self, variants: &'static [Defines]) -> Self {
         assert!(!variants.is_empty(), "a kernel needs at least one variant");
         Self { variants, ..self }
+    }
+}
+
+impl<P> fmt::Debug for Kernel<P> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Kernel").field("name", &self.name).field("path", &self.source.path).finish_non_exhaustive()
     }
 }
 

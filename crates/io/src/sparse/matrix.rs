@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use crate::{Error, Result};
+
 /// Rows take memory even when they are empty, so a header cannot ask for more than this.
 const MAX_ROWS: usize = u32::MAX as usize;
 
@@ -48,8 +50,20 @@ pub struct SparseMatrix {
 }
 
 impl SparseMatrix {
-    /// A matrix whose row `r` has the entries `offsets[r]..offsets[r + 1]`, or the reason that these make none.
-    pub fn new(offsets: Vec<u64>, columns: Vec<u64>, values: Reals, column_count: usize) -> Result<Self, String> {
+    /// A matrix whose row `r` has the entries `offsets[r]..offsets[r + 1]`.
+    ///
+    /// Offsets must start at 0, never decrease and end at the number of entries, and every column be below the count.
+    pub fn new(offsets: Vec<u64>, columns: Vec<u64>, values: Reals, column_count: usize) -> Result<Self> {
+        Self::checked(offsets, columns, values, column_count).map_err(|reason| Error::Matrix { reason })
+    }
+
+    /// As [`new`](Self::new), but gives the bare reason, for a reader to add its file's name.
+    pub(super) fn checked(
+        offsets: Vec<u64>,
+        columns: Vec<u64>,
+        values: Reals,
+        column_count: usize,
+    ) -> Result<Self, String> {
         let entries = columns.len();
         if values.len() != entries {
             return Err(format!("there are {entries} indices but {} values", values.len()));

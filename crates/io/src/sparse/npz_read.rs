@@ -52,7 +52,7 @@ impl Archive {
                 shape[0]
             ));
         }
-        SparseMatrix::new(offsets, self.indices("indices")?, self.values()?, shape[1])
+        SparseMatrix::checked(offsets, self.indices("indices")?, self.values()?, shape[1])
     }
 
     fn indices(&mut self, name: &str) -> Result<Vec<u64>, String> {

@@ -28,7 +28,6 @@ pub use norms::{Norm, row_norms, row_norms_into};
 pub use number::{Index, Real};
 pub use pattern::Pattern;
 pub use scale::{scale_columns, scale_columns_in_place, scale_rows, scale_rows_in_place};
-pub use warpline_device::Matrix;
 pub use zeros::drop_zeros;
 
 pub(crate) use canonical::Canonical;
