@@ -1,10 +1,9 @@
 //! Standard output, and the rule that an output file replaces nothing that the command needs.
 
-use std::ffi::OsStr;
 use std::io::{self, BufWriter, StdoutLock, Write};
 use std::path::Path;
 
-use warpline_io::RowIds;
+use warpline_io::{RowIds, is_hidden_name};
 
 use crate::Result;
 use crate::summary::Summary;
@@ -39,8 +38,7 @@ pub fn check_distinct(outputs: &[&Path], inputs: &[&Path]) -> Result<()> {
 
 /// Whether reading `folder` as shards would come upon `file`.
 fn is_listed_in(folder: &Path, file: &Path) -> bool {
-    let is_hidden = |name: &OsStr| matches!(name.as_encoded_bytes(), [b'.' | b'_', ..]);
-    file.strip_prefix(folder).is_ok_and(|inner| !inner.iter().any(is_hidden))
+    file.strip_prefix(folder).is_ok_and(|inner| !inner.iter().any(is_hidden_name))
 }
 
 /// Ids come out as they went in, so one that looks like a formula cannot be disarmed.

@@ -78,12 +78,13 @@ impl<'a> Source<'a> {
         }
     }
 
-    pub fn into_index(self, needs_graph: bool, job: &mut Job) -> Result<Index> {
+    /// Builds no graph if `--exact` or `--recall 1` would never walk it.
+    pub fn into_index(self, exact: bool, recall: Option<f64>, job: &mut Job) -> Result<Index> {
         let index = match self {
             Self::Saved(index) => index,
             Self::Vectors(read, metric) => {
                 let ((vectors, labels), params) = (*read, BuildParams::new(metric));
-                let params = if needs_graph { params } else { params.exact_only() };
+                let params = if exact || recall == Some(1.0) { params.exact_only() } else { params };
                 job.timed("build", |res| vectors.into_index(res, &params, None, labels))?
             }
         };

@@ -49,6 +49,8 @@ pub use npy_writer::NpyWriter;
 pub use reader::{VectorReader, read_vectors};
 pub use records::{Cells, RecordsWriter, write_tsv};
 pub use row_ids::RowIds;
+#[doc(hidden)]
+pub use shards::is_hidden_name;
 pub use sparse::{Field, Layout, Reals, SparseMatrix, SparseWriter, Symmetry, read_sparse};
 pub use staged::{FileWriter, Staged};
 #[cfg(feature = "parquet")]

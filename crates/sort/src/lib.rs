@@ -91,3 +91,12 @@ fn check_len(name: &'static str, found: usize, needed: usize) -> Result<()> {
         Err(Error::invalid(name, format!("has {found} elements, but needs {needed}")))
     }
 }
+
+/// The length that all the columns share, if there are any, or an error that names the first whose length differs.
+fn common_len(what: &'static str, lens: impl IntoIterator<Item = usize>) -> Result<Option<usize>> {
+    let mut lens = lens.into_iter().enumerate();
+    let Some((_, rows)) = lens.next() else { return Ok(None) };
+    let Some((position, len)) = lens.find(|&(_, len)| len != rows) else { return Ok(Some(rows)) };
+    let problem = format!("this column has {len} rows, but the first has {rows}; all must have as many");
+    Err(Error::invalid_data(what, position, problem))
+}

@@ -31,7 +31,7 @@ pub fn answer(question: Question, args: &Args, job: &mut Job) -> Result<Answer> 
     }
     let (source, within) = (Source::read(&args.source, &args.columns, metric, job)?, args.within_params());
     within.check(source.metric())?;
-    let index = source.into_index(!args.exact && args.recall != Some(1.0), job)?;
+    let index = source.into_index(args.exact, args.recall, job)?;
 
     let graph = match question {
         Question::Nearest(_) => job.timed("search", |res| Ok(index.neighbors(res, &args.search_params())?))?,

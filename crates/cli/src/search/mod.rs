@@ -38,7 +38,7 @@ pub fn run(args: &Args, global: &Global) -> Result<Summary> {
     let truth = args.truth.as_deref().map(|path| Truth::read(path, query_count, &source, k, &mut job.summary));
     let (truth, queries) = (truth.transpose()?, queries.into_queries(&job.res)?);
 
-    let index = source.into_index(args.needs_graph(), &mut job)?;
+    let index = source.into_index(args.exact, args.recall, &mut job)?;
     job.stage("calibrating");
     if let Some(recall) = args.promised_recall()
         && let Some(measured) = promise::keep(&job.res, &index, &queries, k, recall)?

@@ -1,5 +1,6 @@
 //! Which files of a folder are its shards.
 
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use crate::format::{Format, TableFormat};
@@ -34,6 +35,11 @@ impl Listing {
     }
 }
 
+/// Whether a folder's listing passes over a file or subfolder of this name, such as Spark's `_SUCCESS`.
+pub fn is_hidden_name(name: &OsStr) -> bool {
+    matches!(name.as_encoded_bytes(), [b'.' | b'_', ..])
+}
+
 fn list(folder: &Path, depth: usize, files: &mut Vec<PathBuf>) -> Result<()> {
     if depth > MAX_DEPTH {
         return Err(Error::in_file(
@@ -43,7 +49,7 @@ fn list(folder: &Path, depth: usize, files: &mut Vec<PathBuf>) -> Result<()> {
     }
     let names = folder.read_dir().and_then(|entries| entries.map(|entry| Ok(entry?.file_name())).collect());
     let mut names: Vec<_> = names.map_err(|cause| Error::read(folder, cause))?;
-    names.retain(|name| !matches!(name.as_encoded_bytes(), [b'.' | b'_', ..]));
+    names.retain(|name| !is_hidden_name(name));
     names.sort_by(|a, b| alphanumeric_sort::compare_os_str(a, b).then(a.cmp(b)));
     for path in names.into_iter().map(|name| folder.join(name)) {
         if path.is_dir() { list(&path, depth + 1, files)? } else { files.push(path) }

@@ -10,6 +10,7 @@ use rayon::prelude::*;
 
 pub(crate) use cells::Cells;
 pub(crate) use listing::Listing;
+pub use listing::is_hidden_name;
 
 use crate::format::Scalar;
 use crate::{Error, Result, RowIds, Skipped, Values, Vectors};

@@ -4,7 +4,7 @@ use super::columns::sealed::{Erased, Kind};
 use super::columns_mut::sealed::Target;
 use super::strip::{BITS, Source, Strip};
 use crate::expr::Field;
-use crate::{Columns, ColumnsMut, Error, Result};
+use crate::{Columns, ColumnsMut, Error, Result, common_len};
 
 /// Columns of one length.
 pub(super) struct Table<'a> {
@@ -46,15 +46,10 @@ impl<'a> Table<'a> {
         Ok(table)
     }
 
-    fn of_length(mut lengths: impl Iterator<Item = usize>) -> Result<Self> {
-        let rows = lengths.next().ok_or_else(|| Error::invalid("columns", "must hold at least one column"))?;
-        match (1..).zip(lengths).find(|&(_, length)| length != rows) {
-            Some((position, length)) => {
-                let problem = format!("this column has {length} rows, but the first has {rows}; all must have as many");
-                Err(Error::invalid_data("columns", position, problem))
-            }
-            None => Ok(Self { rows, fields: Vec::new(), strips: Vec::new() }),
-        }
+    fn of_length(lengths: impl Iterator<Item = usize>) -> Result<Self> {
+        let rows = common_len("columns", lengths)?;
+        let rows = rows.ok_or_else(|| Error::invalid("columns", "must hold at least one column"))?;
+        Ok(Self { rows, fields: Vec::new(), strips: Vec::new() })
     }
 
     fn push(&mut self, kind: Kind, values: Strip<'a>, validity: Option<Strip<'a>>) {

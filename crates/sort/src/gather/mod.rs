@@ -8,8 +8,8 @@ mod scatter;
 use warpline_device::Backend;
 
 use crate::{
-    AnyColumn, AnyColumnBuffer, Bitmap, BitmapBuffer, Buffer, Column, ColumnBuffer, Error, Plain, Position, Resources,
-    Result, Scratch, View, ViewMut, by_width, check_len,
+    AnyColumn, AnyColumnBuffer, Bitmap, BitmapBuffer, Buffer, Column, ColumnBuffer, Plain, Position, Resources, Result,
+    Scratch, View, ViewMut, by_width, check_len, common_len,
 };
 use indices::Indices;
 pub use indices::OutOfRange;
@@ -88,7 +88,7 @@ pub fn gather_columns<P: Position>(
     indices: View<'_, P>,
     out_of_range: OutOfRange,
 ) -> Result<Vec<AnyColumnBuffer>> {
-    let Some(rows) = common_len(columns)? else { return Ok(Vec::new()) };
+    let Some(rows) = common_len("columns", columns.iter().map(AnyColumn::len))? else { return Ok(Vec::new()) };
     let indices = Indices::new(indices, rows).checked(res, out_of_range)?;
     columns.iter().map(|&column| gather_any(res, column, indices, out_of_range)).collect()
 }
@@ -100,14 +100,6 @@ pub(crate) fn gather_trusted<T: Plain, P: Position>(
     indices: View<'_, P>,
 ) -> Result<ColumnBuffer<T>> {
     gather_column(res, values, Indices::new(indices, values.len()), OutOfRange::Error)
-}
-
-/// The length of every column, if there are any, or an error that names the first whose length differs.
-pub(crate) fn common_len(columns: &[AnyColumn]) -> Result<Option<usize>> {
-    let Some(rows) = columns.first().map(AnyColumn::len) else { return Ok(None) };
-    let Some(position) = columns.iter().position(|column| column.len() != rows) else { return Ok(Some(rows)) };
-    let problem = format!("it has {} rows, but the first has {rows}", columns[position].len());
-    Err(Error::invalid_data("columns", position, problem))
 }
 
 fn gather_any(res: &Resources, column: AnyColumn, indices: Indices, how: OutOfRange) -> Result<AnyColumnBuffer> {

@@ -6,6 +6,7 @@ use super::order::{Positions, check_reach};
 use super::refinement::Refinement;
 use crate::{
     AnyColumn, Buffer, ElementType, Error, Position, Resources, Result, Scratch, SortOptions, ViewMut, check_len,
+    common_len,
 };
 
 /// The positions of a table's rows, in order of its first key column, then of its second, and so on. Each column has
@@ -40,12 +41,8 @@ pub fn table_order_into<P: Position>(
 }
 
 fn count_rows<P: Position>(keys: &[(AnyColumn<'_>, SortOptions)]) -> Result<usize> {
-    let (first, _) = keys.first().ok_or_else(|| Error::invalid("keys", "must hold at least one column"))?;
-    let rows = first.len();
-    if let Some(position) = keys.iter().position(|(column, _)| column.len() != rows) {
-        let problem = format!("it has {} rows, but the first has {rows}", keys[position].0.len());
-        return Err(Error::invalid_data("key columns", position, problem));
-    }
+    let rows = common_len("key columns", keys.iter().map(|(column, _)| column.len()))?;
+    let rows = rows.ok_or_else(|| Error::invalid("keys", "must hold at least one column"))?;
     check_reach::<P>(rows).map(|()| rows)
 }
 

@@ -5,10 +5,11 @@ pub(super) mod cuda;
 
 use warpline_device::Backend;
 
-use crate::gather::{common_len, gather_trusted};
+use crate::gather::gather_trusted;
 use crate::offsets::Lengths;
 use crate::{
     AnyColumn, Buffer, Column, ColumnBuffer, Error, Offsets, Plain, Resources, Result, Scratch, View, check_len,
+    common_len,
 };
 
 /// The runs of consecutive equal keys: after a sort, the groups of a table.
@@ -44,7 +45,8 @@ impl Runs {
 
     /// The runs of rows that are equal in every one of the columns, which must be equally long.
     pub fn of_columns(res: &Resources, keys: &[AnyColumn<'_>]) -> Result<Self> {
-        let rows = common_len(keys)?.ok_or_else(|| Error::invalid("keys", "must hold at least one column"))?;
+        let rows = common_len("columns", keys.iter().map(AnyColumn::len))?;
+        let rows = rows.ok_or_else(|| Error::invalid("keys", "must hold at least one column"))?;
         let _span = tracing::debug_span!("runs", rows).entered();
         let offsets = match res.backend() {
             _ if rows == 0 => Buffer::filled(res, 1, 0)?,
