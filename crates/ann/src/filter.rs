@@ -70,6 +70,16 @@ impl Index {
     /// Prepares a filter that allows the rows whose numbers are set bits. Waits for the device.
     ///
     /// Rows are numbered in the order in which they were added, labelled or not. Those past the last bit are not allowed.
+    ///
+    /// ```
+    /// # use warpline_ann::*;
+    /// # let res = Resources::new(&Device::auto()?)?;
+    /// let vectors = Matrix::from_host(&res, &[0.0f32, 1.0, 5.0], 1)?;
+    /// let index = Index::build(&res, &vectors, &BuildParams::new(Metric::L2))?;
+    /// let filter = index.allow_rows(&res, BitmapBuffer::from_host(&res, &[false, false, true])?.view())?;
+    /// assert_eq!(index.search_one(&res, &[0.0], &SearchParams::new(1).filter(&filter))?[0].id, 2);
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn allow_rows(&self, res: &Resources, bitmap: Bitmap) -> Result<Filter> {
         let flags = bitmap.to_vec(res)?;
         let pack = |flags: &[bool]| flags.iter().rfold(0, |word, &flag| word << 1 | u32::from(flag));

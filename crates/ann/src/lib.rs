@@ -15,6 +15,17 @@
 //! assert_eq!(hits.distances().to_vec(&res)?, [1.0, 34.0]);
 //! # Ok::<(), warpline_ann::Error>(())
 //! ```
+//!
+//! | To | See |
+//! |---|---|
+//! | Build | [`Index::build`], [`BuildParams`], [`IndexBuilder`] |
+//! | Search a batch | [`Index::search`], [`SearchParams`], [`Filter`] |
+//! | Serve single queries | [`Index::search_one`], [`Searcher`] |
+//! | Change | [`Index::add`], [`Index::delete`], [`Index::compact`], [`Index::merge`] |
+//! | Save and export | [`Index::save`], [`IndexFile`], [`Index::export_hnswlib`], [`Index::to_parts`] |
+//! | Find neighbours and near-duplicates | [`Index::neighbors`], [`Index::search_within`], [`Index::groups`] |
+//!
+//! The crates beneath, [`warpline_device`], [`warpline_sort`] and [`warpline_sparse`], are re-exported under their names.
 
 mod codes;
 mod convert;
@@ -69,6 +80,12 @@ pub use {warpline_device, warpline_sort, warpline_sparse};
 ///
 /// `arch` names the GPU's architecture, such as 90 for sm_90. This needs NVRTC but no GPU. Named in
 /// `WARPLINE_KERNEL_CACHE`, the folder spares a program its first compiles, and serves a host that has only the driver.
+///
+/// ```no_run
+/// let variants = warpline_ann::precompile("kernel-cache", 90)?;
+/// assert!(variants > 0);
+/// # Ok::<(), warpline_ann::Error>(())
+/// ```
 pub fn precompile(folder: impl AsRef<std::path::Path>, arch: u32) -> Result<usize> {
     warpline_device::precompile(
         &[&warpline_sort::kernels(), &warpline_sparse::kernels(), KERNELS],

@@ -90,6 +90,15 @@ impl Device {
     /// The same device, on which live buffers may hold at most `bytes`.
     ///
     /// The result counts from zero. Its buffers also count towards `self`, and so towards any limit that `self` has.
+    ///
+    /// ```
+    /// # use warpline_device::{Buffer, Device, Error, Resources};
+    /// # let res = Resources::new(&Device::auto()?)?;
+    /// let limited = Resources::new(&res.device().with_memory_limit(1000))?;
+    /// let _held = Buffer::filled(&limited, 600, 0u8)?;
+    /// assert!(matches!(Buffer::filled(&limited, 600, 0u8), Err(Error::OutOfMemory { used: 600, .. })));
+    /// # Ok::<(), warpline_device::Error>(())
+    /// ```
     #[must_use]
     pub fn with_memory_limit(&self, bytes: usize) -> Self {
         Self {

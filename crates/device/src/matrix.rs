@@ -72,6 +72,15 @@ impl<T: Plain> Matrix<T> {
     }
 
     /// The values, to change or resize. They are copied only if a clone shares them.
+    ///
+    /// ```
+    /// # use warpline_device::{Device, Matrix, Resources};
+    /// # let res = Resources::new(&Device::auto()?)?;
+    /// let mut values = Matrix::from_host(&res, &[1u8, 2], 2)?.into_buffer(&res)?;
+    /// values.extend_from_host(&res, &[3, 4])?;
+    /// assert_eq!(Matrix::from_buffer(values, 2)?.row(1).to_vec(&res)?, [3, 4]);
+    /// # Ok::<(), warpline_device::Error>(())
+    /// ```
     #[track_caller]
     pub fn into_buffer(self, res: &Resources) -> Result<Buffer<T>> {
         match Arc::try_unwrap(self.values) {

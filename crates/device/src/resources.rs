@@ -42,6 +42,8 @@ impl Resources {
     }
 
     /// Has long operations stop with [`Error::Cancelled`] once `token` is cancelled.
+    ///
+    /// [`report`](Self::report) has an example.
     #[must_use]
     pub fn with_cancel(self, token: CancelToken) -> Self {
         Self { cancel: Some(token), ..self }
@@ -84,6 +86,18 @@ impl Resources {
     }
 
     /// Makes later work wait for `event`. On a GPU the host does not wait. Buffers need no events to be ordered.
+    ///
+    /// ```
+    /// # use warpline_device::{Buffer, Device, Resources};
+    /// # let res = Resources::new(&Device::auto()?)?;
+    /// let other = Resources::new(res.device())?;
+    /// let _ones = Buffer::filled(&res, 1000, 1u8)?;
+    /// let filled = res.record()?;
+    /// other.wait_for(&filled)?;
+    /// other.synchronize()?;
+    /// assert!(filled.is_reached()?);
+    /// # Ok::<(), warpline_device::Error>(())
+    /// ```
     pub fn wait_for(&self, event: &Event) -> Result<()> {
         event.hold_back(self.stream())
     }
@@ -110,6 +124,20 @@ impl Resources {
 
     /// Tells the progress callback, and then fails if the operation has been cancelled. A long operation calls it
     /// between its steps.
+    ///
+    /// ```
+    /// # use warpline_device::{CancelToken, Device, Error, Resources};
+    /// # let res = Resources::new(&Device::auto()?)?;
+    /// let token = CancelToken::new();
+    /// let res = res.with_cancel(token.clone()).with_progress(move |progress| {
+    ///     if progress.done() == 2 {
+    ///         token.cancel();
+    ///     }
+    /// });
+    /// let outcome = (0..10).try_for_each(|step| res.report("counting", step, 10));
+    /// assert_eq!(outcome, Err(Error::Cancelled));
+    /// # Ok::<(), warpline_device::Error>(())
+    /// ```
     pub fn report(&self, stage: &'static str, done: usize, total: usize) -> Result<()> {
         if let Some(callback) = &self.progress {
             callback(Progress::new(stage, done, total));

@@ -9,6 +9,16 @@ use crate::text::{self, Integers};
 use crate::{Error, List, Result, Skipped, read_ids, read_list};
 
 /// Reads one column or one row of integers, in any format of [`read_ids`], and says what else text held.
+///
+/// ```
+/// # use warpline_io::read_id_integers;
+/// # let folder = tempfile::tempdir()?;
+/// let path = folder.path().join("ids.csv");
+/// std::fs::write(&path, "id\n7\n-2\n")?;
+/// let (ids, skipped) = read_id_integers(&path)?;
+/// assert_eq!((ids, skipped.header()), (vec![7, -2], true));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub fn read_id_integers(path: impl AsRef<Path>) -> Result<(Vec<i128>, Skipped)> {
     let path = path.as_ref();
     let (ids, columns, skipped) = match Format::of(path) {
@@ -32,6 +42,15 @@ pub fn read_id_integers(path: impl AsRef<Path>) -> Result<(Vec<i128>, Skipped)> 
 
 /// Reads ids as text: one column of a `.csv` or `.tsv`, which may be quoted; the integers of a `.npy`; or else each line
 /// as it stands. Empty lines are left out, and a header is an id like any other.
+///
+/// ```
+/// # use warpline_io::read_id_texts;
+/// # let folder = tempfile::tempdir()?;
+/// let path = folder.path().join("ids.csv");
+/// std::fs::write(&path, "cat\n\"dog, small\"\n")?;
+/// assert_eq!(read_id_texts(&path)?, ["cat", "dog, small"]);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub fn read_id_texts(path: impl AsRef<Path>) -> Result<Vec<String>> {
     let path = path.as_ref();
     if Format::of(path) == Some(Format::Npy) {

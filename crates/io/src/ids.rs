@@ -44,6 +44,16 @@ impl Ids {
 /// Reads `.npy`, `.ivecs` or `.ibin` (with or without distances after the ids), and text under any unknown extension.
 ///
 /// A first line of `0,1,2,...` is data here, for those are likely ids. Empty or blank text is a list of none.
+///
+/// ```
+/// # use warpline_io::{Ids, read_ids};
+/// # let folder = tempfile::tempdir()?;
+/// let path = folder.path().join("truth.csv");
+/// std::fs::write(&path, "4,2\n7,-1\n")?;
+/// let truth = read_ids(&path)?;
+/// assert_eq!((truth.column_count(), truth.values()), (2, &[4, 2, 7, Ids::MISSING][..]));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub fn read_ids(path: impl AsRef<Path>) -> Result<Ids> {
     let path = path.as_ref();
     let format = Format::of(path);

@@ -17,6 +17,16 @@
 //! assert_eq!(read_ids(&path)?.values(), [1, 0, 0, 1]);
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
+//!
+//! | Data | Read | Write |
+//! |---|---|---|
+//! | Vectors | [`read_vectors`], [`VectorReader`] | [`NpyWriter::stage_parts`] |
+//! | An array of one dimension | [`read_list`] | [`NpyWriter`] |
+//! | Each query's hits | [`read_ids`] | [`IdsWriter`], [`DistancesWriter`] |
+//! | A list of ids | [`read_id_integers`], [`read_id_texts`] | [`IdsWriter`] |
+//! | A sparse matrix | [`read_sparse`] | [`SparseWriter`] |
+//! | Named columns | | [`RecordsWriter`], [`write_tsv`] |
+//! | A format of your own | | [`FileWriter`] |
 
 #![forbid(unsafe_code)]
 

@@ -59,6 +59,15 @@ lists! {
 }
 
 /// Reads a `.npy` of one dimension, or of one row or one column.
+///
+/// ```
+/// # use warpline_io::{List, NpyWriter, read_list};
+/// # let folder = tempfile::tempdir()?;
+/// let path = folder.path().join("keys.npy");
+/// NpyWriter::new(&path)?.stage(&List::I16(vec![3, -1]))?.publish()?;
+/// assert_eq!(read_list(&path)?, List::I16(vec![3, -1]));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub fn read_list(path: impl AsRef<Path>) -> Result<List> {
     let path = path.as_ref();
     let input = Input::open(path)?;

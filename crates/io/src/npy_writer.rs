@@ -39,6 +39,16 @@ impl NpyWriter {
     /// Writes an array that need not fit in memory, in row order, under a temporary name.
     ///
     /// There must be at least one part, even if it is empty. The parts must have one type, and fill `shape`.
+    ///
+    /// ```
+    /// # use warpline_io::{Error, List, NpyWriter, read_vectors};
+    /// # let folder = tempfile::tempdir()?;
+    /// let path = folder.path().join("table.npy");
+    /// let rows = (0..3).map(|row| Ok::<_, Error>(List::F32(vec![row as f32; 2])));
+    /// NpyWriter::new(&path)?.stage_parts(&[3, 2], rows)?.publish()?;
+    /// assert_eq!(read_vectors(&path)?.rows(), 3);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn stage_parts<E: From<Error>>(
         self,
         shape: &[usize],

@@ -45,6 +45,16 @@ impl VectorReader {
     ///
     /// A folder's files are read in parallel, and joined in natural order: `part-2` before `part-10`.
     /// NaN and infinity in a binary file are returned as they are. In text they are refused, while their line is known.
+    ///
+    /// ```
+    /// # use warpline_io::{Values, VectorReader};
+    /// # let folder = tempfile::tempdir()?;
+    /// std::fs::write(folder.path().join("part-10.csv"), "3,4\n")?;
+    /// std::fs::write(folder.path().join("part-2.csv"), "1,2\n")?;
+    /// let vectors = VectorReader::new().read(folder.path())?;
+    /// assert_eq!(vectors.values(), &Values::F32(vec![1.0, 2.0, 3.0, 4.0]));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn read(&self, path: impl AsRef<Path>) -> Result<Vectors> {
         let path = path.as_ref();
         let Listing { shards, ignored } = match (path.is_dir(), TableFormat::of(path)) {

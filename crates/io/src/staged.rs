@@ -72,6 +72,17 @@ fn resolve(path: &Path) -> io::Result<PathBuf> {
 }
 
 /// Writes a file in a format of the caller's own, whatever its extension.
+///
+/// ```
+/// # use warpline_io::FileWriter;
+/// # let folder = tempfile::tempdir()?;
+/// let path = folder.path().join("notes.bin");
+/// let staged = FileWriter::new(&path)?.stage::<Box<dyn std::error::Error>>(|out| Ok(out.write_all(b"whole")?))?;
+/// assert!(!path.exists());
+/// staged.publish()?;
+/// assert_eq!(std::fs::read(&path)?, b"whole");
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Debug)]
 pub struct FileWriter(Destination);
 

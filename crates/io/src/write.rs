@@ -61,6 +61,15 @@ impl IdsWriter {
     }
 
     /// As [`stage`](Self::stage), for ids that are text. A missing hit is an empty cell.
+    ///
+    /// ```
+    /// # use warpline_io::IdsWriter;
+    /// # let folder = tempfile::tempdir()?;
+    /// let path = folder.path().join("hits.tsv");
+    /// IdsWriter::new(&path)?.stage_texts(&[Some("cat"), None], 2)?.publish()?;
+    /// assert_eq!(std::fs::read_to_string(&path)?, "cat\t\n");
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn stage_texts(self, ids: &[Option<&str>], columns: usize) -> Result<Staged> {
         let (separator, rows) = (self.separator()?, self.0.rows(ids.len(), columns)?);
         self.0.stage(ids, (rows, columns), "", |out, id| id.map_or(Ok(()), |id| write_text(out, id, separator)))
@@ -68,6 +77,15 @@ impl IdsWriter {
 }
 
 /// Writes a table of f32 distances as `.npy`, `.fbin`, `.fvecs`, `.csv`, `.tsv` or `.txt`.
+///
+/// ```
+/// # use warpline_io::DistancesWriter;
+/// # let folder = tempfile::tempdir()?;
+/// let path = folder.path().join("distances.csv");
+/// DistancesWriter::new(&path)?.stage(&[0.0, 0.5, 1.0, 2.0], 2)?.publish()?;
+/// assert_eq!(std::fs::read_to_string(&path)?, "0.0,0.5\n1.0,2.0\n");
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Debug)]
 pub struct DistancesWriter(TableWriter);
 

@@ -26,6 +26,8 @@
 //! | Filter | [`copy_if`], [`remove_if`], [`select`], [`partition`], [`unique`] |
 //! | Compute a column | [`evaluate`], [`Term`], [`Expr`] |
 //! | Move rows by position | [`gather()`], [`scatter`] |
+//!
+//! The rest of [`warpline_device`], such as cancelling and memory resources, is re-exported under that name.
 
 mod columns;
 mod compact;
@@ -61,6 +63,12 @@ pub use top_k::*;
 ///
 /// `arch` names the GPU's architecture, such as 90 for sm_90. This needs NVRTC but no GPU. Named in
 /// `WARPLINE_KERNEL_CACHE`, the folder spares a program its first compiles, and serves a host that has only the driver.
+///
+/// ```no_run
+/// let variants = warpline_sort::precompile("kernel-cache", 90)?;
+/// assert!(variants > 0);
+/// # Ok::<(), warpline_sort::Error>(())
+/// ```
 pub fn precompile(folder: impl AsRef<std::path::Path>, arch: u32) -> Result<usize> {
     warpline_device::precompile(&[&kernels()], folder.as_ref(), arch)
 }

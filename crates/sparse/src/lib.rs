@@ -17,6 +17,17 @@
 //! assert_eq!(transposed.pattern().columns().to_vec(&res)?, [0, 0, 1]);
 //! # Ok::<(), warpline_sparse::Error>(())
 //! ```
+//!
+//! | To | See |
+//! |---|---|
+//! | Build and convert | [`Csr`], [`Coo`], [`Csr::canonical`], [`drop_zeros`] |
+//! | Add, multiply and transpose | [`add()`], [`multiply()`], [`transpose()`] |
+//! | Repeat those on the same patterns | [`AddPlan`], [`MultiplyPlan`], [`TransposePlan`], [`AssemblyPlan`] |
+//! | Multiply by dense operands | [`multiply_vector`], [`multiply_dense`], [`dot`], [`axpby`] |
+//! | Read and scale | [`diagonal`], [`row_norms`], [`scale_rows`], [`scale_columns`] |
+//! | Compare rows | [`pairwise_distances`], [`nearest_rows`], [`rows_within`], [`group_rows`] |
+//!
+//! The crates beneath, [`warpline_device`] and [`warpline_sort`], are re-exported under their names.
 
 mod add;
 mod distance;
@@ -42,6 +53,12 @@ pub use union_find::*;
 ///
 /// `arch` names the GPU's architecture, such as 90 for sm_90. This needs NVRTC but no GPU. Named in
 /// `WARPLINE_KERNEL_CACHE`, the folder spares a program its first compiles, and serves a host that has only the driver.
+///
+/// ```no_run
+/// let variants = warpline_sparse::precompile("kernel-cache", 90)?;
+/// assert!(variants > 0);
+/// # Ok::<(), warpline_sparse::Error>(())
+/// ```
 pub fn precompile(folder: impl AsRef<std::path::Path>, arch: u32) -> Result<usize> {
     warpline_device::precompile(&[&warpline_sort::kernels(), &kernels()], folder.as_ref(), arch)
 }

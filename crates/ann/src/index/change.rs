@@ -44,6 +44,16 @@ impl Index {
     ///
     /// Once the rows added since a segment was built reach a twelfth of its own, it is built again with them. That call
     /// takes the time of such a build, and its memory beside the old segment's. So add in batches where you can.
+    ///
+    /// ```
+    /// # use warpline_ann::*;
+    /// # let res = Resources::new(&Device::auto()?)?;
+    /// let vectors = Matrix::from_host(&res, &[0.0f32, 1.0, 5.0], 1)?;
+    /// let index = Index::build(&res, &vectors, &BuildParams::new(Metric::L2))?;
+    /// let added = index.add(&res, &Matrix::from_host(&res, &[7.0f32, 8.0], 1)?)?;
+    /// assert_eq!((added.rows, index.len()), (3..5, 5));
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn add<T: Element>(&self, res: &Resources, vectors: &Matrix<T>) -> Result<Added> {
         self.add_any(res, T::erase(vectors), None)
     }

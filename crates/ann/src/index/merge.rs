@@ -59,6 +59,17 @@ impl Index {
 
     /// Merges the index with nothing, in place: builds it again as one segment, without the deleted rows, and numbers the
     /// others from 0. Searches go on meanwhile, so it needs the memory of a build beside its own. Waits for the device.
+    ///
+    /// ```
+    /// # use warpline_ann::*;
+    /// # let res = Resources::new(&Device::auto()?)?;
+    /// let vectors = Matrix::from_host(&res, &[0.0f32, 1.0, 5.0], 1)?;
+    /// let index = Index::build(&res, &vectors, &BuildParams::new(Metric::L2))?;
+    /// index.delete(&res, &[0])?;
+    /// let map = index.compact(&res)?;
+    /// assert_eq!((map.get(0), map.get(2), index.deleted_rows()), (None, Some(1), 0));
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn compact(&self, res: &Resources) -> Result<RowMap> {
         self.change(res, |snapshot| {
             if snapshot.is_compact() {

@@ -171,6 +171,16 @@ impl Index {
     /// Do this when queries come from another source than the rows, such as questions searched against passages.
     /// A thousand or more are best; with few, the measure is uncertain and searches use wider beams. The index keeps up
     /// to 16,384 of them, also in its file, and calibrates on them whenever a change builds a graph.
+    ///
+    /// ```
+    /// # use warpline_ann::*;
+    /// # let res = Resources::new(&Device::auto()?)?;
+    /// let points = |offset: f32| Matrix::from_host(&res, &Vec::from_iter((0..500).map(|at| at as f32 + offset)), 1);
+    /// let index = Index::build(&res, &points(0.0)?, &BuildParams::new(Metric::L2))?;
+    /// index.recalibrate(&res, &points(0.25)?)?;
+    /// assert!(index.beam_for(10, 0.9).is_some());
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn recalibrate(&self, res: &Resources, queries: &impl AsQueries) -> Result<()> {
         let _span = tracing::debug_span!("recalibrate").entered();
         let queries = self.snapshot().accept(res, queries)?;

@@ -22,6 +22,19 @@ impl Index {
     ///
     /// It waits for the GPU to check a `Matrix` of queries. In exact search, under a filter and among deleted rows, it
     /// also waits to learn which queries need a second pass.
+    ///
+    /// ```
+    /// # use warpline_ann::*;
+    /// # let res = Resources::new(&Device::auto()?)?;
+    /// let vectors = Matrix::from_host(&res, &[0.0f32, 1.0, 5.0], 1)?;
+    /// let index = Index::build(&res, &vectors, &BuildParams::new(Metric::L2))?;
+    /// let queries = Queries::new(&res, &Matrix::from_host(&res, &[4u8, 0], 1)?)?;
+    /// let hits = index.search(&res, &queries, &SearchParams::new(2))?;
+    /// assert_eq!(hits.ids().to_vec(&res)?, [2, 1, 0, 1]);
+    /// let truth = index.search(&res, &queries, &SearchParams::new(2).exact())?;
+    /// assert_eq!(hits.recall(&res, &truth)?, 1.0);
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn search(&self, res: &Resources, queries: &impl AsQueries, params: &SearchParams) -> Result<Hits> {
         params.check()?;
         let snapshot = self.snapshot();
@@ -57,6 +70,16 @@ impl Index {
     /// Ranks `k` given rows for each query by their true distances. [`Hits::MISSING`] may stand for a row.
     ///
     /// This turns a ground-truth file into hits for [`Hits::recall`], or re-ranks candidates found elsewhere.
+    ///
+    /// ```
+    /// # use warpline_ann::*;
+    /// # let res = Resources::new(&Device::auto()?)?;
+    /// let vectors = Matrix::from_host(&res, &[0.0f32, 1.0, 5.0], 1)?;
+    /// let index = Index::build(&res, &vectors, &BuildParams::new(Metric::L2))?;
+    /// let hits = index.score(&res, &Matrix::from_host(&res, &[4.0f32], 1)?, &[0, 2], 2)?;
+    /// assert_eq!((hits.ids().to_vec(&res)?, hits.distances().to_vec(&res)?), (vec![2, 0], vec![1.0, 16.0]));
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn score(&self, res: &Resources, queries: &impl AsQueries, ids: &[u64], k: usize) -> Result<Hits> {
         SearchParams::new(k).check()?;
         let snapshot = self.snapshot();

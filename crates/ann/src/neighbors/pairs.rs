@@ -44,6 +44,17 @@ impl Index {
     }
 
     /// As [`search_within`](Self::search_within), with each row as a query that finds its copies but never itself.
+    ///
+    /// ```
+    /// # use warpline_ann::*;
+    /// # let res = Resources::new(&Device::auto()?)?;
+    /// let vectors = Matrix::from_host(&res, &[0.0f32, 1.0, 5.0], 1)?;
+    /// let index = Index::build(&res, &vectors, &BuildParams::new(Metric::L2))?;
+    /// let pairs = index.neighbors_within(&res, &WithinParams::new(1.0))?;
+    /// assert_eq!(pairs.matrix().pattern().offsets().to_vec(&res)?, [0, 1, 2, 2]);
+    /// assert_eq!(pairs.matrix().pattern().columns().to_vec(&res)?, [1, 0]);
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn neighbors_within(&self, res: &Resources, params: &WithinParams) -> Result<Neighbors> {
         let collection = Collection::new(res, self.snapshot(), params.search.effort)?;
         Pairs::new(res, &collection, params, &|chosen| collection.vectors(res, chosen), true)?.find(collection.len())

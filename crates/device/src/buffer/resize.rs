@@ -10,6 +10,18 @@ impl<T: Plain> Buffer<T> {
     }
 
     /// Makes room for `additional` more elements. If it must grow, the capacity doubles where memory allows.
+    ///
+    /// ```
+    /// # use warpline_device::{Buffer, Device, Resources};
+    /// # let res = Resources::new(&Device::auto()?)?;
+    /// let mut numbers = Buffer::from_host(&res, &[1u8, 2])?;
+    /// numbers.reserve(&res, 100)?;
+    /// numbers.extend_from(&res, Buffer::filled(&res, 1, 3)?.view())?;
+    /// assert!(numbers.capacity() >= 102);
+    /// numbers.shrink_to_fit(&res)?;
+    /// assert_eq!((numbers.to_vec(&res)?, numbers.capacity()), (vec![1, 2, 3], 3));
+    /// # Ok::<(), warpline_device::Error>(())
+    /// ```
     #[track_caller]
     pub fn reserve(&mut self, res: &Resources, additional: usize) -> Result<()> {
         self.allocation.check_device(res.device().choice())?;

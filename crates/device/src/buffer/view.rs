@@ -7,6 +7,17 @@ use super::span::{Span, check_lengths};
 use crate::{Backend, Buffer, Cpu, Error, Gpu, In, Plain, Resources, Result};
 
 /// Part of a [`Buffer`], to read: a device's `&[T]`.
+///
+/// ```
+/// # use warpline_device::{Buffer, Device, Resources};
+/// # let res = Resources::new(&Device::auto()?)?;
+/// let numbers = Buffer::from_host(&res, &[1u32, 2, 3, 4])?;
+/// let tail = numbers.slice(2..).to_buffer(&res)?;
+/// let mut host = [0; 2];
+/// tail.view().copy_to_host(&res, &mut host)?;
+/// assert_eq!(host, [3, 4]);
+/// # Ok::<(), warpline_device::Error>(())
+/// ```
 #[derive(Clone, Copy)]
 pub struct View<'a, T: Plain> {
     allocation: &'a Allocation,
@@ -90,6 +101,15 @@ impl<'a, T: Plain> View<'a, T> {
     /// Copies the elements, which are on the device of `res`, to a new buffer on the device of `target`.
     ///
     /// Between two devices it waits for the first, and between two GPUs it goes by way of the host.
+    ///
+    /// ```
+    /// # use warpline_device::{Buffer, Device, Resources};
+    /// # let res = Resources::new(&Device::auto()?)?;
+    /// let cpu = Resources::new(&Device::cpu())?;
+    /// let copy = Buffer::from_host(&res, &[1u32, 2])?.view().to_device(&res, &cpu)?;
+    /// assert_eq!(copy.view().as_slice(&cpu)?, [1, 2]);
+    /// # Ok::<(), warpline_device::Error>(())
+    /// ```
     #[track_caller]
     pub fn to_device(self, res: &Resources, target: &Resources) -> Result<Buffer<T>> {
         self.allocation.check_device(res.device().choice())?;

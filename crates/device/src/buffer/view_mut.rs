@@ -7,6 +7,16 @@ use super::span::{Span, check_lengths};
 use crate::{Backend, Cpu, Gpu, In, Out, Plain, Resources, Result, View};
 
 /// Part of a [`Buffer`](crate::Buffer), to write: a device's `&mut [T]`.
+///
+/// ```
+/// # use warpline_device::{Buffer, Device, Resources};
+/// # let res = Resources::new(&Device::auto()?)?;
+/// let (mut numbers, nines) = (Buffer::filled(&res, 4, 0u32)?, Buffer::filled(&res, 2, 9)?);
+/// numbers.slice_mut(..2).copy_from_host(&res, &[1, 2])?;
+/// numbers.slice_mut(2..).copy_from(&res, nines.view())?;
+/// assert_eq!(numbers.to_vec(&res)?, [1, 2, 9, 9]);
+/// # Ok::<(), warpline_device::Error>(())
+/// ```
 pub struct ViewMut<'a, T: Plain> {
     allocation: &'a mut Allocation,
     /// Lies within the allocation, and is aligned for `T`.

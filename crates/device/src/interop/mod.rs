@@ -12,6 +12,7 @@
 //! | A device address | [`Buffer`](crate::Buffer) | [`buffer_from_raw`] |
 //! | [`View`], [`ViewMut`] | A device address | [`address`], [`address_mut`] |
 //!
+//! The example `share_with_cudarc` lends memory in both directions.
 //! Each hand-over orders the two sides' streams on the device; the host does not wait. A buffer is lent to cudarc, and
 //! never given, because a `CudaSlice` would return its pointer to the driver and not to the pool.
 //!

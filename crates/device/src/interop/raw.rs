@@ -10,6 +10,18 @@ use crate::{Buffer, Device, Plain, Resources, Result, View, ViewMut};
 ///
 /// The stream must be of the GPU's primary context. Buffers made on it may outlive it.
 ///
+/// ```
+/// # use warpline_device::{Device, Resources, interop};
+/// # let res = Resources::new(&Device::auto()?)?;
+/// if res.device().is_gpu() {
+///     let stream = interop::raw_stream(&res)?;
+///     // SAFETY: The stream is that of `res`, which is dropped later.
+///     let borrower = unsafe { interop::resources_on_raw(res.device(), stream) }?;
+///     assert_eq!(interop::raw_stream(&borrower)?, stream);
+/// }
+/// # Ok::<(), warpline_device::Error>(())
+/// ```
+///
 /// # Safety
 /// The stream must stay live until the `Resources` is dropped, and any [`cudarc_stream`](super::cudarc_stream) of it.
 pub unsafe fn resources_on_raw(device: &Device, stream: *mut c_void) -> Result<Resources> {
@@ -37,6 +49,19 @@ pub fn address_mut<T: Plain>(res: &Resources, view: ViewMut<'_, T>) -> Result<u6
 /// A buffer of the `len` elements at `address`, which must be a multiple of 256.
 ///
 /// Dropping the buffer waits for its uses to finish, and then drops `owner`.
+///
+/// ```
+/// # use warpline_device::{Buffer, Device, Resources, interop};
+/// # let res = Resources::new(&Device::auto()?)?;
+/// if res.device().is_gpu() {
+///     let mut owner = Buffer::from_host(&res, &[1u32, 2, 3])?;
+///     let address = interop::address_mut(&res, owner.view_mut())?;
+///     // SAFETY: The owner holds three written elements, and its every use was on this stream.
+///     let buffer = unsafe { interop::buffer_from_raw::<u32>(&res, address, 3, owner) }?;
+///     assert_eq!(buffer.to_vec(&res)?, [1, 2, 3]);
+/// }
+/// # Ok::<(), warpline_device::Error>(())
+/// ```
 ///
 /// # Safety
 /// The address must start `len` written elements on the GPU of `res`, which stay valid until `owner` is dropped and which

@@ -55,11 +55,30 @@ fn count_records(columns: &[(&str, Cells)]) -> io::Result<usize> {
 }
 
 /// Writes a line of names, and then a tab-separated line for each record. Text is quoted as in CSV, where it must be.
+///
+/// ```
+/// # use warpline_io::{Cells, write_tsv};
+/// let mut out = Vec::new();
+/// write_tsv(&mut out, &[("rank", Cells::Numbers(&[0, 1])), ("distance", Cells::F32(&[0.5, 2.5]))])?;
+/// assert_eq!(out, b"rank\tdistance\n0\t0.5\n1\t2.5\n");
+/// # Ok::<(), std::io::Error>(())
+/// ```
 pub fn write_tsv(out: &mut dyn Write, columns: &[(&str, Cells)]) -> io::Result<()> {
     text::write(out, columns, b'\t')
 }
 
 /// Writes named columns as `.tsv`, `.txt` or `.csv`, and with the feature `parquet`, as `.parquet`.
+///
+/// ```
+/// # use warpline_io::{Cells, RecordsWriter, RowIds};
+/// # let folder = tempfile::tempdir()?;
+/// let path = folder.path().join("hits.tsv");
+/// let ids = RowIds::Texts(vec!["cat".into(), "dog".into()]);
+/// let columns = [("id", Cells::Ids(&ids, &[1, 0])), ("distance", Cells::F32(&[0.5, 2.5]))];
+/// RecordsWriter::new(&path)?.stage(&columns)?.publish()?;
+/// assert_eq!(std::fs::read_to_string(&path)?, "id\tdistance\ndog\t0.5\ncat\t2.5\n");
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Debug)]
 pub struct RecordsWriter {
     destination: Destination,

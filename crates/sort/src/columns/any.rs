@@ -71,6 +71,15 @@ impl<'a> From<&'a AnyColumnBuffer> for AnyColumn<'a> {
 }
 
 /// An [`AnyColumn`] that owns its memory.
+///
+/// ```
+/// # use warpline_sort::{AnyColumnBuffer, Buffer, Device, ElementType, Resources};
+/// # let res = Resources::new(&Device::from_env()?)?;
+/// let column = AnyColumnBuffer::from(Buffer::from_host(&res, &[7u16])?);
+/// assert_eq!(column.view().element_type(), ElementType::U16);
+/// assert_eq!(column.into_typed::<u16>()?.view().to_vec(&res)?, [Some(7)]);
+/// # Ok::<(), warpline_sort::Error>(())
+/// ```
 #[derive(Debug)]
 pub struct AnyColumnBuffer {
     /// Aligned for the type.

@@ -8,6 +8,15 @@ use crate::{Buffer, Plain, Resources, Result, View, check_len};
 /// A view of values, and of a validity bitmap if some may be null. A bit of 0 marks a null, as in Arrow.
 ///
 /// A [`View`] or a `&Buffer` converts to a column with no nulls.
+///
+/// ```
+/// # use warpline_sort::{Bitmap, Buffer, Column, Device, Resources};
+/// # let res = Resources::new(&Device::from_env()?)?;
+/// let (values, bits) = (Buffer::from_host(&res, &[7, 8, 9])?, Buffer::from_host(&res, &[0b1010u8])?);
+/// let column = Column::new(values.view(), Some(Bitmap::new(bits.view(), 1, 3)?))?;
+/// assert_eq!(column.to_vec(&res)?, [Some(7), None, Some(9)]);
+/// # Ok::<(), warpline_sort::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug)]
 pub struct Column<'a, T: Plain> {
     pub(crate) values: View<'a, T>,

@@ -57,6 +57,20 @@ pub fn gather_into<T: Plain, P: Position>(
 
 /// [`gather_into`] with no check of the indices, and so no wait.
 ///
+/// ```
+/// # use warpline_sort::{Buffer, Device, Resources, gather_unchecked_into, scatter_unchecked_into};
+/// # let res = Resources::new(&Device::from_env()?)?;
+/// let (mut values, order) = (Buffer::from_host(&res, &[7, 8, 9])?, Buffer::from_host(&res, &[2u32, 0, 1])?);
+/// let mut moved = Buffer::filled(&res, 3, 0)?;
+/// // SAFETY: `order` is a permutation of the three rows.
+/// unsafe {
+///     gather_unchecked_into(&res, values.view(), order.view(), moved.view_mut())?;
+///     scatter_unchecked_into(&res, moved.view(), order.view(), values.view_mut())?;
+/// }
+/// assert_eq!((moved.to_vec(&res)?, values.to_vec(&res)?), (vec![9, 7, 8], vec![7, 8, 9]));
+/// # Ok::<(), warpline_sort::Error>(())
+/// ```
+///
 /// # Safety
 /// Every index must be a row of `values`.
 pub unsafe fn gather_unchecked_into<T: Plain, P: Position>(

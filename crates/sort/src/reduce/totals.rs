@@ -74,6 +74,15 @@ pub fn segmented_reduce_into<'a, T: Element>(
 }
 
 /// The row of the first NaN, or else of the first least value; `None` if no row is valid. It waits for the GPU.
+///
+/// ```
+/// # use warpline_sort::{Buffer, Device, Resources, argmax, argmin};
+/// # let res = Resources::new(&Device::from_env()?)?;
+/// let values = Buffer::from_host(&res, &[2.0f32, 1.0, 1.0, f32::NAN])?;
+/// assert_eq!((argmin(&res, values.slice(..3))?, argmax(&res, values.slice(..3))?), (Some(1), Some(0)));
+/// assert_eq!(argmin(&res, &values)?, Some(3));
+/// # Ok::<(), warpline_sort::Error>(())
+/// ```
 pub fn argmin<'a, T: Element>(res: &Resources, values: impl Into<Column<'a, T>>) -> Result<Option<usize>> {
     extreme_row(res, values.into().into(), Operator::Min)
 }
@@ -94,6 +103,15 @@ pub fn segmented_argmin<'a, T: Element>(
 }
 
 /// [`argmax`] for each segment, in the form of [`segmented_argmin`].
+///
+/// ```
+/// # use warpline_sort::{Buffer, Device, Offsets, Resources, segmented_argmax};
+/// # let res = Resources::new(&Device::from_env()?)?;
+/// let (values, offsets) = (Buffer::from_host(&res, &[3, 1, 2, 5])?, Buffer::from_host(&res, &[0u32, 2, 4])?);
+/// let rows = segmented_argmax(&res, &values, Offsets::new(&res, offsets.view())?)?;
+/// assert_eq!(rows.view().to_vec(&res)?, [Some(0), Some(3)]);
+/// # Ok::<(), warpline_sort::Error>(())
+/// ```
 pub fn segmented_argmax<'a, T: Element>(
     res: &Resources,
     values: impl Into<Column<'a, T>>,

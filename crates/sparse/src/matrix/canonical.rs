@@ -28,6 +28,15 @@ impl<T: Real, I: Index> Csr<T, I> {
     /// If the pattern [is canonical](crate::Pattern::is_canonical), the copy shares it. Otherwise this waits for the GPU
     /// once, and scratch memory is up to six indices for each entry. Other operations sort and merge their inputs in
     /// the same way, at each call, so convert a matrix that is used often.
+    ///
+    /// ```
+    /// # use warpline_sparse::{Csr, Device, Resources};
+    /// # let res = Resources::new(&Device::from_env()?)?;
+    /// let matrix = Csr::from_host(&res, &[0u32, 3], &[2, 0, 2], &[1f32, 2.0, 3.0], 3)?.canonical(&res)?;
+    /// assert_eq!(matrix.pattern().columns().to_vec(&res)?, [0, 2]);
+    /// assert_eq!(matrix.values().to_vec(&res)?, [2.0, 4.0]);
+    /// # Ok::<(), warpline_sparse::Error>(())
+    /// ```
     pub fn canonical(&self, res: &Resources) -> Result<Self> {
         let _span = tracing::debug_span!("canonical", entries = self.entries()).entered();
         let (pattern, summands) = self.pattern().merged(res)?;

@@ -24,6 +24,16 @@ pub fn scale_rows<T: Real, I: Index>(res: &Resources, matrix: &Csr<T, I>, factor
 }
 
 /// The matrix, sorted and merged, with column `c` multiplied by `factors[c]`. Waits only where [`Csr::canonical`] does.
+///
+/// ```
+/// # use warpline_sparse::{Buffer, Csr, Device, Resources, scale_columns, scale_rows_in_place};
+/// # let res = Resources::new(&Device::from_env()?)?;
+/// let matrix = Csr::from_host(&res, &[0u32, 2], &[0, 1], &[1f32, 2.0], 2)?;
+/// let mut scaled = scale_columns(&res, &matrix, Buffer::from_host(&res, &[10.0, 0.5])?.view())?;
+/// scale_rows_in_place(&res, &mut scaled, Buffer::from_host(&res, &[-1.0])?.view())?;
+/// assert_eq!(scaled.values().to_vec(&res)?, [-10.0, -1.0]);
+/// # Ok::<(), warpline_sparse::Error>(())
+/// ```
 pub fn scale_columns<T: Real, I: Index>(
     res: &Resources,
     matrix: &Csr<T, I>,

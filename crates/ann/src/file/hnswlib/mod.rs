@@ -25,6 +25,18 @@ impl Index {
     /// Load it in the space `l2`, `cosine` or `ip`, as the metric is. Waits for the device.
     ///
     /// It holds a copy of the vectors meanwhile. Unless the index is one graph with no deleted rows, it builds one.
+    ///
+    /// ```
+    /// # use warpline_ann::*;
+    /// # let res = Resources::new(&Device::auto()?)?;
+    /// let vectors = Matrix::from_host(&res, &[0.0f32, 1.0, 5.0], 1)?;
+    /// let index = Index::build(&res, &vectors, &BuildParams::new(Metric::L2))?;
+    /// let mut bytes = Vec::new();
+    /// index.export_hnswlib(&res, &mut bytes)?;
+    /// // The third word of hnswlib's header is the number of rows.
+    /// assert_eq!(bytes[16..24], 3u64.to_le_bytes());
+    /// # Ok::<(), FileError>(())
+    /// ```
     pub fn export_hnswlib(&self, res: &Resources, mut writer: impl Write) -> Result<(), FileError> {
         export(res, &self.snapshot(), &mut writer)
     }

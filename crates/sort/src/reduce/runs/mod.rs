@@ -44,6 +44,15 @@ impl Runs {
     }
 
     /// The runs of rows that are equal in every one of the columns, which must be equally long.
+    ///
+    /// ```
+    /// # use warpline_sort::{Buffer, Device, Resources, Runs};
+    /// # let res = Resources::new(&Device::from_env()?)?;
+    /// let (years, months) = (Buffer::from_host(&res, &[2020u16, 2020, 2020])?, Buffer::from_host(&res, &[1u8, 1, 2])?);
+    /// let runs = Runs::of_columns(&res, &[(&years).into(), (&months).into()])?;
+    /// assert_eq!(runs.lengths(&res)?.to_vec(&res)?, [2, 1]);
+    /// # Ok::<(), warpline_sort::Error>(())
+    /// ```
     pub fn of_columns(res: &Resources, keys: &[AnyColumn<'_>]) -> Result<Self> {
         let rows = common_len("columns", keys.iter().map(AnyColumn::len))?;
         let rows = rows.ok_or_else(|| Error::invalid("keys", "must hold at least one column"))?;

@@ -53,6 +53,15 @@ pub fn axpy<'a, T: Real>(
 }
 
 /// `y = alpha * x + beta * y`, as [`axpy`]. A `beta` of 0 ignores what `y` held, even NaN.
+///
+/// ```
+/// # use warpline_sparse::{Buffer, Device, Resources, axpby};
+/// # let res = Resources::new(&Device::from_env()?)?;
+/// let (x, mut y) = (Buffer::from_host(&res, &[1f32, 2.0])?, Buffer::from_host(&res, &[10.0, 20.0])?);
+/// axpby(&res, 2.0, x.view(), 0.5, y.view_mut())?;
+/// assert_eq!(y.to_vec(&res)?, [7.0, 14.0]);
+/// # Ok::<(), warpline_sparse::Error>(())
+/// ```
 pub fn axpby<'a, 'b, T: Real>(
     res: &Resources,
     alpha: impl Into<Scalar<'a, T>>,
