@@ -11,7 +11,7 @@ use crate::{Bool, Element, ElementType};
 /// A [`Term`](crate::Term) is the same with its type known to the compiler.
 ///
 /// ```
-/// # use warpline_sort::{AnyColumn, Buffer, ElementType, Device, Expr, Resources, count_if};
+/// # use warpline_sort::{AnyColumn, Buffer, Device, ElementType, Expr, Resources, count_if};
 /// # let res = Resources::new(&Device::from_env()?)?;
 /// let price = Buffer::from_host(&res, &[2.5f32, 40.0, 8.0])?;
 /// let quantity = Buffer::from_host(&res, &[100u16, 1, 20])?;
