@@ -102,7 +102,7 @@ impl Bench<'_> {
 #[cfg(test)]
 mod tests {
     use clap::{Args, FromArgMatches};
-    use warpline_device::Device;
+    use warpline_device::{Buffer, Device};
 
     use super::*;
 
@@ -143,9 +143,9 @@ mod tests {
     #[test]
     fn a_full_device_is_no_failure_but_a_broken_limit_is() {
         let said = verdicts(&[], |bench| {
-            for (size, limit) in [(1, None), (2, Some(8))] {
-                bench.measure("large", size, |_| Err(Error::OutOfMemory { wanted: 9, used: 0, limit }.into()));
-            }
+            let limited = Resources::new(&bench.res.device().with_memory_limit(8)).unwrap();
+            bench.measure("large", 1, |_| Err(Error::exhausted(9).into()));
+            bench.measure("large", 2, |_| Ok(Buffer::<u8>::with_capacity(&limited, 9)?.is_empty()));
         });
         assert!(said[0] == "too large" && said[1].starts_with("sort/large, size 2: cannot allocate"), "{said:?}");
     }

@@ -5,7 +5,7 @@ use std::cell::LazyCell;
 use rayon::prelude::*;
 use warpline_benches::Bench;
 use warpline_sort::{Bins, Buffer, Offsets, Operator, Runs, ScanOptions};
-use warpline_sort::{argmax, exclusive_sum_into, histogram, reduce_into, reduce_segments_into, scan_into};
+use warpline_sort::{argmax, exclusive_sum_into, histogram, reduce_into, scan_into, segmented_reduce_into};
 
 use super::time_map;
 use crate::random::{mixed, offsets, pareto, words};
@@ -89,7 +89,7 @@ fn segments<'a>(bench: &Bench, host: &dyn Fn() -> &'a [u32], mix: &str, length: 
         let (words, on_device) = (Buffer::from_host(res, host)?, Buffer::from_host(res, &ends)?);
         let (offsets, mut sums) = (Offsets::new(res, on_device.view())?, Buffer::filled(res, ends.len() - 1, 1)?);
         case.bytes(4 * len + 8 * ends.len());
-        case.time(|| reduce_segments_into(res, words.view(), offsets, sums.view_mut(), Operator::Sum))?;
+        case.time(|| segmented_reduce_into(res, words.view(), offsets, sums.view_mut(), Operator::Sum))?;
         Ok(ends
             .par_windows(2)
             .zip(sums.to_vec(res)?)

@@ -136,10 +136,10 @@ fn read(path: &Path) -> Outcome<(Vec<f32>, usize)> {
 
 fn read_truth(path: &Path, queries: usize) -> Outcome<Vec<u64>> {
     let ids = read_ids(path)?;
-    if ids.rows() != queries || ids.columns() < K {
+    if ids.rows() != queries || ids.column_count() < K {
         return Err(format!("{} needs {queries} rows of {K} ids or more", path.display()).into());
     }
-    Ok(ids.values().chunks(ids.columns()).flat_map(|ids| &ids[..K]).copied().collect())
+    Ok(ids.values().chunks(ids.column_count()).flat_map(|ids| &ids[..K]).copied().collect())
 }
 
 fn write<T: bytemuck::Pod>(path: &Path, values: &[T], columns: usize) -> Outcome {

@@ -1,4 +1,4 @@
-//! Help with testing and timing operations.
+//! Help with testing operations.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
@@ -99,6 +99,7 @@ unsafe impl MemoryResource for RunsOut {
 /// The median time on the device of `runs` calls of `run`, after two that warm up. `reset` comes before each, untimed.
 ///
 /// On a GPU the time is between two events, as a C++ benchmark takes it, so it includes any wait for the host.
+#[doc(hidden)]
 pub fn median_time<S>(
     res: &Resources,
     runs: usize,
