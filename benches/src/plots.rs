@@ -15,7 +15,9 @@ use crate::table::with_prefix;
 
 const OURS: &str = "Warpline";
 const PANEL: (u32, u32) = (460, 320);
-const FOOTER: u32 = 24;
+const FOOTER: u32 = 40;
+/// The names in one of the footer's two lines.
+const FOOTER_NAMES: usize = 8;
 const COLOURS: [RGBColor; 4] = [RGBColor(0, 114, 178), RGBColor(213, 94, 0), RGBColor(0, 158, 115), BLACK];
 /// Nobody runs a search at a lower recall.
 const LEAST_RECALL: f64 = 0.8;
@@ -27,6 +29,7 @@ struct Panel<'a> {
     title: String,
     /// Ours is the first.
     lines: Vec<Line<'a>>,
+    legend: SeriesLabelPosition,
 }
 
 pub fn draw(report: &Report, folder: &Path) -> Outcome {
@@ -52,6 +55,7 @@ fn by_recall(report: &Report) -> Vec<Panel<'_>> {
         Panel {
             title: format!("{set}, {} rows", figure.size),
             lines: lines.filter(|line| !line.1.is_empty()).collect(),
+            legend: SeriesLabelPosition::UpperRight,
         }
     });
     panels.filter(|panel| panel.lines.first().is_some_and(|line| line.0 == OURS)).collect()
@@ -77,7 +81,7 @@ fn by_size(report: &Report) -> Vec<Panel<'_>> {
         }
     }
     let swept = workloads.into_iter().filter(|(_, lines)| lines[0].1.len() > 1);
-    swept.map(|(title, lines)| Panel { title: title.clone(), lines }).collect()
+    swept.map(|(title, lines)| Panel { title: title.clone(), lines, legend: SeriesLabelPosition::LowerRight }).collect()
 }
 
 fn sheet(path: &Path, report: &Report, panels: &[Panel], draw: impl Fn(&Area, &Panel) -> Outcome) -> Outcome {
@@ -90,7 +94,9 @@ fn sheet(path: &Path, report: &Report, panels: &[Panel], draw: impl Fn(&Area, &P
     let root = SVGBackend::new(path, (PANEL.0 * columns as u32, height + FOOTER)).into_drawing_area();
     root.fill(&WHITE)?;
     let (body, footer) = root.split_vertically(height);
-    footer.draw_text(&report.heading(), &("sans-serif", 13).into(), (10, 4))?;
+    for (names, top) in Vec::from_iter(report.heading().split(", ")).chunks(FOOTER_NAMES).zip([4, 20]) {
+        footer.draw_text(&names.join(", "), &("sans-serif", 13).into(), (10, top))?;
+    }
     body.split_evenly((rows, columns)).iter().zip(panels).try_for_each(|(area, panel)| draw(area, panel))?;
     Ok(root.present()?)
 }
@@ -124,7 +130,7 @@ impl Panel<'_> {
             chart.draw_series(line)?.label(*name).legend(move |(x, y)| Circle::new((x + 12, y), 4, colour.filled()));
         }
         let mut legend = chart.configure_series_labels();
-        legend.position(SeriesLabelPosition::UpperRight).background_style(WHITE.mix(0.8));
+        legend.position(self.legend.clone()).background_style(WHITE.mix(0.8));
         Ok(legend.label_font(("sans-serif", 15)).draw()?)
     }
 }
