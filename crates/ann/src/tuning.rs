@@ -5,15 +5,17 @@ use std::ops::RangeInclusive;
 use warpline_device::Resources;
 
 pub(crate) struct Tuning {
-    /// The mean size of a list.
-    pub list_rows: usize,
+    /// The mean size of a list, in all but a large set.
+    least_list_rows: usize,
+    /// The mean size in a large set, over the root of its number of nodes.
+    list_rows_per_root: f64,
     /// The rows, for each list, on which k-means runs.
     pub training_rows: usize,
     pub training_rounds: usize,
     /// The nodes that look for neighbours in the same lists. On a GPU it is the tile of `nearest.cu`.
     pub tile_rows: usize,
     /// The lists in which a tile looks, as the data needs.
-    pub probes: RangeInclusive<usize>,
+    probes: RangeInclusive<usize>,
     /// The rows that stand in for queries in the calibration.
     pub calibration_rows: usize,
     /// The queries that are searched between two reports of progress.
@@ -35,9 +37,10 @@ pub(crate) struct Tuning {
     pub least_graph_rows: usize,
 }
 
-/// Measured with `bench` on a million rows of 128 and of 384 dimensions, on an H100.
+/// Measured on a million rows of 128 and of 384 dimensions, on an H100.
 const GPU: Tuning = Tuning {
-    list_rows: 512,
+    least_list_rows: 512,
+    list_rows_per_root: 0.0,
     training_rows: 64,
     training_rounds: 8,
     tile_rows: 128,
@@ -54,9 +57,10 @@ const GPU: Tuning = Tuning {
     least_graph_rows: 8192,
 };
 
-/// Measured with `bench` on 100,000 SIFT rows, on one thread of a 2 GHz Xeon with AVX2.
+/// Measured on 100,000 SIFT rows, on one thread of a 2 GHz Xeon with AVX2; the lists' growth on a million.
 const CPU: Tuning = Tuning {
-    list_rows: 192,
+    least_list_rows: 192,
+    list_rows_per_root: 0.6,
     training_rows: 16,
     training_rounds: 4,
     tile_rows: 16,
@@ -77,5 +81,30 @@ const CPU: Tuning = Tuning {
 impl Tuning {
     pub(crate) fn of(res: &Resources) -> Self {
         if res.device().is_gpu() { GPU } else { CPU }
+    }
+
+    /// The mean size of a list. Every node and every query is compared with every list's centre, so at a fixed size
+    /// the build's time grows with the square of the nodes.
+    pub(crate) fn list_rows(&self, nodes: usize) -> usize {
+        self.least_list_rows.max((self.list_rows_per_root * (nodes as f64).sqrt()) as usize)
+    }
+
+    /// The lists in which a tile looks. The fewest hold as many nodes however long the lists are.
+    pub(crate) fn probes(&self, nodes: usize) -> RangeInclusive<usize> {
+        (self.probes.start() * self.least_list_rows).div_ceil(self.list_rows(nodes))..=*self.probes.end()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_cpu_lengthens_its_lists_and_then_probes_fewer() {
+        for nodes in [1, 100_000, 1_000_000, u32::MAX as usize] {
+            assert_eq!((GPU.list_rows(nodes), GPU.probes(nodes)), (512, 512..=512));
+        }
+        let shapes = [1, 100_000, 1_000_000, 100_000_000].map(|nodes| (CPU.list_rows(nodes), CPU.probes(nodes)));
+        assert_eq!(shapes, [(192, 8..=64), (192, 8..=64), (600, 3..=64), (6000, 1..=64)]);
     }
 }

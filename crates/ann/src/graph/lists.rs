@@ -29,7 +29,7 @@ impl Lists {
             let picks: Vec<u32> = sample::positions(ids.len(), count, seed).map(|at| ids[at]).collect();
             recipe.encode(res, nodes.select(Buffer::from_host(res, &picks)?.view()))
         };
-        let count = ids.len().div_ceil(tuning.list_rows).min(MAX_LISTS);
+        let count = ids.len().div_ceil(tuning.list_rows(ids.len())).min(MAX_LISTS);
         let (mut centres, training) = (encode_sample(count, 4)?, encode_sample(count * tuning.training_rows, 5)?);
         for round in 0..tuning.training_rounds {
             res.report("partitioning", round, tuning.training_rounds)?;

@@ -53,7 +53,7 @@ pub(crate) fn find_neighbours(
             votes: winners.keys(),
             count,
             offsets: lists.groups.offsets.view(),
-            most_rows: LONGEST_LIST * tuning.list_rows,
+            most_rows: LONGEST_LIST * tuning.list_rows(codes.len()),
         });
         let keys = Nearest { own_row: Some(first), probes, ..Nearest::new(queries, codes, width) }.run(res)?;
         split_keys(res, keys.buffer.view(), nodes.slice_mut(first * width..end * width), no_offsets.view_mut())

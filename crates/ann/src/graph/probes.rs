@@ -20,7 +20,7 @@ pub(crate) fn choose_probes(
     trial: &Trial,
     node_of: &[u32],
 ) -> Result<usize> {
-    let (centres, range) = (lists.centres.view(), Tuning::of(res).probes);
+    let (centres, range) = (lists.centres.view(), Tuning::of(res).probes(lists.groups.members.len()));
     let (least, most) = (centres.len().min(*range.start()), centres.len().min(*range.end()));
     if least == most {
         return Ok(most);
