@@ -21,6 +21,8 @@ const STEPS: usize = 50;
 const FILTER_USES: usize = 500;
 /// How much more memory the last third of the run may hold than the others did. Each build has its own sizes.
 const TOLERANCE: f64 = 1.02;
+/// The searches' scratch may or may not meet a build's peak. Only on a tiny set is that more than the tolerance.
+const SEARCH_SCRATCH_BYTES: usize = 1 << 20;
 
 struct Soak {
     index: Arc<Index>,
@@ -108,9 +110,9 @@ fn check_growth(samples: &[[usize; 3]]) -> Outcome {
     }
     let (earlier, last) = samples.split_at(samples.len() / 3 * 2);
     for (at, name) in ["the buffers' peak", "the pool", "the host's resident memory"].into_iter().enumerate() {
-        let [earlier, last] = [earlier, last].map(|part| part.iter().map(|sample| sample[at] >> 20).max().unwrap_or(0));
-        if last as f64 > TOLERANCE * earlier as f64 {
-            return Err(format!("{name} grew from {earlier} to {last} MiB").into());
+        let [earlier, last] = [earlier, last].map(|part| part.iter().map(|sample| sample[at]).max().unwrap_or(0));
+        if last as f64 > TOLERANCE * earlier as f64 && last > earlier + SEARCH_SCRATCH_BYTES {
+            return Err(format!("{name} grew from {} to {} KiB", earlier >> 10, last >> 10).into());
         }
     }
     Ok(())
