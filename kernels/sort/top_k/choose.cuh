@@ -21,11 +21,8 @@ struct Chooser {
   u32 firsts[kWarp], seconds[kWarp];
   u32 bin, before_bin, in_bin;
 
-  __device__ static Key least_in_warp(Key rank) {
-    return sizeof(Key) == 8 ? Key(warp_min(rank)) : __reduce_min_sync(kAllLanes, u32(rank));
-  }
-
   // Each thread brings the extremes of the ranks that it wrote. The barrier here makes those visible.
+  // `high` may be capped at a rank that the cut is known not to exceed, unless all are wanted.
   __device__ Cut find_cut(const Key* ranks, u32 count, u32 wanted, Key low, Key high) {
     low = least_in_warp(low), high = ~least_in_warp(~high);
     if (lane_id() == 0) lows[warp_in_block()] = low, highs[warp_in_block()] = high;

@@ -38,6 +38,45 @@ struct Candidates {
       action(first + i * stride, order.only_flips() ? keys[i] ^ order.flip : order.rank(keys[i]));
     }
   }
+
+  // Every thread must call this. Calls `action(i, rank)` for each candidate, with the highest rank for a null.
+  // A warp reads the 32 under one node at once, which spares most of the arithmetic of `operator[]`.
+  template <typename Action>
+  __device__ void for_each_in_block(Action action) const {
+    static_assert(kFan == kWarp);
+    const KeyOrder<Key> order(level.order);
+    // Padding in front makes a whole group of the first few. The top level has no winners, and needs none.
+    const u32 listed = under_winners / kFan, padding = listed ? (0 - head) % kFan : 0, leading = padding != 0;
+    const u32 skipped = listed ? u32((len - head) / kFan) - listed : 0;
+    for (u32 group = warp_in_block() * kBatch; group * kFan < padding + count; group += blockDim.x / kWarp * kBatch) {
+      const u32 first = group * kFan + lane_id() - padding;
+      Key ranks[kBatch];
+      with_width(level.width, [&](auto zero) {
+        const auto* stored = reinterpret_cast<const decltype(zero)*>(level.nodes) + i64(begin + lane_id() - padding);
+#pragma unroll
+        for (u32 i = 0; i < kBatch; ++i) {
+          const u32 own = group + i, winner = own - leading;
+          const u32 source = winner < listed ? winners[winner] + leading : own ? own + skipped : 0;
+          ranks[i] = first + i * kFan < count ? widened(stored[u64(source) * kFan]) : 0;
+        }
+      });
+      if (order.only_flips()) {
+        for (Key& rank : ranks) rank ^= order.flip;
+      } else {
+        for (Key& rank : ranks) rank = order.rank(rank);
+      }
+      if (level.validity.bytes) {
+#pragma unroll
+        for (u32 i = 0; i < kBatch; ++i) {
+          if (first + i * kFan < count && is_null(first + i * kFan)) ranks[i] = kHighest;
+        }
+      }
+#pragma unroll
+      for (u32 i = 0; i < kBatch; ++i) {
+        if (first + i * kFan < count) action(first + i * kFan, ranks[i]);
+      }
+    }
+  }
 };
 
 struct Descent {

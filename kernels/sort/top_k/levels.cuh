@@ -12,6 +12,10 @@ constexpr Key kHighest = ~Key(0);
 constexpr u32 kFanBits = 5;
 constexpr u32 kFan = 1 << kFanBits;
 
+__device__ inline Key least_in_warp(Key rank) {
+  return sizeof(Key) == 8 ? Key(warp_min(rank)) : __reduce_min_sync(kAllLanes, u32(rank));
+}
+
 __device__ inline u64 start_of(const TopKParams& p, u64 segment) {
   return p.offsets ? Offsets{p.offsets, p.offset_width}[segment] : segment * p.row_len;
 }

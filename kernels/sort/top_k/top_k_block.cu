@@ -1,26 +1,21 @@
 // top_k_block: the k best of each segment whose length is in `shortest..=longest`. Blocks stride over the segments.
-// Results are sorted if `sorts` is set, and otherwise in order of position.
+// Results are in order of position, or sorted if `sorts` is set. That takes a thread for each, or at most `kMostCounted`.
 #include "sort/top_k/choose.cuh"
 #include "sort/top_k/descent.cuh"
+#include "sort/top_k/places.cuh"
 
-constexpr u32 kMostSorted = 256;
+constexpr u32 kMostCounted = 256;
 
 struct Storage {
   Chooser chooser;
-  Key best[kMostSorted];
+  Key best[kMostCounted];
 };
 
-// Every thread must call this. Returns the cut that leaves `wanted`.
-__device__ inline Cut load(Chooser& chooser, const Candidates& nodes, u32 wanted, Key* ranks) {
+// Every thread must call this. Returns the cut that leaves `wanted`, of which at least so many are at most `bound`.
+__device__ inline Cut load(Chooser& chooser, const Candidates& nodes, u32 wanted, Key bound, Key* ranks) {
   Key low = kHighest, high = 0;
-  for (u32 first = threadIdx.x; first < nodes.count; first += kBatch * blockDim.x) {
-    nodes.for_each_in_batch(first, blockDim.x, [&](u32 i, Key rank) {
-      if (i >= nodes.count) return;
-      ranks[i] = rank = nodes.is_null(i) ? kHighest : rank;
-      low = min(low, rank), high = max(high, rank);
-    });
-  }
-  return chooser.find_cut(ranks, nodes.count, wanted, low, high);
+  nodes.for_each_in_block([&](u32 i, Key rank) { ranks[i] = rank, low = min(low, rank), high = max(high, rank); });
+  return chooser.find_cut(ranks, nodes.count, wanted, low, min(high, bound));
 }
 
 // Every thread must call this. The workspace holds `capacity` ranks, and then two lists of up to k indices.
@@ -28,11 +23,14 @@ __device__ inline void select(const TopKParams& p, Storage& s, u64 segment, Key*
   u32 *chosen = reinterpret_cast<u32*>(ranks + p.capacity), *winners = chosen + min(p.k, u64(p.capacity));
   const Descent descent(p, segment);
   const u32 k = descent.k;
+  Key bound = kHighest;
   for (u32 level = descent.top;; --level) {
     const Candidates nodes = descent.candidates(level, winners);
-    const Cut cut = load(s.chooser, nodes, k, ranks);
+    const Cut cut = load(s.chooser, nodes, k, bound, ranks);
     s.chooser.list(ranks, nodes.count, cut, p.validity, [&](u32 i) { return nodes.is_null(i); }, chosen);
     if (level == 0) break;
+    // Each winner has a node of its own rank under it, so the next cut is no higher.
+    bound = cut.bound;
     for (u32 i = threadIdx.x; i < k; i += blockDim.x) chosen[i] = u32(nodes[chosen[i]]);
     u32* const spare = winners;
     winners = chosen, chosen = spare;
@@ -40,18 +38,16 @@ __device__ inline void select(const TopKParams& p, Storage& s, u64 segment, Key*
   }
 
   const Candidates rows = descent.candidates(0, winners);
-  const u32 sorted = p.sorts ? k : 0;
-  for (u32 i = threadIdx.x; i < sorted; i += blockDim.x) s.best[i] = ranks[chosen[i]];
-  __syncthreads();
-  for (u32 i = threadIdx.x; i < k; i += blockDim.x) {
-    u32 place = i;
-    if (sorted) {
-      const Key own = s.best[i];
-      place = 0;
-#pragma unroll 4
-      for (u32 j = 0; j < sorted; ++j) place += j < i ? s.best[j] <= own : s.best[j] < own;
-    }
+  const auto write = [&](u32 i, u32 place) {
     emit(p, out_start_of(p, segment) + place, descent.start, descent.start + rows[chosen[i]]);
+  };
+  if (p.sorts && k <= blockDim.x) {
+    const u32 place = place_by_merging(ranks, k, threadIdx.x < k ? ranks[chosen[threadIdx.x]] : 0);
+    if (threadIdx.x < k) write(threadIdx.x, place);
+  } else {
+    for (u32 i = threadIdx.x; p.sorts && i < k; i += blockDim.x) s.best[i] = ranks[chosen[i]];
+    __syncthreads();
+    for (u32 i = threadIdx.x; i < k; i += blockDim.x) write(i, p.sorts ? count_before(s.best, 0, k, i) : i);
   }
   __syncthreads();
 }

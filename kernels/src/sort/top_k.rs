@@ -10,9 +10,10 @@ sources! {
     LEVELS = "sort/top_k/levels.cuh", [ORDER, OFFSETS, VALIDITY];
     CHOOSE = "sort/top_k/choose.cuh", [SCAN, LEVELS];
     DESCENT = "sort/top_k/descent.cuh", [LEVELS];
+    PLACES = "sort/top_k/places.cuh", [LEVELS];
     TOP_K_WARP = "sort/top_k/top_k_warp.cu", [BITONIC, LEVELS, RANKED];
     TOP_K_MINIMA = "sort/top_k/top_k_minima.cu", [LEVELS];
-    TOP_K_BLOCK = "sort/top_k/top_k_block.cu", [CHOOSE, DESCENT];
+    TOP_K_BLOCK = "sort/top_k/top_k_block.cu", [CHOOSE, DESCENT, PLACES];
     TOP_K_GRID = "sort/top_k/top_k_grid.cu", [SCAN, DESCENT];
     TOP_K_OF_ORDER = "sort/top_k/top_k_of_order.cu", [LEVELS];
     TOP_K_LENGTHS = "sort/top_k/top_k_lengths.cu", [WARP, OFFSETS];

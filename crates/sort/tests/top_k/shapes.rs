@@ -50,6 +50,15 @@ fn a_column_of_several_levels() {
 }
 
 #[test]
+fn a_block_sorts_as_many_results_as_it_has_threads() {
+    let res = resources();
+    for (form, k) in [15, 16, 17, 257, 1000, 1024, 1025].into_iter().enumerate() {
+        let keys = Pattern::ALL[form % Pattern::ALL.len()].keys::<f32>(4200);
+        Case { res: &res, keys: &keys, valid: None, k, form }.rows(keys.len());
+    }
+}
+
+#[test]
 fn large_k() {
     let res = resources();
     // More candidates than shared memory holds, and then more than are worth selecting among.

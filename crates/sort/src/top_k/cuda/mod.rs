@@ -9,7 +9,7 @@ use warpline_device::{Defines, Gpu, Grid, Kernel};
 use warpline_kernels::sort::top_k as source;
 
 use self::launch::TopKParams;
-use self::plan::{Descent, Plan, Tier};
+use self::plan::{Descent, FAN, Plan, Tier};
 use super::{Outputs, Selection, Shape, offsets};
 use crate::segmented::optional::{scratch, write};
 use crate::tiling::thread_for_each;
@@ -17,8 +17,6 @@ use crate::{BitmapBuffer, Buffer, Offsets, Resources, Result, Scratch, SortOptio
 
 const LONGEST_WARP_ROW: usize = 128;
 const WARP_ROWS_PER_BLOCK: u32 = 4;
-/// `kMostSorted` in `top_k_block.cu`.
-const MOST_SORTED_BY_BLOCK: usize = 256;
 
 type TopKKernel = Kernel<TopKParams<'static>>;
 
@@ -47,7 +45,7 @@ pub(super) fn top_k(res: &Resources, gpu: &Gpu, selection: Selection<'_>, mut ou
         return unsafe { gpu.launch(&TOP_K_WARP, variant(&selection) + usize::from(only_ranks), grid, params) };
     }
     let Some(plan) = Plan::new(gpu, &selection) else { return by_sorting(res, gpu, selection, out) };
-    let blocks_sort = selection.k <= MOST_SORTED_BY_BLOCK && out.valid.is_none();
+    let blocks_sort = plan.descent.can_sort(selection.k) && out.valid.is_none();
     let mut minima = Minima::new(res, gpu, selection, &mut out, &plan.level_lens)?;
     match plan.descent {
         Descent::Blocks(tiers) => by_blocks(res, gpu, selection, &mut out, &mut minima, &tiers, blocks_sort)?,
@@ -84,10 +82,13 @@ impl Minima {
             ranks: scratch(res, nodes * selection.keys.element_type.width().max(4))?,
             validity: scratch(res, if out.valid.is_some() { nodes / 32 } else { 0 })?,
         };
-        for (level, &len) in (0..).zip(lens) {
-            let params = TopKParams { level, ..minima.params(gpu, selection, out)? };
+        // A warp makes one node of a second level, and so could not write a whole word of its validity.
+        let at_once = if out.valid.is_some() { 1 } else { 2 };
+        for (level, lens) in (0..).step_by(at_once).zip(lens.chunks(at_once)) {
+            let params = TopKParams { level, makes_two: lens.len() as u32 - 1, ..minima.params(gpu, selection, out)? };
+            let grid = thread_for_each(lens.get(1).map_or(lens[0], |second| FAN * second));
             // SAFETY: The minima have room for each level, and the kernel reads only the keys that the segments cover.
-            unsafe { gpu.launch(&TOP_K_MINIMA, variant(&selection), thread_for_each(len), params) }?;
+            unsafe { gpu.launch(&TOP_K_MINIMA, variant(&selection), grid, params) }?;
         }
         Ok(minima)
     }

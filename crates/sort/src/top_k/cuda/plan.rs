@@ -7,9 +7,11 @@ use warpline_device::{Gpu, Grid};
 use crate::top_k::{Selection, Shape};
 
 /// `kFan` in `levels.cuh`.
-const FAN: usize = 32;
+pub(super) const FAN: usize = 32;
 /// Each launch takes the segments up to one of these lengths, with blocks to suit.
 const TIERS: [usize; 3] = [1 << 10, 1 << 14, usize::MAX];
+/// `kMostCounted` in `top_k_block.cu`.
+const MOST_COUNTED: usize = 256;
 /// Room for the `Storage` of `top_k_block.cu`.
 const STATIC_SHARED_BYTES: usize = 4 << 10;
 /// A block takes about as long over a candidate as the whole GPU takes to sort this many rows.
@@ -39,6 +41,7 @@ pub(super) struct Tier {
     pub lengths: RangeInclusive<usize>,
     /// The most nodes that a block chooses among at once.
     pub capacity: usize,
+    pub threads: usize,
     pub grid: Grid,
     /// Where shared memory is too small, the words of one block's workspace, and of them all.
     pub workspace_words: usize,
@@ -77,6 +80,14 @@ impl Plan {
     }
 }
 
+impl Descent {
+    /// Whether the blocks that find the results can also sort them.
+    pub fn can_sort(&self, k: usize) -> bool {
+        let can_sort = |tier: &Tier| k.min(tier.capacity) <= tier.threads.max(MOST_COUNTED);
+        matches!(self, Self::Blocks(tiers) if tiers.iter().all(can_sort))
+    }
+}
+
 impl Tier {
     fn new(gpu: &Gpu, selection: &Selection<'_>, lengths: RangeInclusive<usize>, capacity: usize) -> Self {
         let (rows, processors) = (selection.shape.rows().len(), gpu.multiprocessors());
@@ -88,6 +99,7 @@ impl Tier {
         let most_blocks = if fits { 16_384 * processors / threads } else { (2 * processors).min(rows / capacity) };
         let blocks = segments.min(most_blocks);
         let grid = Grid::new(blocks, threads as u32).shared(if fits { 8 * words } else { 0 });
-        Self { lengths, capacity, grid, workspace_words: words, total_words: if fits { 0 } else { blocks * words } }
+        let total_words = if fits { 0 } else { blocks * words };
+        Self { lengths, capacity, threads, grid, workspace_words: words, total_words }
     }
 }
