@@ -15,14 +15,15 @@ extern "C" __global__ void __launch_bounds__(kDigits, 4) count_chunks(const Segm
   counts[threadIdx.x] = 0;
   __syncthreads();
 
-  const Key first_key = keys[run.start];
+  const bool reads_keys = run.reads_keys(p);
+  const Key first_key = reads_keys ? keys[run.start] : 0;
   Key any = 0, all = Key(~Key(0));
   for (u32 done = 0; done < chunk.len; done += kTile) {
     const u64 own_row = chunk.start + done + threadIdx.x;
-    const u32 own_len = chunk.len - min(chunk.len, done + threadIdx.x);
+    const u32 own_len = chunk.len - min(chunk.len, done + threadIdx.x), own_keys = reads_keys ? own_len : 0;
     Key items[kItems];
 #pragma unroll
-    for (u32 i = 0; i < kItems; ++i) items[i] = i * kDigits < own_len ? (keys + own_row)[i * kDigits] : first_key;
+    for (u32 i = 0; i < kItems; ++i) items[i] = i * kDigits < own_keys ? (keys + own_row)[i * kDigits] : first_key;
     if (done && p.tile_counts) {
       __syncthreads();
       chunk.count_before(p, done) = counts[threadIdx.x];
@@ -43,5 +44,5 @@ extern "C" __global__ void __launch_bounds__(kDigits, 4) count_chunks(const Segm
   const u64 in_warp = u64(high) << 32 | __reduce_or_sync(kAllLanes, u32(differing));
   if (lane_id() == 0 && (in_warp & ~load_relaxed(&run.differing))) atomicOr(&run.differing, in_warp);
   __syncthreads();
-  p.digit_counts[u64(blockIdx.x) * kDigits + threadIdx.x] = counts[threadIdx.x];
+  with_digit_counts(p, [&](auto* all_counts) { all_counts[u64(blockIdx.x) * kDigits] = counts[threadIdx.x]; });
 }

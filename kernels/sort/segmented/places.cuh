@@ -18,7 +18,7 @@ __device__ inline u32 place_after(const SegmentedParams& p, u32 place) { return 
 // The spare copy, and the output's keys when only the order is wanted, start at the first segment.
 template <typename Key>
 __device__ inline Key* keys_to(const SegmentedParams& p, u32 place) {
-  if (place == kSpare) return reinterpret_cast<Key*>(p.spare_keys) - p.first_row;
+  if (place == kSpare) return reinterpret_cast<Key*>(p.spare) - p.first_row;
   return reinterpret_cast<Key*>(p.keys_out) - (p.only_order ? p.first_row : 0);
 }
 
@@ -54,7 +54,9 @@ struct Values {
   u32 part_bytes;
 
   __device__ Values(const SegmentedParams& p, u32 from_place, u32 to_place) : bytes(p.value_bytes) {
-    const auto at = [&](u32 place) { return place == kSpare ? p.spare_values - p.first_row * bytes : p.values_out; };
+    const auto at = [&](u32 place) {
+      return place == kSpare ? p.spare + p.spare_values_at - p.first_row * bytes : p.values_out;
+    };
     from = from_place == kInput && p.keys ? p.values : at(from_place);
     to = at(to_place);
     const u32 low_bits = bytes | u32(reinterpret_cast<u64>(from)) | u32(reinterpret_cast<u64>(to)) | 8;

@@ -4,14 +4,13 @@
 #include "common/scan.cuh"
 #include "sort/segmented/work.cuh"
 
-// Buckets are joined up to the length that one warp sorts.
-constexpr u32 kJoinedClass = 10;
 constexpr u32 kJoined = 1 << kJoinedClass;
 
 // Returns the run's count of this thread's digit.
-__device__ inline u64 accumulate(u64* counts, u32 chunks) {
+template <typename Count>
+__device__ inline Count accumulate(Count* counts, u32 chunks) {
   constexpr u32 kBatch = 32;
-  u64 total = 0;
+  Count total = 0;
   for (u32 first = 0; first < chunks; first += kBatch, counts += kBatch * kDigits) {
     u32 batch[kBatch];
 #pragma unroll
@@ -49,7 +48,9 @@ extern "C" __global__ void __launch_bounds__(kDigits) plan_runs(const SegmentedP
   const Round round(p, p.round), next(p, p.round + 1);
   if (blockIdx.x >= *round.run_count) return;
   const Run run = round.runs[blockIdx.x];
-  const u64 count = accumulate(p.digit_counts + u64(run.first_chunk) * kDigits + threadIdx.x, run.chunks);
+  const u64 count = with_digit_counts(p, [&](auto* counts) -> u64 {
+    return accumulate(counts + u64(run.first_chunk) * kDigits, run.chunks);
+  });
   const u64 start = run.start + block_exclusive_sum(count, warp_totals).before;
 
   const bool splits_nulls = run.bits > p.key_bits;

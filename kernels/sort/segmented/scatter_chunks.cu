@@ -37,19 +37,21 @@ extern "C" __global__ void __launch_bounds__(kThreads, 4) scatter_chunks(const S
   Key* keys_out = keys_to<Key>(p, place_after(p, run.place));
   const Values values(p, run.place, place_after(p, run.place));
 
-  const u64* counts = p.digit_counts + threadIdx.x;
-  const u64 in_run = counts[u64(run.first_chunk + run.chunks - 1) * kDigits];
-  const u64 in_earlier_chunks = index > run.first_chunk ? counts[u64(index - 1) * kDigits] : 0;
+  u64 in_run, in_earlier_chunks;
+  with_digit_counts(p, [&](const auto* counts) {
+    in_run = counts[u64(run.first_chunk + run.chunks - 1) * kDigits];
+    in_earlier_chunks = index > run.first_chunk ? counts[u64(index - 1) * kDigits] : 0;
+  });
   u64 chunk_row = 0;  // Where the chunk's first row with this thread's digit goes.
   u32 counted = 0;
 
   const u32 own = warp_in_block() * kWarp * kItems + lane_id();
   for (u32 done = first_done; done < chunk.len; done += p.scatter_blocks * kTile) {
     const u64 own_row = chunk.start + done + own;
-    const u32 len = min(chunk.len - done, kTile), own_len = len - min(len, own);
+    const u32 len = min(chunk.len - done, kTile), own_len = len - min(len, own), own_keys = run.reads_keys(p) ? own_len : 0;
     Key items[kItems];
 #pragma unroll
-    for (u32 i = 0; i < kItems; ++i) items[i] = i * kWarp < own_len ? (keys_in + own_row)[i * kWarp] : 0;
+    for (u32 i = 0; i < kItems; ++i) items[i] = i * kWarp < own_keys ? (keys_in + own_row)[i * kWarp] : 0;
     if (const u32 i = threadIdx.x * kItems; i < len) values.warm(chunk.start + done + i, min(len - i, kItems));
     if (done && p.tile_counts) counted = chunk.count_before(p, done);
     if (done == first_done) chunk_row = run.start + block_exclusive_sum(in_run, s.run_totals).before + in_earlier_chunks;
@@ -91,7 +93,7 @@ extern "C" __global__ void __launch_bounds__(kThreads, 4) scatter_chunks(const S
         finish_staging();
         __syncthreads();
         for_each_rank(s, len, [&](u32 rank, u64 row) {
-          if (offset == 0) keys_out[row] = keys[rank];
+          if (offset == 0 && run.writes_keys(p)) keys_out[row] = keys[rank];
           values.store(row, offset, parts[rank]);
         });
       }

@@ -32,7 +32,7 @@ __device__ inline void for_each_row(const Piece* strips, u32 team, Action action
 
 __device__ inline Piece piece_at(const SegmentedParams& p, u64 index, u64 count) {
   if (index >= count) return {0};
-  if (p.pieces) return {p.pieces[p.first_piece + index]};
+  if (p.counters) return {lists_with(p, p.size_class)[p.first_piece + index]};
   const Offsets offsets = {p.offsets, p.offset_width};
   return Piece::of(offsets[index], u32(offsets[index + 1] - offsets[index]), kInput);
 }
@@ -46,7 +46,7 @@ extern "C" __global__ void __launch_bounds__(640, 1) sort_pieces(const Segmented
   uint4* buffer = reinterpret_cast<uint4*>(sources + Team<Key>::source_index(blockDim.x * kStrip));
 
   const u32 threads = 1u << p.size_class >> 5, teams = max(kWarp / threads, 1u);
-  const u64 count = p.pieces ? p.counters[p.size_class] - p.first_piece : p.segments;
+  const u64 count = p.counters ? p.counters[p.size_class] - p.first_piece : p.segments;
   for (u64 first = u64(blockIdx.x) * teams; first < count; first += u64(gridDim.x) * teams) {
     const Piece piece = piece_at(p, first + threadIdx.x / threads, count);
     const Validity validity = {piece.place() == kInput ? p.validity : nullptr, p.first_bit, piece.start()};

@@ -15,6 +15,14 @@ struct Piece {
   __device__ u32 len() const { return u32(word) & 0x7fff; }
 };
 
+// A split joins its buckets up to the length that one warp sorts.
+constexpr u32 kJoinedClass = 10;
+
+// No split adds to the lists of shorter classes. They are sorted before the first, and so can borrow the spare copy.
+__device__ inline u64* lists_with(const SegmentedParams& p, u32 size_class) {
+  return size_class < kJoinedClass ? reinterpret_cast<u64*>(p.spare) : p.pieces;
+}
+
 // Every thread must call this, with a class of 0 if it has no piece. It ends with a barrier.
 __device__ inline void add_pieces(const SegmentedParams& p, u32 size_class, Piece piece) {
   __shared__ u32 counts[kSizeClasses];
@@ -27,7 +35,7 @@ __device__ inline void add_pieces(const SegmentedParams& p, u32 size_class, Piec
     starts[threadIdx.x] = atomicAdd(p.counters + threadIdx.x, u64(counts[threadIdx.x]));
   }
   __syncthreads();
-  if (size_class) p.pieces[starts[size_class] + before] = piece.word;
+  if (size_class) lists_with(p, size_class)[starts[size_class] + before] = piece.word;
   __syncthreads();
 }
 
@@ -44,6 +52,10 @@ struct Run {
   u16 moves;  // Whether the plan is to scatter it.
 
   __device__ u32 shift() const { return bits > kDigitBits ? bits - kDigitBits : 0; }
+
+  // An order has no more use for keys once their last digit has split them.
+  __device__ bool reads_keys(const SegmentedParams& p) const { return !p.only_order || bits; }
+  __device__ bool writes_keys(const SegmentedParams& p) const { return !p.only_order || shift(); }
 };
 static_assert(sizeof(Run) == 40, "RUN_WORDS");
 
@@ -69,6 +81,13 @@ struct Round {
     for (u32 i = 0; i < chunks; ++i) run_of_chunk[first_chunk + i] = index;
   }
 };
+
+// Calls `action` with this thread's digit's count in the first chunk. The counts are as narrow as the longest run allows.
+template <typename Action>
+__device__ inline auto with_digit_counts(const SegmentedParams& p, Action action) {
+  if (p.count_width == 8) return action(reinterpret_cast<u64*>(p.digit_counts) + threadIdx.x);
+  return action(reinterpret_cast<u32*>(p.digit_counts) + threadIdx.x);
+}
 
 constexpr u32 kItems = 16;
 constexpr u32 kTile = kItems * kDigits;

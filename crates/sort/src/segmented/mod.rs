@@ -19,8 +19,8 @@ pub(crate) static KERNELS: crate::Kernels = cuda::KERNELS;
 /// Sorts the keys of each segment in place. Equal keys keep their order, and rows outside the offsets stay put.
 ///
 /// No segmented sort waits for the GPU, except to name an offset that passes the end of the keys. Scratch memory is 8
-/// bytes for each segment of over 16 rows. A segment of over 16,384 rows (8,192 with 8-byte keys) adds a copy of the
-/// rows, and under half a byte for each.
+/// bytes for each segment of over 16 rows. With a segment of over 16,384 rows (8,192 with 8-byte keys), it is instead
+/// a copy of the rows, plus at most a tenth of that.
 ///
 /// ```
 /// # use warpline_sort::{Buffer, Device, Offsets, Resources, SortOptions, segmented_sort_keys};
@@ -97,7 +97,8 @@ pub fn segmented_sort_pairs_into<K: Element, V: Plain>(
 /// The number of the row that a stable sort of each segment would put in each place. Keys may be null.
 ///
 /// Rows are numbered from the start of the column, so that the order can be gathered by. It takes up to 2^32 rows.
-/// Scratch memory is that of [`segmented_sort_pairs`], with a second copy of the keys where it has a first.
+/// Scratch memory is that of [`segmented_sort_pairs`], with a second copy of the keys where it has a first. A GPU
+/// needs no second copy of keys of 1 byte, or of 2 with no nulls.
 ///
 /// ```
 /// # use warpline_sort::{Buffer, ColumnBuffer, Device, Offsets, Resources, SortOptions, segmented_sort_order};

@@ -86,6 +86,17 @@ fn a_long_segment_is_split_by_every_digit() {
 }
 
 #[test]
+fn an_order_of_narrow_keys_is_split_twice() {
+    let (res, offsets) = (resources(), offsets_of(2, &[40, 17_000, 600]));
+    let mut keys = Vec::from_iter((0..offsets[3] as u32).map(|i| (i * 7 % 256) as u16));
+    keys[100] = 1 << 15;
+    Case { res: &res, keys: &keys, offsets: &offsets, rules: Rules::default() }.order(None);
+    let (keys, valid) =
+        (Vec::from_iter(keys.iter().map(|&key| key as u8)), Vec::from_iter(keys.iter().map(|&key| key < 256)));
+    Case { res: &res, keys: &keys, offsets: &offsets, rules: Rules::default() }.order(Some(&valid));
+}
+
+#[test]
 fn long_segments_with_no_null_or_nothing_else() {
     let (res, keys) = (resources(), Pattern::Random.keys::<u16>(33_000));
     let valid = Vec::from_iter((0..33_000).map(|i| i < 16_500));

@@ -2,11 +2,12 @@
 
 use warpline_device::testing::fail_each_allocation;
 use warpline_sort::{
-    Buffer, Device, Offsets, Resources, SortOptions, segmented_sort_keys, segmented_sort_order, segmented_sort_pairs,
-    sort_lists,
+    Buffer, Device, Offsets, Resources, Result, SortOptions, segmented_sort_keys, segmented_sort_order,
+    segmented_sort_order_into, segmented_sort_pairs, sort_lists,
 };
 
-use crate::oracle::{OddColumn, Pattern, offsets_of, validity};
+use crate::common::resources;
+use crate::oracle::{Key, OddColumn, Pattern, offsets_of, sized, validity};
 
 #[test]
 fn every_sort_survives_running_out_at_each_allocation() {
@@ -31,15 +32,51 @@ fn every_sort_survives_running_out_at_each_allocation() {
     assert!(pairs[1].slice(45..16_445).to_vec(&res).unwrap().is_sorted());
 }
 
-#[test]
-fn long_segments_of_words_take_at_most_a_copy_and_a_tenth() {
+/// Runs `sort` on columns of `K`, with room for `row_bytes` for each row, and a tenth of that.
+fn check_scratch<K: Key>(row_bytes: usize, sort: impl Fn(&Resources, &mut Columns<K>, Offsets<'_>) -> Result<()>) {
     let device = Device::from_env().unwrap();
     let res = Resources::new(&device).unwrap();
-    for lengths in [[vec![17; 300], vec![16_385]].concat(), vec![16_385; 2]] {
+    // The longest lists of segments, and the most runs.
+    for lengths in [[vec![17; sized(20_000, 1000)], vec![16_385]].concat(), vec![16_385; 2], vec![8193; 3]] {
         let offsets = Buffer::from_host(&res, &offsets_of(0, &lengths)).unwrap();
         let offsets = Offsets::new(&res, offsets.view()).unwrap();
-        let mut keys = Buffer::filled(&res, offsets.rows().len(), 1u32).unwrap();
-        let limited = Resources::new(&device.with_memory_limit(keys.len() * 4 * 11 / 10)).unwrap();
-        segmented_sort_keys(&limited, keys.view_mut(), offsets, &SortOptions::new()).unwrap();
+        let len = offsets.rows().len();
+        let keys = Buffer::from_host(&res, &Pattern::Random.keys::<K>(len)).unwrap();
+        let limited = Resources::new(&device.with_memory_limit(len * row_bytes * 11 / 10)).unwrap();
+        sort(&limited, &mut (keys, Buffer::filled(&res, len, 0).unwrap()), offsets).unwrap();
     }
+}
+
+type Columns<K> = (Buffer<K>, Buffer<u32>);
+
+fn check_keys_and_pairs<K: Key>() {
+    let options = SortOptions::new();
+    check_scratch::<K>(size_of::<K>(), |res, (keys, _), offsets| {
+        segmented_sort_keys(res, keys.view_mut(), offsets, &options)
+    });
+    check_scratch::<K>(size_of::<K>() + 4, |res, (keys, values), offsets| {
+        segmented_sort_pairs(res, keys.view_mut(), values.view_mut(), offsets, &options)
+    });
+}
+
+#[test]
+fn keys_and_pairs_take_at_most_a_copy_and_a_tenth() {
+    check_keys_and_pairs::<u8>();
+    check_keys_and_pairs::<u16>();
+    check_keys_and_pairs::<u32>();
+    check_keys_and_pairs::<u64>();
+}
+
+#[test]
+fn an_order_takes_a_second_copy_only_of_wide_keys() {
+    fn check<K: Key>(copies: usize) {
+        check_scratch::<K>(copies * size_of::<K>() + 4, |res, (keys, order), offsets| {
+            segmented_sort_order_into(res, &*keys, offsets, order.view_mut(), &SortOptions::new())
+        });
+    }
+    // A CPU sorts its own copy of the keys.
+    let copies = if resources().gpu().is_ok() { 1 } else { 2 };
+    check::<u8>(copies);
+    check::<u16>(copies);
+    check::<u32>(2);
 }

@@ -8,8 +8,8 @@ use crate::{Offsets, SIZE_CLASSES, size_class};
 
 /// The size class of `kLongest` in `sort_tiny.cu`.
 pub(super) const TINY_CLASS: usize = 4;
-/// The size class that one warp sorts, and `kJoinedClass` in `plan_runs.cu`.
-const WARP_CLASS: usize = 10;
+/// The size class that one warp sorts, and `kJoinedClass` in `work.cuh`.
+pub(super) const WARP_CLASS: usize = 10;
 /// That of a block of 512 threads.
 const BLOCK_CLASS: usize = 14;
 /// `kTile` in `work.cuh`.
@@ -54,6 +54,8 @@ pub(super) struct Classes {
     /// No round has more runs, or more chunks.
     pub most_runs: usize,
     pub chunk_rows: usize,
+    /// The bytes of a digit's count in a run.
+    pub count_width: usize,
     /// A block that takes tile after tile ends many cache lines that have been evicted since it began them, which on an
     /// H100 doubles the traffic for rows of 8 bytes. Narrow rows stay in the cache, and cannot afford each tile's counts.
     pub scatter_blocks: usize,
@@ -73,12 +75,14 @@ impl Classes {
         // One round for each digit, and one to carry rows from the spare copy to the output.
         let rounds = if long_rows == 0 { 0 } else { widths.key + usize::from(has_nulls) + 1 };
         let most_runs = (long_rows >> last) + if has_nulls { long_segments } else { 0 };
+        // A single digit leaves nothing to sort after its split.
+        let (split_rows, splits) = if rounds > 2 { (long_rows, rounds * most_runs) } else { (0, 0) };
         let most_pieces = array::from_fn(|class| match class {
             _ if class <= TINY_CLASS || class > last => 0,
             ..WARP_CLASS => offsets.most_in_class(class),
             // Between two long buckets, or the ends of a run, there may be one piece of any length.
-            WARP_CLASS => offsets.most_in_class(class) + (long_rows >> (class - 1)) + 2 * rounds * most_runs,
-            _ => offsets.most_in_class(class) + (long_rows >> (class - 1)),
+            WARP_CLASS => offsets.most_in_class(class) + (split_rows >> (class - 1)) + 2 * splits,
+            _ => offsets.most_in_class(class) + (split_rows >> (class - 1)),
         });
         Self {
             widths,
@@ -89,6 +93,7 @@ impl Classes {
             most_pieces,
             most_runs,
             chunk_rows: (longest / MOST_CHUNKS_IN_A_RUN).next_multiple_of(SHORTEST_CHUNK).max(SHORTEST_CHUNK),
+            count_width: if u32::try_from(longest).is_ok() { 4 } else { 8 },
             scatter_blocks: if widths.key + widths.part > 4 { SHORTEST_CHUNK / TILE } else { 1 },
             rounds,
         }

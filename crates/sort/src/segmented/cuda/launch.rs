@@ -2,13 +2,14 @@
 
 use warpline_device::{Gpu, Grid, In, Kernel, Out, kernel_params};
 
-use super::classes::{Classes, TILE, TINY_CLASS};
+use super::classes::{Classes, TILE, TINY_CLASS, WARP_CLASS};
 use crate::segmented::optional::{read, scratch, write};
 use crate::{Bitmap, Buffer, KeyOrder, Resources, Result, SIZE_CLASSES, Task, ViewMut};
 
 pub(super) const DIGITS: usize = 256;
 /// The size of `Run` in `work.cuh`.
 const RUN_WORDS: usize = 5;
+const CACHE_LINE: usize = 128;
 
 kernel_params! {
     pub(super) struct SegmentedParams<'a> {
@@ -17,21 +18,23 @@ kernel_params! {
         values: In<'a, u8>,
         keys_out: Out<'a, u8>,
         values_out: Out<'a, u8>,
-        spare_keys: Out<'a, u8>,
-        spare_values: Out<'a, u8>,
+        /// The spare keys, and then the spare values. Until the first round, the lists of the classes below a warp's.
+        spare: Out<'a, u8>,
         validity: In<'a, u8>,
         offsets: In<'a, u8>,
-        /// The end of each size class's list in `pieces`, and then each round's numbers of runs and of chunks.
+        /// The end of each size class's list, and then each round's numbers of runs and of chunks. Null where the
+        /// segments are uniform.
         counters: Out<'a, u64>,
-        /// Null where the segments are uniform.
+        /// The lists of the other classes.
         pieces: Out<'a, u64>,
         runs: Out<'a, u64>,
         run_of_chunk: Out<'a, u32>,
-        digit_counts: Out<'a, u64>,
+        digit_counts: Out<'a, u8>,
         /// Null where one block scatters a whole chunk.
         tile_counts: Out<'a, u32>,
         segments: u64,
         first_row: u64,
+        spare_values_at: u64,
         most_runs: u64,
         chunk_rows: u64,
         /// Where the list of `size_class` starts.
@@ -44,6 +47,7 @@ kernel_params! {
         key_bits: u32,
         value_bytes: u32,
         result_bytes: u32,
+        count_width: u32,
         offset_width: u32,
         first_bit: u32,
         order: u32,
@@ -68,37 +72,42 @@ pub(super) struct Launcher<'a> {
     classes: &'a Classes,
     list_starts: [u64; SIZE_CLASSES],
     own_keys: Option<Buffer<u8>>,
-    spare_keys: Option<Buffer<u8>>,
-    spare_values: Option<Buffer<u8>>,
+    spare: Option<Buffer<u8>>,
+    spare_values_at: usize,
     counters: Option<Buffer<u64>>,
     pieces: Option<Buffer<u64>>,
     runs: Option<Buffer<u64>>,
     run_of_chunk: Option<Buffer<u32>>,
-    digit_counts: Option<Buffer<u64>>,
+    digit_counts: Option<Buffer<u8>>,
     tile_counts: Option<Buffer<u32>>,
 }
 
 impl<'a> Launcher<'a> {
     /// Allocates all that the sort needs.
     pub fn new(res: &Resources, gpu: &'a Gpu, task: Task<'a>, classes: &'a Classes) -> Result<Self> {
-        let (mut list_starts, mut pieces) = ([0; SIZE_CLASSES], 0);
-        for (start, most) in list_starts.iter_mut().zip(classes.most_pieces).filter(|_| !classes.is_uniform) {
-            *start = pieces as u64;
-            pieces += most;
+        let (mut list_starts, mut short_pieces, mut pieces) = ([0; SIZE_CLASSES], 0, 0);
+        for (class, most) in classes.most_pieces.into_iter().enumerate().filter(|_| !classes.is_uniform) {
+            let end = if class < WARP_CLASS { &mut short_pieces } else { &mut pieces };
+            list_starts[class] = *end as u64;
+            *end += most;
         }
         let counters = [&list_starts[..], &vec![0; 2 * (classes.rounds + 1)]].concat();
         let rows = if classes.rounds > 0 { task.offsets.rows().len() } else { 0 };
         // The first split of a separate input goes to the output.
         let spare_rows = if task.keys.is_some() && classes.rounds == 2 { 0 } else { rows };
+        // The second goes to the spare copy, and an order leaves its keys behind if that split is the last.
+        let spare_keys = if task.keys_out.is_none() && classes.rounds <= 3 { 0 } else { spare_rows };
+        let spare_values_at = (spare_keys * task.key_type.width()).next_multiple_of(CACHE_LINE);
+        let has_lists = short_pieces + pieces + classes.rounds > 0;
         Ok(Self {
             own_keys: scratch(res, if task.keys_out.is_none() { rows * task.key_type.width() } else { 0 })?,
-            spare_keys: scratch(res, spare_rows * task.key_type.width())?,
-            spare_values: scratch(res, spare_rows * task.value_bytes)?,
-            counters: (pieces > 0).then(|| Buffer::from_host(res, &counters)).transpose()?,
+            spare: scratch(res, (spare_values_at + spare_rows * task.value_bytes).max(8 * short_pieces))?,
+            spare_values_at,
+            counters: has_lists.then(|| Buffer::from_host(res, &counters)).transpose()?,
             pieces: scratch(res, pieces)?,
             runs: scratch(res, 2 * classes.most_runs * RUN_WORDS)?,
             run_of_chunk: scratch(res, 2 * classes.most_runs)?,
-            digit_counts: scratch(res, classes.most_runs * DIGITS)?,
+            digit_counts: scratch(res, classes.most_runs * DIGITS * classes.count_width)?,
             tile_counts: scratch(res, if classes.scatter_blocks > 1 { rows.div_ceil(TILE) * DIGITS } else { 0 })?,
             gpu,
             task,
@@ -109,7 +118,7 @@ impl<'a> Launcher<'a> {
 
     /// # Safety
     /// The grid must be the one that the kernel's opening comment asks for, and the kernels that fill its lists must
-    /// have been launched.
+    /// have been launched. The classes below a warp's must come before the first round.
     pub unsafe fn launch(
         &mut self,
         kernel: &'static SegmentedKernel,
@@ -128,8 +137,7 @@ impl<'a> Launcher<'a> {
             values: read(task.values, gpu)?,
             keys_out: keys_out.map_or(Ok(Out::null()), |keys| keys.write(gpu))?,
             values_out: task.values_out.as_mut().map_or(Ok(Out::null()), |values| values.reborrow().write(gpu))?,
-            spare_keys: write(&mut self.spare_keys, gpu)?,
-            spare_values: write(&mut self.spare_values, gpu)?,
+            spare: write(&mut self.spare, gpu)?,
             validity,
             offsets,
             counters: write(&mut self.counters, gpu)?,
@@ -140,6 +148,7 @@ impl<'a> Launcher<'a> {
             tile_counts: write(&mut self.tile_counts, gpu)?,
             segments: task.offsets.segments() as u64,
             first_row: task.offsets.rows().start as u64,
+            spare_values_at: self.spare_values_at as u64,
             most_runs: classes.most_runs as u64,
             chunk_rows: classes.chunk_rows as u64,
             first_piece: self.list_starts[size_class],
@@ -151,6 +160,7 @@ impl<'a> Launcher<'a> {
             key_bits: 8 * task.key_type.width() as u32,
             value_bytes: task.value_bytes as u32,
             result_bytes: classes.widths.greatest() as u32,
+            count_width: classes.count_width as u32,
             offset_width,
             first_bit,
             order: KeyOrder::new(task.key_type, &task.options).code(),

@@ -5,13 +5,15 @@ mod classes;
 mod launch;
 mod outside;
 
+use std::ops::Range;
+
 use warpline_device::{Defines, Gpu, Grid, Kernel};
 use warpline_kernels::sort::segmented as source;
 
-use self::classes::{Classes, TILE, TINY_CLASS, Widths};
+use self::classes::{Classes, TILE, TINY_CLASS, WARP_CLASS, Widths};
 use self::launch::{DIGITS, Launcher, SegmentedKernel, Step};
 use super::Task;
-use crate::{Resources, Result, size_class, tiling::thread_for_each};
+use crate::{Resources, Result, SIZE_CLASSES, size_class, tiling::thread_for_each};
 
 pub(super) static KERNELS: crate::Kernels =
     &[&SORT_TINY, &SORT_PIECES, &LIST_SEGMENTS, &COUNT_CHUNKS, &PLAN_RUNS, &SCATTER_CHUNKS, &outside::NUMBER_ROWS];
@@ -35,7 +37,8 @@ pub(super) fn sort(res: &Resources, gpu: &Gpu, mut task: Task<'_>) -> Result<()>
     let (offsets, widths) = (task.offsets, Widths::new(task.key_type.width(), task.value_bytes));
     let classes = Classes::new(&offsets, widths, task.validity.is_some(), gpu.max_shared_bytes());
     let mut launcher = Launcher::new(res, gpu, task, &classes)?;
-    // SAFETY: Each grid below is the one that its kernel asks for, and a list is filled before it is read.
+    // SAFETY: Each grid below is the one that its kernel asks for, and a list is read after it is filled and before
+    // a round reuses its memory.
     let mut launch = |kernel, variant, grid, step| unsafe { launcher.launch(kernel, variant, grid, step) };
     let (key, segments, top) = (widths.key.ilog2() as usize, offsets.segments(), size_class(offsets.longest()));
 
@@ -49,6 +52,14 @@ pub(super) fn sort(res: &Resources, gpu: &Gpu, mut task: Task<'_>) -> Result<()>
     if top > TINY_CLASS {
         launch(&LIST_SEGMENTS, 0, thread_for_each(segments), Step::Segments)?;
     }
+    let most_warps = LISTED_WARPS_PER_MULTIPROCESSOR * gpu.multiprocessors();
+    let listed = |range: Range<usize>| {
+        let in_use = range.filter(|&class| classes.most_pieces[class] > 0);
+        in_use.map(|class| (classes.grid(class, classes.most_pieces[class], most_warps), Step::Class(class)))
+    };
+    for (grid, class) in listed(0..WARP_CLASS) {
+        launch(&SORT_PIECES, key, grid, class)?;
+    }
     let by_digit = Grid::new(classes.most_runs, DIGITS as u32);
     let by_tile = Grid::new(classes.most_runs * classes.scatter_blocks, DIGITS as u32);
     let by_tile = by_tile.shared(TILE * (widths.key + widths.part));
@@ -57,9 +68,8 @@ pub(super) fn sort(res: &Resources, gpu: &Gpu, mut task: Task<'_>) -> Result<()>
         launch(&PLAN_RUNS, 0, by_digit, round)?;
         launch(&SCATTER_CHUNKS, key, by_tile, round)?;
     }
-    let most_warps = LISTED_WARPS_PER_MULTIPROCESSOR * gpu.multiprocessors();
-    for (class, &pieces) in classes.most_pieces.iter().enumerate().filter(|(_, pieces)| **pieces > 0) {
-        launch(&SORT_PIECES, key, classes.grid(class, pieces, most_warps), Step::Class(class))?;
+    for (grid, class) in listed(WARP_CLASS..SIZE_CLASSES) {
+        launch(&SORT_PIECES, key, grid, class)?;
     }
     Ok(())
 }
