@@ -50,6 +50,7 @@ extern "C" __global__ void __launch_bounds__(kThreads) count_digits(const CountD
     u32 sum = 0;
     for (u32 copy = 0; copy < p.copies; ++copy) sum += counters[i * p.copies + ((i + copy) & (p.copies - 1))];
     const u32 pass = i / kDigits, digit = i & Digit<Key>(order, pass, p.key_bits).mask;
-    if (sum) atomicAdd(p.counts + pass * kDigits + digit, u64(sum));
+    if (sum && p.count_width == 8) atomicAdd(p.counts + pass * kDigits + digit, u64(sum));
+    if (sum && p.count_width == 4) atomicAdd(reinterpret_cast<u32*>(p.counts) + pass * kDigits + digit, sum);
   }
 }

@@ -15,7 +15,7 @@ __device__ inline void find_varying_passes(Storage& s, const RadixSweepParams& p
   u32 varying = 0;
 #pragma unroll
   for (u32 pass = 0; pass < sizeof(Key); ++pass) {
-    const u64 count = threadIdx.x < kDigits && pass < passes_for(p.key_bits) ? State{p}.counts(pass)[threadIdx.x] : 0;
+    const u64 count = threadIdx.x < kDigits && pass < passes_for(p.key_bits) ? State{p}.count(pass) : 0;
     if (count != 0 && count != p.len) varying |= 1u << pass;
   }
   varying = __reduce_or_sync(kAllLanes, varying);
@@ -77,7 +77,7 @@ __device__ inline bool begin_step(const RadixSweepParams& p, Storage& s) {
   u32 passes_left = s.varying_passes;
   for (u32 i = 0; i < number; ++i) passes_left &= passes_left - 1;
   const u32 pass = passes_left ? __ffs(passes_left) - 1 : 0;
-  const u64 count = threadIdx.x < kDigits && passes_left ? State{p}.counts(pass)[threadIdx.x] : 0;
+  const u64 count = threadIdx.x < kDigits && passes_left ? State{p}.count(pass) : 0;
   const u64 digit_start = block_exclusive_sum(count, s.warp_totals).before;
   if (threadIdx.x < kDigits) s.digit_starts[threadIdx.x] = digit_start;
   if (threadIdx.x == 0) {

@@ -60,7 +60,12 @@ static_assert(sizeof(Storage) <= SHARED_KIB * 1024, "the launch gives too little
 struct State {
   const RadixSweepParams& p;
 
-  __device__ const u64* counts(u32 pass) const { return p.state + pass * kDigits; }
+  // Of this thread's digit.
+  __device__ u64 count(u32 pass) const {
+    const u32 at = pass * kDigits + threadIdx.x;
+    return p.count_width == 8 ? p.state[at] : reinterpret_cast<const u32*>(p.state)[at];
+  }
+
   __device__ u64* ticket() const { return p.state + p.ticket_at; }
   __device__ u64* finished_tiles() const { return p.state + p.finished_at; }
   __device__ u32* look_back_words() const { return reinterpret_cast<u32*>(p.state + p.look_back_at); }

@@ -10,7 +10,7 @@ use crate::{
 /// Sorts keys in place. Keys that tie, such as -0 and +0, keep their order and their bits.
 ///
 /// Bytes in which all the keys agree cost next to nothing. No sort waits for the GPU. Scratch memory is a copy of the
-/// keys, plus a tenth of that or 32 KiB.
+/// keys, plus a tenth of that. Keys of under 512 KiB in all may take 8 KiB more.
 ///
 /// ```
 /// # use warpline_sort::{Buffer, Device, Resources, SortOptions, sort_keys};

@@ -6,8 +6,8 @@ use crate::{AnyColumn, Buffer, Column, Element, Error, Position, Resources, Resu
 
 /// The positions of the keys in sorted order. Ties, and nulls, go to the lower position.
 ///
-/// It takes up to 2^32 keys. Scratch memory is two copies of the keys and one of the order, plus a tenth of that or
-/// 32 KiB.
+/// It takes up to 2^32 keys. Scratch memory is that of [`sort_pairs`](crate::sort_pairs) on the keys and their order,
+/// and a second copy of the keys. A GPU needs no second copy of keys of 1 or 2 bytes with no nulls.
 ///
 /// ```
 /// # use warpline_sort::{ColumnBuffer, Device, Resources, SortOptions, sort_order};

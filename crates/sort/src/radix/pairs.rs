@@ -8,9 +8,10 @@ use crate::{
 
 /// Sorts keys in place, and moves a value of any plain type with each. Equal keys keep their order.
 ///
-/// Values of 1, 2, 4 or 8 bytes travel with their keys, and scratch memory is a copy of both, plus a tenth of that or
-/// 32 KiB. Others are gathered once, by the result of [`sort_order`](crate::sort_order). They take its scratch memory,
-/// and then a copy of the values. For keys with nulls, do the same: take their order, and [`gather`](crate::gather).
+/// Values of 1, 2, 4 or 8 bytes travel with their keys, and scratch memory is a copy of both, plus as much as
+/// [`sort_keys`](crate::sort_keys) adds. Others are gathered once, by the result of [`sort_order`](crate::sort_order).
+/// They take its scratch memory, and then a copy of the values. For keys with nulls, do the same: take their order, and
+/// [`gather`](crate::gather).
 ///
 /// ```
 /// # use warpline_sort::{Buffer, Device, Resources, SortOptions, sort_pairs};

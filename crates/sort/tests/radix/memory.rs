@@ -13,13 +13,14 @@ use crate::large::sized;
 use crate::oracle::{How, Key, MANY, masked, values};
 use crate::tables::Nullable;
 
-/// The copy of the data, and the tenth or 32 KiB beside it.
+/// The copy of the data, and a tenth beside it. A sort of under 512 KiB may take 8 KiB more.
 #[track_caller]
 fn assert_scratch_within(data_bytes: usize, run: &mut dyn FnMut(&Resources) -> Result<()>) {
     let device = Device::from_env().unwrap();
     let memory = Arc::new(Counted::new(device.memory()));
     run(&Resources::new(&device.with_memory(memory.clone())).unwrap()).unwrap();
-    let (peak, most) = (memory.peak_bytes(), data_bytes + (data_bytes / 10).max(32 << 10));
+    let (peak, most) =
+        (memory.peak_bytes(), data_bytes + data_bytes / 10 + if data_bytes < 512 << 10 { 8 << 10 } else { 0 });
     assert!(peak <= most, "{peak} bytes of scratch, where the most is {most}");
 }
 
@@ -38,7 +39,7 @@ fn check_scratch<K: Key, V: Plain>(len: usize) {
 
 #[test]
 fn scratch_is_one_copy_of_the_data_and_a_tenth() {
-    for &len in sized(&[MANY + 1, 50_000, 90_000, 400_000, 3_000_000][..], &[MANY + 1]) {
+    for &len in sized(&[MANY + 1, 44_000, 66_000, 270_000, 530_000, 3_000_000][..], &[MANY + 1]) {
         check_scratch::<u8, u8>(len);
         check_scratch::<u16, u64>(len);
         check_scratch::<u32, [u32; 4]>(len);

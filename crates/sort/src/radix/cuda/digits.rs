@@ -19,6 +19,7 @@ kernel_params! {
         order: u32,
         key_bits: u32,
         copies: u32,
+        count_width: u32,
     }
 }
 
@@ -30,8 +31,14 @@ pub(crate) static COUNT_DIGITS: Kernel<CountDigitsParams<'static>> = Kernel::new
         &[("KEY", "u64"), ("THREADS", "1024"), ("ITEMS", "8")],
     ]);
 
-/// `counts` must start with a row of zeros for each byte of a key.
-pub(super) fn count(gpu: &Gpu, keys: View<'_, u8>, ranks: Ranks, counts: ViewMut<'_, u64>) -> Result<()> {
+/// `counts` must start with a row of zeros, of `count_width` bytes each, for each byte of a key.
+pub(super) fn count(
+    gpu: &Gpu,
+    keys: View<'_, u8>,
+    ranks: Ranks,
+    counts: ViewMut<'_, u64>,
+    count_width: usize,
+) -> Result<()> {
     let (len, variant) = (keys.len() / ranks.width, ranks.width.ilog2() as usize);
     let tiling = Tiling::new(&COUNT_DIGITS, variant, len);
     // A block counts in 32 bits.
@@ -46,6 +53,7 @@ pub(super) fn count(gpu: &Gpu, keys: View<'_, u8>, ranks: Ranks, counts: ViewMut
         order: ranks.order.code(),
         key_bits: ranks.bits,
         copies: copies as u32,
+        count_width: count_width as u32,
     };
     // SAFETY: There are `len` keys of the variant's width, and for each of its bytes a row of counts and of counters.
     unsafe { gpu.launch(&COUNT_DIGITS, variant, tiling.grid_of_at_most(blocks).shared(copies * copy_bytes), params) }

@@ -32,6 +32,7 @@ kernel_params! {
         order: u32,
         key_bits: u32,
         value_width: u32,
+        count_width: u32,
         keeps_keys: u32,
     }
 }
@@ -44,6 +45,8 @@ pub(super) struct Plan {
     full_tiles: usize,
     /// A group has 2 to this power of tiles.
     group_shift: u32,
+    /// The bytes of a digit's count, which are most of a small sort's state.
+    count_width: usize,
 }
 
 impl Plan {
@@ -53,17 +56,19 @@ impl Plan {
         let most = if job.value_width().is_multiple_of(4) { job.len() / shape.full_tile } else { 0 };
         // A last round of full tiles that would leave most blocks idle is shared among them as short ones.
         let full_tiles = if 2 * (most % blocks) < blocks { most - most % blocks } else { most };
-        Self { shape, blocks, full_tiles, group_shift: (MOST_GROUP_ROWS / shape.full_tile).ilog2() }
+        let count_width = if u32::try_from(job.len()).is_ok() { 4 } else { 8 };
+        Self { shape, blocks, full_tiles, group_shift: (MOST_GROUP_ROWS / shape.full_tile).ilog2(), count_width }
     }
 }
 
 pub(super) fn sort(res: &Resources, gpu: &Gpu, job: Job, plan: Plan) -> Result<()> {
-    let (len, value_width, Plan { shape, blocks, full_tiles, group_shift }) = (job.len(), job.value_width(), plan);
+    let (len, value_width) = (job.len(), job.value_width());
+    let Plan { shape, blocks, full_tiles, group_shift, count_width } = plan;
     let Job { ranks, keys, keys_out, values } = job;
     let tiles = full_tiles + (len - full_tiles * shape.full_tile).div_ceil(shape.short_tile);
 
     // The state holds each pass's digit counts, two counters, each group's carries for each step, and the tiles' words.
-    let ticket_at = ranks.width * DIGITS;
+    let ticket_at = ranks.width * DIGITS * count_width / size_of::<u64>();
     let (finished_at, carries_at) = (ticket_at + LINE, ticket_at + 2 * LINE);
     let look_back_at = carries_at + (tiles >> group_shift) * ranks.width * DIGITS;
     let mut state = Buffer::filled(res, look_back_at + tiles * DIGITS / 2, 0u64)?;
@@ -75,7 +80,7 @@ pub(super) fn sort(res: &Resources, gpu: &Gpu, job: Job, plan: Plan) -> Result<(
     let (mut keys_spare, mut values_spare) = (scratch(uses_spare, ranks.width)?, scratch(uses_spare, value_width)?);
     let keys_out = keys_out.unwrap_or_else(|| unwanted_keys.view_mut());
 
-    digits::count(gpu, keys.unwrap_or(keys_out.view()), ranks, state.view_mut())?;
+    digits::count(gpu, keys.unwrap_or(keys_out.view()), ranks, state.view_mut(), count_width)?;
     let params = RadixSweepParams {
         keys: read_or_null(gpu, keys)?,
         values: read_or_null(gpu, values.as_ref().and_then(|values| values.input))?,
@@ -95,6 +100,7 @@ pub(super) fn sort(res: &Resources, gpu: &Gpu, job: Job, plan: Plan) -> Result<(
         order: ranks.order.code(),
         key_bits: ranks.bits,
         value_width: value_width as u32,
+        count_width: count_width as u32,
         keeps_keys: keeps_keys.into(),
     };
     let grid = Grid::new(tiles.min(blocks), shape.threads as u32).shared(shape.shared_bytes);
@@ -109,7 +115,7 @@ mod tests {
     use crate::radix::job::Ranks;
     use crate::{Device, ElementType, SortOptions};
 
-    /// Only a billion rows make a second group otherwise. On the CPU there are no groups, and this is a plain sort.
+    /// Only a billion rows make a second group otherwise, and four billion wide counts. On the CPU this is a plain sort.
     #[test]
     fn counts_carry_from_one_group_of_tiles_to_the_next() -> Result<()> {
         let res = Resources::new(&Device::from_env()?)?;
@@ -119,7 +125,7 @@ mod tests {
         let ranks = Ranks::new(ElementType::U32, &SortOptions::new())?;
         let job = Job { ranks, keys: None, keys_out: Some(keys.view_mut().cast()), values: None };
         if let Ok(gpu) = res.gpu() {
-            let plan = Plan { full_tiles: 1, group_shift: 1, ..Plan::new(gpu, &job) };
+            let plan = Plan { full_tiles: 1, group_shift: 1, count_width: 8, ..Plan::new(gpu, &job) };
             sort(&res, gpu, job, plan)?;
         } else {
             job.run(&res)?;
