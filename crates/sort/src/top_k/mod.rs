@@ -28,7 +28,8 @@ pub(crate) static KERNELS: crate::Kernels = &[
 ///
 /// Scratch memory on a GPU is an eighth of a byte for each key, or a quarter for 8-byte keys. A `k` in the thousands
 /// adds up to 300 bytes for each result. Where the results are over about a thousandth of all keys and the rows are few
-/// and long, it is that of [`segmented_sort_order`](crate::segmented_sort_order) and its result.
+/// and long, it is that of [`segmented_sort_order`](crate::segmented_sort_order) and its result. On a CPU it is up
+/// to 32 bytes for each of a row's results on each thread, and as much again for each share of a long row.
 ///
 /// ```
 /// # use warpline_sort::{Buffer, Device, Resources, TopKOptions, top_k};

@@ -95,7 +95,7 @@ impl<'a> Selection<'a> {
             .entered();
         match res.backend() {
             _ if self.results() == 0 => Ok(()),
-            Backend::Cpu(cpu) => cpu::top_k(cpu, self, out),
+            Backend::Cpu(cpu) => cpu::top_k(res, cpu, self, out),
             Backend::Cuda(gpu) => cuda::top_k(res, gpu, self, out),
         }
     }

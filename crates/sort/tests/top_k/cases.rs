@@ -91,6 +91,19 @@ fn every_selection_survives_running_out_at_each_allocation() {
 }
 
 #[test]
+fn the_memory_limit_covers_a_selection_into_given_outputs() {
+    let (res, len, options) = (resources(), 140_000, TopKOptions::smallest(100));
+    let keys = Buffer::from_host(&res, &Pattern::Random.keys::<u32>(len)).unwrap();
+    let mut out = Buffer::filled(&res, 100, 0).unwrap();
+    let mut select = |limit| {
+        let limited = Resources::new(&res.device().with_memory_limit(limit)).unwrap();
+        top_k_into(&limited, keys.view(), len, out.view_mut(), None, &options)
+    };
+    assert!(matches!(select(500), Err(Error::OutOfMemory { .. })));
+    select(len / 7).unwrap();
+}
+
+#[test]
 #[ignore = "needs a GPU with 5 GiB"]
 fn a_column_of_more_than_2_to_the_32_bytes() {
     let (res, len) = (resources(), sized((1 << 32) + 5, 40_000));
