@@ -117,11 +117,16 @@ fn values_of_any_size() {
 fn offsets_that_were_not_counted() {
     let (res, offsets) = (resources(), offsets_of(0, &[3, 0, 40, 17_000, 600, 1]));
     let keys = Pattern::Random.keys::<u16>(offsets[6] as usize);
-    let (mut sorted, on_device) = (Buffer::from_host(&res, &keys).unwrap(), Buffer::from_host(&res, &offsets).unwrap());
-    // SAFETY: They rise from 0 to the number of keys, which no segment exceeds.
-    let unchecked = unsafe { Offsets::new_unchecked(on_device.view(), 0..keys.len(), keys.len()) };
-    segmented_sort_keys(&res, sorted.view_mut(), unchecked, &SortOptions::new()).unwrap();
-    assert_gathered(&sorted.to_vec(&res).unwrap(), &keys, &Rules::default().order(&keys, None, &offsets), "keys");
+    let (on_device, order) =
+        (Buffer::from_host(&res, &offsets).unwrap(), Rules::default().order(&keys, None, &offsets));
+    // The second bound makes a GPU count digits in 64 bits.
+    for longest in [keys.len(), 1 << 32] {
+        let mut sorted = Buffer::from_host(&res, &keys).unwrap();
+        // SAFETY: They rise from 0 to the number of keys, which no segment exceeds.
+        let unchecked = unsafe { Offsets::new_unchecked(on_device.view(), 0..keys.len(), longest) };
+        segmented_sort_keys(&res, sorted.view_mut(), unchecked, &SortOptions::new()).unwrap();
+        assert_gathered(&sorted.to_vec(&res).unwrap(), &keys, &order, "keys");
+    }
 }
 
 proptest! {
