@@ -138,13 +138,14 @@ def batch(data: Set) -> None:
 
 def one_by_one(data: Set, index: cagra.Index, queries: cp.ndarray, params: cagra.SearchParams) -> tuple[float, float]:
     """The median seconds, and the recall."""
-    ids, distances, times = cp.empty((SINGLES, K), "u4"), cp.empty((1, K), "f4"), []
-    for query, found in [(queries[at : at + 1], ids[at : at + 1]) for at in range(SINGLES)]:
+    count = min(SINGLES, len(queries))
+    ids, distances, times = cp.empty((count, K), "u4"), cp.empty((1, K), "f4"), []
+    for query, found in [(queries[at : at + 1], ids[at : at + 1]) for at in range(count)]:
         start = time.perf_counter()
         cagra.search(params, index, query, K, found, distances, resources=data.res)
         data.res.sync()
         times.append(time.perf_counter() - start)
-    return float(np.median(times)), recall(ids, data.truth[:SINGLES])
+    return float(np.median(times)), recall(ids, data.truth[:count])
 
 
 def one(data: Set) -> None:
