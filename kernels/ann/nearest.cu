@@ -24,16 +24,21 @@ struct Shared {
 };
 static_assert(sizeof(Shared) <= 26 * 1024, "the host plans with this bound");
 
-// Copies one chunk of `kRows` codes. Rows past `end` repeat the last one, and lose by their position.
+// Copies one chunk of `kRows` codes, with zeros past their ends. Rows past `end` repeat the last one, and lose by their position.
 template <u32 kRows>
 __device__ inline void copy_chunk(uint4* to, const u8* codes, u32 words, Span span, u32 chunk) {
-  const u32 word = threadIdx.x % kChunkWords;
-  if (chunk * kChunkWords + word >= words) return;
-  const uint4* from = reinterpret_cast<const uint4*>(codes) + chunk * kChunkWords + word;
+  constexpr u32 kStep = kThreads / kChunkWords;
+  const u32 word = threadIdx.x % kChunkWords, row = threadIdx.x / kChunkWords;
+  to += swizzled(row, word);
+  if (chunk * kChunkWords + word >= words) {
 #pragma unroll
-  for (u32 first = 0; first < kRows; first += kThreads / kChunkWords) {
-    const u32 row = threadIdx.x / kChunkWords;
-    copy_async_16(to + first * kChunkWords + swizzled(row, word), from + u64(min(span.begin + first + row, span.end - 1)) * words);
+    for (u32 first = 0; first < kRows; first += kStep) to[first * kChunkWords] = make_uint4(0, 0, 0, 0);
+    return;
+  }
+  const u8* from = codes + 16 * (chunk * kChunkWords + word);
+#pragma unroll
+  for (u32 first = 0; first < kRows; first += kStep) {
+    copy_async_16(to + first * kChunkWords, from + u64(min(span.begin + first + row, span.end - 1)) * (16 * words));
   }
 }
 
@@ -69,7 +74,11 @@ struct Feed {
     if (threadIdx.x == 0) shared.spans[stage] = rest;
     if (rest.begin < rest.end) {
       copy_chunk<kTileRows>(shared.rows[stage], p.codes, p.words, rest, chunk);
-      if (!queries_stay()) copy_chunk<kTileQueries>(query_stages + stage * kTileQueries * kChunkWords, p.queries, p.words, queries, chunk);
+      if (!queries_stay()) {
+        // This adds 0, which the compiler cannot tell, so it keeps no registers for the queries' addresses between steps.
+        const Span anew = {queries.begin + (chunk >> 31), queries.end};
+        copy_chunk<kTileQueries>(query_stages + stage * kTileQueries * kChunkWords, p.queries, p.words, anew, chunk);
+      }
       if (chunk == 0 && threadIdx.x < kTileRows) {
         copy_async_4(shared.biases[stage] + threadIdx.x, p.biases + min(rest.begin + threadIdx.x, rest.end - 1));
       }
@@ -110,28 +119,44 @@ struct Selection {
     __syncwarp();
   }
 
+  // A lane meets its rows in rising order, so a tie keeps the lower one.
+  __device__ void keep_best(Scores& tile, u32 i, Score top, Span rows) {
+    if (!(top > floors[i] || best_rows[i] == kNoId)) return;
+    u32 offset = 0;
+#pragma unroll
+    for (u32 j = kLaneRows; j-- > 0;) offset = tile.score(i, j) == top ? lane_row(j) - lane_row(0) : offset;
+    floors[i] = top, best_rows[i] = p.first_id + min(rows.begin + lane_row(0) + offset, rows.end - 1);
+  }
+
+  __device__ void append(u32 query, Score score, u32 row, Span rows) {
+    if (row >= rows.end || (p.own_row != kNoId && row == p.own_row + first_query + query)) return;
+    shortlist(query)[atomicAdd(counts + query, 1u)] = make_key(rank_of_score(score), p.first_id + row);
+  }
+
   __device__ void offer(Scores& tile, Span rows) {
+    constexpr u32 kGroup = 4, kGroups = kLaneRows / kGroup;
+    bool appended = false;
 #pragma unroll
     for (u32 i = 0; i < kLaneQueries; i++) {
-      Score top = tile.score(i, 0);
+      Score tops[kGroups];
 #pragma unroll
-      for (u32 j = 1; j < kLaneRows; j++) top = max(top, tile.score(i, j));
-      const u32 query = lane_query(i);
-      if (top < floors[i] || query >= live) continue;
-      const u32 own = p.own_row == kNoId ? kNoId : p.own_row + first_query + query;
+      for (u32 j = 0; j < kLaneRows; j++) tops[j / kGroup] = j % kGroup ? max(tops[j / kGroup], tile.score(i, j)) : tile.score(i, j);
+      const Score top = max(max(tops[0], tops[1]), max(tops[2], tops[3]));
+      if constexpr (ONLY_BEST) {
+        keep_best(tile, i, top, rows);
+      } else if (top >= floors[i] && lane_query(i) < live) {
+        appended = true;
 #pragma unroll
-      for (u32 j = 0; j < kLaneRows; j++) {
-        const Score score = tile.score(i, j);
-        const u32 row = rows.begin + lane_row(j);
-        if constexpr (ONLY_BEST) {
-          // A lane meets its rows in rising order, so a tie keeps the lower one.
-          if ((score > floors[i] || best_rows[i] == kNoId) && row < rows.end) floors[i] = score, best_rows[i] = p.first_id + row;
-        } else if (score >= floors[i]) {
-          if (row < rows.end && row != own) shortlist(query)[atomicAdd(counts + query, 1u)] = make_key(rank_of_score(score), p.first_id + row);
+        for (u32 group = 0; group < kGroups; group++) {
+          if (!(tops[group] >= floors[i])) continue;
+#pragma unroll
+          for (u32 j = group * kGroup; j < (group + 1) * kGroup; j++) {
+            if (tile.score(i, j) >= floors[i]) append(lane_query(i), tile.score(i, j), rows.begin + lane_row(j), rows);
+          }
         }
       }
     }
-    if (!ONLY_BEST) make_room();
+    if (!ONLY_BEST && __any_sync(kAllLanes, appended)) make_room();
   }
 
   // Leaves every shortlist room for a whole tile.
@@ -196,10 +221,15 @@ __device__ inline void run_job(const NearestParams& p, Shared& shared, uint4* qu
     if (span.begin >= span.end) break;
     Scores scores;
     scores.start(shared.biases[stage]);
-    for (u32 chunk = 0; chunk < chunks; chunk++) {
-      if (chunk) next_stage();
+    const auto add_chunk = [&](u32 chunk) {
       const uint4* mine = query_stages + ((feed.queries_stay() ? chunk : stage) * kTileQueries + warp_first) * kChunkWords;
-      if (live) scores.add_chunk(mine, shared.rows[stage], min(kChunkWords, p.words - chunk * kChunkWords), p.products);
+      scores.add_chunk(mine, shared.rows[stage], live ? min(kChunkWords, p.words - chunk * kChunkWords) : 0, p.products);
+    };
+    add_chunk(0);
+#pragma unroll 1
+    for (u32 chunk = 1; chunk < chunks; chunk++) {
+      next_stage();
+      add_chunk(chunk);
     }
     selection.offer(scores, span);
   }

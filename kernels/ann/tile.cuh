@@ -49,14 +49,17 @@ struct Tile {
 
   // Two words of every query and row, on the tensor cores.
   __device__ void multiply(const uint4* queries, const uint4* rows, u32 word) {
+    // `word` is even, so it flips bits of a swizzled place that the lane's own word leaves alone.
     const u32 lane = lane_id();
+    queries += swizzled(lane % 16, lane / 16) ^ word;
+    rows += swizzled(lane / 16 * 8 + lane % 8, lane / 8 % 2) ^ word;
     u32 a[2][4];
 #pragma unroll
-    for (u32 m = 0; m < 2; m++) load_matrices(a[m], queries + swizzled(16 * m + lane % 16, word + lane / 16));
+    for (u32 m = 0; m < 2; m++) load_matrices(a[m], queries + 16 * m * kChunkWords);
 #pragma unroll
     for (u32 n = 0; n < 8; n += 2) {
       u32 b[4];
-      load_matrices(b, rows + swizzled(8 * n + lane / 16 * 8 + lane % 8, word + lane / 8 % 2));
+      load_matrices(b, rows + 8 * n * kChunkWords);
 #pragma unroll
       for (u32 pair = 0; pair < 4; pair++) {
         const u32 m = pair % 2, side = pair / 2;
@@ -86,7 +89,8 @@ struct Tile {
     }
   }
 
-  // Adds the first `words` of a chunk, an even number.
+  // Adds a chunk, which has zeros after its first `words`. The tensor cores multiply those too: with a second path, the
+  // compiler moves all the sums between registers at every step.
   __device__ void add_chunk(const uint4* queries, const uint4* rows, u32 words, bool products) {
     if constexpr (kPrecision == kSingle) {
 #pragma unroll 1
@@ -94,12 +98,9 @@ struct Tile {
         if (products) compare<true>(queries, rows, word);
         else compare<false>(queries, rows, word);
       }
-    } else if (words == kChunkWords) {
+    } else {
 #pragma unroll
       for (u32 word = 0; word < kChunkWords; word += 2) multiply(queries, rows, word);
-    } else {
-#pragma unroll 1
-      for (u32 word = 0; word < words; word += 2) multiply(queries, rows, word);
     }
   }
 };
