@@ -12,8 +12,8 @@ use std::time::Duration;
 use warpline_device::{Device, Error, Resources, Result};
 
 pub use self::pending::Pending;
-use self::pending::linger;
-use self::queue::{Queue, Request};
+use self::pending::{Request, linger};
+use self::queue::{Batch, Queue};
 use crate::index::check_single;
 use crate::{Hit, Index, SearchParams};
 
@@ -54,7 +54,7 @@ impl SearcherParams {
 
 /// Serves single queries from any number of threads or tasks, for any indexes on one device.
 ///
-/// A free thread takes all the waiting queries that share the oldest one's index and parameters. None waits over 10
+/// A free thread takes the oldest query, with others that share its index and parameters. None waits over 10
 /// microseconds for a batch to fill. A query's hits are those of [`Index::search_one`], whatever else was in its batch.
 ///
 /// Dropping it answers the queries in its queue, and ends those still waiting for room with [`Error::Cancelled`].
@@ -107,12 +107,7 @@ impl Searcher {
     /// If the queue is full, the future keeps the query, and queues it when it is polled and there is room.
     pub fn submit(&self, index: &Arc<Index>, query: &[f32], params: &SearchParams) -> Pending {
         match check_single(index, query, params) {
-            Ok(()) => Pending::new(&self.queue, |reply| Request {
-                index: index.clone(),
-                query: query.into(),
-                params: params.clone(),
-                reply,
-            }),
+            Ok(()) => Pending::new(&self.queue, index, query, params),
             Err(error) => Pending::failed(error),
         }
     }
@@ -124,21 +119,20 @@ impl Searcher {
 }
 
 fn serve(res: &Resources, queue: &Queue) {
-    let (mut batch, mut queries) = (Vec::new(), Vec::new());
-    while queue.take(&mut batch) {
-        batch.retain(|request| request.reply.is_awaited());
-        let Some(Request { index, params, .. }) = batch.first() else { continue };
+    let mut queries = Vec::new();
+    while let Some(Batch { index, params, mut requests }) = queue.take() {
+        requests.retain(Request::is_awaited);
+        if requests.is_empty() {
+            continue;
+        }
         queries.clear();
-        batch.iter().for_each(|request| queries.extend_from_slice(&request.query));
-        let (found, answered) = (index.snapshot().search_singles(res, &queries, params), batch.len());
-        let replies = batch.iter_mut().map(|request| &mut request.reply);
+        requests.iter().for_each(|request| queries.extend_from_slice(request.query()));
+        let (found, answered) = (index.snapshot().search_singles(res, &queries, &params), requests.len());
+        let hits_of = |at: usize| found.as_ref().map(|found| &found[at][..]).map_err(Error::clone);
         // A task that was woken at its first answer would catch up, sleep, and have to be woken again.
-        let wakers: Vec<_> = match found {
-            Ok(found) => replies.zip(found).filter_map(|(reply, hits)| reply.send(Ok(hits))).collect(),
-            Err(error) => replies.filter_map(|reply| reply.send(Err(error.clone()))).collect(),
-        };
+        let wakers =
+            Vec::from_iter(requests.iter_mut().enumerate().filter_map(|(at, request)| request.answer(hits_of(at))));
         wakers.into_iter().for_each(Waker::wake);
-        batch.clear();
         linger(REGROUP, || queue.len() >= answered);
     }
 }

@@ -1,4 +1,4 @@
-//! The two ends of one query's answer.
+//! The two ends of one query: a request for a searcher's threads, and a future for the caller.
 
 use std::fmt;
 use std::pin::Pin;
@@ -10,8 +10,8 @@ use std::time::{Duration, Instant};
 
 use warpline_device::{Error, Result};
 
-use super::queue::{Queue, Request};
-use crate::{Hit, lock};
+use super::queue::Queue;
+use crate::{Hit, Index, SearchParams, lock};
 
 /// A little longer than a GPU takes over a batch, which is about as long as a thread takes to sleep and wake.
 pub(super) const LINGER: Duration = Duration::from_micros(200);
@@ -24,56 +24,90 @@ pub(super) fn linger(time: Duration, has_come: impl Fn() -> bool) {
     }
 }
 
-type Answer = Result<Vec<Hit>>;
+/// Room for up to this many hits is made beforehand.
+const MOST_RESERVED_HITS: usize = 128;
 
+/// The caller's thread allocates all of this and usually frees it, since memory freed by another takes a shared lock.
 #[derive(Default)]
 struct Slot {
-    state: Mutex<(Option<Answer>, Option<Waker>)>,
+    query: Box<[f32]>,
+    state: Mutex<Answer>,
     /// A hint, to be read without the lock.
     answered: AtomicBool,
 }
 
-/// Dropped without an answer, it sends [`Error::Cancelled`].
-pub(super) struct Reply(Option<Arc<Slot>>);
+#[derive(Default)]
+struct Answer {
+    outcome: Option<Result<()>>,
+    hits: Vec<Hit>,
+    waker: Option<Waker>,
+}
 
-impl Reply {
+impl Answer {
+    fn take(&mut self) -> Option<Result<Vec<Hit>>> {
+        Some(self.outcome.take()?.map(|()| std::mem::take(&mut self.hits)))
+    }
+}
+
+/// Dropped without an answer, it sends [`Error::Cancelled`].
+pub(super) struct Request(Option<Arc<Slot>>);
+
+impl Request {
+    /// Empty once it has been answered.
+    pub(super) fn query(&self) -> &[f32] {
+        self.0.as_ref().map_or(&[], |slot| &slot.query)
+    }
+
     pub(super) fn is_awaited(&self) -> bool {
         self.0.as_ref().is_some_and(|slot| Arc::strong_count(slot) > 1)
     }
 
     /// Returns the waker of the task that waits for it, which the caller must wake.
     #[must_use]
-    pub(super) fn send(&mut self, answer: Answer) -> Option<Waker> {
+    pub(super) fn answer(&mut self, hits: Result<&[Hit]>) -> Option<Waker> {
         let slot = self.0.take()?;
-        let (_, waker) = std::mem::replace(&mut *lock(&slot.state), (Some(answer), None));
+        let mut answer = lock(&slot.state);
+        answer.outcome = Some(hits.map(|hits| answer.hits.extend_from_slice(hits)));
+        let waker = answer.waker.take();
+        drop(answer);
         slot.answered.store(true, Relaxed);
         waker
     }
 }
 
-impl Drop for Reply {
+impl Drop for Request {
     fn drop(&mut self) {
-        self.send(Err(Error::Cancelled)).into_iter().for_each(Waker::wake);
+        self.answer(Err(Error::Cancelled)).into_iter().for_each(Waker::wake);
     }
+}
+
+/// A request for which the queue has had no room.
+struct Unsent {
+    queue: Arc<Queue>,
+    index: Arc<Index>,
+    params: SearchParams,
+    request: Request,
 }
 
 /// The future hits of a query given to [`Searcher::submit`](crate::Searcher::submit). Dropping it withdraws the query.
 #[must_use = "dropping it withdraws the query"]
 pub struct Pending {
     slot: Arc<Slot>,
-    /// While the queue has had no room for it.
-    unsent: Option<Box<(Arc<Queue>, Request)>>,
+    unsent: Option<Box<Unsent>>,
 }
 
 impl Pending {
-    pub(super) fn new(queue: &Arc<Queue>, request: impl FnOnce(Reply) -> Request) -> Self {
-        let slot = Arc::new(Slot::default());
-        let unsent = queue.offer(request(Reply(Some(slot.clone()))), None);
-        Self { slot, unsent: unsent.map(|request| Box::new((queue.clone(), request))) }
+    pub(super) fn new(queue: &Arc<Queue>, index: &Arc<Index>, query: &[f32], params: &SearchParams) -> Self {
+        let answer = Answer { hits: Vec::with_capacity(params.k.min(MOST_RESERVED_HITS)), ..Answer::default() };
+        let slot = Arc::new(Slot { query: query.into(), state: Mutex::new(answer), ..Slot::default() });
+        let keep = |request| Unsent { queue: queue.clone(), index: index.clone(), params: params.clone(), request };
+        let unsent = queue.offer(index, params, Request(Some(slot.clone())), None).map(keep).map(Box::new);
+        Self { slot, unsent }
     }
 
     pub(super) fn failed(error: Error) -> Self {
-        let slot = Slot { state: Mutex::new((Some(Err(error)), None)), answered: AtomicBool::new(true) };
+        let answer = Answer { outcome: Some(Err(error)), ..Answer::default() };
+        let slot = Slot { state: Mutex::new(answer), answered: AtomicBool::new(true), ..Slot::default() };
         Self { slot: Arc::new(slot), unsent: None }
     }
 
@@ -82,7 +116,7 @@ impl Pending {
         if self.unsent.is_none() {
             linger(LINGER, || self.slot.answered.load(Relaxed));
         }
-        if let Some(answer) = lock(&self.slot.state).0.take() {
+        if let Some(answer) = lock(&self.slot.state).take() {
             return answer;
         }
         let waker = Waker::from(Arc::new(Unpark(thread::current())));
@@ -99,17 +133,15 @@ impl Future for Pending {
     type Output = Result<Vec<Hit>>;
 
     fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Self::Output> {
-        if let Some((queue, request)) = self.unsent.take().map(|unsent| *unsent) {
-            self.unsent = queue.offer(request, Some(context.waker())).map(|request| Box::new((queue, request)));
+        if let Some(Unsent { queue, index, params, request }) = self.unsent.take().map(|unsent| *unsent) {
+            let refused = queue.offer(&index, &params, request, Some(context.waker()));
+            self.unsent = refused.map(|request| Box::new(Unsent { queue, index, params, request }));
         }
-        let (answer, waker) = &mut *lock(&self.slot.state);
-        match answer.take() {
-            Some(answer) => Poll::Ready(answer),
-            None => {
-                *waker = Some(context.waker().clone());
-                Poll::Pending
-            }
-        }
+        let mut answer = lock(&self.slot.state);
+        answer.take().map(Poll::Ready).unwrap_or_else(|| {
+            answer.waker = Some(context.waker().clone());
+            Poll::Pending
+        })
     }
 }
 

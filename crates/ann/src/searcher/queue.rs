@@ -5,24 +5,28 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Condvar, Mutex, PoisonError};
 use std::task::Waker;
 
-use super::pending::{LINGER, Reply, linger};
+use super::pending::{LINGER, Request, linger};
 use crate::{Index, SearchParams, lock};
 
-/// A batch is chosen from this many of the oldest queries. An H100 runs 132 at once.
+/// An H100 runs this many queries at once.
 const MOST_BATCH: usize = 264;
+/// A query joins a batch only among this many of the newest.
+const OPEN_BATCHES: usize = 64;
 
-pub(super) struct Request {
+/// Queries that share an index and parameters.
+pub(super) struct Batch {
     pub index: Arc<Index>,
-    pub query: Box<[f32]>,
     pub params: SearchParams,
-    pub reply: Reply,
+    pub requests: Vec<Request>,
 }
 
+/// Callers sort their queries into batches as they come. A thread that did it as it took them would hold the lock for so
+/// long that the callers slept, and waking them would cost more than the search.
 pub(super) struct Queue {
     capacity: usize,
     state: Mutex<State>,
     arrived: Condvar,
-    /// The number of requests, to be read without the lock.
+    /// The number of requests. It is written under the lock, and may be read without.
     len: AtomicUsize,
     /// Whether a thread is watching `len`, so that none need be woken. It looks under the lock before it sleeps.
     watched: AtomicBool,
@@ -30,7 +34,7 @@ pub(super) struct Queue {
 
 #[derive(Default)]
 struct State {
-    requests: VecDeque<Request>,
+    batches: VecDeque<Batch>,
     /// The futures that found the queue full.
     turned_away: Vec<Waker>,
     /// The threads that sleep, less those that have been called.
@@ -54,19 +58,33 @@ impl Queue {
     }
 
     /// Gives the request back if the queue is full, and then wakes `waker` when there is room. A closed queue drops it.
-    pub(super) fn offer(&self, request: Request, waker: Option<&Waker>) -> Option<Request> {
+    pub(super) fn offer(
+        &self,
+        index: &Arc<Index>,
+        params: &SearchParams,
+        request: Request,
+        waker: Option<&Waker>,
+    ) -> Option<Request> {
         let mut state = lock(&self.state);
         if state.closed {
             return None;
         }
-        if state.requests.len() >= self.capacity {
+        let waiting = self.len();
+        if waiting >= self.capacity {
             state.turned_away.extend(waker.cloned());
             return Some(request);
         }
-        state.requests.push_back(request);
-        self.len.store(state.requests.len(), Relaxed);
+        let is_like = |batch: &&mut Batch| Arc::ptr_eq(&batch.index, index) && batch.params == *params;
+        let newest_like = state.batches.iter_mut().rev().take(OPEN_BATCHES).find(is_like);
+        match newest_like.filter(|batch| batch.requests.len() < MOST_BATCH) {
+            Some(batch) => batch.requests.push(request),
+            None => {
+                state.batches.push_back(Batch { index: index.clone(), params: params.clone(), requests: vec![request] })
+            }
+        }
+        self.len.store(waiting + 1, Relaxed);
         // For later requests, a thread is already on its way.
-        let calls = state.requests.len() == 1 && self.should_call(&mut state);
+        let calls = waiting == 0 && self.should_call(&mut state);
         drop(state);
         if calls {
             self.arrived.notify_one();
@@ -80,8 +98,8 @@ impl Queue {
         calls
     }
 
-    /// Waits for a request, and moves it and those like it to `batch`. Returns false once the queue is closed and empty.
-    pub(super) fn take(&self, batch: &mut Vec<Request>) -> bool {
+    /// Waits for a batch, and takes the oldest. There is none once the queue is closed and empty.
+    pub(super) fn take(&self) -> Option<Batch> {
         let watches = self.len() == 0 && !self.watched.swap(true, Relaxed);
         if watches {
             linger(LINGER, || self.len() > 0);
@@ -90,20 +108,12 @@ impl Queue {
         if watches {
             self.watched.store(false, Relaxed);
         }
-        while state.requests.is_empty() {
-            if state.closed {
-                return false;
-            }
+        while state.batches.is_empty() && !state.closed {
             state.sleepers += 1;
             state = self.arrived.wait(state).unwrap_or_else(PoisonError::into_inner);
         }
-        let (considered, mut others) = (state.requests.len().min(MOST_BATCH), Vec::new());
-        for request in state.requests.drain(..considered) {
-            let is_like = |first: &Request| Arc::ptr_eq(&first.index, &request.index) && first.params == request.params;
-            if batch.first().is_none_or(is_like) { batch.push(request) } else { others.push(request) }
-        }
-        others.into_iter().rev().for_each(|request| state.requests.push_front(request));
-        let left = state.requests.len();
+        let batch = state.batches.pop_front()?;
+        let left = self.len() - batch.requests.len();
         self.len.store(left, Relaxed);
         let calls = left > 0 && self.should_call(&mut state);
         // Waking them only at half, there is room for many each time that all are woken.
@@ -113,7 +123,7 @@ impl Queue {
             self.arrived.notify_one();
         }
         turned_away.into_iter().for_each(Waker::wake);
-        true
+        Some(batch)
     }
 
     pub(super) fn close(&self) {

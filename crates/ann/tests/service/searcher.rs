@@ -48,6 +48,18 @@ fn a_query_has_the_hits_that_it_has_alone_whatever_shares_its_batch() {
 }
 
 #[test]
+fn many_queries_of_one_kind_among_many_kinds_each_get_their_own_hits() {
+    let (index, searcher) = (tiny_index(), Searcher::new(resources().device(), &SearcherParams::new()).unwrap());
+    let k_of = |at: usize| if at.is_multiple_of(8) { 1 + at / 8 } else { 2 };
+    let submit = |at: usize| searcher.submit(&index, &[(at % 20) as f32], &SearchParams::new(k_of(at)));
+    for (at, pending) in Vec::from_iter((0..sized(1200, 24)).map(submit)).into_iter().enumerate() {
+        let hits = pending.wait().unwrap();
+        assert_eq!((hits[0].id, hits.len()), (at as u64 % 20, k_of(at).min(20)));
+    }
+    assert_eq!(searcher.queued(), 0);
+}
+
+#[test]
 fn a_full_queue_holds_queries_back_and_answers_them_all() {
     let (index, params) = (tiny_index(), SearchParams::new(1));
     let searcher = Searcher::new(resources().device(), &SearcherParams::new().threads(1).capacity(2)).unwrap();
