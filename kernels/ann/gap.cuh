@@ -21,8 +21,7 @@ struct Gap {
   static constexpr u32 kQueryWords = 1;
   const uint4 q;
 
-  __device__ explicit Gap(uint4 word) : q(word) {}
-  __device__ Gap(const uint4* query, u32 word) : q(__ldg(query + word)) {}
+  __device__ Gap(const uint4* query, u32 word) : q(query[word]) {}
   __device__ f32 add(f32 sum, uint4 x) const { return part(part(part(part(sum, x.x, q.x), x.y, q.y), x.z, q.z), x.w, q.w); }
 
   __device__ static f32 part(f32 sum, u32 x, u32 q) {
@@ -39,8 +38,7 @@ struct Gap<kByte> {
   static constexpr u32 kQueryWords = 1;
   const uint4 q;
 
-  __device__ explicit Gap(uint4 word) : q(word) {}
-  __device__ Gap(const uint4* query, u32 word) : q(__ldg(query + word)) {}
+  __device__ Gap(const uint4* query, u32 word) : q(query[word]) {}
   __device__ u32 add(u32 sum, uint4 x) const {
     return add_byte_gaps(add_byte_gaps(add_byte_gaps(add_byte_gaps(sum, x.x, q.x), x.y, q.y), x.z, q.z), x.w, q.w);
   }
@@ -56,7 +54,25 @@ struct Gap<kNibble> {
   __device__ u32 add(u32 sum, uint4 x) const { return low.add(high.add(sum, bytes(x, 0)), bytes(x, 4)); }
 
   __device__ static uint4 bytes(uint4 x, u32 shift) {
-    const auto middles = [&](u32 nibbles) { return (nibbles << shift & 0xf0f0f0f0) | 0x08080808; };
-    return make_uint4(middles(x.x), middles(x.y), middles(x.z), middles(x.w));
+    const auto floors = [&](u32 nibbles) { return nibbles << shift & 0xf0f0f0f0; };
+    return make_uint4(floors(x.x), floors(x.y), floors(x.z), floors(x.w));
   }
 };
+
+// Stretches four bytes about their zero, and then lowers them by `drop`, as far as bytes reach.
+__device__ inline u32 stretch_bytes(u32 bytes, f32 stretch, f32 drop) {
+  u32 stretched = 0;
+#pragma unroll
+  for (u32 shift = 0; shift < 32; shift += 8) {
+    const f32 value = fmaf(f32(i32(bytes >> shift & 255) - kByteZero), stretch, kByteZero - drop);
+    stretched |= u32(rintf(fminf(fmaxf(value, 0.0f), 255.0f))) << shift;
+  }
+  return stretched;
+}
+
+// Four bytes of a query's code, as the `Gap` of this precision takes them.
+// A nibble stands for the middle of its 16 bytes. Lowering the query by 8 spares raising every nibble.
+template <u32 kPrecision>
+__device__ inline u32 for_gap(u32 bytes, f32 stretch) {
+  return kPrecision == kNibble ? stretch_bytes(bytes, stretch, 8.0f) : bytes;
+}

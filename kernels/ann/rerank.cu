@@ -11,7 +11,7 @@ extern "C" __global__ void __launch_bounds__(128) rerank(const RerankParams p) {
   const f32* query = p.queries + (present ? at / p.depth * p.dim : 0);
   f32 distance = 0;
   with_elements(p.kind, p.values, [&](auto* values) {
-    distance = true_distance<METRIC>(values + row * p.dim, query, present ? p.dim : 0);
+    distance = true_distance(METRIC, values + row * p.dim, query, present ? p.dim : 0);
   });
   if (at < p.count && lane_id() % kDistanceTeam == 0) p.out[at] = present ? make_key(rank_of(distance), u32(row)) : kNoKey;
 }

@@ -23,11 +23,14 @@ struct alignas(4 * sizeof(T)) Quad {
   T at[4];
 };
 
+template <typename T>
+__device__ inline bool holds_quads(const T* row) { return reinterpret_cast<u64>(row) % sizeof(Quad<T>) == 0; }
+
 // Four values from `column`, a multiple of 4, with zeros past the row's end.
 template <typename T>
 __device__ inline Quad<f32> load_quad(const T* row, u32 dim, u32 column) {
   Quad<f32> quad;
-  if (column + 4 <= dim && reinterpret_cast<u64>(row) % sizeof(Quad<T>) == 0) {
+  if (column + 4 <= dim && holds_quads(row)) {
     const Quad<T> stored = *reinterpret_cast<const Quad<T>*>(row + column);
 #pragma unroll
     for (u32 i = 0; i < 4; i++) quad.at[i] = to_float(stored.at[i]);

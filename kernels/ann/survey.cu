@@ -20,11 +20,11 @@ extern "C" __global__ void __launch_bounds__(256) survey(const SurveyParams p) {
 #pragma unroll
         for (u32 i = 0; i < 4; i++) {
           square += f64(quad.at[i]) * quad.at[i];
-          hash += mix(u64(column + i) << 32 | __float_as_uint(quad.at[i] + 0.0f));
+          if (p.hashes) hash += mix(u64(column + i) << 32 | __float_as_uint(quad.at[i] + 0.0f));
         }
       }
       square = team_sum(square);
-      hash = team_sum(hash);
+      if (p.hashes) hash = team_sum(hash);
       if (!isfinite(square)) first_bad = min(first_bad, row);
       most = max(most, u64(__double_as_longlong(square)));
       if (p.hashes && lane_id() == 0) p.hashes[row] = hash;

@@ -3,12 +3,10 @@
 #pragma once
 #include "ann/beam.cuh"
 
-template <u32 kThreads, u32 kTeam>
+template <u32 kThreads>
 struct WideBeam {
-  static constexpr u32 kSlots = kThreads / kTeam;
-
   struct Storage {
-    u64 arrivals[kSlots];
+    u64 arrivals[kThreads];
     u32 counts[2];  // Zeroed by the caller. Merges take turns, so that one is reset while the other is in use.
   };
 
@@ -19,53 +17,51 @@ struct WideBeam {
   u32 filled = 0, turn = 0;
   u32 followed = 0;  // The next merge marks the items before this as followed.
 
-  __device__ static u32 node_of(u64 item) { return key_id(item) >> 1; }
+  __device__ bool has_room_for(u64 item) const { return item < (filled < width ? kNoKey : items[width - 1]); }
 
-  // Whole block. Merges in each team's item, or none for `kNoKey`. The teams' nodes must differ; one already listed is
-  // ignored. Returns whether the team's item entered.
-  __device__ bool merge(u64 mine) {
-    const u32 member = lane_id() % kTeam;
-    bool enters = mine < (filled < width ? kNoKey : items[width - 1]);
+  // Whole block. Merges in each thread's item, or none for `kNoKey`. The threads' nodes must differ; one already listed
+  // is ignored.
+  __device__ void merge(u64 mine) {
+    bool enters = has_room_for(mine);
     u32 place = 0;
     if (enters && filled) {
-      for (u32 step = 1u << (31 - __clz(filled)); step; step /= 2) {
-        if (place + step <= filled && items[place + step - 1] < mine) place += step;
+#pragma unroll 1
+      for (u32 left = filled + 1; left > 1; left -= left / 2) {
+        if (items[place + left / 2 - 1] < mine) place += left / 2;
       }
       enters = place == filled || (items[place] ^ mine) > 1;
     }
-    if (enters && member == 0) storage.arrivals[atomicAdd(storage.counts + turn, 1u)] = mine;
+    if (enters) storage.arrivals[atomicAdd(storage.counts + turn, 1u)] = mine;
     __syncthreads();
 
     const u32 count = storage.counts[turn];
     turn ^= 1;
     if (threadIdx.x == 0) storage.counts[turn] = 0;
-    const auto arrivals_before = [&](u64 item, bool wanted) {
+    const auto arrivals_before = [&](u64 item) {
       u32 before = 0;
-#pragma unroll 4
-      for (u32 at = member; at < (wanted ? count : 0); at += kTeam) before += storage.arrivals[at] < item;
-      return team_sum<kTeam>(before);
+#pragma unroll 8
+      for (u32 at = 0; at < count; at++) before += storage.arrivals[at] < item;
+      return before;
     };
-    place += arrivals_before(mine, enters);
-    enters = enters && place < width;
-    if (enters && member == 0) spare[place] = mine;
-    for (u32 first = warp_in_block() * (kWarp / kTeam); first < filled; first += kSlots) {
-      const u32 at = first + lane_id() / kTeam;
-      const u64 item = at < filled ? items[at] : kNoKey;
-      const u32 to = at + arrivals_before(item, at < filled);
-      if (at < filled && to < width && member == 0) spare[to] = item | (at < followed);
+    if (enters) place += arrivals_before(mine);
+    if (enters && place < width) spare[place] = mine;
+#pragma unroll 1
+    for (u32 at = threadIdx.x; at < filled; at += kThreads) {
+      const u32 to = at + arrivals_before(items[at]);
+      if (to < width) spare[to] = items[at] | (at < followed);
     }
     __syncthreads();
 
     u64* const merged = spare;
     spare = items, items = merged;
     filled = min(filled + count, width), followed = 0;
-    return enters;
   }
 
   // Whole block. Takes the nearest `most` nodes that have not been followed, and returns the one of this thread's `rank`
   // among them, or `kNoId`. It leaves `followed` at 0 if there were none.
   __device__ u32 follow(u32 most, u32 rank) {
     u32 found = 0, node = kNoId;
+#pragma unroll 1
     for (u32 first = 0; first < filled && found < most; first += kWarp) {
       const u32 at = first + lane_id();
       const u64 item = at < filled ? items[at] : kNoKey;

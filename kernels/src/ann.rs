@@ -1,6 +1,6 @@
 //! Kernels of `warpline-ann`.
 
-use crate::common::{PTX, TYPES, WARP};
+use crate::common::{PTX, SCAN, TYPES, WARP};
 
 sources! {
     KEYS = "ann/keys.cuh", [TYPES];
@@ -13,7 +13,9 @@ sources! {
     DISTANCE = "ann/distance.cuh", [ROWS, WARP];
     ENCODE_ROW = "ann/encode.cuh", [CODES, ROWS, WARP];
     MASK = "ann/mask.cuh", [TYPES];
-    SIEVE = "ann/sift.cuh", [KEYS, MASK, WARP];
+    SIEVE = "ann/sift.cuh", [BEAM, MASK];
+    MEASURE = "ann/measure.cuh", [BEAM, GAP];
+    FINISH = "ann/finish.cuh", [DISTANCE, KEYS];
     WIDE_BEAM = "ann/wide_beam.cuh", [BEAM];
 
     CHECK_EDGES = "ann/check_edges.cu", [KEYS, WARP];
@@ -28,15 +30,15 @@ sources! {
     MEMBERS = "ann/members.cu", [WARP];
     MERGE_HITS = "ann/merge_hits.cu", [KEYS, WARP];
     NEAREST = "ann/nearest.cu", [SHORTLIST, TILE];
-    PACK = "ann/pack.cu", [WARP];
+    ORDER_WALKS = "ann/order_walks.cu", [KEYS, SCAN];
+    PACK = "ann/pack.cu", [GAP, WARP];
     PLACE = "ann/place.cu", [CODES, WARP];
     PROVE = "ann/prove.cu", [CODES, ROWS, WARP];
     PRUNE = "ann/prune.cu", [KEYS, WARP];
     RERANK = "ann/rerank.cu", [DISTANCE, KEYS];
     SCATTER = "ann/scatter.cu", [WARP];
-    SIFT = "ann/sift.cu", [SIEVE];
-    SOLO = "ann/solo.cu", [DISTANCE, ENCODE_ROW, GAP, SIEVE, WIDE_BEAM];
+    SOLO = "ann/solo.cu", [ENCODE_ROW, FINISH, MEASURE, SIEVE, WIDE_BEAM];
     SURVEY = "ann/survey.cu", [ROWS, WARP];
     VOTE = "ann/vote.cu", [KEYS, WARP];
-    WALK = "ann/walk.cu", [BEAM, GAP];
+    WALK = "ann/walk.cu", [FINISH, MEASURE, SIEVE];
 }

@@ -9,7 +9,7 @@ use crate::keys::{Keys, NO_ID, NO_KEY, distance_of, key_id, key_rank, make_key};
 use crate::rows::read_optional;
 use crate::segment::Ids;
 use crate::sets::has_bit;
-use crate::{Hit, Hits, Metric};
+use crate::{Hit, Hits, Metric, WARP};
 
 /// What a key stands for when it names a node: the rows on the chain of `next` from its own, as far as `mask` has them.
 #[derive(Clone, Copy)]
@@ -72,7 +72,7 @@ impl Sink<'_> {
                 Ok(())
             }
             Backend::Cuda(gpu) => {
-                let threads = if chains.is_some() { queries } else { queries * k };
+                let threads = queries * if chains.is_some() { WARP } else { k };
                 let params = EmitParams {
                     keys: keys.buffer.write(gpu)?,
                     next_copy: read_optional(gpu, chains.map(|chains| chains.next))?,
@@ -87,7 +87,7 @@ impl Sink<'_> {
                     sign,
                 };
                 // SAFETY: Each query has `width` keys and `k` places, and the chains and ids cover every row.
-                unsafe { gpu.launch(&EMIT, 0, Grid::covering(threads, 64, 64), params) }
+                unsafe { gpu.launch(&EMIT, 0, Grid::covering(threads, 256, 256), params) }
             }
         }
     }

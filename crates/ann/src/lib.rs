@@ -76,6 +76,9 @@ pub use warpline_sort::{Bitmap, BitmapBuffer};
 pub use warpline_sparse::{Csr, Pattern};
 pub use {warpline_device, warpline_sort, warpline_sparse};
 
+/// The threads of a warp.
+const WARP: usize = 32;
+
 /// Compiles every kernel of this crate and of those beneath it into `folder`, and returns the number of variants.
 ///
 /// `arch` names the GPU's architecture, such as 90 for sm_90. This needs NVRTC but no GPU. Named in
@@ -117,9 +120,9 @@ pub static KERNELS: &[&dyn warpline_device::AnyKernel] = &[
     &graph::neighbours::VOTE,
     &graph::nibbles::PACK,
     &graph::prune::PRUNE,
-    &graph::sift::SIFT,
     &graph::solo::SOLO,
     &graph::walk::cuda::WALK,
+    &graph::walk::order::ORDER_WALKS,
     &merge_hits::MERGE_HITS,
     &nearest::cuda::NEAREST,
     &rerank::RERANK,

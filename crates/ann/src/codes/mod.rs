@@ -6,7 +6,10 @@ pub(crate) mod frame;
 use std::ops::Range;
 
 use bytemuck::cast_slice;
-use warpline_device::{Buffer, View, f16};
+use warpline_device::{Buffer, Resources, Result, View, f16};
+
+use self::encode::Recipe;
+use crate::rows::Rows;
 
 /// The byte that stands for zero.
 pub(crate) const BYTE_ZERO: f32 = 128.0;
@@ -50,6 +53,11 @@ pub(crate) struct Codes {
 }
 
 impl Codes {
+    /// The codes of `values` as they are, which undoes [`CodesView::decode`].
+    pub(crate) fn of_values(res: &Resources, precision: Precision, values: &[f32], columns: usize) -> Result<Self> {
+        Recipe::plain(precision).encode(res, Rows::of_floats(Buffer::from_host(res, values)?.view(), columns))
+    }
+
     pub(crate) fn view(&self) -> CodesView<'_> {
         let (values, biases) = (self.values.view(), self.biases.view());
         CodesView { precision: self.precision, code_bytes: self.code_bytes, values, biases }
@@ -67,6 +75,14 @@ pub(crate) struct CodesView<'a> {
 impl CodesView<'_> {
     pub(crate) fn len(&self) -> usize {
         self.biases.len()
+    }
+
+    /// The first `columns` values of each code, on the host.
+    pub(crate) fn decode(&self, res: &Resources, columns: usize) -> Result<Vec<f32>> {
+        // As words, since halves and singles must be aligned to be read.
+        let words = self.values.cast::<u32>().to_vec(res)?;
+        let codes = cast_slice(&words).chunks(self.code_bytes);
+        Ok(codes.flat_map(|code| (0..columns).map(|at| self.precision.decode(code, at))).collect())
     }
 
     pub(crate) fn slice(self, rows: Range<usize>) -> Self {

@@ -6,6 +6,7 @@ use warpline_device::{Buffer, Resources, Result};
 
 use super::Graph;
 use super::trial::{Source, Trial};
+use super::walk::{Attempt, Walk};
 use crate::exact::Exact;
 use crate::keys::NO_ID;
 use crate::params::MAX_BEAM;
@@ -141,7 +142,10 @@ pub(super) fn walk_some(
     let hidden: Vec<u32> = hidden_rows.map(|&row| node_of.get(row as usize).map_or(NO_ID, |&node| node)).collect();
     let hidden = (!hidden.is_empty()).then(|| Buffer::from_host(res, &hidden)).transpose()?;
     let queries = Rows::of_floats(values.view(), rows.dim);
-    graph.search(res, rows, queries, k, beam, hidden.as_ref().map(Buffer::view))?.buffer.to_vec(res)
+    let beam = beam.min(graph.nodes());
+    let attempt = Attempt { k: k.min(beam), reach: beam, beam };
+    let walk = Walk { graph, rows, queries, attempt, mask: None };
+    walk.run_hiding(res, hidden.as_ref().map(Buffer::view))?.buffer.to_vec(res)
 }
 
 fn mean(values: &[f64]) -> f64 {

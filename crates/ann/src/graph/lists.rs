@@ -3,6 +3,7 @@
 use warpline_device::{Backend, Buffer, Grid, In, Kernel, Out, Resources, Result, View, kernel_params};
 
 use super::groups::Groups;
+use super::line_up::line_up;
 use super::means::means;
 use crate::codes::encode::Recipe;
 use crate::codes::{Codes, CodesView, Precision};
@@ -36,6 +37,7 @@ impl Lists {
             let groups = assign(res, training.view(), centres.view(), None)?;
             centres = means(res, training.view(), &groups, round)?;
         }
+        let centres = line_up(res, centres.view())?;
         Ok(Self { groups: assign(res, codes.view(), centres.view(), nodes.ids)?, centres })
     }
 }

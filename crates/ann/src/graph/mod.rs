@@ -7,6 +7,7 @@ pub(crate) mod check;
 pub(crate) mod copies;
 pub(crate) mod entries;
 pub(crate) mod groups;
+mod line_up;
 pub(crate) mod link;
 pub(crate) mod lists;
 pub(crate) mod means;
@@ -15,7 +16,6 @@ pub(crate) mod nibbles;
 mod probes;
 pub(crate) mod prune;
 mod quantiser;
-pub(crate) mod sift;
 pub(crate) mod solo;
 mod stored;
 mod trial;
@@ -31,13 +31,9 @@ use self::calibration::Trials;
 use self::groups::Groups;
 use self::quantiser::Quantiser;
 use self::trial::Source;
-use self::walk::Walk;
 use crate::Metric;
 use crate::codes::{Codes, Precision};
 use crate::exact::Exact;
-use crate::keys::Keys;
-use crate::nearest::Nearest;
-use crate::rerank::rerank;
 use crate::rows::Rows;
 use crate::tuning::Tuning;
 
@@ -71,40 +67,6 @@ impl Graph {
 
     pub(crate) fn next_copy(&self) -> Option<View<'_, u32>> {
         self.next_copy.as_ref().map(Buffer::view)
-    }
-
-    /// The keys of the true distances and first rows of the nodes that lead each query's beam, in the beam's order.
-    /// A query's `hidden` nodes are never visited.
-    pub(crate) fn search(
-        &self,
-        res: &Resources,
-        rows: Rows,
-        queries: Rows,
-        k: usize,
-        beam: usize,
-        hidden: Option<View<u32>>,
-    ) -> Result<Keys> {
-        let beam = beam.min(self.nodes());
-        let nodes = self.walk(res, queries, beam, self.quantiser.depth(k, beam), hidden)?;
-        rerank(res, self.metric, rows.select(self.node_rows.view()), queries, &nodes)
-    }
-
-    /// The keys of the first `depth` nodes of each query's last beam.
-    fn walk(
-        &self,
-        res: &Resources,
-        queries: Rows,
-        beam: usize,
-        depth: usize,
-        hidden: Option<View<u32>>,
-    ) -> Result<Keys> {
-        let codes = self.quantiser.for_queries().encode(res, queries)?;
-        let lists = Nearest::new(codes.view(), self.centres.view(), self.start_lists(beam)).run(res)?;
-        let codes = match &self.nibbles {
-            Some(_) => self.quantiser.stretched(self.quantiser.for_queries()).encode(res, queries)?,
-            None => codes,
-        };
-        Walk { graph: self, queries: codes.view(), lists: &lists, hidden, beam, depth }.run(res)
     }
 
     /// The lists whose entries start a walk. One suits data in one piece; if that needs a wide beam, the hits may well

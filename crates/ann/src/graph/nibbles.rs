@@ -1,6 +1,6 @@
 //! Four-bit codes for the walk on a GPU, whose time goes on reading codes. Queries keep their eight bits.
 
-use warpline_device::{Buffer, Gpu, Grid, In, Kernel, Out, Resources, Result, kernel_params};
+use warpline_device::{Buffer, Gpu, Grid, In, Kernel, Out, Resources, Result, View, kernel_params};
 
 use super::Graph;
 use super::calibration::walk_some;
@@ -9,8 +9,6 @@ use super::trial::Trial;
 use crate::Scratch;
 use crate::codes::{BYTE_ZERO, Precision};
 use crate::rows::Rows;
-use crate::slices::Slicing;
-use crate::tuning::Tuning;
 
 /// With 16 steps, clamping a few values pays for making the steps finer. The byte range is stretched by one of these.
 const STRETCHES: [f32; 6] = [1.0, 1.1, 1.2, 1.35, 1.5, 1.7];
@@ -21,30 +19,50 @@ const MISS_RATIO: f64 = 1.05;
 const MISS_ALLOWANCE: f64 = 0.0005;
 /// Shorter codes take no less time to read when halved.
 const LEAST_CODE_BYTES: usize = 128;
+/// The variants of `walk` and `solo` are for each precision, then for nibbles of up to this many words, then for longer.
+const NIBBLE_VARIANT: usize = 3;
+const SHORT_WORDS: usize = 4;
+
+/// The codes that a walk on a GPU reads.
+pub(super) struct WalkedCodes<'a> {
+    pub values: View<'a, u8>,
+    /// Of 16 bytes, in each code.
+    pub words: usize,
+    pub variant: usize,
+}
 
 impl Graph {
     /// Each node's nibbles, laid out as `pack.cu` says. A nibble stands for the middle of its 16 bytes.
-    pub(super) fn pack_nibbles(&self, res: &Resources, gpu: &Gpu, rows: Rows) -> Result<Buffer<u8>> {
-        let (recipe, nodes) = (self.quantiser.stretched(self.quantiser.for_rows()), rows.select(self.node_rows.view()));
-        let size = self.codes.view().code_bytes;
-        let mut values = Buffer::<u8>::scratch(res, nodes.len() * size / 2)?;
-        Slicing { most: Tuning::of(res).slice_bytes / size, unit: 1, item_bytes: size }.run(
-            res,
-            0..nodes.len(),
-            |slice| {
-                let codes = recipe.encode(res, nodes.slice(slice.clone()))?;
-                let out = values.slice_mut(slice.start * size / 2..slice.end * size / 2).cast();
-                let count = out.len();
-                let params = PackParams {
-                    bytes: codes.view().values.cast().read(gpu)?,
-                    nibbles: out.write(gpu)?,
-                    count: count as u64,
-                };
-                // SAFETY: Codes are multiples of 32 bytes, so `count` is one of 4, and there are twice that many words of bytes.
-                unsafe { gpu.launch(&PACK, 0, Grid::covering(count, 256, 256), params) }
-            },
-        )?;
-        Ok(values)
+    pub(super) fn pack_nibbles(&self, res: &Resources, gpu: &Gpu) -> Result<Buffer<u8>> {
+        let bytes = self.codes.view().values;
+        let mut nibbles = Buffer::<u8>::scratch(res, bytes.len() / 2)?;
+        let count = nibbles.len() / 4;
+        let params = PackParams {
+            bytes: bytes.cast().read(gpu)?,
+            nibbles: nibbles.view_mut().cast().write(gpu)?,
+            count: count as u64,
+            stretch: self.stretch(),
+        };
+        // SAFETY: Codes are multiples of 32 bytes, so `count` is one of 4, and there are twice that many words of bytes.
+        unsafe { gpu.launch(&PACK, 0, Grid::covering(count, 256, 256), params) }?;
+        Ok(nibbles)
+    }
+
+    pub(super) fn stretch(&self) -> f32 {
+        self.quantiser.nibble_stretch.unwrap_or(1.0) as f32
+    }
+
+    pub(super) fn walked_codes(&self) -> WalkedCodes<'_> {
+        let codes = self.codes.view();
+        let Some(nibbles) = &self.nibbles else {
+            return WalkedCodes {
+                values: codes.values,
+                words: codes.code_bytes / 16,
+                variant: codes.precision as usize,
+            };
+        };
+        let words = codes.code_bytes / 32;
+        WalkedCodes { values: nibbles.view(), words, variant: NIBBLE_VARIANT + usize::from(words > SHORT_WORDS) }
     }
 
     /// Switches the walk to nibbles if a deeper re-rank makes up for their coarseness.
@@ -69,7 +87,7 @@ impl Graph {
         let sample = trial.queries().slice(0..trial.queries().len().min(STRETCH_SAMPLE_ROWS));
         let bytes = self.quantiser.for_rows().encode(res, sample)?.view().values.to_vec(res)?;
         self.quantiser.nibble_stretch = Some(best_stretch(&bytes).into());
-        self.nibbles = Some(self.pack_nibbles(res, gpu, rows)?);
+        self.nibbles = Some(self.pack_nibbles(res, gpu)?);
         let misses = misses_by_depth(self)?;
         match misses.into_iter().find(|&(_, misses)| misses <= MISS_RATIO * byte_misses + MISS_ALLOWANCE) {
             Some((depth, _)) => self.quantiser.depth_for_10 = depth,
@@ -98,6 +116,7 @@ kernel_params! {
         bytes: In<'a, u32>,
         nibbles: Out<'a, u32>,
         count: u64,
+        stretch: f32,
     }
 }
 

@@ -55,7 +55,8 @@ impl Quantiser {
             let queries = quantiser.for_queries().encode(res, trial.queries())?;
             // The query itself and its near copies will be among them.
             let candidates = Nearest::new(queries.view(), codes.view(), DEEPEST + HIDDEN).run(res)?;
-            let keys = rerank(res, metric, nodes, trial.queries(), &candidates)?.buffer.to_vec(res)?;
+            let mut keys = rerank(res, metric, nodes, trial.queries(), &candidates)?.buffer.to_vec(res)?;
+            trial.drop_hidden(&mut keys);
             let depth = DEPTHS_FOR_10.into_iter().find(|&depth| trial.mean_recall(&keys, depth, 10) >= KEPT_SHARE);
             if depth.is_some() || choices.peek().is_none() {
                 return Ok((Self { depth_for_10: depth.unwrap_or(DEEPEST), ..quantiser }, codes));
@@ -87,11 +88,6 @@ impl Quantiser {
 
     pub(crate) fn for_queries(&self) -> Recipe<'_> {
         self.frame.apply(self.for_queries)
-    }
-
-    /// The recipe for bytes that become nibbles, or are compared with them.
-    pub(crate) fn stretched<'a>(&self, recipe: Recipe<'a>) -> Recipe<'a> {
-        Recipe { scale: recipe.scale * self.nibble_stretch.unwrap_or(1.0), ..recipe }
     }
 
     /// How many of a beam's nodes are re-ranked for `k` hits. A wide beam is after the last few, and can afford more.

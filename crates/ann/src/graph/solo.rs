@@ -1,15 +1,15 @@
 //! Planning and launching `solo.cu`: a graph search that gives each query a whole block.
 
-use warpline_device::{Buffer, Gpu, Grid, In, Kernel, Out, Resources, Result, View, kernel_params};
+use warpline_device::{Buffer, Gpu, Grid, In, Kernel, Out, Resources, Result, kernel_params};
 
 use super::Graph;
-use super::sift::Attempt;
+use super::walk::{Attempt, Found, Walk};
 use crate::Scratch;
 use crate::keys::Keys;
-use crate::rows::{Rows, read_optional};
+use crate::rows::read_optional;
 
-const THREADS: u32 = 1024;
-const FIXED_SHARED_BYTES: usize = 36 * 1024;
+const THREADS: u32 = 256;
+const FIXED_SHARED_BYTES: usize = 37 * 1024;
 
 impl Graph {
     /// The GPU of `res`, if it has one whose blocks have room for this beam.
@@ -20,52 +20,49 @@ impl Graph {
     fn solo_shared_bytes(&self, beam: usize) -> usize {
         self.codes.view().code_bytes + 2 * size_of::<u64>() * beam
     }
+}
 
-    /// As [`Self::search_sifting`], in one launch. With no mask, no query falls short, and there are no flags.
-    pub(crate) fn search_solo(
-        &self,
-        res: &Resources,
-        gpu: &Gpu,
-        rows: Rows,
-        queries: Rows,
-        Attempt { k, reach, beam }: Attempt,
-        mask: Option<View<u32>>,
-    ) -> Result<(Keys, Option<Buffer<u8>>)> {
-        let (codes, centres, recipe) = (self.codes.view(), self.centres.view(), self.quantiser.for_queries());
+impl Walk<'_> {
+    /// As [`Self::run`], in one launch.
+    pub(crate) fn run_solo(&self, res: &Resources, gpu: &Gpu) -> Result<Found> {
+        let &Self { graph, rows, queries, attempt: Attempt { k, reach, beam }, mask } = self;
+        let (centres, recipe) = (graph.centres.view(), graph.quantiser.for_queries());
+        let codes = graph.walked_codes();
         let mut out = Keys::scratch(res, queries.len(), k)?;
         let mut fell_short = mask.map(|_| Buffer::scratch(res, queries.len())).transpose()?;
         let params = SoloParams {
             queries: queries.floats().read(gpu)?,
             centre: read_optional(gpu, recipe.centre)?,
             centres: centres.values.read(gpu)?,
-            entry_offsets: self.entries.offsets.read(gpu)?,
-            entries: self.entries.members.read(gpu)?,
+            entry_offsets: graph.entries.offsets.read(gpu)?,
+            entries: graph.entries.members.read(gpu)?,
             codes: codes.values.read(gpu)?,
-            edges: self.edges.read(gpu)?,
-            node_rows: self.node_rows.read(gpu)?,
+            edges: graph.edges.read(gpu)?,
+            node_rows: graph.node_rows.read(gpu)?,
             mask: read_optional(gpu, mask)?,
             values: rows.values.read(gpu)?,
             out: out.buffer.write(gpu)?,
             fell_short: fell_short.as_mut().map_or(Ok(Out::null()), |flags| flags.write(gpu))?,
             length: recipe.length,
             scale: recipe.scale,
+            stretch: graph.stretch(),
             dim: rows.dim as u32,
             code_dim: recipe.columns(rows.dim) as u32,
-            words: (codes.code_bytes / 16) as u32,
+            words: (centres.code_bytes / 16) as u32,
             lists: centres.len() as u32,
-            list_count: self.start_lists(beam) as u32,
-            degree: self.degree as u32,
+            list_count: graph.start_lists(beam) as u32,
+            degree: graph.degree as u32,
             beam: beam as u32,
             k: k as u32,
             reach: reach as u32,
-            depth: self.quantiser.depth(k, beam) as u32,
+            depth: self.depth() as u32,
             kind: rows.kind as u32,
-            metric: self.metric as u32,
+            metric: graph.metric as u32,
         };
-        let grid = Grid::new(queries.len(), THREADS).shared(self.solo_shared_bytes(beam));
+        let grid = Grid::new(queries.len(), THREADS).shared(graph.solo_shared_bytes(beam));
         // SAFETY: Edges and entries are nodes or `NO_ID`, there is at least one entry, and the mask covers the rows. A beam
         // of at most 4,096 starts from no more lists than it, or a step, has places. Each block has a query and `k` places.
-        unsafe { gpu.launch(&SOLO, codes.precision as usize, grid, params) }?;
+        unsafe { gpu.launch(&SOLO, codes.variant, grid, params) }?;
         Ok((out, fell_short))
     }
 }
@@ -86,6 +83,7 @@ kernel_params! {
         fell_short: Out<'a, u8>,
         length: f64,
         scale: f64,
+        stretch: f32,
         dim: u32,
         code_dim: u32,
         words: u32,
@@ -101,5 +99,12 @@ kernel_params! {
     }
 }
 
-pub(crate) static SOLO: Kernel<SoloParams<'static>> = Kernel::new(&warpline_kernels::ann::SOLO, "solo")
-    .with_variants(&[&[("PRECISION", "kByte")], &[("PRECISION", "kHalf")], &[("PRECISION", "kSingle")]]);
+/// `WORDS` of each of its codes are what a lane has in flight.
+pub(crate) static SOLO: Kernel<SoloParams<'static>> =
+    Kernel::new(&warpline_kernels::ann::SOLO, "solo").with_variants(&[
+        &[("PRECISION", "kByte"), ("WORDS", "1")],
+        &[("PRECISION", "kHalf"), ("WORDS", "1")],
+        &[("PRECISION", "kSingle"), ("WORDS", "1")],
+        &[("PRECISION", "kNibble"), ("WORDS", "1")],
+        &[("PRECISION", "kNibble"), ("WORDS", "3")],
+    ]);

@@ -1,15 +1,14 @@
 //! A graph in the index file. Codes are not stored: they are made again from the vectors, so none can be forged.
 
-use bytemuck::cast_slice;
 use warpline_device::{Backend, Buffer, Resources, Result};
 
 use super::check::first_bad_node;
 use super::groups::Groups;
 use super::quantiser::Quantiser;
 use super::{Calibration, Graph};
-use crate::codes::Precision;
 use crate::codes::encode::Recipe;
 use crate::codes::frame::Frame;
+use crate::codes::{Codes, Precision};
 use crate::file::{FileResult, Section, SectionWriter};
 use crate::keys::NO_ID;
 use crate::params::MAX_BEAM;
@@ -36,11 +35,8 @@ impl Graph {
         quantiser.nibble_stretch.inspect(|stretch| out.value("nibble_stretch", stretch));
         out.on_device("origin", quantiser.frame.centre.view(), 1);
 
-        // Halves and singles must be aligned to be read.
-        let codes: Vec<u32> = bytemuck::pod_collect_to_vec(&centres.values.to_vec(res)?);
-        let (codes, columns) = (cast_slice(&codes).chunks(centres.code_bytes), quantiser.frame.centre.len());
-        let values = codes.flat_map(|code| (0..columns).map(|at| centres.precision.decode(code, at)));
-        out.on_host("centres", &Vec::from_iter(values), columns);
+        let columns = quantiser.frame.centre.len();
+        out.on_host("centres", &centres.decode(res, columns)?, columns);
         out.on_host("calibration", calibration.points().as_flattened(), 3);
         out.on_device("entry_offsets", self.entries.offsets.view(), 1);
         out.on_device("entries", self.entries.members.view(), 1);
@@ -65,8 +61,7 @@ impl Graph {
             !centres.is_empty() && centres.iter().all(|value| value.is_finite()),
             "must be finite",
         )?;
-        let centres = Buffer::from_host(res, &centres)?;
-        let centres = Recipe::plain(precision).encode(res, Rows::of_floats(centres.view(), columns))?;
+        let centres = Codes::of_values(res, precision, &centres, columns)?;
 
         let (node_rows, next_copy): (Vec<u32>, Vec<u32>) =
             (file.on_host("node_rows", 1)?, file.on_host("next_copy", 1)?);
@@ -103,7 +98,7 @@ impl Graph {
             entries: Groups { offsets: Buffer::from_host(res, &offsets)?, members: Buffer::from_host(res, &entries)? },
         };
         if let (Backend::Cuda(gpu), Some(_)) = (res.backend(), graph.quantiser.nibble_stretch) {
-            graph.nibbles = Some(graph.pack_nibbles(res, gpu, rows)?);
+            graph.nibbles = Some(graph.pack_nibbles(res, gpu)?);
         }
         Ok((graph, calibration))
     }

@@ -70,6 +70,14 @@ impl Trial {
         keys.iter().copied().filter(move |&key| key != NO_KEY && !hidden.contains(&key_id(key)))
     }
 
+    /// Given the same number of `keys` for every query, replaces those that it must not find by padding at their end.
+    pub(crate) fn drop_hidden(&self, keys: &mut [u64]) {
+        for (query, keys) in keys.chunks_mut(keys.len() / self.truth.len()).enumerate() {
+            let mut visible = Vec::from_iter(self.visible(query, keys)).into_iter();
+            keys.fill_with(|| visible.next().unwrap_or(NO_KEY));
+        }
+    }
+
     /// The mean of [`Self::recall`], given the same number of `keys` for every query.
     pub(crate) fn mean_recall(&self, keys: &[u64], depth: usize, k: usize) -> f64 {
         let each = keys.chunks(keys.len() / self.truth.len()).enumerate();
@@ -77,10 +85,11 @@ impl Trial {
     }
 
     /// A query's recall of `k` hits chosen from the first `depth` of these true `keys`, counted by distance.
+    /// None of them is hidden from it.
     pub(crate) fn recall(&self, query: usize, keys: &[u64], depth: usize, k: usize) -> f64 {
         let wanted = &self.truth[query][..k.min(self.truth[query].len())];
         wanted.last().map_or(1.0, |&last| {
-            let matched = self.visible(query, keys).take(depth).filter(|&key| key_rank(key) <= key_rank(last)).count();
+            let matched = keys.iter().take(depth).filter(|&&key| key_rank(key) <= key_rank(last)).count();
             matched.min(wanted.len()) as f64 / wanted.len() as f64
         })
     }

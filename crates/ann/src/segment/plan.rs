@@ -6,7 +6,7 @@ use super::selection::Selection;
 use super::{Part, Segment};
 use crate::Method;
 use crate::exact::compared_values;
-use crate::graph::sift::Attempt;
+use crate::graph::walk::Attempt;
 use crate::params::{Effort, MAX_BEAM};
 use crate::tuning::Tuning;
 

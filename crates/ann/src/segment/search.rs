@@ -1,6 +1,6 @@
 //! Carrying out a plan.
 
-use warpline_device::{Buffer, Resources, Result};
+use warpline_device::{Resources, Result};
 
 use super::Ids;
 use super::plan::{Plan, Shape};
@@ -8,6 +8,7 @@ use super::selection::{Mask, Selection};
 use crate::Hit;
 use crate::emit::{Sink, hits_of};
 use crate::exact::redo::{flagged, redo};
+use crate::graph::walk::{Found, Walk};
 use crate::keys::{Keys, NO_KEY};
 use crate::rows::Rows;
 
@@ -59,7 +60,7 @@ impl Plan<'_> {
     }
 
     /// The keys are of nodes if the plan has any walk, and otherwise of rows.
-    fn attempt(&self, res: &Resources, queries: Rows, number: usize) -> Result<(Keys, Option<Buffer<u8>>)> {
+    fn attempt(&self, res: &Resources, queries: Rows, number: usize) -> Result<Found> {
         let (segment, rows, leads) = (self.segment, self.segment.rows(), self.selection.and_then(Selection::leads));
         let (Some(graph), Some(&attempt)) = (&segment.graph, self.attempts.get(number)) else {
             let exact = |rows: Rows| match self.shape {
@@ -74,14 +75,7 @@ impl Plan<'_> {
         };
         // The queries that fall short are usually few, and the whole batch waits for them.
         let solo = graph.solo_gpu(res, attempt.beam).filter(|_| self.shape == Shape::Single || number > 0);
-        match (solo, leads.map(Mask::words)) {
-            (Some(gpu), mask) => graph.search_solo(res, gpu, rows, queries, attempt, mask),
-            (None, Some(mask)) => {
-                graph.search_sifting(res, rows, queries, attempt, mask).map(|(keys, flags)| (keys, Some(flags)))
-            }
-            (None, None) => {
-                Ok((graph.search(res, rows, queries, attempt.k, attempt.beam, None)?.least(res, attempt.k)?, None))
-            }
-        }
+        let walk = Walk { graph, rows, queries, attempt, mask: leads.map(Mask::words) };
+        solo.map_or_else(|| walk.run(res), |gpu| walk.run_solo(res, gpu))
     }
 }

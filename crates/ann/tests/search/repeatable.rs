@@ -28,7 +28,7 @@ fn fingerprint(res: &Resources, index: &Index) -> (String, Vec<Option<usize>>, V
 #[test]
 fn a_query_gets_the_same_hits_alone_and_in_any_batch() {
     let (res, rows) = (resources(), rows_with_ties());
-    let queries = Random::new(3).gaussian(sized(10_000, 140), 12);
+    let queries = Random::new(3).gaussian(sized(16_385, 140), 12);
     let index = rows.index(&res, &BuildParams::new(Metric::L2).degree(12)).unwrap();
     for params in [SearchParams::new(10), SearchParams::new(10).beam(12), SearchParams::new(10).exact()] {
         let all = search(&res, &index, &queries, &params);

@@ -34,6 +34,18 @@ fn single_queries_walk_on_wider_codes() {
 }
 
 #[test]
+fn single_queries_walk_on_four_bit_codes_of_any_length() {
+    let (res, mut random) = (resources(), Random::new(5));
+    for &dim in sized(&[97, 128, 129, 384, 385, 1000][..], &[128, 129]) {
+        let (rows, queries) = random.gaussian(sized(420, 82), dim).hold_out(sized(20, 2));
+        let index = rows.index(&res, &BuildParams::new(Metric::L2).degree(12)).unwrap();
+        assert_eq!(format!("{index:?}").contains("nibbles: true"), res.device().is_gpu(), "{index:?}");
+        let found = search_each(&res, &index, &queries, &SearchParams::new(10).beam(rows.len()), 10);
+        Model::numbered(&rows, Metric::L2).assert_recall(&queries, &found, 0.98);
+    }
+}
+
+#[test]
 fn a_beam_as_wide_as_the_index_finds_the_nearest_rows() {
     let (res, (rows, queries)) = (resources(), Random::new(3).gaussian(sized(4003, 531), 2).hold_out(sized(3, 1)));
     let index = rows.index(&res, &BuildParams::new(Metric::L2).degree(4)).unwrap();

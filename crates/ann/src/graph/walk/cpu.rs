@@ -1,12 +1,15 @@
 //! The walk on the CPU.
 
 use rayon::prelude::*;
-use warpline_device::{Cpu, Result};
+use warpline_device::{Cpu, Resources, Result};
 
-use super::Walk;
+use super::sift::sift;
+use super::{Found, Start, Walk};
 use crate::codes::Precision;
+use crate::graph::Graph;
 use crate::graph::trial::HIDDEN;
 use crate::keys::{Keys, NO_ID, NO_KEY, key_id, key_rank, make_key};
+use crate::rerank::rerank;
 use crate::simd::{Simd, ones, prefetch};
 
 /// The nodes that are scored together: one for each bit of a mask.
@@ -17,21 +20,35 @@ const MAX_SEEN: usize = 1 << 16;
 /// Fewer walks than this are not worth a task.
 const TASK_WALKS: usize = 4;
 
-pub(super) fn walk(cpu: &Cpu, job: &Walk, out: &mut Keys) -> Result<()> {
-    let (graph, size) = (job.graph, job.queries.code_bytes);
-    let (queries, lists) = (job.queries.values.host(cpu)?, job.lists.buffer.host(cpu)?);
+/// The keys come in the beam's order.
+pub(super) fn search(res: &Resources, cpu: &Cpu, job: &Walk, start: &Start) -> Result<Found> {
+    let (graph, beam) = (job.graph, job.attempt.beam);
+    let mut nodes = Keys::scratch(res, job.queries.len(), if job.mask.is_some() { beam } else { job.depth() })?;
+    walk(cpu, graph, start, beam, &mut nodes)?;
+    let Some(mask) = job.mask else {
+        return Ok((rerank(res, graph.metric, job.rows.select(graph.node_rows.view()), job.queries, &nodes)?, None));
+    };
+    let (allowed, fell_short) = sift(res, cpu, job, &nodes, mask)?;
+    drop(nodes);
+    Ok((rerank(res, graph.metric, job.rows, job.queries, &allowed)?, Some(fell_short)))
+}
+
+/// Fills `out` with the keys of the first nodes of each query's last beam.
+fn walk(cpu: &Cpu, graph: &Graph, start: &Start, beam: usize, out: &mut Keys) -> Result<()> {
+    let size = start.codes.code_bytes;
+    let (queries, lists) = (start.codes.values.host(cpu)?, start.lists.buffer.host(cpu)?);
     let (offsets, entries) = (graph.entries.offsets.host(cpu)?, graph.entries.members.host(cpu)?);
-    let hidden = job.hidden.map(|hidden| hidden.host(cpu)).transpose()?;
+    let hidden = start.hidden.map(|hidden| hidden.host(cpu)).transpose()?;
     let host = HostGraph {
         simd: Simd::detect(),
-        precision: job.queries.precision,
+        precision: start.codes.precision,
         codes: graph.codes.view().values.host(cpu)?,
         edges: graph.edges.host(cpu)?,
         degree: graph.degree,
     };
-    let outs = out.buffer.host_mut(cpu)?.chunks_mut(job.depth).enumerate();
+    let outs = out.buffer.host_mut(cpu)?.chunks_mut(out.width).enumerate();
     let mut walks: Vec<_> =
-        outs.zip(lists.chunks(job.lists.width)).map(|((at, out), lists)| (lists, at, out)).collect();
+        outs.zip(lists.chunks(start.lists.width)).map(|((at, out), lists)| (lists, at, out)).collect();
     let entries_of = |&key: &u64| match &entries
         [offsets[key_id(key) as usize] as usize..offsets[key_id(key) as usize + 1] as usize]
     {
@@ -42,7 +59,7 @@ pub(super) fn walk(cpu: &Cpu, job: &Walk, out: &mut Keys) -> Result<()> {
         // Walks from one list meet the same nodes, so each finds many in the cache.
         walks.par_sort_unstable_by_key(|(lists, ..)| key_id(lists[0]));
         walks.par_iter_mut().with_min_len(TASK_WALKS).for_each_init(
-            || Walker::new(host, job.beam),
+            || Walker::new(host, beam),
             |walker, (lists, at, out)| {
                 let starts = lists.iter().map(entries_of);
                 walker.walk(

@@ -1,75 +1,130 @@
 //! Planning and launching `walk.cu`.
 
-use warpline_device::{Gpu, Grid, In, Kernel, Out, Result, kernel_params};
+use warpline_device::{Buffer, Gpu, Grid, In, Kernel, Out, Resources, Result, kernel_params};
 
-use super::Walk;
+use super::order::order_walks;
+use super::{Attempt, Found, Start, Walk};
 use crate::keys::Keys;
 use crate::rows::read_optional;
+use crate::{Scratch, WARP};
 
-const WARP: usize = 32;
-const NIBBLE_VARIANT: usize = 3;
+/// A multiprocessor runs at least this many walks at once, so the order of no more than that is of no account.
+const RESIDENT_WALKS: usize = 32;
+/// The kernel sorts by comparing all pairs, so it leaves more keys than this to a top-k.
+pub(super) const MOST_SORTED: usize = 256;
 
-pub(super) fn walk(gpu: &Gpu, job: &Walk, out: &mut Keys) -> Result<()> {
-    let (graph, queries) = (job.graph, job.queries.len());
-    // A larger table forgets fewer nodes, and leaves room for fewer warps.
-    let seen_bits = (job.beam * graph.degree / 8).next_power_of_two().ilog2().clamp(10, 13);
-    let warp_words = (4 * (WARP + (1 << seen_bits)) + 8 * (WARP + job.beam)).div_ceil(16);
+/// The k least keys if they are to be `sorted`, and otherwise all in the beam's order.
+pub(super) fn search(res: &Resources, gpu: &Gpu, job: &Walk, start: &Start, sorted: bool) -> Result<Found> {
+    let (graph, queries, Attempt { k, reach, beam }) = (job.graph, job.queries.len(), job.attempt);
+    let codes = graph.walked_codes();
+    let other_bytes = 12 * WARP + start.codes.code_bytes + 8 * beam;
+    let seen_bits = seen_bits(beam * graph.degree, graph.nodes(), gpu.max_shared_bytes().saturating_sub(other_bytes));
+    let warp_words = (other_bytes + (4 << seen_bits)).div_ceil(16);
     let warps = if 2 * 16 * warp_words <= gpu.max_shared_bytes() { 2 } else { 1 };
-    let (codes, code_bytes, variant) = match &graph.nibbles {
-        Some(nibbles) => (nibbles.view(), job.queries.code_bytes / 2, NIBBLE_VARIANT),
-        None => (graph.codes.view().values, job.queries.code_bytes, job.queries.precision as usize),
-    };
+    let mut out = Keys::scratch(res, queries, if sorted { k } else { job.depth() })?;
+    let mut fell_short = job.mask.map(|_| Buffer::scratch(res, queries)).transpose()?;
+    let takes_turns = queries > RESIDENT_WALKS * gpu.multiprocessors();
+    let order = takes_turns.then(|| order_walks(res, gpu, start.lists, graph.centres.view().len())).transpose()?;
     let params = WalkParams {
-        codes: codes.read(gpu)?,
+        order: read_optional(gpu, order.as_ref().map(Buffer::view))?,
+        codes: codes.values.read(gpu)?,
         edges: graph.edges.read(gpu)?,
         entry_offsets: graph.entries.offsets.read(gpu)?,
         entries: graph.entries.members.read(gpu)?,
-        queries: job.queries.values.read(gpu)?,
-        lists: job.lists.buffer.read(gpu)?,
-        hidden: read_optional(gpu, job.hidden)?,
+        node_rows: graph.node_rows.read(gpu)?,
+        mask: read_optional(gpu, job.mask)?,
+        values: job.rows.values.read(gpu)?,
+        queries: job.queries.floats().read(gpu)?,
+        query_codes: start.codes.values.cast().read(gpu)?,
+        lists: start.lists.buffer.read(gpu)?,
+        hidden: read_optional(gpu, start.hidden)?,
         out: out.buffer.write(gpu)?,
+        fell_short: fell_short.as_mut().map_or(Ok(Out::null()), |flags| flags.write(gpu))?,
+        stretch: graph.stretch(),
         query_count: queries as u32,
-        hidden_count: job.hidden.map_or(0, |hidden| (hidden.len() / queries) as u32),
-        list_count: job.lists.width as u32,
-        words: (code_bytes / 16) as u32,
+        hidden_count: start.hidden.map_or(0, |hidden| (hidden.len() / queries) as u32),
+        list_count: start.lists.width as u32,
+        words: codes.words as u32,
         degree: graph.degree as u32,
-        beam: job.beam as u32,
-        depth: job.depth as u32,
+        beam: beam as u32,
+        k: k as u32,
+        reach: reach as u32,
+        depth: job.depth() as u32,
+        sorted: sorted.into(),
+        dim: job.rows.dim as u32,
+        kind: job.rows.kind as u32,
+        metric: graph.metric as u32,
         seen_bits,
         warp_words: warp_words as u32,
     };
     let grid = Grid::covering(queries, warps, (warps * WARP) as u32).shared(16 * warps * warp_words);
-    // SAFETY: Edges and entries are nodes or `NO_ID`, there is at least one entry, and each query has its lists, a code of
-    // the size that the variant reads and `depth` places. `warp_words` covers the four arrays that the kernel lays out.
-    unsafe { gpu.launch(&WALK, variant, grid, params) }
+    // SAFETY: Edges and entries are nodes or `NO_ID`, there is at least one entry, and the mask covers the rows. Each query
+    // has a turn, its lists, its code and its places. `warp_words` covers the five arrays that the kernel lays out.
+    unsafe { gpu.launch(&WALK, codes.variant, grid, params) }?;
+    Ok((out, fell_short))
+}
+
+/// The size of the table of nodes met, as the logarithm of its words. A larger one forgets fewer of the nodes at the ends
+/// of these `edges`, and leaves room for fewer warps. It has 16 bits for a node, beside those that pick its word.
+fn seen_bits(edges: usize, nodes: usize, room_bytes: usize) -> u32 {
+    let words = (edges / 16).max(nodes.div_ceil(0xffff)).next_power_of_two().min(room_bytes / 4);
+    words.clamp(1 << 9, 1 << 12).ilog2()
 }
 
 kernel_params! {
     pub(crate) struct WalkParams<'a> {
+        order: In<'a, u32>,
         codes: In<'a, u8>,
         edges: In<'a, u32>,
         entry_offsets: In<'a, u32>,
         entries: In<'a, u32>,
-        queries: In<'a, u8>,
+        node_rows: In<'a, u32>,
+        mask: In<'a, u32>,
+        values: In<'a, u8>,
+        queries: In<'a, f32>,
+        query_codes: In<'a, u32>,
         lists: In<'a, u64>,
         hidden: In<'a, u32>,
         out: Out<'a, u64>,
+        fell_short: Out<'a, u8>,
+        stretch: f32,
         query_count: u32,
         hidden_count: u32,
         list_count: u32,
         words: u32,
         degree: u32,
         beam: u32,
+        k: u32,
+        reach: u32,
         depth: u32,
+        sorted: u32,
+        dim: u32,
+        kind: u32,
+        metric: u32,
         seen_bits: u32,
         warp_words: u32,
     }
 }
 
+/// `CODES` and `WORDS` are what a lane has in flight, and `BLOCKS` of two warps fill a multiprocessor's registers.
+/// Chosen on an H100, with a million rows of 128 and of 384 dimensions.
 pub(crate) static WALK: Kernel<WalkParams<'static>> =
     Kernel::new(&warpline_kernels::ann::WALK, "walk").with_variants(&[
-        &[("PRECISION", "kByte")],
-        &[("PRECISION", "kHalf")],
-        &[("PRECISION", "kSingle")],
-        &[("PRECISION", "kNibble")],
+        &[("PRECISION", "kByte"), ("CODES", "8"), ("WORDS", "1"), ("BLOCKS", "16")],
+        &[("PRECISION", "kHalf"), ("CODES", "8"), ("WORDS", "1"), ("BLOCKS", "16")],
+        &[("PRECISION", "kSingle"), ("CODES", "8"), ("WORDS", "1"), ("BLOCKS", "16")],
+        &[("PRECISION", "kNibble"), ("CODES", "4"), ("WORDS", "1"), ("BLOCKS", "20")],
+        &[("PRECISION", "kNibble"), ("CODES", "2"), ("WORDS", "3"), ("BLOCKS", "16")],
     ]);
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_table_of_nodes_met_grows_with_the_walk_and_the_graph_as_far_as_there_is_room() {
+        let sizes = [(1, 1), (1 << 14, 1), (1 << 19, 1), (1, 512 * 0xffff), (1, 512 * 0xffff + 1), (1, 1 << 31)];
+        assert_eq!(sizes.map(|(edges, nodes)| seen_bits(edges, nodes, 1 << 20)), [9, 10, 12, 9, 10, 12]);
+        assert_eq!([0, 4095, 4096].map(|room| seen_bits(1 << 19, 1, room)), [9, 9, 10]);
+    }
+}

@@ -1,36 +1,81 @@
-//! Best-first search of the graph, on codes.
+//! Searching the graph for a batch: a best-first walk on codes, and then a re-rank of the nodes that lead its beam.
+//!
+//! The walk ignores any filter, and the allowed rows are then sifted from its beam. If k of them lie among the first
+//! `reach` nodes, they are among the `reach` nearest of all, which the calibration says how well that beam finds.
+//! A query for which they do not *falls short*, and needs a further attempt.
 
 mod cpu;
 pub(crate) mod cuda;
+pub(crate) mod order;
+mod sift;
 
-use warpline_device::{Backend, Resources, Result, View};
+use warpline_device::{Backend, Buffer, Resources, Result, View};
 
 use super::Graph;
 use crate::codes::CodesView;
 use crate::keys::Keys;
+use crate::nearest::Nearest;
+use crate::rows::Rows;
 
+/// One walk for `k` hits, where `k <= reach <= beam <= nodes`.
+#[derive(Clone, Copy)]
+pub(crate) struct Attempt {
+    pub k: usize,
+    pub reach: usize,
+    pub beam: usize,
+}
+
+/// Each query's true keys, of nodes' first rows. Under a mask, also its flag for having fallen short, with no keys.
+pub(crate) type Found = (Keys, Option<Buffer<u8>>);
+
+#[derive(Clone, Copy)]
 pub(crate) struct Walk<'a> {
     pub graph: &'a Graph,
-    pub queries: CodesView<'a>,
+    pub rows: Rows<'a>,
+    pub queries: Rows<'a>,
+    /// The nearest nodes met are kept, `beam` of them, and the walk ends when it has followed the edges of them all.
+    pub attempt: Attempt,
+    /// The allowed rows.
+    pub mask: Option<View<'a, u32>>,
+}
+
+/// What the back ends need beside a [`Walk`].
+struct Start<'a> {
+    codes: CodesView<'a>,
     /// For each query, keys whose ids are its nearest lists. It starts from their entries, or else the first entry.
-    pub lists: &'a Keys,
+    lists: &'a Keys,
     /// For each query, `HIDDEN` nodes that it never visits, padded with `NO_ID`.
-    pub hidden: Option<View<'a, u32>>,
-    /// The nearest nodes met are kept, this many, and the walk ends when it has followed the edges of them all.
-    pub beam: usize,
-    /// From 1 to `beam`.
-    pub depth: usize,
+    hidden: Option<View<'a, u32>>,
 }
 
 impl Walk<'_> {
-    /// For each query, the keys of the first `depth` nodes of its last beam, sorted.
-    pub(crate) fn run(&self, res: &Resources) -> Result<Keys> {
-        assert!((1..=self.beam).contains(&self.depth));
-        let mut out = Keys::scratch(res, self.queries.len(), self.depth)?;
-        match res.backend() {
-            Backend::Cpu(cpu) => cpu::walk(cpu, self, &mut out),
-            Backend::Cuda(gpu) => cuda::walk(gpu, self, &mut out),
-        }?;
-        Ok(out)
+    /// Finds each query's k least keys, sorted.
+    pub(crate) fn run(&self, res: &Resources) -> Result<Found> {
+        self.on_back_end(res, None, true)
+    }
+
+    /// The keys of all the nodes that are re-ranked, in the beam's order. A query never visits its `hidden` nodes.
+    pub(super) fn run_hiding(&self, res: &Resources, hidden: Option<View<u32>>) -> Result<Keys> {
+        Ok(self.on_back_end(res, hidden, false)?.0)
+    }
+
+    /// The most nodes that are re-ranked: from k to the beam.
+    pub(super) fn depth(&self) -> usize {
+        self.graph.quantiser.depth(self.attempt.k, self.attempt.beam)
+    }
+
+    fn on_back_end(&self, res: &Resources, hidden: Option<View<u32>>, sorted: bool) -> Result<Found> {
+        let (graph, Attempt { k, beam, .. }) = (self.graph, self.attempt);
+        let codes = graph.quantiser.for_queries().encode(res, self.queries)?;
+        let lists = Nearest::new(codes.view(), graph.centres.view(), graph.start_lists(beam)).run(res)?;
+        let start = Start { codes: codes.view(), lists: &lists, hidden };
+        let (keys, fell_short) = match res.backend() {
+            Backend::Cpu(cpu) => cpu::search(res, cpu, self, &start)?,
+            Backend::Cuda(gpu) if sorted && self.depth() <= cuda::MOST_SORTED => {
+                return cuda::search(res, gpu, self, &start, true);
+            }
+            Backend::Cuda(gpu) => cuda::search(res, gpu, self, &start, false)?,
+        };
+        Ok((if sorted { keys.least(res, k)? } else { keys }, fell_short))
     }
 }
