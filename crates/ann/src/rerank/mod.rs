@@ -1,4 +1,4 @@
-//! True distances, from the original vectors. Every distance that a caller sees is made here.
+//! True distances, from the original vectors. The graph's kernels make theirs with the same `distance.cuh`.
 
 mod cpu;
 
