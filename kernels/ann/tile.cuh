@@ -89,8 +89,8 @@ struct Tile {
     }
   }
 
-  // Adds a chunk, which has zeros after its first `words`. The tensor cores multiply those too: with a second path, the
-  // compiler moves all the sums between registers at every step.
+  // Adds a chunk, of which only the first `words` matter. The tensor cores multiply all of it, padded with zeros: with a
+  // second path, the compiler moves all the sums between registers at every step.
   __device__ void add_chunk(const uint4* queries, const uint4* rows, u32 words, bool products) {
     if constexpr (kPrecision == kSingle) {
 #pragma unroll 1

@@ -60,7 +60,10 @@ struct Walker {
   }
 };
 
-extern "C" __global__ void __launch_bounds__(2 * kWarp, BLOCKS) walk(const WalkParams p) {
+// These two architectures hold no more blocks than this.
+constexpr u32 kBlocks = __CUDA_ARCH__ == 860 || __CUDA_ARCH__ == 870 ? 16 : BLOCKS;
+
+extern "C" __global__ void __launch_bounds__(2 * kWarp, kBlocks) walk(const WalkParams p) {
   extern __shared__ uint4 shared[];
   // The shuffle shows the compiler that a warp's lanes agree, which spares registers and checks for divergence.
   const u32 warp = __shfl_sync(kAllLanes, warp_in_block(), 0);

@@ -60,8 +60,9 @@ impl Walk<'_> {
             metric: graph.metric as u32,
         };
         let grid = Grid::new(queries.len(), THREADS).shared(graph.solo_shared_bytes(beam));
-        // SAFETY: Edges and entries are nodes or `NO_ID`, there is at least one entry, and the mask covers the rows. A beam
-        // of at most 4,096 starts from no more lists than it, or a step, has places. Each block has a query and `k` places.
+        // SAFETY: Edges and entries are nodes or `NO_ID`, there is at least one entry, and each node's row is one of `values`
+        // and of the mask. A beam of at most 4,096 starts from no more lists than it, or a step, has places. Each block has
+        // a query and `k` places.
         unsafe { gpu.launch(&SOLO, codes.variant, grid, params) }?;
         Ok((out, fell_short))
     }

@@ -8,7 +8,7 @@ use crate::keys::Keys;
 use crate::rows::read_optional;
 use crate::{Scratch, WARP};
 
-/// A multiprocessor runs at least this many walks at once, so the order of no more than that is of no account.
+/// A multiprocessor has registers for about this many walks.
 const RESIDENT_WALKS: usize = 32;
 /// The kernel sorts by comparing all pairs, so it leaves more keys than this to a top-k.
 pub(super) const MOST_SORTED: usize = 256;
@@ -23,7 +23,8 @@ pub(super) fn search(res: &Resources, gpu: &Gpu, job: &Walk, start: &Start, sort
     let warps = if 2 * 16 * warp_words <= gpu.max_shared_bytes() { 2 } else { 1 };
     let mut out = Keys::scratch(res, queries, if sorted { k } else { job.depth() })?;
     let mut fell_short = job.mask.map(|_| Buffer::scratch(res, queries)).transpose()?;
-    let takes_turns = queries > RESIDENT_WALKS * gpu.multiprocessors();
+    let resident = RESIDENT_WALKS.min(gpu.shared_bytes_per_multiprocessor() / (16 * warp_words));
+    let takes_turns = queries > resident * gpu.multiprocessors();
     let order = takes_turns.then(|| order_walks(res, gpu, start.lists, graph.centres.view().len())).transpose()?;
     let params = WalkParams {
         order: read_optional(gpu, order.as_ref().map(Buffer::view))?,
@@ -58,8 +59,9 @@ pub(super) fn search(res: &Resources, gpu: &Gpu, job: &Walk, start: &Start, sort
         warp_words: warp_words as u32,
     };
     let grid = Grid::covering(queries, warps, (warps * WARP) as u32).shared(16 * warps * warp_words);
-    // SAFETY: Edges and entries are nodes or `NO_ID`, there is at least one entry, and the mask covers the rows. Each query
-    // has a turn, its lists, its code and its places. `warp_words` covers the five arrays that the kernel lays out.
+    // SAFETY: Edges and entries are nodes or `NO_ID`, there is at least one entry, and each node's row is one of `values`
+    // and of the mask. Each query has a turn, `dim` floats, its lists, a code of the size that the variant reads, and its
+    // places. `warp_words` covers the five arrays that the kernel lays out.
     unsafe { gpu.launch(&WALK, codes.variant, grid, params) }?;
     Ok((out, fell_short))
 }
