@@ -106,7 +106,7 @@ impl fmt::Debug for Graph {
         fields
             .field("codes", &self.codes.view().precision)
             .field("nibbles", &self.nibbles.is_some())
-            .field("rerank_10", &self.quantiser.depth(10, 40))
+            .field("rerank_10", &self.quantiser.depth(10, 100))
             .finish()
     }
 }

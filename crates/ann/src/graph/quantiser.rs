@@ -90,10 +90,12 @@ impl Quantiser {
         self.frame.apply(self.for_queries)
     }
 
-    /// How many of a beam's nodes are re-ranked for `k` hits. A wide beam is after the last few, and can afford more.
+    /// How many of a beam's nodes are re-ranked for `k` hits. A narrow beam misses more hits than its far half holds, so
+    /// that half is not worth reading. A wide one is after the last few, and can afford more.
     pub(crate) fn depth(&self, k: usize, beam: usize) -> usize {
-        let spare = (k.min(beam).max(5) * (self.depth_for_10 - 10)).div_ceil(10);
-        (k.min(beam) + spare.max(beam / 16)).min(beam)
+        let k = k.min(beam);
+        let spare = (k.max(5) * (self.depth_for_10 - 10)).div_ceil(10).min((beam - k).div_ceil(2));
+        (k + spare.max(beam / 16)).min(beam)
     }
 }
 
