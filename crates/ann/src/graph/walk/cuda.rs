@@ -109,7 +109,7 @@ kernel_params! {
 }
 
 /// `CODES` and `WORDS` are what a lane has in flight, and `BLOCKS` of two warps fill a multiprocessor's registers.
-/// Chosen on an H100, with a million rows of 128 and of 384 dimensions.
+/// The nibbles' were chosen on an H100, with a million rows of 128 and of 384 dimensions. The others are untuned.
 pub(crate) static WALK: Kernel<WalkParams<'static>> =
     Kernel::new(&warpline_kernels::ann::WALK, "walk").with_variants(&[
         &[("PRECISION", "kByte"), ("CODES", "8"), ("WORDS", "1"), ("BLOCKS", "16")],
