@@ -206,7 +206,7 @@ fn assert_survives_any_limit(work: impl Fn(&Resources) -> Result<Found>) {
         let res = limited_resources(limit);
         match work(&res) {
             Ok(found) => assert!(limit > 0 && found == expected, "the hits differ under {limit} of {peak} bytes"),
-            Err(Error::OutOfMemory { limit: Some(named), .. }) => assert!(named == limit && limit < peak),
+            Err(Error::OutOfMemory { limit: Some(named), .. }) if named == limit && limit < peak => {}
             Err(other) => panic!("under {limit} of {peak} bytes: {other}"),
         }
         assert_eq!(res.device().used_bytes(), 0, "under {limit} of {peak} bytes");

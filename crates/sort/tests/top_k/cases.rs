@@ -104,6 +104,19 @@ fn the_memory_limit_covers_a_selection_into_given_outputs() {
 }
 
 #[test]
+fn the_peak_of_memory_does_not_depend_on_how_threads_overlap() {
+    let (res, len) = (resources(), sized(20_000, 600));
+    let keys = Buffer::from_host(&res, &Pattern::Random.keys::<u32>(len)).unwrap();
+    let peak = |_| {
+        let counted = Resources::new(&res.device().with_memory_limit(usize::MAX)).unwrap().with_threads(4).unwrap();
+        top_k(&counted, &keys, 200, &TopKOptions::smallest(50)).unwrap();
+        counted.device().peak_bytes()
+    };
+    let peaks = Vec::from_iter((0..sized(200, 2)).map(peak));
+    assert!(peaks.iter().all(|&peak| peak == peaks[0]), "{peaks:?}");
+}
+
+#[test]
 #[ignore = "needs a GPU with 5 GiB"]
 fn a_column_of_more_than_2_to_the_32_bytes() {
     let (res, len) = (resources(), sized((1 << 32) + 5, 40_000));
