@@ -33,8 +33,7 @@ struct Beam {
     enters = enters && (items[place] ^ mine) > 1;
     const u32 entering = ballot(enters), count = __popc(entering);
     if (count == 0) return;
-    const u32 before = lanes_before(entering);
-    arrivals[enters ? before : count + lane_id() - before] = enters ? mine : kNoKey;
+    arrivals[place_with_first(entering, enters)] = enters ? mine : kNoKey;
     __syncwarp();
 #pragma unroll 1
     for (u32 other = 0; other < count; other += 2) {

@@ -66,9 +66,9 @@ struct Meter {
   // Whole warp. Measures the `node` of each lane that is `wanted`, and returns their beam items in some order, with
   // `kNoKey` for the other lanes. `fresh` is the warp's room for 32 nodes, and a warp barrier must part two calls.
   __device__ u64 items(u32 node, bool wanted, u32* fresh) const {
-    const u32 wanting = ballot(wanted), count = __popc(wanting), before = lanes_before(wanting);
+    const u32 wanting = ballot(wanted), count = __popc(wanting);
     if (count == 0) return kNoKey;
-    fresh[lane_of(wanted ? before : count + lane_id() - before)] = wanted ? node : 0;
+    fresh[lane_of(place_with_first(wanting, wanted))] = wanted ? node : 0;
     __syncwarp();
     u32 ids[kTeam];
 #pragma unroll

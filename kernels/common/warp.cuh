@@ -15,6 +15,12 @@ __device__ inline u32 ballot(bool vote) { return __ballot_sync(kAllLanes, vote);
 // How many lanes below this one are in `mask`.
 __device__ inline u32 lanes_before(u32 mask) { return __popc(mask & ((1u << lane_id()) - 1)); }
 
+// This lane's place, if the lanes in `mask` come first and the others follow. `is_in` is this lane's bit of it.
+__device__ inline u32 place_with_first(u32 mask, bool is_in) {
+  const u32 before = lanes_before(mask);
+  return is_in ? before : __popc(mask) + lane_id() - before;
+}
+
 // Sums over each aligned team of lanes, in a fixed order, so that all of a team get the same bits.
 template <u32 kTeam = kWarp, typename T>
 __device__ inline T team_sum(T value) {

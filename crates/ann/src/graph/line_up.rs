@@ -2,7 +2,7 @@
 
 use warpline_device::{Resources, Result};
 
-use crate::codes::{Codes, CodesView};
+use crate::codes::Codes;
 use crate::keys::rank_of;
 use crate::simd::sum_pairs;
 
@@ -13,8 +13,12 @@ const MOST_SAMPLED: usize = 256;
 /// The times that a cut is turned to face from one half's mean to the other's.
 const TURNS: usize = 3;
 
-/// The same `centres`, ordered by cutting them in halves again and again.
-pub(super) fn line_up(res: &Resources, centres: CodesView) -> Result<Codes> {
+/// The same centres, ordered by cutting them in halves again and again.
+pub(super) fn line_up(res: &Resources, codes: Codes) -> Result<Codes> {
+    let centres = codes.view();
+    if centres.len() <= UNCUT {
+        return Ok(codes);
+    }
     let columns = centres.precision.columns(centres.code_bytes);
     let values = centres.decode(res, columns)?;
     let mut rows = Vec::from_iter(values.chunks(columns));

@@ -37,7 +37,7 @@ impl Lists {
             let groups = assign(res, training.view(), centres.view(), None)?;
             centres = means(res, training.view(), &groups, round)?;
         }
-        let centres = line_up(res, centres.view())?;
+        let centres = line_up(res, centres)?;
         Ok(Self { groups: assign(res, codes.view(), centres.view(), nodes.ids)?, centres })
     }
 }
