@@ -17,6 +17,8 @@ const STRETCH_SAMPLE_ROWS: usize = 256;
 const TRIAL_BEAM: usize = 100;
 const MISS_RATIO: f64 = 1.05;
 const MISS_ALLOWANCE: f64 = 0.0005;
+/// Nibbles that miss more get a second trial with this beam, at which they are still the quicker.
+const WIDER_BEAM: usize = 115;
 /// Shorter codes take no less time to read when halved.
 const LEAST_CODE_BYTES: usize = 128;
 /// The variants of `walk` and `solo` are for each precision, then for nibbles of up to this many words, then for longer.
@@ -65,7 +67,7 @@ impl Graph {
         WalkedCodes { values: nibbles.view(), words, variant: NIBBLE_VARIANT + usize::from(words > SHORT_WORDS) }
     }
 
-    /// Switches the walk to nibbles if a deeper re-rank makes up for their coarseness.
+    /// Switches the walk to nibbles if a deeper re-rank or a slightly wider beam makes up for their coarseness.
     pub(super) fn try_nibbles(
         &mut self,
         res: &Resources,
@@ -79,20 +81,23 @@ impl Graph {
             return Ok(());
         }
         let all: Vec<u32> = (0..trial.queries().len() as u32).collect();
-        let misses_by_depth = |graph: &Self| -> Result<_> {
-            let keys = walk_some(res, graph, rows, trial, &all, node_of, (DEEPEST, TRIAL_BEAM))?;
+        let misses_by_depth = |graph: &Self, beam| -> Result<_> {
+            let keys = walk_some(res, graph, rows, trial, &all, node_of, (DEEPEST, beam))?;
             Ok(DEPTHS_FOR_10.map(|depth| (depth, 1.0 - trial.mean_recall(&keys, depth, 10))))
         };
-        let [.., (_, byte_misses)] = misses_by_depth(self)?;
+        let [.., (_, byte_misses)] = misses_by_depth(self, TRIAL_BEAM)?;
         let sample = trial.queries().slice(0..trial.queries().len().min(STRETCH_SAMPLE_ROWS));
         let bytes = self.quantiser.for_rows().encode(res, sample)?.view().values.to_vec(res)?;
         self.quantiser.nibble_stretch = Some(best_stretch(&bytes).into());
         self.nibbles = Some(self.pack_nibbles(res, gpu)?);
-        let misses = misses_by_depth(self)?;
-        match misses.into_iter().find(|&(_, misses)| misses <= MISS_RATIO * byte_misses + MISS_ALLOWANCE) {
-            Some((depth, _)) => self.quantiser.depth_for_10 = depth,
-            None => (self.nibbles, self.quantiser.nibble_stretch) = (None, None),
+        let most_misses = MISS_RATIO * byte_misses + MISS_ALLOWANCE;
+        for beam in [TRIAL_BEAM, WIDER_BEAM] {
+            if let Some((depth, _)) = misses_by_depth(self, beam)?.into_iter().find(|found| found.1 <= most_misses) {
+                self.quantiser.depth_for_10 = depth;
+                return Ok(());
+            }
         }
+        (self.nibbles, self.quantiser.nibble_stretch) = (None, None);
         Ok(())
     }
 }
