@@ -37,10 +37,10 @@ pub(crate) struct Tuning {
     pub least_graph_rows: usize,
 }
 
-/// Measured on a million rows of 128 and of 384 dimensions, on an H100.
+/// Measured on a million rows of 128 and of 384 dimensions, on an H100; the lists' growth on ten million.
 const GPU: Tuning = Tuning {
     least_list_rows: 512,
-    list_rows_per_root: 0.0,
+    list_rows_per_root: 0.33,
     training_rows: 64,
     training_rounds: 8,
     tile_rows: 128,
@@ -89,9 +89,11 @@ impl Tuning {
         self.least_list_rows.max((self.list_rows_per_root * (nodes as f64).sqrt()) as usize)
     }
 
-    /// The lists in which a tile looks. The fewest hold as many nodes however long the lists are.
+    /// The lists in which a tile looks. The fewest, or a fixed number, hold as many nodes however long the lists are.
     pub(crate) fn probes(&self, nodes: usize) -> RangeInclusive<usize> {
-        (self.probes.start() * self.least_list_rows).div_ceil(self.list_rows(nodes))..=*self.probes.end()
+        let (least, most) = self.probes.clone().into_inner();
+        let fewest = (least * self.least_list_rows).div_ceil(self.list_rows(nodes));
+        fewest..=if least == most { fewest } else { most }
     }
 }
 
@@ -100,10 +102,9 @@ mod tests {
     use super::*;
 
     #[test]
-    fn only_a_cpu_lengthens_its_lists_and_then_probes_fewer() {
-        for nodes in [1, 100_000, 1_000_000, u32::MAX as usize] {
-            assert_eq!((GPU.list_rows(nodes), GPU.probes(nodes)), (512, 512..=512));
-        }
+    fn a_large_set_has_longer_lists_and_probes_fewer() {
+        let shapes = [1, 2_000_000, 10_000_000, 100_000_000].map(|nodes| (GPU.list_rows(nodes), GPU.probes(nodes)));
+        assert_eq!(shapes, [(512, 512..=512), (512, 512..=512), (1043, 252..=252), (3300, 80..=80)]);
         let shapes = [1, 100_000, 1_000_000, 100_000_000].map(|nodes| (CPU.list_rows(nodes), CPU.probes(nodes)));
         assert_eq!(shapes, [(192, 8..=64), (192, 8..=64), (600, 3..=64), (6000, 1..=64)]);
     }
