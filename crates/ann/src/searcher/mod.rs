@@ -1,5 +1,6 @@
 //! Gathering single queries from many threads into batches.
 
+mod batches;
 mod pending;
 mod queue;
 
@@ -11,9 +12,10 @@ use std::time::Duration;
 
 use warpline_device::{Device, Error, Resources, Result};
 
+use self::batches::Batch;
 pub use self::pending::Pending;
 use self::pending::{Request, linger};
-use self::queue::{Batch, Queue};
+use self::queue::Queue;
 use crate::index::check_single;
 use crate::{Hit, Index, SearchParams};
 
@@ -54,7 +56,7 @@ impl SearcherParams {
 
 /// Serves single queries from any number of threads or tasks, for any indexes on one device.
 ///
-/// A free thread takes the oldest query, with others that share its index and parameters. None waits over 10
+/// A free thread takes the oldest batch of queries that share an index and parameters. None waits over 10
 /// microseconds for a batch to fill. A query's hits are those of [`Index::search_one`], whatever else was in its batch.
 ///
 /// Dropping it answers the queries in its queue, and ends those still waiting for room with [`Error::Cancelled`].

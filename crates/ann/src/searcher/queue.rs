@@ -1,60 +1,64 @@
 //! The bounded queue between callers and a searcher's threads.
 
-use std::collections::VecDeque;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
-use std::sync::{Arc, Condvar, Mutex, PoisonError};
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::task::Waker;
 
+use crossbeam_utils::CachePadded;
+
+use super::batches::{Batch, Batches};
 use super::pending::{LINGER, Request, linger};
 use crate::{Index, SearchParams, lock};
 
-/// An H100 runs this many queries at once.
-const MOST_BATCH: usize = 264;
-/// A query joins a batch only among this many of the newest.
-const OPEN_BATCHES: usize = 64;
+const INBOXES: usize = 16;
 
-/// Queries that share an index and parameters.
-pub(super) struct Batch {
-    pub index: Arc<Index>,
-    pub params: SearchParams,
-    pub requests: Vec<Request>,
+static NEXT_INBOX: AtomicUsize = AtomicUsize::new(0);
+
+thread_local! {
+    static OWN_INBOX: usize = NEXT_INBOX.fetch_add(1, SeqCst) % INBOXES;
 }
 
-/// Callers sort their queries into batches as they come. A thread that did it as it took them would hold the lock for so
-/// long that the callers slept, and waking them would cost more than the search.
+/// Callers leave their queries, already in batches, in inboxes of their own. On one lock they would take turns at
+/// fetching its memory from each other's cores, and sleep, which costs more than the search.
+///
+/// Whoever holds both kinds of lock takes `state` first.
 pub(super) struct Queue {
     capacity: usize,
-    state: Mutex<State>,
+    inboxes: [CachePadded<Mutex<Batches>>; INBOXES],
+    state: CachePadded<Mutex<State>>,
     arrived: Condvar,
-    /// The number of requests. It is written under the lock, and may be read without.
-    len: AtomicUsize,
-    /// Whether a thread is watching `len`, so that none need be woken. It looks under the lock before it sleeps.
-    watched: AtomicBool,
+    /// The number of requests. It rises under an inbox's lock, and falls under that of `state`.
+    len: CachePadded<AtomicUsize>,
+    /// Whether a thread is watching `len`, so that none need be woken. It looks once more before it sleeps.
+    watched: CachePadded<AtomicBool>,
+    closed: AtomicBool,
 }
 
 #[derive(Default)]
 struct State {
-    batches: VecDeque<Batch>,
+    collected: Batches,
     /// The futures that found the queue full.
     turned_away: Vec<Waker>,
     /// The threads that sleep, less those that have been called.
     sleepers: usize,
-    closed: bool,
 }
 
 impl Queue {
     pub(super) fn new(capacity: usize) -> Self {
         Self {
             capacity,
-            state: Mutex::default(),
+            inboxes: Default::default(),
+            state: Default::default(),
             arrived: Condvar::new(),
-            len: AtomicUsize::new(0),
-            watched: AtomicBool::new(false),
+            len: Default::default(),
+            watched: Default::default(),
+            closed: AtomicBool::new(false),
         }
     }
 
     pub(super) fn len(&self) -> usize {
-        self.len.load(Relaxed)
+        self.len.load(SeqCst)
     }
 
     /// Gives the request back if the queue is full, and then wakes `waker` when there is room. A closed queue drops it.
@@ -65,62 +69,54 @@ impl Queue {
         request: Request,
         waker: Option<&Waker>,
     ) -> Option<Request> {
-        let mut state = lock(&self.state);
-        if state.closed {
+        // No room may be made between a refusal and the leaving of the waker.
+        let state = waker.map(|waker| (lock(&self.state), waker));
+        let mut inbox = lock(&self.inboxes[OWN_INBOX.with(|&inbox| inbox)]);
+        if self.closed.load(SeqCst) {
             return None;
         }
-        let waiting = self.len();
-        if waiting >= self.capacity {
-            state.turned_away.extend(waker.cloned());
-            return Some(request);
-        }
-        let is_like = |batch: &&mut Batch| Arc::ptr_eq(&batch.index, index) && batch.params == *params;
-        let newest_like = state.batches.iter_mut().rev().take(OPEN_BATCHES).find(is_like);
-        match newest_like.filter(|batch| batch.requests.len() < MOST_BATCH) {
-            Some(batch) => batch.requests.push(request),
-            None => {
-                state.batches.push_back(Batch { index: index.clone(), params: params.clone(), requests: vec![request] })
+        let Ok(waiting) = self.len.fetch_update(SeqCst, SeqCst, |len| (len < self.capacity).then_some(len + 1)) else {
+            if let Some((mut state, waker)) = state {
+                state.turned_away.push(waker.clone());
             }
-        }
-        self.len.store(waiting + 1, Relaxed);
+            return Some(request);
+        };
+        inbox.push(index, params, request);
+        drop((inbox, state));
         // For later requests, a thread is already on its way.
-        let calls = waiting == 0 && self.should_call(&mut state);
-        drop(state);
-        if calls {
-            self.arrived.notify_one();
+        if waiting == 0 && !self.watched.load(SeqCst) {
+            self.call_a_sleeper(lock(&self.state));
         }
         None
     }
 
-    fn should_call(&self, state: &mut State) -> bool {
-        let calls = state.sleepers > 0 && !self.watched.load(Relaxed);
-        state.sleepers -= usize::from(calls);
-        calls
+    fn call_a_sleeper(&self, mut state: MutexGuard<State>) {
+        if state.sleepers > 0 {
+            state.sleepers -= 1;
+            drop(state);
+            self.arrived.notify_one();
+        }
     }
 
     /// Waits for a batch, and takes the oldest. There is none once the queue is closed and empty.
     pub(super) fn take(&self) -> Option<Batch> {
-        let watches = self.len() == 0 && !self.watched.swap(true, Relaxed);
-        if watches {
+        if self.len() == 0 && !self.watched.swap(true, SeqCst) {
             linger(LINGER, || self.len() > 0);
+            self.watched.store(false, SeqCst);
         }
         let mut state = lock(&self.state);
-        if watches {
-            self.watched.store(false, Relaxed);
-        }
-        while state.batches.is_empty() && !state.closed {
+        while self.len() == 0 && !self.closed.load(SeqCst) {
             state.sleepers += 1;
             state = self.arrived.wait(state).unwrap_or_else(PoisonError::into_inner);
         }
-        let batch = state.batches.pop_front()?;
-        let left = self.len() - batch.requests.len();
-        self.len.store(left, Relaxed);
-        let calls = left > 0 && self.should_call(&mut state);
+        self.inboxes.iter().for_each(|inbox| state.collected.append(&mut lock(inbox)));
+        let batch = state.collected.pop_oldest()?;
+        let left = self.len.fetch_sub(batch.requests.len(), SeqCst) - batch.requests.len();
         // Waking them only at half, there is room for many each time that all are woken.
         let turned_away = if left <= self.capacity / 2 { std::mem::take(&mut state.turned_away) } else { Vec::new() };
-        drop(state);
-        if calls {
-            self.arrived.notify_one();
+        match left > 0 && !self.watched.load(SeqCst) {
+            true => self.call_a_sleeper(state),
+            false => drop(state),
         }
         turned_away.into_iter().for_each(Waker::wake);
         Some(batch)
@@ -128,7 +124,7 @@ impl Queue {
 
     pub(super) fn close(&self) {
         let mut state = lock(&self.state);
-        state.closed = true;
+        self.closed.store(true, SeqCst);
         let turned_away = std::mem::take(&mut state.turned_away);
         drop(state);
         self.arrived.notify_all();

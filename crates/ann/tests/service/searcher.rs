@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 use std::thread;
+use std::time::Duration;
 
 use warpline_ann::{BuildParams, Error, Index, Metric, Pending, SearchParams, Searcher, SearcherParams};
 
@@ -72,6 +73,26 @@ fn a_full_queue_holds_queries_back_and_answers_them_all() {
         }
     };
     thread::scope(|scope| (0..4).for_each(|_| _ = scope.spawn(ask)));
+}
+
+#[test]
+fn no_query_is_left_waiting_as_many_callers_come_and_go() {
+    let (index, params) = (tiny_index(), SearchParams::new(1));
+    for (threads, capacity) in [(1, 1), (3, 5), (4, 4096)] {
+        let shape = SearcherParams::new().threads(threads).capacity(capacity);
+        let searcher = Searcher::new(resources().device(), &shape).unwrap();
+        let ask = |row: u64| {
+            let mut rng = fastrand::Rng::with_seed(row);
+            for _ in 0..sized(30, 1) {
+                let burst = (0..rng.usize(1..sized(40, 3))).map(|_| searcher.submit(&index, &[row as f32], &params));
+                Vec::from_iter(burst).into_iter().for_each(|pending| assert_eq!(pending.wait().unwrap()[0].id, row));
+                // Long enough for the searcher's threads to fall asleep, now and then.
+                thread::sleep(Duration::from_micros(rng.u64(0..2000)));
+            }
+        };
+        thread::scope(|scope| (0..sized(20, 3)).for_each(|row| _ = scope.spawn(move || ask(row))));
+        assert_eq!(searcher.queued(), 0);
+    }
 }
 
 #[test]
