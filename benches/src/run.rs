@@ -86,10 +86,7 @@ fn measure(suites: &[Suite], args: &Args, output: &Path) -> Outcome<Report> {
     let save =
         |report: &Report| -> Outcome { Ok(fs::write(output.join("report.json"), serde_json::to_vec_pretty(report)?)?) };
     for (suite, _) in suites {
-        run_suite(suite, scratch.path(), &log, &mut report, &mut jobs)?;
-        if !report.figures.is_empty() {
-            save(&report)?;
-        }
+        run_suite(suite, scratch.path(), &log, &mut report, &mut jobs, &save)?;
     }
     if report.figures.is_empty() && report.failures.is_empty() && report.left_out.is_empty() {
         let names = Vec::from_iter(suites.iter().map(|suite| suite.0)).join(", ");
@@ -97,6 +94,7 @@ fn measure(suites: &[Suite], args: &Args, output: &Path) -> Outcome<Report> {
             format!("no workload's name contains any of {:?}; the suites are {names}", args.options.filters).into()
         );
     }
+    save(&report)?;
     if !args.options.no_peers {
         Peers { folder: &args.peers, is_gpu, threads, log: &log }.run(&jobs, &mut report, &save)?;
     }
@@ -104,7 +102,14 @@ fn measure(suites: &[Suite], args: &Args, output: &Path) -> Outcome<Report> {
 }
 
 /// Adds the suite's figures to `report`, and a job to `jobs` for each.
-fn run_suite(suite: &str, scratch: &Path, mut log: &File, report: &mut Report, jobs: &mut Vec<Job>) -> Outcome {
+fn run_suite(
+    suite: &str,
+    scratch: &Path,
+    mut log: &File,
+    report: &mut Report,
+    jobs: &mut Vec<Job>,
+    save: &dyn Fn(&Report) -> Outcome,
+) -> Outcome {
     let mut command = Command::new(env::current_exe()?);
     command.args(env::args_os().skip(1)).env("WARPLINE_BENCH_SUITE", suite).env("WARPLINE_BENCH_SCRATCH", scratch);
     command.env(sampling::FOLDER_VARIABLE, scratch).stdout(Stdio::piped()).stderr(log.try_clone()?);
@@ -117,6 +122,7 @@ fn run_suite(suite: &str, scratch: &Path, mut log: &File, report: &mut Report, j
                 eprintln!("{}, size {}: {}", figure.workload, figure.size, table::time(figure.ours.seconds));
                 report.figures.push(*figure);
                 jobs.push(job);
+                save(report)?;
             }
             Ok(Verdict::TooLarge(why)) => report.left_out.push(why),
             Ok(Verdict::Failed(why)) => report.failures.push(why),
