@@ -94,8 +94,8 @@ fn measure(suites: &[Suite], args: &Args, output: &Path) -> Outcome<Report> {
             format!("no workload's name contains any of {:?}; the suites are {names}", args.options.filters).into()
         );
     }
-    save(&report)?;
     if !args.options.no_peers {
+        save(&report)?;
         Peers { folder: &args.peers, is_gpu, threads, log: &log }.run(&jobs, &mut report, &save)?;
     }
     save(&report).map(|()| report)
