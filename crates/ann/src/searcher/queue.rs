@@ -19,8 +19,8 @@ thread_local! {
     static OWN_INBOX: usize = NEXT_INBOX.fetch_add(1, SeqCst) % INBOXES;
 }
 
-/// Callers leave their queries, already in batches, in inboxes of their own. On one lock they would take turns at
-/// fetching its memory from each other's cores, and sleep, which costs more than the search.
+/// Callers leave their queries, already in batches, in inboxes that few threads share, so that they seldom wait for a
+/// lock. Waking a caller that slept on one would cost more than the search.
 ///
 /// Whoever holds both kinds of lock takes `state` first.
 pub(super) struct Queue {
