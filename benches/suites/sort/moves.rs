@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 use warpline_benches::Bench;
-use warpline_sort::{Buffer, OutOfRange, SortOptions, gather_into, lower_bounds_into, scatter_into};
+use warpline_sort::{Buffer, OutOfRange, SortParams, gather_into, lower_bounds_into, scatter_into};
 
 use super::time_map;
 use crate::random::{random, words};
@@ -31,8 +31,8 @@ pub fn run(bench: &Bench) {
     bench.measure("lower bounds in 2^20 u32", len, |case| {
         let (host, mut keys) = (words(len), random(1 << 20, |word| (word >> 32) as u32));
         keys.par_sort_unstable();
-        let (sorted, options) = (Buffer::from_host(res, &keys)?, &SortOptions::new());
-        let bounds = time_map(res, case, &host, |words, out| lower_bounds_into(res, &sorted, words, out, options))?;
+        let (sorted, params) = (Buffer::from_host(res, &keys)?, &SortParams::new());
+        let bounds = time_map(res, case, &host, |words, out| lower_bounds_into(res, &sorted, words, out, params))?;
         Ok(bounds.par_iter().zip(host).all(|(&bound, word)| bound as usize == keys.partition_point(|&key| key < word)))
     });
 }

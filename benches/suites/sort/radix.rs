@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use rayon::prelude::*;
 use warpline_benches::{Bench, Case, Outcome};
-use warpline_sort::{Buffer, Element, Plain, Resources, Result, SortOptions};
+use warpline_sort::{Buffer, Element, Plain, Resources, Result, SortParams};
 use warpline_sort::{sort_keys, sort_keys_into, sort_order_into, sort_pairs, sort_pairs_into};
 
 use super::time_map;
@@ -23,7 +23,7 @@ pub fn run(bench: &Bench) {
     bench.measure("pairs u32", len, |case| pairs(bench, case, len));
     bench.measure("order of u32", len, |case| {
         let (res, host) = (bench.res, words(len));
-        let order = time_map(res, case, &host, |keys, order| sort_order_into(res, keys, order, &SortOptions::new()))?;
+        let order = time_map(res, case, &host, |keys, order| sort_order_into(res, keys, order, &SortParams::new()))?;
         Ok(is_stable_order(&order, &host))
     });
 
@@ -62,10 +62,10 @@ fn keys<K: Element + PartialOrd>(
     make: impl Fn(usize) -> Vec<K>,
 ) {
     bench.measure(&format!("keys {name}"), len, |case| {
-        let (res, host, options) = (bench.res, make(len), &SortOptions::new());
-        let sorted = time_map(res, case.job(job), &host, |keys, out| sort_keys_into(res, keys, out, options))?;
+        let (res, host, params) = (bench.res, make(len), &SortParams::new());
+        let sorted = time_map(res, case.job(job), &host, |keys, out| sort_keys_into(res, keys, out, params))?;
         let mut keys = Buffer::from_host(res, &host)?;
-        note_scratch(bench, case, size_of_val(&host[..]), |res| sort_keys(res, keys.view_mut(), options))?;
+        note_scratch(bench, case, size_of_val(&host[..]), |res| sort_keys(res, keys.view_mut(), params))?;
         Ok(sorted.par_windows(2).all(|pair| pair[0] <= pair[1]) && digest(&sorted) == digest(&host))
     });
 }
@@ -77,13 +77,13 @@ fn is_stable_order(order: &[u32], keys: &[u32]) -> bool {
 }
 
 fn pairs(bench: &Bench, case: &mut Case, len: usize) -> Outcome<bool> {
-    let (res, host, options) = (bench.res, words(len), &SortOptions::new());
+    let (res, host, params) = (bench.res, words(len), &SortParams::new());
     let (mut keys, mut sorted) = (Buffer::from_host(res, &host)?, Buffer::filled(res, len, 0)?);
     let (mut rows, mut order) =
         (Buffer::from_host(res, &Vec::from_iter(0..len.try_into()?))?, Buffer::filled(res, len, 0)?);
     case.bytes(16 * len).job(&[&"sort-pairs", &len]);
-    case.time(|| sort_pairs_into(res, keys.view(), rows.view(), sorted.view_mut(), order.view_mut(), options))?;
-    note_scratch(bench, case, 8 * len, |res| sort_pairs(res, keys.view_mut(), rows.view_mut(), options))?;
+    case.time(|| sort_pairs_into(res, keys.view(), rows.view(), sorted.view_mut(), order.view_mut(), params))?;
+    note_scratch(bench, case, 8 * len, |res| sort_pairs(res, keys.view_mut(), rows.view_mut(), params))?;
     let (sorted, order) = (sorted.to_vec(res)?, order.to_vec(res)?);
     Ok(is_stable_order(&order, &host) && sorted.par_iter().zip(order).all(|(&key, row)| key == host[row as usize]))
 }
@@ -92,7 +92,7 @@ fn pairs(bench: &Bench, case: &mut Case, len: usize) -> Outcome<bool> {
 fn beside_rayon(res: &Resources, case: &mut Case, host: &[u32]) -> Outcome<bool> {
     let (mut ours, mut theirs) = (Buffer::from_host(res, host)?, host.to_vec());
     let reset = |keys: &mut Buffer<u32>| Ok(keys.view_mut().copy_from_host(res, host)?);
-    case.time_from(&mut ours, reset, |keys| sort_keys(res, keys.view_mut(), &SortOptions::new()))?;
+    case.time_from(&mut ours, reset, |keys| sort_keys(res, keys.view_mut(), &SortParams::new()))?;
     case.beside("rayon's par_sort_unstable", || {
         theirs.copy_from_slice(host);
         let start = Instant::now();

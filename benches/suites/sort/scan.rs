@@ -4,7 +4,7 @@ use std::cell::LazyCell;
 
 use rayon::prelude::*;
 use warpline_benches::Bench;
-use warpline_sort::{Bins, Buffer, Offsets, Operator, Runs, ScanOptions};
+use warpline_sort::{Bins, Buffer, Offsets, Operator, Runs, ScanParams};
 use warpline_sort::{argmax, exclusive_sum_into, histogram, reduce_into, scan_into, segmented_reduce_into};
 
 use super::time_map;
@@ -55,8 +55,8 @@ fn scans<'a>(bench: &Bench, host: &dyn Fn() -> &'a [u32]) {
         Ok(sums.par_iter().enumerate().all(|(i, sum)| (4.0 * sum - i as f32).abs() <= 1e-5 * i as f32))
     });
     bench.measure("inclusive max u32", most, |case| {
-        let (host, options) = (host(), &ScanOptions::inclusive(Operator::Max));
-        Ok(follows(&time_map(res, case, host, |words, out| scan_into(res, words, out, options))?, |i, max| {
+        let (host, params) = (host(), &ScanParams::inclusive(Operator::Max));
+        Ok(follows(&time_map(res, case, host, |words, out| scan_into(res, words, out, params))?, |i, max| {
             max.max(host[i])
         }))
     });
@@ -98,8 +98,8 @@ fn segments<'a>(bench: &Bench, host: &dyn Fn() -> &'a [u32], mix: &str, length: 
     bench.measure(&format!("scans of segments, {mix}"), len, |case| {
         let (host, ends, mut is_first) = (host(), offsets(len, length)?, vec![false; len + 1]);
         let on_device = Buffer::from_host(res, &ends)?;
-        let options = &ScanOptions::inclusive(Operator::Sum).segments(Offsets::new(res, on_device.view())?);
-        let sums = time_map(res, case, host, |words, out| scan_into(res, words, out, options))?;
+        let params = &ScanParams::inclusive(Operator::Sum).segments(Offsets::new(res, on_device.view())?);
+        let sums = time_map(res, case, host, |words, out| scan_into(res, words, out, params))?;
         ends.iter().for_each(|&end| is_first[end as usize] = true);
         Ok(follows(&sums, |i, sum| host[i].wrapping_add(if is_first[i] { 0 } else { sum })))
     });

@@ -4,7 +4,7 @@ use std::cell::LazyCell;
 
 use rayon::prelude::*;
 use warpline_benches::{Bench, Case, Outcome};
-use warpline_sort::{Buffer, Element, Offsets, Resources, SortOptions, segmented_sort_pairs_into};
+use warpline_sort::{Buffer, Element, Offsets, Resources, SortParams, segmented_sort_pairs_into};
 
 use crate::random::{mixed, offsets, pareto, random, unit, words};
 
@@ -45,12 +45,12 @@ fn sorts<K: Element + PartialOrd>(
 
 /// The values are the rows' numbers.
 fn sort<K: Element + PartialOrd>(res: &Resources, case: &mut Case, host: &[K], ends: &[i32]) -> Outcome<bool> {
-    let (len, options, on_device) = (host.len(), &SortOptions::new(), Buffer::from_host(res, ends)?);
+    let (len, params, on_device) = (host.len(), &SortParams::new(), Buffer::from_host(res, ends)?);
     let (keys, rows) = (Buffer::from_host(res, host)?, Buffer::from_host(res, &Vec::from_iter(0..len as u32))?);
     let (mut sorted, mut order) = (Buffer::filled(res, len, K::zeroed())?, Buffer::filled(res, len, u32::MAX)?);
     let offsets = Offsets::new(res, on_device.view())?;
     case.bytes(2 * len * (size_of::<K>() + 4) + size_of_val(ends)).time(|| {
-        segmented_sort_pairs_into(res, keys.view(), rows.view(), offsets, sorted.view_mut(), order.view_mut(), options)
+        segmented_sort_pairs_into(res, keys.view(), rows.view(), offsets, sorted.view_mut(), order.view_mut(), params)
     })?;
 
     let (sorted, order) = (sorted.to_vec(res)?, order.to_vec(res)?);

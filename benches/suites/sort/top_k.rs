@@ -4,7 +4,7 @@ use std::cell::LazyCell;
 
 use rayon::prelude::*;
 use warpline_benches::Bench;
-use warpline_sort::{Buffer, TopKOptions, top_k_into};
+use warpline_sort::{Buffer, TopKParams, top_k_into};
 
 use crate::random::{random, unit};
 
@@ -34,10 +34,10 @@ fn select(bench: &Bench, keys_name: &str, shapes: &[Shape], make: impl FnOnce(us
                 case.job(&[&"top-k", &row_len, &rows, &k]);
             }
             let host = &host[..rows * row_len];
-            let (keys, options) = (Buffer::from_host(res, host)?, &TopKOptions::smallest(k));
+            let (keys, params) = (Buffer::from_host(res, host)?, &TopKParams::smallest(k));
             let (mut best, mut places) = (Buffer::filled(res, rows * k, 0.0)?, Buffer::filled(res, rows * k, 0u32)?);
             case.bytes(size_of_val(host) + 8 * rows * k);
-            case.time(|| top_k_into(res, keys.view(), row_len, best.view_mut(), Some(places.view_mut()), options))?;
+            case.time(|| top_k_into(res, keys.view(), row_len, best.view_mut(), Some(places.view_mut()), params))?;
             let (best, places) = (best.to_vec(res)?, places.to_vec(res)?);
             let rows = (host.par_chunks(row_len), best.par_chunks(k), places.par_chunks(k)).into_par_iter();
             Ok(rows.all(|(row, best, places)| is_smallest(row, best, places)))

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use rayon::prelude::*;
 use warpline_benches::{Bench, Case, Outcome};
-use warpline_sparse::{Buffer, Csr, Metric, NearestOptions, Resources, Result, WithinOptions};
+use warpline_sparse::{Buffer, Csr, Metric, NearestParams, Resources, Result, WithinParams};
 use warpline_sparse::{group_rows, nearest_rows, pairwise_distances_into, rows_within};
 
 use super::documents::{self, distance};
@@ -65,11 +65,11 @@ fn is_close(found: f32, expected: f64, metric: Metric) -> bool {
 
 /// The sparse part of the suite `neighbors`.
 pub fn neighbors(bench: &Bench) {
-    let (res, within) = (bench.res, &WithinOptions::new(Metric::Cosine, NEAR));
+    let (res, within) = (bench.res, &WithinParams::new(Metric::Cosine, NEAR));
     with_documents(bench, bench.options.collection.as_deref(), usize::MAX, (126_000, 18), |name, rows, host| {
         bench.measure(&format!("{K} nearest in {name}"), rows, |case| {
-            let (host, options) = (host(), &NearestOptions::new(Metric::Cosine, K).skip_self());
-            let ids = time_metered(bench, case, host, |res, x| nearest_rows(res, x, x, options))?.ids().to_vec(res)?;
+            let (host, params) = (host(), &NearestParams::new(Metric::Cosine, K).skip_self());
+            let ids = time_metered(bench, case, host, |res, x| nearest_rows(res, x, x, params))?.ids().to_vec(res)?;
             Ok(host.sampled_rows(CHECKED_QUERIES).all(|query| {
                 let gap = |row| if row == query { f64::INFINITY } else { distance(host, query, row, Metric::Cosine) };
                 let mut least: Vec<_> = (0..rows).into_par_iter().map(gap).collect();

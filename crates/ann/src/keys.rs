@@ -1,7 +1,7 @@
 //! Keys, laid out as in `keys.cuh`: a rank above an id, so the least is the nearest and ties go to the lower id.
 
 use warpline_device::{Buffer, Resources, Result};
-use warpline_sort::{TopKOptions, top_k};
+use warpline_sort::{TopKParams, top_k};
 
 use crate::Scratch;
 
@@ -51,7 +51,7 @@ impl Keys {
         if self.width <= 1 {
             return Ok(self);
         }
-        let least = top_k(res, self.buffer.view(), self.width, &TopKOptions::smallest(k).without_positions())?;
+        let least = top_k(res, self.buffer.view(), self.width, &TopKParams::smallest(k).without_positions())?;
         Ok(Self { buffer: least.into_parts().0, width: k.min(self.width) })
     }
 }

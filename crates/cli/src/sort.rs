@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use warpline_io::{List, NpyWriter, read_list};
-use warpline_sort::{Bool, Buffer, Element, Error, Offsets, SortOptions};
+use warpline_sort::{Bool, Buffer, Element, Error, Offsets, SortParams};
 use warpline_sort::{segmented_sort_keys, segmented_sort_order_into, sort_keys, sort_order_into};
 
 use crate::global::Global;
@@ -67,7 +67,7 @@ fn sort<K: Element>(
     args: &Args,
     wrap: fn(Vec<K>) -> List,
 ) -> Result<List> {
-    let options = if args.descending { SortOptions::new().descending() } else { SortOptions::new() };
+    let params = if args.descending { SortParams::new().descending() } else { SortParams::new() };
     let mut keys = {
         // Moved in here, so that the host's copy is freed before the work starts.
         let on_host = keys;
@@ -88,14 +88,14 @@ fn sort<K: Element>(
         // NumPy's own type for positions.
         let mut order = Buffer::filled(&job.res, keys.len(), 0i64)?;
         job.timed("sort", |res| match offsets {
-            Some(offsets) => Ok(segmented_sort_order_into(res, &keys, offsets, order.view_mut(), &options)?),
-            None => Ok(sort_order_into(res, &keys, order.view_mut(), &options)?),
+            Some(offsets) => Ok(segmented_sort_order_into(res, &keys, offsets, order.view_mut(), &params)?),
+            None => Ok(sort_order_into(res, &keys, order.view_mut(), &params)?),
         })?;
         return Ok(order.to_vec(&job.res)?.into());
     }
     job.timed("sort", |res| match offsets {
-        Some(offsets) => Ok(segmented_sort_keys(res, keys.view_mut(), offsets, &options)?),
-        None => Ok(sort_keys(res, keys.view_mut(), &options)?),
+        Some(offsets) => Ok(segmented_sort_keys(res, keys.view_mut(), offsets, &params)?),
+        None => Ok(sort_keys(res, keys.view_mut(), &params)?),
     })?;
     Ok(wrap(keys.to_vec(&job.res)?))
 }

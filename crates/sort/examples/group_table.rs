@@ -6,7 +6,7 @@
 //!
 //! `cargo run -p warpline-sort --example group_table`
 
-use warpline_sort::{Buffer, ColumnBuffer, Device, Operator, OutOfRange, Resources, Result, Runs, SortOptions};
+use warpline_sort::{Buffer, ColumnBuffer, Device, Operator, OutOfRange, Resources, Result, Runs, SortParams};
 use warpline_sort::{copy_if, evaluate, gather, segmented_reduce, sort_order};
 
 fn main() -> Result<()> {
@@ -20,7 +20,7 @@ fn main() -> Result<()> {
     let takings = evaluate(&res, (&price, &quantity), |(price, quantity)| price * quantity.cast::<f64>())?;
 
     // Order. For several key columns there are `table_order`, `gather_columns` and `Runs::of_columns`.
-    let order = sort_order(&res, &shop, &SortOptions::new())?;
+    let order = sort_order(&res, &shop, &SortParams::new())?;
     let shop = gather(&res, &shop, order.view(), OutOfRange::Error)?;
     let takings = gather(&res, &takings, order.view(), OutOfRange::Error)?;
 

@@ -11,7 +11,7 @@ use arrow_array::{OffsetSizeTrait, PrimitiveArray};
 use arrow_buffer::{BooleanBuffer, NullBuffer};
 use arrow_schema::DataType;
 use warpline_sort::{Bitmap, BitmapBuffer, Buffer, Column, Device, Element, Error, Offsets, Position, Resources};
-use warpline_sort::{Result, SortOptions, sort_lists};
+use warpline_sort::{Result, SortParams, sort_lists};
 
 fn main() -> Result<()> {
     let res = Resources::new(&Device::from_env()?)?;
@@ -23,7 +23,7 @@ fn main() -> Result<()> {
         Some(vec![Some(7), Some(5), Some(7)]),
     ]);
     let lists = lists.slice(1, 4);
-    let sorted = sorted(&res, &lists, &SortOptions::new().nulls_first())?;
+    let sorted = sorted(&res, &lists, &SortParams::new().nulls_first())?;
     let show = |list: Option<ArrayRef>| list.map(|list| Vec::from_iter(list.as_primitive::<Int32Type>()));
     for (before, after) in lists.iter().zip(sorted.iter()) {
         println!("{:?} -> {:?}", show(before), show(after));
@@ -35,15 +35,15 @@ fn main() -> Result<()> {
 pub fn sorted<O: OffsetSizeTrait + Position>(
     res: &Resources,
     lists: &GenericListArray<O>,
-    options: &SortOptions,
+    params: &SortParams,
 ) -> Result<GenericListArray<O>> {
     let (field, host_offsets, items, null_lists) = lists.clone().into_parts();
     let offsets = Buffer::from_host(res, &host_offsets)?;
     let offsets = Offsets::new(res, offsets.view())?;
     let items = match items.data_type() {
-        DataType::Int32 => sorted_numbers::<Int32Type>(res, items.as_primitive(), offsets, options)?,
-        DataType::Float32 => sorted_numbers::<Float32Type>(res, items.as_primitive(), offsets, options)?,
-        DataType::Boolean => sorted_booleans(res, items.as_boolean(), offsets, options)?,
+        DataType::Int32 => sorted_numbers::<Int32Type>(res, items.as_primitive(), offsets, params)?,
+        DataType::Float32 => sorted_numbers::<Float32Type>(res, items.as_primitive(), offsets, params)?,
+        DataType::Boolean => sorted_booleans(res, items.as_boolean(), offsets, params)?,
         other => return Err(Error::invalid("the list", format!("holds {other}, which this example leaves out"))),
     };
     Ok(GenericListArray::new(field, host_offsets, items, null_lists))
@@ -53,11 +53,11 @@ fn sorted_numbers<T: ArrowPrimitiveType<Native: Element>>(
     res: &Resources,
     items: &PrimitiveArray<T>,
     offsets: Offsets<'_>,
-    options: &SortOptions,
+    params: &SortParams,
 ) -> Result<ArrayRef> {
     let (values, validity) = (Buffer::from_host(res, items.values())?, DeviceBits::validity(res, items)?);
     let items = Column::new(values.view(), validity.as_ref().map(DeviceBits::view).transpose()?)?;
-    let (values, validity) = sort_lists(res, items, offsets, options)?.into_parts();
+    let (values, validity) = sort_lists(res, items, offsets, params)?.into_parts();
     Ok(Arc::new(PrimitiveArray::<T>::new(values.to_vec(res)?.into(), download_nulls(res, validity)?)))
 }
 
@@ -65,11 +65,11 @@ fn sorted_booleans(
     res: &Resources,
     items: &BooleanArray,
     offsets: Offsets<'_>,
-    options: &SortOptions,
+    params: &SortParams,
 ) -> Result<ArrayRef> {
     let (values, validity) = (DeviceBits::upload(res, items.values())?, DeviceBits::validity(res, items)?);
     let items = (values.view()?, validity.as_ref().map(DeviceBits::view).transpose()?);
-    let (values, validity) = sort_lists(res, items, offsets, options)?;
+    let (values, validity) = sort_lists(res, items, offsets, params)?;
     Ok(Arc::new(BooleanArray::new(download(res, &values)?, download_nulls(res, validity)?)))
 }
 

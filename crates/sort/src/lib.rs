@@ -4,13 +4,13 @@
 //! on timing or on the number of threads. An operation that waits for the GPU says so.
 //!
 //! ```
-//! use warpline_sort::{Buffer, Device, Resources, SortOptions, remove_if, sort_pairs};
+//! use warpline_sort::{Buffer, Device, Resources, SortParams, remove_if, sort_pairs};
 //!
 //! let res = Resources::new(&Device::from_env()?)?;
 //! let mut scores = Buffer::from_host(&res, &[0.7f32, 0.1, 0.9])?;
 //! let mut ids = Buffer::from_host(&res, &[10u64, 11, 12])?;
 //! remove_if(&res, (&mut scores, &mut ids), |(score, _)| score.lt(0.5))?;
-//! sort_pairs(&res, scores.view_mut(), ids.view_mut(), &SortOptions::new().descending())?;
+//! sort_pairs(&res, scores.view_mut(), ids.view_mut(), &SortParams::new().descending())?;
 //! assert_eq!(ids.to_vec(&res)?, [12, 10]);
 //! # Ok::<(), warpline_sort::Error>(())
 //! ```

@@ -5,7 +5,7 @@
 use std::collections::HashMap;
 use std::error::Error;
 
-use warpline_sparse::{Csr, Device, Metric, NearestOptions, Resources, nearest_rows};
+use warpline_sparse::{Csr, Device, Metric, NearestParams, Resources, nearest_rows};
 
 const SAMPLE: &str = "\
 Knead the dough, let the dough rise, and bake the bread in a hot oven.
@@ -25,7 +25,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     let counts = count_words(&res, &documents)?;
     println!("{} documents and {} distinct words, on {}", counts.rows(), counts.column_count(), res.device().name());
 
-    let nearest = nearest_rows(&res, &counts, &counts, &NearestOptions::new(Metric::Cosine, 2).skip_self())?;
+    let nearest = nearest_rows(&res, &counts, &counts, &NearestParams::new(Metric::Cosine, 2).skip_self())?;
     let (ids, distances) = (nearest.ids().to_vec(&res)?, nearest.distances().to_vec(&res)?);
     for (row, document) in documents.iter().enumerate().take(SHOWN) {
         println!("\n{document}");

@@ -80,11 +80,11 @@ struct Candidates {
 };
 
 struct Descent {
-  const TopKParams& p;
+  const SelectionParams& p;
   u64 start, len, first_node;
   u32 k, top = 0;
 
-  __device__ Descent(const TopKParams& p, u64 segment)
+  __device__ Descent(const SelectionParams& p, u64 segment)
       : p(p),
         start(start_of(p, segment)),
         len(start_of(p, segment + 1) - start),

@@ -16,11 +16,11 @@ __device__ inline Key least_in_warp(Key rank) {
   return sizeof(Key) == 8 ? Key(warp_min(rank)) : __reduce_min_sync(kAllLanes, u32(rank));
 }
 
-__device__ inline u64 start_of(const TopKParams& p, u64 segment) {
+__device__ inline u64 start_of(const SelectionParams& p, u64 segment) {
   return p.offsets ? Offsets{p.offsets, p.offset_width}[segment] : segment * p.row_len;
 }
 
-__device__ inline u64 out_start_of(const TopKParams& p, u64 segment) {
+__device__ inline u64 out_start_of(const SelectionParams& p, u64 segment) {
   return p.offsets ? reinterpret_cast<const u64*>(p.out_offsets)[segment] : segment * p.k;
 }
 
@@ -35,7 +35,7 @@ template <typename Stored>
 __device__ inline Key widened(Stored key) { return Key(key) << 8 * (sizeof(Key) - sizeof(Stored)); }
 
 // Writes result `out`, which is `row` of the segment from `start`.
-__device__ inline void emit(const TopKParams& p, u64 out, u64 start, u64 row) {
+__device__ inline void emit(const SelectionParams& p, u64 out, u64 start, u64 row) {
   with_width(p.key_bytes, [&](auto key) {
     reinterpret_cast<decltype(key)*>(p.keys_out)[out] = reinterpret_cast<const decltype(key)*>(p.keys)[row];
   });
@@ -44,7 +44,7 @@ __device__ inline void emit(const TopKParams& p, u64 out, u64 start, u64 row) {
 }
 
 // The row of node 0, which may wrap below zero. It is chosen so that each 32 nodes are aligned in memory.
-__device__ inline u64 row_of_first_node(const TopKParams& p) {
+__device__ inline u64 row_of_first_node(const SelectionParams& p) {
   return p.first_row - ((reinterpret_cast<u64>(p.keys) >> (__ffs(p.key_bytes) - 1)) + p.first_row) % kFan;
 }
 
@@ -59,7 +59,7 @@ struct Level {
   u64 start = 0;  // In the minima.
   u64 len;        // With its padding.
 
-  __device__ Level(const TopKParams& p, u32 level) : len(p.rows + kFan) {
+  __device__ Level(const SelectionParams& p, u32 level) : len(p.rows + kFan) {
     for (u32 below = 0; below < level; ++below) start += below ? len : 0, len = level_above(len);
     width = level ? sizeof(Key) : p.key_bytes;
     order = level ? 0 : p.order;

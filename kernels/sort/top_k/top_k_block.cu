@@ -19,7 +19,7 @@ __device__ inline Cut load(Chooser& chooser, const Candidates& nodes, u32 wanted
 }
 
 // Every thread must call this. The workspace holds `capacity` ranks, and then two lists of up to k indices.
-__device__ inline void select(const TopKParams& p, Storage& s, u64 segment, Key* ranks) {
+__device__ inline void select(const SelectionParams& p, Storage& s, u64 segment, Key* ranks) {
   u32 *chosen = reinterpret_cast<u32*>(ranks + p.capacity), *winners = chosen + min(p.k, u64(p.capacity));
   const Descent descent(p, segment);
   const u32 k = descent.k;
@@ -52,7 +52,7 @@ __device__ inline void select(const TopKParams& p, Storage& s, u64 segment, Key*
   __syncthreads();
 }
 
-extern "C" __global__ void __launch_bounds__(1024) top_k_block(const TopKParams p) {
+extern "C" __global__ void __launch_bounds__(1024) top_k_block(const SelectionParams p) {
   __shared__ Storage s;
   extern __shared__ uint4 dynamic[];
   for (u32 bin = threadIdx.x; bin < kBins; bin += blockDim.x) s.chooser.bins[bin] = 0;

@@ -63,7 +63,7 @@ __device__ inline Cut narrowed(Storage& s, const Cut& cut, const u32* bins, u32 
 
 // Whole warp. Calls `action(i, wins, is_undecided, rank, is_null)` for this warp's stretch of the candidates, in order.
 template <typename Action>
-__device__ inline void for_each(const TopKParams& p, const Candidates& nodes, const Cut& cut, Action action) {
+__device__ inline void for_each(const SelectionParams& p, const Candidates& nodes, const Cut& cut, Action action) {
   const u32 stretch = (nodes.count / (p.shares * kThreads) + 1) * kWarp;
   const u32 begin = (blockIdx.x % p.shares * kWarps + warp_in_block()) * stretch, end = min(begin + stretch, nodes.count);
   for (u32 first = begin; first < end; first += kBatch * kWarp) {
@@ -74,7 +74,7 @@ __device__ inline void for_each(const TopKParams& p, const Candidates& nodes, co
   }
 }
 
-extern "C" __global__ void __launch_bounds__(kThreads) top_k_grid(const TopKParams p) {
+extern "C" __global__ void __launch_bounds__(kThreads) top_k_grid(const SelectionParams p) {
   __shared__ Storage s;
   const u32 segment = blockIdx.x / p.shares, share = blockIdx.x % p.shares;
   const Descent descent(p, segment);

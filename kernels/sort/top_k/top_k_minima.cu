@@ -3,7 +3,7 @@
 // A node whose 32 reach outside the rows lies in no segment, and is written without reading them.
 #include "sort/top_k/levels.cuh"
 
-extern "C" __global__ void __launch_bounds__(256) top_k_minima(const TopKParams p) {
+extern "C" __global__ void __launch_bounds__(256) top_k_minima(const SelectionParams p) {
   const Level below(p, p.level), above(p, p.level + 1);
   const u64 first = warp_in_grid() * kWarp;
   // Levels lie one after another, so this is the warp's node in the second.

@@ -1,7 +1,7 @@
 // top_k_of_order: the first k rows of each segment by `sorted_rows`, its order. One thread for each result.
 #include "sort/top_k/levels.cuh"
 
-extern "C" __global__ void top_k_of_order(const TopKParams p) {
+extern "C" __global__ void top_k_of_order(const SelectionParams p) {
   const u64 out = thread_in_grid();
   if (out >= out_start_of(p, p.segments)) return;
   u64 segment = p.offsets ? 0 : out / p.k;

@@ -7,7 +7,7 @@
 constexpr bool kPositions = POSITIONS;
 
 template <u32 kItems>
-__device__ inline void sort_row(const TopKParams& p, u64 row) {
+__device__ inline void sort_row(const SelectionParams& p, u64 row) {
   const KeyOrder<Key> order(p.order);
   const u64 start = row * p.row_len;
   Ranked<Key, kPositions> items[kItems];
@@ -35,7 +35,7 @@ __device__ inline void sort_row(const TopKParams& p, u64 row) {
   }
 }
 
-extern "C" __global__ void top_k_warp(const TopKParams p) {
+extern "C" __global__ void top_k_warp(const SelectionParams p) {
   const u64 row = warp_in_grid();
   if (row >= p.segments) return;
   if (p.row_len <= kWarp) {

@@ -12,7 +12,7 @@ constexpr u32 kHeld = 8;
 
 // Bit i says whether the cell of row `first + i * kWarp` is a hit.
 template <typename T>
-__device__ inline u32 hits_from(const WithinParams& p, u64 line, u64 first, u64 end) {
+__device__ inline u32 hits_from(const HitsParams& p, u64 line, u64 first, u64 end) {
   const T* const cells = reinterpret_cast<const T*>(p.cells) + line * p.rows;
   const u64 skipped = p.skip_self ? p.first_query + line : p.rows;
   const T low = T(p.low), high = T(p.high);
@@ -28,7 +28,7 @@ __device__ inline u32 hits_from(const WithinParams& p, u64 line, u64 first, u64 
   return hits;
 }
 
-extern "C" __global__ void within(const WithinParams p) {
+extern "C" __global__ void within(const HitsParams p) {
   const u64 piece = warp_in_grid();
   if (piece >= p.pieces) return;
   if (p.step == kWrite && p.starts[piece] == p.starts[piece + 1]) return;

@@ -1,7 +1,7 @@
 //! Finding equal rows. They share one node: apart, they would fill one another's edges and any beam that met them.
 
 use warpline_device::{Backend, Buffer, Grid, In, Kernel, Out, Resources, Result, kernel_params};
-use warpline_sort::{SortOptions, sort_order};
+use warpline_sort::{SortParams, sort_order};
 
 use super::groups::Groups;
 use crate::Scratch;
@@ -14,7 +14,7 @@ pub(crate) fn find_copies(
     rows: Rows,
     hashes: &Buffer<u64>,
 ) -> Result<(Buffer<u32>, Option<Buffer<u32>>)> {
-    let order = sort_order(res, hashes.view(), &SortOptions::new())?;
+    let order = sort_order(res, hashes.view(), &SortParams::new())?;
     let (mut keys, mut next_copy) = (Buffer::scratch(res, rows.len())?, Buffer::scratch(res, rows.len())?);
     match res.backend() {
         Backend::Cpu(cpu) => {

@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 use warpline_device::{Backend, Buffer, Grid, In, Kernel, Out, Resources, Result, View, ViewMut, kernel_params};
-use warpline_sort::{SortOptions, sort_keys};
+use warpline_sort::{SortParams, sort_keys};
 
 use crate::Scratch;
 use crate::keys::key_id;
@@ -16,7 +16,7 @@ pub(crate) struct Groups {
 impl Groups {
     /// Sorts `group_key`s into `count` groups. The members of any further group come after the last offset.
     pub(crate) fn sort(res: &Resources, mut keys: Buffer<u64>, count: usize) -> Result<Self> {
-        sort_keys(res, keys.view_mut(), &SortOptions::new())?;
+        sort_keys(res, keys.view_mut(), &SortParams::new())?;
         let (mut offsets, mut members) = (Buffer::scratch(res, count + 1)?, Buffer::scratch(res, keys.len())?);
         split_keys(res, keys.view(), members.view_mut(), offsets.view_mut())?;
         Ok(Self { offsets, members })

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 use warpline_device::{Backend, Buffer, Grid, In, Kernel, Out, Resources, Result, kernel_params};
-use warpline_sort::{TopKOptions, top_k};
+use warpline_sort::{TopKParams, top_k};
 
 use super::groups::split_keys;
 use super::lists::Lists;
@@ -46,7 +46,7 @@ pub(crate) fn find_neighbours(
         res.report("finding neighbours", first, codes.len())?;
         let queries = codes.slice(first..end);
         let winners =
-            top_k(res, vote(res, queries, centres, count)?.view(), centres.len(), &TopKOptions::largest(count))?;
+            top_k(res, vote(res, queries, centres, count)?.view(), centres.len(), &TopKParams::largest(count))?;
         let positions = winners.positions().expect("positions were asked for");
         let probes = Some(Probes {
             lists: positions,

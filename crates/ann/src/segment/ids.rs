@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 use warpline_device::{Buffer, Error, Resources, Result, View};
-use warpline_sort::{SortOptions, sort_order};
+use warpline_sort::{SortParams, sort_order};
 
 use crate::Hits;
 
@@ -56,7 +56,7 @@ impl Ids {
             return Err(Error::invalid_data("labels", position, problem));
         }
         let on_device = Buffer::from_host(res, &values)?;
-        let order = sort_order(res, on_device.view(), &SortOptions::new())?.to_vec(res)?;
+        let order = sort_order(res, on_device.view(), &SortParams::new())?.to_vec(res)?;
         Ok(Self { labels: Some(Labels { values, order }), on_device: Some(on_device), ..self })
     }
 

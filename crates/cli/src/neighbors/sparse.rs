@@ -2,7 +2,7 @@
 
 use warpline_ann::Method;
 use warpline_io::RowIds;
-use warpline_sparse::{Metric, NearestOptions, WithinOptions, group_rows, nearest_rows, rows_within};
+use warpline_sparse::{Metric, NearestParams, WithinParams, group_rows, nearest_rows, rows_within};
 
 use super::results::{Answer, Found};
 use super::{Args, Question};
@@ -31,10 +31,10 @@ pub fn answer(file: SparseFile, question: Question, args: &Args, job: &mut Job) 
 
 fn find<T: Value>(file: SparseFile, question: Question, metric: Metric, job: &mut Job) -> Result<Found> {
     let matrix = file.upload::<T>(&job.res)?;
-    let within = |distance| WithinOptions::new(metric, distance).skip_self();
+    let within = |distance| WithinParams::new(metric, distance).skip_self();
     let graph = match question {
         Question::Nearest(k) => job.timed("search", |res| {
-            Ok(nearest_rows(res, &matrix, &matrix, &NearestOptions::new(metric, k).skip_self())?.into_csr(res)?)
+            Ok(nearest_rows(res, &matrix, &matrix, &NearestParams::new(metric, k).skip_self())?.into_csr(res)?)
         })?,
         Question::Within(distance) => {
             job.timed("search", |res| Ok(rows_within(res, &matrix, &matrix, &within(distance))?))?

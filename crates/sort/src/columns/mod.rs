@@ -14,7 +14,7 @@ pub use column::{Column, ColumnBuffer};
 pub(crate) use element::{Bits, by_width};
 pub use element::{Bool, Element, ElementType, Number};
 pub(crate) use order::KeyOrder;
-pub use order::SortOptions;
+pub use order::SortParams;
 pub(crate) use packing::pack_bits;
 
 pub(crate) static KERNELS: crate::Kernels = &[&packing::COPY_BITS, &packing::PACK_BITS, &packing::UNPACK_BITS];

@@ -5,14 +5,14 @@ use super::{Bits, ElementType};
 /// How to order keys. The default is ascending with nulls last, and floats as in NumPy: every NaN sorts above
 /// infinity, and -0 ties with +0.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct SortOptions {
+pub struct SortParams {
     pub(crate) descending: bool,
     pub(crate) nulls_first: bool,
     pub(crate) total_order: bool,
     pub(crate) key_bits: Option<u32>,
 }
 
-impl SortOptions {
+impl SortParams {
     /// Ascending, with nulls last.
     pub fn new() -> Self {
         Self::default()
@@ -61,16 +61,16 @@ const IS_FLOAT: u32 = 4;
 const CLAMPS: u32 = 8;
 
 impl KeyOrder {
-    pub fn new(keys: ElementType, options: &SortOptions) -> Self {
+    pub fn new(keys: ElementType, params: &SortParams) -> Self {
         let all = u64::MAX >> (64 - 8 * keys.width());
         let top = all ^ all >> 1;
         let (is_signed, fraction_bits) = (keys.is_signed_integer(), keys.fraction_bits());
         let is_float = fraction_bits.is_some();
-        let clamps = keys == ElementType::Bool || (is_float && !options.total_order);
-        let flags = [options.descending, is_signed, is_float, clamps];
+        let clamps = keys == ElementType::Bool || (is_float && !params.total_order);
+        let flags = [params.descending, is_signed, is_float, clamps];
         Self {
             code: (0..).zip(flags).fold(fraction_bits.unwrap_or(0) << 8, |code, (i, set)| code | u32::from(set) << i),
-            flip: (if is_signed { top } else { 0 }) ^ (if options.descending { all } else { 0 }),
+            flip: (if is_signed { top } else { 0 }) ^ (if params.descending { all } else { 0 }),
             sign: if is_float { top } else { 0 },
             minus_zero: top - u64::from(!clamps),
             ceiling: if clamps { fraction_bits.map_or(0, |bits| all >> 1 >> bits << bits) } else { all },
@@ -116,7 +116,7 @@ mod tests {
             (ElementType::Bf16, |bits| bf16::from_bits(bits).into()),
         ];
         for (keys, value) in types {
-            let order = KeyOrder::new(keys, &SortOptions::new());
+            let order = KeyOrder::new(keys, &SortParams::new());
             let mut all = Vec::from_iter(0..=u16::MAX);
             all.sort_by_key(|&bits| order.rank(bits));
             for pair in all.windows(2) {
@@ -129,14 +129,14 @@ mod tests {
 
     #[test]
     fn the_total_order_parts_zeros_and_nans() {
-        let order = KeyOrder::new(ElementType::F64, &SortOptions::new().total_order().descending());
+        let order = KeyOrder::new(ElementType::F64, &SortParams::new().total_order().descending());
         let falling = [f64::NAN, f64::INFINITY, 1.0, 0.0, -0.0, -1.0, f64::NEG_INFINITY, -f64::NAN];
         assert!(falling.map(|key| order.rank(key.to_bits())).is_sorted_by(|a, b| a < b));
     }
 
     #[test]
     fn integers_rank_by_value_and_true_bytes_tie() {
-        let rank = |keys, byte: u8| KeyOrder::new(keys, &SortOptions::new()).rank(byte);
+        let rank = |keys, byte: u8| KeyOrder::new(keys, &SortParams::new()).rank(byte);
         assert_eq!([0x80, 0xff, 0, 0x7f].map(|byte| rank(ElementType::I8, byte)), [0, 0x7f, 0x80, 0xff]);
         assert_eq!([0, 1, 2, 0xff].map(|byte| rank(ElementType::Bool, byte)), [0, 0xff, 0xff, 0xff]);
     }

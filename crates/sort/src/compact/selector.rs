@@ -7,7 +7,7 @@ use super::strip::{Source, Strip};
 use super::table::Table;
 use super::{Stencil, cpu, cuda};
 use crate::columns::KeyOrder;
-use crate::{BitmapBuffer, ElementType, Error, Expr, Resources, Result, SortOptions, check_len};
+use crate::{BitmapBuffer, ElementType, Error, Expr, Resources, Result, SortParams, check_len};
 
 pub(super) enum Selector<'a> {
     Predicate(Expr),
@@ -82,7 +82,7 @@ fn key_orders(table: &Table<'_>, keys: usize) -> Result<Vec<Option<KeyOrder>>> {
                 "this column holds neither numbers nor booleans; pass it as values to unique_by_key".into(),
             )
         })?;
-        orders.push(Some(KeyOrder::new(element_type, &SortOptions::new())));
+        orders.push(Some(KeyOrder::new(element_type, &SortParams::new())));
         orders.extend(field.validity.map(|_| None));
     }
     Ok(orders)

@@ -3,7 +3,7 @@
 use warpline_device::Backend;
 
 use super::{cpu, cuda};
-use crate::{ElementType, Error, KeyOrder, Resources, Result, SortOptions, View, ViewMut};
+use crate::{ElementType, Error, KeyOrder, Resources, Result, SortParams, View, ViewMut};
 
 pub(super) const DIGIT_BITS: u32 = 8;
 pub(super) const DIGITS: usize = 1 << DIGIT_BITS;
@@ -19,13 +19,13 @@ pub(super) struct Ranks {
 }
 
 impl Ranks {
-    pub fn new(keys: ElementType, options: &SortOptions) -> Result<Self> {
+    pub fn new(keys: ElementType, params: &SortParams) -> Result<Self> {
         let all = 8 * keys.width() as u32;
-        let bits = options.key_bits.unwrap_or(all);
+        let bits = params.key_bits.unwrap_or(all);
         if bits > all {
             return Err(Error::invalid("key_bits", format!("is {bits}, but the keys have only {all} bits")));
         }
-        Ok(Self { order: KeyOrder::new(keys, options), width: keys.width(), bits })
+        Ok(Self { order: KeyOrder::new(keys, params), width: keys.width(), bits })
     }
 
     pub fn passes(self) -> usize {

@@ -3,7 +3,7 @@
 use super::job::{Job, Ranks};
 use super::order::{Order, with_order};
 use crate::{
-    Buffer, Column, ColumnBuffer, Element, Resources, Result, Scratch, SortOptions, View, ViewMut, check_len,
+    Buffer, Column, ColumnBuffer, Element, Resources, Result, Scratch, SortParams, View, ViewMut, check_len,
     gather_trusted,
 };
 
@@ -13,15 +13,15 @@ use crate::{
 /// keys, plus a tenth of that. Keys of under 512 KiB in all may take 8 KiB more.
 ///
 /// ```
-/// # use warpline_sort::{Buffer, Device, Resources, SortOptions, sort_keys};
+/// # use warpline_sort::{Buffer, Device, Resources, SortParams, sort_keys};
 /// let res = Resources::new(&Device::from_env()?)?;
 /// let mut keys = Buffer::from_host(&res, &[0.5f32, -2.0, 7.0])?;
-/// sort_keys(&res, keys.view_mut(), &SortOptions::new().descending())?;
+/// sort_keys(&res, keys.view_mut(), &SortParams::new().descending())?;
 /// assert_eq!(keys.to_vec(&res)?, [7.0, 0.5, -2.0]);
 /// # Ok::<(), warpline_sort::Error>(())
 /// ```
-pub fn sort_keys<K: Element>(res: &Resources, keys: ViewMut<'_, K>, options: &SortOptions) -> Result<()> {
-    Job { ranks: Ranks::new(K::TYPE, options)?, keys: None, keys_out: Some(keys.cast()), values: None }.run(res)
+pub fn sort_keys<K: Element>(res: &Resources, keys: ViewMut<'_, K>, params: &SortParams) -> Result<()> {
+    Job { ranks: Ranks::new(K::TYPE, params)?, keys: None, keys_out: Some(keys.cast()), values: None }.run(res)
 }
 
 /// [`sort_keys`] into `keys_out`, which must be as long as `keys`.
@@ -29,10 +29,10 @@ pub fn sort_keys_into<K: Element>(
     res: &Resources,
     keys: View<'_, K>,
     keys_out: ViewMut<'_, K>,
-    options: &SortOptions,
+    params: &SortParams,
 ) -> Result<()> {
     check_len("keys_out", keys_out.len(), keys.len())?;
-    let ranks = Ranks::new(K::TYPE, options)?;
+    let ranks = Ranks::new(K::TYPE, params)?;
     Job { ranks, keys: Some(keys.cast()), keys_out: Some(keys_out.cast()), values: None }.run(res)
 }
 
@@ -41,23 +41,23 @@ pub fn sort_keys_into<K: Element>(
 /// With a validity bitmap, it takes the scratch memory of [`sort_order`](crate::sort_order), and that order.
 ///
 /// ```
-/// # use warpline_sort::{ColumnBuffer, Device, Resources, SortOptions, sort_column};
+/// # use warpline_sort::{ColumnBuffer, Device, Resources, SortParams, sort_column};
 /// let res = Resources::new(&Device::from_env()?)?;
 /// let column = ColumnBuffer::from_host(&res, &[Some(3i16), None, Some(-1)])?;
-/// let sorted = sort_column(&res, &column, &SortOptions::new().nulls_first())?;
+/// let sorted = sort_column(&res, &column, &SortParams::new().nulls_first())?;
 /// assert_eq!(sorted.view().to_vec(&res)?, [None, Some(-1), Some(3)]);
 /// # Ok::<(), warpline_sort::Error>(())
 /// ```
 pub fn sort_column<'a, K: Element>(
     res: &Resources,
     keys: impl Into<Column<'a, K>>,
-    options: &SortOptions,
+    params: &SortParams,
 ) -> Result<ColumnBuffer<K>> {
     let keys = keys.into();
     if keys.validity.is_some() {
-        return with_order!(Order::of(res, keys.into(), options)?, order => gather_trusted(res, keys, order.view()));
+        return with_order!(Order::of(res, keys.into(), params)?, order => gather_trusted(res, keys, order.view()));
     }
     let mut sorted = Buffer::scratch(res, keys.len())?;
-    sort_keys_into(res, keys.values, sorted.view_mut(), options)?;
+    sort_keys_into(res, keys.values, sorted.view_mut(), params)?;
     Ok(sorted.into())
 }

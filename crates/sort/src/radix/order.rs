@@ -2,7 +2,7 @@
 
 use super::job::Values;
 use super::table::{order_rows, table_order, table_order_into};
-use crate::{AnyColumn, Buffer, Column, Element, Error, Position, Resources, Result, Scratch, SortOptions, ViewMut};
+use crate::{AnyColumn, Buffer, Column, Element, Error, Position, Resources, Result, Scratch, SortParams, ViewMut};
 
 /// The positions of the keys in sorted order. Ties, and nulls, go to the lower position.
 ///
@@ -10,19 +10,19 @@ use crate::{AnyColumn, Buffer, Column, Element, Error, Position, Resources, Resu
 /// and a second copy of the keys. A GPU needs no second copy of keys of 1 or 2 bytes with no nulls.
 ///
 /// ```
-/// # use warpline_sort::{ColumnBuffer, Device, Resources, SortOptions, sort_order};
+/// # use warpline_sort::{ColumnBuffer, Device, Resources, SortParams, sort_order};
 /// let res = Resources::new(&Device::from_env()?)?;
 /// let keys = ColumnBuffer::from_host(&res, &[Some(5u64), None, Some(9), Some(5)])?;
-/// let order = sort_order(&res, &keys, &SortOptions::new().descending())?;
+/// let order = sort_order(&res, &keys, &SortParams::new().descending())?;
 /// assert_eq!(order.to_vec(&res)?, [2, 0, 3, 1]);
 /// # Ok::<(), warpline_sort::Error>(())
 /// ```
 pub fn sort_order<'a, K: Element>(
     res: &Resources,
     keys: impl Into<Column<'a, K>>,
-    options: &SortOptions,
+    params: &SortParams,
 ) -> Result<Buffer<u32>> {
-    table_order(res, &[(keys.into().into(), *options)])
+    table_order(res, &[(keys.into().into(), *params)])
 }
 
 /// [`sort_order`] into `order`, which must be as long as `keys`. Positions of 64 bits take any number of keys.
@@ -30,9 +30,9 @@ pub fn sort_order_into<'a, K: Element, P: Position>(
     res: &Resources,
     keys: impl Into<Column<'a, K>>,
     order: ViewMut<'_, P>,
-    options: &SortOptions,
+    params: &SortParams,
 ) -> Result<()> {
-    table_order_into(res, &[(keys.into().into(), *options)], order)
+    table_order_into(res, &[(keys.into().into(), *params)], order)
 }
 
 /// Fails unless `P` can number this many rows.
@@ -91,9 +91,9 @@ macro_rules! with_order {
 pub(super) use with_order;
 
 impl Order {
-    pub fn of(res: &Resources, keys: AnyColumn<'_>, options: &SortOptions) -> Result<Self> {
+    pub fn of(res: &Resources, keys: AnyColumn<'_>, params: &SortParams) -> Result<Self> {
         let mut order = Self::scratch(res, keys.len())?;
-        order_rows(res, &[(keys, *options)], order.positions())?;
+        order_rows(res, &[(keys, *params)], order.positions())?;
         Ok(order)
     }
 

@@ -3,7 +3,7 @@
 use super::job::{Job, Ranks, Values};
 use super::order::{Order, with_order};
 use crate::{
-    Buffer, Element, Plain, Resources, Result, Scratch, SortOptions, View, ViewMut, check_len, gather_unchecked_into,
+    Buffer, Element, Plain, Resources, Result, Scratch, SortParams, View, ViewMut, check_len, gather_unchecked_into,
 };
 
 /// Sorts keys in place, and moves a value of any plain type with each. Equal keys keep their order.
@@ -14,11 +14,11 @@ use crate::{
 /// [`gather`](crate::gather).
 ///
 /// ```
-/// # use warpline_sort::{Buffer, Device, Resources, SortOptions, sort_pairs};
+/// # use warpline_sort::{Buffer, Device, Resources, SortParams, sort_pairs};
 /// let res = Resources::new(&Device::from_env()?)?;
 /// let mut keys = Buffer::from_host(&res, &[2i64, -1, 2, 0])?;
 /// let mut values = Buffer::from_host(&res, &[*b"two", *b"low", *b"too", *b"nil"])?;
-/// sort_pairs(&res, keys.view_mut(), values.view_mut(), &SortOptions::new())?;
+/// sort_pairs(&res, keys.view_mut(), values.view_mut(), &SortParams::new())?;
 /// assert_eq!(values.to_vec(&res)?, [*b"low", *b"nil", *b"two", *b"too"]);
 /// # Ok::<(), warpline_sort::Error>(())
 /// ```
@@ -26,14 +26,14 @@ pub fn sort_pairs<K: Element, V: Plain>(
     res: &Resources,
     keys: ViewMut<'_, K>,
     values: ViewMut<'_, V>,
-    options: &SortOptions,
+    params: &SortParams,
 ) -> Result<()> {
     check_len("values", values.len(), keys.len())?;
     if travels_with_key::<V>() {
         let values = Some(Values { width: size_of::<V>(), input: None, out: values.cast() });
-        return Job { ranks: Ranks::new(K::TYPE, options)?, keys: None, keys_out: Some(keys.cast()), values }.run(res);
+        return Job { ranks: Ranks::new(K::TYPE, params)?, keys: None, keys_out: Some(keys.cast()), values }.run(res);
     }
-    let order = Order::of(res, keys.view().into(), options)?;
+    let order = Order::of(res, keys.view().into(), params)?;
     let mut spare = Buffer::scratch(res, keys.len() * size_of::<K>().max(size_of::<V>()))?;
     // The values go first: unlike the keys, they may yet prove to be on another device.
     reorder(res, values, &order, &mut spare)?;
@@ -47,12 +47,12 @@ pub fn sort_pairs_into<K: Element, V: Plain>(
     values: View<'_, V>,
     keys_out: ViewMut<'_, K>,
     values_out: ViewMut<'_, V>,
-    options: &SortOptions,
+    params: &SortParams,
 ) -> Result<()> {
     check_len("values", values.len(), keys.len())?;
     check_len("keys_out", keys_out.len(), keys.len())?;
     check_len("values_out", values_out.len(), keys.len())?;
-    let (ranks, len) = (Ranks::new(K::TYPE, options)?, keys.len());
+    let (ranks, len) = (Ranks::new(K::TYPE, params)?, keys.len());
     let (keys, keys_out) = (Some(keys.cast()), Some(keys_out.cast()));
     if travels_with_key::<V>() {
         let values = Some(Values { width: size_of::<V>(), input: Some(values.cast()), out: values_out.cast() });

@@ -2,7 +2,7 @@
 
 use std::{marker::PhantomData, ops::RangeInclusive};
 
-use crate::{Bits, Element, Error, KeyOrder, Result, SortOptions, by_width};
+use crate::{Bits, Element, Error, KeyOrder, Result, SortParams, by_width};
 
 const MAX_BINS: usize = 1 << 31;
 
@@ -38,7 +38,7 @@ impl<T: Element> Bins<T> {
     /// A bin between each edge and the next. The edges must not decrease or be NaN, and are compared exactly.
     pub fn between(edges: &[T]) -> Result<Self> {
         check_count(edges.len().saturating_sub(1))?;
-        let order = KeyOrder::new(T::TYPE, &SortOptions::new());
+        let order = KeyOrder::new(T::TYPE, &SortParams::new());
         let ranks = by_width!(size_of::<T>(), B => ranks::<B>(bytemuck::cast_slice(edges), order));
         let highest = u64::MAX >> (64 - 8 * size_of::<T>());
         let is_nan = |i: usize| T::TYPE.fraction_bits().is_some() && ranks[i] == highest;

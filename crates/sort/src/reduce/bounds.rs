@@ -6,7 +6,7 @@ use warpline_kernels::sort::reduce as source;
 
 use crate::{
     AnyColumn, Bitmap, Bits, Buffer, Column, Element, ElementType, Error, KeyOrder, Position, Resources, Result,
-    Scratch, SortOptions, ViewMut, by_width, check_len, tiling::thread_for_each,
+    Scratch, SortParams, ViewMut, by_width, check_len, tiling::thread_for_each,
 };
 
 kernel_params! {
@@ -32,17 +32,17 @@ pub(super) static FIND_BOUNDS: Kernel<FindBoundsParams<'static>> = Kernel::new(&
 
 /// For each needle, the first position at which it could be put into `sorted` without breaking the order.
 ///
-/// `options` says how the keys are sorted, and where their nulls are, which is where a null needle belongs. If they are
+/// `params` says how the keys are sorted, and where their nulls are, which is where a null needle belongs. If they are
 /// not so sorted, the positions mean nothing, but still lie in `0..=sorted.len()`. It does not wait for the GPU, and
 /// takes no scratch memory.
 ///
 /// ```
-/// # use warpline_sort::{Buffer, Device, Resources, SortOptions, lower_bounds, upper_bounds};
+/// # use warpline_sort::{Buffer, Device, Resources, SortParams, lower_bounds, upper_bounds};
 /// let res = Resources::new(&Device::from_env()?)?;
 /// let sorted = Buffer::from_host(&res, &[10, 20, 20, 30])?;
 /// let needles = Buffer::from_host(&res, &[20, 5, 35])?;
-/// let lower: Buffer<u32> = lower_bounds(&res, &sorted, &needles, &SortOptions::new())?;
-/// let upper: Buffer<u32> = upper_bounds(&res, &sorted, &needles, &SortOptions::new())?;
+/// let lower: Buffer<u32> = lower_bounds(&res, &sorted, &needles, &SortParams::new())?;
+/// let upper: Buffer<u32> = upper_bounds(&res, &sorted, &needles, &SortParams::new())?;
 /// assert_eq!((lower.to_vec(&res)?, upper.to_vec(&res)?), (vec![1, 0, 4], vec![3, 0, 4]));
 /// # Ok::<(), warpline_sort::Error>(())
 /// ```
@@ -50,9 +50,9 @@ pub fn lower_bounds<'a, T: Element, P: Position>(
     res: &Resources,
     sorted: impl Into<Column<'a, T>>,
     needles: impl Into<Column<'a, T>>,
-    options: &SortOptions,
+    params: &SortParams,
 ) -> Result<Buffer<P>> {
-    Search::new(sorted.into(), needles.into(), options, false).to_buffer(res)
+    Search::new(sorted.into(), needles.into(), params, false).to_buffer(res)
 }
 
 /// As [`lower_bounds`], but the last such position.
@@ -60,9 +60,9 @@ pub fn upper_bounds<'a, T: Element, P: Position>(
     res: &Resources,
     sorted: impl Into<Column<'a, T>>,
     needles: impl Into<Column<'a, T>>,
-    options: &SortOptions,
+    params: &SortParams,
 ) -> Result<Buffer<P>> {
-    Search::new(sorted.into(), needles.into(), options, true).to_buffer(res)
+    Search::new(sorted.into(), needles.into(), params, true).to_buffer(res)
 }
 
 /// [`lower_bounds`] into `out`, which must be as long as `needles`.
@@ -71,9 +71,9 @@ pub fn lower_bounds_into<'a, T: Element, P: Position>(
     sorted: impl Into<Column<'a, T>>,
     needles: impl Into<Column<'a, T>>,
     out: ViewMut<'_, P>,
-    options: &SortOptions,
+    params: &SortParams,
 ) -> Result<()> {
-    Search::new(sorted.into(), needles.into(), options, false).run(res, out.cast(), P::TYPE)
+    Search::new(sorted.into(), needles.into(), params, false).run(res, out.cast(), P::TYPE)
 }
 
 /// [`upper_bounds`] into `out`, which must be as long as `needles`.
@@ -82,9 +82,9 @@ pub fn upper_bounds_into<'a, T: Element, P: Position>(
     sorted: impl Into<Column<'a, T>>,
     needles: impl Into<Column<'a, T>>,
     out: ViewMut<'_, P>,
-    options: &SortOptions,
+    params: &SortParams,
 ) -> Result<()> {
-    Search::new(sorted.into(), needles.into(), options, true).run(res, out.cast(), P::TYPE)
+    Search::new(sorted.into(), needles.into(), params, true).run(res, out.cast(), P::TYPE)
 }
 
 /// The keys and the needles have one type.
@@ -97,9 +97,9 @@ struct Search<'a> {
 }
 
 impl<'a> Search<'a> {
-    fn new<T: Element>(keys: Column<'a, T>, needles: Column<'a, T>, options: &SortOptions, upper: bool) -> Self {
-        let order = KeyOrder::new(T::TYPE, options);
-        Self { keys: keys.into(), needles: needles.into(), order, nulls_first: options.nulls_first, upper }
+    fn new<T: Element>(keys: Column<'a, T>, needles: Column<'a, T>, params: &SortParams, upper: bool) -> Self {
+        let order = KeyOrder::new(T::TYPE, params);
+        Self { keys: keys.into(), needles: needles.into(), order, nulls_first: params.nulls_first, upper }
     }
 
     fn to_buffer<P: Position>(&self, res: &Resources) -> Result<Buffer<P>> {

@@ -7,7 +7,7 @@ use warpline_kernels::sort::reduce as source;
 
 use super::bins::{Bins, Even, Layout};
 use crate::{
-    AnyColumn, Bitmap, Bits, Buffer, Column, Element, ElementType, KeyOrder, Resources, Result, Scratch, SortOptions,
+    AnyColumn, Bitmap, Bits, Buffer, Column, Element, ElementType, KeyOrder, Resources, Result, Scratch, SortParams,
     ViewMut, by_width, check_len, tiling::Tiling,
 };
 
@@ -118,7 +118,7 @@ impl Kind {
 
 fn on_cpu<B: Bits>(res: &Resources, cpu: &Cpu, values: AnyColumn, layout: &Layout, out: ViewMut<u64>) -> Result<()> {
     let (items, valid) = (values.bytes.cast::<B>().host(cpu)?, Bitmap::host(values.validity, cpu)?);
-    let (kind, order) = (Kind::of(values.element_type), KeyOrder::new(values.element_type, &SortOptions::new()));
+    let (kind, order) = (Kind::of(values.element_type), KeyOrder::new(values.element_type, &SortParams::new()));
     let (bins, out) = (out.len(), out.host_mut(cpu)?);
     let bin_of = |item: B| match layout {
         Layout::Even(even) => even.bin(kind.value(item)),
@@ -172,7 +172,7 @@ fn on_gpu<B: Bits>(
         scale,
         first_bit,
         kind: Kind::of(values.element_type) as u32,
-        order: KeyOrder::new(values.element_type, &SortOptions::new()).code(),
+        order: KeyOrder::new(values.element_type, &SortParams::new()).code(),
     };
     let variant = size_of::<B>().ilog2() as usize;
     let blocks = (gpu.multiprocessors() * BLOCKS_FOR_EACH_MULTIPROCESSOR).max(len.div_ceil(1 << 31));

@@ -3,7 +3,7 @@
 use warpline_device::Backend;
 
 use super::{cpu, cuda};
-use crate::{AnyColumn, ElementType, KeyOrder, Offsets, Resources, Result, SortOptions, ViewMut};
+use crate::{AnyColumn, ElementType, KeyOrder, Offsets, Resources, Result, SortParams, ViewMut};
 
 /// How a scan or a reduction combines rows. The result has the type of the rows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -80,8 +80,8 @@ impl<'a> Job<'a> {
     pub(super) fn order(&self) -> (KeyOrder, u32) {
         let element_type = self.values.element_type;
         match self.operator {
-            Operator::Max => (KeyOrder::new(element_type, &SortOptions::new().descending()), 0),
-            _ => (KeyOrder::new(element_type, &SortOptions::new()), element_type.fraction_bits().is_some().into()),
+            Operator::Max => (KeyOrder::new(element_type, &SortParams::new().descending()), 0),
+            _ => (KeyOrder::new(element_type, &SortParams::new()), element_type.fraction_bits().is_some().into()),
         }
     }
 

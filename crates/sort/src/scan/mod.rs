@@ -16,13 +16,13 @@ pub(crate) static KERNELS: crate::Kernels = &[&cuda::FOLD_TILES, &cuda::CUT_TILE
 
 /// Which scan to make.
 #[derive(Clone, Copy, Debug)]
-pub struct ScanOptions<'a> {
+pub struct ScanParams<'a> {
     operator: Operator,
     output: Output,
     offsets: Option<Offsets<'a>>,
 }
 
-impl<'a> ScanOptions<'a> {
+impl<'a> ScanParams<'a> {
     /// Each row is combined with those before it.
     pub fn inclusive(operator: Operator) -> Self {
         Self { operator, output: Output::Inclusive, offsets: None }
@@ -46,25 +46,25 @@ impl<'a> ScanOptions<'a> {
 /// It does not wait for the GPU, and its scratch memory is under 1% of the values and the offsets.
 ///
 /// ```
-/// # use warpline_sort::{Buffer, ColumnBuffer, Device, Offsets, Operator, Resources, ScanOptions, scan};
+/// # use warpline_sort::{Buffer, ColumnBuffer, Device, Offsets, Operator, Resources, ScanParams, scan};
 /// let res = Resources::new(&Device::from_env()?)?;
 /// let values = ColumnBuffer::from_host(&res, &[Some(3), None, Some(1), Some(2), Some(5)])?;
-/// let sums = scan(&res, &values, &ScanOptions::inclusive(Operator::Sum))?;
+/// let sums = scan(&res, &values, &ScanParams::inclusive(Operator::Sum))?;
 /// assert_eq!(sums.view().to_vec(&res)?, [Some(3), None, Some(4), Some(6), Some(11)]);
 ///
 /// let offsets = Buffer::from_host(&res, &[0u32, 3, 5])?;
-/// let options = ScanOptions::inclusive(Operator::Max).segments(Offsets::new(&res, offsets.view())?);
-/// assert_eq!(scan(&res, &values, &options)?.view().to_vec(&res)?, [Some(3), None, Some(3), Some(2), Some(5)]);
+/// let params = ScanParams::inclusive(Operator::Max).segments(Offsets::new(&res, offsets.view())?);
+/// assert_eq!(scan(&res, &values, &params)?.view().to_vec(&res)?, [Some(3), None, Some(3), Some(2), Some(5)]);
 /// # Ok::<(), warpline_sort::Error>(())
 /// ```
 pub fn scan<'a, T: Element>(
     res: &Resources,
     values: impl Into<Column<'a, T>>,
-    options: &ScanOptions<'_>,
+    params: &ScanParams<'_>,
 ) -> Result<ColumnBuffer<T>> {
     let values = values.into();
     let mut out = Buffer::scratch(res, values.len())?;
-    scan_into(res, values, out.view_mut(), options)?;
+    scan_into(res, values, out.view_mut(), params)?;
     let validity = values.validity.map(|bits| bits.to_buffer(res)).transpose()?;
     Ok(ColumnBuffer { values: out, validity })
 }
@@ -74,11 +74,11 @@ pub fn scan_into<'a, T: Element>(
     res: &Resources,
     values: impl Into<Column<'a, T>>,
     out: ViewMut<'_, T>,
-    options: &ScanOptions<'_>,
+    params: &ScanParams<'_>,
 ) -> Result<()> {
     let values = values.into();
     check_len("out", out.len(), values.len())?;
-    scan_any(res, values.into(), out.cast(), options)
+    scan_any(res, values.into(), out.cast(), params)
 }
 
 /// For each element, the sum of those before it: the most common [`scan`].
@@ -91,17 +91,17 @@ pub fn scan_into<'a, T: Element>(
 /// # Ok::<(), warpline_sort::Error>(())
 /// ```
 pub fn exclusive_sum<T: Number>(res: &Resources, input: View<'_, T>) -> Result<Buffer<T>> {
-    Ok(scan(res, input, &ScanOptions::exclusive(Operator::Sum))?.values)
+    Ok(scan(res, input, &ScanParams::exclusive(Operator::Sum))?.values)
 }
 
 /// [`exclusive_sum`] into `out`, which must be as long as `input`.
 pub fn exclusive_sum_into<T: Number>(res: &Resources, input: View<'_, T>, out: ViewMut<'_, T>) -> Result<()> {
-    scan_into(res, input, out, &ScanOptions::exclusive(Operator::Sum))
+    scan_into(res, input, out, &ScanParams::exclusive(Operator::Sum))
 }
 
-fn scan_any(res: &Resources, values: AnyColumn, mut out: ViewMut<u8>, options: &ScanOptions) -> Result<()> {
-    Job::new(res, values, options.offsets, options.operator, options.output)?.run(res, out.reborrow(), None)?;
-    let Some(rows) = options.offsets.map(|offsets| offsets.rows()) else { return Ok(()) };
+fn scan_any(res: &Resources, values: AnyColumn, mut out: ViewMut<u8>, params: &ScanParams) -> Result<()> {
+    Job::new(res, values, params.offsets, params.operator, params.output)?.run(res, out.reborrow(), None)?;
+    let Some(rows) = params.offsets.map(|offsets| offsets.rows()) else { return Ok(()) };
     let width = values.element_type.width();
     let mut outside =
         [0..rows.start * width, rows.end * width..out.len()].into_iter().filter(|bytes| !bytes.is_empty());

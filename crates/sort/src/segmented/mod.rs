@@ -9,9 +9,7 @@ mod task;
 pub use lists::{ListItems, sort_lists};
 pub(crate) use task::Task;
 
-use crate::{
-    Buffer, Column, Element, Offsets, Plain, Position, Resources, Result, Scratch, SortOptions, View, ViewMut,
-};
+use crate::{Buffer, Column, Element, Offsets, Plain, Position, Resources, Result, Scratch, SortParams, View, ViewMut};
 use crate::{check_len, radix::check_reach};
 
 pub(crate) static KERNELS: crate::Kernels = cuda::KERNELS;
@@ -23,12 +21,12 @@ pub(crate) static KERNELS: crate::Kernels = cuda::KERNELS;
 /// a copy of the rows, plus at most a tenth of that.
 ///
 /// ```
-/// # use warpline_sort::{Buffer, Device, Offsets, Resources, SortOptions, segmented_sort_keys};
+/// # use warpline_sort::{Buffer, Device, Offsets, Resources, SortParams, segmented_sort_keys};
 /// let res = Resources::new(&Device::from_env()?)?;
 /// let mut keys = Buffer::from_host(&res, &[9, 3, -1, 2, 8, 7, 0])?;
 /// let offsets = Buffer::from_host(&res, &[1u32, 4, 4, 6])?;
 /// let offsets = Offsets::new(&res, offsets.view())?;
-/// segmented_sort_keys(&res, keys.view_mut(), offsets, &SortOptions::new())?;
+/// segmented_sort_keys(&res, keys.view_mut(), offsets, &SortParams::new())?;
 /// assert_eq!(keys.to_vec(&res)?, [9, -1, 2, 3, 7, 8, 0]);
 /// # Ok::<(), warpline_sort::Error>(())
 /// ```
@@ -36,9 +34,9 @@ pub fn segmented_sort_keys<K: Element>(
     res: &Resources,
     keys: ViewMut<'_, K>,
     offsets: Offsets<'_>,
-    options: &SortOptions,
+    params: &SortParams,
 ) -> Result<()> {
-    Task { keys_out: Some(keys.cast()), ..Task::new(K::TYPE, offsets, options) }.run(res)
+    Task { keys_out: Some(keys.cast()), ..Task::new(K::TYPE, offsets, params) }.run(res)
 }
 
 /// [`segmented_sort_keys`] into `keys_out`, which must be as long as `keys`. Rows outside the offsets are copied.
@@ -47,22 +45,22 @@ pub fn segmented_sort_keys_into<K: Element>(
     keys: View<'_, K>,
     offsets: Offsets<'_>,
     keys_out: ViewMut<'_, K>,
-    options: &SortOptions,
+    params: &SortParams,
 ) -> Result<()> {
     check_len("keys_out", keys_out.len(), keys.len())?;
-    Task { keys: Some(keys.cast()), keys_out: Some(keys_out.cast()), ..Task::new(K::TYPE, offsets, options) }.run(res)
+    Task { keys: Some(keys.cast()), keys_out: Some(keys_out.cast()), ..Task::new(K::TYPE, offsets, params) }.run(res)
 }
 
 /// [`segmented_sort_keys`], moving a value with each key.
 ///
 /// ```
-/// # use warpline_sort::{Buffer, Device, Offsets, Resources, SortOptions, segmented_sort_pairs};
+/// # use warpline_sort::{Buffer, Device, Offsets, Resources, SortParams, segmented_sort_pairs};
 /// let res = Resources::new(&Device::from_env()?)?;
 /// let mut keys = Buffer::from_host(&res, &[0.5f32, 2.0, 0.5, 1.0, 3.0])?;
 /// let mut values = Buffer::from_host(&res, b"abcde")?;
 /// let offsets = Buffer::from_host(&res, &[0i64, 3, 5])?;
 /// let offsets = Offsets::new(&res, offsets.view())?;
-/// segmented_sort_pairs(&res, keys.view_mut(), values.view_mut(), offsets, &SortOptions::new().descending())?;
+/// segmented_sort_pairs(&res, keys.view_mut(), values.view_mut(), offsets, &SortParams::new().descending())?;
 /// assert_eq!(values.to_vec(&res)?, b"baced");
 /// # Ok::<(), warpline_sort::Error>(())
 /// ```
@@ -71,10 +69,10 @@ pub fn segmented_sort_pairs<K: Element, V: Plain>(
     keys: ViewMut<'_, K>,
     values: ViewMut<'_, V>,
     offsets: Offsets<'_>,
-    options: &SortOptions,
+    params: &SortParams,
 ) -> Result<()> {
     check_len("values", values.len(), keys.len())?;
-    Task { keys_out: Some(keys.cast()), ..Task::new(K::TYPE, offsets, options) }.with_values_out(values).run(res)
+    Task { keys_out: Some(keys.cast()), ..Task::new(K::TYPE, offsets, params) }.with_values_out(values).run(res)
 }
 
 /// [`segmented_sort_pairs`] into `keys_out` and `values_out`. All four must have the same length.
@@ -85,13 +83,13 @@ pub fn segmented_sort_pairs_into<K: Element, V: Plain>(
     offsets: Offsets<'_>,
     keys_out: ViewMut<'_, K>,
     values_out: ViewMut<'_, V>,
-    options: &SortOptions,
+    params: &SortParams,
 ) -> Result<()> {
     check_len("values", values.len(), keys.len())?;
     check_len("keys_out", keys_out.len(), keys.len())?;
     check_len("values_out", values_out.len(), keys.len())?;
     let (keys, values, keys_out) = (Some(keys.cast()), Some(values.cast()), Some(keys_out.cast()));
-    Task { keys, values, keys_out, ..Task::new(K::TYPE, offsets, options) }.with_values_out(values_out).run(res)
+    Task { keys, values, keys_out, ..Task::new(K::TYPE, offsets, params) }.with_values_out(values_out).run(res)
 }
 
 /// The number of the row that a stable sort of each segment would put in each place. Keys may be null.
@@ -101,11 +99,11 @@ pub fn segmented_sort_pairs_into<K: Element, V: Plain>(
 /// needs no second copy of keys of 1 byte, or of 2 with no nulls.
 ///
 /// ```
-/// # use warpline_sort::{Buffer, ColumnBuffer, Device, Offsets, Resources, SortOptions, segmented_sort_order};
+/// # use warpline_sort::{Buffer, ColumnBuffer, Device, Offsets, Resources, SortParams, segmented_sort_order};
 /// let res = Resources::new(&Device::from_env()?)?;
 /// let keys = ColumnBuffer::from_host(&res, &[Some(4u8), None, Some(1), Some(7), Some(5)])?;
 /// let offsets = Buffer::from_host(&res, &[0i32, 3, 5])?;
-/// let order = segmented_sort_order(&res, &keys, Offsets::new(&res, offsets.view())?, &SortOptions::new())?;
+/// let order = segmented_sort_order(&res, &keys, Offsets::new(&res, offsets.view())?, &SortParams::new())?;
 /// assert_eq!(order.to_vec(&res)?, [2, 0, 1, 4, 3]);
 /// # Ok::<(), warpline_sort::Error>(())
 /// ```
@@ -113,12 +111,12 @@ pub fn segmented_sort_order<'a, K: Element>(
     res: &Resources,
     keys: impl Into<Column<'a, K>>,
     offsets: Offsets<'_>,
-    options: &SortOptions,
+    params: &SortParams,
 ) -> Result<Buffer<u32>> {
     let keys = keys.into();
     check_reach::<u32>(keys.len())?;
     let mut order = Buffer::scratch(res, keys.len())?;
-    segmented_sort_order_into(res, keys, offsets, order.view_mut(), options)?;
+    segmented_sort_order_into(res, keys, offsets, order.view_mut(), params)?;
     Ok(order)
 }
 
@@ -128,10 +126,10 @@ pub fn segmented_sort_order_into<'a, K: Element, P: Position>(
     keys: impl Into<Column<'a, K>>,
     offsets: Offsets<'_>,
     order: ViewMut<'_, P>,
-    options: &SortOptions,
+    params: &SortParams,
 ) -> Result<()> {
     let Column { values: keys, validity } = keys.into();
     check_len("order", order.len(), keys.len())?;
     check_reach::<P>(keys.len())?;
-    Task { keys: Some(keys.cast()), validity, ..Task::new(K::TYPE, offsets, options) }.with_values_out(order).run(res)
+    Task { keys: Some(keys.cast()), validity, ..Task::new(K::TYPE, offsets, params) }.with_values_out(order).run(res)
 }

@@ -3,13 +3,13 @@
 use warpline_device::Backend;
 
 use super::{cpu, cuda};
-use crate::{Bitmap, ElementType, Error, Offsets, Plain, Resources, Result, SortOptions, View, ViewMut};
+use crate::{Bitmap, ElementType, Error, Offsets, Plain, Resources, Result, SortParams, View, ViewMut};
 
 /// All of its columns have the same number of rows.
 pub(crate) struct Task<'a> {
     pub key_type: ElementType,
     pub offsets: Offsets<'a>,
-    pub options: SortOptions,
+    pub params: SortParams,
     /// `None` sorts the outputs in place.
     pub keys: Option<View<'a, u8>>,
     pub validity: Option<Bitmap<'a>>,
@@ -23,9 +23,9 @@ pub(crate) struct Task<'a> {
 }
 
 impl<'a> Task<'a> {
-    pub fn new(key_type: ElementType, offsets: Offsets<'a>, options: &SortOptions) -> Self {
+    pub fn new(key_type: ElementType, offsets: Offsets<'a>, params: &SortParams) -> Self {
         let (keys, validity, values, keys_out, values_out) = (None, None, None, None, None);
-        Self { key_type, offsets, options: *options, keys, validity, values, keys_out, values_out, value_bytes: 0 }
+        Self { key_type, offsets, params: *params, keys, validity, values, keys_out, values_out, value_bytes: 0 }
     }
 
     pub fn with_values_out<V: Plain>(self, values_out: ViewMut<'a, V>) -> Self {
@@ -40,7 +40,7 @@ impl<'a> Task<'a> {
     pub fn run(self, res: &Resources) -> Result<()> {
         let _span =
             tracing::debug_span!("segmented_sort", len = self.len(), segments = self.offsets.segments()).entered();
-        if self.options.key_bits.is_some() {
+        if self.params.key_bits.is_some() {
             return Err(Error::invalid("key_bits", "is set, but a segmented sort compares whole keys"));
         }
         self.offsets.check_fit(res, self.len())?;

@@ -3,11 +3,11 @@
 mod cpu;
 mod cuda;
 mod offsets;
-mod options;
+mod params;
 mod selected;
 mod selection;
 
-pub use options::TopKOptions;
+pub use params::TopKParams;
 pub use selected::TopK;
 use selection::{Outputs, Selection, Shape};
 
@@ -32,10 +32,10 @@ pub(crate) static KERNELS: crate::Kernels = &[
 /// to 32 bytes for each of a row's results on each thread, and as much again for each share of a long row.
 ///
 /// ```
-/// # use warpline_sort::{Buffer, Device, Resources, TopKOptions, top_k};
+/// # use warpline_sort::{Buffer, Device, Resources, TopKParams, top_k};
 /// let res = Resources::new(&Device::from_env()?)?;
 /// let scores = Buffer::from_host(&res, &[3.0f32, 2.0, 3.0, 2.0, 1.0, 1.0])?;
-/// let best = top_k(&res, &scores, 6, &TopKOptions::largest(2))?;
+/// let best = top_k(&res, &scores, 6, &TopKParams::largest(2))?;
 /// assert_eq!(best.keys().to_vec(&res)?, [3.0, 3.0]);
 /// assert_eq!(best.positions().unwrap().to_vec(&res)?, [0, 2]);
 /// # Ok::<(), warpline_sort::Error>(())
@@ -44,10 +44,10 @@ pub fn top_k<'a, K: Element>(
     res: &Resources,
     keys: impl Into<Column<'a, K>>,
     row_len: usize,
-    options: &TopKOptions,
+    params: &TopKParams,
 ) -> Result<TopK<K>> {
     let keys = keys.into();
-    select(res, keys, Shape::whole_rows(keys.len(), row_len)?, options)
+    select(res, keys, Shape::whole_rows(keys.len(), row_len)?, params)
 }
 
 /// [`top_k`] of keys with no nulls, into outputs of `min(k, row_len)` elements for each row. It writes positions if
@@ -58,10 +58,10 @@ pub fn top_k_into<K: Element>(
     row_len: usize,
     keys_out: ViewMut<'_, K>,
     positions_out: Option<ViewMut<'_, u32>>,
-    options: &TopKOptions,
+    params: &TopKParams,
 ) -> Result<()> {
     let shape = Shape::whole_rows(keys.len(), row_len)?;
-    let selection = Selection::new(keys.into(), shape, options, positions_out.is_some())?;
+    let selection = Selection::new(keys.into(), shape, params, positions_out.is_some())?;
     check_len("keys_out", keys_out.len(), selection.results())?;
     if let Some(positions_out) = &positions_out {
         check_len("positions_out", positions_out.len(), selection.results())?;
@@ -74,11 +74,11 @@ pub fn top_k_into<K: Element>(
 /// Where segments average under 64 keys, a GPU sorts them, with the scratch memory that [`top_k`] names for that.
 ///
 /// ```
-/// # use warpline_sort::{Buffer, Device, Offsets, Resources, TopKOptions, segmented_top_k};
+/// # use warpline_sort::{Buffer, Device, Offsets, Resources, TopKParams, segmented_top_k};
 /// let res = Resources::new(&Device::from_env()?)?;
 /// let keys = Buffer::from_host(&res, &[3, 1, 2, 5])?;
 /// let offsets = Buffer::from_host(&res, &[0, 3, 3, 4])?;
-/// let best = segmented_top_k(&res, &keys, Offsets::new(&res, offsets.view())?, &TopKOptions::largest(2))?;
+/// let best = segmented_top_k(&res, &keys, Offsets::new(&res, offsets.view())?, &TopKParams::largest(2))?;
 /// assert_eq!(best.keys().to_vec(&res)?, [3, 2, 5]);
 /// assert_eq!(best.offsets().unwrap().to_vec(&res)?, [0, 2, 2, 3]);
 /// # Ok::<(), warpline_sort::Error>(())
@@ -87,25 +87,20 @@ pub fn segmented_top_k<'a, K: Element>(
     res: &Resources,
     keys: impl Into<Column<'a, K>>,
     offsets: Offsets<'_>,
-    options: &TopKOptions,
+    params: &TopKParams,
 ) -> Result<TopK<K>> {
     let keys = keys.into();
     offsets.check_fit(res, keys.len())?;
-    let out_offsets = offsets::of_results(res, offsets, options.k)?;
-    let best = select(res, keys, Shape::Segments(&offsets, &Offsets::new(res, out_offsets.view())?), options)?;
+    let out_offsets = offsets::of_results(res, offsets, params.k)?;
+    let best = select(res, keys, Shape::Segments(&offsets, &Offsets::new(res, out_offsets.view())?), params)?;
     Ok(TopK { offsets: Some(out_offsets), ..best })
 }
 
-fn select<K: Element>(
-    res: &Resources,
-    keys: Column<'_, K>,
-    shape: Shape<'_>,
-    options: &TopKOptions,
-) -> Result<TopK<K>> {
-    let selection = Selection::new(keys.into(), shape, options, options.positions)?;
+fn select<K: Element>(res: &Resources, keys: Column<'_, K>, shape: Shape<'_>, params: &TopKParams) -> Result<TopK<K>> {
+    let selection = Selection::new(keys.into(), shape, params, params.positions)?;
     let results = selection.results();
     let mut best = Buffer::<K>::scratch(res, results)?;
-    let mut positions = options.positions.then(|| Buffer::scratch(res, results)).transpose()?;
+    let mut positions = params.positions.then(|| Buffer::scratch(res, results)).transpose()?;
     let mut valid = keys.validity.map(|_| Buffer::scratch(res, results)).transpose()?;
     let out = Outputs {
         keys: best.view_mut().cast(),

@@ -22,7 +22,7 @@ impl<K: Element> TopK<K> {
         self.validity.as_ref().map(BitmapBuffer::view)
     }
 
-    /// Each key's position in its row or segment, unless [`without_positions`](crate::TopKOptions::without_positions)
+    /// Each key's position in its row or segment, unless [`without_positions`](crate::TopKParams::without_positions)
     /// was set.
     pub fn positions(&self) -> Option<View<'_, u32>> {
         self.positions.as_ref().map(Buffer::view)

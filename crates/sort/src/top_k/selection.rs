@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use warpline_device::Backend;
 
-use super::{TopKOptions, cpu, cuda};
-use crate::{AnyColumn, Bool, Error, Offsets, Resources, Result, SortOptions, ViewMut};
+use super::{TopKParams, cpu, cuda};
+use crate::{AnyColumn, Bool, Error, Offsets, Resources, Result, SortParams, ViewMut};
 
 #[derive(Clone, Copy)]
 pub(super) enum Shape<'a> {
@@ -57,7 +57,7 @@ pub(super) struct Selection<'a> {
     pub shape: Shape<'a>,
     /// At most the longest segment.
     pub k: usize,
-    pub order: SortOptions,
+    pub order: SortParams,
 }
 
 /// Each has an element for each result. There are `valid` flags exactly if the keys have a validity bitmap.
@@ -68,14 +68,14 @@ pub(super) struct Outputs<'a> {
 }
 
 impl<'a> Selection<'a> {
-    pub fn new(keys: AnyColumn<'a>, shape: Shape<'a>, options: &TopKOptions, has_positions: bool) -> Result<Self> {
+    pub fn new(keys: AnyColumn<'a>, shape: Shape<'a>, params: &TopKParams, has_positions: bool) -> Result<Self> {
         let longest = shape.longest();
         if has_positions && shape.segments() > 0 && longest as u64 > 1 << 32 {
             let problem =
                 format!("has a row of {longest}, but positions reach 2^32; split it, or ask for no positions");
             return Err(Error::invalid("keys", problem));
         }
-        Ok(Self { keys, shape, k: options.k.min(longest), order: options.order })
+        Ok(Self { keys, shape, k: params.k.min(longest), order: params.order })
     }
 
     pub fn results(&self) -> usize {

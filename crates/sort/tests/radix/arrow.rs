@@ -26,7 +26,7 @@ proptest! {
     fn a_column_sorts_as_in_arrow(len in 0..500usize, null_quarters in 0..4u64, how in 0..8usize, seed: u64) {
         let res = resources();
         let keys = Nullable::new(&res, &awkward::<f32>(len, seed), null_quarters, in_total_order(how));
-        let sorted = sort_column(&res, keys.column(), &keys.how.options()).unwrap().view().to_vec(&res).unwrap();
+        let sorted = sort_column(&res, keys.column(), &keys.how.params()).unwrap().view().to_vec(&res).unwrap();
         let expected = sort(&Float32Array::from(keys.rows), arrow_options(keys.how)).unwrap();
         // Arrow compares arrays by their bits.
         prop_assert_eq!(&(Arc::new(Float32Array::from(sorted)) as ArrayRef), &expected);

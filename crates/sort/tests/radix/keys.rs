@@ -1,7 +1,7 @@
 //! Every type of key, in every order, at the sizes where the method changes.
 
 use proptest::prelude::*;
-use warpline_sort::{Bool, Buffer, SortOptions, bf16, f16, sort_pairs};
+use warpline_sort::{Bool, Buffer, SortParams, bf16, f16, sort_pairs};
 
 use crate::common::{quick, resources};
 use crate::large::sized;
@@ -33,7 +33,7 @@ fn zeros_of_either_sign_tie_and_keep_their_bits() {
     let res = resources();
     let mut keys = Buffer::from_host(&res, &[0.0f32, -0.0, 0.0]).unwrap();
     let mut payload = Buffer::from_host(&res, &[0u32, 1, 2]).unwrap();
-    sort_pairs(&res, keys.view_mut(), payload.view_mut(), &SortOptions::new()).unwrap();
+    sort_pairs(&res, keys.view_mut(), payload.view_mut(), &SortParams::new()).unwrap();
     assert_eq!(payload.to_vec(&res).unwrap(), [0, 1, 2]);
     assert_eq!(Vec::from_iter(keys.to_vec(&res).unwrap().into_iter().map(f32::to_bits)), [0, 1 << 31, 0]);
 }
@@ -95,7 +95,7 @@ fn key_bits_compare_only_the_low_bits() {
         let (keys, how) = (masked::<u32>(len, !0, 8), How { descending, ..How::default() });
         let low = |row: usize| Some(keys[row] % (1 << bits));
         let order = stable_order(len, &|a, b| how.compare(low(a), low(b)));
-        Case::with_order(&res, &keys, how.options().key_bits(bits), order).check_order().check_pairs::<u64>();
+        Case::with_order(&res, &keys, how.params().key_bits(bits), order).check_order().check_pairs::<u64>();
     }
 }
 

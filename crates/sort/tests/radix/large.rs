@@ -3,7 +3,7 @@
 use bytemuck::cast_slice;
 use rayon::prelude::*;
 use warpline_sort::{
-    Buffer, ElementType, Plain, Resources, SortOptions, View, f16, sort_keys, sort_order, sort_order_into, sort_pairs,
+    Buffer, ElementType, Plain, Resources, SortParams, View, f16, sort_keys, sort_order, sort_order_into, sort_pairs,
 };
 
 use crate::common::resources;
@@ -64,7 +64,7 @@ impl Repeated {
 fn more_than_2_to_the_32_bytes_sort_with_exact_counts() {
     let (res, bytes) = (resources(), Repeated::past_32_bits());
     let mut keys = bytes.upload(&res);
-    sort_keys(&res, keys.view_mut(), &SortOptions::new()).unwrap();
+    sort_keys(&res, keys.view_mut(), &SortParams::new()).unwrap();
     bytes.check_runs(&res, keys.view(), |byte, _, run| {
         run.par_chunks(1 << 16).all(|run| run.iter().all(|&key| key == byte))
     });
@@ -75,7 +75,7 @@ fn more_than_2_to_the_32_bytes_sort_with_exact_counts() {
 fn the_order_of_more_than_2_to_the_32_rows_is_stable() {
     let (res, bytes) = (resources(), Repeated::past_32_bits());
     let mut order = Buffer::filled(&res, bytes.len, u64::MAX).unwrap();
-    sort_order_into(&res, &bytes.upload(&res), order.view_mut(), &SortOptions::new()).unwrap();
+    sort_order_into(&res, &bytes.upload(&res), order.view_mut(), &SortParams::new()).unwrap();
     let period = bytes.pattern.len();
     bytes.check_runs(&res, order.view(), |_, places, run| {
         let is_right = |(lap, rows): (usize, &[u64])| {
@@ -93,10 +93,10 @@ fn check_many_tiles<K: Key>(res: &Resources) {
 }
 
 fn check_length<K: Key>(res: &Resources, len: usize) {
-    let options = SortOptions::new();
+    let params = SortParams::new();
     let host = masked::<K>(len, sized(!0, 0xff << (8 * size_of::<K>() - 8) | 0x3f), 2);
     let keys = Buffer::from_host(res, &host).unwrap();
-    let order = sort_order(res, &keys, &options).unwrap().to_vec(res).unwrap();
+    let order = sort_order(res, &keys, &params).unwrap().to_vec(res).unwrap();
     let rises =
         |rows: &[u32]| host[rows[0] as usize].compare(host[rows[1] as usize], false).then(rows[0].cmp(&rows[1]));
     assert!(order.par_windows(2).all(|rows| rises(rows).is_lt()), "the order of {}", K::TYPE);
@@ -105,10 +105,10 @@ fn check_length<K: Key>(res: &Resources, len: usize) {
         |keys: &Buffer<K>| cast_slice::<K, u8>(&keys.to_vec(res).unwrap()) == cast_slice::<K, u8>(&expected);
 
     let [mut alone, mut paired] = [(); 2].map(|()| keys.view().to_buffer(res).unwrap());
-    sort_keys(res, alone.view_mut(), &options).unwrap();
+    sort_keys(res, alone.view_mut(), &params).unwrap();
     assert!(is_sorted(&alone), "the keys of {}", K::TYPE);
     let mut rows = Buffer::from_host(res, &Vec::from_iter(0..len as u64)).unwrap();
-    sort_pairs(res, paired.view_mut(), rows.view_mut(), &options).unwrap();
+    sort_pairs(res, paired.view_mut(), rows.view_mut(), &params).unwrap();
     let rows_follow = rows.to_vec(res).unwrap().par_iter().zip(&order).all(|(&found, &row)| found == u64::from(row));
     assert!(is_sorted(&paired) && rows_follow, "the pairs of {}", K::TYPE);
 }

@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 
 use bytemuck::{cast_slice, pod_read_unaligned};
 use warpline_sort::{
-    Bool, Buffer, Element, Plain, Resources, SortOptions, bf16, f16, sort_keys, sort_keys_into, sort_order, sort_pairs,
+    Bool, Buffer, Element, Plain, Resources, SortParams, bf16, f16, sort_keys, sort_keys_into, sort_order, sort_pairs,
     sort_pairs_into,
 };
 
@@ -35,7 +35,7 @@ keys! {
     f16 bf16 f32 f64
 }
 
-/// [`SortOptions`] that a test can read.
+/// [`SortParams`] that a test can read.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct How {
     pub descending: bool,
@@ -49,10 +49,10 @@ impl How {
         Self { descending: number & 1 != 0, total_order: number & 2 != 0, nulls_first: number & 4 != 0 }
     }
 
-    pub fn options(self) -> SortOptions {
-        let options = if self.descending { SortOptions::new().descending() } else { SortOptions::new() };
-        let options = if self.nulls_first { options.nulls_first() } else { options };
-        if self.total_order { options.total_order() } else { options }
+    pub fn params(self) -> SortParams {
+        let params = if self.descending { SortParams::new().descending() } else { SortParams::new() };
+        let params = if self.nulls_first { params.nulls_first() } else { params };
+        if self.total_order { params.total_order() } else { params }
     }
 
     pub fn compare<K: Key>(self, a: Option<K>, b: Option<K>) -> Ordering {
@@ -108,40 +108,40 @@ pub struct Case<'a, K> {
     res: &'a Resources,
     keys: &'a [K],
     order: Vec<u32>,
-    options: SortOptions,
+    params: SortParams,
     name: String,
 }
 
 impl<'a, K: Key> Case<'a, K> {
     pub fn new(res: &'a Resources, keys: &'a [K], how: How) -> Self {
         let order = stable_order(keys.len(), &|a, b| how.compare(Some(keys[a]), Some(keys[b])));
-        Self::with_order(res, keys, how.options(), order)
+        Self::with_order(res, keys, how.params(), order)
     }
 
-    pub fn with_order(res: &'a Resources, keys: &'a [K], options: SortOptions, order: Vec<u32>) -> Self {
-        Self { res, keys, order, options, name: format!("{} x {}, {options:?}", keys.len(), K::TYPE) }
+    pub fn with_order(res: &'a Resources, keys: &'a [K], params: SortParams, order: Vec<u32>) -> Self {
+        Self { res, keys, order, params, name: format!("{} x {}, {params:?}", keys.len(), K::TYPE) }
     }
 
     pub fn check_keys(&self) -> &Self {
-        let Self { res, keys, order, options, name } = self;
+        let Self { res, keys, order, params, name } = self;
         let (mut input, mut out, rows) =
             (guarded(res, keys), guarded(res, &values::<K>(keys.len())), 1..keys.len() + 1);
-        sort_keys_into(res, input.slice(rows.clone()), out.slice_mut(rows.clone()), options).unwrap();
+        sort_keys_into(res, input.slice(rows.clone()), out.slice_mut(rows.clone()), params).unwrap();
         assert_holds(res, &out, keys, order, &format!("keys into: {name}"));
-        sort_keys(res, input.slice_mut(rows), options).unwrap();
+        sort_keys(res, input.slice_mut(rows), params).unwrap();
         assert_holds(res, &input, keys, order, &format!("keys: {name}"));
         self
     }
 
     pub fn check_order(&self) -> &Self {
-        let Self { res, keys, order, options, name } = self;
-        let found = sort_order(res, guarded(res, keys).slice(1..keys.len() + 1), options).unwrap();
+        let Self { res, keys, order, params, name } = self;
+        let found = sort_order(res, guarded(res, keys).slice(1..keys.len() + 1), params).unwrap();
         assert!(found.to_vec(res).unwrap() == *order, "order: {name}");
         self
     }
 
     pub fn check_pairs<V: Plain>(&self) -> &Self {
-        let Self { res, keys, order, options, name } = self;
+        let Self { res, keys, order, params, name } = self;
         let (len, payload, rows) = (keys.len(), values::<V>(keys.len()), || 1..keys.len() + 1);
         let check = |form, found: &(Buffer<K>, Buffer<V>)| {
             assert_holds(res, &found.0, keys, order, &format!("keys of {form}: {name}"));
@@ -150,9 +150,9 @@ impl<'a, K: Key> Case<'a, K> {
         let mut input = (guarded(res, keys), guarded(res, &payload));
         let mut out = (guarded(res, &vec![K::zeroed(); len]), guarded(res, &vec![V::zeroed(); len]));
         let (keys_out, values_out) = (out.0.slice_mut(rows()), out.1.slice_mut(rows()));
-        sort_pairs_into(res, input.0.slice(rows()), input.1.slice(rows()), keys_out, values_out, options).unwrap();
+        sort_pairs_into(res, input.0.slice(rows()), input.1.slice(rows()), keys_out, values_out, params).unwrap();
         check("pairs into", &out);
-        sort_pairs(res, input.0.slice_mut(rows()), input.1.slice_mut(rows()), options).unwrap();
+        sort_pairs(res, input.0.slice_mut(rows()), input.1.slice_mut(rows()), params).unwrap();
         check("pairs", &input);
         self
     }

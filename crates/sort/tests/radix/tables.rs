@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 
 use proptest::prelude::*;
 use warpline_sort::{
-    AnyColumn, BitmapBuffer, Bool, Buffer, Column, Resources, SortOptions, f16, sort_column, sort_order,
+    AnyColumn, BitmapBuffer, Bool, Buffer, Column, Resources, SortParams, f16, sort_column, sort_order,
     sort_order_into, table_order, table_order_into,
 };
 
@@ -40,8 +40,8 @@ impl<K: Key> Nullable<K> {
         Column::new(self.values.view(), self.validity.as_ref().map(|bits| bits.view().slice(SKIPPED..))).unwrap()
     }
 
-    pub fn key(&self) -> (AnyColumn<'_>, SortOptions) {
-        (self.column().into(), self.how.options())
+    pub fn key(&self) -> (AnyColumn<'_>, SortParams) {
+        (self.column().into(), self.how.params())
     }
 
     fn compare(&self, a: usize, b: usize) -> Ordering {
@@ -55,12 +55,12 @@ fn nulls_go_first_or_last_and_keep_their_order_whatever_their_slots_hold() {
     let cases = (0..8).map(|how| (200, 1, how)).chain([(0, 1, 0), (200, 0, 4), (200, 4, 5), (MANY + 5, 2, 5)]);
     for (len, null_quarters, how) in cases {
         let keys = Nullable::new(&res, &awkward::<f16>(len, 1), null_quarters, How::numbered(how));
-        let (expected, options) = (stable_order(len, &|a, b| keys.compare(a, b)), keys.how.options());
-        assert!(sort_order(&res, keys.column(), &options).unwrap().to_vec(&res).unwrap() == expected, "{options:?}");
+        let (expected, params) = (stable_order(len, &|a, b| keys.compare(a, b)), keys.how.params());
+        assert!(sort_order(&res, keys.column(), &params).unwrap().to_vec(&res).unwrap() == expected, "{params:?}");
 
-        let sorted = sort_column(&res, keys.column(), &options).unwrap().view().to_vec(&res).unwrap();
+        let sorted = sort_column(&res, keys.column(), &params).unwrap().view().to_vec(&res).unwrap();
         let expected = expected.iter().map(|&row| keys.rows[row as usize].map(f16::to_bits));
-        assert!(sorted.iter().map(|key| key.map(f16::to_bits)).eq(expected), "{options:?}");
+        assert!(sorted.iter().map(|key| key.map(f16::to_bits)).eq(expected), "{params:?}");
     }
 }
 
@@ -70,7 +70,7 @@ fn positions_may_have_64_bits() {
     for (len, null_quarters) in [(100, 0), (100, 1), (MANY + 5, 0), (MANY + 5, 1)] {
         let keys = Nullable::new(&res, &masked::<u32>(len, 0x0303, 2), null_quarters, How::default());
         let mut order = Buffer::filled(&res, len, u64::MAX).unwrap();
-        sort_order_into(&res, keys.column(), order.view_mut(), &SortOptions::new()).unwrap();
+        sort_order_into(&res, keys.column(), order.view_mut(), &SortParams::new()).unwrap();
         let expected = stable_order(len, &|a, b| keys.compare(a, b));
         assert!(order.to_vec(&res).unwrap().into_iter().eq(expected.into_iter().map(u64::from)), "{len} rows");
     }

@@ -58,7 +58,7 @@ fn a_key_of_several_columns_groups_scans_and_reductions() {
     let days = Buffer::from_host(&res, &[5i64, 5, 6, 6, 6]).unwrap();
     let runs = Runs::of_columns(&res, &[(&shops).into(), (&days).into()]).unwrap();
     assert_eq!(runs.starts().to_vec(&res).unwrap(), [0, 2, 3]);
-    let running = scan(&res, &days, &ScanOptions::inclusive(Operator::Sum).segments(runs.offsets())).unwrap();
+    let running = scan(&res, &days, &ScanParams::inclusive(Operator::Sum).segments(runs.offsets())).unwrap();
     assert_eq!(running.view().values().to_vec(&res).unwrap(), [5, 10, 6, 6, 12]);
     let least = segmented_reduce(&res, &shops, runs.offsets(), Operator::Min).unwrap();
     assert_eq!(least.view().to_vec(&res).unwrap(), [Some(1), Some(1), None]);
@@ -69,8 +69,8 @@ fn a_key_of_several_columns_groups_scans_and_reductions() {
 }
 
 fn bounds_match<T: Value>(res: &Resources, len: usize, descending: bool, nulls_first: bool) {
-    let options = if descending { SortOptions::new().descending() } else { SortOptions::new() };
-    let options = if nulls_first { options.nulls_first() } else { options };
+    let params = if descending { SortParams::new().descending() } else { SortParams::new() };
+    let params = if nulls_first { params.nulls_first() } else { params };
     let needles = Rows::<T>::drawn(res, 300, 1, true, 1);
     let mut host = needles.host.iter().copied().step_by(2).cycle().take(len).collect::<Vec<_>>();
     host.sort_by(|&a, &b| compare(a, b, descending, nulls_first));
@@ -80,9 +80,9 @@ fn bounds_match<T: Value>(res: &Resources, len: usize, descending: bool, nulls_f
             |&needle| keys.host.partition_point(|&key| is_before(compare(key, needle, descending, nulls_first)));
         Vec::from_iter(needles.host.iter().map(bound))
     };
-    let lower: Buffer<u32> = lower_bounds(res, keys.column(), needles.column(), &options).unwrap();
-    let upper: Buffer<i64> = upper_bounds(res, keys.column(), needles.column(), &options).unwrap();
-    let case = format!("{len} {}, {options:?}", T::TYPE);
+    let lower: Buffer<u32> = lower_bounds(res, keys.column(), needles.column(), &params).unwrap();
+    let upper: Buffer<i64> = upper_bounds(res, keys.column(), needles.column(), &params).unwrap();
+    let case = format!("{len} {}, {params:?}", T::TYPE);
     let lower = Vec::from_iter(lower.to_vec(res).unwrap().into_iter().map(|bound| bound as usize));
     assert_same(&lower, &expected(Ordering::is_lt), &case);
     let upper = Vec::from_iter(upper.to_vec(res).unwrap().into_iter().map(|bound| bound as usize));
@@ -101,11 +101,11 @@ fn bounds_follow_the_order_of_the_sort() {
 #[test]
 fn bounds_go_into_a_view_of_the_needles_length() {
     let res = resources();
-    let (keys, options) = (Buffer::from_host(&res, &[1u64, 1, 4]).unwrap(), SortOptions::new());
+    let (keys, params) = (Buffer::from_host(&res, &[1u64, 1, 4]).unwrap(), SortParams::new());
     let mut out = Buffer::filled(&res, 6, 9u64).unwrap();
-    assert!(lower_bounds_into(&res, &keys, &keys, out.view_mut(), &options).is_err());
-    lower_bounds_into(&res, &keys, &keys, out.slice_mut(..3), &options).unwrap();
-    upper_bounds_into(&res, &keys, &keys, out.slice_mut(3..), &options).unwrap();
+    assert!(lower_bounds_into(&res, &keys, &keys, out.view_mut(), &params).is_err());
+    lower_bounds_into(&res, &keys, &keys, out.slice_mut(..3), &params).unwrap();
+    upper_bounds_into(&res, &keys, &keys, out.slice_mut(3..), &params).unwrap();
     assert_eq!(out.to_vec(&res).unwrap(), [0, 0, 2, 2, 2, 3]);
 }
 

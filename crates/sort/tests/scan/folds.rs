@@ -50,12 +50,12 @@ fn check<T: Value>(res: &Resources, len: usize, offsets: Option<&[u64]>, operato
     let offsets = offsets.as_ref().map(|offsets| Offsets::new(res, offsets.view()).unwrap());
     let read = |column: Result<ColumnBuffer<T>>| bits_of(&column.unwrap().view().to_vec(res).unwrap());
 
-    let (options, scanned) = match seed / 4 % 2 {
-        0 => (ScanOptions::inclusive(operator), &expected.inclusive),
-        _ => (ScanOptions::exclusive(operator), &expected.exclusive),
+    let (params, scanned) = match seed / 4 % 2 {
+        0 => (ScanParams::inclusive(operator), &expected.inclusive),
+        _ => (ScanParams::exclusive(operator), &expected.exclusive),
     };
-    let options = offsets.map_or(options, |offsets| options.segments(offsets));
-    assert_same(&read(scan(res, column, &options)), &bits_of(scanned), &format!("scan: {case}"));
+    let params = offsets.map_or(params, |offsets| params.segments(offsets));
+    assert_same(&read(scan(res, column, &params)), &bits_of(scanned), &format!("scan: {case}"));
 
     let totals = match offsets {
         Some(offsets) => read(segmented_reduce(res, column, offsets, operator)),

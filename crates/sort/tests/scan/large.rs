@@ -32,9 +32,9 @@ fn every_operation_reaches_the_last_of_2_to_the_32_plus_5_bytes() {
         [wide + 2, 3]
     );
 
-    let bounds: Buffer<u64> = upper_bounds(&res, &bytes, bytes.slice(edge + 1..edge + 3), &SortOptions::new()).unwrap();
+    let bounds: Buffer<u64> = upper_bounds(&res, &bytes, bytes.slice(edge + 1..edge + 3), &SortParams::new()).unwrap();
     assert_eq!(bounds.to_vec(&res).unwrap(), [wide + 2, wide + 5]);
-    assert_eq!(lower_bounds::<_, u32>(&res, &bytes, bytes.slice(..1), &SortOptions::new()).is_err(), edge == 1 << 32);
+    assert_eq!(lower_bounds::<_, u32>(&res, &bytes, bytes.slice(..1), &SortParams::new()).is_err(), edge == 1 << 32);
     let negative = Buffer::from_host(&res, &[-1i32]).unwrap();
     assert!(gather(&res, &bytes, negative.view(), OutOfRange::Error).is_err());
 }

@@ -10,17 +10,17 @@ fn every_operation_survives_running_out_at_each_allocation() {
     let values = ColumnBuffer::from_host(&res, &[Some(4u32), None, Some(6)]).unwrap();
     let ends = Buffer::from_host(&res, &[0u32, 2, 2]).unwrap();
     let (offsets, bins) = (Offsets::new(&res, ends.view()).unwrap(), Bins::between(&[1u32, 5, 9]).unwrap());
-    let options = ScanOptions::inclusive(Operator::Sum).segments(offsets);
+    let params = ScanParams::inclusive(Operator::Sum).segments(offsets);
     type Operation<'a> = &'a dyn Fn(&Resources, ViewMut<u32>) -> Result<()>;
     let operations: [Operation; 13] = [
         &|res, _| exclusive_sum(res, ends.view()).map(drop),
-        &|res, _| scan(res, &values, &options).map(drop),
-        &|res, out| scan_into(res, &values, out, &options),
+        &|res, _| scan(res, &values, &params).map(drop),
+        &|res, out| scan_into(res, &values, out, &params),
         &|res, _| reduce(res, &values, Operator::Min).map(drop),
         &|res, _| segmented_argmax(res, &values, offsets).map(drop),
         &|res, _| Runs::new(res, &values)?.lengths(res).map(drop),
         &|res, _| histogram(res, &values, &bins).map(drop),
-        &|res, _| lower_bounds::<_, u32>(res, &ends, &values, &SortOptions::new()).map(drop),
+        &|res, _| lower_bounds::<_, u32>(res, &ends, &values, &SortParams::new()).map(drop),
         &|res, _| gather(res, &values, ends.view(), OutOfRange::Error).map(drop),
         &|res, out| gather_into(res, ends.view(), ends.view(), out),
         &|res, _| gather_columns(res, &[(&values).into(), (&ends).into()], ends.view(), OutOfRange::Null).map(drop),

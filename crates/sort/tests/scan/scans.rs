@@ -68,7 +68,7 @@ fn an_output_with_no_validity_receives_identities_and_running_values() {
     for (operator, identity) in [(Operator::Sum, 0), (Operator::Min, 127), (Operator::Max, -128)] {
         segmented_reduce_into(&res, &values, offsets, out.view_mut(), operator).unwrap();
         assert_eq!(out.to_vec(&res).unwrap(), [identity, identity, -4]);
-        scan_into(&res, &values, out.view_mut(), &ScanOptions::inclusive(operator)).unwrap();
+        scan_into(&res, &values, out.view_mut(), &ScanParams::inclusive(operator)).unwrap();
         reduce_into(&res, values.view().slice(..0), out.slice_mut(1..2), operator).unwrap();
         assert_eq!(out.to_vec(&res).unwrap(), [identity, identity, -4]);
     }
@@ -83,7 +83,7 @@ fn an_output_of_another_length_and_offsets_past_the_end_are_refused() {
     assert_eq!(message, "out has 2 elements, but needs 3");
     assert!(reduce_into(&res, &input, out.view_mut(), Operator::Max).is_err());
     let errors = [
-        scan_into(&res, &input, out.view_mut(), &ScanOptions::inclusive(Operator::Sum).segments(offsets)).err(),
+        scan_into(&res, &input, out.view_mut(), &ScanParams::inclusive(Operator::Sum).segments(offsets)).err(),
         segmented_reduce_into(&res, &input, offsets, out.slice_mut(1..), Operator::Sum).err(),
         segmented_argmax(&res, &input, offsets).err(),
     ];

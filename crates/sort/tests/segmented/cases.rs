@@ -1,6 +1,6 @@
 //! Inputs on which other libraries have gone wrong.
 
-use warpline_sort::{Bool, Buffer, Resources, SortOptions, segmented_sort_keys};
+use warpline_sort::{Bool, Buffer, Resources, SortParams, segmented_sort_keys};
 
 use crate::check::Case;
 use crate::common::resources;
@@ -56,7 +56,7 @@ fn nans_of_both_signs_come_last_at_every_length() {
     let keys =
         Vec::from_iter((0..offsets[4]).map(|i| [f32::NAN, i as f32, -f32::NAN, -0.5, f32::INFINITY][i as usize % 5]));
     let mut sorted = Buffer::from_host(&res, &keys).unwrap();
-    with_offsets(&res, &offsets, |offsets| segmented_sort_keys(&res, sorted.view_mut(), offsets, &SortOptions::new()))
+    with_offsets(&res, &offsets, |offsets| segmented_sort_keys(&res, sorted.view_mut(), offsets, &SortParams::new()))
         .unwrap();
     let sorted = sorted.to_vec(&res).unwrap();
     for segment in offsets.windows(2).map(|ends| &sorted[ends[0] as usize..ends[1] as usize]) {
@@ -82,7 +82,7 @@ fn zeros_of_both_signs_tie_and_keep_their_bits() {
 fn rows_outside_the_offsets_stay_put() {
     let (res, keys) = (resources(), [9u32, 8, 7, 6, 5, 4, 3, 2, 1, 0]);
     let mut sorted = Buffer::from_host(&res, &keys).unwrap();
-    with_offsets(&res, &[3, 7], |offsets| segmented_sort_keys(&res, sorted.view_mut(), offsets, &SortOptions::new()))
+    with_offsets(&res, &[3, 7], |offsets| segmented_sort_keys(&res, sorted.view_mut(), offsets, &SortParams::new()))
         .unwrap();
     assert_eq!(sorted.to_vec(&res).unwrap(), [9, 8, 7, 3, 4, 5, 6, 2, 1, 0]);
     for offsets in [&[3, 7][..], &[4], &[10, 10], &[0, 0, 0]] {

@@ -1,7 +1,7 @@
 //! Sizes that only a GPU sorts in good time.
 
 use rayon::prelude::*;
-use warpline_sort::{Buffer, SortOptions, segmented_sort_keys, segmented_sort_pairs};
+use warpline_sort::{Buffer, SortParams, segmented_sort_keys, segmented_sort_pairs};
 
 use crate::common::resources;
 use crate::oracle::{offsets_of, sized, with_offsets};
@@ -26,7 +26,7 @@ fn a_segment_of_more_than_2_to_the_32_bytes_and_short_ones_after_it() {
     let (res, offsets) = (resources(), offsets_of(0, &[sized((1 << 32) + 5, 17_000), 7, 300, 5000, 20_000]));
     let keys: Vec<u8> = (0..offsets[5] as usize).into_par_iter().map(|row| (mixed(row) >> 56) as u8).collect();
     let mut sorted = Buffer::from_host(&res, &keys).unwrap();
-    with_offsets(&res, &offsets, |offsets| segmented_sort_keys(&res, sorted.view_mut(), offsets, &SortOptions::new()))
+    with_offsets(&res, &offsets, |offsets| segmented_sort_keys(&res, sorted.view_mut(), offsets, &SortParams::new()))
         .unwrap();
     let sorted = sorted.to_vec(&res).unwrap();
     for rows in offsets.windows(2).map(|ends| ends[0] as usize..ends[1] as usize) {
@@ -46,7 +46,7 @@ fn many_segments_of_every_scale_with_skewed_keys() {
     let mut sorted = Buffer::from_host(&res, &keys).unwrap();
     let mut rows = Buffer::from_host(&res, &Vec::from_iter(0..len)).unwrap();
     with_offsets(&res, &offsets, |offsets| {
-        segmented_sort_pairs(&res, sorted.view_mut(), rows.view_mut(), offsets, &SortOptions::new()).unwrap();
+        segmented_sort_pairs(&res, sorted.view_mut(), rows.view_mut(), offsets, &SortParams::new()).unwrap();
     });
     let (sorted, rows) = (sorted.to_vec(&res).unwrap(), rows.to_vec(&res).unwrap());
     offsets.par_windows(2).map(|ends| ends[0] as usize..ends[1] as usize).for_each(|segment| {

@@ -1,7 +1,7 @@
 //! Every kernel's lengths, with every kind of key and value.
 
 use proptest::prelude::*;
-use warpline_sort::{Bool, Buffer, Offsets, Resources, SortOptions, bf16, f16, segmented_sort_keys};
+use warpline_sort::{Bool, Buffer, Offsets, Resources, SortParams, bf16, f16, segmented_sort_keys};
 
 use crate::check::Case;
 use crate::common::{quick, resources};
@@ -124,7 +124,7 @@ fn offsets_that_were_not_counted() {
         let mut sorted = Buffer::from_host(&res, &keys).unwrap();
         // SAFETY: They rise from 0 to the number of keys, which no segment exceeds.
         let unchecked = unsafe { Offsets::new_unchecked(on_device.view(), 0..keys.len(), longest) };
-        segmented_sort_keys(&res, sorted.view_mut(), unchecked, &SortOptions::new()).unwrap();
+        segmented_sort_keys(&res, sorted.view_mut(), unchecked, &SortParams::new()).unwrap();
         assert_gathered(&sorted.to_vec(&res).unwrap(), &keys, &order, "keys");
     }
 }

@@ -7,7 +7,7 @@ use arrow_array::{Array, ArrayRef, BooleanArray, GenericListArray, ListArray, Of
 use arrow_buffer::OffsetBuffer;
 use arrow_schema::Field;
 use proptest::prelude::*;
-use warpline_sort::{Position, SortOptions};
+use warpline_sort::{Position, SortParams};
 
 use crate::common::{quick, resources};
 use crate::oracle::{Pattern, Rules, validity};
@@ -22,7 +22,7 @@ fn a_slice_of_lists_sorts_only_its_own() {
         ListArray::from_iter_primitive::<Int32Type, _, _>(lists.iter().map(|list| Some(list.iter().copied().map(Some))))
     };
     let middle = lists(&[&[1, 2, 3], &[3, 2, 1, 4, 1], &[5], &[6, 7]]).slice(1, 2);
-    let sorted = example::sorted(&resources(), &middle, &SortOptions::new()).unwrap();
+    let sorted = example::sorted(&resources(), &middle, &SortParams::new()).unwrap();
     assert_eq!(sorted, lists(&[&[1, 1, 2, 3, 4], &[5]]));
 }
 
@@ -31,7 +31,7 @@ fn check<O: OffsetSizeTrait + Position>(items: ArrayRef, lengths: &[usize], rule
     let field = Arc::new(Field::new_list_field(items.data_type().clone(), true));
     let (offsets, nulls) = (OffsetBuffer::<O>::from_lengths(lengths.iter().copied()), validity(lengths.len(), 4));
     let lists = GenericListArray::new(field, offsets, items, Some(nulls.into())).slice(1, lengths.len() - 2);
-    let sorted = example::sorted(&resources(), &lists, &rules.options().total_order()).unwrap();
+    let sorted = example::sorted(&resources(), &lists, &rules.params().total_order()).unwrap();
     sorted.to_data().validate_full().unwrap();
     let options = arrow_schema::SortOptions { descending: rules.descending, nulls_first: rules.nulls_first };
     let expected = lists.iter().map(|list| list.map(|list| arrow_ord::sort::sort(&list, Some(options)).unwrap()));

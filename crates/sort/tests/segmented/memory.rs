@@ -2,7 +2,7 @@
 
 use warpline_device::testing::fail_each_allocation;
 use warpline_sort::{
-    Buffer, Device, Offsets, Resources, Result, SortOptions, segmented_sort_keys, segmented_sort_order,
+    Buffer, Device, Offsets, Resources, Result, SortParams, segmented_sort_keys, segmented_sort_order,
     segmented_sort_order_into, segmented_sort_pairs, sort_lists,
 };
 
@@ -11,7 +11,7 @@ use crate::oracle::{Key, OddColumn, Pattern, offsets_of, sized, validity};
 
 #[test]
 fn every_sort_survives_running_out_at_each_allocation() {
-    let (device, options) = (Device::from_env().unwrap(), SortOptions::new());
+    let (device, params) = (Device::from_env().unwrap(), SortParams::new());
     let res = Resources::new(&device).unwrap();
     let (keys, offsets) = (Pattern::Random.keys::<u8>(16_500), offsets_of(0, &[5, 40, 16_400]));
     let mut pairs = [(); 2].map(|()| Buffer::from_host(&res, &keys).unwrap());
@@ -21,13 +21,13 @@ fn every_sort_survives_running_out_at_each_allocation() {
 
     let (checked, _) = fail_each_allocation(&device, &mut pairs, read, |res, _| Offsets::new(res, offsets.view()));
     fail_each_allocation(&device, &mut pairs, read, |res, _| {
-        sort_lists(res, items.view(), Offsets::new(res, offsets.slice(..3))?, &options)
+        sort_lists(res, items.view(), Offsets::new(res, offsets.slice(..3))?, &params)
     });
     fail_each_allocation(&device, &mut pairs, read, |res, [keys, _]| {
-        segmented_sort_order(res, &*keys, checked, &options)
+        segmented_sort_order(res, &*keys, checked, &params)
     });
     fail_each_allocation(&device, &mut pairs, read, |res, [keys, values]| {
-        segmented_sort_pairs(res, keys.view_mut(), values.view_mut(), checked, &options)
+        segmented_sort_pairs(res, keys.view_mut(), values.view_mut(), checked, &params)
     });
     assert!(pairs[1].slice(45..16_445).to_vec(&res).unwrap().is_sorted());
 }
@@ -50,12 +50,12 @@ fn check_scratch<K: Key>(row_bytes: usize, sort: impl Fn(&Resources, &mut Column
 type Columns<K> = (Buffer<K>, Buffer<u32>);
 
 fn check_keys_and_pairs<K: Key>() {
-    let options = SortOptions::new();
+    let params = SortParams::new();
     check_scratch::<K>(size_of::<K>(), |res, (keys, _), offsets| {
-        segmented_sort_keys(res, keys.view_mut(), offsets, &options)
+        segmented_sort_keys(res, keys.view_mut(), offsets, &params)
     });
     check_scratch::<K>(size_of::<K>() + 4, |res, (keys, values), offsets| {
-        segmented_sort_pairs(res, keys.view_mut(), values.view_mut(), offsets, &options)
+        segmented_sort_pairs(res, keys.view_mut(), values.view_mut(), offsets, &params)
     });
 }
 
@@ -71,7 +71,7 @@ fn keys_and_pairs_take_at_most_a_copy_and_a_tenth() {
 fn an_order_takes_a_second_copy_only_of_wide_keys() {
     fn check<K: Key>(copies: usize) {
         check_scratch::<K>(copies * size_of::<K>() + 4, |res, (keys, order), offsets| {
-            segmented_sort_order_into(res, &*keys, offsets, order.view_mut(), &SortOptions::new())
+            segmented_sort_order_into(res, &*keys, offsets, order.view_mut(), &SortParams::new())
         });
     }
     // A CPU sorts its own copy of the keys.

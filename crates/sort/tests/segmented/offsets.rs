@@ -1,7 +1,7 @@
 //! Validating offsets, and refusing what does not fit them.
 
 use warpline_sort::{
-    Buffer, Error, Offsets, Position, Resources, SortOptions, segmented_sort_keys, segmented_sort_keys_into,
+    Buffer, Error, Offsets, Position, Resources, SortParams, segmented_sort_keys, segmented_sort_keys_into,
     segmented_sort_order_into, segmented_sort_pairs,
 };
 
@@ -56,7 +56,7 @@ fn offsets_that_pass_the_end_name_the_first_and_change_nothing() {
     let res = resources();
     let mut keys = Buffer::from_host(&res, &[3u8, 2, 1]).unwrap();
     let sorted = with_offsets(&res, &[0, 2, 3, 4, 9], |offsets| {
-        segmented_sort_keys(&res, keys.view_mut(), offsets, &SortOptions::new())
+        segmented_sort_keys(&res, keys.view_mut(), offsets, &SortParams::new())
     });
     assert_names(sorted.unwrap_err(), 3, "only 3 rows");
     assert_eq!(keys.to_vec(&res).unwrap(), [3, 2, 1]);
@@ -64,14 +64,14 @@ fn offsets_that_pass_the_end_name_the_first_and_change_nothing() {
 
 #[test]
 fn columns_of_unequal_length_are_refused() {
-    let (res, options) = (resources(), SortOptions::new());
+    let (res, params) = (resources(), SortParams::new());
     let mut keys = Buffer::from_host(&res, &[3u32, 2, 1]).unwrap();
     let mut short = Buffer::from_host(&res, &[7u32, 8]).unwrap();
     with_offsets(&res, &[0, 2], |offsets| {
         for outcome in [
-            segmented_sort_pairs(&res, keys.view_mut(), short.view_mut(), offsets, &options),
-            segmented_sort_keys_into(&res, keys.view(), offsets, short.view_mut(), &options),
-            segmented_sort_order_into(&res, &keys, offsets, short.view_mut(), &options),
+            segmented_sort_pairs(&res, keys.view_mut(), short.view_mut(), offsets, &params),
+            segmented_sort_keys_into(&res, keys.view(), offsets, short.view_mut(), &params),
+            segmented_sort_order_into(&res, &keys, offsets, short.view_mut(), &params),
         ] {
             assert!(outcome.unwrap_err().to_string().contains("has 2 elements, but needs 3"));
         }

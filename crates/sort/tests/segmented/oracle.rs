@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 
-use warpline_sort::{Bitmap, BitmapBuffer, Bool, Buffer, Column, Element, Offsets, Resources, SortOptions, bf16, f16};
+use warpline_sort::{Bitmap, BitmapBuffer, Bool, Buffer, Column, Element, Offsets, Resources, SortParams, bf16, f16};
 
 use crate::common::seeded;
 
@@ -61,10 +61,10 @@ impl Rules {
         Self { descending: n & 1 != 0, nulls_first: n & 2 != 0, total_order: n & 4 != 0 }
     }
 
-    pub fn options(self) -> SortOptions {
-        let options = if self.descending { SortOptions::new().descending() } else { SortOptions::new() };
-        let options = if self.nulls_first { options.nulls_first() } else { options };
-        if self.total_order { options.total_order() } else { options }
+    pub fn params(self) -> SortParams {
+        let params = if self.descending { SortParams::new().descending() } else { SortParams::new() };
+        let params = if self.nulls_first { params.nulls_first() } else { params };
+        if self.total_order { params.total_order() } else { params }
     }
 
     /// The stable order of every segment.

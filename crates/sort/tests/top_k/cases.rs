@@ -1,7 +1,7 @@
 //! Inputs on which other libraries have gone wrong, bad input, and running out of memory.
 
 use warpline_device::testing::fail_each_allocation;
-use warpline_sort::{Buffer, Device, Error, Offsets, Resources, TopKOptions, segmented_top_k, top_k, top_k_into};
+use warpline_sort::{Buffer, Device, Error, Offsets, Resources, TopKParams, segmented_top_k, top_k, top_k_into};
 
 use crate::check::Case;
 use crate::common::resources;
@@ -50,30 +50,30 @@ fn nothing_to_select() {
     largest(&res, &[4u32, 2], 0).segments(&[0, 2]);
     largest(&res, &[4u32, 2], 5).segments(&[1]);
     let none = Buffer::<u64>::from_host(&res, &[]).unwrap();
-    assert_eq!(top_k(&res, &none, 0, &TopKOptions::smallest(3)).unwrap().keys().len(), 0);
+    assert_eq!(top_k(&res, &none, 0, &TopKParams::smallest(3)).unwrap().keys().len(), 0);
 }
 
 #[test]
 fn outputs_are_filled_if_they_fit_and_otherwise_left_alone() {
-    let (res, options) = (resources(), TopKOptions::smallest(2));
+    let (res, params) = (resources(), TopKParams::smallest(2));
     let keys = Buffer::from_host(&res, &[5u32, 3, 9, 3, 8, 7, 6]).unwrap();
     let [mut out, mut positions] = [(); 2].map(|()| Buffer::from_host(&res, &[9u32; 3]).unwrap());
-    assert!(top_k_into(&res, keys.view(), 7, out.view_mut(), None, &options).is_err());
-    assert!(top_k_into(&res, keys.view(), 7, out.slice_mut(1..), Some(positions.view_mut()), &options).is_err());
+    assert!(top_k_into(&res, keys.view(), 7, out.view_mut(), None, &params).is_err());
+    assert!(top_k_into(&res, keys.view(), 7, out.slice_mut(1..), Some(positions.view_mut()), &params).is_err());
     assert_eq!(out.to_vec(&res).unwrap(), [9; 3]);
-    top_k_into(&res, keys.view(), 7, out.slice_mut(1..), Some(positions.slice_mut(..2)), &options).unwrap();
+    top_k_into(&res, keys.view(), 7, out.slice_mut(1..), Some(positions.slice_mut(..2)), &params).unwrap();
     assert_eq!([out, positions].map(|out| out.to_vec(&res).unwrap()), [[9, 3, 3], [1, 3, 9]]);
 }
 
 #[test]
 fn ragged_rows_and_offsets_past_the_end_are_refused() {
-    let (res, options) = (resources(), TopKOptions::smallest(2));
+    let (res, params) = (resources(), TopKParams::smallest(2));
     let keys = Buffer::from_host(&res, &[5u32; 7]).unwrap();
     for row_len in [0, 3] {
-        let message = top_k(&res, &keys, row_len, &options).unwrap_err().to_string();
+        let message = top_k(&res, &keys, row_len, &params).unwrap_err().to_string();
         assert!(message.contains("7 keys"), "{message}");
     }
-    let error = with_offsets(&res, &[0, 7, 8], |offsets| segmented_top_k(&res, &keys, offsets, &options)).unwrap_err();
+    let error = with_offsets(&res, &[0, 7, 8], |offsets| segmented_top_k(&res, &keys, offsets, &params)).unwrap_err();
     assert!(matches!(error, Error::InvalidData { position: 2, .. }), "{error}");
 }
 
@@ -83,21 +83,21 @@ fn every_selection_survives_running_out_at_each_allocation() {
     let res = Resources::new(&device).unwrap();
     let mut keys = OddColumn::new(&res, &Pattern::Random.keys::<u32>(3300), Some(&validity(3300, 3)));
     let offsets = Buffer::from_host(&res, &[0, 5, 5, 1200]).unwrap();
-    let (offsets, options) = (Offsets::new(&res, offsets.view()).unwrap(), TopKOptions::smallest(3));
+    let (offsets, params) = (Offsets::new(&res, offsets.view()).unwrap(), TopKParams::smallest(3));
     let read = |res: &Resources, keys: &OddColumn<u32>| keys.view().to_vec(res);
-    fail_each_allocation(&device, &mut keys, read, |res, keys| top_k(res, keys.view(), 1100, &options));
-    fail_each_allocation(&device, &mut keys, read, |res, keys| top_k(res, keys.view().slice(..60), 20, &options));
-    fail_each_allocation(&device, &mut keys, read, |res, keys| segmented_top_k(res, keys.view(), offsets, &options));
+    fail_each_allocation(&device, &mut keys, read, |res, keys| top_k(res, keys.view(), 1100, &params));
+    fail_each_allocation(&device, &mut keys, read, |res, keys| top_k(res, keys.view().slice(..60), 20, &params));
+    fail_each_allocation(&device, &mut keys, read, |res, keys| segmented_top_k(res, keys.view(), offsets, &params));
 }
 
 #[test]
 fn the_memory_limit_covers_a_selection_into_given_outputs() {
-    let (res, len, options) = (resources(), 140_000, TopKOptions::smallest(100));
+    let (res, len, params) = (resources(), 140_000, TopKParams::smallest(100));
     let keys = Buffer::from_host(&res, &Pattern::Random.keys::<u32>(len)).unwrap();
     let mut out = Buffer::filled(&res, 100, 0).unwrap();
     let mut select = |limit| {
         let limited = Resources::new(&res.device().with_memory_limit(limit)).unwrap();
-        top_k_into(&limited, keys.view(), len, out.view_mut(), None, &options)
+        top_k_into(&limited, keys.view(), len, out.view_mut(), None, &params)
     };
     assert!(matches!(select(500), Err(Error::OutOfMemory { .. })));
     select(len / 7).unwrap();
@@ -109,7 +109,7 @@ fn the_peak_of_memory_does_not_depend_on_how_threads_overlap() {
     let keys = Buffer::from_host(&res, &Pattern::Random.keys::<u32>(len)).unwrap();
     let peak = |_| {
         let counted = Resources::new(&res.device().with_memory_limit(usize::MAX)).unwrap().with_threads(4).unwrap();
-        top_k(&counted, &keys, 200, &TopKOptions::smallest(50)).unwrap();
+        top_k(&counted, &keys, 200, &TopKParams::smallest(50)).unwrap();
         counted.device().peak_bytes()
     };
     let peaks = Vec::from_iter((0..sized(200, 2)).map(peak));
@@ -124,11 +124,11 @@ fn a_column_of_more_than_2_to_the_32_bytes() {
     for (row, key) in [(3, 9), (len / 2, 200), (len - 6, 8), (len - 1, 100)] {
         keys.slice_mut(row..=row).fill(&res, key).unwrap();
     }
-    let options = TopKOptions::largest(5);
-    let best = top_k(&res, &keys, len, &options.without_positions()).unwrap();
+    let params = TopKParams::largest(5);
+    let best = top_k(&res, &keys, len, &params.without_positions()).unwrap();
     assert_eq!(best.keys().to_vec(&res).unwrap(), [200, 100, 9, 8, 7]);
-    assert_eq!(top_k(&res, &keys, len, &options).is_err(), len > 1 << 32);
-    let best = top_k(&res, keys.slice(5..), len - 5, &options).unwrap();
+    assert_eq!(top_k(&res, &keys, len, &params).is_err(), len > 1 << 32);
+    let best = top_k(&res, keys.slice(5..), len - 5, &params).unwrap();
     assert_eq!(
         best.positions().unwrap().to_vec(&res).unwrap(),
         [len / 2 - 5, len - 6, len - 11, 0, 1].map(|row| row as u32)

@@ -1,6 +1,6 @@
 //! A selection against the oracle.
 
-use warpline_sort::{Resources, TopK, TopKOptions, segmented_top_k, top_k};
+use warpline_sort::{Resources, TopK, TopKParams, segmented_top_k, top_k};
 
 use crate::oracle::{Key, OddColumn, Rules, assert_gathered, with_offsets};
 
@@ -23,16 +23,15 @@ impl<K: Key> Case<'_, K> {
         self.form & 2 == 0
     }
 
-    fn options(self) -> TopKOptions {
-        let options =
-            if self.rules().descending { TopKOptions::largest(self.k) } else { TopKOptions::smallest(self.k) };
-        let options = if self.rules().total_order { options.total_order() } else { options };
-        if self.has_positions() { options } else { options.without_positions() }
+    fn params(self) -> TopKParams {
+        let params = if self.rules().descending { TopKParams::largest(self.k) } else { TopKParams::smallest(self.k) };
+        let params = if self.rules().total_order { params.total_order() } else { params };
+        if self.has_positions() { params } else { params.without_positions() }
     }
 
     pub fn rows(self, row_len: usize) -> TopK<K> {
         let column = OddColumn::new(self.res, self.keys, self.valid);
-        let found = top_k(self.res, column.view(), row_len, &self.options()).unwrap();
+        let found = top_k(self.res, column.view(), row_len, &self.params()).unwrap();
         self.compare(&found, &Vec::from_iter((0..=self.keys.len() as u64).step_by(row_len)));
         assert!(found.offsets().is_none());
         found
@@ -41,7 +40,7 @@ impl<K: Key> Case<'_, K> {
     pub fn segments(self, offsets: &[u64]) -> TopK<K> {
         let column = OddColumn::new(self.res, self.keys, self.valid);
         let found = with_offsets(self.res, offsets, |offsets| {
-            segmented_top_k(self.res, column.view(), offsets, &self.options())
+            segmented_top_k(self.res, column.view(), offsets, &self.params())
         });
         let found = found.unwrap();
         let expected = self.compare(&found, offsets);

@@ -18,9 +18,9 @@ mod within;
 
 pub use drop_self::drop_self;
 pub use metric::Metric;
-pub use nearest::{NearestOptions, NearestRows, nearest_rows, nearest_rows_into};
+pub use nearest::{NearestParams, NearestRows, nearest_rows, nearest_rows_into};
 pub use prepared::PreparedDistances;
-pub use within::{WithinOptions, group_rows, rows_within};
+pub use within::{WithinParams, group_rows, rows_within};
 
 use crate::{Buffer, Csr, Error, Index, Real, Resources, Result, Scratch, ViewMut};
 

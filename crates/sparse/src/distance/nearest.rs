@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use warpline_sort::{TopKOptions, top_k_into};
+use warpline_sort::{TopKParams, top_k_into};
 
 use super::tiles::{Tiles, check_ids};
 use super::{Metric, cells, check_cells, drop_self};
@@ -11,14 +11,14 @@ use crate::{Buffer, Csr, Index, Pattern, Real, Resources, Result, Scratch, View,
 
 /// Which rows [`nearest_rows`] finds.
 #[derive(Clone, Copy, Debug)]
-pub struct NearestOptions {
+pub struct NearestParams {
     metric: Metric,
     k: usize,
     skip_self: bool,
     tile_bytes: Option<usize>,
 }
 
-impl NearestOptions {
+impl NearestParams {
     /// The `k` nearest rows, or all if there are fewer.
     pub fn new(metric: Metric, k: usize) -> Self {
         Self { metric, k, skip_self: false, tile_bytes: None }
@@ -81,11 +81,11 @@ impl<T: Real> NearestRows<T> {
     /// A row's entries stay nearest first, as scikit-learn takes precomputed neighbours, and a distance of 0 is stored.
     ///
     /// ```
-    /// # use warpline_sparse::{Csr, Device, Metric, NearestOptions, Resources, nearest_rows};
+    /// # use warpline_sparse::{Csr, Device, Metric, NearestParams, Resources, nearest_rows};
     /// let res = Resources::new(&Device::from_env()?)?;
     /// let matrix = Csr::from_host(&res, &[0u32, 1, 2, 3], &[0, 0, 0], &[1f32, 5.0, 1.0], 1)?;
-    /// let options = NearestOptions::new(Metric::Euclidean, 1).skip_self();
-    /// let graph: Csr<f32> = nearest_rows(&res, &matrix, &matrix, &options)?.into_csr(&res)?;
+    /// let params = NearestParams::new(Metric::Euclidean, 1).skip_self();
+    /// let graph: Csr<f32> = nearest_rows(&res, &matrix, &matrix, &params)?.into_csr(&res)?;
     /// assert_eq!(graph.pattern().columns().to_vec(&res)?, [2, 0, 0]);
     /// assert_eq!(graph.values().to_vec(&res)?, [0.0, 4.0, 0.0]);
     /// # Ok::<(), warpline_sparse::Error>(())
@@ -121,7 +121,7 @@ impl<T: Real> Hits<'_, T> {
     }
 
     fn select(&mut self, res: &Resources, tile: View<'_, T>, rows: usize, metric: Metric) -> Result<()> {
-        let best = if metric == Metric::Dot { TopKOptions::largest(self.k) } else { TopKOptions::smallest(self.k) };
+        let best = if metric == Metric::Dot { TopKParams::largest(self.k) } else { TopKParams::smallest(self.k) };
         top_k_into(res, tile, rows, self.distances.reborrow(), Some(self.ids.reborrow()), &best)
     }
 }
@@ -129,17 +129,17 @@ impl<T: Real> Hits<'_, T> {
 /// The nearest rows of `matrix` to each row of `queries`, with ties to the lower row. For `dot`, the largest come first.
 ///
 /// The distances are those of [`pairwise_distances`](crate::pairwise_distances), but only [a
-/// tile](NearestOptions::tile_bytes) of them is held at once. Otherwise it waits, fails and takes memory as
+/// tile](NearestParams::tile_bytes) of them is held at once. Otherwise it waits, fails and takes memory as
 /// [`PreparedDistances::new`](crate::PreparedDistances::new) does. It reports progress after each tile, and can be cancelled there.
 ///
 /// ```
-/// # use warpline_sparse::{Csr, Device, Metric, NearestOptions, Resources, nearest_rows};
+/// # use warpline_sparse::{Csr, Device, Metric, NearestParams, Resources, nearest_rows};
 /// // 1 0
 /// // 0 5
 /// // 2 0
 /// let res = Resources::new(&Device::from_env()?)?;
 /// let matrix = Csr::from_host(&res, &[0u32, 1, 2, 3], &[0, 1, 0], &[1f32, 5.0, 2.0], 2)?;
-/// let nearest = nearest_rows(&res, &matrix, &matrix, &NearestOptions::new(Metric::Manhattan, 1).skip_self())?;
+/// let nearest = nearest_rows(&res, &matrix, &matrix, &NearestParams::new(Metric::Manhattan, 1).skip_self())?;
 /// assert_eq!(nearest.ids().to_vec(&res)?, [2, 0, 0]);
 /// assert_eq!(nearest.distances().to_vec(&res)?, [1.0, 6.0, 1.0]);
 /// # Ok::<(), warpline_sparse::Error>(())
@@ -148,10 +148,10 @@ pub fn nearest_rows<T: Real, I: Index>(
     res: &Resources,
     queries: &Csr<T, I>,
     matrix: &Csr<T, I>,
-    options: &NearestOptions,
+    params: &NearestParams,
 ) -> Result<NearestRows<T>> {
-    let mut nearest = NearestRows::unwritten(res, queries.rows(), matrix.rows(), options.hits(matrix.rows()))?;
-    nearest_rows_into(res, queries, matrix, nearest.ids.view_mut(), nearest.distances.view_mut(), options)?;
+    let mut nearest = NearestRows::unwritten(res, queries.rows(), matrix.rows(), params.hits(matrix.rows()))?;
+    nearest_rows_into(res, queries, matrix, nearest.ids.view_mut(), nearest.distances.view_mut(), params)?;
     Ok(nearest)
 }
 
@@ -164,28 +164,28 @@ pub fn nearest_rows_into<T: Real, I: Index>(
     matrix: &Csr<T, I>,
     ids: ViewMut<'_, u32>,
     distances: ViewMut<'_, T>,
-    options: &NearestOptions,
+    params: &NearestParams,
 ) -> Result<()> {
-    let (count, rows, k) = (queries.rows(), matrix.rows(), options.hits(matrix.rows()));
+    let (count, rows, k) = (queries.rows(), matrix.rows(), params.hits(matrix.rows()));
     let _span = tracing::debug_span!("nearest_rows", queries = count, rows, k).entered();
     check_ids(rows)?;
     check_cells("ids", ids.len(), count, k)?;
     check_cells("distances", distances.len(), count, k)?;
-    let mut tiles = Tiles::new(res, queries, matrix, options.metric, options.tile_bytes)?;
+    let mut tiles = Tiles::new(res, queries, matrix, params.metric, params.tile_bytes)?;
     if ids.is_empty() {
         return Ok(());
     }
     // The query is taken out after the selection, since no distance put in its place would be sure to lose every tie.
-    let mut with_self = options.skip_self.then(|| NearestRows::unwritten(res, tiles.step, rows, k + 1)).transpose()?;
+    let mut with_self = params.skip_self.then(|| NearestRows::unwritten(res, tiles.step, rows, k + 1)).transpose()?;
     let mut all = Hits { k, ids, distances };
     for batch in tiles.batches(0) {
         let (tile, mut out) = (tiles.compute(res, &batch)?, all.of_queries(batch.clone()));
         if let Some(mut places) = with_self.as_mut().map(NearestRows::places) {
             let mut found = places.of_queries(0..batch.len());
-            found.select(res, tile, rows, options.metric)?;
+            found.select(res, tile, rows, params.metric)?;
             drop_self(res, batch.start, k, found.ids.view(), found.distances.view(), out.ids, out.distances)?;
         } else {
-            out.select(res, tile, rows, options.metric)?;
+            out.select(res, tile, rows, params.metric)?;
         }
         res.report("nearest rows", batch.end, count)?;
     }

@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 use warpline_device::{Backend, In, Kernel, Out, kernel_params};
 use warpline_kernels::sparse::matrix as source;
-use warpline_sort::{SortOptions, gather_unchecked_into, lower_bounds};
+use warpline_sort::{SortParams, gather_unchecked_into, lower_bounds};
 
 use super::CHUNK;
 use crate::{Buffer, Index, Plain, Resources, Result, Scratch, View, thread_for_each};
@@ -94,5 +94,5 @@ pub(crate) unsafe fn gather<T: Plain, P: Index>(
 
 /// The offsets of `rows` rows, from the rising rows of their entries.
 pub(super) fn offsets_of<I: Index>(res: &Resources, entry_rows: View<'_, I>, rows: usize) -> Result<Buffer<I>> {
-    lower_bounds(res, entry_rows, sequence::<I>(res, rows.saturating_add(1))?.view(), &SortOptions::new())
+    lower_bounds(res, entry_rows, sequence::<I>(res, rows.saturating_add(1))?.view(), &SortParams::new())
 }

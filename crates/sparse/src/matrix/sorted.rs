@@ -1,6 +1,6 @@
 //! From entries in any order to a canonical pattern.
 
-use warpline_sort::{SortOptions, segmented_sort_pairs, sort_pairs};
+use warpline_sort::{SortParams, segmented_sort_pairs, sort_pairs};
 
 use super::indices::{gather, offsets_of, sequence};
 use super::{Summands, bits_for, marks::run_starts};
@@ -19,7 +19,7 @@ impl<I: Index> SortedEntries<I> {
     pub(super) fn of_coordinates(res: &Resources, pattern: &CooPattern<I>) -> Result<Self> {
         let (rows, columns) = (pattern.row_indices(), pattern.columns());
         let shape = (pattern.rows(), pattern.column_count());
-        let by = |count| SortOptions::new().key_bits(bits_for(count));
+        let by = |count| SortParams::new().key_bits(bits_for(count));
         let mut order = sequence(res, rows.len())?;
         sort_pairs(res, columns.to_buffer(res)?.view_mut(), order.view_mut(), &by(shape.1))?;
         // SAFETY: `order` is a permutation of the entries.
@@ -31,8 +31,8 @@ impl<I: Index> SortedEntries<I> {
 
     pub(super) fn of_rows(res: &Resources, pattern: &Pattern<I>) -> Result<Self> {
         let mut entries = Self::as_stored(res, pattern, sequence(res, pattern.entries())?)?;
-        let options = SortOptions::new();
-        segmented_sort_pairs(res, entries.columns.view_mut(), entries.order.view_mut(), pattern.segments(), &options)?;
+        let params = SortParams::new();
+        segmented_sort_pairs(res, entries.columns.view_mut(), entries.order.view_mut(), pattern.segments(), &params)?;
         Ok(entries)
     }
 

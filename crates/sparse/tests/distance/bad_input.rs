@@ -2,7 +2,7 @@
 
 use warpline_device::testing::fail_each_allocation;
 use warpline_sparse::{
-    Buffer, Csr, Error, Metric, NearestOptions, PreparedDistances, Resources, nearest_rows, nearest_rows_into,
+    Buffer, Csr, Error, Metric, NearestParams, PreparedDistances, Resources, nearest_rows, nearest_rows_into,
     pairwise_distances, pairwise_distances_into,
 };
 
@@ -63,12 +63,12 @@ fn outputs_and_ranges_that_do_not_fit_are_refused() {
     let matrix = sparse::<f32>(&[&[1.0], &[2.0], &[3.0]]).upload::<u32>(&res);
     let (mut out, mut ids) = (Buffer::filled(&res, 6, 7.0).unwrap(), Buffer::filled(&res, 3, 0).unwrap());
     let prepared = PreparedDistances::new(&res, &matrix, &matrix, Metric::Dot).unwrap();
-    let options = NearestOptions::new(Metric::Dot, 2);
+    let params = NearestParams::new(Metric::Dot, 2);
     let errors = [
         pairwise_distances_into(&res, &matrix, &matrix, out.view_mut(), Metric::Dot),
         prepared.compute_into(&res, 2..4, out.view_mut()),
         prepared.compute_into(&res, 2..3, out.view_mut()),
-        nearest_rows_into(&res, &matrix, &matrix, ids.view_mut(), out.view_mut(), &options),
+        nearest_rows_into(&res, &matrix, &matrix, ids.view_mut(), out.view_mut(), &params),
     ];
     let expected = [
         "out has 6 elements, but needs 9: 3 for each of 3 queries",
@@ -91,8 +91,8 @@ fn distances_and_nearest_rows_survive_running_out_at_each_allocation() {
     });
     assert_eq!(distances.to_vec(&res).unwrap(), [1.0, 3.0]);
 
-    let options = NearestOptions::new(Metric::Manhattan, 1).skip_self();
+    let params = NearestParams::new(Metric::Manhattan, 1).skip_self();
     let (nearest, _) =
-        fail_each_allocation(res.device(), &mut inputs, read, |res, [a, b]| nearest_rows(res, a, b, &options));
+        fail_each_allocation(res.device(), &mut inputs, read, |res, [a, b]| nearest_rows(res, a, b, &params));
     assert_eq!(nearest.ids().to_vec(&res).unwrap(), [1]);
 }

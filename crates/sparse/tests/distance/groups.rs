@@ -1,13 +1,13 @@
 //! Groups, against labels that spread along the pairs until none changes.
 
 use fastrand::Rng;
-use warpline_sparse::{Error, Metric, Real, Resources, WithinOptions, group_rows};
+use warpline_sparse::{Error, Metric, Real, Resources, WithinParams, group_rows};
 
 use crate::common::{Host, resources, sized};
 use crate::support::{counts, distances, metrics, near_rows, sparse, suited};
 
-fn groups<T: Real>(res: &Resources, matrix: &Host<T>, options: WithinOptions) -> Vec<u32> {
-    group_rows(res, &matrix.upload::<u32>(res), &options).unwrap().to_vec(res).unwrap()
+fn groups<T: Real>(res: &Resources, matrix: &Host<T>, params: WithinParams) -> Vec<u32> {
+    group_rows(res, &matrix.upload::<u32>(res), &params).unwrap().to_vec(res).unwrap()
 }
 
 fn components<T: Real>(pairs: &Host<T>) -> Vec<u32> {
@@ -27,10 +27,10 @@ fn every_metric_gives_the_components_of_its_pairs_at_any_tile_size() {
         let mut all = distances::<_, u32>(&res, &matrix, &matrix, metric);
         all.sort_by(|a, b| if metric == Metric::Dot { b.total_cmp(a) } else { a.total_cmp(b) });
         // About as many pairs as rows, beside each row and itself, leave groups of many sizes.
-        let (distance, options) = (all[2 * rows], WithinOptions::new(metric, all[2 * rows]));
+        let (distance, params) = (all[2 * rows], WithinParams::new(metric, all[2 * rows]));
         let expected = components(&near_rows(&res, &matrix, &matrix, metric, distance));
-        assert_eq!(groups(&res, &matrix, options), expected, "{metric}");
-        assert_eq!(groups(&res, &matrix, options.tile_bytes(4 * 8 * rows)), expected, "{metric}");
+        assert_eq!(groups(&res, &matrix, params), expected, "{metric}");
+        assert_eq!(groups(&res, &matrix, params.tile_bytes(4 * 8 * rows)), expected, "{metric}");
     }
 }
 
@@ -45,7 +45,7 @@ fn long_chains_are_named_by_their_first_rows_in_any_order() {
         // Three chains with a column each, in which only neighbours are 1 apart.
         let matrix = places.iter().map(|place| vec![(place % 3, (1 + place / 3) as f32)]).collect();
         let firsts = [0, 1, 2].map(|chain| places.iter().position(|place| place % 3 == chain).unwrap() as u32);
-        let found = groups(&res, &Host { rows: matrix, column_count: 3 }, WithinOptions::new(Metric::Manhattan, 1.0));
+        let found = groups(&res, &Host { rows: matrix, column_count: 3 }, WithinParams::new(Metric::Manhattan, 1.0));
         assert_eq!(found, Vec::from_iter(places.iter().map(|place| firsts[place % 3])));
     }
 }
@@ -53,7 +53,7 @@ fn long_chains_are_named_by_their_first_rows_in_any_order() {
 #[test]
 fn kl_joins_a_pair_that_is_near_in_one_direction() {
     let matrix = sparse::<f32>(&[&[9.0, 1.0, 0.0], &[1.0, 0.0, 0.0], &[0.0, 0.0, 1.0], &[0.0, 1.0, 9.0]]);
-    assert_eq!(groups(&resources(), &matrix, WithinOptions::new(Metric::Kl, 0.2)), [0, 0, 2, 2]);
+    assert_eq!(groups(&resources(), &matrix, WithinParams::new(Metric::Kl, 0.2)), [0, 0, 2, 2]);
 }
 
 #[test]
@@ -62,7 +62,7 @@ fn copies_of_one_row_take_no_more_memory_than_rows_that_all_differ() {
     let peak = |column: fn(usize) -> usize| {
         let res = Resources::new(&device.with_memory_limit(2000 * rows)).unwrap();
         let matrix = Host { rows: (0..rows).map(|row| vec![(column(row), 1f32)]).collect(), column_count: rows };
-        let found = groups(&res, &matrix, WithinOptions::new(Metric::Jaccard, 0.0));
+        let found = groups(&res, &matrix, WithinParams::new(Metric::Jaccard, 0.0));
         assert_eq!(found, Vec::from_iter((0..rows).map(|row| column(row) as u32)));
         res.device().peak_bytes()
     };
@@ -82,20 +82,20 @@ fn copies_give_the_components_of_the_pairs_even_where_a_row_is_not_near_itself()
         all.dedup();
         for distance in all.into_iter().take(sized(6, 2)).map(f64::from) {
             let expected = components(&near_rows(&res, &matrix, &matrix, metric, distance));
-            let options = WithinOptions::new(metric, distance).skip_self().tile_bytes(12 * matrix.rows.len());
-            assert_eq!(groups(&res, &matrix, options), expected, "{metric} within {distance}");
+            let params = WithinParams::new(metric, distance).skip_self().tile_bytes(12 * matrix.rows.len());
+            assert_eq!(groups(&res, &matrix, params), expected, "{metric} within {distance}");
         }
     }
     // Only their product with the last row reaches 2.
     let matrix = sparse::<f32>(&[&[1.0], &[1.0], &[1.0], &[-1.0], &[-1.0], &[2.0]]);
-    assert_eq!(groups(&res, &matrix, WithinOptions::new(Metric::Dot, 2.0)), [0, 0, 0, 3, 4, 0]);
+    assert_eq!(groups(&res, &matrix, WithinParams::new(Metric::Dot, 2.0)), [0, 0, 0, 3, 4, 0]);
 }
 
 #[test]
 fn a_bad_row_is_named_by_its_own_number_among_copies() {
     let res = resources();
     let matrix = sparse::<f32>(&[&[1.0], &[1.0], &[1.0], &[f64::NAN]]).upload::<u32>(&res);
-    let error = group_rows(&res, &matrix, &WithinOptions::new(Metric::Cosine, 0.1)).unwrap_err();
+    let error = group_rows(&res, &matrix, &WithinParams::new(Metric::Cosine, 0.1)).unwrap_err();
     assert_eq!(error, Error::not_finite("matrix", 3));
 }
 
@@ -103,11 +103,11 @@ fn a_bad_row_is_named_by_its_own_number_among_copies() {
 fn rows_that_are_all_near_but_not_copies_make_one_group() {
     let rows = sized(10_000, 70);
     let matrix = Host { rows: (1..=rows).map(|row| vec![(0, row as f32)]).collect(), column_count: 1 };
-    assert_eq!(groups(&resources(), &matrix, WithinOptions::new(Metric::Jaccard, 0.0)), vec![0; rows]);
+    assert_eq!(groups(&resources(), &matrix, WithinParams::new(Metric::Jaccard, 0.0)), vec![0; rows]);
 }
 
 #[test]
 fn no_rows_and_one_row_work() {
-    let (res, options) = (resources(), WithinOptions::new(Metric::Cosine, 0.5));
-    assert_eq!([0, 1].map(|rows| groups(&res, &counts::<f32>(rows, 3), options)), [vec![], vec![0]]);
+    let (res, params) = (resources(), WithinParams::new(Metric::Cosine, 0.5));
+    assert_eq!([0, 1].map(|rows| groups(&res, &counts::<f32>(rows, 3), params)), [vec![], vec![0]]);
 }

@@ -1,6 +1,6 @@
 //! The nearest rows, against a stable sort of all the distances.
 
-use warpline_sparse::{Buffer, Error, Metric, NearestOptions, Real, Resources, drop_self, nearest_rows};
+use warpline_sparse::{Buffer, Error, Metric, NearestParams, Real, Resources, drop_self, nearest_rows};
 
 use crate::common::{Host, resources, sized};
 use crate::support::{counts, distances, suited};
@@ -16,16 +16,16 @@ fn check<T: Real>(res: &Resources, queries: &Host<T>, matrix: &Host<T>, metric: 
         expected.extend_from_slice(&line[..hits]);
     }
     let (queries, matrix) = (queries.upload::<u32>(res), matrix.upload(res));
-    let options = NearestOptions::new(metric, k);
-    let options = if skip_self { options.skip_self() } else { options };
-    for options in [options, options.tile_bytes(4 * rows * size_of::<T>())] {
-        let nearest = nearest_rows(res, &queries, &matrix, &options).unwrap();
+    let params = NearestParams::new(metric, k);
+    let params = if skip_self { params.skip_self() } else { params };
+    for params in [params, params.tile_bytes(4 * rows * size_of::<T>())] {
+        let nearest = nearest_rows(res, &queries, &matrix, &params).unwrap();
         let (ids, distances) = (nearest.ids().to_vec(res).unwrap(), nearest.distances().to_vec(res).unwrap());
-        assert_eq!((nearest.k(), ids.into_iter().zip(distances).collect()), (hits, expected.clone()), "{options:?}");
+        assert_eq!((nearest.k(), ids.into_iter().zip(distances).collect()), (hits, expected.clone()), "{params:?}");
     }
     let line = |query: usize| expected[query * hits..][..hits].iter().map(|hit| (hit.0 as usize, hit.1)).collect();
     let graph = Host { rows: (0..queries.rows()).map(line).collect(), column_count: rows };
-    let nearest = || nearest_rows(res, &queries, &matrix, &options).unwrap();
+    let nearest = || nearest_rows(res, &queries, &matrix, &params).unwrap();
     graph.assert_is(res, &nearest().into_csr::<u32>(res).unwrap());
     graph.assert_is(res, &nearest().into_csr::<u64>(res).unwrap());
 }
@@ -72,11 +72,11 @@ fn any_k_works_with_few_rows_or_none() {
 
 #[test]
 fn all_the_distances_are_never_held_and_a_tile_fits_the_memory_limit() {
-    let (rows, options) = (sized(2000, 200), NearestOptions::new(Metric::Cosine, 1));
+    let (rows, params) = (sized(2000, 200), NearestParams::new(Metric::Cosine, 1));
     let res = Resources::new(&resources().device().with_memory_limit(2 * rows * rows)).unwrap();
     let matrix = Host { rows: (0..rows).map(|row| vec![(row / 2, 1f32)]).collect(), column_count: rows };
     let matrix = matrix.upload::<u32>(&res);
-    let nearest = nearest_rows(&res, &matrix, &matrix, &options.skip_self()).unwrap();
+    let nearest = nearest_rows(&res, &matrix, &matrix, &params.skip_self()).unwrap();
     assert_eq!(nearest.ids().to_vec(&res).unwrap(), Vec::from_iter((0..rows as u32).map(|row| row ^ 1)));
 }
 
@@ -84,10 +84,10 @@ fn all_the_distances_are_never_held_and_a_tile_fits_the_memory_limit() {
 fn a_search_can_be_cancelled_between_tiles() {
     let token = warpline_device::CancelToken::new();
     let (res, matrix) = (resources().with_cancel(token.clone()), counts::<f32>(4, 8));
-    let (matrix, options) = (matrix.upload::<u32>(&res), NearestOptions::new(Metric::Cosine, 1).tile_bytes(0));
+    let (matrix, params) = (matrix.upload::<u32>(&res), NearestParams::new(Metric::Cosine, 1).tile_bytes(0));
     let res = res.with_progress(move |progress| {
         assert_eq!((progress.done(), progress.total()), (1, 4));
         token.cancel();
     });
-    assert_eq!(nearest_rows(&res, &matrix, &matrix, &options).unwrap_err(), Error::Cancelled);
+    assert_eq!(nearest_rows(&res, &matrix, &matrix, &params).unwrap_err(), Error::Cancelled);
 }

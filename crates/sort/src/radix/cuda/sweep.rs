@@ -113,7 +113,7 @@ pub(super) fn sort(res: &Resources, gpu: &Gpu, job: Job, plan: Plan) -> Result<(
 mod tests {
     use super::*;
     use crate::radix::job::Ranks;
-    use crate::{Device, ElementType, SortOptions};
+    use crate::{Device, ElementType, SortParams};
 
     /// Only a billion rows make a second group otherwise, and four billion wide counts. On the CPU this is a plain sort.
     #[test]
@@ -122,7 +122,7 @@ mod tests {
         let mut rng = fastrand::Rng::with_seed(1);
         let mut expected = Vec::from_iter((0..40_000).map(|_| rng.u32(..1 << 24)));
         let mut keys = Buffer::from_host(&res, &expected)?;
-        let ranks = Ranks::new(ElementType::U32, &SortOptions::new())?;
+        let ranks = Ranks::new(ElementType::U32, &SortParams::new())?;
         let job = Job { ranks, keys: None, keys_out: Some(keys.view_mut().cast()), values: None };
         if let Ok(gpu) = res.gpu() {
             let plan = Plan { full_tiles: 1, group_shift: 1, count_width: 8, ..Plan::new(gpu, &job) };

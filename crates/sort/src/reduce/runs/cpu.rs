@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 use warpline_device::Cpu;
 
-use crate::{AnyColumn, Bitmap, Buffer, KeyOrder, Resources, Result, Scratch, SortOptions, View, by_width, pack_word};
+use crate::{AnyColumn, Bitmap, Buffer, KeyOrder, Resources, Result, Scratch, SortParams, View, by_width, pack_word};
 
 pub(super) fn offsets(res: &Resources, cpu: &Cpu, keys: &[AnyColumn], rows: usize) -> Result<Buffer<u64>> {
     const CHUNK_WORDS: usize = 1 << 9;
@@ -11,7 +11,7 @@ pub(super) fn offsets(res: &Resources, cpu: &Cpu, keys: &[AnyColumn], rows: usiz
     let starts = starts.host_mut(cpu)?;
     for column in keys {
         let (order, valid) =
-            (KeyOrder::new(column.element_type, &SortOptions::new()), Bitmap::host(column.validity, cpu)?);
+            (KeyOrder::new(column.element_type, &SortParams::new()), Bitmap::host(column.validity, cpu)?);
         by_width!(column.element_type.width(), B => {
             let keys = column.bytes.cast::<B>().host(cpu)?;
             let key = |row: usize| valid.get(row).then(|| order.rank(keys[row]));

@@ -5,7 +5,7 @@ use warpline_kernels::sort::reduce as source;
 
 use crate::tiling::thread_for_each;
 use crate::{
-    AnyColumn, Bitmap, Buffer, KeyOrder, Operator, Resources, Result, ScanOptions, Scratch, SortOptions, View, scan,
+    AnyColumn, Bitmap, Buffer, KeyOrder, Operator, Resources, Result, ScanParams, Scratch, SortParams, View, scan,
 };
 
 kernel_params! {
@@ -58,14 +58,14 @@ pub(super) fn offsets(res: &Resources, gpu: &Gpu, keys: &[AnyColumn], rows: usiz
             len,
             first_bit,
             width: column.element_type.width() as u32,
-            order: KeyOrder::new(column.element_type, &SortOptions::new()).code(),
+            order: KeyOrder::new(column.element_type, &SortParams::new()).code(),
             adds: (position > 0).into(),
         };
         // SAFETY: The column has `len` rows, with a word for each 32 and a count for each 32 words. The first launch
         // writes them all.
         unsafe { gpu.launch(&MARK_RUNS, 0, thread_for_each(words), params) }?;
     }
-    let totals = scan(res, &counts, &ScanOptions::inclusive(Operator::Sum))?.values;
+    let totals = scan(res, &counts, &ScanParams::inclusive(Operator::Sum))?.values;
     let runs = totals.slice(totals.len() - 1..).to_vec(res)?[0];
     let mut offsets = Buffer::scratch(res, runs as usize + 1)?;
     let params = ListRunsParams {

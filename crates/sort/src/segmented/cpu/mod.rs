@@ -48,8 +48,8 @@ pub(super) fn sort(res: &Resources, cpu: &Cpu, task: Task<'_>) -> Result<()> {
 fn sort_bits<B: Bits>(res: &Resources, cpu: &Cpu, task: Task<'_>) -> Result<()> {
     let (len, covered, value_bytes) = (task.len(), task.offsets.rows(), task.value_bytes);
     let (offsets, validity) = (task.offsets.host(cpu)?, Bitmap::host(task.validity, cpu)?);
-    let keys = KeyOrder::new(task.key_type, &task.options);
-    let order = Order { keys, validity, nulls_first: task.options.nulls_first };
+    let keys = KeyOrder::new(task.key_type, &task.params);
+    let order = Order { keys, validity, nulls_first: task.params.nulls_first };
     let spare_len = if task.offsets.longest() > LONGEST_SHORT { covered.len() } else { 0 };
     let mut spare_keys = Buffer::<B>::scratch(res, spare_len)?;
     let mut spare_values = Buffer::scratch(res, spare_len * value_bytes)?;

@@ -163,8 +163,8 @@ impl<'a> Launcher<'a> {
             count_width: classes.count_width as u32,
             offset_width,
             first_bit,
-            order: KeyOrder::new(task.key_type, &task.options).code(),
-            nulls_first: task.options.nulls_first.into(),
+            order: KeyOrder::new(task.key_type, &task.params).code(),
+            nulls_first: task.params.nulls_first.into(),
             only_order,
         };
         // SAFETY: The offsets are validated and fit the columns, which have one length. `new` gave each list the room

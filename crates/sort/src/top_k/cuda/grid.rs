@@ -2,7 +2,7 @@
 
 use warpline_device::{Gpu, Grid};
 
-use super::{Minima, TOP_K_GRID, launch::TopKParams, variant};
+use super::{Minima, TOP_K_GRID, launch::SelectionParams, variant};
 use crate::top_k::{Outputs, Selection};
 use crate::{Buffer, Resources, Result, Scratch};
 
@@ -31,7 +31,7 @@ pub(super) fn descend(
     for (level, step) in
         (0..levels as u32).rev().flat_map(|level| (0..rounds as u32 + 2).map(move |step| (level, step)))
     {
-        let params = TopKParams {
+        let params = SelectionParams {
             workspaces: tallies.write(gpu)?,
             winners: winners.write(gpu)?,
             warp_counts: warp_counts.write(gpu)?,

@@ -6,7 +6,7 @@ use crate::top_k::{Outputs, Selection, Shape};
 use crate::{Bitmap, KeyOrder, Result};
 
 kernel_params! {
-    pub(in crate::top_k) struct TopKParams<'a> {
+    pub(in crate::top_k) struct SelectionParams<'a> {
         keys: In<'a, u8>,
         validity: In<'a, u8>,
         /// These two are null for rows.
@@ -47,7 +47,7 @@ kernel_params! {
     }
 }
 
-impl<'a> TopKParams<'a> {
+impl<'a> SelectionParams<'a> {
     /// The input and the outputs. The fields that only one kernel reads are left null or 0.
     pub fn new(gpu: &Gpu, selection: Selection<'a>, out: &'a mut Outputs<'_>) -> Result<Self> {
         let Selection { keys, shape, k, order } = selection;

@@ -8,17 +8,17 @@ mod plan;
 use warpline_device::{Defines, Gpu, Grid, Kernel};
 use warpline_kernels::sort::top_k as source;
 
-use self::launch::TopKParams;
+use self::launch::SelectionParams;
 use self::plan::{Descent, FAN, Plan, Tier};
 use super::{Outputs, Selection, Shape, offsets};
 use crate::segmented::optional::{scratch, write};
 use crate::tiling::thread_for_each;
-use crate::{BitmapBuffer, Buffer, Offsets, Resources, Result, Scratch, SortOptions, Task, segmented_sort_keys};
+use crate::{BitmapBuffer, Buffer, Offsets, Resources, Result, Scratch, SortParams, Task, segmented_sort_keys};
 
 const LONGEST_WARP_ROW: usize = 128;
 const WARP_ROWS_PER_BLOCK: u32 = 4;
 
-type TopKKernel = Kernel<TopKParams<'static>>;
+type TopKKernel = Kernel<SelectionParams<'static>>;
 
 const KEYS: &[Defines] = &[&[("KEY", "u32")], &[("KEY", "u64")]];
 pub(super) static TOP_K_MINIMA: TopKKernel = Kernel::new(&source::TOP_K_MINIMA, "top_k_minima").with_variants(KEYS);
@@ -40,7 +40,7 @@ pub(super) fn top_k(res: &Resources, gpu: &Gpu, selection: Selection<'_>, mut ou
     if let (Shape::Rows { count, len: ..=LONGEST_WARP_ROW }, None) = (selection.shape, &out.valid) {
         let only_ranks = variant(&selection) == 1 && out.positions.is_none() && selection.ranks_are_reversible();
         let grid = Grid::covering(count, WARP_ROWS_PER_BLOCK as usize, 32 * WARP_ROWS_PER_BLOCK);
-        let params = TopKParams::new(gpu, selection, &mut out)?;
+        let params = SelectionParams::new(gpu, selection, &mut out)?;
         // SAFETY: The keys are `count` rows of at most 128, and each output has room for `k <= len` of each.
         return unsafe { gpu.launch(&TOP_K_WARP, variant(&selection) + usize::from(only_ranks), grid, params) };
     }
@@ -85,7 +85,8 @@ impl Minima {
         // A warp makes one node of a second level, and so could not write a whole word of its validity.
         let at_once = if out.valid.is_some() { 1 } else { 2 };
         for (level, lens) in (0..).step_by(at_once).zip(lens.chunks(at_once)) {
-            let params = TopKParams { level, makes_two: lens.len() as u32 - 1, ..minima.params(gpu, selection, out)? };
+            let params =
+                SelectionParams { level, makes_two: lens.len() as u32 - 1, ..minima.params(gpu, selection, out)? };
             let grid = thread_for_each(lens.get(1).map_or(lens[0], |second| FAN * second));
             // SAFETY: The minima have room for each level, and the kernel reads only the keys that the segments cover.
             unsafe { gpu.launch(&TOP_K_MINIMA, variant(&selection), grid, params) }?;
@@ -98,9 +99,9 @@ impl Minima {
         gpu: &Gpu,
         selection: Selection<'a>,
         out: &'a mut Outputs<'_>,
-    ) -> Result<TopKParams<'a>> {
+    ) -> Result<SelectionParams<'a>> {
         let (minima, minima_validity) = (write(&mut self.ranks, gpu)?, write(&mut self.validity, gpu)?);
-        Ok(TopKParams { minima, minima_validity, ..TopKParams::new(gpu, selection, out)? })
+        Ok(SelectionParams { minima, minima_validity, ..SelectionParams::new(gpu, selection, out)? })
     }
 }
 
@@ -115,7 +116,7 @@ fn by_blocks(
 ) -> Result<()> {
     for tier in tiers {
         let mut workspaces = scratch(res, tier.total_words)?;
-        let params = TopKParams {
+        let params = SelectionParams {
             workspaces: write(&mut workspaces, gpu)?,
             workspace_words: tier.workspace_words as u64,
             shortest: *tier.lengths.start() as u64,
@@ -137,7 +138,7 @@ fn sort_results(res: &Resources, selection: Selection<'_>, results: Offsets<'_>,
     let task = Task::new(selection.keys.element_type, results, &selection.order);
     let task = Task { validity: validity.as_ref().map(BitmapBuffer::view), keys_out: Some(out.keys), ..task };
     if let Some(positions) = out.positions { task.with_values_out(positions) } else { task }.run(res)?;
-    out.valid.map_or(Ok(()), |valid| segmented_sort_keys(res, valid, results, &SortOptions::new().descending()))
+    out.valid.map_or(Ok(()), |valid| segmented_sort_keys(res, valid, results, &SortParams::new().descending()))
 }
 
 fn by_sorting(res: &Resources, gpu: &Gpu, selection: Selection<'_>, mut out: Outputs<'_>) -> Result<()> {
@@ -152,8 +153,8 @@ fn by_sorting(res: &Resources, gpu: &Gpu, selection: Selection<'_>, mut out: Out
         Shape::Rows { count, len } => offsets::with_rows(res, gpu, (count, len), sort)?,
         Shape::Segments(offsets, _) => sort(*offsets)?,
     }
-    let params = TopKParams::new(gpu, selection, &mut out)?;
-    let params = TopKParams { sorted_rows: order.read(gpu)?, sorted_row_width: width as u32, ..params };
+    let params = SelectionParams::new(gpu, selection, &mut out)?;
+    let params = SelectionParams { sorted_rows: order.read(gpu)?, sorted_row_width: width as u32, ..params };
     // SAFETY: The order holds the rows of each segment, which has at least as many as it has results.
     unsafe { gpu.launch(&TOP_K_OF_ORDER, variant(&selection), thread_for_each(selection.results()), params) }
 }

@@ -14,7 +14,7 @@ enum Step {
 }
 
 kernel_params! {
-    pub(crate) struct WithinParams<'a> {
+    pub(crate) struct HitsParams<'a> {
         cells: In<'a, u8>,
         counts: Out<'a, u64>,
         starts: In<'a, u64>,
@@ -36,11 +36,11 @@ kernel_params! {
     }
 }
 
-pub(crate) static WITHIN: Kernel<WithinParams<'static>> = Kernel::new(&source::WITHIN, "within");
+pub(crate) static WITHIN: Kernel<HitsParams<'static>> = Kernel::new(&source::WITHIN, "within");
 
 pub(in crate::distance) fn count<T: Real>(gpu: &Gpu, tile: &Tile<'_, T>, counts: ViewMut<'_, u64>) -> Result<()> {
     assert_eq!(counts.len(), tile.pieces());
-    let params = WithinParams { counts: counts.write(gpu)?, ..params(gpu, tile, Step::Count)? };
+    let params = HitsParams { counts: counts.write(gpu)?, ..params(gpu, tile, Step::Count)? };
     // SAFETY: The tile is whole lines, and each of its pieces has a count.
     unsafe { gpu.launch(&WITHIN, 0, warp_for_each(tile.pieces()), params) }
 }
@@ -54,7 +54,7 @@ pub(in crate::distance) unsafe fn write<T: Real, I: Index>(
     columns: ViewMut<'_, I>,
     values: ViewMut<'_, T>,
 ) -> Result<()> {
-    let params = WithinParams {
+    let params = HitsParams {
         starts: starts.read(gpu)?,
         columns: columns.cast().write(gpu)?,
         values: values.cast().write(gpu)?,
@@ -74,13 +74,13 @@ pub(in crate::distance) unsafe fn join<T: Real>(
     sets: &mut UnionFind,
 ) -> Result<()> {
     let params =
-        WithinParams { query_rows: query_rows.read(gpu)?, links: sets.write(gpu)?, ..params(gpu, tile, Step::Join)? };
+        HitsParams { query_rows: query_rows.read(gpu)?, links: sets.write(gpu)?, ..params(gpu, tile, Step::Join)? };
     // SAFETY: The tile is whole lines, and the caller vouches for the sets and the rows.
     unsafe { gpu.launch(&WITHIN, 0, warp_for_each(tile.pieces()), params) }
 }
 
-fn params<'a, T: Real>(gpu: &Gpu, tile: &Tile<'a, T>, step: Step) -> Result<WithinParams<'a>> {
-    Ok(WithinParams {
+fn params<'a, T: Real>(gpu: &Gpu, tile: &Tile<'a, T>, step: Step) -> Result<HitsParams<'a>> {
+    Ok(HitsParams {
         cells: tile.cells.cast().read(gpu)?,
         counts: Out::null(),
         starts: In::null(),

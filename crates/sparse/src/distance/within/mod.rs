@@ -15,14 +15,14 @@ pub(super) const PIECE: usize = 2048;
 
 /// Which rows [`rows_within`] finds, and which [`group_rows`] joins.
 #[derive(Clone, Copy, Debug)]
-pub struct WithinOptions {
+pub struct WithinParams {
     metric: Metric,
     distance: f64,
     skip_self: bool,
     tile_bytes: Option<usize>,
 }
 
-impl WithinOptions {
+impl WithinParams {
     /// The rows at `distance` or less. For `dot`, those whose product is `distance` or more.
     ///
     /// `distance` is first rounded to the matrix's type, so 0.1 takes in an f32 distance that prints as 0.1.
@@ -36,7 +36,7 @@ impl WithinOptions {
         Self { skip_self: true, ..self }
     }
 
-    /// As [`NearestOptions::tile_bytes`](crate::NearestOptions::tile_bytes).
+    /// As [`NearestParams::tile_bytes`](crate::NearestParams::tile_bytes).
     #[must_use]
     pub fn tile_bytes(self, bytes: usize) -> Self {
         Self { tile_bytes: Some(bytes), ..self }

@@ -1,9 +1,9 @@
 //! All the pairs within a distance, as a matrix.
 
 use warpline_device::Backend;
-use warpline_sort::{Offsets, SortOptions, exclusive_sum, segmented_sort_pairs};
+use warpline_sort::{Offsets, SortParams, exclusive_sum, segmented_sort_pairs};
 
-use super::{Tile, WithinOptions};
+use super::{Tile, WithinParams};
 use crate::distance::{Metric, cpu, cuda, tiles::Tiles};
 use crate::matrix::check_fits;
 use crate::{Buffer, Csr, Error, Index, Pattern, Real, Resources, Result, Scratch};
@@ -14,16 +14,16 @@ use crate::{Buffer, Csr, Error, Index, Pattern, Real, Resources, Result, Scratch
 /// [`pairwise_distances`](crate::pairwise_distances). A distance of 0 is stored. A row's entries come nearest first, with
 /// ties to the lower column, as scikit-learn takes precomputed neighbours; [`Csr::canonical`] sorts them by column.
 ///
-/// It holds [a tile](WithinOptions::tile_bytes) of distances at a time, waits for each, reports progress, and can be
+/// It holds [a tile](WithinParams::tile_bytes) of distances at a time, waits for each, reports progress, and can be
 /// cancelled there. A result of over a quarter of a tile is counted before it is stored, which takes up to twice the
 /// time. If it cannot fit, that gives [`Error::ResultTooLarge`] with its size. Otherwise this fails and takes memory as
 /// [`PreparedDistances::new`](crate::PreparedDistances::new) does.
 ///
 /// ```
-/// # use warpline_sparse::{Csr, Device, Metric, Resources, WithinOptions, rows_within};
+/// # use warpline_sparse::{Csr, Device, Metric, Resources, WithinParams, rows_within};
 /// let res = Resources::new(&Device::from_env()?)?;
 /// let matrix = Csr::from_host(&res, &[0u32, 1, 2, 3, 4], &[0; 4], &[1f32, 3.0, 1.0, 9.0], 1)?;
-/// let near = rows_within(&res, &matrix, &matrix, &WithinOptions::new(Metric::Euclidean, 2.0).skip_self())?;
+/// let near = rows_within(&res, &matrix, &matrix, &WithinParams::new(Metric::Euclidean, 2.0).skip_self())?;
 /// assert_eq!(near.pattern().offsets().to_vec(&res)?, [0, 2, 4, 6, 6]);
 /// assert_eq!(near.pattern().columns().to_vec(&res)?, [2, 1, 0, 2, 0, 1]);
 /// assert_eq!(near.values().to_vec(&res)?, [0.0, 2.0, 2.0, 2.0, 0.0, 2.0]);
@@ -33,12 +33,12 @@ pub fn rows_within<T: Real, I: Index>(
     res: &Resources,
     queries: &Csr<T, I>,
     matrix: &Csr<T, I>,
-    options: &WithinOptions,
+    params: &WithinParams,
 ) -> Result<Csr<T, I>> {
-    let (count, rows, reach) = (queries.rows(), matrix.rows(), options.reach()?);
+    let (count, rows, reach) = (queries.rows(), matrix.rows(), params.reach()?);
     let _span = tracing::debug_span!("rows_within", queries = count, rows).entered();
-    let mut tiles = Tiles::new(res, queries, matrix, options.metric, options.tile_bytes)?;
-    let mut pairs = Pairs::new(res, options.metric)?;
+    let mut tiles = Tiles::new(res, queries, matrix, params.metric, params.tile_bytes)?;
+    let mut pairs = Pairs::new(res, params.metric)?;
 
     // Count every tile's hits, and keep them for as long as they are few.
     let (few, mut kept_queries) = (tiles.budget / 4 / Pairs::<T, I>::BYTES, 0);
@@ -94,14 +94,14 @@ impl<'a, T: Real> Counted<'a, T> {
 struct Pairs<T: Real, I: Index> {
     columns: Buffer<I>,
     values: Buffer<T>,
-    nearest_first: SortOptions,
+    nearest_first: SortParams,
 }
 
 impl<T: Real, I: Index> Pairs<T, I> {
     const BYTES: usize = size_of::<T>() + size_of::<I>();
 
     fn new(res: &Resources, metric: Metric) -> Result<Self> {
-        let nearest_first = if metric == Metric::Dot { SortOptions::new().descending() } else { SortOptions::new() };
+        let nearest_first = if metric == Metric::Dot { SortParams::new().descending() } else { SortParams::new() };
         Ok(Self { columns: Buffer::with_capacity(res, 0)?, values: Buffer::with_capacity(res, 0)?, nearest_first })
     }
 

@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 use warpline_device::{Backend, In, Kernel, Out, kernel_params};
 use warpline_kernels::sparse::multiply as source;
-use warpline_sort::{SortOptions, sort_keys, unique};
+use warpline_sort::{SortParams, sort_keys, unique};
 
 use crate::matrix::{Rule, bits_for, map};
 use crate::multiply::check_shapes;
@@ -73,7 +73,7 @@ impl<I: Index> Factors<I> {
 
 /// Each of `keys` once, rising. They have at most `bits` bits. Waits.
 pub(super) fn distinct<I: Index>(res: &Resources, mut keys: Buffer<I>, bits: u32) -> Result<Buffer<I>> {
-    sort_keys(res, keys.view_mut(), &SortOptions::new().key_bits(bits))?;
+    sort_keys(res, keys.view_mut(), &SortParams::new().key_bits(bits))?;
     unique(res, keys.view())
 }
 

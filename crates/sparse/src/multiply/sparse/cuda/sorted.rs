@@ -2,7 +2,7 @@
 
 use warpline_device::{In, Kernel, Out, kernel_params};
 use warpline_kernels::sparse::multiply as source;
-use warpline_sort::{SortOptions, sort_pairs};
+use warpline_sort::{SortParams, sort_pairs};
 
 use super::slices::SortedRows;
 use super::{Operands, Terms, Values};
@@ -98,7 +98,7 @@ impl SortedRows {
                 let n = len.min(self.terms - first);
                 let (mut keys, mut products) = (keys.slice_mut(..n), products.slice_mut(..n));
                 self.expand(operands, terms, first..first + n, keys.reborrow(), Some((values, products.reborrow())))?;
-                sort_pairs(res, keys.reborrow(), products.reborrow(), &SortOptions::new().key_bits(self.key_bits))?;
+                sort_pairs(res, keys.reborrow(), products.reborrow(), &SortParams::new().key_bits(self.key_bits))?;
                 if first == 0 {
                     out.fill(res, T::ZERO)?;
                 }

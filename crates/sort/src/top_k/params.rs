@@ -1,29 +1,29 @@
 //! What to select.
 
-use crate::SortOptions;
+use crate::SortParams;
 
 /// Which keys [`top_k`](crate::top_k) selects, and whether it reports their positions, as it does by default.
 ///
-/// Keys are ordered as by [`SortOptions`], so a NaN is the largest. A null loses to every key, in either direction.
+/// Keys are ordered as by [`SortParams`], so a NaN is the largest. A null loses to every key, in either direction.
 #[derive(Clone, Copy, Debug)]
-pub struct TopKOptions {
+pub struct TopKParams {
     pub(super) k: usize,
-    pub(super) order: SortOptions,
+    pub(super) order: SortParams,
     pub(super) positions: bool,
 }
 
-impl TopKOptions {
+impl TopKParams {
     /// The `k` smallest keys, smallest first.
     pub fn smallest(k: usize) -> Self {
-        Self { k, order: SortOptions::new(), positions: true }
+        Self { k, order: SortParams::new(), positions: true }
     }
 
     /// The `k` largest keys, largest first.
     pub fn largest(k: usize) -> Self {
-        Self { k, order: SortOptions::new().descending(), positions: true }
+        Self { k, order: SortParams::new().descending(), positions: true }
     }
 
-    /// Orders floats as [`SortOptions::total_order`] does.
+    /// Orders floats as [`SortParams::total_order`] does.
     #[must_use]
     pub fn total_order(self) -> Self {
         Self { order: self.order.total_order(), ..self }
