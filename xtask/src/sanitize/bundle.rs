@@ -43,3 +43,6 @@ fn precompile(command: &mut Command, cache: &Path) -> Result<()> {
     oldest_nvrtc::check(summary["nvrtc_version"].as_str().unwrap_or_default())?;
     Ok(fs::write(cache.join("architecture"), summary["architectures"][0].as_str().unwrap_or_default())?)
 }
+
+#[cfg(all(test, target_os = "linux"))]
+mod tests;

@@ -26,7 +26,7 @@ die() {
 }
 
 bundle=$(cd "$(dirname "$0")" && pwd)
-jobs=$(nproc) limit=0 logs="" only="" direct=() tools=()
+jobs=$(nproc) limit=0 logs="" only="" direct=() tools=() started=()
 # A tool runs one kernel at a time, so a binary's tests are spread over processes. Starting one costs about a second.
 tests_per_process=12
 
@@ -70,11 +70,14 @@ fill_cache() {
   "$WARPLINE_BIN" kernels -o "$WARPLINE_KERNEL_CACHE" --quiet
   [[ " ${direct[*]} " == *" oldest "* ]] || return 0
   [[ -d $bundle/oldest-nvrtc ]] || die "this bundle has no kernels from the oldest NVRTC; pack it with --oldest-nvrtc"
-  # On another architecture the cache would miss, and this host's NVRTC would quietly stand in.
-  local packed own
+  # Wherever the cache missed, this host's NVRTC would quietly stand in.
+  local packed own kernel
   packed=$(<"$bundle/oldest-nvrtc/architecture")
   own=$("$WARPLINE_BIN" info | awk '/^compute capability/ { sub(/\./, "", $3); print "sm_" $3 }')
   [[ $packed == "$own" ]] || die "the oldest NVRTC's kernels are for $packed, not $own; leave out the check 'oldest'"
+  for kernel in "$WARPLINE_KERNEL_CACHE"/*.kernel; do
+    [[ -s $bundle/oldest-nvrtc/${kernel##*/} ]] || die "oldest-nvrtc lacks ${kernel##*/}; pack the bundle again"
+  done
   cp -r "$bundle/oldest-nvrtc" "$scratch/oldest-nvrtc"
   chmod -R u+w "$scratch/oldest-nvrtc"
 }
@@ -90,8 +93,8 @@ chosen_tests() {
 # Lists a binary's tests once, because some open the GPU to do it.
 list_tests() {
   local list=$scratch/${1##*/}
-  chosen_tests "$1" | sort >"$list.all"
-  chosen_tests "$1" --ignored | sort | comm -23 "$list.all" - >"$list.ordinary"
+  { chosen_tests "$1" | sort >"$list.all" && chosen_tests "$1" --ignored | sort | comm -23 "$list.all" - >"$list.ordinary"; } ||
+    die "${1##*/} cannot list its tests"
 }
 
 # run NAME COMMAND...: runs it to the end or to the limit, and records its verdict.
@@ -107,8 +110,8 @@ run() {
   fi
   if ((status != 0 && limit && SECONDS >= limit - 1)) && ! grep -aqE '^=========  +at |FAILED' "$log"; then
     verdict=UNFINISHED
-  # A tool may exit with 0 after a warning, or after a crash that came before any CUDA call.
-  elif ((status != 0)) || ! grep -aq 'test result: ok' "$log" || grep -aqE '^=+ [A-Z]+ SUMMARY: [1-9]' "$log"; then
+  # A tool may exit with 0 after a warning, after an error of its own, or after a crash that came before any CUDA call.
+  elif ((status != 0)) || ! grep -aq 'test result: ok' "$log" || grep -aqE '=+ ([A-Z]+ SUMMARY: [1-9]|Error: )' "$log"; then
     verdict=FAILED
   fi
   echo "$verdict $1 $((SECONDS - began))" >>"$scratch/verdicts"
@@ -116,6 +119,7 @@ run() {
 
 start() {
   while (($(jobs -pr | wc -l) >= jobs)); do wait -n || true; done
+  started+=("$1")
   run "$@" &
 }
 
@@ -155,7 +159,12 @@ start_under_tool() {
 
 summarize() {
   local verdict name check
-  [[ -s $scratch/verdicts ]] || die "no test's name contains '$only'"
+  ((${#started[@]})) || die "these checks have no test whose name contains '$only'"
+  for name in "${started[@]}"; do
+    grep -qsF " $name " "$scratch/verdicts" && continue
+    echo "It was killed before it had a verdict." >>"$logs/$name.log"
+    echo "FAILED $name 0" >>"$scratch/verdicts"
+  done
   while read -r verdict name _; do
     [[ $verdict == FAILED ]] || continue
     echo "FAILED: $name"
@@ -191,6 +200,7 @@ find_toolkit
 scratch=$(mktemp -d)
 trap 'jobs -pr | xargs -r kill; rm -rf "$scratch"' EXIT
 export WARPLINE_BIN=$bundle/warpline WARPLINE_KERNEL_CACHE=$scratch/kernels
+unset WARPLINE_TEST_SIZE WARPLINE_POOL
 [[ ${WARPLINE_DEVICE-} == cuda* ]] || export WARPLINE_DEVICE=cuda
 fill_cache
 logs=${logs:-$(mktemp -d)}
