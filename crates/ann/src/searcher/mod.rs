@@ -106,7 +106,7 @@ impl Searcher {
 
     /// Queues one query without blocking, and returns a future of its hits that works under any executor.
     ///
-    /// If the queue is full, the future keeps the query, and queues it when it is polled and there is room.
+    /// If the queue is full, the query waits in line for room, for as long as its future lives.
     pub fn submit(&self, index: &Arc<Index>, query: &[f32], params: &SearchParams) -> Pending {
         match check_single(index, query, params) {
             Ok(()) => Pending::new(&self.queue, index, query, params),

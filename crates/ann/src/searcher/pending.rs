@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 
 use warpline_device::{Error, Result};
 
-use super::queue::Queue;
+use super::queue::{Queue, Ticket};
 use crate::{Hit, Index, SearchParams, lock};
 
 /// A little longer than a GPU takes over a batch, which is about as long as a thread takes to sleep and wake.
@@ -81,39 +81,30 @@ impl Drop for Request {
     }
 }
 
-/// A request for which the queue has had no room.
-struct Unsent {
-    queue: Arc<Queue>,
-    index: Arc<Index>,
-    params: SearchParams,
-    request: Request,
-}
-
 /// The future hits of a query given to [`Searcher::submit`](crate::Searcher::submit). Dropping it withdraws the query.
 #[must_use = "dropping it withdraws the query"]
 pub struct Pending {
     slot: Arc<Slot>,
-    unsent: Option<Box<Unsent>>,
+    /// Present if the queue was full.
+    ticket: Option<Ticket>,
 }
 
 impl Pending {
     pub(super) fn new(queue: &Arc<Queue>, index: &Arc<Index>, query: &[f32], params: &SearchParams) -> Self {
         let answer = Answer { hits: Vec::with_capacity(params.k.min(MOST_RESERVED_HITS)), ..Answer::default() };
         let slot = Arc::new(Slot { query: query.into(), state: Mutex::new(answer), ..Slot::default() });
-        let keep = |request| Unsent { queue: queue.clone(), index: index.clone(), params: params.clone(), request };
-        let unsent = queue.offer(index, params, Request(Some(slot.clone())), None).map(keep).map(Box::new);
-        Self { slot, unsent }
+        Self { ticket: queue.offer(index, params, Request(Some(slot.clone()))), slot }
     }
 
     pub(super) fn failed(error: Error) -> Self {
         let answer = Answer { outcome: Some(Err(error)), ..Answer::default() };
         let slot = Slot { state: Mutex::new(answer), answered: AtomicBool::new(true), ..Slot::default() };
-        Self { slot: Arc::new(slot), unsent: None }
+        Self { slot: Arc::new(slot), ticket: None }
     }
 
     /// Blocks until the hits have come.
     pub fn wait(mut self) -> Result<Vec<Hit>> {
-        if self.unsent.is_none() {
+        if self.ticket.is_none() {
             linger(LINGER, || self.slot.answered.load(Relaxed));
         }
         if let Some(answer) = lock(&self.slot.state).take() {
@@ -132,11 +123,7 @@ impl Pending {
 impl Future for Pending {
     type Output = Result<Vec<Hit>>;
 
-    fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Self::Output> {
-        if let Some(Unsent { queue, index, params, request }) = self.unsent.take().map(|unsent| *unsent) {
-            let refused = queue.offer(&index, &params, request, Some(context.waker()));
-            self.unsent = refused.map(|request| Box::new(Unsent { queue, index, params, request }));
-        }
+    fn poll(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Self::Output> {
         let mut answer = lock(&self.slot.state);
         answer.take().map(Poll::Ready).unwrap_or_else(|| {
             answer.waker = Some(context.waker().clone());

@@ -1,9 +1,9 @@
 //! The bounded queue between callers and a searcher's threads.
 
+use std::collections::BTreeMap;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
-use std::task::Waker;
 
 use crossbeam_utils::CachePadded;
 
@@ -38,10 +38,24 @@ pub(super) struct Queue {
 #[derive(Default)]
 struct State {
     collected: Batches,
-    /// The futures that found the queue full.
-    turned_away: Vec<Waker>,
+    /// The queries that wait for room, by ticket. While there are any the queue stays full, so no newcomer passes them.
+    in_line: BTreeMap<u64, (Arc<Index>, SearchParams, Request)>,
+    next_ticket: u64,
     /// The threads that sleep, less those that have been called.
     sleepers: usize,
+}
+
+/// A place in the line for room. Dropping it leaves the line, which therefore never outgrows the live futures.
+pub(super) struct Ticket {
+    queue: Arc<Queue>,
+    number: u64,
+}
+
+impl Drop for Ticket {
+    fn drop(&mut self) {
+        // The request may wake a task as it goes, which must not happen under the lock.
+        let _left = lock(&self.queue.state).in_line.remove(&self.number);
+    }
 }
 
 impl Queue {
@@ -61,31 +75,36 @@ impl Queue {
         self.len.load(SeqCst)
     }
 
-    /// Gives the request back if the queue is full, and then wakes `waker` when there is room. A closed queue drops it.
+    /// Queues the request, or puts it in line if the queue is full. A closed queue drops it.
     pub(super) fn offer(
-        &self,
+        self: &Arc<Self>,
         index: &Arc<Index>,
         params: &SearchParams,
         request: Request,
-        waker: Option<&Waker>,
-    ) -> Option<Request> {
-        // No room may be made between a refusal and the leaving of the waker.
-        let state = waker.map(|waker| (lock(&self.state), waker));
-        let mut inbox = lock(&self.inboxes[OWN_INBOX.with(|&inbox| inbox)]);
-        if self.closed.load(SeqCst) {
-            return None;
-        }
-        let Ok(waiting) = self.len.fetch_update(SeqCst, SeqCst, |len| (len < self.capacity).then_some(len + 1)) else {
-            if let Some((mut state, waker)) = state {
-                state.turned_away.push(waker.clone());
+    ) -> Option<Ticket> {
+        let mut state = None;
+        let waiting = loop {
+            let mut inbox = lock(&self.inboxes[OWN_INBOX.with(|&inbox| inbox)]);
+            if self.closed.load(SeqCst) {
+                return None;
             }
-            return Some(request);
+            if let Ok(waiting) = self.len.fetch_update(SeqCst, SeqCst, |len| (len < self.capacity).then_some(len + 1)) {
+                inbox.push(index, params, request);
+                break waiting;
+            }
+            drop(inbox);
+            // No room may be made between a refusal and the joining of the line, so it is tried again under that lock.
+            let Some(State { in_line, next_ticket, .. }) = state.as_deref_mut() else {
+                state = Some(lock(&self.state));
+                continue;
+            };
+            *next_ticket += 1;
+            in_line.insert(*next_ticket, (index.clone(), params.clone(), request));
+            return Some(Ticket { queue: self.clone(), number: *next_ticket });
         };
-        inbox.push(index, params, request);
-        drop((inbox, state));
         // For later requests, a thread is already on its way.
         if waiting == 0 && !self.watched.load(SeqCst) {
-            self.call_a_sleeper(lock(&self.state));
+            self.call_a_sleeper(state.unwrap_or_else(|| lock(&self.state)));
         }
         None
     }
@@ -111,23 +130,24 @@ impl Queue {
         }
         self.inboxes.iter().for_each(|inbox| state.collected.append(&mut lock(inbox)));
         let batch = state.collected.pop_oldest()?;
-        let left = self.len.fetch_sub(batch.requests.len(), SeqCst) - batch.requests.len();
-        // Waking them only at half, there is room for many each time that all are woken.
-        let turned_away = if left <= self.capacity / 2 { std::mem::take(&mut state.turned_away) } else { Vec::new() };
-        match left > 0 && !self.watched.load(SeqCst) {
-            true => self.call_a_sleeper(state),
-            false => drop(state),
+        let mut freed = batch.requests.len();
+        while freed > 0
+            && let Some((_, (index, params, request))) = state.in_line.pop_first()
+        {
+            state.collected.push(&index, &params, request);
+            freed -= 1;
         }
-        turned_away.into_iter().for_each(Waker::wake);
+        if self.len.fetch_sub(freed, SeqCst) > freed && !self.watched.load(SeqCst) {
+            self.call_a_sleeper(state);
+        }
         Some(batch)
     }
 
     pub(super) fn close(&self) {
         let mut state = lock(&self.state);
         self.closed.store(true, SeqCst);
-        let turned_away = std::mem::take(&mut state.turned_away);
+        let _cancelled = std::mem::take(&mut state.in_line);
         drop(state);
         self.arrived.notify_all();
-        turned_away.into_iter().for_each(Waker::wake);
     }
 }

@@ -1,6 +1,8 @@
 //! `Searcher`.
 
-use std::sync::Arc;
+use std::pin::Pin;
+use std::sync::{Arc, mpsc};
+use std::task::{Context, Wake, Waker};
 use std::thread;
 use std::time::Duration;
 
@@ -73,6 +75,40 @@ fn a_full_queue_holds_queries_back_and_answers_them_all() {
         }
     };
     thread::scope(|scope| (0..4).for_each(|_| _ = scope.spawn(ask)));
+}
+
+/// Says its number when it is woken, and holds up the thread that woke it until that is heard.
+struct Caller(usize, mpsc::SyncSender<usize>);
+
+impl Wake for Caller {
+    fn wake(self: Arc<Self>) {
+        _ = self.1.send(self.0);
+    }
+}
+
+#[test]
+fn queries_get_room_in_the_order_of_their_coming_and_a_dropped_one_leaves_at_once() {
+    let searcher = Searcher::new(resources().device(), &SearcherParams::new().threads(1).capacity(4)).unwrap();
+    let (index, (say, heard)) = (tiny_index(), mpsc::sync_channel(0));
+    // Each has its own k, and so its own batch. It is absent if its answer came before its waker was left.
+    let ask = |number: usize| {
+        let mut pending = searcher.submit(&index, &[0.0], &SearchParams::new(1 + number));
+        let waker = Waker::from(Arc::new(Caller(number, say.clone())));
+        Pin::new(&mut pending).poll(&mut Context::from_waker(&waker)).is_pending().then_some(pending)
+    };
+    let mut waiting = vec![std::iter::repeat_with(|| ask(0)).flatten().next()];
+    waiting.extend((1..8).map(ask));
+
+    let other = tiny_index();
+    drop(searcher.submit(&other, &[0.0], &SearchParams::new(1)));
+    let holders = Arc::strong_count(&other);
+    // A newcomer follows each answer, so the queue is never short of queries.
+    let order = Vec::from_iter((8..20).map(|number| {
+        waiting.push(ask(number));
+        heard.recv().unwrap()
+    }));
+    drop(heard);
+    assert_eq!((holders, order), (1, Vec::from_iter(0..12)));
 }
 
 #[test]
