@@ -24,6 +24,8 @@ pub(super) struct Level {
     pub rows: Vec<u32>,
     /// Positions in `rows`, padded with `NO_ID`.
     pub edges: Vec<u32>,
+    /// The vectors of `rows`.
+    pub values: Vec<f32>,
 }
 
 /// From the second level up. Each has one in `degree` of the rows below, as long as that leaves two.
@@ -32,14 +34,21 @@ pub(super) fn upper_levels(res: &Resources, all: Rows, metric: Metric, degree: u
     while rows.len() >= 2 * degree {
         rows = sample::positions(rows.len(), rows.len() / degree, 6).map(|at| rows[at]).collect();
         let vectors = Matrix::from_buffer(all.gather(res, &rows)?, all.dim)?;
-        levels.push(Level { rows: rows.clone(), edges: spread_edges(res, &vectors, metric, degree)? });
+        let values = vectors.to_vec(res)?;
+        levels.push(Level { rows: rows.clone(), edges: spread_edges(res, &vectors, &values, metric, degree)?, values });
     }
     Ok(levels)
 }
 
-fn spread_edges(res: &Resources, vectors: &Matrix<f32>, metric: Metric, degree: usize) -> Result<Vec<u32>> {
+fn spread_edges(
+    res: &Resources,
+    vectors: &Matrix<f32>,
+    values: &[f32],
+    metric: Metric,
+    degree: usize,
+) -> Result<Vec<u32>> {
     let (len, dim, simd) = (vectors.rows(), vectors.dim(), Simd::detect());
-    let (values, mut edges) = (vectors.to_vec(res)?, vec![NO_ID; len * degree]);
+    let mut edges = vec![NO_ID; len * degree];
     for (seed, thinning) in (7..).zip(THINNINGS) {
         let among = sample::ids(len, len.div_ceil(thinning), seed);
         let sample = Matrix::from_buffer(Rows::of_floats(vectors.view(), dim).gather(res, &among)?, dim)?;
@@ -50,7 +59,7 @@ fn spread_edges(res: &Resources, vectors: &Matrix<f32>, metric: Metric, degree: 
             let candidates = nearest.iter().filter_map(|&at| among.get(at as usize).copied());
             simd.vectorise(
                 #[inline(always)]
-                || extend(edges, metric, &values, own, candidates),
+                || extend(edges, metric, values, own, candidates),
             );
         });
     }

@@ -4,6 +4,7 @@
 //! built above it, as its own indexes have.
 
 mod levels;
+mod routes;
 
 use std::io::{BufWriter, Write};
 
@@ -11,6 +12,7 @@ use bytemuck::{bytes_of, cast_slice};
 use warpline_device::Resources;
 
 use self::levels::upper_levels;
+use self::routes::open_routes;
 use super::{CHUNK_BYTES, FileError, FileResult};
 use crate::keys::NO_ID;
 use crate::snapshot::{Gathered, Snapshot};
@@ -49,8 +51,9 @@ fn export(res: &Resources, snapshot: &Snapshot, writer: &mut dyn Write) -> FileR
     let (rows, ids, degree) = (vectors.rows(), labels.unwrap_or(numbers), params.degree);
     // hnswlib divides by the logarithm of this.
     let upper_degree = (degree / 2).max(2);
-    let lowest = snapshot.row_edges(res, &vectors)?;
-    let levels = upper_levels(res, rows, params.metric, upper_degree)?;
+    let mut lowest = snapshot.row_edges(res, &vectors)?;
+    let mut levels = upper_levels(res, rows, params.metric, upper_degree)?;
+    open_routes(&mut levels, &mut lowest, degree, params.metric);
 
     let mut out = BufWriter::with_capacity(CHUNK_BYTES, writer);
     let (vector_offset, count) = (4 + 4 * degree as u64, ids.len() as u64);
