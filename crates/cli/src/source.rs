@@ -20,7 +20,9 @@ impl<'a> Source<'a> {
         if !Index::is_index_file(path) {
             let vectors = VectorFile::read(path, &columns.reader(), &mut job.summary).map_err(|error| {
                 match error.downcast_ref() {
-                    Some(warpline_io::Error::Extension { .. }) => format!("{error}; nor is it a Warpline index").into(),
+                    Some(warpline_io::Error::Extension { .. }) => {
+                        format!("{error}. If it is an index, its start is damaged or cut short").into()
+                    }
                     _ => error,
                 }
             })?;

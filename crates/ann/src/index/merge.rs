@@ -101,11 +101,15 @@ fn merge(res: &Resources, inputs: &[&Snapshot]) -> Result<(Snapshot, Vec<RowMap>
     let ids = Ids::counting(0, numbers.len()).with_labels(res, labels)?;
     if let Some(Repeat { label, earlier, later }) = ids.first_repeat() {
         let [other, position] = [earlier, later].map(|row| maps.partition_point(|map| map.first_new <= row as u64) - 1);
-        let problem = format!("its label {label} is also in the index at position {other}; delete it from one of them");
+        let problem = shared(format_args!("label {label}"), other);
         return Err(Error::invalid_data("indexes", position, problem));
     }
     merged.append(res, vectors, ids, true, None)?;
     Ok((merged, maps))
+}
+
+fn shared(what: fmt::Arguments, other: usize) -> String {
+    format!("its {what} is also in the index at position {other} (the first is at 0); delete it from one of them")
 }
 
 fn join_names(inputs: &[&Snapshot]) -> Result<Names> {
@@ -122,7 +126,10 @@ fn join_names(inputs: &[&Snapshot]) -> Result<Names> {
                     Some(other) => {
                         format!("its id {name:?} has the hash of {other:?}; add its rows in place of merging")
                     }
-                    None => format!("its id {name:?} is also in an earlier index; delete it from one of them"),
+                    None => {
+                        let has_it = |other: &&Snapshot| other.live_names().any(|(own, _)| own == label);
+                        shared(format_args!("id {name:?}"), inputs.iter().position(has_it).unwrap_or(0))
+                    }
                 });
             }
         }

@@ -32,6 +32,6 @@ fn a_merge_joins_names_and_refuses_a_repeat_or_another_type() {
     let (merged, _) = Index::merge(&res, &[&first, &second]).unwrap();
     assert_eq!(merged.names(), named(&res, Names::of_text(), &["a", "b", "c", "d"]).names());
     let refusal = |other: &Index| Index::merge(&res, &[&first, other]).unwrap_err().to_string();
-    assert!(refusal(&repeat).contains("\"a\""));
+    assert!(refusal(&repeat).contains("\"a\" is also in the index at position 0"));
     assert!(refusal(&named(&res, Names::of_integers(), &["-1"])).contains("integers"));
 }

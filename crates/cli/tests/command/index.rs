@@ -125,7 +125,7 @@ fn bad_input_is_named_and_changes_no_file() {
     for (args, words) in [
         ("search short.index one.csv", &["short.index", "truncated"][..]),
         ("search flipped.index one.csv", &["flipped.index", "damaged"]),
-        ("search words.index one.csv", &["words.index", "nor is it a Warpline index"]),
+        ("search words.index one.csv", &["words.index", "If it is an index, its start is damaged"]),
         ("search plain.index wide.csv", &["wide.csv has dimension 3", "plain.index has dimension 2"]),
         ("build base.csv -o base.csv", &["both an input and an output"]),
         ("build base.csv -o nowhere/new.index", &["nowhere"]),
