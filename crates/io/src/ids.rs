@@ -60,7 +60,13 @@ pub fn read_ids(path: impl AsRef<Path>) -> Result<Ids> {
     let is_text = matches!(format, Some(Format::Text(_)) | None);
     let input = if is_text { Input::open_even_if_empty(path) } else { Input::open(path) }?;
     let array = match format {
-        Some(Format::Npy) => Array::npy(input, Flat::Column)?,
+        Some(Format::Npy) => match Array::npy_with_header(input, Flat::Column)? {
+            (_, header) if header.is_boolean() => {
+                let reason = "the array holds booleans, not ids; `np.flatnonzero(mask)` gives the ids of a mask";
+                return Err(Error::in_file(path, reason));
+            }
+            (array, _) => array,
+        },
         Some(Format::Bin(Scalar::I32)) => Array::bin(input, Scalar::I32)?,
         Some(Format::Vecs(Scalar::I32)) => Array::vecs(input, Scalar::I32)?,
         Some(Format::Bin(_) | Format::Vecs(_)) => return Err(unsupported(path, "ids", EXTENSIONS)),

@@ -121,6 +121,7 @@ fn bad_files_are_refused_with_their_name_row_and_cause() {
     assert_refused(read_vectors("absent.npy"), &["cannot read absent.npy"]);
     assert_refused(warpline_io::read_ids(std::env::temp_dir()), &["folder"]);
     assert_refused(ids("a.npy", npy("<f4", false, "(2,)", &row)), &["integer"]);
+    assert_refused(ids("a.npy", npy("|b1", false, "(2,)", &[0u8, 1])), &["booleans", "flatnonzero"]);
     assert_refused(ids("a.ivecs", vecs(&[&[1], &[-2]])), &["row 1", "-2"]);
 }
 
