@@ -30,7 +30,7 @@ fn nearest(case: &mut Case, data: &Data) -> Outcome<bool> {
     case.job(&[&"neighbors", &data.folder.display()]);
     let graph =
         case.time(|| Index::build(res, &data.base, &build_params())?.neighbors(res, &SearchParams::new(NEIGHBORS)))?;
-    let found = graph.matrix().pattern().columns().to_vec(res)?;
+    let found = graph.csr().pattern().columns().to_vec(res)?;
     let rows = (0..).zip(truth.chunks(NEIGHBORS + 1)).zip(found.chunks(NEIGHBORS));
     let matched = rows.map(|((row, truth), found)| {
         let others = truth.iter().filter(|&&id| id != row).take(NEIGHBORS);

@@ -24,7 +24,7 @@ const SIZE_RATIO: usize = 12;
 #[non_exhaustive]
 pub struct Added {
     /// The numbers of the new rows, which are their ids if there are no labels.
-    pub rows: Range<u64>,
+    pub numbers: Range<u64>,
     /// How many older rows had one of their labels, and were deleted.
     pub replaced: usize,
 }
@@ -51,7 +51,7 @@ impl Index {
     /// let vectors = Matrix::from_host(&res, &[0.0f32, 1.0, 5.0], 1)?;
     /// let index = Index::build(&res, &vectors, &BuildParams::new(Metric::L2))?;
     /// let added = index.add(&res, &Matrix::from_host(&res, &[7.0f32, 8.0], 1)?)?;
-    /// assert_eq!((added.rows, index.len()), (3..5, 5));
+    /// assert_eq!((added.numbers, index.len()), (3..5, 5));
     /// # Ok::<(), Error>(())
     /// ```
     pub fn add<T: Element>(&self, res: &Resources, vectors: &Matrix<T>) -> Result<Added> {
@@ -89,7 +89,7 @@ impl Index {
             if len > 0 {
                 snapshot.absorb(res, vectors, ids)?;
             }
-            Ok(Added { rows, replaced })
+            Ok(Added { numbers: rows, replaced })
         })
     }
 

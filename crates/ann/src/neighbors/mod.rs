@@ -25,12 +25,12 @@ pub struct Neighbors {
 
 impl Neighbors {
     /// The distances, with a row for each query, or for each row of the index.
-    pub fn matrix(&self) -> &Csr<f32> {
+    pub fn csr(&self) -> &Csr<f32> {
         &self.matrix
     }
 
-    /// As [`matrix`](Self::matrix), to keep.
-    pub fn into_matrix(self) -> Csr<f32> {
+    /// As [`csr`](Self::csr), to keep.
+    pub fn into_csr(self) -> Csr<f32> {
         self.matrix
     }
 

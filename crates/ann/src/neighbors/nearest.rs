@@ -17,8 +17,8 @@ impl Index {
     /// # let res = Resources::new(&Device::auto()?)?;
     /// let vectors = Matrix::from_host(&res, &[1.0f32, 4.0, 1.0], 1)?;
     /// let graph = Index::build(&res, &vectors, &BuildParams::new(Metric::L2))?.neighbors(&res, &SearchParams::new(1))?;
-    /// assert_eq!(graph.matrix().pattern().columns().to_vec(&res)?, [2, 0, 0]);
-    /// assert_eq!(graph.matrix().values().to_vec(&res)?, [0.0, 9.0, 0.0]);
+    /// assert_eq!(graph.csr().pattern().columns().to_vec(&res)?, [2, 0, 0]);
+    /// assert_eq!(graph.csr().values().to_vec(&res)?, [0.0, 9.0, 0.0]);
     /// # Ok::<(), Error>(())
     /// ```
     pub fn neighbors(&self, res: &Resources, params: &SearchParams) -> Result<Neighbors> {

@@ -30,8 +30,8 @@ impl Index {
     /// # let res = Resources::new(&Device::auto()?)?;
     /// let index = Index::build(&res, &Matrix::from_host(&res, &[1.0f32, 9.0, 4.0], 1)?, &BuildParams::new(Metric::L2))?;
     /// let near = index.search_within(&res, &Matrix::from_host(&res, &[3.0f32], 1)?, &WithinParams::new(4.0))?;
-    /// assert_eq!(near.matrix().pattern().columns().to_vec(&res)?, [2, 0]);
-    /// assert_eq!(near.matrix().values().to_vec(&res)?, [1.0, 4.0]);
+    /// assert_eq!(near.csr().pattern().columns().to_vec(&res)?, [2, 0]);
+    /// assert_eq!(near.csr().values().to_vec(&res)?, [1.0, 4.0]);
     /// # Ok::<(), Error>(())
     /// ```
     pub fn search_within(&self, res: &Resources, queries: &impl AsQueries, params: &WithinParams) -> Result<Neighbors> {
@@ -51,8 +51,8 @@ impl Index {
     /// let vectors = Matrix::from_host(&res, &[0.0f32, 1.0, 5.0], 1)?;
     /// let index = Index::build(&res, &vectors, &BuildParams::new(Metric::L2))?;
     /// let pairs = index.neighbors_within(&res, &WithinParams::new(1.0))?;
-    /// assert_eq!(pairs.matrix().pattern().offsets().to_vec(&res)?, [0, 1, 2, 2]);
-    /// assert_eq!(pairs.matrix().pattern().columns().to_vec(&res)?, [1, 0]);
+    /// assert_eq!(pairs.csr().pattern().offsets().to_vec(&res)?, [0, 1, 2, 2]);
+    /// assert_eq!(pairs.csr().pattern().columns().to_vec(&res)?, [1, 0]);
     /// # Ok::<(), Error>(())
     /// ```
     pub fn neighbors_within(&self, res: &Resources, params: &WithinParams) -> Result<Neighbors> {

@@ -64,7 +64,7 @@ pub fn groups(metric: Metric, rows: &Data, reach: f32) -> Vec<u32> {
 }
 
 pub fn lists(res: &Resources, found: &Neighbors) -> Lists {
-    let (pattern, values) = (found.matrix().pattern(), found.matrix().values().to_vec(res).unwrap());
+    let (pattern, values) = (found.csr().pattern(), found.csr().values().to_vec(res).unwrap());
     assert_eq!(pattern.column_count(), found.ids().len());
     let entries = Vec::from_iter(pattern.columns().to_vec(res).unwrap().into_iter().zip(values));
     let offsets = pattern.offsets().to_vec(res).unwrap();

@@ -40,7 +40,7 @@ fn random_sequences_of_changes_saves_and_loads_agree_with_a_plain_list() {
                     next = fresh.end;
                 }
                 0..4 => {
-                    assert_eq!(index.add(&res, &floats(&res, &rows)).unwrap().rows, fresh);
+                    assert_eq!(index.add(&res, &floats(&res, &rows)).unwrap().numbers, fresh);
                     model.add(&rows, &Vec::from_iter(fresh.clone()));
                     next = fresh.end;
                 }
@@ -84,7 +84,7 @@ fn added_rows_that_lie_together_far_from_the_rest_find_one_another() {
         [(6, 50.0, 2), (4, -70.0, 2), (20, 90.0, 1)],
     ) {
         let far = random.gaussian(count, 8).map(|_, _, value| offset + value);
-        let numbers = index.add(&res, &floats(&res, &far)).unwrap().rows;
+        let numbers = index.add(&res, &floats(&res, &far)).unwrap().numbers;
         model.add(&far, &Vec::from_iter(numbers));
         assert_eq!(index.segments(), segments);
         let queries = far.slice(0..count.min(sized(100, 4))).followed_by(&random.gaussian(sized(50, 2), 8));

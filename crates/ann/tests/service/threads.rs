@@ -95,7 +95,7 @@ fn changes_from_many_threads_all_count() {
     let index = Data::new([], 1).index(&res, &BuildParams::new(Metric::L2).exact_only()).unwrap();
     let add = || {
         let res = Resources::new(res.device()).unwrap();
-        index.add(&res, &floats(&res, &Data::new([1.0, 2.0], 1))).unwrap().rows.start
+        index.add(&res, &floats(&res, &Data::new([1.0, 2.0], 1))).unwrap().numbers.start
     };
     let mut starts = thread::scope(|scope| [(); 8].map(|()| scope.spawn(add)).map(|adder| adder.join().unwrap()));
     starts.sort();

@@ -41,7 +41,7 @@ pub fn run(args: &Args, global: &Global) -> Result<Summary> {
     let labels = Labels::of(&vectors, args.labels.as_deref(), Some(&index.names()), &mut job.summary)?;
 
     let added = job.timed("add", |res| vectors.add_to(res, &index, labels))?;
-    let (first, rows) = (added.rows.start, (added.rows.end - added.rows.start) as usize);
+    let (first, rows) = (added.numbers.start, (added.numbers.end - added.numbers.start) as usize);
     let detail = if index.is_labelled() {
         format!("replacing {}", added.replaced)
     } else {

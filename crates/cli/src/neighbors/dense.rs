@@ -43,5 +43,5 @@ pub fn answer(question: Question, args: &Args, job: &mut Job) -> Result<Answer> 
         }
     };
     job.summary.method(graph.method());
-    Ok(Answer { ids: ids_of(graph.ids(), &index.names()), found: Found::Pairs(download(&job.res, graph.matrix())?) })
+    Ok(Answer { ids: ids_of(graph.ids(), &index.names()), found: Found::Pairs(download(&job.res, graph.csr())?) })
 }
