@@ -45,6 +45,15 @@ struct State {
     sleepers: usize,
 }
 
+impl State {
+    /// Returns the number of the request's ticket.
+    fn join_line(&mut self, index: &Arc<Index>, params: &SearchParams, request: Request) -> u64 {
+        self.next_ticket += 1;
+        self.in_line.insert(self.next_ticket, (index.clone(), params.clone(), request));
+        self.next_ticket
+    }
+}
+
 /// A place in the line for room. Dropping it leaves the line, which therefore never outgrows the live futures.
 pub(super) struct Ticket {
     queue: Arc<Queue>,
@@ -82,31 +91,29 @@ impl Queue {
         params: &SearchParams,
         request: Request,
     ) -> Option<Ticket> {
-        let mut state = None;
-        let waiting = loop {
-            let mut inbox = lock(&self.inboxes[OWN_INBOX.with(|&inbox| inbox)]);
-            if self.closed.load(SeqCst) {
-                return None;
-            }
-            if let Ok(waiting) = self.len.fetch_update(SeqCst, SeqCst, |len| (len < self.capacity).then_some(len + 1)) {
-                inbox.push(index, params, request);
-                break waiting;
-            }
-            drop(inbox);
+        let admitted = self.admit(index, params, request).or_else(|request| {
             // No room may be made between a refusal and the joining of the line, so it is tried again under that lock.
-            let Some(State { in_line, next_ticket, .. }) = state.as_deref_mut() else {
-                state = Some(lock(&self.state));
-                continue;
-            };
-            *next_ticket += 1;
-            in_line.insert(*next_ticket, (index.clone(), params.clone(), request));
-            return Some(Ticket { queue: self.clone(), number: *next_ticket });
-        };
+            let mut state = lock(&self.state);
+            self.admit(index, params, request).map_err(|request| state.join_line(index, params, request))
+        });
         // For later requests, a thread is already on its way.
-        if waiting == 0 && !self.watched.load(SeqCst) {
-            self.call_a_sleeper(state.unwrap_or_else(|| lock(&self.state)));
+        if admitted == Ok(true) && !self.watched.load(SeqCst) {
+            self.call_a_sleeper(lock(&self.state));
         }
-        None
+        admitted.err().map(|number| Ticket { queue: self.clone(), number })
+    }
+
+    /// Returns whether the request is now the only one, or gives it back if the queue is full.
+    fn admit(&self, index: &Arc<Index>, params: &SearchParams, request: Request) -> Result<bool, Request> {
+        let mut inbox = lock(&self.inboxes[OWN_INBOX.with(|&inbox| inbox)]);
+        if self.closed.load(SeqCst) {
+            return Ok(false);
+        }
+        let Ok(waiting) = self.len.fetch_update(SeqCst, SeqCst, |len| (len < self.capacity).then_some(len + 1)) else {
+            return Err(request);
+        };
+        inbox.push(index, params, request);
+        Ok(waiting == 0)
     }
 
     fn call_a_sleeper(&self, mut state: MutexGuard<State>) {
