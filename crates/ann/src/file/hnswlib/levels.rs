@@ -28,6 +28,13 @@ pub(super) struct Level {
     pub values: Vec<f32>,
 }
 
+impl Level {
+    /// The position of `row` in `rows`.
+    pub(super) fn place(&self, row: u32) -> Option<usize> {
+        self.rows.binary_search(&row).ok()
+    }
+}
+
 /// From the second level up. Each has one in `degree` of the rows below, as long as that leaves two.
 pub(super) fn upper_levels(res: &Resources, all: Rows, metric: Metric, degree: usize) -> Result<Vec<Level>> {
     let (mut levels, mut rows) = (Vec::new(), Vec::from_iter(0..all.len() as u32));

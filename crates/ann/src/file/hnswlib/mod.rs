@@ -12,7 +12,7 @@ use bytemuck::{bytes_of, cast_slice};
 use warpline_device::Resources;
 
 use self::levels::upper_levels;
-use self::routes::open_routes;
+use self::routes::Router;
 use super::{CHUNK_BYTES, FileError, FileResult};
 use crate::keys::NO_ID;
 use crate::snapshot::{Gathered, Snapshot};
@@ -53,7 +53,11 @@ fn export(res: &Resources, snapshot: &Snapshot, writer: &mut dyn Write) -> FileR
     let upper_degree = (degree / 2).max(2);
     let mut lowest = snapshot.row_edges(res, &vectors)?;
     let mut levels = upper_levels(res, rows, params.metric, upper_degree)?;
-    open_routes(&mut levels, &mut lowest, degree, params.metric);
+    let router = Router::new(params.metric, dim, upper_degree);
+    router.link_missed_rows(&mut levels);
+    if let Some(second) = levels.first() {
+        router.copy_long_edges(second, &mut lowest, degree);
+    }
 
     let mut out = BufWriter::with_capacity(CHUNK_BYTES, writer);
     let (vector_offset, count) = (4 + 4 * degree as u64, ids.len() as u64);
@@ -82,7 +86,7 @@ fn export(res: &Resources, snapshot: &Snapshot, writer: &mut dyn Write) -> FileR
     }
     for row in 0..count as u32 {
         let own = levels.iter().map_while(|level| {
-            let edges = &level.edges[level.rows.binary_search(&row).ok()? * upper_degree..][..upper_degree];
+            let edges = &level.edges[level.place(row)? * upper_degree..][..upper_degree];
             Some(links(edges, |position| level.rows[position as usize]))
         });
         let words = Vec::from_iter(own.flatten());

@@ -11,54 +11,55 @@ use crate::rerank::true_distance;
 use crate::simd::Simd;
 use crate::survey::squared_length;
 
-/// Descends towards each row of each upper level, and links the row from where the descent stopped short.
-///
-/// `lowest` has `lowest_degree` edges for each row. It gets the longest edges of the level above, by which a query that
-/// stopped in the wrong cluster can still leave it.
-pub(super) fn open_routes(levels: &mut [Level], lowest: &mut [u32], lowest_degree: usize, metric: Metric) {
-    let Some(first) = levels.first() else { return };
-    let (dim, degree) = (first.values.len() / first.rows.len(), first.edges.len() / first.rows.len());
-    let space = Space { metric, dim, degree, simd: Simd::detect() };
-    for height in (0..levels.len()).rev() {
-        let (level, above) = levels[height..].split_first_mut().expect("the height is that of a level");
-        let descend = |target| {
-            let (query, entry) = (space.vector(level, target), above.last().unwrap_or(level).rows[0]);
-            let step = |row, level: &Level| level.rows[space.approach(level, level.place(row), query).0];
-            let (end, gap) = space.approach(level, level.place(above.iter().rfold(entry, step)), query);
-            (gap, target, end)
-        };
-        let mut descents: Vec<_> = (0..level.rows.len()).into_par_iter().map(descend).collect();
-        // The worst misses get the free places, and one new edge usually serves a whole group.
-        descents.sort_by(|a, b| b.0.total_cmp(&a.0));
-        for (_, target, end) in descents.into_iter().filter(|&(_, target, end)| target != end) {
-            space.link_if_missed(level, end, target);
-        }
-    }
-    lowest.par_chunks_mut(lowest_degree).enumerate().for_each(|(row, edges)| {
-        let Ok(place) = levels[0].rows.binary_search(&(row as u32)) else { return };
-        let longest = space.by_length(&levels[0], place).into_iter().rev();
-        let linked = longest.map(|(_, slot)| levels[0].rows[levels[0].edges[slot] as usize]);
-        let new = Vec::from_iter(linked.filter(|row| !edges.contains(row)).take(lowest_degree / 4));
-        // A row's last edges are its least useful.
-        edges.iter_mut().rev().zip(new).for_each(|(edge, row)| *edge = row);
-    });
-}
-
-impl Level {
-    fn place(&self, row: u32) -> usize {
-        self.rows.partition_point(|&own| own < row)
-    }
-}
-
+/// Adds edges to levels that have `degree` places for each row.
 #[derive(Clone, Copy)]
-struct Space {
+pub(super) struct Router {
     metric: Metric,
     dim: usize,
     degree: usize,
     simd: Simd,
 }
 
-impl Space {
+impl Router {
+    pub(super) fn new(metric: Metric, dim: usize, degree: usize) -> Self {
+        Self { metric, dim, degree, simd: Simd::detect() }
+    }
+
+    /// Descends towards each row of each level, and links the row from where the descent stopped short.
+    pub(super) fn link_missed_rows(self, levels: &mut [Level]) {
+        for height in (0..levels.len()).rev() {
+            let (level, above) = levels[height..].split_first_mut().expect("the height is that of a level");
+            let descend = |target| {
+                let (query, entry) = (self.vector(level, target), above.last().unwrap_or(level).rows[0]);
+                let approach = |row, level: &Level| {
+                    self.approach(level, level.place(row).expect("a level has the rows of those above"), query)
+                };
+                let start = above.iter().rfold(entry, |row, level| level.rows[approach(row, level).0]);
+                let (end, gap) = approach(start, level);
+                (gap, target, end)
+            };
+            let mut descents: Vec<_> = (0..level.rows.len()).into_par_iter().map(descend).collect();
+            // The worst misses get the free places, and one new edge usually serves a whole group.
+            descents.sort_by(|a, b| b.0.total_cmp(&a.0));
+            for (_, target, end) in descents.into_iter().filter(|&(_, target, end)| target != end) {
+                self.link_if_missed(level, end, target);
+            }
+        }
+    }
+
+    /// Copies the longest edges of `level` to `lowest`, which has `lowest_degree` for each row. By them a query that
+    /// stopped in the wrong cluster can still leave it.
+    pub(super) fn copy_long_edges(self, level: &Level, lowest: &mut [u32], lowest_degree: usize) {
+        lowest.par_chunks_mut(lowest_degree).enumerate().for_each(|(row, edges)| {
+            let Some(place) = level.place(row as u32) else { return };
+            let longest = self.by_length(level, place).into_iter().rev();
+            let linked = longest.map(|(_, slot)| level.rows[level.edges[slot] as usize]);
+            let new = Vec::from_iter(linked.filter(|row| !edges.contains(row)).take(lowest_degree / 4));
+            // A row's last edges are its least useful.
+            edges.iter_mut().rev().zip(new).for_each(|(edge, row)| *edge = row);
+        });
+    }
+
     fn vector(self, level: &Level, place: usize) -> &[f32] {
         &level.values[place * self.dim..][..self.dim]
     }
