@@ -51,28 +51,24 @@ struct Gap<kNibble> {
   const Gap<kByte> high, low;
 
   __device__ Gap(const uint4* query, u32 word) : high(query, 2 * word), low(query, 2 * word + 1) {}
-  __device__ u32 add(u32 sum, uint4 x) const { return low.add(high.add(sum, bytes(x, 0)), bytes(x, 4)); }
-
-  __device__ static uint4 bytes(uint4 x, u32 shift) {
-    const auto floors = [&](u32 nibbles) { return nibbles << shift & 0xf0f0f0f0; };
-    return make_uint4(floors(x.x), floors(x.y), floors(x.z), floors(x.w));
+  __device__ u32 add(u32 sum, uint4 x) const {
+    return low.add(high.add(sum, x), make_uint4(x.x << 4, x.y << 4, x.z << 4, x.w << 4));
   }
 };
 
-// Stretches four bytes about their zero, and then lowers them by `drop`, as far as bytes reach.
-__device__ inline u32 stretch_bytes(u32 bytes, f32 stretch, f32 drop) {
+// Stretches four bytes about their zero, as far as bytes reach.
+__device__ inline u32 stretch_bytes(u32 bytes, f32 stretch) {
   u32 stretched = 0;
 #pragma unroll
   for (u32 shift = 0; shift < 32; shift += 8) {
-    const f32 value = fmaf(f32(i32(bytes >> shift & 255) - kByteZero), stretch, kByteZero - drop);
+    const f32 value = fmaf(f32(i32(bytes >> shift & 255) - kByteZero), stretch, kByteZero);
     stretched |= u32(rintf(fminf(fmaxf(value, 0.0f), 255.0f))) << shift;
   }
   return stretched;
 }
 
 // Four bytes of a query's code, as the `Gap` of this precision takes them.
-// A nibble stands for the middle of its 16 bytes. Lowering the query by 8 spares raising every nibble.
 template <u32 kPrecision>
 __device__ inline u32 for_gap(u32 bytes, f32 stretch) {
-  return kPrecision == kNibble ? stretch_bytes(bytes, stretch, 8.0f) : bytes;
+  return kPrecision == kNibble ? stretch_bytes(bytes, stretch) : bytes;
 }

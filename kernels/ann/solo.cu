@@ -15,27 +15,22 @@ constexpr u32 kSeenBits = 13, kSeen = 1 << kSeenBits, kStepsBetweenClears = kSee
 // Nibbles would blur the centres, which lie close together where a list holds many islands.
 constexpr u32 kCentrePrecision = PRECISION == kNibble ? kByte : PRECISION;
 using Centres = Meter<kCentrePrecision, 8, 1>;
-using Codes = Meter<PRECISION, PRECISION == kNibble ? 4 : 8, WORDS>;
+using Codes = Meter<PRECISION, TEAM, WORDS>;
 using Leaders = WideBeam<kThreads>;
 
 struct Shared {
   alignas(16) u32 seen[kSeen];  // An open-addressed set of nodes.
-  alignas(16) u32 fresh[kThreads];
   u32 lists[kThreads];
   Leaders::Storage beam;
   u32 taken;
 };
 static_assert(sizeof(Shared) <= 37 * 1024, "the host plans with this bound");
 
-__device__ inline void find_lists(const SoloParams& p, Shared& shared, const Centres& centres, Leaders& beam) {
+__device__ inline void find_lists(const SoloParams& p, Shared& shared, Centres centres, Leaders& beam) {
   const auto centre_item = [&](u32 first) {
-    first += warp_in_block() * kWarp;
-    u32 lists[Centres::kTeam];
-#pragma unroll
-    for (u32 i = 0; i < Centres::kTeam; i++) {
-      lists[i] = min(first + Centres::number_of(lane_id() / Centres::kTeam * Centres::kTeam + i), p.lists - 1);
-    }
-    const u32 gap = centres.distance(lists, kWarp), list = first + Centres::number_of(lane_id());
+    const u32 list = first + threadIdx.x;
+    centres.start(list < p.lists ? list : kNoId);
+    const u32 gap = centres.finish();
     return list < p.lists ? beam_item(gap, list) : kNoKey;
   };
   u64 best = kNoKey;
@@ -69,7 +64,7 @@ __device__ inline bool first_meeting(Shared& shared, u32 node) {
   }
 }
 
-__device__ inline void walk(const SoloParams& p, Shared& shared, const Codes& codes, Leaders& beam) {
+__device__ inline void walk(const SoloParams& p, Shared& shared, Codes codes, Leaders& beam) {
   const u32 parents = min(kMostParents, kThreads / p.degree);
   const u32 parent_rank = threadIdx.x / p.degree, edge = threadIdx.x % p.degree;
   for (u32 step = 1, lists_taken = 0, entry = 0, entries_end = 0;; step++) {
@@ -88,7 +83,9 @@ __device__ inline void walk(const SoloParams& p, Shared& shared, const Codes& co
       if (parent != kNoId) node = __ldg(p.edges + u64(parent) * p.degree + edge);
     }
     const bool is_new = node != kNoId && first_meeting(shared, node);
-    const u64 item = codes.items(node, is_new, shared.fresh + warp_in_block() * kWarp);
+    codes.start(is_new ? node : kNoId);
+    const u32 gap = __any_sync(kAllLanes, is_new) ? codes.finish() : 0;
+    const u64 item = is_new ? beam_item(gap, node) : kNoKey;
     // A node that may be followed soon has its edges fetched while the beam is merged.
     if (beam.has_room_for(item)) prefetch(p.edges + u64(node_of(item)) * p.degree);
     beam.merge(item);

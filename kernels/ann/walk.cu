@@ -8,7 +8,7 @@
 #include "ann/measure.cuh"
 #include "ann/sift.cuh"
 
-using Codes = Meter<PRECISION, CODES, WORDS>;
+using Codes = Meter<PRECISION, TEAM, WORDS>;
 
 // The last two nodes met with each value of the low bits. A word holds their other bits, plus 1, in its halves.
 struct Seen {
@@ -26,58 +26,80 @@ struct Seen {
   }
 };
 
-struct Walker {
+// The nodes that a walk meets, up to 32 a step: the entries of its lists, and then the edges of the nodes it follows.
+struct Route {
   const WalkParams& p;
-  const u32* hidden;
-  u32* fresh;
-  Codes codes;
-  Seen seen;
-  Beam beam;
+  u32 query;
+  u32 lists_taken = 0;
+  const u32* next = nullptr;
+  i32 remaining = 0;
 
-  __device__ void meet(u32 node) {
-#pragma unroll 1
-    for (u32 at = 0; at < p.hidden_count && hidden[at] != kNoId; at++) node = node == hidden[at] ? kNoId : node;
-    beam.merge(codes.items(node, seen.admits(node), fresh));
-    __syncwarp();
-  }
-
-  __device__ void walk(const u64* lists) {
-    const u32* next = nullptr;
-    u32 remaining = 0, lists_taken = 0;
-    while (true) {
-      if (remaining == 0 && lists_taken < p.list_count) {
-        const u32 list = key_id(lists[lists_taken++]);
-        next = p.entries + p.entry_offsets[list], remaining = p.entry_offsets[list + 1] - p.entry_offsets[list];
-        if (remaining == 0) next = p.entries, remaining = 1;
-      } else if (remaining == 0) {
-        const u32 parent = beam.follow();
-        if (parent == kNoId) return;
-        next = p.edges + u64(parent) * p.degree, remaining = p.degree;
-      }
-      meet(lane_id() < remaining ? __ldg(next + lane_id()) : kNoId);
-      next += kWarp, remaining -= min(remaining, kWarp);
+  // Whole warp. Starts to load this lane's `node` of the next step. Returns false if, for now, there is no such step.
+  __device__ bool step(Beam& beam, u32& node) {
+    node = kNoId;
+    if (remaining <= 0 && lists_taken == p.list_count) {
+      const u32 parent = beam.follow();
+      if (parent == kNoId) return false;
+      next = p.edges + lane_id() + u64(parent) * p.degree, remaining = p.degree;
+    } else if (remaining <= 0) {
+      const u32* offsets = p.entry_offsets + key_id(p.lists[u64(query) * p.list_count + lists_taken++]);
+      const u32 count = offsets[1] - offsets[0];
+      next = p.entries + lane_id() + (count ? offsets[0] : 0), remaining = max(count, 1u);
+    } else {
+      next += kWarp;
     }
+    if (i32(lane_id()) < remaining) node = __ldg(next);
+    remaining -= kWarp;
+    return true;
   }
 };
+
+__device__ inline u32 unless_hidden(const WalkParams& p, u32 query, u32 node) {
+#pragma unroll 1
+  for (u32 at = 0; at < p.hidden_count; at++) {
+    const u32 hidden = p.hidden[u64(query) * p.hidden_count + at];
+    if (hidden == kNoId) break;
+    if (hidden == node) node = kNoId;
+  }
+  return node;
+}
+
+// A step's codes are loaded while the step before it is merged, so its parent is chosen without that step's nodes.
+__device__ inline void fill_beam(const WalkParams& p, u32 query, Codes codes, Seen seen, Beam& beam) {
+  Route route{p, query};
+  bool is_loading = false;
+#pragma unroll 1
+  while (true) {
+    u32 node;
+    const bool has_step = route.step(beam, node);
+    if (!has_step && !is_loading) return;
+    const u32 measured = codes.id, distance = is_loading ? codes.finish() : 0;
+    node = unless_hidden(p, query, node);
+    codes.start(seen.admits(node) ? node : kNoId);
+    is_loading = has_step;
+    beam.merge(measured != kNoId, beam_item(distance, measured));
+    __syncwarp();
+  }
+}
 
 // These two architectures hold no more blocks than this.
 constexpr u32 kBlocks = __CUDA_ARCH__ == 860 || __CUDA_ARCH__ == 870 ? 16 : BLOCKS;
 
 extern "C" __global__ void __launch_bounds__(2 * kWarp, kBlocks) walk(const WalkParams p) {
   extern __shared__ uint4 shared[];
-  // The shuffle shows the compiler that a warp's lanes agree, which spares registers and checks for divergence.
-  const u32 warp = __shfl_sync(kAllLanes, warp_in_block(), 0);
+  // The reduction shows the compiler that a warp's lanes agree, which spares registers and checks for divergence.
+  const u32 warp = __reduce_max_sync(kAllLanes, warp_in_block());
   const u32 turn = blockIdx.x * (blockDim.x / kWarp) + warp;
   if (turn >= p.query_count) return;
   const u64 query = p.order ? p.order[turn] : turn;
 
-  // The host sizes `warp_words` for these five, in this order.
-  const u32 query_words = p.words * Codes::Words::kQueryWords;
-  u32* fresh = reinterpret_cast<u32*>(shared + warp * p.warp_words);
-  u64* arrivals = reinterpret_cast<u64*>(fresh + kWarp);
+  // The host sizes `warp_words` for these four, in this order.
+  const u32 words = FIXED_WORDS ? FIXED_WORDS : p.words, query_words = words * Codes::Words::kQueryWords;
+  u64* arrivals = reinterpret_cast<u64*>(shared + warp * p.warp_words);
   uint4* code = reinterpret_cast<uint4*>(arrivals + kWarp);
-  uint4* seen = code + query_words;
-  u64* items = reinterpret_cast<u64*>(seen + (1u << p.seen_bits) / 4);
+  u64* items = reinterpret_cast<u64*>(code + query_words);
+  Beam beam{items, arrivals, p.beam};
+  uint4* seen = reinterpret_cast<uint4*>(items + beam.groups() * kWarp);
 
 #pragma unroll 1
   for (u32 at = lane_id(); at < 4 * query_words; at += kWarp) {
@@ -85,17 +107,11 @@ extern "C" __global__ void __launch_bounds__(2 * kWarp, kBlocks) walk(const Walk
   }
 #pragma unroll 1
   for (u32 at = lane_id(); at < (1u << p.seen_bits) / 4; at += kWarp) seen[at] = make_uint4(0, 0, 0, 0);
-  Walker walker{p,
-                p.hidden + query * p.hidden_count,
-                fresh,
-                Codes{code, p.codes, p.words},
-                Seen{reinterpret_cast<u32*>(seen), p.seen_bits},
-                Beam{items, arrivals, p.beam}};
-  walker.beam.clear();
-  walker.walk(p.lists + query * p.list_count);
+  beam.clear();
+  fill_beam(p, query, {code, p.codes, words}, {reinterpret_cast<u32*>(seen), p.seen_bits}, beam);
 
   const Sieve sieve{p.node_rows, p.mask, p.k, p.reach, p.depth};
-  const u32 taken = sieve.take(items, walker.beam.filled, items);
+  const u32 taken = sieve.take(items, beam.filled, items);
   __syncwarp();
   rank_rows({p.values, p.kind, p.dim, p.metric}, p.queries + query * p.dim, items, taken, lane_id(), kWarp);
   __syncwarp();

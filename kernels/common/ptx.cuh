@@ -99,3 +99,9 @@ __device__ inline u32 opaque(u32 value) {
   asm("" : "+r"(value));
   return value;
 }
+
+template <typename T>
+__device__ inline const T* opaque(const T* global) {
+  asm("" : "+l"(global));
+  return global;
+}

@@ -14,7 +14,7 @@ sources! {
     ENCODE_ROW = "ann/encode.cuh", [CODES, ROWS, WARP];
     MASK = "ann/mask.cuh", [TYPES];
     SIEVE = "ann/sift.cuh", [BEAM, MASK];
-    MEASURE = "ann/measure.cuh", [BEAM, GAP];
+    MEASURE = "ann/measure.cuh", [GAP, WARP];
     FINISH = "ann/finish.cuh", [DISTANCE, KEYS];
     WIDE_BEAM = "ann/wide_beam.cuh", [BEAM];
 

@@ -36,6 +36,7 @@ inline unsigned __umulhi(unsigned a, unsigned b) { return wl_u64(a) * b >> 32; }
 inline int __mulhi(int a, int b) { return wl_i64(a) * b >> 32; }
 inline wl_u64 __umul64hi(wl_u64 a, wl_u64 b) { return (unsigned __int128)a * b >> 64; }
 inline unsigned __funnelshift_l(unsigned lo, unsigned hi, unsigned by) { return (wl_u64(hi) << 32 | lo) << (by & 31) >> 32; }
+inline unsigned __funnelshift_lc(unsigned lo, unsigned hi, unsigned by) { return by < 32 ? __funnelshift_l(lo, hi, by) : lo; }
 inline unsigned __funnelshift_r(unsigned lo, unsigned hi, unsigned by) { return (wl_u64(hi) << 32 | lo) >> (by & 31); }
 inline unsigned __byte_perm(unsigned x, unsigned y, unsigned s) {
   auto pick = [&](int i) { return unsigned((wl_u64(y) << 32 | x) >> (s >> 4 * i & 7) * 8 & 255) << 8 * i; };

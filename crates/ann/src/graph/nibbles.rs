@@ -21,7 +21,7 @@ const MISS_ALLOWANCE: f64 = 0.0005;
 const WIDER_BEAM: usize = 115;
 /// Shorter codes take no less time to read when halved.
 const LEAST_CODE_BYTES: usize = 128;
-/// The variants of `walk` and `solo` are for each precision, then for nibbles of up to this many words, then for longer.
+/// The variants of `walk` and `solo` are for each precision, then for nibbles of just this many words, then for longer.
 const NIBBLE_VARIANT: usize = 3;
 const SHORT_WORDS: usize = 4;
 
@@ -34,7 +34,7 @@ pub(super) struct WalkedCodes<'a> {
 }
 
 impl Graph {
-    /// Each node's nibbles, laid out as `pack.cu` says. A nibble stands for the middle of its 16 bytes.
+    /// Each node's nibbles, laid out as `pack.cu` says.
     pub(super) fn pack_nibbles(&self, res: &Resources, gpu: &Gpu) -> Result<Buffer<u8>> {
         let bytes = self.codes.view().values;
         let mut nibbles = Buffer::<u8>::scratch(res, bytes.len() / 2)?;
@@ -64,7 +64,7 @@ impl Graph {
             };
         };
         let words = codes.code_bytes / 32;
-        WalkedCodes { values: nibbles.view(), words, variant: NIBBLE_VARIANT + usize::from(words > SHORT_WORDS) }
+        WalkedCodes { values: nibbles.view(), words, variant: NIBBLE_VARIANT + usize::from(words != SHORT_WORDS) }
     }
 
     /// Switches the walk to nibbles if a deeper re-rank or a slightly wider beam makes up for their coarseness.
@@ -109,7 +109,9 @@ fn best_stretch(bytes: &[u8]) -> f32 {
     let error = |stretch: f32| -> f32 {
         let each = (0..=u8::MAX).zip(counts).map(|(byte, count)| {
             let value = (f32::from(byte) - BYTE_ZERO) * stretch + BYTE_ZERO;
-            count * ((value - f32::from(value.round() as u8 & 0xf0 | 8)) / stretch).powi(2)
+            // Any nibble may trail into this one's byte.
+            let gap = |trail: f32| value - trail - 16.0 * ((value - trail) / 16.0).round().clamp(0.0, 15.0);
+            count * (0..16u8).map(|trail| (gap(trail.into()) / stretch).powi(2)).sum::<f32>()
         });
         each.sum()
     };

@@ -2,9 +2,9 @@
 
 use std::thread;
 
-use warpline_ann::{BuildParams, Index, Metric, Resources, SearchParams};
+use warpline_ann::{BuildParams, Device, Index, Metric, Resources, SearchParams};
 
-use crate::support::{Data, Found, METRICS, Oracle, Random, limited_resources, resources, search, sized};
+use crate::support::{Data, Found, METRICS, Oracle, Random, Type, limited_resources, resources, search, sized};
 
 /// Coarse values and copies, so that many choices in a build and a walk are ties.
 fn rows_with_ties() -> Data {
@@ -52,6 +52,24 @@ fn a_repeated_build_and_search_are_identical() {
         let expected = fingerprint(&res, &first);
         assert!(fingerprint(&res, &first) == expected, "{metric}: a second search differs");
         assert!(fingerprint(&res, &second) == expected, "{metric}: a second build differs");
+    }
+}
+
+/// Distances between bytes are whole numbers, so both devices make every choice alike. Few values make many ties.
+#[test]
+fn a_walk_on_bytes_finds_on_any_device_just_what_it_finds_on_a_cpu() {
+    let (res, cpu, mut random) = (resources(), Resources::new(&Device::cpu()).unwrap(), Random::new(6));
+    for &(dim, degree) in sized(&[(24, 3), (128, 5), (129, 32), (300, 33), (40, 70)][..], &[(129, 3), (24, 33)]) {
+        let data = random.picks(&[0.0, 1.0, 2.0, 255.0], sized(6000, 500), dim).stored_as(Type::U8);
+        let (rows, queries) = data.hold_out(sized(100, 6));
+        let (index, mut file) = (rows.index(&cpu, &BuildParams::new(Metric::L2).degree(degree)).unwrap(), Vec::new());
+        index.write(&cpu, &mut file).unwrap();
+        let moved = Index::read(&res, &file[..]).unwrap();
+        for &beam in sized(&[1, 2, 31, 32, 33, 64, 65, 96, 97, 161, 500][..], &[1, 32, 33, 65, 161]) {
+            let params = SearchParams::new(beam).beam(beam);
+            let (found, expected) = (search(&res, &moved, &queries, &params), search(&cpu, &index, &queries, &params));
+            assert!(found == expected, "{dim} dimensions, degree {degree}, beam {beam}");
+        }
     }
 }
 

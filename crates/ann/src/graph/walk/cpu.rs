@@ -12,8 +12,8 @@ use crate::keys::{Keys, NO_ID, NO_KEY, key_id, key_rank, make_key};
 use crate::rerank::rerank;
 use crate::simd::{Simd, ones, prefetch};
 
-/// The nodes that are scored together: one for each bit of a mask.
-const STEP_NODES: usize = 64;
+/// The nodes that are scored together, as on a GPU.
+const STEP_NODES: usize = crate::WARP;
 /// A beam item is a key whose id is a node above this bit.
 const FOLLOWED: u64 = 1;
 const MAX_SEEN: usize = 1 << 16;
@@ -113,22 +113,31 @@ impl<'a> Walker<'a> {
         Self { graph, beam: Vec::with_capacity(width + 1), width, next: 0, seen, fresh: [0; _], distances: [0; _] }
     }
 
+    /// It takes the very steps of `walk.cu`, so that a calibration holds on either device: each is chosen before the last
+    /// one's nodes are met.
     fn walk(&mut self, query: &[u8], mut starts: impl Iterator<Item = &'a [u32]>, hidden: &[u32]) {
         self.seen.fill(NO_ID);
         self.beam.clear();
         self.next = 0;
-        let mut targets = starts.next().unwrap_or_default();
+        let (mut steps, mut last) = ([].chunks(STEP_NODES), None);
         loop {
-            targets.chunks(STEP_NODES).for_each(|nodes| self.meet(query, nodes, hidden));
-            if let Some(more) = starts.next() {
-                targets = more;
-                continue;
+            let step = steps.next().or_else(|| {
+                steps = starts.next().or_else(|| self.follow())?.chunks(STEP_NODES);
+                steps.next()
+            });
+            match std::mem::replace(&mut last, step) {
+                Some(nodes) => self.meet(query, nodes, hidden),
+                None if step.is_none() => return,
+                None => {}
             }
-            let Some(skipped) = self.beam[self.next..].iter().position(|item| item & FOLLOWED == 0) else { return };
-            self.next += skipped;
-            self.beam[self.next] |= FOLLOWED;
-            targets = self.graph.edges_of(node_of(self.beam[self.next]));
         }
+    }
+
+    /// Marks the nearest node that has not been followed, and returns its edges.
+    fn follow(&mut self) -> Option<&'a [u32]> {
+        self.next += self.beam[self.next..].iter().position(|item| item & FOLLOWED == 0)?;
+        self.beam[self.next] |= FOLLOWED;
+        Some(self.graph.edges_of(node_of(self.beam[self.next])))
     }
 
     fn meet(&mut self, query: &[u8], nodes: &[u32], hidden: &[u32]) {

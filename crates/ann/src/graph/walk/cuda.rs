@@ -17,7 +17,7 @@ pub(super) const MOST_SORTED: usize = 256;
 pub(super) fn search(res: &Resources, gpu: &Gpu, job: &Walk, start: &Start, sorted: bool) -> Result<Found> {
     let (graph, queries, Attempt { k, reach, beam }) = (job.graph, job.queries.len(), job.attempt);
     let codes = graph.walked_codes();
-    let other_bytes = 12 * WARP + start.codes.code_bytes + 8 * beam;
+    let other_bytes = 8 * WARP + start.codes.code_bytes + 8 * beam.next_multiple_of(WARP);
     let seen_bits = seen_bits(beam * graph.degree, graph.nodes(), gpu.max_shared_bytes().saturating_sub(other_bytes));
     let warp_words = (other_bytes + (4 << seen_bits)).div_ceil(16);
     let warps = if 2 * 16 * warp_words <= gpu.max_shared_bytes() { 2 } else { 1 };
@@ -61,7 +61,7 @@ pub(super) fn search(res: &Resources, gpu: &Gpu, job: &Walk, start: &Start, sort
     let grid = Grid::covering(queries, warps, (warps * WARP) as u32).shared(16 * warps * warp_words);
     // SAFETY: Edges and entries are nodes or `NO_ID`, there is at least one entry, and each node's row is one of `values`
     // and of the mask. Each query has a turn, `dim` floats, its lists, a code of the size that the variant reads, and its
-    // places. `warp_words` covers the five arrays that the kernel lays out.
+    // places. `warp_words` covers the four arrays that the kernel lays out.
     unsafe { gpu.launch(&WALK, codes.variant, grid, params) }?;
     Ok((out, fell_short))
 }
@@ -108,15 +108,15 @@ kernel_params! {
     }
 }
 
-/// `CODES` and `WORDS` are what a lane has in flight, and `BLOCKS` of two warps fill a multiprocessor's registers.
+/// A lane has `WORDS` of each of `TEAM` codes in flight, and `BLOCKS` of two warps fill a multiprocessor's registers.
 /// The nibbles' were chosen on an H100, with a million rows of 128 and of 384 dimensions. The others are untuned.
 pub(crate) static WALK: Kernel<WalkParams<'static>> =
     Kernel::new(&warpline_kernels::ann::WALK, "walk").with_variants(&[
-        &[("PRECISION", "kByte"), ("CODES", "8"), ("WORDS", "1"), ("BLOCKS", "16")],
-        &[("PRECISION", "kHalf"), ("CODES", "8"), ("WORDS", "1"), ("BLOCKS", "16")],
-        &[("PRECISION", "kSingle"), ("CODES", "8"), ("WORDS", "1"), ("BLOCKS", "16")],
-        &[("PRECISION", "kNibble"), ("CODES", "4"), ("WORDS", "1"), ("BLOCKS", "20")],
-        &[("PRECISION", "kNibble"), ("CODES", "2"), ("WORDS", "3"), ("BLOCKS", "16")],
+        &[("PRECISION", "kByte"), ("TEAM", "8"), ("WORDS", "1"), ("BLOCKS", "12"), ("FIXED_WORDS", "0")],
+        &[("PRECISION", "kHalf"), ("TEAM", "8"), ("WORDS", "1"), ("BLOCKS", "12"), ("FIXED_WORDS", "0")],
+        &[("PRECISION", "kSingle"), ("TEAM", "8"), ("WORDS", "1"), ("BLOCKS", "12"), ("FIXED_WORDS", "0")],
+        &[("PRECISION", "kNibble"), ("TEAM", "4"), ("WORDS", "1"), ("BLOCKS", "20"), ("FIXED_WORDS", "4")],
+        &[("PRECISION", "kNibble"), ("TEAM", "4"), ("WORDS", "3"), ("BLOCKS", "10"), ("FIXED_WORDS", "0")],
     ]);
 
 #[cfg(test)]
