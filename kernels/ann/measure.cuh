@@ -4,27 +4,31 @@
 #include "ann/gap.cuh"
 #include "common/warp.cuh"
 
-// A lane has `kWords` words of each of its team's codes in flight at once.
+// A lane has `kWords` words of each of its team's codes in flight at once. No branch or predicate lies on those loads or
+// their uses, because the compiler would then wait for each in turn. A lane with nothing to read reads what is cached.
 template <u32 kPrecision, u32 kTeam, u32 kWords>
 struct Meter {
   using Words = Gap<kPrecision>;
+  using Batch = uint4[kWords][kTeam];
 
   const uint4* query;
   const u8* codes;
   u32 words;
   u32 id = kNoId;  // This lane's code.
-  uint4 held[kWords][kTeam] = {};
+  Batch held = {};
 
   // Whole warp. A lane that wants no code gives `kNoId`.
-  __device__ void start(u32 code) { id = code, load(0); }
+  __device__ void start(u32 code) { id = code, load(0, held); }
 
   // Whole warp. The distance to the code that this lane gave `start`, and anything if it gave none.
-  __device__ u32 finish() {
+  __device__ u32 finish() const {
     typename Words::Sum sums[kTeam] = {};
+    add(0, held, sums);
 #pragma unroll 1
-    for (u32 first = 0;; load(first)) {
-      add(first, sums);
-      if ((first += kWords * kTeam) >= words) break;
+    for (u32 first = kWords * kTeam; first < words; first += kWords * kTeam) {
+      Batch more;
+      load(first, more);
+      add(first, more, sums);
     }
     // Each round trades half of a lane's sums for its partner's share of the other half.
 #pragma unroll
@@ -39,28 +43,29 @@ struct Meter {
   }
 
  private:
-  __device__ void load(u32 first) {
-    const u32 word = first + lane_id() % kTeam;
-    const u8* column = opaque(codes + 16 * word);
+  __device__ static u32 word(u32 first, u32 w) { return first + w * kTeam + lane_id() % kTeam; }
+
+  __device__ void load(u32 first, Batch& batch) const {
+    u32 ids[kTeam];
 #pragma unroll
-    for (u32 i = 0; i < kTeam; i++) {
-      const u32 theirs = __shfl_sync(kAllLanes, id, i, kTeam);
-      const uint4* from = reinterpret_cast<const uint4*>(column + u64(theirs) * (16 * words));
+    for (u32 i = 0; i < kTeam; i++) ids[i] = __shfl_sync(kAllLanes, id == kNoId ? 0 : id, i, kTeam);
 #pragma unroll
-      for (u32 w = 0; w < kWords; w++) {
-        if (theirs != kNoId && word + w * kTeam < words) held[w][i] = __ldg(from + w * kTeam);
-      }
+    for (u32 w = 0; w < kWords; w++) {
+      const u8* column = opaque(codes + 16 * min(word(first, w), words - 1));
+#pragma unroll
+      for (u32 i = 0; i < kTeam; i++) batch[w][i] = __ldg(reinterpret_cast<const uint4*>(column + u64(ids[i]) * (16 * words)));
     }
   }
 
-  __device__ void add(u32 first, typename Words::Sum* sums) const {
+  __device__ void add(u32 first, const Batch& batch, typename Words::Sum* sums) const {
 #pragma unroll
     for (u32 w = 0; w < kWords; w++) {
-      const u32 word = first + lane_id() % kTeam + w * kTeam;
-      if (word >= words) continue;
-      const Words gap(query, word);
+      const Words gap(query, min(word(first, w), words - 1));
 #pragma unroll
-      for (u32 i = 0; i < kTeam; i++) sums[i] = gap.add(sums[i], held[w][i]);
+      for (u32 i = 0; i < kTeam; i++) {
+        const auto sum = gap.add(sums[i], batch[w][i]);
+        sums[i] = word(first, w) < words ? sum : sums[i];
+      }
     }
   }
 };

@@ -82,8 +82,8 @@ __device__ inline void fill_beam(const WalkParams& p, u32 query, Codes codes, Se
   }
 }
 
-// These two architectures hold no more blocks than this.
-constexpr u32 kBlocks = __CUDA_ARCH__ == 860 || __CUDA_ARCH__ == 870 ? 16 : BLOCKS;
+// These two architectures hold no more than 16 blocks.
+constexpr u32 kBlocks = (__CUDA_ARCH__ == 860 || __CUDA_ARCH__ == 870) && BLOCKS > 16 ? 16 : BLOCKS;
 
 extern "C" __global__ void __launch_bounds__(2 * kWarp, kBlocks) walk(const WalkParams p) {
   extern __shared__ uint4 shared[];

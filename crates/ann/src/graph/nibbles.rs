@@ -21,16 +21,14 @@ const MISS_ALLOWANCE: f64 = 0.0005;
 const WIDER_BEAM: usize = 115;
 /// Shorter codes take no less time to read when halved.
 const LEAST_CODE_BYTES: usize = 128;
-/// The variants of `walk` and `solo` are for each precision, then for nibbles of just this many words, then for longer.
-const NIBBLE_VARIANT: usize = 3;
-const SHORT_WORDS: usize = 4;
 
 /// The codes that a walk on a GPU reads.
 pub(super) struct WalkedCodes<'a> {
     pub values: View<'a, u8>,
     /// Of 16 bytes, in each code.
     pub words: usize,
-    pub variant: usize,
+    /// Absent for nibbles.
+    pub precision: Option<Precision>,
 }
 
 impl Graph {
@@ -56,15 +54,12 @@ impl Graph {
 
     pub(super) fn walked_codes(&self) -> WalkedCodes<'_> {
         let codes = self.codes.view();
-        let Some(nibbles) = &self.nibbles else {
-            return WalkedCodes {
-                values: codes.values,
-                words: codes.code_bytes / 16,
-                variant: codes.precision as usize,
-            };
-        };
-        let words = codes.code_bytes / 32;
-        WalkedCodes { values: nibbles.view(), words, variant: NIBBLE_VARIANT + usize::from(words != SHORT_WORDS) }
+        match &self.nibbles {
+            Some(nibbles) => WalkedCodes { values: nibbles.view(), words: codes.code_bytes / 32, precision: None },
+            None => {
+                WalkedCodes { values: codes.values, words: codes.code_bytes / 16, precision: Some(codes.precision) }
+            }
+        }
     }
 
     /// Switches the walk to nibbles if a deeper re-rank or a slightly wider beam makes up for their coarseness.

@@ -59,11 +59,12 @@ impl Walk<'_> {
             kind: rows.kind as u32,
             metric: graph.metric as u32,
         };
+        let variant = codes.precision.map_or(3 + usize::from(codes.words > 4), |precision| precision as usize);
         let grid = Grid::new(queries.len(), THREADS).shared(graph.solo_shared_bytes(beam));
         // SAFETY: Edges and entries are nodes or `NO_ID`, there is at least one entry, and each node's row is one of `values`
         // and of the mask. A beam of at most 4,096 starts from no more lists than it, or a step, has places. Each block has
         // a query and `k` places.
-        unsafe { gpu.launch(&SOLO, codes.variant, grid, params) }?;
+        unsafe { gpu.launch(&SOLO, variant, grid, params) }?;
         Ok((out, fell_short))
     }
 }
@@ -100,7 +101,7 @@ kernel_params! {
     }
 }
 
-/// `WORDS` of each of `TEAM` codes are what a lane has in flight.
+/// `WORDS` of each of `TEAM` codes are what a lane has in flight. The last is for nibbles of more than four words.
 pub(crate) static SOLO: Kernel<SoloParams<'static>> =
     Kernel::new(&warpline_kernels::ann::SOLO, "solo").with_variants(&[
         &[("PRECISION", "kByte"), ("TEAM", "8"), ("WORDS", "1")],

@@ -36,7 +36,7 @@ pub(super) fn nearest(res: &Resources, gpu: &Gpu, job: &Nearest) -> Result<Keys>
 
     // Few queries fill the GPU only if the rows are split, and each split costs `keep` keys to merge.
     let tiles = queries.div_ceil(TILE_QUERIES);
-    let worthwhile = if job.probes.is_some() { 1 } else { rows / (4 * TILE_ROWS).max(8 * keep) };
+    let worthwhile = if job.probes.is_some() { 1 } else { rows / (4 * TILE_ROWS).max(2 * keep) };
     let splits = (resident / tiles).min(worthwhile).min(scratch_keys / (queries * keep)).max(1);
     let split_rows = rows.div_ceil(splits).next_multiple_of(TILE_ROWS);
     let splits = rows.div_ceil(split_rows);

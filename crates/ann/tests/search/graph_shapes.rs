@@ -124,7 +124,7 @@ fn assert_narrow_beam_suffices(data: &Data, metric: Metric) -> Index {
 #[test]
 fn byte_code_sizes_at_the_edges_of_a_chunk() {
     let mut random = Random::new(8);
-    let full = [1, 3, 31, 32, 33, 127, 128, 129, 255, 257, 383, 384, 385, 1536, 4096];
+    let full = [1, 3, 31, 32, 33, 64, 65, 127, 128, 129, 255, 257, 383, 384, 385, 1536, 4096];
     for &dim in sized(&full[..], &[1, 128, 129, 385]) {
         let points = random.gaussian(sized(300, 80), 2);
         let data = plane(&mut random, &points, dim).map(|_, _, value| 20.0 * value);
@@ -186,7 +186,7 @@ fn zero_and_distant_queries_get_valid_hits() {
 #[test]
 fn four_bit_codes_at_the_edges_of_a_batch_of_words() {
     let (res, mut random) = (resources(), Random::new(21));
-    for &dim in sized(&[97, 128, 129, 256, 257, 384, 1000][..], &[128, 289]) {
+    for &dim in sized(&[97, 128, 129, 256, 257, 384, 385, 512, 513, 1000][..], &[128, 129, 289, 513]) {
         // Each column carries its own part of the distance, so a misplaced nibble costs recall.
         let (rows, queries) = random.gaussian(sized(420, 130), dim).hold_out(sized(20, 10));
         let index = rows.index(&res, &BuildParams::new(Metric::L2)).unwrap();
