@@ -92,6 +92,7 @@ struct Beam {
 #pragma unroll 1
     do {
       end -= kWarp;
+      // The shift gives 0 for a place in any other group, since a lower one wraps around.
       const u32 freed = __reduce_or_sync(kAllLanes, __funnelshift_lc(0, 1, place - end));
       u64* to = items + end + lane_id();
       const u64 moved = *(to - (count - __popc(freed >> lane_id())));

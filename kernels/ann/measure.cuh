@@ -5,7 +5,7 @@
 #include "common/warp.cuh"
 
 // A lane has `kWords` words of each of its team's codes in flight at once. No branch or predicate lies on those loads or
-// their uses, because the compiler would then wait for each in turn. A lane with nothing to read reads what is cached.
+// their uses, because the compiler would then wait for each in turn. An idle lane reads code 0, from the cache.
 template <u32 kPrecision, u32 kTeam, u32 kWords>
 struct Meter {
   using Words = Gap<kPrecision>;
@@ -51,6 +51,7 @@ struct Meter {
     for (u32 i = 0; i < kTeam; i++) ids[i] = __shfl_sync(kAllLanes, id == kNoId ? 0 : id, i, kTeam);
 #pragma unroll
     for (u32 w = 0; w < kWords; w++) {
+      // Hidden, the sum is made once, and each address is one multiply-add.
       const u8* column = opaque(codes + 16 * min(word(first, w), words - 1));
 #pragma unroll
       for (u32 i = 0; i < kTeam; i++) batch[w][i] = __ldg(reinterpret_cast<const uint4*>(column + u64(ids[i]) * (16 * words)));

@@ -64,7 +64,7 @@ __device__ inline u32 unless_hidden(const WalkParams& p, u32 query, u32 node) {
   return node;
 }
 
-// A step's codes are loaded while the step before it is merged, so its parent is chosen without that step's nodes.
+// Each step is chosen before the last one's nodes are merged, so that its codes load meanwhile.
 __device__ inline void fill_beam(const WalkParams& p, u32 query, Codes codes, Seen seen, Beam& beam) {
   Route route{p, query};
   bool is_loading = false;

@@ -121,7 +121,7 @@ pub static KERNELS: &[&dyn warpline_device::AnyKernel] = &[
     &graph::nibbles::PACK,
     &graph::prune::PRUNE,
     &graph::solo::SOLO,
-    &graph::walk::cuda::WALK,
+    &graph::walk::shapes::WALK,
     &graph::walk::order::ORDER_WALKS,
     &merge_hits::MERGE_HITS,
     &nearest::cuda::NEAREST,

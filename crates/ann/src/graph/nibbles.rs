@@ -27,25 +27,21 @@ pub(super) struct WalkedCodes<'a> {
     pub values: View<'a, u8>,
     /// Of 16 bytes, in each code.
     pub words: usize,
-    /// Absent for nibbles.
-    pub precision: Option<Precision>,
+    pub format: Format,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Format {
+    Byte,
+    Half,
+    Single,
+    Nibble,
 }
 
 impl Graph {
-    /// Each node's nibbles, laid out as `pack.cu` says.
+    /// Each node's nibbles.
     pub(super) fn pack_nibbles(&self, res: &Resources, gpu: &Gpu) -> Result<Buffer<u8>> {
-        let bytes = self.codes.view().values;
-        let mut nibbles = Buffer::<u8>::scratch(res, bytes.len() / 2)?;
-        let count = nibbles.len() / 4;
-        let params = PackParams {
-            bytes: bytes.cast().read(gpu)?,
-            nibbles: nibbles.view_mut().cast().write(gpu)?,
-            count: count as u64,
-            stretch: self.stretch(),
-        };
-        // SAFETY: Codes are multiples of 32 bytes, so `count` is one of 4, and there are twice that many words of bytes.
-        unsafe { gpu.launch(&PACK, 0, Grid::covering(count, 256, 256), params) }?;
-        Ok(nibbles)
+        pack(res, gpu, self.codes.view().values, self.stretch())
     }
 
     pub(super) fn stretch(&self) -> f32 {
@@ -54,12 +50,13 @@ impl Graph {
 
     pub(super) fn walked_codes(&self) -> WalkedCodes<'_> {
         let codes = self.codes.view();
-        match &self.nibbles {
-            Some(nibbles) => WalkedCodes { values: nibbles.view(), words: codes.code_bytes / 32, precision: None },
-            None => {
-                WalkedCodes { values: codes.values, words: codes.code_bytes / 16, precision: Some(codes.precision) }
-            }
-        }
+        let (values, format) = match (&self.nibbles, codes.precision) {
+            (Some(nibbles), _) => (nibbles.view(), Format::Nibble),
+            (None, Precision::Byte) => (codes.values, Format::Byte),
+            (None, Precision::Half) => (codes.values, Format::Half),
+            (None, Precision::Single) => (codes.values, Format::Single),
+        };
+        WalkedCodes { values, words: values.len() / codes.len() / 16, format }
     }
 
     /// Switches the walk to nibbles if a deeper re-rank or a slightly wider beam makes up for their coarseness.
@@ -97,6 +94,21 @@ impl Graph {
     }
 }
 
+/// Lays them out as `pack.cu` says.
+fn pack(res: &Resources, gpu: &Gpu, bytes: View<u8>, stretch: f32) -> Result<Buffer<u8>> {
+    let mut nibbles = Buffer::<u8>::scratch(res, bytes.len() / 2)?;
+    let count = nibbles.len() / 4;
+    let params = PackParams {
+        bytes: bytes.cast().read(gpu)?,
+        nibbles: nibbles.view_mut().cast().write(gpu)?,
+        count: count as u64,
+        stretch,
+    };
+    // SAFETY: Codes are multiples of 32 bytes, so `count` is one of 4, and there are twice that many words of bytes.
+    unsafe { gpu.launch(&PACK, 0, Grid::covering(count, 256, 256), params) }?;
+    Ok(nibbles)
+}
+
 /// The stretch at which nibbles are closest to these bytes.
 fn best_stretch(bytes: &[u8]) -> f32 {
     let mut counts = [0.0; 256];
@@ -123,3 +135,29 @@ kernel_params! {
 }
 
 pub(crate) static PACK: Kernel<PackParams<'static>> = Kernel::new(&warpline_kernels::ann::PACK, "pack");
+
+#[cfg(test)]
+mod tests {
+    use warpline_device::Device;
+
+    use super::*;
+
+    #[test]
+    #[ignore = "needs a GPU"]
+    fn a_word_and_its_shift_come_as_near_to_their_bytes_as_four_bits_can() -> Result<()> {
+        let (res, mut random) = (Resources::new(&Device::from_env()?)?, fastrand::Rng::with_seed(1));
+        let bytes = Vec::from_iter((0..32 * 65).map(|_| random.u8(..)));
+        for stretch in [1.0, 2.0] {
+            let nibbles = pack(&res, res.gpu()?, Buffer::from_host(&res, &bytes)?.view(), stretch)?.to_vec(&res)?;
+            for (bytes, nibbles) in bytes.chunks(32).zip(nibbles.chunks(16)) {
+                let shifted = |by| nibbles.as_chunks().0.iter().map(move |&word| u32::from_le_bytes(word) << by);
+                for (&byte, read) in bytes.iter().zip(shifted(0).chain(shifted(4)).flat_map(u32::to_le_bytes)) {
+                    let wanted = ((f32::from(byte) - BYTE_ZERO) * stretch + BYTE_ZERO) as u8;
+                    let least = (0..16).map(|nibble| wanted.abs_diff(nibble << 4 | read & 15)).min();
+                    assert_eq!(Some(wanted.abs_diff(read)), least, "{byte} stretched by {stretch}");
+                }
+            }
+        }
+        Ok(())
+    }
+}

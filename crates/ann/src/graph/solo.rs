@@ -3,12 +3,15 @@
 use warpline_device::{Buffer, Gpu, Grid, In, Kernel, Out, Resources, Result, kernel_params};
 
 use super::Graph;
+use super::nibbles::Format;
 use super::walk::{Attempt, Found, Walk};
 use crate::Scratch;
 use crate::keys::Keys;
 use crate::rows::read_optional;
 
 const THREADS: u32 = 256;
+/// The variants are for each format, and then for nibbles of more words than this.
+const SHORT_WORDS: usize = 4;
 const FIXED_SHARED_BYTES: usize = 37 * 1024;
 
 impl Graph {
@@ -59,7 +62,7 @@ impl Walk<'_> {
             kind: rows.kind as u32,
             metric: graph.metric as u32,
         };
-        let variant = codes.precision.map_or(3 + usize::from(codes.words > 4), |precision| precision as usize);
+        let variant = codes.format as usize + usize::from(codes.format == Format::Nibble && codes.words > SHORT_WORDS);
         let grid = Grid::new(queries.len(), THREADS).shared(graph.solo_shared_bytes(beam));
         // SAFETY: Edges and entries are nodes or `NO_ID`, there is at least one entry, and each node's row is one of `values`
         // and of the mask. A beam of at most 4,096 starts from no more lists than it, or a step, has places. Each block has
@@ -101,7 +104,7 @@ kernel_params! {
     }
 }
 
-/// `WORDS` of each of `TEAM` codes are what a lane has in flight. The last is for nibbles of more than four words.
+/// `WORDS` of each of `TEAM` codes are what a lane has in flight.
 pub(crate) static SOLO: Kernel<SoloParams<'static>> =
     Kernel::new(&warpline_kernels::ann::SOLO, "solo").with_variants(&[
         &[("PRECISION", "kByte"), ("TEAM", "8"), ("WORDS", "1")],

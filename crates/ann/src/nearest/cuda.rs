@@ -34,7 +34,8 @@ pub(super) fn nearest(res: &Resources, gpu: &Gpu, job: &Nearest) -> Result<Keys>
 
     let scratch_keys = SCRATCH_KEYS.min(scratch_bytes(res) / size_of::<u64>());
 
-    // Few queries fill the GPU only if the rows are split, and each split costs `keep` keys to merge.
+    // Few queries fill the GPU only if the rows are split, and each split costs `keep` keys to merge. That is still
+    // quicker than a long split, whose shortlists one warp cuts back again and again.
     let tiles = queries.div_ceil(TILE_QUERIES);
     let worthwhile = if job.probes.is_some() { 1 } else { rows / (4 * TILE_ROWS).max(2 * keep) };
     let splits = (resident / tiles).min(worthwhile).min(scratch_keys / (queries * keep)).max(1);

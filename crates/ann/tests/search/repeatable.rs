@@ -59,13 +59,15 @@ fn a_repeated_build_and_search_are_identical() {
 #[test]
 fn a_walk_on_bytes_finds_on_any_device_just_what_it_finds_on_a_cpu() {
     let (res, cpu, mut random) = (resources(), Resources::new(&Device::cpu()).unwrap(), Random::new(6));
-    for &(dim, degree) in sized(&[(24, 3), (128, 5), (129, 32), (300, 33), (40, 70)][..], &[(129, 3), (24, 33)]) {
+    for &(dim, degree) in
+        sized(&[(24, 3), (128, 5), (129, 32), (320, 33), (40, 128)][..], &[(288, 3), (128, 5), (24, 33)])
+    {
         let data = random.picks(&[0.0, 1.0, 2.0, 255.0], sized(6000, 500), dim).stored_as(Type::U8);
         let (rows, queries) = data.hold_out(sized(100, 6));
         let (index, mut file) = (rows.index(&cpu, &BuildParams::new(Metric::L2).degree(degree)).unwrap(), Vec::new());
         index.write(&cpu, &mut file).unwrap();
         let moved = Index::read(&res, &file[..]).unwrap();
-        for &beam in sized(&[1, 2, 31, 32, 33, 64, 65, 96, 97, 161, 500][..], &[1, 32, 33, 65, 161]) {
+        for &beam in sized(&[1, 2, 31, 32, 33, 64, 65, 96, 97, 161, 1000, 4096][..], &[1, 32, 33, 65, 161]) {
             let params = SearchParams::new(beam).beam(beam);
             let (found, expected) = (search(&res, &moved, &queries, &params), search(&cpu, &index, &queries, &params));
             assert!(found == expected, "{dim} dimensions, degree {degree}, beam {beam}");

@@ -1,11 +1,11 @@
 //! Files whose checksums hold and whose contents are false.
 
 use safetensors::SafeTensors;
-use warpline_ann::{FileError, Index, SearchParams};
+use warpline_ann::{BuildParams, Device, FileError, Index, Metric, Resources, SearchParams};
 
 use crate::file::varied;
-use crate::model::{bytes_of, floats};
-use crate::support::{Random, resources, sized};
+use crate::model::{Model, bytes_of, floats};
+use crate::support::{Random, Type, resources, search, sized};
 
 /// Where each tensor lies, in order, as another reader of safetensors finds them.
 fn spans(bytes: &[u8]) -> Vec<(String, std::ops::Range<usize>)> {
@@ -91,6 +91,23 @@ fn an_index_with_an_unknown_optional_section_is_searched_but_never_saved_without
 
     bytes[spans.iter().find(|(name, _)| name == "extra.q").unwrap().1.start] ^= 1;
     assert!(matches!(Index::read(&res, &bytes[..]), Err(FileError::Damaged { .. })));
+}
+
+#[test]
+fn a_walk_in_a_list_with_no_entries_starts_from_the_first_of_all() {
+    let (res, cpu) = (resources(), Resources::new(&Device::cpu()).unwrap());
+    let (rows, queries) = Random::new(2).noise(Type::U8, 620, 4).hold_out(20);
+    let mut bytes = bytes_of(&cpu, &rows.index(&cpu, &BuildParams::new(Metric::L2).degree(8)).unwrap());
+    let spans = spans(&bytes);
+    let (_, offsets) = spans.iter().find(|(name, _)| name == "0.entry_offsets").unwrap();
+    // The last list gets all the entries.
+    assert!(offsets.len() > 3 * 4);
+    bytes[offsets.start..offsets.end - 4].fill(0);
+    let bytes = sealed(bytes, &spans);
+    let [found, expected] = [&res, &cpu]
+        .map(|res| search(res, &Index::read(res, &bytes[..]).unwrap(), &queries, &SearchParams::new(5).beam(20)));
+    assert_eq!(found, expected);
+    Model::numbered(&rows, Metric::L2).assert_recall(&queries, &found, 0.9);
 }
 
 /// Under the checker, this also shows that no search leaves its memory.

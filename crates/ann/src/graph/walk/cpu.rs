@@ -113,8 +113,7 @@ impl<'a> Walker<'a> {
         Self { graph, beam: Vec::with_capacity(width + 1), width, next: 0, seen, fresh: [0; _], distances: [0; _] }
     }
 
-    /// It takes the very steps of `walk.cu`, so that a calibration holds on either device: each is chosen before the last
-    /// one's nodes are met.
+    /// Each step is chosen before the last one's nodes are met, as in `walk.cu`, so that a beam finds as much on either.
     fn walk(&mut self, query: &[u8], mut starts: impl Iterator<Item = &'a [u32]>, hidden: &[u32]) {
         self.seen.fill(NO_ID);
         self.beam.clear();

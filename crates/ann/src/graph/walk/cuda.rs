@@ -1,11 +1,10 @@
 //! Planning and launching `walk.cu`.
 
-use warpline_device::{Buffer, Gpu, Grid, In, Kernel, Out, Resources, Result, kernel_params};
+use warpline_device::{Buffer, Gpu, Grid, In, Out, Resources, Result, kernel_params};
 
 use super::order::order_walks;
+use super::shapes::{WALK, shape_for};
 use super::{Attempt, Found, Start, Walk};
-use crate::codes::Precision::{Byte, Half, Single};
-use crate::graph::nibbles::WalkedCodes;
 use crate::keys::Keys;
 use crate::rows::read_optional;
 use crate::{Scratch, WARP};
@@ -23,9 +22,8 @@ pub(super) fn search(res: &Resources, gpu: &Gpu, job: &Walk, start: &Start, sort
     let warps = if 2 * 16 * warp_words <= gpu.max_shared_bytes() { 2 } else { 1 };
     let mut out = Keys::scratch(res, queries, if sorted { k } else { job.depth() })?;
     let mut fell_short = job.mask.map(|_| Buffer::scratch(res, queries)).transpose()?;
-    // A multiprocessor has registers for about this many walks.
-    let resident =
-        if codes.words <= 8 { 32 } else { 16 }.min(gpu.shared_bytes_per_multiprocessor() / (16 * warp_words));
+    let (variant, shape) = shape_for(&codes);
+    let resident = shape.resident.min(gpu.shared_bytes_per_multiprocessor() / (16 * warp_words));
     let takes_turns = queries > resident * gpu.multiprocessors();
     let order = takes_turns.then(|| order_walks(res, gpu, start.lists, graph.centres.view().len())).transpose()?;
     let params = WalkParams {
@@ -64,12 +62,13 @@ pub(super) fn search(res: &Resources, gpu: &Gpu, job: &Walk, start: &Start, sort
     // SAFETY: Edges and entries are nodes or `NO_ID`, there is at least one entry, and each node's row is one of `values`
     // and of the mask. Each query has a turn, `dim` floats, its lists, a code of the size that the variant reads, and its
     // places. `warp_words` covers the four arrays that the kernel lays out.
-    unsafe { gpu.launch(&WALK, variant(&codes), grid, params) }?;
+    unsafe { gpu.launch(&WALK, variant, grid, params) }?;
     Ok((out, fell_short))
 }
 
 /// The size of the table of nodes met, as the logarithm of its words. A larger one forgets fewer of the nodes at the ends
-/// of these `edges`, but leaves room for fewer warps, which past 1,024 words is the greater loss. It has 16 bits for a node, beside those that pick its word.
+/// of these `edges`, but leaves room for fewer warps, which past 1,024 words is the greater loss. It has 16 bits for a
+/// node, beside those that pick its word.
 fn seen_bits(edges: usize, nodes: usize, room_bytes: usize) -> u32 {
     let words = (edges / 16).min(1 << 10).max(nodes.div_ceil(0xffff)).next_power_of_two().min(room_bytes / 4);
     words.clamp(1 << 9, 1 << 12).ilog2()
@@ -109,40 +108,6 @@ kernel_params! {
         warp_words: u32,
     }
 }
-
-/// The variant of [`WALK`] that has a whole code in flight, or else the most of it.
-fn variant(codes: &WalkedCodes) -> usize {
-    match (codes.precision, codes.words) {
-        (Some(Byte), ..=4) => 0,
-        (Some(Byte), ..=8) => 1,
-        (Some(Byte), _) => 2,
-        (Some(Half), ..=8) => 3,
-        (Some(Half), _) => 4,
-        (Some(Single), ..=8) => 5,
-        (Some(Single), _) => 6,
-        (None, 4) => 7,
-        (None, ..=8) => 8,
-        (None, ..=12) => 9,
-        (None, _) => 10,
-    }
-}
-
-/// A lane has `WORDS` of each of `TEAM` codes in flight, and `BLOCKS` of two warps fill a multiprocessor's registers.
-/// They were chosen on an H100, for bytes and nibbles of 32 to 1,536 dimensions. Halves and singles follow the bytes.
-pub(crate) static WALK: Kernel<WalkParams<'static>> =
-    Kernel::new(&warpline_kernels::ann::WALK, "walk").with_variants(&[
-        &[("PRECISION", "kByte"), ("TEAM", "4"), ("WORDS", "1"), ("BLOCKS", "20"), ("FIXED_WORDS", "0")],
-        &[("PRECISION", "kByte"), ("TEAM", "8"), ("WORDS", "1"), ("BLOCKS", "16"), ("FIXED_WORDS", "0")],
-        &[("PRECISION", "kByte"), ("TEAM", "8"), ("WORDS", "2"), ("BLOCKS", "8"), ("FIXED_WORDS", "0")],
-        &[("PRECISION", "kHalf"), ("TEAM", "8"), ("WORDS", "1"), ("BLOCKS", "16"), ("FIXED_WORDS", "0")],
-        &[("PRECISION", "kHalf"), ("TEAM", "8"), ("WORDS", "2"), ("BLOCKS", "8"), ("FIXED_WORDS", "0")],
-        &[("PRECISION", "kSingle"), ("TEAM", "8"), ("WORDS", "1"), ("BLOCKS", "16"), ("FIXED_WORDS", "0")],
-        &[("PRECISION", "kSingle"), ("TEAM", "8"), ("WORDS", "2"), ("BLOCKS", "8"), ("FIXED_WORDS", "0")],
-        &[("PRECISION", "kNibble"), ("TEAM", "4"), ("WORDS", "1"), ("BLOCKS", "20"), ("FIXED_WORDS", "4")],
-        &[("PRECISION", "kNibble"), ("TEAM", "4"), ("WORDS", "2"), ("BLOCKS", "14"), ("FIXED_WORDS", "0")],
-        &[("PRECISION", "kNibble"), ("TEAM", "4"), ("WORDS", "3"), ("BLOCKS", "10"), ("FIXED_WORDS", "0")],
-        &[("PRECISION", "kNibble"), ("TEAM", "8"), ("WORDS", "2"), ("BLOCKS", "8"), ("FIXED_WORDS", "0")],
-    ]);
 
 #[cfg(test)]
 mod tests {

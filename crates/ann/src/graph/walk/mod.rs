@@ -7,6 +7,7 @@
 mod cpu;
 pub(crate) mod cuda;
 pub(crate) mod order;
+pub(crate) mod shapes;
 mod sift;
 
 use warpline_device::{Backend, Buffer, Resources, Result, View};
