@@ -135,8 +135,9 @@ fn byte_code_sizes_at_the_edges_of_a_chunk() {
 #[test]
 fn half_and_single_code_sizes_at_the_edges_of_a_chunk() {
     let mut random = Random::new(9);
-    let halves = sized(&[63, 64, 65, 127, 128, 129, 193][..], &[129]).iter().map(|&dim| (dim, 1e-2, "Half"));
-    let singles = sized(&[31, 32, 33, 63, 64, 65, 97][..], &[97]).iter().map(|&dim| (dim, 2e-5, "Single"));
+    let halves =
+        sized(&[63, 64, 65, 127, 128, 129, 191, 192, 193][..], &[65, 129]).iter().map(|&dim| (dim, 1e-2, "Half"));
+    let singles = sized(&[31, 32, 33, 63, 64, 65, 95, 96, 97][..], &[97]).iter().map(|&dim| (dim, 2e-5, "Single"));
     for (dim, spread, precision) in halves.chain(singles) {
         let data = random.clusters(2, spread, sized(400, 140), dim);
         assert_codes(&assert_narrow_beam_suffices(&data, Metric::L2), precision);
@@ -186,7 +187,7 @@ fn zero_and_distant_queries_get_valid_hits() {
 #[test]
 fn four_bit_codes_at_the_edges_of_a_batch_of_words() {
     let (res, mut random) = (resources(), Random::new(21));
-    for &dim in sized(&[97, 128, 129, 160, 256, 288, 384, 416, 512, 544, 1000][..], &[128, 160, 288, 544]) {
+    for &dim in sized(&[97, 128, 129, 160, 256, 257, 288, 384, 416, 512, 544, 1000][..], &[128, 160, 288, 289, 544]) {
         // Each column carries its own part of the distance, so a misplaced nibble costs recall.
         let (rows, queries) = random.gaussian(sized(420, 130), dim).hold_out(sized(20, 10));
         let index = rows.index(&res, &BuildParams::new(Metric::L2)).unwrap();
