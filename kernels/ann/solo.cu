@@ -15,7 +15,7 @@ constexpr u32 kSeenBits = 13, kSeen = 1 << kSeenBits, kStepsBetweenClears = kSee
 // Nibbles would blur the centres, which lie close together where a list holds many islands.
 constexpr u32 kCentrePrecision = PRECISION == kNibble ? kByte : PRECISION;
 using Centres = Meter<kCentrePrecision, 8, 1>;
-using Codes = Meter<PRECISION, TEAM, WORDS>;
+using Codes = Meter<PRECISION, PRECISION == kNibble ? 4 : 8, WORDS>;
 using Leaders = WideBeam<kThreads>;
 
 struct Shared {

@@ -94,7 +94,7 @@ impl Graph {
     }
 }
 
-/// Lays them out as `pack.cu` says.
+/// The nibbles of byte codes, laid out as `pack.cu` says.
 fn pack(res: &Resources, gpu: &Gpu, bytes: View<u8>, stretch: f32) -> Result<Buffer<u8>> {
     let mut nibbles = Buffer::<u8>::scratch(res, bytes.len() / 2)?;
     let count = nibbles.len() / 4;

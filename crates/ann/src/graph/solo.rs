@@ -104,12 +104,12 @@ kernel_params! {
     }
 }
 
-/// `WORDS` of each of `TEAM` codes are what a lane has in flight.
+/// `WORDS` of each of its codes are what a lane has in flight.
 pub(crate) static SOLO: Kernel<SoloParams<'static>> =
     Kernel::new(&warpline_kernels::ann::SOLO, "solo").with_variants(&[
-        &[("PRECISION", "kByte"), ("TEAM", "8"), ("WORDS", "1")],
-        &[("PRECISION", "kHalf"), ("TEAM", "8"), ("WORDS", "1")],
-        &[("PRECISION", "kSingle"), ("TEAM", "8"), ("WORDS", "1")],
-        &[("PRECISION", "kNibble"), ("TEAM", "4"), ("WORDS", "1")],
-        &[("PRECISION", "kNibble"), ("TEAM", "4"), ("WORDS", "3")],
+        &[("PRECISION", "kByte"), ("WORDS", "1")],
+        &[("PRECISION", "kHalf"), ("WORDS", "1")],
+        &[("PRECISION", "kSingle"), ("WORDS", "1")],
+        &[("PRECISION", "kNibble"), ("WORDS", "1")],
+        &[("PRECISION", "kNibble"), ("WORDS", "3")],
     ]);
