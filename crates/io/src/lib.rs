@@ -37,6 +37,7 @@ mod id_list;
 mod ids;
 mod input;
 mod list;
+mod narrowing;
 mod npy_writer;
 mod reader;
 mod records;

@@ -1,12 +1,14 @@
 use std::path::{Path, PathBuf};
 
+use bytemuck::Pod;
 use half::f16;
 
 use crate::binary::{Array, npy::Flat};
 use crate::format::{Format, Scalar, unsupported};
 use crate::input::Input;
+use crate::narrowing::Narrowing;
 use crate::text::{self, Coordinates};
-use crate::{Result, RowIds, Skipped};
+use crate::{Error, Result, RowIds, Skipped};
 
 pub(crate) const EXTENSIONS: &str =
     ".npy, .parquet, .arrow, .csv, .tsv, .txt, .fvecs, .bvecs, .ivecs, .fbin, .f16bin, .u8bin, .i8bin or .ibin";
@@ -112,25 +114,20 @@ pub(crate) fn read_plain(path: &Path) -> Result<Vectors> {
         Scalar::F16 => Values::F16(array.read()?),
         Scalar::U8 => Values::U8(array.read()?),
         Scalar::I8 => Values::I8(array.read()?),
-        Scalar::F64 => Values::F32(array.convert(narrow)?),
+        Scalar::F64 => narrowed(path, array, |value: f64| value)?,
         Scalar::U16 => Values::F32(array.convert(|value: u16| Ok(value.into()))?),
         Scalar::I16 => Values::F32(array.convert(|value: i16| Ok(value.into()))?),
-        Scalar::U32 => Values::F32(array.convert(|value: u32| Ok(value as f32))?),
-        Scalar::I32 => Values::F32(array.convert(|value: i32| Ok(value as f32))?),
-        Scalar::U64 => Values::F32(array.convert(|value: u64| Ok(value as f32))?),
-        Scalar::I64 => Values::F32(array.convert(|value: i64| Ok(value as f32))?),
+        Scalar::U32 => narrowed(path, array, |value: u32| value.into())?,
+        Scalar::I32 => narrowed(path, array, |value: i32| value.into())?,
+        Scalar::U64 => narrowed(path, array, |value: u64| value as f64)?,
+        Scalar::I64 => narrowed(path, array, |value: i64| value as f64)?,
     };
     Ok(Vectors::new(rows, dim, values))
 }
 
-pub(crate) fn narrow(value: f64) -> Result<f32, String> {
-    match value as f32 {
-        narrow if narrow.is_infinite() && value.is_finite() => Err(too_large(format_args!("{value:e}"))),
-        narrow => Ok(narrow),
-    }
-}
-
-#[cold]
-pub(crate) fn too_large(value: impl std::fmt::Display) -> String {
-    format!("{value} is too large for f32, which ends at 3.4e38; scale the vectors down")
+fn narrowed<S: Pod>(path: &Path, array: Array, widen: impl Fn(S) -> f64) -> Result<Values> {
+    let mut narrowing = Narrowing::new(array.scalar(), array.shape().1);
+    let values = array.convert(|value| narrowing.narrow(widen(value)))?;
+    narrowing.finish().map_err(|(row, reason)| Error::in_row(path, row, reason))?;
+    Ok(Values::F32(values))
 }

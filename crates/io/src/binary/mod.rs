@@ -122,7 +122,7 @@ impl Array<'_> {
     }
 
     /// The values row by row, each passed through `convert`, which may refuse it with a reason.
-    pub fn convert<S: Pod, T: Pod>(mut self, convert: impl Fn(S) -> Result<T, String>) -> Result<Vec<T>> {
+    pub fn convert<S: Pod, T: Pod>(mut self, mut convert: impl FnMut(S) -> Result<T, String>) -> Result<Vec<T>> {
         let (path, Layout { rows, columns, order, .. }) = (self.source.path, &self.layout);
         let (rows, columns, by_column) = (*rows, *columns, *order == Order::Columns);
         let mut values: Vec<T> = self.allocate()?;

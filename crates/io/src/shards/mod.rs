@@ -13,6 +13,7 @@ pub(crate) use listing::Listing;
 pub use listing::is_hidden_name;
 
 use crate::format::Scalar;
+use crate::narrowing::Narrowing;
 use crate::{Error, Result, RowIds, Skipped, Values, Vectors};
 
 /// Stores all of a piece's values, and returns its ids if they were asked for.
@@ -38,6 +39,13 @@ impl<'a> Piece<'a> {
             stored.map(|()| None).map_err(|(cell, reason)| Error::in_row(path, cell / dim, reason))
         });
         Self { path, first_row: 0, rows, dim, scalar, skipped, decode }
+    }
+
+    fn fill(self, scalar: Scalar, room: &mut [u8]) -> Result<Option<RowIds>> {
+        let mut cells = Cells::new(scalar, room, Narrowing::new(self.scalar, self.dim));
+        let ids = (self.decode)(&mut cells)?;
+        cells.narrowing.finish().map_err(|(row, reason)| Error::in_row(self.path, self.first_row + row, reason))?;
+        Ok(ids)
     }
 }
 
@@ -68,9 +76,10 @@ fn decode<T: Pod>(set: &Path, pieces: Vec<Piece<'_>>, scalar: Scalar, wrap: fn(V
     let values = rows.checked_mul(dim).and_then(|len| bytemuck::try_zeroed_vec::<T>(len).ok());
     let mut values =
         values.ok_or_else(|| Error::in_file(set, format!("{rows} rows of {dim} values do not fit in memory")))?;
-    let mut rest = Cells::new(scalar, bytemuck::cast_slice_mut(&mut values));
-    let work = Vec::from_iter(pieces.into_iter().map(|piece| (rest.take(piece.rows * dim), piece.decode)));
-    let decoded: Vec<_> = work.into_par_iter().with_max_len(1).map(|(mut cells, decode)| decode(&mut cells)).collect();
+    let mut rest: &mut [u8] = bytemuck::cast_slice_mut(&mut values);
+    let mut room_for = |piece: &Piece| rest.split_off_mut(..piece.rows * dim * size_of::<T>()).expect("all have room");
+    let work = Vec::from_iter(pieces.into_iter().map(|piece| (room_for(&piece), piece)));
+    let decoded: Vec<_> = work.into_par_iter().with_max_len(1).map(|(room, piece)| piece.fill(scalar, room)).collect();
 
     let mut ids = None;
     for (more, &(path, ..)) in decoded.into_iter().zip(&places) {

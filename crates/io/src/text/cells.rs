@@ -1,11 +1,15 @@
 //! Turns one cell of text into a number.
 
+use crate::format::Scalar;
 use crate::ids::from_signed;
-use crate::vectors::too_large;
+use crate::narrowing::{Narrowing, too_large};
 
 pub(crate) trait CellParser {
     type Value;
     const ARE_IDS: bool;
+
+    /// Comes before the first cell.
+    fn start(&mut self, _columns: usize) {}
 
     /// The cell's value, or the reason to refuse it.
     fn parse(&mut self, cell: &str) -> Result<Self::Value, String>;
@@ -13,6 +17,11 @@ pub(crate) trait CellParser {
     /// The reason to refuse a value already parsed, unless a later cell settles its meaning.
     fn doubt(&self) -> Option<String> {
         None
+    }
+
+    /// Comes after the last cell, and may refuse a row with a reason.
+    fn finish(&self) -> Result<(), (usize, String)> {
+        Ok(())
     }
 }
 
@@ -23,14 +32,19 @@ pub(crate) struct Coordinates {
     seen_decimal_comma: bool,
     /// The first value, such as `1,234`, whose comma might mark thousands.
     ambiguous: Option<String>,
+    narrowing: Narrowing,
 }
 
 impl CellParser for Coordinates {
     type Value = f32;
     const ARE_IDS: bool = false;
 
+    fn start(&mut self, columns: usize) {
+        self.narrowing = Narrowing::new(Scalar::F64, columns);
+    }
+
     fn parse(&mut self, cell: &str) -> Result<f32, String> {
-        let value: f32 = if let Ok(value) = cell.parse() {
+        let value: f64 = if let Ok(value) = cell.parse() {
             self.seen_point = self.seen_point || cell.contains('.');
             value
         } else {
@@ -44,8 +58,8 @@ impl CellParser for Coordinates {
         };
         if self.seen_point && self.seen_decimal_comma {
             Err(format!("{} mixes decimal points and commas with earlier values; {PLAIN}", quoted(cell)))
-        } else if value.is_finite() {
-            Ok(value)
+        } else if (value as f32).is_finite() {
+            self.narrowing.narrow(value)
         } else if cell.contains(|c: char| c.is_ascii_digit()) {
             Err(too_large(quoted(cell)))
         } else {
@@ -56,6 +70,10 @@ impl CellParser for Coordinates {
     fn doubt(&self) -> Option<String> {
         let cell = self.ambiguous.as_ref().filter(|_| !self.seen_decimal_comma)?;
         Some(format!("the comma in {} could mark decimals or thousands; {PLAIN}", quoted(cell)))
+    }
+
+    fn finish(&self) -> Result<(), (usize, String)> {
+        self.narrowing.finish()
     }
 }
 
@@ -110,7 +128,7 @@ pub(super) fn is_name(cell: &str) -> bool {
         && !MISSING.iter().any(|word| cell.eq_ignore_ascii_case(word))
 }
 
-fn with_decimal_comma(cell: &str) -> Option<f32> {
+fn with_decimal_comma(cell: &str) -> Option<f64> {
     let (whole, fraction) = cell.split_once(',')?;
     let between_digits =
         whole.ends_with(|c: char| c.is_ascii_digit()) && fraction.starts_with(|c: char| c.is_ascii_digit());

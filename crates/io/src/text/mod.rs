@@ -44,6 +44,7 @@ pub(crate) fn read<P: CellParser>(input: Input, mut parser: P) -> Result<Table<P
         return Err(fault(0, first.offset(), "the row has an index but no values".into()));
     }
 
+    parser.start(width - start);
     let mut values = Vec::new();
     let (mut row, mut empty_rows) = (0, 0);
     let mut first_doubt = None;
@@ -77,6 +78,7 @@ pub(crate) fn read<P: CellParser>(input: Input, mut parser: P) -> Result<Table<P
     if let (Some((row, offset, reason)), Some(_)) = (first_doubt, parser.doubt()) {
         return Err(fault(row, offset, reason));
     }
+    parser.finish().map_err(|(row, reason)| Error::in_row(input.path, row, reason))?;
     let Preamble { title_lines, header, index_column } = preamble;
     Ok(Table { values, columns: width - start, skipped: Skipped { title_lines, header, index_column, empty_rows } })
 }

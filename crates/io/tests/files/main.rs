@@ -4,6 +4,7 @@ mod binary;
 mod lists;
 mod matrix_market;
 mod npz;
+mod rounding;
 mod shards;
 #[cfg(feature = "parquet")]
 mod tables;
