@@ -19,10 +19,26 @@ __device__ inline bool store_value(u32 kind, u8* out, u64 at, f32 value) {
   return whole == value;
 }
 
+// Whether every value is below the least normal half, and some would be rounded. Such a row loses its direction.
+template <typename T>
+__device__ inline bool is_too_small_for_halves(const T* row, u64 dim) {
+  bool is_rounded = false;
+  for (u64 column = 0; column < dim; column++) {
+    const f32 value = to_float(row[column]);
+    if (!(fabsf(value) < 6.103515625e-5f)) return false;
+    is_rounded |= half_to_float(u16(pack_halves(value, 0.0f))) != value;
+  }
+  return is_rounded;
+}
+
 extern "C" __global__ void __launch_bounds__(256) convert(const ConvertParams p) {
   const u64 at = thread_in_grid(), position = at / p.dim;
   if (position >= p.rows) return;
-  f32 value = 0;
-  with_elements(p.kind, p.values, [&](auto* values) { value = to_float(values[selected(p.ids, position) * p.dim + at % p.dim]); });
-  if (!store_value(p.out_kind, p.out, at, value) && p.misfit) atomicMax(p.misfit, ~position);
+  bool fits = true;
+  with_elements(p.kind, p.values, [&](auto* values) {
+    const auto* row = values + selected(p.ids, position) * p.dim;
+    fits = store_value(p.out_kind, p.out, at, to_float(row[at % p.dim]));
+    if (p.misfit && p.out_kind == kF16 && at % p.dim == 0) fits &= !is_too_small_for_halves(row, p.dim);
+  });
+  if (!fits && p.misfit) atomicMax(p.misfit, ~position);
 }

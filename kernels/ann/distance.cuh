@@ -45,7 +45,9 @@ struct DistanceSums {
 
   __device__ f32 total(u32 metric) const {
     const f64 whole = team_sum<kDistanceTeam>(sum);
-    if (metric != kCosine) return f32(metric == kL2 ? whole : -whole);
+    // Only equal rows are at distance 0, so the least f32 stands for any less.
+    if (metric == kL2) return __uint_as_float(max(__float_as_uint(f32(whole)), u32(whole > 0)));
+    if (metric == kDot) return f32(-whole);
     const f64 lengths = sqrt(team_sum<kDistanceTeam>(row_square) * team_sum<kDistanceTeam>(query_square));
     return lengths > 0 ? f32(fmax(1 - whole / lengths, 0.0)) : 1.0f;
   }

@@ -24,6 +24,6 @@ extern "C" __global__ void __launch_bounds__(256) prove(const ProveParams p) {
     floor = p.metric == kCosine ? gap * gap / 2 : gap * gap;
   }
   // Compared in f32, since a row that rounds to the same distance could win the tie.
-  const bool proven = __double2float_rd(floor) > distance_of(key_rank(p.found[(query + 1) * p.k - 1]));
-  if (lane_id() == 0) p.unproven[query] = !proven;
+  const f32 kth = distance_of(key_rank(p.found[(query + 1) * p.k - 1]));
+  if (lane_id() == 0) p.unproven[query] = !(__double2float_rd(floor) > kth || kth <= p.enough);
 }

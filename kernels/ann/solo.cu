@@ -121,7 +121,7 @@ extern "C" __global__ void __launch_bounds__(kThreads, 2) solo(const SoloParams 
 
   u64* keys = beam.spare;
   if (warp_in_block() == 0) {
-    const Sieve sieve{p.node_rows, p.mask, p.k, p.reach, p.depth};
+    const Sieve sieve{p.node_rows, p.mask, p.k, p.reach, p.depth, p.beam};
     const u32 taken = sieve.take(beam.items, beam.filled, keys);
     if (lane_id() == 0) shared.taken = taken;
   }

@@ -1,5 +1,5 @@
-// survey: finds the first row that is not finite and, if `hashes` is given, hashes each row and finds the
-// greatest squared length. Needs `findings` zeroed; it holds maxima, so the first bad row is stored inverted.
+// survey: finds the first row that is not finite, the first that is too long, too short and zero and, if `hashes` is given,
+// hashes each row and finds the greatest squared length. Needs `findings` zeroed; it holds maxima, so rows are inverted.
 #include "ann/rows.cuh"
 #include "common/warp.cuh"
 
@@ -11,7 +11,7 @@ __device__ inline u64 mix(u64 word) {
 
 extern "C" __global__ void __launch_bounds__(256) survey(const SurveyParams p) {
   with_elements(p.kind, p.values, [&](auto* values) {
-    u64 first_bad = ~0ull, most = 0;
+    u64 most = 0;
     for (u64 row = warp_in_grid(); row < p.rows; row += u64(gridDim.x) * (blockDim.x / kWarp)) {
       f64 square = 0;
       u64 hash = 0;
@@ -25,12 +25,11 @@ extern "C" __global__ void __launch_bounds__(256) survey(const SurveyParams p) {
       }
       square = team_sum(square);
       if (p.hashes) hash = team_sum(hash);
-      if (!isfinite(square)) first_bad = min(first_bad, row);
+      const u32 oddity = !isfinite(square) ? 1 : square > p.longest ? 2 : square == 0 ? 4 : square < p.shortest ? 3 : 0;
+      if (oddity && lane_id() == 0) atomicMax(p.findings + oddity, ~row);
       most = max(most, u64(__double_as_longlong(square)));
       if (p.hashes && lane_id() == 0) p.hashes[row] = hash;
     }
-    if (lane_id() != 0) return;
-    if (first_bad != ~0ull) atomicMax(p.findings, ~first_bad);
-    if (p.hashes) atomicMax(p.findings + 1, most);
+    if (p.hashes && lane_id() == 0) atomicMax(p.findings, most);
   });
 }

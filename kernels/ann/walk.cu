@@ -1,6 +1,6 @@
-// walk: a best-first search of the graph on codes, from the entries of the query's nearest lists. It then sifts the beam
-// and re-ranks. It writes the k least true keys in order if `sorted`, and else all `depth` in the beam's order; both are
-// padded. A query that fell short gets none, and is marked if `fell_short` is given.
+// walk: a best-first search of the graph on codes, from the query's seed, if it has one, and the entries of its nearest
+// lists. It then sifts the beam and re-ranks. It writes the k least true keys in order if `sorted`, and else up to `most`
+// in the beam's order; both are padded. A query that fell short gets none, and is marked if `fell_short` is given.
 // A warp serves one query, in its own shared memory. Warps take the queries in `order`, if that is given.
 // Determinism: `seen` forgets nodes in an order that may vary. A node met again is either still in the beam or
 //   behind its end, so forgetting costs time and changes no result.
@@ -67,6 +67,8 @@ __device__ inline u32 unless_hidden(const WalkParams& p, u32 query, u32 node) {
 // Each step is chosen before the last one's nodes are merged, so that its codes load meanwhile.
 __device__ inline void fill_beam(const WalkParams& p, u32 query, Codes codes, Seen seen, Beam& beam) {
   Route route{p, query};
+  // The seed is a step of one node.
+  if (p.seeds) route.next = p.seeds + query + lane_id() - kWarp, route.remaining = 1;
   bool is_loading = false;
 #pragma unroll 1
   while (true) {
@@ -110,7 +112,7 @@ extern "C" __global__ void __launch_bounds__(2 * kWarp, kBlocks) walk(const Walk
   beam.clear();
   fill_beam(p, query, {code, p.codes, words}, {reinterpret_cast<u32*>(seen), p.seen_bits}, beam);
 
-  const Sieve sieve{p.node_rows, p.mask, p.k, p.reach, p.depth};
+  const Sieve sieve{p.node_rows, p.mask, p.k, p.reach, p.depth, p.most};
   const u32 taken = sieve.take(items, beam.filled, items);
   __syncwarp();
   rank_rows({p.values, p.kind, p.dim, p.metric}, p.queries + query * p.dim, items, taken, lane_id(), kWarp);
@@ -119,7 +121,7 @@ extern "C" __global__ void __launch_bounds__(2 * kWarp, kBlocks) walk(const Walk
     write_least(items, taken, p.k, p.out + query * p.k, lane_id(), kWarp);
   } else {
 #pragma unroll 1
-    for (u32 at = lane_id(); at < p.depth; at += kWarp) p.out[query * p.depth + at] = at < taken ? items[at] : kNoKey;
+    for (u32 at = lane_id(); at < p.most; at += kWarp) p.out[query * p.most + at] = at < taken ? items[at] : kNoKey;
   }
   if (p.fell_short && lane_id() == 0) p.fell_short[query] = taken == 0;
 }

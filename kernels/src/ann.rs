@@ -26,6 +26,7 @@ sources! {
     ENTRIES = "ann/entries.cu", [KEYS, WARP];
     GROUP = "ann/group.cu", [KEYS, WARP];
     LINK = "ann/link.cu", [KEYS, WARP];
+    MARKS = "ann/marks.cu", [KEYS, WARP];
     MEANS = "ann/means.cu", [CODES];
     MEMBERS = "ann/members.cu", [WARP];
     MERGE_HITS = "ann/merge_hits.cu", [KEYS, WARP];
@@ -39,6 +40,7 @@ sources! {
     SCATTER = "ann/scatter.cu", [WARP];
     SOLO = "ann/solo.cu", [ENCODE_ROW, FINISH, MEASURE, SIEVE, WIDE_BEAM];
     SURVEY = "ann/survey.cu", [ROWS, WARP];
+    UNRESOLVED = "ann/unresolved.cu", [ENCODE_ROW];
     VOTE = "ann/vote.cu", [KEYS, WARP];
     WALK = "ann/walk.cu", [FINISH, MEASURE, SIEVE];
 }

@@ -47,7 +47,7 @@ impl Rows<'_> {
     }
 }
 
-/// Returns whether the row fits. A half may round a value, but not to infinity.
+/// Returns whether the row fits. A half may round a value, but not to infinity, nor a whole row among the subnormals.
 fn convert_row(rows: HostRows, position: usize, kind: ElementType, room: &mut Vec<f32>, out: &mut [u8]) -> bool {
     if kind == rows.kind {
         out.copy_from_slice(rows.bytes(position));
@@ -62,7 +62,10 @@ fn convert_row(rows: HostRows, position: usize, kind: ElementType, room: &mut Ve
     if kind == ElementType::F16 {
         let halves: &mut [f16] = cast_slice_mut(out);
         halves.convert_from_f32_slice(room);
-        return halves.iter().zip(&*room).all(|(half, value)| half.is_finite() || !value.is_finite());
+        let mut pairs = halves.iter().zip(&*room);
+        let is_too_small = room.iter().all(|value| value.abs() < f16::MIN_POSITIVE.into())
+            && pairs.clone().any(|(half, &value)| half.to_f32() != value);
+        return !is_too_small && pairs.all(|(half, value)| half.is_finite() || !value.is_finite());
     }
     out.iter_mut().zip(&*room).all(|(byte, &value)| {
         let whole = if kind == ElementType::U8 { i16::from(value as u8) } else { i16::from(value as i8) };

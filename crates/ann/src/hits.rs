@@ -13,12 +13,30 @@ use crate::{Metric, Scratch};
 pub enum Method {
     /// Each query was compared with every row.
     Exact,
-    /// The graph was walked.
+    /// The graph was walked, in one segment at least.
     #[non_exhaustive]
     Graph {
-        /// The candidates kept for each query.
+        /// The candidates kept for each query: the most, where segments or filters differ.
         beam: usize,
+        /// Whether some other segment, or the queries of some other filter, were searched exactly.
+        partly_exact: bool,
     },
+}
+
+impl Method {
+    /// How a search was done whose parts were done in these ways.
+    pub(crate) fn of_all(methods: impl IntoIterator<Item = Self>) -> Self {
+        let (mut widest, mut partly_exact) = (None, false);
+        for method in methods {
+            match method {
+                Self::Exact => partly_exact = true,
+                Self::Graph { beam, partly_exact: partly } => {
+                    (widest, partly_exact) = (widest.max(Some(beam)), partly_exact || partly);
+                }
+            }
+        }
+        widest.map_or(Self::Exact, |beam| Self::Graph { beam, partly_exact })
+    }
 }
 
 /// One of a single query's nearest rows.
@@ -84,7 +102,7 @@ impl Hits {
         self.distances.view()
     }
 
-    /// How the search was done: among the first query's oldest rows, where that varies.
+    /// How the search was done. It is [`Method::Exact`] only if all of it was.
     pub fn method(&self) -> Method {
         self.method
     }
@@ -102,7 +120,8 @@ impl Hits {
         for (found, wanted) in found.chunks(self.k).zip(wanted.chunks(self.k)) {
             let count = wanted.iter().flatten().count();
             let Some(last) = wanted.iter().flatten().last() else { continue };
-            matched += found.iter().flatten().filter(|&distance| distance <= last).count().min(count);
+            let limit = last.max(self.metric.resolution());
+            matched += found.iter().flatten().filter(|&&distance| distance <= limit).count().min(count);
             total += count;
         }
         Ok(if total == 0 { 1.0 } else { matched as f64 / total as f64 })

@@ -21,6 +21,7 @@
 //! | Build | [`Index::build`], [`BuildParams`], [`IndexBuilder`] |
 //! | Search a batch | [`Index::search`], [`SearchParams`], [`Filter`] |
 //! | Serve single queries | [`Index::search_one`], [`Searcher`] |
+//! | Inspect | [`Index::stats`] |
 //! | Change | [`Index::add`], [`Index::delete`], [`Index::compact`], [`Index::merge`] |
 //! | Save and export | [`Index::save`], [`IndexFile`], [`Index::export_hnswlib`], [`Index::to_parts`] |
 //! | Find neighbours and near-duplicates | [`Index::neighbors`], [`Index::search_within`], [`Index::groups`] |
@@ -44,6 +45,8 @@ mod nearest;
 mod neighbors;
 mod params;
 mod queries;
+mod range;
+mod recall;
 mod rerank;
 mod rows;
 mod sample;
@@ -62,7 +65,7 @@ mod workers;
 pub use file::{FileError, IndexFile};
 pub use filter::Filter;
 pub use hits::{Hit, Hits, Method};
-pub use index::{Added, Deleted, Index, IndexBuilder, Parts, RowMap};
+pub use index::{Added, AuditStats, Deleted, Index, IndexBuilder, Parts, RowMap, SegmentStats, Stats};
 pub use metric::Metric;
 pub use names::Names;
 pub use neighbors::{Groups, Neighbors, WithinParams};
@@ -120,11 +123,13 @@ pub static KERNELS: &[&dyn warpline_device::AnyKernel] = &[
     &graph::neighbours::VOTE,
     &graph::nibbles::PACK,
     &graph::prune::PRUNE,
+    &graph::resolution::UNRESOLVED,
     &graph::solo::SOLO,
     &graph::walk::shapes::WALK,
     &graph::walk::order::ORDER_WALKS,
     &merge_hits::MERGE_HITS,
     &nearest::cuda::NEAREST,
+    &recall::marks::MARKS,
     &rerank::RERANK,
     &segment::selection::MEMBERS,
     &survey::SURVEY,

@@ -23,6 +23,16 @@ impl Metric {
         if self == Self::Dot { -1.0 } else { 1.0 }
     }
 
+    /// Distances up to this, for which less is nearer, count as equal. Rounding a multiple of a vector to f32 turns it
+    /// by a few epsilons, and the cosine distance is half the square of that.
+    pub(crate) fn resolution(self) -> f32 {
+        match self {
+            Self::L2 => 0.0,
+            Self::Cosine => 32.0 * f32::EPSILON * f32::EPSILON,
+            Self::Dot => f32::NEG_INFINITY,
+        }
+    }
+
     fn name(self) -> &'static str {
         match self {
             Self::L2 => "l2",

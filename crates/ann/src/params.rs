@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
-use warpline_device::{Error, Result};
+use warpline_device::{Error, Resources, Result};
 
+use crate::tuning::Tuning;
 use crate::{ElementType, Filter, Metric};
 
 pub(crate) const MAX_DIM: usize = 16_384;
@@ -13,6 +14,9 @@ pub(crate) const MAX_ROWS: usize = (1 << 31) - 1;
 const MAX_DEGREE: usize = 128;
 /// A beam lives in shared memory.
 pub(crate) const MAX_BEAM: usize = 4096;
+
+/// A search for a recall is exact in an index of up to this many rows, where a graph saves next to nothing.
+const MOST_EXACT_ROWS: usize = 5000;
 
 /// How to build an [`Index`](crate::Index).
 #[derive(Clone, Debug)]
@@ -41,8 +45,29 @@ impl BuildParams {
         Self { graph: false, ..self }
     }
 
+    /// Builds no graph if `params` would not repay it, in an index of `rows` that is to serve only so many `queries`.
+    ///
+    /// ```
+    /// # use warpline_ann::*;
+    /// # let res = Resources::new(&Device::auto()?)?;
+    /// let (vectors, params) = (Matrix::from_host(&res, &[0.0f32, 1.0, 5.0], 1)?, SearchParams::new(2));
+    /// let index = Index::build(&res, &vectors, &BuildParams::new(Metric::L2).for_one_search(&res, 3, 1, &params))?;
+    /// assert_eq!(index.stats().segments[0].codes, None);
+    /// # Ok::<(), Error>(())
+    /// ```
+    #[must_use]
+    pub fn for_one_search(self, res: &Resources, rows: usize, queries: usize, params: &SearchParams) -> Self {
+        let is_worth_it = match params.effort.among(rows) {
+            Effort::Beam(_) => true,
+            // To calibrate a graph, its build searches about this many rows exactly.
+            effort => effort.recall() < 1.0 && queries > Tuning::of(res).calibration_rows.min(rows / 8),
+        };
+        Self { graph: self.graph && is_worth_it, ..self }
+    }
+
     /// Keeps the vectors as this type, in place of their own. [`ElementType::F16`] halves `f32` vectors, and distances
-    /// are then those to the rounded rows. A value that the type cannot hold is refused.
+    /// are then those to the rounded rows. A value that the type cannot hold is refused, and so is a row that is all
+    /// below 6.1e-5, where halves lose their digits.
     #[must_use]
     pub fn store(self, element: ElementType) -> Self {
         Self { store: Some(element), ..self }
@@ -77,6 +102,22 @@ pub(crate) enum Effort {
     Exact,
 }
 
+impl Effort {
+    /// The recall that it promises.
+    pub(crate) fn recall(self) -> f64 {
+        match self {
+            Self::Recall(recall) => recall,
+            Self::Beam(_) => 0.0,
+            Self::Exact => 1.0,
+        }
+    }
+
+    /// How it is met in an index of so many rows.
+    pub(crate) fn among(self, rows: usize) -> Self {
+        if matches!(self, Self::Recall(_)) && rows <= MOST_EXACT_ROWS { Self::Exact } else { self }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Filters {
     /// At most one, for all the queries.
@@ -102,7 +143,8 @@ impl SearchParams {
     }
 
     /// Asks for this share of the true nearest rows, on average over queries: above 0 and at most 1.
-    /// The search is exact where that is quicker, or where the graph cannot reach the recall.
+    /// The index audits its queries against exact search, and widens its beam until they get that. The search is exact
+    /// where that is quicker, where the graph cannot reach the recall, and in an index of up to 5,000 rows.
     #[must_use]
     pub fn recall(self, recall: f64) -> Self {
         Self { effort: Effort::Recall(recall), ..self }

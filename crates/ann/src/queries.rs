@@ -4,35 +4,36 @@ use std::fmt;
 
 use warpline_device::{Matrix, Resources, Result};
 
-use crate::ElementType;
+use crate::range::Extremes;
 use crate::rows::Rows;
 use crate::sample;
 use crate::survey::check_finite;
 use crate::vectors::{Element, Vectors};
 
-/// Queries that are known to be finite, so that a graph search with them never waits for the GPU.
+/// Queries that are known to be finite, so that a search with them and a stated beam never waits for the GPU.
 ///
 /// They may have any element type: they are compared with the rows by value.
 #[derive(Clone)]
-pub struct Queries(Matrix<f32>);
+pub struct Queries {
+    matrix: Matrix<f32>,
+    pub(crate) extremes: Extremes,
+}
 
 impl Queries {
     /// Checks the rows of `matrix`, and waits for the result. An `f32` matrix is shared, and any other copied.
     pub fn new<T: Element>(res: &Resources, matrix: &Matrix<T>) -> Result<Self> {
         let _span = tracing::debug_span!("check_queries", rows = matrix.rows()).entered();
         let vectors = T::erase(matrix);
-        if matches!(vectors.rows().kind, ElementType::F32 | ElementType::F16) {
-            check_finite(res, vectors.rows(), "queries")?;
-        }
+        let extremes = check_finite(res, vectors.rows(), "queries")?;
         match vectors {
-            Vectors::F32(floats) => Ok(Self(floats)),
-            other => Ok(Self(Matrix::from_buffer(other.rows().widen(res)?, matrix.dim())?)),
+            Vectors::F32(matrix) => Ok(Self { matrix, extremes }),
+            other => Ok(Self { matrix: Matrix::from_buffer(other.rows().widen(res)?, matrix.dim())?, extremes }),
         }
     }
 
     /// The number of queries.
     pub fn len(&self) -> usize {
-        self.0.rows()
+        self.matrix.rows()
     }
 
     /// Whether there are none.
@@ -42,17 +43,17 @@ impl Queries {
 
     /// The number of values in each.
     pub fn dim(&self) -> usize {
-        self.0.dim()
+        self.matrix.dim()
     }
 
     /// At most `count` of the queries, evenly spread, and the same ones each time.
     pub fn sample(&self, res: &Resources, count: usize) -> Result<Self> {
         let values = self.rows().gather(res, &sample::ids(self.len(), count, 3))?;
-        Ok(Self(Matrix::from_buffer(values, self.dim())?))
+        Self::new(res, &Matrix::from_buffer(values, self.dim())?)
     }
 
     pub(crate) fn rows(&self) -> Rows<'_> {
-        Rows::of_floats(self.0.view(), self.dim())
+        Rows::of_floats(self.matrix.view(), self.dim())
     }
 }
 

@@ -92,6 +92,16 @@ impl<'a> HostRows<'a> {
         &self.values[self.id(position) * size..][..size]
     }
 
+    /// The row itself if it is of f32, and otherwise its copy in `room`.
+    #[inline]
+    pub(crate) fn as_floats<'r>(&'r self, position: usize, room: &'r mut [f32]) -> &'r [f32] {
+        if self.kind == ElementType::F32 {
+            return cast_slice(self.bytes(position));
+        }
+        self.widen(position, room);
+        room
+    }
+
     #[inline]
     pub(crate) fn widen(&self, position: usize, out: &mut [f32]) {
         let bytes = self.bytes(position);

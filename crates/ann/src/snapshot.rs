@@ -5,6 +5,8 @@ use std::sync::Arc;
 use warpline_device::{Error, Resources, Result};
 
 use crate::convert::Pile;
+use crate::range::Extremes;
+use crate::recall::Learned;
 use crate::rows::Rows;
 use crate::segment::{Ids, Part, serial};
 use crate::vectors::Vectors;
@@ -67,6 +69,7 @@ impl Snapshot {
     }
 
     /// Builds a segment after the others, if there are any rows. `ids` number them past the others'.
+    /// It starts from the widenings that an earlier graph had `learned`.
     pub(crate) fn append(
         &mut self,
         res: &Resources,
@@ -74,6 +77,7 @@ impl Snapshot {
         ids: Ids,
         graph: bool,
         edges: Option<&[u32]>,
+        learned: Vec<Learned>,
     ) -> Result<()> {
         let Some(last) = vectors.rows().len().checked_sub(1) else { return Ok(()) };
         let params = BuildParams { graph: graph && self.settings.params.graph, ..self.settings.params };
@@ -82,8 +86,23 @@ impl Snapshot {
             part = part.calibrated(res, queries.rows())?;
         }
         self.next_number = self.next_number.max(part.segment.ids.number(last) + 1);
-        self.parts.push(part);
+        self.parts.push(part.knowing(learned));
         Ok(())
+    }
+
+    /// What audits have shown of the oldest segment, which is the largest.
+    pub(crate) fn learned(&self) -> Vec<Learned> {
+        self.parts.first().map_or(Vec::new(), |part| part.auditor.learned())
+    }
+
+    /// Refuses `queries` whose distances from the rows f32 cannot hold.
+    pub(crate) fn check_range(&self, queries: Extremes) -> Result<()> {
+        self.parts.iter().enumerate().try_for_each(|(at, Part { segment, .. })| {
+            let numbered = |row: Option<usize>| row.map(|row| segment.ids.number(row) as usize);
+            let Extremes { too_long, too_short, zero } = segment.extremes;
+            let rows = Extremes { too_long: numbered(too_long), too_short: numbered(too_short), zero };
+            queries.check_against(self.settings.params.metric, rows, at == 0 && segment.are_most_short)
+        })
     }
 
     /// The label and the name of each live row that has one, in order.

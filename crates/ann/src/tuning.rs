@@ -29,8 +29,15 @@ pub(crate) struct Tuning {
     pub selection_cost: f64,
     /// Nanoseconds for each byte of code at the end of an edge that a walk follows.
     pub walk_cost: f64,
-    /// Nanoseconds for a query alone on a GPU: for each place in its beam, and for each value that exact search compares.
-    pub solo_costs: Option<(f64, f64)>,
+    /// Nanoseconds for a query alone: for each value that exact search compares and, on a GPU, for each place in its beam.
+    pub solo_exact_cost: f64,
+    pub solo_place_cost: Option<f64>,
+    /// Nanoseconds for a call and for an audit, however few their queries.
+    pub call_cost: f64,
+    pub audit_cost: f64,
+    /// The queries that are audited together, and the most of one kind on which a widening rests.
+    pub audit_pool: usize,
+    pub audited_queries: usize,
     /// The most values that are worth comparing in f64 straight away.
     pub direct_values: usize,
     /// Fewer added rows than this get no graph of their own.
@@ -52,7 +59,12 @@ const GPU: Tuning = Tuning {
     full_precision_cost: 1e-4,
     selection_cost: 70.0,
     walk_cost: 3e-4,
-    solo_costs: Some((400.0, 2e-3)),
+    solo_exact_cost: 2e-3,
+    solo_place_cost: Some(400.0),
+    call_cost: 4e4,
+    audit_cost: 3e6,
+    audit_pool: 256,
+    audited_queries: 4096,
     direct_values: 1 << 26,
     least_graph_rows: 8192,
 };
@@ -73,7 +85,12 @@ const CPU: Tuning = Tuning {
     full_precision_cost: 0.075,
     selection_cost: 5000.0,
     walk_cost: 0.14,
-    solo_costs: None,
+    solo_exact_cost: 0.3,
+    solo_place_cost: None,
+    call_cost: 0.0,
+    audit_cost: 1e5,
+    audit_pool: 64,
+    audited_queries: 512,
     direct_values: 1 << 15,
     least_graph_rows: 1024,
 };

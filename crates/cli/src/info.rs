@@ -1,12 +1,22 @@
 //! `warpline info`.
 
 use std::io::Write;
+use std::path::PathBuf;
+
+use warpline_device::Resources;
 
 use crate::global::Global;
+use crate::index::{file, stats};
 use crate::summary::{Summary, size};
 use crate::{Result, output};
 
-pub fn run(global: &Global) -> Result<Summary> {
+#[derive(clap::Args)]
+pub struct Args {
+    /// A saved index, whose rows, segments, codes, memory and audited recall are then shown too
+    index: Option<PathBuf>,
+}
+
+pub fn run(args: &Args, global: &Global) -> Result<Summary> {
     let device = global.open_device()?;
     let mut facts = Summary::new(&device, global.reason(&device));
     let version = env!("CARGO_PKG_VERSION");
@@ -32,6 +42,9 @@ pub fn run(global: &Global) -> Result<Summary> {
         if let Some(bytes) = bytes {
             facts.line(label, size(bytes)).field(key, bytes);
         }
+    }
+    if let Some(path) = &args.index {
+        stats::describe(&file::open(&Resources::new(&device)?, path)?, &mut facts);
     }
     let text = if global.json { facts.json() } else { facts.text() };
     output::print(|out| out.write_all(text.as_bytes()))?;

@@ -40,8 +40,8 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Show the device that Warpline would use, and why
-    Info,
+    /// Show the device that Warpline would use and why, or what a saved index holds
+    Info(info::Args),
     /// Compile every GPU kernel into a folder, for a host that has no compiler
     Kernels(kernels::Args),
     /// Build an index of vectors, and save it
@@ -50,6 +50,8 @@ enum Command {
     Search(search::Args),
     /// Find each row's nearest rows, those within a distance, or groups of near-duplicates
     Neighbors(neighbors::Args),
+    /// Calibrate a saved index on a sample of real queries, which it then keeps
+    Calibrate(index::calibrate::Args),
     /// Add vectors to a saved index
     Add(index::add::Args),
     /// Delete rows from a saved index
@@ -74,11 +76,12 @@ fn main() -> ExitCode {
         }
     }));
     let outcome = match command {
-        Command::Info => info::run(&global),
+        Command::Info(args) => info::run(&args, &global),
         Command::Kernels(args) => kernels::run(&args, &global),
         Command::Build(args) => index::build::run(&args, &global),
         Command::Search(args) => search::run(&args, &global),
         Command::Neighbors(args) => neighbors::run(&args, &global),
+        Command::Calibrate(args) => index::calibrate::run(&args, &global),
         Command::Add(args) => index::add::run(&args, &global),
         Command::Delete(args) => index::delete::run(&args, &global),
         Command::Merge(args) => index::merge::run(&args, &global),

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use warpline_ann::{BuildParams, Index, Metric, Names};
+use warpline_ann::{BuildParams, Index, Metric, Names, SearchParams};
 
 use crate::Result;
 use crate::index::file;
@@ -80,13 +80,13 @@ impl<'a> Source<'a> {
         }
     }
 
-    /// Builds no graph if `--exact` or `--recall 1` would never walk it.
-    pub fn into_index(self, exact: bool, recall: Option<f64>, job: &mut Job) -> Result<Index> {
+    /// Builds a graph only if the `search` of so many `queries` would repay it.
+    pub fn into_index(self, queries: usize, search: &SearchParams, job: &mut Job) -> Result<Index> {
         let index = match self {
             Self::Saved(index) => index,
             Self::Vectors(read, metric) => {
-                let ((vectors, labels), params) = (*read, BuildParams::new(metric));
-                let params = if exact || recall == Some(1.0) { params.exact_only() } else { params };
+                let (vectors, labels) = *read;
+                let params = BuildParams::new(metric).for_one_search(&job.res, vectors.rows(), queries, search);
                 job.timed("build", |res| vectors.into_index(res, &params, None, labels))?
             }
         };

@@ -1,5 +1,7 @@
 //! What a command reports, kept both as lines for people and as JSON fields for programs.
 
+use std::fmt::Display;
+
 use bytesize::ByteSize;
 use serde_json::{Map, Value};
 use warpline_ann::{Index, Method};
@@ -51,11 +53,17 @@ impl Summary {
 
     pub fn method(&mut self, method: Method) {
         match method {
-            Method::Graph { beam, .. } => {
-                self.line("method", format!("graph, beam {beam}")).field("method", "graph").field("beam", beam)
+            Method::Graph { beam, partly_exact, .. } => {
+                self.line("method", format!("graph, beam {beam}{}", if partly_exact { "; partly exact" } else { "" }));
+                self.field("method", "graph").field("beam", beam).field("partly_exact", partly_exact)
             }
             _ => self.line("method", "exact").field("method", "exact"),
         };
+    }
+
+    /// `against` names what it was measured against.
+    pub fn recall(&mut self, recall: f64, against: impl Display) {
+        self.line("recall", format!("{recall:.4} against {against}")).field("recall", recall);
     }
 
     pub fn peak_memory(&mut self, device: &Device) {

@@ -23,6 +23,10 @@ pub(crate) enum Precision {
 }
 
 impl Precision {
+    pub(crate) fn name(self) -> &'static str {
+        ["u8", "f16", "f32"][self as usize]
+    }
+
     /// Tensor cores take 32 bytes of a code at a time.
     pub(crate) fn code_bytes(self, columns: usize) -> usize {
         (columns << self as usize).next_multiple_of(32)

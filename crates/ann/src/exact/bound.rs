@@ -30,10 +30,12 @@ pub(super) struct Bound<'a> {
     metric: Metric,
     /// 2a.
     absolute_error: f64,
+    /// A query whose k-th hit is as near as this needs no proof.
+    enough: f32,
 }
 
 impl<'a> Bound<'a> {
-    pub(super) fn new(metric: Metric, frame: &'a Frame, dim: usize) -> Self {
+    pub(super) fn new(metric: Metric, frame: &'a Frame, dim: usize, enough: f32) -> Self {
         // g. Tensor cores truncate, so each term may cost a whole last place of a sum that includes the bias.
         let sum_error = (dim + 16) as f64 * 2f64.powi(-21);
         let plain = Recipe::plain(Precision::Half);
@@ -52,7 +54,7 @@ impl<'a> Bound<'a> {
         };
         // A half is within 2^-25 of any value too small for it; stretching in f64 adds 2^-53 for each term of a length.
         let absolute_error = (dim as f64).sqrt() * 2f64.powi(-23) + for_rows.length * near.scale * 2f64.powi(-40);
-        Self { for_rows, for_queries, metric, absolute_error }
+        Self { for_rows, for_queries, metric, absolute_error, enough }
     }
 
     /// The queries for which a dropped row might be as near as the last one `found`. Waits for the GPU.
@@ -76,6 +78,7 @@ impl<'a> Bound<'a> {
             scale: self.for_rows.scale,
             relative_error: RELATIVE_ERROR,
             absolute_error: self.absolute_error,
+            enough: self.enough,
             query_count: queries.len() as u32,
             dim: queries.dim as u32,
             keep: candidates.width as u32,
@@ -99,6 +102,7 @@ kernel_params! {
         scale: f64,
         relative_error: f64,
         absolute_error: f64,
+        enough: f32,
         query_count: u32,
         dim: u32,
         keep: u32,

@@ -4,7 +4,7 @@ use warpline_device::{Gpu, Resources, Result};
 
 use super::bound::Bound;
 use super::redo::redo;
-use super::{Exact, with_spares};
+use super::{Exact, Wanted, with_spares};
 use crate::codes::frame::Frame;
 use crate::keys::Keys;
 use crate::rerank::rerank;
@@ -18,15 +18,17 @@ impl Exact {
         frame: &Frame,
         rows: Rows,
         queries: Rows,
-        k: usize,
+        wanted @ Wanted { k, enough }: Wanted,
     ) -> Result<Keys> {
-        let bound = Bound::new(self.metric, frame, rows.dim);
+        let bound = Bound::new(self.metric, frame, rows.dim, enough);
         let codes = bound.for_queries.encode(res, queries)?;
         let candidates = self.candidates(res, rows, &bound.for_rows, &codes, with_spares(k))?;
         let mut found = rerank(res, self.metric, rows, queries, &candidates)?.least(res, k)?;
         if candidates.width < rows.len() {
             let unproven = bound.unproven(res, gpu, queries, &codes, &candidates, &found)?;
-            redo(res, queries, &unproven, &mut found, |again| self.search_in_single_precision(res, rows, again, k))?;
+            redo(res, queries, &unproven, &mut found, |again| {
+                self.search_in_single_precision(res, rows, again, wanted)
+            })?;
         }
         Ok(found)
     }

@@ -15,7 +15,7 @@ use crate::keys::Keys;
 use crate::nearest::Nearest;
 use crate::rerank::rerank_all;
 use crate::rows::Rows;
-use crate::slices::Slicing;
+use crate::slices::{Slicing, scratch_bytes};
 use crate::tuning::Tuning;
 
 /// Each slice gives the next a floor, below which it need keep nothing, so the rows come in growing stages.
@@ -27,6 +27,12 @@ pub(crate) struct Exact {
     metric: Metric,
     /// For the half-precision pass, which only a GPU makes.
     frame: Option<Frame>,
+}
+
+#[derive(Clone, Copy)]
+struct Wanted {
+    k: usize,
+    enough: f32,
 }
 
 impl Exact {
@@ -42,22 +48,25 @@ impl Exact {
     }
 
     /// The sorted keys of the true distances and ids of each query's `k` nearest rows, or of all, if fewer.
-    pub(crate) fn search(&self, res: &Resources, rows: Rows, queries: Rows, k: usize) -> Result<Keys> {
-        let k = k.min(rows.len());
+    /// If more than `k` are as near as `enough`, they may be any of those.
+    pub(crate) fn search(&self, res: &Resources, rows: Rows, queries: Rows, k: usize, enough: f32) -> Result<Keys> {
+        let wanted = Wanted { k: k.min(rows.len()), enough };
         match (res.backend(), &self.frame) {
-            _ if k == 0 => Keys::scratch(res, queries.len(), 0),
-            (Backend::Cuda(gpu), Some(frame)) => self.search_in_half_precision(res, gpu, frame, rows, queries, k),
-            _ => self.search_in_single_precision(res, rows, queries, k),
+            _ if wanted.k == 0 => Keys::scratch(res, queries.len(), 0),
+            (Backend::Cuda(gpu), Some(frame)) => self.search_in_half_precision(res, gpu, frame, rows, queries, wanted),
+            _ => self.search_in_single_precision(res, rows, queries, wanted),
         }
     }
 
     /// The same keys as [`Self::search`]. A small job gets every row's true distance, which needs no proof and no wait.
     pub(crate) fn search_soon(&self, res: &Resources, rows: Rows, queries: Rows, k: usize) -> Result<Keys> {
         let values = queries.len().saturating_mul(compared_values(rows.len(), rows.dim));
-        if (1..=Tuning::of(res).direct_values).contains(&values) {
+        // On a CPU, making the rows' codes takes longer than this for so few queries.
+        let is_few = !res.device().is_gpu() && queries.len() <= 2 && 16 * rows.len() < scratch_bytes(res);
+        if values > 0 && (is_few || values <= Tuning::of(res).direct_values) {
             return rerank_all(res, self.metric, rows, queries)?.least(res, k);
         }
-        self.search(res, rows, queries, k)
+        self.search(res, rows, queries, k, f32::NEG_INFINITY)
     }
 
     /// The positions of the `keep` rows that score highest, or of all, if fewer.

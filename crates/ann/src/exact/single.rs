@@ -6,7 +6,7 @@
 use warpline_device::{Resources, Result};
 
 use super::redo::redo;
-use super::{Exact, with_spares};
+use super::{Exact, Wanted, with_spares};
 use crate::Metric;
 use crate::codes::Precision;
 use crate::codes::encode::Recipe;
@@ -27,12 +27,13 @@ impl Exact {
         res: &Resources,
         rows: Rows,
         queries: Rows,
-        k: usize,
+        wanted: Wanted,
     ) -> Result<Keys> {
-        self.search_keeping(res, rows, queries, k, with_spares(k))
+        self.search_keeping(res, rows, queries, wanted, with_spares(wanted.k))
     }
 
-    fn search_keeping(&self, res: &Resources, rows: Rows, queries: Rows, k: usize, keep: usize) -> Result<Keys> {
+    fn search_keeping(&self, res: &Resources, rows: Rows, queries: Rows, wanted: Wanted, keep: usize) -> Result<Keys> {
+        let Wanted { k, enough } = wanted;
         let (for_rows, for_queries) = self.single_recipes(rows.dim);
         let candidates = self.candidates(res, rows, &for_rows, &for_queries.encode(res, queries)?, keep)?;
         let mut found = rerank(res, self.metric, rows, queries, &candidates)?.least(res, k)?;
@@ -46,11 +47,16 @@ impl Exact {
             let values = queries.floats().to_vec(res)?;
             stretches = values.chunks(rows.dim).map(|query| for_queries.stretch(squared_length(query))).collect();
         }
-        let is_proven = |at: usize| self.is_proven(last_scores[at].into(), stretches[at], last_distances[at], rows.dim);
+        let is_proven = |at: usize| {
+            last_distances[at] <= enough
+                || self.is_proven(last_scores[at].into(), stretches[at], last_distances[at], rows.dim)
+        };
         let unproven: Vec<u32> = (0..queries.len() as u32).filter(|&at| !is_proven(at as usize)).collect();
         let more = rows.len().min(k + (keep - k) * SPARE_GROWTH);
         Slicing { most: BATCH_KEYS / more, unit: 1, item_bytes: 32 * more }.run(res, 0..unproven.len(), |batch| {
-            redo(res, queries, &unproven[batch], &mut found, |again| self.search_keeping(res, rows, again, k, more))
+            redo(res, queries, &unproven[batch], &mut found, |again| {
+                self.search_keeping(res, rows, again, wanted, more)
+            })
         })?;
         Ok(found)
     }

@@ -8,8 +8,8 @@ use super::read::Loaded;
 use super::write::Contents;
 use super::{EXTRA, FileError, FileResult, Section, names};
 use crate::codes::frame::FrameSample;
-use crate::exact::Exact;
 use crate::graph::Graph;
+use crate::recall::Learned;
 use crate::segment::{Ids, Part, Segment};
 use crate::sets::Bits;
 use crate::snapshot::{Settings, Snapshot};
@@ -20,6 +20,7 @@ use crate::{BuildParams, ElementType, Queries};
 /// Leaves numbers for any rows that could still be added.
 const MAX_NUMBER: u64 = 1 << 62;
 const NAMES: &str = "names.";
+const EFFORTS: &str = "efforts";
 
 fn dtype_of(element: ElementType) -> Dtype {
     [Dtype::F32, Dtype::F16, Dtype::U8, Dtype::I8][element as usize]
@@ -39,7 +40,7 @@ pub(super) fn store<'a>(res: &Resources, snapshot: &'a Snapshot) -> Result<Conte
     if let Some(queries) = &snapshot.queries {
         out.on_device("queries", queries.rows().floats(), *dim);
     }
-    for (at, Part { segment, calibration, live }) in snapshot.parts.iter().enumerate() {
+    for (at, Part { segment, calibration, auditor, live }) in snapshot.parts.iter().enumerate() {
         let mut out = contents.section(format!("{at}."));
         out.value("first_number", segment.ids.number(0));
         out.on_host("numbers", segment.ids.numbers().unwrap_or_default(), 1);
@@ -49,6 +50,8 @@ pub(super) fn store<'a>(res: &Resources, snapshot: &'a Snapshot) -> Result<Conte
         if let Some(graph) = &segment.graph {
             graph.store(res, calibration, &mut out)?;
         }
+        let efforts = Vec::from_iter(auditor.learned().into_iter().flat_map(Learned::to_row));
+        contents.section(format!("{EXTRA}{at}.")).on_host(EFFORTS, &efforts, 8);
     }
     names::store(snapshot, contents.section(NAMES.into()));
     Ok(contents)
@@ -93,7 +96,10 @@ fn load_all(res: &Resources, loaded: &mut Loaded) -> FileResult<Snapshot> {
         let are_free = free_numbers.contains(&first) && free_numbers.contains(&last);
         file.require("numbers", are_free, "must lie between those of the segment before and next_number")?;
         free_numbers.start = last + 1;
-        snapshot.parts.push(part);
+        file.prefix = format!("{EXTRA}{at}.");
+        let efforts: Vec<f64> = file.on_host(EFFORTS, 8)?;
+        let learned: Option<_> = efforts.as_chunks().0.iter().copied().map(Learned::from_row).collect();
+        snapshot.parts.push(part.knowing(learned.ok_or_else(|| file.damaged(EFFORTS, "has a row that is no effort"))?));
     }
     file.prefix = NAMES.into();
     snapshot.names = names::load(&mut file)?.into();
@@ -106,7 +112,7 @@ fn load_part(res: &Resources, settings: &Settings, file: &mut Section) -> FileRe
     let (rows, len) = (vectors.rows(), vectors.rows().len());
     file.require("vectors", len > 0, "are missing")?;
     params.check(len, dim)?;
-    check_finite(res, rows, "vectors")?;
+    let extremes = check_finite(res, rows, "vectors")?;
 
     let (first, numbers): (u64, Vec<u64>) = (file.value("first_number")?, file.on_host("numbers", 1)?);
     let rise =
@@ -116,10 +122,11 @@ fn load_part(res: &Resources, settings: &Settings, file: &mut Section) -> FileRe
     let labels = labelled.then(|| file.on_host("labels", 1)).transpose()?;
     let ids = ids.with_labels(res, labels)?.distinct()?;
 
-    let exact = Exact::new(res, params.metric, &FrameSample::take(res, rows)?)?;
+    let sample = FrameSample::take(res, rows)?;
+    let segment = Segment::new(res, vectors, ids, params.metric, extremes, &sample)?;
     let has_graph = params.graph && file.optional::<String>("codes")?.is_some();
-    let (graph, calibration) = has_graph.then(|| Graph::load(res, rows, params, file)).transpose()?.unzip();
-    let part = Part::new(Segment::new(res, vectors, ids, exact, graph)?, calibration.unwrap_or_default());
+    let built = has_graph.then(|| Graph::load(res, segment.rows(), params, file)).transpose()?;
+    let part = Part::new(res, segment, built)?;
 
     let words: Vec<u32> = file.on_host("live", 1)?;
     if words.is_empty() {

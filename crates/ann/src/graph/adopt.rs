@@ -40,6 +40,16 @@ pub(super) fn adopt(
 }
 
 impl Graph {
+    /// Waits for the device.
+    pub(crate) fn node_of_each_row(&self, res: &Resources, rows: usize) -> Result<Vec<u32>> {
+        let next_copy = self.next_copy.as_ref().map_or(Ok(Vec::new()), |next| next.to_vec(res))?;
+        let mut node_of = vec![NO_ID; rows];
+        for (node, first) in (0..).zip(self.node_rows.to_vec(res)?) {
+            chain(&next_copy, first).for_each(|row| node_of[row as usize] = node);
+        }
+        Ok(node_of)
+    }
+
     /// `degree` rows for each row, padded with `NO_ID`. Equal rows have the same edges, but that each gives its last to
     /// the next copy. Waits for the device.
     pub(crate) fn row_edges(&self, res: &Resources, rows: usize) -> Result<Vec<u32>> {

@@ -144,7 +144,7 @@ pub(super) fn walk_some(
     let queries = Rows::of_floats(values.view(), rows.dim);
     let beam = beam.min(graph.nodes());
     let attempt = Attempt { k: k.min(beam), reach: beam, beam };
-    let walk = Walk { graph, rows, queries, attempt, mask: None };
+    let walk = Walk { graph, rows, queries, attempt, mask: None, seeds: None };
     walk.run_hiding(res, hidden.as_ref().map(Buffer::view))?.buffer.to_vec(res)
 }
 

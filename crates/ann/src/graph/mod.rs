@@ -16,6 +16,7 @@ pub(crate) mod nibbles;
 mod probes;
 pub(crate) mod prune;
 mod quantiser;
+pub(crate) mod resolution;
 pub(crate) mod solo;
 mod stored;
 mod trial;
@@ -65,6 +66,11 @@ impl Graph {
         self.node_rows.len()
     }
 
+    /// Each node's first row.
+    pub(crate) fn first_rows<'a>(&'a self, rows: Rows<'a>) -> Rows<'a> {
+        rows.select(self.node_rows.view())
+    }
+
     pub(crate) fn next_copy(&self) -> Option<View<'_, u32>> {
         self.next_copy.as_ref().map(Buffer::view)
     }
@@ -78,23 +84,38 @@ impl Graph {
     /// Measures recall with real queries, of which there is at least one.
     pub(crate) fn calibrate(&self, res: &Resources, rows: Rows, exact: &Exact, queries: Rows) -> Result<Calibration> {
         let ids = Vec::from_iter(0..queries.len() as u32);
-        let trials = Trials::new(res, exact, rows.select(self.node_rows.view()), Source::Queries(queries), &ids)?;
+        let trials = Trials::new(res, exact, self.first_rows(rows), Source::Queries(queries), &ids)?;
         Calibration::measure(res, self, rows, &trials, &[])
     }
 
-    /// The cost model: whether a walk with this beam is likely to be quicker than exact search of this many `values`.
-    pub(crate) fn beats_exact(&self, res: &Resources, values: usize, beam: usize) -> bool {
+    /// The cost model: nanoseconds for each query of a large batch that is walked with this beam.
+    pub(crate) fn walk_cost(&self, res: &Resources, beam: usize) -> f64 {
         // Below this size, time goes on other things than the values.
         const LEAST_CODE_BYTES: usize = 128;
         // A walk follows about this many more nodes than its beam holds.
         const APPROACH_STEPS: usize = 8;
-        let (tuning, codes) = (Tuning::of(res), self.codes.view());
+        let code_bytes = self.codes.view().code_bytes / if self.nibbles.is_some() { 2 } else { 1 };
+        ((beam + APPROACH_STEPS) * self.degree * code_bytes.max(LEAST_CODE_BYTES)) as f64 * Tuning::of(res).walk_cost
+    }
+
+    /// The same for exact search of this many `values`.
+    pub(crate) fn exact_cost(&self, res: &Resources, values: usize) -> f64 {
         // Rows too close for bytes are usually too close for exact search's proof as well, which then redoes its work.
-        let value_cost =
-            if codes.precision == Precision::Byte { tuning.exact_cost } else { tuning.full_precision_cost };
-        let code_bytes = if self.nibbles.is_some() { codes.code_bytes / 2 } else { codes.code_bytes };
-        let walked_bytes = (beam + APPROACH_STEPS) * self.degree * code_bytes.max(LEAST_CODE_BYTES);
-        walked_bytes as f64 * tuning.walk_cost < tuning.selection_cost + values as f64 * value_cost
+        let (tuning, has_bytes) = (Tuning::of(res), self.codes.view().precision == Precision::Byte);
+        tuning.selection_cost + values as f64 * if has_bytes { tuning.exact_cost } else { tuning.full_precision_cost }
+    }
+
+    /// The type of the codes that a walk reads.
+    pub(crate) fn code_name(&self) -> &'static str {
+        if self.nibbles.is_some() { "u4" } else { self.codes.view().precision.name() }
+    }
+
+    /// The device memory of all its codes, and of the rest.
+    pub(crate) fn bytes(&self) -> (usize, usize) {
+        let of = |codes: &Codes| codes.view().values.len() + 4 * codes.view().len();
+        let (entries, copies) = (&self.entries, self.next_copy().map_or(0, |next| next.len()));
+        let words = self.edges.len() + self.nodes() + copies + entries.members.len() + entries.offsets.len();
+        (of(&self.codes) + self.nibbles.as_ref().map_or(0, Buffer::len), 4 * words + of(&self.centres))
     }
 }
 

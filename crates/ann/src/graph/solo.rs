@@ -26,9 +26,9 @@ impl Graph {
 }
 
 impl Walk<'_> {
-    /// As [`Self::run`], in one launch.
+    /// As [`Self::run`], in one launch. It takes no seeds.
     pub(crate) fn run_solo(&self, res: &Resources, gpu: &Gpu) -> Result<Found> {
-        let &Self { graph, rows, queries, attempt: Attempt { k, reach, beam }, mask } = self;
+        let &Self { graph, rows, queries, attempt: Attempt { k, reach, beam }, mask, .. } = self;
         let (centres, recipe) = (graph.centres.view(), graph.quantiser.for_queries());
         let codes = graph.walked_codes();
         let mut out = Keys::scratch(res, queries.len(), k)?;

@@ -16,9 +16,6 @@ use crate::rows::Rows;
 use crate::sets::Bits;
 use crate::{BuildParams, Metric};
 
-const PRECISIONS: [(Precision, &str); 3] =
-    [(Precision::Byte, "u8"), (Precision::Half, "f16"), (Precision::Single, "f32")];
-
 impl Graph {
     pub(crate) fn store<'a>(
         &'a self,
@@ -27,7 +24,7 @@ impl Graph {
         out: &mut SectionWriter<'_, 'a>,
     ) -> Result<()> {
         let (quantiser, centres) = (&self.quantiser, self.centres.view());
-        out.value("codes", PRECISIONS[centres.precision as usize].1);
+        out.value("codes", centres.precision.name());
         out.value("scale", quantiser.frame.scale);
         out.value("query_length", quantiser.for_queries().length);
         out.value("rerank", quantiser.depth_for_10);
@@ -106,8 +103,8 @@ impl Graph {
 
 fn load_quantiser(res: &Resources, dim: usize, params: &BuildParams, file: &mut Section) -> FileResult<Quantiser> {
     let name: String = file.value("codes")?;
-    let known = PRECISIONS.iter().find(|(_, known)| *known == name);
-    let &(precision, _) = known.ok_or_else(|| file.damaged("codes", "must be u8, f16 or f32"))?;
+    let known = [Precision::Byte, Precision::Half, Precision::Single].into_iter().find(|known| known.name() == name);
+    let precision = known.ok_or_else(|| file.damaged("codes", "must be u8, f16 or f32"))?;
     let size = |name: &str| match file.optional::<f64>(name)? {
         Some(size) if !(size.is_finite() && size >= 0.0) => Err(file.damaged(name, "must be finite, and not negative")),
         size => Ok(size),

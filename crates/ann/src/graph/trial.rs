@@ -3,7 +3,7 @@
 use warpline_device::{Buffer, Resources, Result};
 
 use crate::exact::Exact;
-use crate::keys::{NO_ID, NO_KEY, distance_of, key_id, key_rank};
+use crate::keys::{NO_ID, NO_KEY, distance_of, key_id, key_rank, rank_of};
 use crate::rows::Rows;
 
 /// The most rows hidden from one query.
@@ -24,6 +24,8 @@ pub(crate) enum Source<'a> {
 pub(crate) struct Trial {
     queries: Buffer<f32>,
     dim: usize,
+    /// Ranks up to this count as equal.
+    tie: u32,
     /// Empty, or for each query the rows that it must not find: its own first, and padded with `NO_ID`.
     pub hidden: Vec<[u32; HIDDEN]>,
     /// The true keys of each query's nearest other nodes.
@@ -42,8 +44,16 @@ impl Trial {
     ) -> Result<Self> {
         let from = if let Source::Queries(queries) = source { queries } else { nodes };
         let queries = from.gather(res, ids)?;
-        let mut trial = Self { queries, dim: nodes.dim, hidden: Vec::new(), truth: Vec::new() };
-        let nearest = |exact: &Exact, k: usize| exact.search(res, nodes, trial.queries(), k)?.buffer.to_vec(res);
+        let mut trial = Self {
+            queries,
+            dim: nodes.dim,
+            tie: rank_of(exact.metric().resolution()),
+            hidden: Vec::new(),
+            truth: Vec::new(),
+        };
+        let nearest = |exact: &Exact, k: usize| {
+            exact.search(res, nodes, trial.queries(), k, exact.metric().resolution())?.buffer.to_vec(res)
+        };
         let found = nearest(exact, k + HIDDEN)?;
         if let Source::OwnRows { copy_finder } = source {
             let apart = copy_finder.map(|finder| nearest(finder, HIDDEN + 1)).transpose()?;
@@ -89,7 +99,7 @@ impl Trial {
     pub(crate) fn recall(&self, query: usize, keys: &[u64], depth: usize, k: usize) -> f64 {
         let wanted = &self.truth[query][..k.min(self.truth[query].len())];
         wanted.last().map_or(1.0, |&last| {
-            let matched = keys.iter().take(depth).filter(|&&key| key_rank(key) <= key_rank(last)).count();
+            let matched = keys.iter().take(depth).filter(|&&key| key_rank(key) <= key_rank(last).max(self.tie)).count();
             matched.min(wanted.len()) as f64 / wanted.len() as f64
         })
     }

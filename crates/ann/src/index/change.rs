@@ -81,7 +81,7 @@ impl Index {
         let _span = tracing::debug_span!("add", rows = len).entered();
         self.change(res, |snapshot| {
             snapshot.check_addition(&vectors, labels.is_some())?;
-            check_finite(res, vectors.rows(), "vectors")?;
+            check_finite(res, vectors.rows(), "vectors")?.check_long(snapshot.settings.params.metric, "vectors")?;
             let rows = snapshot.next_number..snapshot.next_number + len as u64;
             let ids = Ids::counting(rows.start, len).with_labels(res, labels.map(<[_]>::to_vec))?.distinct()?;
             let vectors = snapshot.settings.stored(res, vectors)?;
@@ -146,14 +146,14 @@ impl Snapshot {
             }
             newer += part.len();
         }
-        let joined = self.parts.split_off(kept);
+        let (learned, joined) = (self.learned(), self.parts.split_off(kept));
         if !joined.is_empty() {
             let Gathered { vectors: all, numbers, labels } =
                 self.settings.gather(res, &joined, Some((vectors.rows(), &ids)))?;
             (vectors, ids) = (all, Ids::numbered(res, numbers)?.with_labels(res, labels)?);
         }
         let graph = kept == 0 || vectors.rows().len() >= least_graph_rows;
-        self.append(res, vectors, ids, graph, None)
+        self.append(res, vectors, ids, graph, None, learned)
     }
 }
 

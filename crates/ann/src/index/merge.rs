@@ -104,7 +104,7 @@ fn merge(res: &Resources, inputs: &[&Snapshot]) -> Result<(Snapshot, Vec<RowMap>
         let problem = shared(format_args!("label {label}"), other);
         return Err(Error::invalid_data("indexes", position, problem));
     }
-    merged.append(res, vectors, ids, true, None)?;
+    merged.append(res, vectors, ids, true, None, inputs[0].learned())?;
     Ok((merged, maps))
 }
 

@@ -7,6 +7,7 @@ mod merge;
 mod parts;
 mod search;
 mod single;
+mod stats;
 
 use std::fmt;
 use std::sync::{Arc, Mutex, PoisonError, RwLock};
@@ -18,8 +19,10 @@ pub use self::change::{Added, Deleted};
 pub use self::merge::RowMap;
 pub use self::parts::Parts;
 pub(crate) use self::single::check_single;
+pub use self::stats::{AuditStats, SegmentStats, Stats};
 use crate::graph::MOST_CALIBRATION_QUERIES;
-use crate::segment::{Ids, Part};
+use crate::recall::Request;
+use crate::segment::{Ids, Part, widen};
 use crate::snapshot::{Settings, Snapshot};
 use crate::vectors::Vectors;
 use crate::{AsQueries, BuildParams, Element, ElementType, Metric, Names, lock};
@@ -41,7 +44,8 @@ pub struct Index {
 impl Index {
     /// Builds an index that shares `vectors`, and calibrates it. Waits for the device.
     ///
-    /// A row with a NaN or an infinity is refused, as is a dimension above 16,384.
+    /// A row with a NaN or an infinity is refused, as is one whose distances would overflow f32, and a dimension above
+    /// 16,384.
     pub fn build<T: Element>(res: &Resources, vectors: &Matrix<T>, params: &BuildParams) -> Result<Self> {
         Self::build_on(res, T::erase(vectors), None, params, None)
     }
@@ -70,7 +74,7 @@ impl Index {
         let settings = Settings { params: params.clone(), dim, element, labelled: labels.is_some() };
         let ids = Ids::counting(0, rows).with_labels(res, labels.map(<[_]>::to_vec))?.distinct()?;
         let (vectors, mut snapshot) = (settings.stored(res, vectors)?, Snapshot::empty(settings));
-        snapshot.append(res, vectors, ids, true, edges)?;
+        snapshot.append(res, vectors, ids, true, edges, Vec::new())?;
         Ok(Self::of(snapshot))
     }
 
@@ -158,17 +162,23 @@ impl Index {
         self.snapshot().parts.iter().map(|part| part.segment.len() - part.len()).sum()
     }
 
-    /// The beam at which the graph reaches `recall` for `k` hits, or `None` if it was not seen to. Of several graphs,
-    /// it is the widest. Nothing is measured above k = 1,000.
+    /// The beam at which the graph reaches `recall` for `k` hits, or `None` if it was not seen to. It follows the
+    /// audits of such searches without a filter. Of several graphs, it is the widest. Nothing is measured above k = 1,000.
     pub fn beam_for(&self, k: usize, recall: f64) -> Option<usize> {
         let snapshot = self.snapshot();
         let graphs = snapshot.parts.iter().filter(|part| part.segment.graph.is_some());
-        graphs.map(|part| part.calibration.beam_for(k, recall)).reduce(|a, b| Some(a?.max(b?)))?
+        let request = Request { k, recall, share: 1.0, is_solo: false, within: None };
+        let widening = |part: &Part| part.auditor.learned_for(&request).map_or(1.0, |learned| learned.widening);
+        graphs
+            .map(|part| widen(part.calibration.beam_for(k, recall)?, widening(part)))
+            .reduce(|a, b| Some(a?.max(b?)))?
     }
 
     /// Measures recall against beam again, with real queries in place of the index's own rows. Waits for the device.
     ///
-    /// Do this when queries come from another source than the rows, such as questions searched against passages.
+    /// Searches get their recall without this, by audits. It spares them the first audits' caution, for every k and
+    /// recall at once, and gives [`beam_for`](Self::beam_for) its beams.
+    ///
     /// A thousand or more are best; with few, the measure is uncertain and searches use wider beams. The index keeps up
     /// to 16,384 of them, also in its file, and calibrates on them whenever a change builds a graph.
     ///

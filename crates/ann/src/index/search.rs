@@ -6,22 +6,23 @@ use std::ops::Range;
 use warpline_device::{Buffer, Error, Resources, Result, View, ViewMut};
 
 use crate::emit::Sink;
-use crate::filter::Prepared;
 use crate::keys::{Keys, NO_KEY};
 use crate::params::{Effort, Filters};
+use crate::recall::marks::Marks;
 use crate::rerank::rerank;
 use crate::rows::Rows;
-use crate::segment::{Plan, Shape};
+use crate::segment::{Ask, Plan, Shape};
 use crate::slices::{BATCH_KEYS, Slicing};
 use crate::snapshot::{Snapshot, check_dim};
 use crate::tuning::Tuning;
 use crate::{AsQueries, ElementType, Filter, Hits, Index, Method, Queries, SearchParams};
 
 impl Index {
-    /// Finds the nearest rows of each query. A query's hits do not depend on the others in its batch.
+    /// Finds the nearest rows of each query.
     ///
-    /// It waits for the GPU to check a `Matrix` of queries. In exact search, under a filter and among deleted rows, it
-    /// also waits to learn which queries need a second pass.
+    /// For a recall, the effort follows audits of this batch and of earlier ones, and the call waits for the GPU. With a
+    /// stated beam or by exact search, a query's hits depend on no other. Those wait for the GPU to check a `Matrix` of
+    /// queries and, in exact search, under a filter and among deleted rows, to learn which need a second pass.
     ///
     /// ```
     /// # use warpline_ann::*;
@@ -90,7 +91,8 @@ impl Index {
 impl Snapshot {
     pub(crate) fn accept(&self, res: &Resources, queries: &impl AsQueries) -> Result<Queries> {
         let queries = queries.checked(res)?;
-        check_dim(self.settings.dim, queries.dim()).map(|()| queries)
+        check_dim(self.settings.dim, queries.dim())?;
+        self.check_range(queries.extremes).map(|()| queries)
     }
 
     pub(crate) fn check_effort(&self, effort: Effort) -> Result<()> {
@@ -100,25 +102,26 @@ impl Snapshot {
         Ok(())
     }
 
-    /// Runs `work` with a plan for each part that has an allowed row.
-    pub(super) fn with_plans<R>(
+    /// A plan for each part that has an allowed row, for a call of `count` queries.
+    pub(super) fn plans(
         &self,
         res: &Resources,
         params: &SearchParams,
         filter: Option<&Filter>,
         shape: Shape,
-        work: impl FnOnce(&[Plan]) -> Result<R>,
-    ) -> Result<R> {
+        count: usize,
+    ) -> Result<Vec<Plan<'_>>> {
         self.check_effort(params.effort)?;
-        let prepared = filter.map(|filter| filter.prepared(res, self)).transpose()?;
-        let prepared: Option<&[Prepared]> = prepared.as_deref();
+        let (prepared, effort) =
+            (filter.map(|filter| filter.prepared(res, self)).transpose()?, params.effort.among(self.len()));
         let plans = self.parts.iter().enumerate().filter_map(|(at, part)| {
-            let live = part.live.as_ref().map(|live| &*live.selection);
-            let selection = prepared.map_or(live, |prepared| prepared[at].selection.as_deref());
-            let has_rows = selection.is_none_or(|selection| selection.len() > 0);
-            has_rows.then(|| part.plan(res, selection, params.k, params.effort, shape))
+            let selection =
+                prepared.as_ref().map_or_else(|| part.selection(), |prepared| prepared[at].selection.clone());
+            let has_rows = selection.as_ref().is_none_or(|selection| selection.len() > 0);
+            let ask = Ask::nearest(selection, params.k, effort, shape);
+            has_rows.then(|| part.plan(res, ask).advised(res, &part.auditor, count))
         });
-        work(&Vec::from_iter(plans))
+        Ok(plans.collect())
     }
 
     /// Cuts a job into batches that fit the memory at hand.
@@ -149,14 +152,34 @@ impl Snapshot {
         filter: Option<&Filter>,
         sink: &mut Sink,
     ) -> Result<Method> {
-        self.with_plans(res, params, filter, Shape::Batch, |plans| {
-            self.slicing(res, params.k).run(res, positions, |positions| {
-                res.report("searching", positions.start, queries.len())?;
-                let batch = queries.slice(positions.clone());
-                sink.slice(positions).gather(res, plans.len(), |at, sink| plans[at].search_into(res, batch, sink))
-            })?;
-            Ok(plans.first().map_or(Method::Exact, |plan| plan.method))
-        })
+        let (first, count) = (positions.start, positions.len());
+        let mut plans = self.plans(res, params, filter, Shape::Batch, count)?;
+        let marks = plans.iter().map(|plan| plan.is_audited().then(|| Marks::new(res, count)).transpose());
+        let mut marks = marks.collect::<Result<Vec<_>>>()?;
+        let mut run = |stage, plans: &[Plan], marks: &mut [Option<Marks>]| {
+            self.slicing(res, params.k).run(res, positions.clone(), |slice| {
+                res.report(stage, slice.start, queries.len())?;
+                sink.slice(slice.clone()).gather(res, plans.len(), |at, sink| {
+                    let keys = plans[at].keys(res, queries.slice(slice.clone()), None)?;
+                    if let Some(Some(marks)) = marks.get_mut(at) {
+                        marks.take(res, slice.start - first, &keys)?;
+                    }
+                    plans[at].emit(res, keys, &plans[at].segment().ids, sink)
+                })
+            })
+        };
+        run("searching", &plans, &mut marks)?;
+        let fetch = |chosen: &[u32]| Ok((queries.slice(positions.clone()).gather(res, chosen)?.to_vec(res)?, None));
+        let mut is_widened = false;
+        for (plan, marks) in plans.iter_mut().zip(marks).filter_map(|(plan, marks)| Some((plan, marks?))) {
+            if let Some(wider) = plan.review(res, plan.auditor(), count, &marks.read(res)?, &fetch)? {
+                (*plan, is_widened) = (wider, true);
+            }
+        }
+        if is_widened {
+            run("searching more widely", &plans, &mut [])?;
+        }
+        Ok(Method::of_all(plans.iter().map(|plan| plan.method)))
     }
 
     /// Puts the queries of each filter together, searches each group, and puts the hits back in order.
@@ -177,11 +200,17 @@ impl Snapshot {
         }
         let order = Vec::from_iter(groups.iter().flat_map(|(_, members)| members).copied());
         let (grouped, mut hits) = (queries.gather(res, &order)?, Hits::scratch(res, order.len(), sink.k, sink.metric)?);
-        let (grouped, mut method, mut start) = (Rows::of_floats(grouped.view(), queries.dim), None, 0);
+        let (grouped, mut methods, mut start) = (Rows::of_floats(grouped.view(), queries.dim), Vec::new(), 0);
         for (filter, members) in groups {
-            let used =
-                self.search_some(res, grouped, start..start + members.len(), params, filter, &mut hits.sink())?;
-            (method, start) = (method.or(Some(used)), start + members.len());
+            methods.push(self.search_some(
+                res,
+                grouped,
+                start..start + members.len(),
+                params,
+                filter,
+                &mut hits.sink(),
+            )?);
+            start += members.len();
         }
         let mut places = vec![0; order.len()];
         (0..).zip(order).for_each(|(place, query)| places[query as usize] = place);
@@ -197,7 +226,7 @@ impl Snapshot {
             restore(hits.ids().cast(), size_of::<u64>(), sink.ids.cast())?;
             restore(hits.distances().cast(), size_of::<f32>(), sink.distances.cast())?;
         }
-        Ok(method.unwrap_or(Method::Exact))
+        Ok(Method::of_all(methods))
     }
 
     fn score(&self, res: &Resources, queries: Rows, ids: &[u64], k: usize) -> Result<Hits> {

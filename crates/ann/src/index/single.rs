@@ -3,7 +3,10 @@
 use warpline_device::{Buffer, Error, Resources, Result};
 
 use super::search::check_len;
+use crate::keys::key_rank;
 use crate::params::Filters;
+use crate::range::Extremes;
+use crate::recall::Mark;
 use crate::rows::Rows;
 use crate::segment::{Plan, Shape};
 use crate::snapshot::{Snapshot, check_dim};
@@ -13,7 +16,7 @@ impl Index {
     /// Finds the nearest rows of one query, nearest first: k of them, or as many as there are. Waits for the device.
     ///
     /// A GPU gives the query a whole block of threads, which follow several nodes at a time. So the hits may differ from
-    /// those of [`search`](Self::search), at the same recall. They are those that a [`Searcher`](crate::Searcher) gives.
+    /// those of [`search`](Self::search), at the same recall. A [`Searcher`](crate::Searcher) searches as this does.
     ///
     /// ```
     /// # use warpline_ann::*;
@@ -32,8 +35,10 @@ impl Index {
 pub(crate) fn check_single(index: &Index, query: &[f32], params: &SearchParams) -> Result<()> {
     params.check()?;
     check_dim(index.dim(), query.len())?;
-    if !query.iter().fold(true, |finite, value| finite & value.is_finite()) {
-        return Err(Error::not_finite("queries", 0));
+    let extremes = Extremes::of_query(query).ok_or_else(|| Error::not_finite("queries", 0))?;
+    // Here and not with its batch, which must not fail with it.
+    if extremes != Extremes::default() {
+        index.snapshot().check_range(extremes)?;
     }
     filter_of(params).map(drop)
 }
@@ -53,30 +58,55 @@ impl Snapshot {
         queries: &[f32],
         params: &SearchParams,
     ) -> Result<Vec<Vec<Hit>>> {
+        let (dim, count) = (self.settings.dim, queries.len() / self.settings.dim);
+        let _span = tracing::debug_span!("search_one", queries = count, k = params.k).entered();
+        self.check_range(Extremes::default())?;
+        let mut plans = self.plans(res, params, filter_of(params)?, Shape::Single, count)?;
+        let (hits, marks) = self.run_singles(res, &plans, queries, params.k)?;
+        let values_of = |&query: &u32| &queries[query as usize * dim..][..dim];
+        let fetch = |chosen: &[u32]| Ok((chosen.iter().flat_map(values_of).copied().collect(), None));
+        let mut is_widened = false;
+        for (plan, marks) in plans.iter_mut().zip(marks.chunks(count)) {
+            if let Some(wider) = plan.review(res, plan.auditor(), count, marks, &fetch)? {
+                (*plan, is_widened) = (wider, true);
+            }
+        }
+        Ok(if is_widened { self.run_singles(res, &plans, queries, params.k)?.0 } else { hits })
+    }
+
+    /// Each query's hits, and each plan's mark for each query.
+    fn run_singles(
+        &self,
+        res: &Resources,
+        plans: &[Plan],
+        queries: &[f32],
+        k: usize,
+    ) -> Result<(Vec<Vec<Hit>>, Vec<Mark>)> {
         let (dim, sign) = (self.settings.dim, self.settings.params.metric.sign());
-        let _span = tracing::debug_span!("search_one", queries = queries.len() / dim, k = params.k).entered();
-        let mut hits = vec![Vec::new(); queries.len() / dim];
-        self.with_plans(res, params, filter_of(params)?, Shape::Single, |plans| {
-            self.slicing(res, params.k).run(res, 0..hits.len(), |batch| {
-                let on_device = Buffer::from_host(res, &queries[batch.start * dim..batch.end * dim])?;
-                let hits = &mut hits[batch];
-                hits.iter_mut().for_each(Vec::clear);
-                append_hits(res, plans, Rows::of_floats(on_device.view(), dim), hits)?;
-                if plans.len() > 1 {
-                    for hits in hits {
-                        hits.sort_by(|a, b| (sign * a.distance).total_cmp(&(sign * b.distance)));
-                        hits.truncate(params.k);
-                    }
-                }
-                Ok(())
-            })
+        let count = queries.len() / dim;
+        let (mut hits, mut marks) = (vec![Vec::new(); count], vec![Mark::default(); plans.len() * count]);
+        self.slicing(res, k).run(res, 0..count, |batch| {
+            let on_device = Buffer::from_host(res, &queries[batch.start * dim..batch.end * dim])?;
+            let (keys, lens) = keys_on_host(res, plans, Rows::of_floats(on_device.view(), dim))?;
+            let mut rest = &keys[..];
+            for ((plan, len), marks) in plans.iter().zip(lens).zip(marks.chunks_mut(count)) {
+                let keys = rest.split_off(..len).expect("each plan has its keys");
+                plan.append_hits(keys, &mut hits[batch.clone()]);
+                let each = keys.chunks(len / batch.len()).map(|keys| [keys[0], keys[keys.len() - 1]].map(key_rank));
+                marks[batch.clone()].iter_mut().zip(each).for_each(|(mark, ranks)| *mark = Mark::of_ranks(ranks));
+            }
+            Ok(())
         })?;
-        Ok(hits)
+        for hits in hits.iter_mut().filter(|_| plans.len() > 1) {
+            hits.sort_by(|a, b| (sign * a.distance).total_cmp(&(sign * b.distance)));
+            hits.truncate(k);
+        }
+        Ok((hits, marks))
     }
 }
 
-/// Queues every segment's search, and then waits once for all their keys.
-fn append_hits(res: &Resources, plans: &[Plan], queries: Rows, hits: &mut [Vec<Hit>]) -> Result<()> {
+/// Queues every segment's search, and then waits once for all their keys. It also returns how many are each plan's.
+fn keys_on_host(res: &Resources, plans: &[Plan], queries: Rows) -> Result<(Vec<u64>, Vec<usize>)> {
     let started = plans.iter().map(|plan| Ok(plan.start(res, queries)?.buffer)).collect::<Result<Vec<_>>>()?;
     let mut keys = match &started[..] {
         [only] => only.to_vec(res)?,
@@ -86,11 +116,9 @@ fn append_hits(res: &Resources, plans: &[Plan], queries: Rows, hits: &mut [Vec<H
             all.to_vec(res)?
         }
     };
-    let mut rest = &mut keys[..];
-    for (plan, started) in plans.iter().zip(&started) {
-        let (own, later) = rest.split_at_mut(started.len());
-        plan.finish(res, queries, own, hits)?;
-        rest = later;
+    let (lens, mut rest) = (Vec::from_iter(started.iter().map(Buffer::len)), &mut keys[..]);
+    for (plan, &len) in plans.iter().zip(&lens) {
+        plan.finish(res, queries, rest.split_off_mut(..len).expect("each plan has its keys"))?;
     }
-    Ok(())
+    Ok((keys, lens))
 }

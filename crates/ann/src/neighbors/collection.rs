@@ -1,36 +1,41 @@
 //! A snapshot whose live rows are known by *position*: their place among all of them.
 
-use std::ops::Range;
 use std::sync::Arc;
 
 use warpline_device::{Buffer, Resources, Result};
 
+use crate::ElementType;
 use crate::convert::Pile;
 use crate::params::Effort;
-use crate::rows::Rows;
 use crate::segment::selection::Selection;
-use crate::segment::{Ids, Part, Plan, Shape};
+use crate::segment::{Ids, Part};
 use crate::sets::{Bits, RowSet};
 use crate::snapshot::Snapshot;
 use crate::vectors::Vectors;
-use crate::{ElementType, Hits, Method, Metric};
 
 pub(super) struct Collection {
     pub snapshot: Arc<Snapshot>,
-    places: Vec<Places>,
+    pub places: Vec<Places>,
 }
 
 /// Between one part's rows and their positions.
-struct Places {
-    first: usize,
+pub(super) struct Places {
+    pub first: usize,
     /// The row at each position, from the first on.
-    rows: Vec<u32>,
+    pub rows: Vec<u32>,
     /// Names each live row by its position.
-    names: Ids,
+    pub names: Ids,
+    /// For every position of the collection, this part's node with an equal row, or `NO_ID`.
+    pub seeds: Option<Vec<u32>>,
 }
 
-/// The rows of each part that a search may find, or `None` for all of its segment.
-pub(super) struct Among(Vec<Option<Arc<Selection>>>);
+/// The rows that a search may find.
+pub(super) struct Among {
+    /// For each part, or `None` for all of its segment.
+    pub selections: Vec<Option<Arc<Selection>>>,
+    /// Whether they include each row that is a query, and a row of each segment that has one equal to it.
+    pub has_the_queries: bool,
+}
 
 impl Collection {
     pub(super) fn new(res: &Resources, snapshot: Arc<Snapshot>, effort: Effort) -> Result<Self> {
@@ -48,7 +53,7 @@ impl Collection {
                 positions.resize(part.segment.len(), (first + rows.len()) as u64);
                 Ids::numbered(res, positions)?
             };
-            places.push(Places { first, rows, names });
+            places.push(Places { first, rows, names, seeds: None });
         }
         Ok(Self { snapshot, places })
     }
@@ -85,7 +90,7 @@ impl Collection {
     }
 
     pub(super) fn all(&self) -> Among {
-        Among(self.snapshot.parts.iter().map(|part| part.live.as_ref().map(|live| live.selection.clone())).collect())
+        Among { selections: self.snapshot.parts.iter().map(Part::selection).collect(), has_the_queries: true }
     }
 
     pub(super) fn only(&self, res: &Resources, mut has_position: impl FnMut(u32) -> bool) -> Result<Among> {
@@ -95,58 +100,6 @@ impl Collection {
             let is_whole = bits.count() == part.segment.len();
             (!is_whole).then(|| Selection::new(res, &part.segment, &RowSet::from_bits(bits)).map(Arc::new)).transpose()
         };
-        self.parts().map(select).collect::<Result<_>>().map(Among)
-    }
-
-    /// A search for the `k` nearest, whose hits are positions.
-    pub(super) fn plan<'a>(&'a self, res: &Resources, among: &'a Among, k: usize, effort: Effort) -> Search<'a> {
-        let each = self.snapshot.parts.iter().zip(&among.0).zip(&self.places);
-        let plans = each
-            .filter(|((_, selection), _)| selection.as_ref().is_none_or(|selection| selection.len() > 0))
-            .map(|((part, selection), places)| {
-                (part.plan(res, selection.as_deref(), k, effort, Shape::Batch), &places.names)
-            });
-        Search { snapshot: &self.snapshot, plans: plans.collect(), k }
-    }
-}
-
-pub(super) struct Search<'a> {
-    snapshot: &'a Snapshot,
-    plans: Vec<(Plan<'a>, &'a Ids)>,
-    k: usize,
-}
-
-impl Search<'_> {
-    pub(super) fn metric(&self) -> Metric {
-        self.snapshot.settings.params.metric
-    }
-
-    pub(super) fn method(&self) -> Method {
-        self.plans.first().map_or(Method::Exact, |(plan, _)| plan.method)
-    }
-
-    /// Searches `count` queries in batches that fit in memory. One that runs out is tried again in halves, so `take` must
-    /// lose nothing when it does.
-    pub(super) fn run(
-        &self,
-        res: &Resources,
-        count: usize,
-        queries: impl Fn(Range<usize>) -> Result<Vectors>,
-        mut take: impl FnMut(Range<usize>, &Hits) -> Result<()>,
-    ) -> Result<()> {
-        self.snapshot.slicing(res, self.k).run(res, 0..count, |batch| {
-            res.report("neighbours", batch.start, count)?;
-            let hits = self.hits(res, queries(batch.clone())?.rows())?;
-            take(batch, &hits)
-        })
-    }
-
-    fn hits(&self, res: &Resources, queries: Rows) -> Result<Hits> {
-        let mut hits = Hits::scratch(res, queries.len(), self.k, self.metric())?;
-        hits.sink().gather(res, self.plans.len(), |at, sink| {
-            let (plan, names) = &self.plans[at];
-            plan.search_naming(res, queries, names, sink)
-        })?;
-        Ok(hits)
+        Ok(Among { selections: self.parts().map(select).collect::<Result<_>>()?, has_the_queries: false })
     }
 }

@@ -1,8 +1,9 @@
 //! The connected components of "within this distance".
 //!
-//! A search that is not full has joined all of its row's pairs. The other rows stay *open*, and are searched again: for
-//! more hits, and at last among the rows outside their group. One group needs neither, since each pair that leaves it
-//! is found from its other end. So a crowd of near-equal rows costs little more than other rows do.
+//! A search that is not full has joined all of its row's pairs. The other rows stay *open*. One search from the middle
+//! of a tight group closes all of its rows, by the triangle inequality. The rest are searched again: for more hits, and
+//! at last among the rows outside their group. One group needs none of this, since each pair that leaves it is found
+//! from its other end. So a crowd of near-equal rows costs little more than other rows do.
 
 use std::collections::BTreeMap;
 use std::sync::atomic::AtomicU32;
@@ -11,12 +12,15 @@ use warpline_device::{Resources, Result};
 use warpline_sparse::HostUnionFind;
 
 use super::collection::{Among, Collection};
+use super::search::Search;
 use super::within::{FIRST_K, next_k};
 use crate::graph::MOST_CALIBRATED_K;
-use crate::{Index, Method, WithinParams};
+use crate::{Index, Method, Metric, WithinParams};
 
 /// So few open groups are quicker to search one by one than with more hits.
 const FEW_GROUPS: usize = 16;
+/// Far more than a distance's own rounding, as a share of it.
+const ROUNDING: f32 = 1e-4;
 
 /// The group of every row. Two rows share one if a chain of rows within the distance joins them.
 #[derive(Clone, Debug, PartialEq)]
@@ -24,6 +28,7 @@ pub struct Groups {
     ids: Vec<u64>,
     firsts: Vec<u32>,
     method: Method,
+    pub(super) distance: f32,
 }
 
 impl Groups {
@@ -37,7 +42,7 @@ impl Groups {
         &self.firsts
     }
 
-    /// How most rows were searched.
+    /// How the rows were searched. It is [`Method::Exact`] only if all were.
     pub fn method(&self) -> Method {
         self.method
     }
@@ -60,18 +65,25 @@ impl Index {
     pub fn groups(&self, res: &Resources, params: &WithinParams) -> Result<Groups> {
         let _span = tracing::debug_span!("groups").entered();
         params.check(self.metric())?;
-        let collection = Collection::new(res, self.snapshot(), params.search.effort)?;
+        let collection = Collection::new(res, self.snapshot(), params.search.effort)?.of_own_rows(res)?;
         let (rows, originals) = (collection.len(), collection.originals(res)?);
         let links = Vec::from_iter((0..rows).map(|_| AtomicU32::new(0)));
         let sets = HostUnionFind::new(&links);
+        let (has_hit, methods) = (vec![false; rows], Vec::new());
         let mut joining =
-            Joining { res, collection: &collection, params, originals: &originals, sets, has_hit: vec![false; rows] };
-        let method = joining.join_originals()?;
+            Joining { res, collection: &collection, params, originals: &originals, sets, has_hit, methods };
+        joining.join_originals()?;
         // A row can be far from its own copy: a zero row by cosine, or a short one by dot.
         for (row, &original) in (0..).zip(&originals).filter(|&(_, &original)| joining.has_hit[original as usize]) {
             sets.join(original, row);
         }
-        Ok(Groups { ids: collection.ids(), firsts: (0..rows as u32).map(|row| sets.root(row)).collect(), method })
+        let method = Method::of_all(joining.methods);
+        Ok(Groups {
+            ids: collection.ids(),
+            firsts: (0..rows as u32).map(|row| sets.root(row)).collect(),
+            method,
+            distance: params.distance,
+        })
     }
 }
 
@@ -83,6 +95,7 @@ struct Joining<'a> {
     sets: HostUnionFind<'a>,
     /// Whether each row is within the distance of any, itself included.
     has_hit: Vec<bool>,
+    methods: Vec<Method>,
 }
 
 impl Joining<'_> {
@@ -90,13 +103,13 @@ impl Joining<'_> {
         self.originals[row as usize] == row
     }
 
-    fn join_originals(&mut self) -> Result<Method> {
-        let among = self.collection.only(self.res, |row| self.is_original(row))?;
-        let method = self.collection.plan(self.res, &among, FIRST_K, self.params.search.effort).method();
+    fn join_originals(&mut self) -> Result<()> {
+        let among = Among { has_the_queries: true, ..self.collection.only(self.res, |row| self.is_original(row))? };
         let rows = Vec::from_iter((0..self.originals.len() as u32).filter(|&row| self.is_original(row)));
         let (full, mut k) = (self.search(&rows, &among, FIRST_K)?, FIRST_K);
         let mut open = self.by_group(full);
-        let Some(passive) = open.iter().max_by_key(|rows| rows.len()).map(|rows| rows[0]) else { return Ok(method) };
+        let Some(passive) = open.iter().max_by_key(|rows| rows.len()).map(|rows| rows[0]) else { return Ok(()) };
+        open = self.close_tight(open, passive, &among)?;
         loop {
             open.retain(|rows| self.sets.root(rows[0]) != self.sets.root(passive));
             let full = if open.len() > FEW_GROUPS && k < MOST_CALIBRATED_K {
@@ -105,12 +118,49 @@ impl Joining<'_> {
                 k = next_k(k);
                 self.search(&rows, &among, k)?
             } else if open.is_empty() {
-                return Ok(method);
+                return Ok(());
             } else {
                 self.search_outside(&open, passive)?
             };
             open = self.by_group(full);
         }
+    }
+
+    /// Searches from the first open row of each group, as far as twice the distance. A row that lies so near it that no
+    /// open row of another group can be within the distance is closed. Returns the others.
+    fn close_tight(&mut self, open: Vec<Vec<u32>>, passive: u32, among: &Among) -> Result<Vec<Vec<u32>>> {
+        if self.collection.snapshot.settings.params.metric == Metric::Dot {
+            return Ok(open);
+        }
+        let (mut is_open, mut pivots) = (vec![false; self.originals.len()], BTreeMap::<_, Vec<_>>::new());
+        for rows in &open {
+            rows.iter().for_each(|&row| is_open[row as usize] = true);
+            if rows.len() > 1 && rows[0] != passive {
+                pivots.entry((2 * rows.len()).next_power_of_two().max(2 * FIRST_K)).or_default().push(rows[0]);
+            }
+        }
+        let mut stays_open = is_open.clone();
+        for (k, mut pivots) in pivots {
+            pivots.sort_unstable();
+            let search = self.params.search(self.collection, among, None, k);
+            let (within, reach) = (search.within.unwrap_or(0.0), search.within.unwrap_or(0.0) * 4.0);
+            let method =
+                Search { within: Some(reach), ..search }.for_each(self.res, &pivots, |pivot, near, distances| {
+                    let group = self.sets.root(pivot);
+                    let foreign =
+                        near.iter().position(|&row| is_open[row as usize] && self.sets.root(row as u32) != group);
+                    // Under both metrics, the root of the distance is a true metric.
+                    let radius = foreign.map_or(reach, |at| distances[at]).sqrt() * (1.0 - ROUNDING) - within.sqrt();
+                    let closed = near
+                        .iter()
+                        .zip(distances)
+                        .take_while(|(_, distance)| near.len() < k && distance.sqrt() < radius);
+                    closed.for_each(|(&row, _)| stays_open[row as usize] &= self.sets.root(row as u32) != group);
+                    Ok(())
+                })?;
+            self.methods.push(method);
+        }
+        Ok(self.by_group(open.concat().into_iter().filter(|&row| stays_open[row as usize]).collect()))
     }
 
     /// Searches each group's open rows among the rows outside it. A row that is still full has joined it to another.
@@ -131,21 +181,16 @@ impl Joining<'_> {
     /// Joins each of these rising rows to those of its `k` nearest that are near, and returns the full ones.
     fn search(&mut self, rows: &[u32], among: &Among, k: usize) -> Result<Vec<u32>> {
         let Self { res, collection, params, sets, .. } = *self;
-        let (search, mut full) = (collection.plan(res, among, k, params.search.effort), Vec::new());
-        params.for_each(
-            res,
-            &search,
-            rows,
-            |rows| collection.vectors(res, rows),
-            |row, near, _| {
-                near.iter().fold(row, |joined, &other| {
-                    (self.has_hit[row as usize], self.has_hit[other as usize]) = (true, true);
-                    sets.join(joined, other as u32)
-                });
-                full.extend((near.len() == k).then_some(row));
-                Ok(())
-            },
-        )?;
+        let mut full = Vec::new();
+        let method = params.search(collection, among, None, k).for_each(res, rows, |row, near, _| {
+            near.iter().fold(row, |joined, &other| {
+                (self.has_hit[row as usize], self.has_hit[other as usize]) = (true, true);
+                sets.join(joined, other as u32)
+            });
+            full.extend((near.len() == k).then_some(row));
+            Ok(())
+        })?;
+        self.methods.push(method);
         Ok(full)
     }
 

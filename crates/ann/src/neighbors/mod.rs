@@ -1,10 +1,13 @@
 //! Questions about a whole collection: each row's nearest rows, those within a distance, and the groups that these form.
 
+mod check;
 mod collection;
 mod copies;
 mod groups;
 mod nearest;
 mod pairs;
+mod search;
+mod seeds;
 mod within;
 
 use warpline_sparse::Csr;
@@ -21,6 +24,15 @@ pub struct Neighbors {
     matrix: Csr<f32>,
     ids: Vec<u64>,
     method: Method,
+    question: Question,
+}
+
+#[derive(Clone, Copy, Debug)]
+enum Question {
+    Nearest(usize),
+    Within(f32),
+    /// Of other vectors than the rows.
+    Queries,
 }
 
 impl Neighbors {
@@ -39,7 +51,7 @@ impl Neighbors {
         &self.ids
     }
 
-    /// How most rows were searched.
+    /// How the rows were searched. It is [`Method::Exact`] only if all were.
     pub fn method(&self) -> Method {
         self.method
     }

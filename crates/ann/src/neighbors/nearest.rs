@@ -3,8 +3,10 @@
 use warpline_device::{Buffer, Error, Resources, Result};
 use warpline_sparse::{Csr, Pattern, drop_self};
 
+use super::Question;
 use super::collection::Collection;
 use super::pairs::check_room;
+use super::search::Search;
 use crate::params::{Effort, Filters};
 use crate::{Index, Neighbors, Scratch, SearchParams};
 
@@ -27,22 +29,21 @@ impl Index {
         if params.filters != Filters::Shared(None) {
             return Err(Error::invalid("the filter", "has no place here; search the allowed rows with it instead"));
         }
-        let collection = Collection::new(res, self.snapshot(), params.effort)?;
+        let collection = Collection::new(res, self.snapshot(), params.effort)?.of_own_rows(res)?;
         let (rows, among) = (collection.len(), collection.all());
         let k = params.k.min(rows.saturating_sub(1));
         check_room(res, rows * k, "lower k, or allow more memory")?;
         let (mut columns, mut values) = (Buffer::scratch(res, rows * k)?, Buffer::scratch(res, rows * k)?);
-        let search = collection.plan(res, &among, k + 1, counting_self(params.effort, k));
-        let queries =
-            |batch: std::ops::Range<usize>| collection.vectors(res, &Vec::from_iter(batch.map(|at| at as u32)));
-        search.run(res, if k > 0 { rows } else { 0 }, queries, |batch, hits| {
+        let effort = counting_self(params.effort, k);
+        let search = Search { collection: &collection, among: &among, queries: None, k: k + 1, effort, within: None };
+        let method = search.run(res, &Vec::from_iter(0..if k > 0 { rows as u32 } else { 0 }), |batch, hits| {
             let places = batch.start * k..batch.end * k;
             let (columns, values) = (columns.slice_mut(places.clone()), values.slice_mut(places));
             drop_self(res, batch.start, k, hits.ids(), hits.distances(), columns, values)
         })?;
         let offsets = Buffer::from_host(res, &Vec::from_iter((0..=rows).map(|row| (row * k) as u32)))?;
         let matrix = Csr::new(Pattern::new(res, offsets, columns, rows)?, values)?;
-        Ok(Neighbors { matrix, ids: collection.ids(), method: search.method() })
+        Ok(Neighbors { matrix, ids: collection.ids(), method, question: Question::Nearest(k) })
     }
 }
 

@@ -5,11 +5,11 @@ use std::ops::Range;
 use warpline_device::{Buffer, Error, Resources, Result};
 use warpline_sparse::{Csr, Pattern};
 
+use super::Question;
 use super::collection::{Among, Collection};
 use super::within::{FIRST_K, next_k};
-use crate::convert::Pile;
-use crate::vectors::Vectors;
-use crate::{AsQueries, ElementType, Index, Neighbors, WithinParams, sample};
+use crate::rows::Rows;
+use crate::{AsQueries, Index, Method, Neighbors, WithinParams, sample};
 
 const ENTRY_BYTES: usize = size_of::<u32>() + size_of::<f32>();
 const REMEDY: &str = "narrow the distance, ask for groups or for the k nearest, or allow more memory";
@@ -37,10 +37,7 @@ impl Index {
     pub fn search_within(&self, res: &Resources, queries: &impl AsQueries, params: &WithinParams) -> Result<Neighbors> {
         let collection = Collection::new(res, self.snapshot(), params.search.effort)?;
         let queries = collection.snapshot.accept(res, queries)?;
-        let gather = |chosen: &[u32]| {
-            Pile::of(res, ElementType::F32, queries.rows().select(Buffer::from_host(res, chosen)?.view()))
-        };
-        Pairs::new(res, &collection, params, &gather, false)?.find(queries.len())
+        Pairs::new(res, &collection, params, Some(queries.rows()))?.find(queries.len())
     }
 
     /// As [`search_within`](Self::search_within), with each row as a query that finds its copies but never itself.
@@ -56,8 +53,8 @@ impl Index {
     /// # Ok::<(), Error>(())
     /// ```
     pub fn neighbors_within(&self, res: &Resources, params: &WithinParams) -> Result<Neighbors> {
-        let collection = Collection::new(res, self.snapshot(), params.search.effort)?;
-        Pairs::new(res, &collection, params, &|chosen| collection.vectors(res, chosen), true)?.find(collection.len())
+        let collection = Collection::new(res, self.snapshot(), params.search.effort)?.of_own_rows(res)?;
+        Pairs::new(res, &collection, params, None)?.find(collection.len())
     }
 }
 
@@ -86,8 +83,8 @@ struct Pairs<'a> {
     collection: &'a Collection,
     among: Among,
     params: &'a WithinParams,
-    queries: &'a dyn Fn(&[u32]) -> Result<Vectors>,
-    skips_self: bool,
+    /// Absent if they are the rows, none of which then finds itself.
+    queries: Option<Rows<'a>>,
 }
 
 impl<'a> Pairs<'a> {
@@ -95,11 +92,10 @@ impl<'a> Pairs<'a> {
         res: &'a Resources,
         collection: &'a Collection,
         params: &'a WithinParams,
-        queries: &'a dyn Fn(&[u32]) -> Result<Vectors>,
-        skips_self: bool,
+        queries: Option<Rows<'a>>,
     ) -> Result<Self> {
         params.check(collection.snapshot.settings.params.metric)?;
-        Ok(Self { res, collection, among: collection.all(), params, queries, skips_self })
+        Ok(Self { res, collection, among: collection.all(), params, queries })
     }
 
     fn find(&self, count: usize) -> Result<Neighbors> {
@@ -107,7 +103,7 @@ impl<'a> Pairs<'a> {
         let count = u32::try_from(count)
             .map_err(|_| Error::invalid("queries", format!("number {count}, past {}; search in parts", u32::MAX)))?;
         let (mut entries, mut spans) = (Vec::new(), vec![0..0; count as usize]);
-        let (mut open, mut k) = (Vec::from_iter(0..count), FIRST_K);
+        let (mut open, mut k, mut methods) = (Vec::from_iter(0..count), FIRST_K, Vec::new());
         while !open.is_empty() {
             let found = entries.len();
             if k > FIRST_K && open.len() * k > HITS_WORTH_A_SAMPLE {
@@ -122,20 +118,22 @@ impl<'a> Pairs<'a> {
                     entries.try_reserve_exact(ids.len() + start / 4).map_err(|_| too_large(needed))?;
                 }
                 let pairs = ids.iter().map(|&id| id as u32).zip(distances.iter().copied());
-                entries.extend(pairs.filter(|&(column, _)| !(self.skips_self && column == query)));
+                entries.extend(pairs.filter(|&(column, _)| !(self.queries.is_none() && column == query)));
                 spans[query as usize] = start..entries.len();
                 Ok(())
             });
-            open = match full {
+            let (full, method) = match full {
                 Err(error @ Error::ResultTooLarge { .. }) => {
                     return Err(at_least(self.estimate(&open, k).map_or(0, |[_, likely]| found + likely), error));
                 }
                 full => full?,
             };
-            k = next_k(k);
+            methods.push(method);
+            (open, k) = (full, next_k(k));
         }
-        let method = self.collection.plan(self.res, &self.among, FIRST_K, self.params.search.effort).method();
-        Ok(Neighbors { matrix: self.upload(&entries, &spans)?, ids: self.collection.ids(), method })
+        let method = Method::of_all(methods);
+        let question = if self.queries.is_some() { Question::Queries } else { Question::Within(self.params.distance) };
+        Ok(Neighbors { matrix: self.upload(&entries, &spans)?, ids: self.collection.ids(), method, question })
     }
 
     /// Gives `take` the hits of each query that `k` suffices for, and returns the others.
@@ -144,17 +142,17 @@ impl<'a> Pairs<'a> {
         open: &[u32],
         k: usize,
         mut take: impl FnMut(u32, &[u64], &[f32]) -> Result<()>,
-    ) -> Result<Vec<u32>> {
+    ) -> Result<(Vec<u32>, Method)> {
         let (rows, mut full) = (self.collection.len(), Vec::new());
-        let search = self.collection.plan(self.res, &self.among, k.min(rows).max(1), self.params.search.effort);
-        self.params.for_each(self.res, &search, open, self.queries, |query, ids, distances| {
+        let search = self.params.search(self.collection, &self.among, self.queries, k.min(rows).max(1));
+        let method = search.for_each(self.res, open, |query, ids, distances| {
             if ids.len() < k || k >= rows {
                 return take(query, ids, distances);
             }
             full.push(query);
             Ok(())
         })?;
-        Ok(full)
+        Ok((full, method))
     }
 
     /// The least and the likely number of these queries' pairs, from those of a sample.
@@ -162,7 +160,7 @@ impl<'a> Pairs<'a> {
         let mut sample = Vec::from_iter(sample::positions(open.len(), SAMPLE_QUERIES, 1).map(|at| open[at]));
         let mut counts = Vec::new();
         while !sample.is_empty() {
-            sample = self.round(&sample, k, |_, ids, _| {
+            (sample, _) = self.round(&sample, k, |_, ids, _| {
                 counts.push(ids.len());
                 Ok(())
             })?;

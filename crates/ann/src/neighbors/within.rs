@@ -1,13 +1,12 @@
 //! "Within a distance", as a search for the k nearest. A query whose k-th hit is within it may have more: it is *full*.
 
-use std::ops::Range;
-
 use warpline_device::{Error, Resources, Result};
 
-use super::collection::Search;
+use super::collection::{Among, Collection};
+use super::search::Search;
 use crate::graph::MOST_CALIBRATED_K;
-use crate::vectors::Vectors;
-use crate::{Hits, Metric, SearchParams};
+use crate::rows::Rows;
+use crate::{Hits, Method, Metric, SearchParams};
 
 pub(super) const FIRST_K: usize = 16;
 
@@ -20,7 +19,7 @@ pub(super) fn next_k(k: usize) -> usize {
 /// holds.
 #[derive(Clone, Debug, PartialEq)]
 pub struct WithinParams {
-    distance: f32,
+    pub(super) distance: f32,
     pub(super) search: SearchParams,
 }
 
@@ -60,31 +59,37 @@ impl WithinParams {
         }
     }
 
+    /// A search of the rows `among` for the `k` nearest within the distance. With no `queries`, they are the rows.
+    pub(super) fn search<'a>(
+        &self,
+        collection: &'a Collection,
+        among: &'a Among,
+        queries: Option<Rows<'a>>,
+        k: usize,
+    ) -> Search<'a> {
+        let within = Some(collection.snapshot.settings.params.metric.sign() * self.distance);
+        Search { collection, among, queries, k, effort: self.search.effort, within }
+    }
+}
+
+impl Search<'_> {
     /// Gives `take` each of the queries `chosen`, with the positions and distances of those of its hits that are near.
     pub(super) fn for_each(
         &self,
         res: &Resources,
-        search: &Search,
         chosen: &[u32],
-        queries: impl Fn(&[u32]) -> Result<Vectors>,
         mut take: impl FnMut(u32, &[u64], &[f32]) -> Result<()>,
-    ) -> Result<()> {
-        let sign = search.metric().sign();
-        search.run(
-            res,
-            chosen.len(),
-            |batch| queries(&chosen[batch]),
-            |batch: Range<usize>, hits| {
-                let (ids, distances) = (hits.ids().to_vec(res)?, hits.distances().to_vec(res)?);
-                let each = ids.chunks(hits.k()).zip(distances.chunks(hits.k()));
-                chosen[batch].iter().zip(each).try_for_each(|(&query, (ids, distances))| {
-                    let is_near = |&(&id, &distance): &(&u64, &f32)| {
-                        id != Hits::MISSING && sign * distance <= sign * self.distance
-                    };
-                    let near = ids.iter().zip(distances).take_while(is_near).count();
-                    take(query, &ids[..near], &distances[..near])
-                })
-            },
-        )
+    ) -> Result<Method> {
+        let (sign, within) =
+            (self.collection.snapshot.settings.params.metric.sign(), self.within.unwrap_or(f32::INFINITY));
+        self.run(res, chosen, |batch, hits| {
+            let (ids, distances) = (hits.ids().to_vec(res)?, hits.distances().to_vec(res)?);
+            let each = ids.chunks(hits.k()).zip(distances.chunks(hits.k()));
+            chosen[batch].iter().zip(each).try_for_each(|(&query, (ids, distances))| {
+                let is_near = |&(&id, &distance): &(&u64, &f32)| id != Hits::MISSING && sign * distance <= within;
+                let near = ids.iter().zip(distances).take_while(is_near).count();
+                take(query, &ids[..near], &distances[..near])
+            })
+        })
     }
 }

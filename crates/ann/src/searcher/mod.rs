@@ -57,7 +57,8 @@ impl SearcherParams {
 /// Serves single queries from any number of threads or tasks, for any indexes on one device.
 ///
 /// A free thread takes the oldest batch of queries that share an index and parameters. None waits over 10
-/// microseconds for a batch to fill. A query's hits are those of [`Index::search_one`], whatever else was in its batch.
+/// microseconds for a batch to fill. With a stated beam or by exact search, a query's hits are those of
+/// [`Index::search_one`], whatever else was in its batch. For a recall, they have that recall.
 ///
 /// Dropping it answers the queries in its queue, and ends those still waiting for room with [`Error::Cancelled`].
 ///

@@ -1,5 +1,6 @@
 //! A segment: rows that were built together, and never change. A [`Part`] is one with what can change about it.
 
+mod audit;
 mod copies;
 mod ids;
 mod plan;
@@ -11,19 +12,22 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use warpline_device::{Resources, Result};
 
+pub(crate) use self::audit::Auditor;
 use self::copies::Copies;
 pub(crate) use self::copies::chain;
 pub(crate) use self::ids::{Ids, Repeat};
-pub(crate) use self::plan::{Plan, Shape};
+pub(crate) use self::plan::{Ask, Plan, Shape, widen};
 use self::selection::Selection;
-use crate::BuildParams;
 use crate::codes::frame::FrameSample;
 use crate::exact::Exact;
 use crate::graph::{Calibration, Graph};
+use crate::range::{Extremes, SHORTEST};
+use crate::recall::Learned;
 use crate::rows::Rows;
 use crate::sets::{Bits, RowSet};
 use crate::survey::survey;
 use crate::vectors::Vectors;
+use crate::{BuildParams, Metric};
 
 /// A number that no other call in this process returns.
 pub(crate) fn serial() -> u64 {
@@ -38,13 +42,24 @@ pub(crate) struct Segment {
     pub ids: Ids,
     pub exact: Exact,
     pub graph: Option<Graph>,
+    pub extremes: Extremes,
+    /// Whether a typical row is too short for its products.
+    pub are_most_short: bool,
     copies: Option<Copies>,
 }
 
 impl Segment {
-    pub(crate) fn new(res: &Resources, vectors: Vectors, ids: Ids, exact: Exact, graph: Option<Graph>) -> Result<Self> {
-        let next_copy = graph.as_ref().and_then(Graph::next_copy).map(|next| next.to_vec(res)).transpose()?;
-        Ok(Self { serial: serial(), vectors, ids, exact, graph, copies: next_copy.map(Copies::new) })
+    /// It has no graph yet. `sample` is of the vectors.
+    pub(crate) fn new(
+        res: &Resources,
+        vectors: Vectors,
+        ids: Ids,
+        metric: Metric,
+        extremes: Extremes,
+        sample: &FrameSample,
+    ) -> Result<Self> {
+        let (exact, are_most_short) = (Exact::new(res, metric, sample)?, sample.typical_length().powi(2) < SHORTEST);
+        Ok(Self { serial: serial(), vectors, ids, exact, graph: None, extremes, are_most_short, copies: None })
     }
 
     pub(crate) fn rows(&self) -> Rows<'_> {
@@ -66,13 +81,29 @@ pub(crate) struct Live {
 pub(crate) struct Part {
     pub segment: Arc<Segment>,
     pub calibration: Arc<Calibration>,
+    /// Its widenings are of this calibration's beams.
+    pub auditor: Arc<Auditor>,
     /// Absent while every row is live.
     pub live: Option<Arc<Live>>,
 }
 
 impl Part {
-    pub(crate) fn new(segment: Segment, calibration: Calibration) -> Self {
-        Self { segment: Arc::new(segment), calibration: Arc::new(calibration), live: None }
+    pub(crate) fn new(res: &Resources, mut segment: Segment, built: Option<(Graph, Calibration)>) -> Result<Self> {
+        let (graph, calibration) = built.unzip();
+        let next_copy = graph.as_ref().and_then(Graph::next_copy).map(|next| next.to_vec(res)).transpose()?;
+        (segment.graph, segment.copies) = (graph, next_copy.map(Copies::new));
+        let (calibration, auditor) = (calibration.unwrap_or_default().into(), Auditor::new([]).into());
+        Ok(Self { segment: segment.into(), calibration, auditor, live: None })
+    }
+
+    /// The same segment, which starts from these widenings if it has a graph.
+    pub(crate) fn knowing(self, learned: Vec<Learned>) -> Self {
+        if self.segment.graph.is_some() { Self { auditor: Auditor::new(learned).into(), ..self } } else { self }
+    }
+
+    /// The live rows, unless all are.
+    pub(crate) fn selection(&self) -> Option<Arc<Selection>> {
+        self.live.as_ref().map(|live| live.selection.clone())
     }
 
     /// Checks the vectors, of which there is at least one, and builds on them. `edges` are as [`Graph::build`] takes them.
@@ -83,14 +114,12 @@ impl Part {
         params: &BuildParams,
         edges: Option<&[u32]>,
     ) -> Result<Self> {
-        let rows = vectors.rows();
-        let survey = survey(res, rows)?;
-        let sample = FrameSample::take(res, rows)?;
-        let exact = Exact::new(res, params.metric, &sample)?;
-        let built =
-            params.graph.then(|| Graph::build(res, rows, survey, &sample, &exact, params, edges)).transpose()?;
-        let (graph, calibration) = built.unzip();
-        Ok(Self::new(Segment::new(res, vectors, ids, exact, graph)?, calibration.unwrap_or_default()))
+        let (survey, sample) = (survey(res, vectors.rows())?, FrameSample::take(res, vectors.rows())?);
+        survey.extremes.check_long(params.metric, "vectors")?;
+        let segment = Segment::new(res, vectors, ids, params.metric, survey.extremes, &sample)?;
+        let build = || Graph::build(res, segment.rows(), survey, &sample, &segment.exact, params, edges);
+        let built = params.graph.then(build).transpose()?;
+        Self::new(res, segment, built)
     }
 
     /// The number of live rows.
@@ -116,6 +145,7 @@ impl Part {
     /// The same segment, calibrated on these queries.
     pub(crate) fn calibrated(&self, res: &Resources, queries: Rows) -> Result<Self> {
         let Segment { graph: Some(graph), exact, .. } = &*self.segment else { return Ok(self.clone()) };
-        Ok(Self { calibration: Arc::new(graph.calibrate(res, self.segment.rows(), exact, queries)?), ..self.clone() })
+        let calibration = graph.calibrate(res, self.segment.rows(), exact, queries)?.into();
+        Ok(Self { calibration, ..self.clone() }.knowing(Vec::new()))
     }
 }

@@ -1,81 +1,132 @@
 //! Carrying out a plan.
 
-use warpline_device::{Resources, Result};
+use warpline_device::{Buffer, Resources, Result};
 
 use super::Ids;
-use super::plan::{Plan, Shape};
+use super::plan::{Ask, Plan, Shape};
 use super::selection::{Mask, Selection};
-use crate::Hit;
 use crate::emit::{Sink, hits_of};
 use crate::exact::redo::{flagged, redo};
+use crate::graph::MOST_CALIBRATED_K;
 use crate::graph::walk::{Found, Walk};
 use crate::keys::{Keys, NO_KEY};
+use crate::params::Effort;
 use crate::rows::Rows;
+use crate::{Hit, Metric};
 
 impl Plan<'_> {
-    /// Writes each query's hits.
-    pub(crate) fn search_into(&self, res: &Resources, queries: Rows, sink: Sink) -> Result<()> {
-        self.search_naming(res, queries, &self.segment.ids, sink)
+    /// Each query's sorted keys. If there are `seeds`, each is a node that equals its query, or `NO_ID`.
+    ///
+    /// Under a filter, and for a question about a whole collection, it waits for the device.
+    pub(crate) fn keys(&self, res: &Resources, queries: Rows, seeds: Option<&[u32]>) -> Result<Keys> {
+        let mut keys = self.search_from(res, queries, seeds, 0)?;
+        // There each row's answer counts, and not only their mean.
+        let is_thorough = self.ask.own_rows || self.ask.within.is_some();
+        let is_walk = matches!(self.ask.effort, Effort::Recall(_)) && !self.attempts.is_empty();
+        if is_thorough && is_walk && self.metric() != Metric::Dot {
+            self.resolve(res, queries, seeds, &mut keys)?;
+        }
+        Ok(keys)
     }
 
-    /// As [`Self::search_into`], with other `names` for the segment's rows.
-    pub(crate) fn search_naming(&self, res: &Resources, queries: Rows, names: &Ids, sink: Sink) -> Result<()> {
-        let chains = self.segment.chains(self.selection).filter(|_| !self.attempts.is_empty());
-        sink.emit(res, self.search_from(res, queries, 0)?, names, chains)
+    /// Writes the hits of these keys, with `names` for the segment's rows.
+    pub(crate) fn emit(&self, res: &Resources, keys: Keys, names: &Ids, sink: Sink) -> Result<()> {
+        sink.emit(res, keys, names, self.segment().chains(self.selection()).filter(|_| !self.attempts.is_empty()))
     }
 
     /// Queues the first attempt, and returns each query's sorted keys for [`Self::finish`].
     pub(crate) fn start(&self, res: &Resources, queries: Rows) -> Result<Keys> {
-        Ok(self.attempt(res, queries, 0)?.0)
+        Ok(self.attempt(res, queries, None, 0)?.0)
     }
 
-    /// Takes the keys from [`Self::start`] on the host, searches again for the queries that fell short, and appends each
-    /// query's hits to its list.
-    pub(crate) fn finish(&self, res: &Resources, queries: Rows, keys: &mut [u64], hits: &mut [Vec<Hit>]) -> Result<()> {
+    /// Takes the keys from [`Self::start`] on the host, and searches again for the queries that fell short.
+    pub(crate) fn finish(&self, res: &Resources, queries: Rows, keys: &mut [u64]) -> Result<()> {
         let width = keys.len() / queries.len();
         let short = Vec::from_iter((0..queries.len() as u32).filter(|&query| keys[query as usize * width] == NO_KEY));
         if !short.is_empty() {
             let again = queries.gather(res, &short)?;
-            let redone = self.search_from(res, Rows::of_floats(again.view(), queries.dim), 1)?.buffer.to_vec(res)?;
-            for (&query, redone) in short.iter().zip(redone.chunks(width)) {
+            let redone = self.search_from(res, Rows::of_floats(again.view(), queries.dim), None, 1)?;
+            for (&query, redone) in short.iter().zip(redone.buffer.to_vec(res)?.chunks(width)) {
                 keys[query as usize * width..][..width].copy_from_slice(redone);
             }
-        }
-        let chains = self.segment.host_chains(self.selection).filter(|_| !self.attempts.is_empty());
-        let (mut pending, metric) = (Vec::new(), self.segment.exact.metric());
-        for (hits, keys) in hits.iter_mut().zip(keys.chunks(width)) {
-            hits.reserve(width);
-            hits.extend(hits_of(keys, &mut pending, &self.segment.ids, chains, metric).take(self.k));
         }
         Ok(())
     }
 
-    /// Each query's sorted keys, from attempt number `first` or a later one. Under a filter it waits for the device.
-    fn search_from(&self, res: &Resources, queries: Rows, first: usize) -> Result<Keys> {
-        let (mut keys, fell_short) = self.attempt(res, queries, first)?;
+    /// Appends each query's hits to its list, from its keys on the host.
+    pub(crate) fn append_hits(&self, keys: &[u64], hits: &mut [Vec<Hit>]) {
+        let (segment, width, mut pending) = (self.segment(), keys.len() / hits.len(), Vec::new());
+        let chains = segment.host_chains(self.selection()).filter(|_| !self.attempts.is_empty());
+        for (hits, keys) in hits.iter_mut().zip(keys.chunks(width)) {
+            hits.reserve(width);
+            hits.extend(hits_of(keys, &mut pending, &segment.ids, chains, self.metric()).take(self.ask.k));
+        }
+    }
+
+    pub(super) fn metric(&self) -> Metric {
+        self.segment().exact.metric()
+    }
+
+    /// Any k rows as near as this are a right answer.
+    pub(super) fn enough(&self) -> f32 {
+        let tie = if self.ask.effort == Effort::Exact { f32::NEG_INFINITY } else { self.metric().resolution() };
+        self.ask.within.map_or(tie, |within| within.max(tie))
+    }
+
+    /// Searches again, for ever more hits and in the end exactly, until the last hit lies past the rows that the codes
+    /// cannot tell from the query. All of those are then ordered by their true distances.
+    fn resolve(&self, res: &Resources, queries: Rows, seeds: Option<&[u32]>, keys: &mut Keys) -> Result<()> {
+        let (graph, width) = (self.segment().graph.as_ref().expect("it was walked"), keys.width);
+        let on_device = seeds.map(|seeds| Buffer::from_host(res, seeds)).transpose()?;
+        let chosen = graph.unresolved(res, queries, on_device.as_ref().map(Buffer::view), keys, self.enough())?;
+        let seeds = seeds.map(|seeds| Vec::from_iter(chosen.iter().map(|&query| seeds[query as usize])));
+        let k = 4 * self.ask.k + 24;
+        redo(res, queries, &chosen, keys, |again| {
+            let wider = self.part.plan_at(res, Ask { k, ..self.ask.clone() }, self.widening);
+            if k > MOST_CALIBRATED_K || width < self.ask.k || wider.attempts.is_empty() {
+                return self.exact(res, again, true);
+            }
+            wider.keys(res, again, seeds.as_deref())?.least(res, width)
+        })
+    }
+
+    /// Each query's sorted keys, from attempt number `first` or a later one.
+    fn search_from(&self, res: &Resources, queries: Rows, seeds: Option<&[u32]>, first: usize) -> Result<Keys> {
+        let (mut keys, fell_short) = self.attempt(res, queries, seeds, first)?;
         if let Some(flags) = fell_short {
-            redo(res, queries, &flagged(res, &flags)?, &mut keys, |again| self.search_from(res, again, first + 1))?;
+            let chosen = flagged(res, &flags)?;
+            let seeds = seeds.map(|seeds| Vec::from_iter(chosen.iter().map(|&query| seeds[query as usize])));
+            redo(res, queries, &chosen, &mut keys, |again| self.search_from(res, again, seeds.as_deref(), first + 1))?;
         }
         Ok(keys)
     }
 
     /// The keys are of nodes if the plan has any walk, and otherwise of rows.
-    fn attempt(&self, res: &Resources, queries: Rows, number: usize) -> Result<Found> {
-        let (segment, rows, leads) = (self.segment, self.segment.rows(), self.selection.and_then(Selection::leads));
-        let (Some(graph), Some(&attempt)) = (&segment.graph, self.attempts.get(number)) else {
-            let exact = |rows: Rows| match self.shape {
-                Shape::Batch => segment.exact.search(res, rows, queries, self.k),
-                Shape::Single => segment.exact.search_soon(res, rows, queries, self.k),
-            };
-            let keys = match leads {
-                Some(leads) if number > 0 => exact(rows.select(leads.members(res)?.view())),
-                _ => segment.with_rows(res, self.selection, exact),
-            };
-            return Ok((keys?, None));
+    fn attempt(&self, res: &Resources, queries: Rows, seeds: Option<&[u32]>, number: usize) -> Result<Found> {
+        let (Some(graph), Some(&attempt)) = (&self.segment().graph, self.attempts.get(number)) else {
+            return Ok((self.exact(res, queries, number > 0)?, None));
         };
         // The queries that fall short are usually few, and the whole batch waits for them.
-        let solo = graph.solo_gpu(res, attempt.beam).filter(|_| self.shape == Shape::Single || number > 0);
-        let walk = Walk { graph, rows, queries, attempt, mask: leads.map(Mask::words) };
-        solo.map_or_else(|| walk.run(res), |gpu| walk.run_solo(res, gpu))
+        let is_urgent = self.ask.shape == Shape::Single || (number > 0 && seeds.is_none());
+        let seeds = seeds.map(|seeds| Buffer::from_host(res, seeds)).transpose()?;
+        let (mask, seeds) = (self.selection().and_then(Selection::leads).map(Mask::words), seeds.as_ref());
+        let walk = Walk { graph, rows: self.segment().rows(), queries, attempt, mask, seeds: seeds.map(Buffer::view) };
+        graph
+            .solo_gpu(res, attempt.beam)
+            .filter(|_| is_urgent)
+            .map_or_else(|| walk.run(res), |gpu| walk.run_solo(res, gpu))
+    }
+
+    fn exact(&self, res: &Resources, queries: Rows, of_nodes: bool) -> Result<Keys> {
+        let (segment, k) = (self.segment(), self.ask.k);
+        let exact = |rows: Rows| match self.ask.shape {
+            Shape::Batch => segment.exact.search(res, rows, queries, k, self.enough()),
+            Shape::Single => segment.exact.search_soon(res, rows, queries, k),
+        };
+        match (self.selection().and_then(Selection::leads), &segment.graph) {
+            (Some(leads), _) if of_nodes => exact(segment.rows().select(leads.members(res)?.view())),
+            (None, Some(graph)) if of_nodes && graph.next_copy().is_some() => exact(graph.first_rows(segment.rows())),
+            _ => segment.with_rows(res, self.selection(), exact),
+        }
     }
 }

@@ -5,7 +5,8 @@ use std::array::from_fn;
 use rayon::prelude::*;
 use warpline_device::{Buffer, Cpu, Result};
 
-use super::squared_length;
+use super::{Findings, squared_length};
+use crate::range::{LONGEST, SHORTEST};
 use crate::rows::Rows;
 use crate::sample::mix;
 use crate::simd::Simd;
@@ -13,12 +14,12 @@ use crate::simd::Simd;
 /// Fewer values than this are not worth a task.
 const TASK_VALUES: usize = 1 << 15;
 
-pub(super) fn findings(cpu: &Cpu, rows: Rows, hashes: Option<&mut Buffer<u64>>) -> Result<[u64; 2]> {
+pub(super) fn findings(cpu: &Cpu, rows: Rows, hashes: Option<&mut Buffer<u64>>) -> Result<Findings> {
     let (simd, host, task_rows) = (Simd::detect(), rows.host(cpu)?, TASK_VALUES.div_ceil(rows.dim));
-    let greater = |a: [u64; 2], b: [u64; 2]| from_fn(|at| a[at].max(b[at]));
+    let greater = |a: Findings, b: Findings| from_fn(|at| a[at].max(b[at]));
     let count = rows.len();
     let survey = |(task, mut hashes): (usize, Option<&mut [u64]>)| {
-        let (mut row, mut found) = (vec![0.0; host.dim], [0; 2]);
+        let (mut row, mut found) = (vec![0.0; host.dim], [0; 5]);
         simd.vectorise(
             #[inline(always)]
             || {
@@ -28,8 +29,10 @@ pub(super) fn findings(cpu: &Cpu, rows: Rows, hashes: Option<&mut Buffer<u64>>) 
                         hashes[at - task * task_rows] = hash_of(&row);
                     }
                     let square = squared_length(&row);
-                    let bad = if square.is_finite() { 0 } else { !(at as u64) };
-                    found = greater(found, [bad, square.to_bits()]);
+                    let sorts =
+                        [!square.is_finite(), square > LONGEST, square > 0.0 && square < SHORTEST, square == 0.0];
+                    let [bad, long, short, zero] = sorts.map(|is_of_sort| if is_of_sort { !(at as u64) } else { 0 });
+                    found = greater(found, [square.to_bits(), bad, long, short, zero]);
                 }
             },
         );
@@ -37,7 +40,7 @@ pub(super) fn findings(cpu: &Cpu, rows: Rows, hashes: Option<&mut Buffer<u64>>) 
     };
     let mut hashes = hashes.map(|hashes| hashes.host_mut(cpu)).transpose()?.unwrap_or_default().chunks_mut(task_rows);
     let tasks: Vec<_> = (0..count.div_ceil(task_rows)).map(|task| (task, hashes.next())).collect();
-    Ok(cpu.install(|| tasks.into_par_iter().map(survey).reduce(|| [0; 2], greater)))
+    Ok(cpu.install(|| tasks.into_par_iter().map(survey).reduce(|| [0; 5], greater)))
 }
 
 #[inline(always)]

@@ -5,6 +5,7 @@ mod cpu;
 use warpline_device::{Backend, Buffer, Error, Grid, In, Kernel, Out, Resources, Result, kernel_params};
 
 use crate::Scratch;
+use crate::range::{Extremes, LONGEST, SHORTEST};
 use crate::rows::Rows;
 use crate::simd::sum_pairs;
 
@@ -12,44 +13,54 @@ pub(crate) struct Survey {
     /// Equal rows have equal hashes.
     pub hashes: Buffer<u64>,
     pub greatest_square: f64,
+    pub extremes: Extremes,
 }
 
+/// Maxima: of the bits of the squares, and of the inverted rows that are not finite, too long, too short and zero.
+type Findings = [u64; 5];
+
 /// Refuses the first row that holds a NaN or an infinity. Waits for the device.
-pub(crate) fn check_finite(res: &Resources, rows: Rows, what: &'static str) -> Result<()> {
-    findings(res, rows, what, None).map(drop)
+pub(crate) fn check_finite(res: &Resources, rows: Rows, what: &'static str) -> Result<Extremes> {
+    Ok(findings(res, rows, what, None)?.1)
 }
 
 /// Checks as [`check_finite`] does, hashes each row, and finds their greatest squared length.
 pub(crate) fn survey(res: &Resources, rows: Rows) -> Result<Survey> {
     let mut hashes = Buffer::scratch(res, rows.len())?;
-    let greatest_square = findings(res, rows, "vectors", Some(&mut hashes))?;
-    Ok(Survey { hashes, greatest_square })
+    let (greatest_square, extremes) = findings(res, rows, "vectors", Some(&mut hashes))?;
+    Ok(Survey { hashes, greatest_square, extremes })
 }
 
-fn findings(res: &Resources, rows: Rows, what: &'static str, hashes: Option<&mut Buffer<u64>>) -> Result<f64> {
-    // Two maxima: of the inverted bad rows, and of the bits of the squares.
-    let found: [u64; 2] = match res.backend() {
-        Backend::Cpu(cpu) => cpu::findings(cpu, rows, hashes)?,
+fn findings(
+    res: &Resources,
+    rows: Rows,
+    what: &'static str,
+    hashes: Option<&mut Buffer<u64>>,
+) -> Result<(f64, Extremes)> {
+    let mut found = Findings::default();
+    match res.backend() {
+        Backend::Cpu(cpu) => found = cpu::findings(cpu, rows, hashes)?,
         Backend::Cuda(gpu) => {
-            let mut findings = Buffer::filled(res, 2, 0u64)?;
+            let mut findings = Buffer::filled(res, found.len(), 0u64)?;
             let params = SurveyParams {
                 values: rows.values.read(gpu)?,
                 hashes: hashes.map_or(Ok(Out::null()), |hashes| hashes.write(gpu))?,
                 findings: findings.write(gpu)?,
                 rows: rows.len() as u64,
+                longest: LONGEST,
+                shortest: SHORTEST,
                 dim: rows.dim as u32,
                 kind: rows.kind as u32,
             };
             let blocks = rows.len().div_ceil(8).min(16 * gpu.multiprocessors());
-            // SAFETY: `values` holds `rows` rows, `hashes` is null or as long, and `findings` holds two zeros.
+            // SAFETY: `values` holds `rows` rows, `hashes` is null or as long, and `findings` holds five zeros.
             unsafe { gpu.launch(&SURVEY, 0, Grid::new(blocks, 256), params) }?;
-            let found = findings.to_vec(res)?;
-            [found[0], found[1]]
+            findings.view().copy_to_host(res, &mut found)?;
         }
-    };
-    match found {
-        [0, greatest] => Ok(f64::from_bits(greatest)),
-        [bad, ..] => Err(Error::not_finite(what, !bad as usize)),
+    }
+    match found.map(|inverted| (inverted != 0).then_some(!inverted as usize)) {
+        [_, Some(bad), ..] => Err(Error::not_finite(what, bad)),
+        [_, None, too_long, too_short, zero] => Ok((f64::from_bits(found[0]), Extremes { too_long, too_short, zero })),
     }
 }
 
@@ -65,6 +76,8 @@ kernel_params! {
         hashes: Out<'a, u64>,
         findings: Out<'a, u64>,
         rows: u64,
+        longest: f64,
+        shortest: f64,
         dim: u32,
         kind: u32,
     }

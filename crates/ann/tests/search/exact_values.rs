@@ -75,27 +75,20 @@ fn values_beyond_the_range_of_f16() {
     assert_exact_after(|_, _, value| value * 1e17);
 }
 
+/// The other metrics refuse these.
 #[test]
-fn values_whose_squares_overflow_f32() {
-    assert_exact_after(|_, _, value| value * 4e18);
-    assert_exact_after(|_, _, value| value * 1e30);
+fn values_whose_squares_leave_the_range_of_f32_by_cosine() {
+    for factor in [4e18, 1e30, 1e-22, 1e-30, 1e-41] {
+        let data = Random::new(1).gaussian(row_count(), 20).map(|_, _, value| value * factor);
+        let (rows, queries) = data.hold_out(query_count());
+        assert_exact(&resources(), &rows, &queries, Metric::Cosine, sized(&[1, 10, 100][..], &[10]));
+    }
 }
 
 #[test]
 fn values_too_small_for_f16() {
     assert_exact_after(|_, _, value| value * 1e-9);
     assert_exact_after(|_, _, value| value * 1e-17);
-}
-
-#[test]
-fn values_whose_squares_underflow_f32() {
-    assert_exact_after(|_, _, value| value * 1e-22);
-    assert_exact_after(|_, _, value| value * 1e-30);
-}
-
-#[test]
-fn subnormal_values() {
-    assert_exact_after(|_, _, value| value * 1e-41);
 }
 
 #[test]
@@ -125,9 +118,10 @@ fn lengths_that_span_many_orders_of_magnitude() {
 #[test]
 fn every_element_type_at_its_extremes() {
     let (res, mut random) = (resources(), Random::new(8));
-    for element in TYPES {
+    for (element, metric) in TYPES.into_iter().flat_map(|element| METRICS.map(|metric| (element, metric))) {
         let extremes = match element {
-            Type::F32 => [f32::MIN, f32::MAX, f32::from_bits(1)],
+            Type::F32 if metric == Metric::Cosine => [f32::MIN, f32::MAX, f32::from_bits(1)],
+            Type::F32 => [-(2f32.powi(55)), 2f32.powi(55), 2f32.powi(-59)],
             Type::F16 => [f16::MIN, f16::MAX, f16::from_bits(1)].map(f32::from),
             Type::U8 => [0.0, 255.0, 1.0],
             Type::I8 => [-128.0, 127.0, -1.0],
@@ -136,9 +130,7 @@ fn every_element_type_at_its_extremes() {
             let uniform = Data::from_fn(3, dim, |row, _| extremes[row]);
             let rows = random.picks(&extremes, sized(80, 40), dim).followed_by(&uniform).stored_as(element);
             let queries = random.picks(&extremes, 1, dim).followed_by(&uniform).stored_as(element);
-            for metric in METRICS {
-                assert_exact(&res, &rows, &queries, metric, sized(&[3, 83][..], &[3]));
-            }
+            assert_exact(&res, &rows, &queries, metric, sized(&[3, 83][..], &[3]));
         }
     }
 }

@@ -122,6 +122,11 @@ fn any_forged_word_is_refused_or_harmless() {
         let mut forged = bytes.clone();
         forged[span.start + 4 * random.below(span.len() / 4)..][..4].copy_from_slice(&word.to_le_bytes());
         match Index::read(&res, &sealed(forged, &spans)[..]) {
+            // Such a row is no damage, but its distances cannot be told.
+            Ok(index) if index.search_one(&res, &[0.0; 3], &SearchParams::new(1)).is_err() => {
+                let error = index.search(&res, &queries, &SearchParams::new(3).beam(8)).err();
+                assert!(error.is_none_or(|error| error.to_string().contains("overflow")));
+            }
             Ok(index) => {
                 assert_eq!(index.search(&res, &queries, &SearchParams::new(3).beam(8)).unwrap().queries(), 1);
                 assert!(!index.search_one(&res, model.rows.row(1), &SearchParams::new(3).beam(8)).unwrap().is_empty());

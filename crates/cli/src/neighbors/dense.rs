@@ -1,6 +1,6 @@
 //! The neighbours of dense vectors.
 
-use warpline_ann::{Metric, SearchParams, WithinParams};
+use warpline_ann::{Metric, Resources, SearchParams, WithinParams};
 
 use super::results::{Answer, Found};
 use super::{Args, Question};
@@ -31,7 +31,8 @@ pub fn answer(question: Question, args: &Args, job: &mut Job) -> Result<Answer> 
     }
     let (source, within) = (Source::read(&args.source, &args.columns, metric, job)?, args.within_params());
     within.check(source.metric())?;
-    let index = source.into_index(args.exact, args.recall, job)?;
+    let rows = source.rows();
+    let index = source.into_index(rows, &args.search_params(), job)?;
 
     let graph = match question {
         Question::Nearest(_) => job.timed("search", |res| Ok(index.neighbors(res, &args.search_params())?))?,
@@ -39,9 +40,19 @@ pub fn answer(question: Question, args: &Args, job: &mut Job) -> Result<Answer> 
         Question::Groups(_) => {
             let groups = job.timed("search", |res| Ok(index.groups(res, &within)?))?;
             job.summary.method(groups.method());
+            check(args, job, |res| index.groups_recall(res, &groups))?;
             return Ok(Answer { ids: ids_of(groups.ids(), &index.names()), found: Found::groups(groups.firsts()) });
         }
     };
     job.summary.method(graph.method());
+    check(args, job, |res| index.neighbors_recall(res, &graph))?;
     Ok(Answer { ids: ids_of(graph.ids(), &index.names()), found: Found::Pairs(download(&job.res, graph.csr())?) })
+}
+
+fn check(args: &Args, job: &mut Job, measure: impl FnOnce(&Resources) -> warpline_ann::Result<f64>) -> Result<()> {
+    if args.check {
+        job.stage("checking");
+        job.summary.recall(measure(&job.res)?, "exact search");
+    }
+    Ok(())
 }

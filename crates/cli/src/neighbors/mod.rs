@@ -44,7 +44,11 @@ pub struct Args {
     /// Compare every pair, and build no graph. Sparse rows always are
     #[arg(long)]
     exact: bool,
-    /// Write the result here, and print none: .tsv, .csv, .parquet, or .npz for a matrix of distances
+    /// Measure recall against exact search: of every row, or of a sample if there are over 46,000
+    #[arg(long)]
+    check: bool,
+    /// Write the result here, and print none: .tsv, .csv, .parquet, or .npz for a matrix of distances, in
+    /// which each row lists itself first
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
     #[command(flatten)]

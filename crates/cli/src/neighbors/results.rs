@@ -1,6 +1,6 @@
 //! Where the pairs or the groups go: a file, or standard output.
 
-use std::iter::repeat_n;
+use std::iter::{once, repeat_n};
 
 use warpline_io::{Cells, Error, Reals, RecordsWriter, RowIds, SparseMatrix, SparseWriter, write_tsv};
 
@@ -71,7 +71,7 @@ impl Output {
 
     fn write_pairs(self, matrix: &SparseMatrix, ids: RowIds, job: &mut Job) -> Result<()> {
         if let Self::Matrix(writer) = self {
-            return Ok(writer.ids(ids).stage(matrix)?.publish()?);
+            return Ok(writer.ids(ids).stage(&with_diagonal(matrix)?)?.publish()?);
         }
         let lengths = || matrix.offsets().windows(2).map(|ends| ends[1] - ends[0]);
         let queries = Vec::from_iter((0..).zip(lengths()).flat_map(|(row, len)| repeat_n(row, len as usize)));
@@ -98,4 +98,21 @@ impl Output {
         job.end_progress();
         output::print(|out| write_tsv(out, columns))
     }
+}
+
+/// Puts each row first among its own entries, at 0. scikit-learn's estimators drop a row's first entry as itself.
+fn with_diagonal(matrix: &SparseMatrix) -> Result<SparseMatrix> {
+    fn led_by<T: Copy>(offsets: &[u64], entries: &[T], first: impl Fn(u64) -> T) -> Vec<T> {
+        let rows = (0..).zip(offsets.windows(2)).map(|(row, ends)| (row, &entries[ends[0] as usize..ends[1] as usize]));
+        rows.flat_map(|(row, entries)| once(first(row)).chain(entries.iter().copied())).collect()
+    }
+    let offsets = matrix.offsets();
+    let values = match matrix.values() {
+        Reals::F32(values) => Reals::F32(led_by(offsets, values, |_| 0.0)),
+        Reals::F64(values) => Reals::F64(led_by(offsets, values, |_| 0.0)),
+        _ => unreachable!("distances are computed in f32 or f64"),
+    };
+    let (columns, offsets) =
+        (led_by(offsets, matrix.columns(), |row| row), (0..).zip(offsets).map(|(row, at)| row + at));
+    Ok(SparseMatrix::new(offsets.collect(), columns, values, matrix.column_count())?)
 }

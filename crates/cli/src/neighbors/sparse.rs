@@ -26,6 +26,9 @@ pub fn answer(file: SparseFile, question: Question, args: &Args, job: &mut Job) 
     let find = if file.is_f32() { find::<f32> } else { find::<f64> };
     let found = find(file, question, metric, job).map_err(|error| name_the_file(error, &args.source, None))?;
     job.summary.method(Method::Exact);
+    if args.check {
+        job.summary.recall(1.0, "exact search, which this was");
+    }
     Ok(Answer { ids: RowIds::Integers((0..rows as i128).collect()), found })
 }
 

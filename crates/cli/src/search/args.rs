@@ -21,7 +21,7 @@ pub struct Args {
 
     /// The share of the true neighbours to find, above 0 and at most 1 [default: 0.95]
     #[arg(long, value_name = "R", group = "effort")]
-    pub recall: Option<f64>,
+    recall: Option<f64>,
 
     /// Walk the graph with this many candidates, whatever recall that gives
     #[arg(long, value_name = "N", group = "effort")]
@@ -29,7 +29,7 @@ pub struct Args {
 
     /// Compare each query with every vector, and build no graph
     #[arg(long, group = "effort")]
-    pub exact: bool,
+    exact: bool,
 
     /// l2 (the squared distance), cosine (1 - cos) or dot (the product, largest first) [default: the index's, or l2]
     #[arg(long, value_name = "M")]
@@ -62,11 +62,6 @@ pub struct Args {
 impl Args {
     pub fn inputs(&self) -> Vec<&Path> {
         [&self.source, &self.queries].into_iter().chain(&self.truth).chain(&self.allow).map(PathBuf::as_path).collect()
-    }
-
-    /// The recall that the search must reach, unless its method was chosen by hand.
-    pub fn promised_recall(&self) -> Option<f64> {
-        (!self.exact && self.beam.is_none()).then_some(self.recall.unwrap_or(SearchParams::DEFAULT_RECALL))
     }
 
     pub fn search_params(&self, k: usize) -> SearchParams {

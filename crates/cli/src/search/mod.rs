@@ -1,7 +1,6 @@
 //! `warpline search`. Everything that can be checked is checked before the build, which is the slow part.
 
 mod args;
-mod promise;
 mod results;
 mod truth;
 
@@ -38,13 +37,7 @@ pub fn run(args: &Args, global: &Global) -> Result<Summary> {
     let truth = args.truth.as_deref().map(|path| Truth::read(path, query_count, &source, k, &mut job.summary));
     let (truth, queries) = (truth.transpose()?, queries.into_queries(&job.res)?);
 
-    let index = source.into_index(args.exact, args.recall, &mut job)?;
-    job.stage("calibrating");
-    if let Some(recall) = args.promised_recall()
-        && let Some(measured) = promise::keep(&job.res, &index, &queries, k, recall)?
-    {
-        job.summary.note(format!("recalibrated on the queries, for which the index's calibration gave {measured:.3}"));
-    }
+    let index = source.into_index(query_count, &params, &mut job)?;
     if let Some(allowed) = allowed {
         let filter = index.allow_ids(&job.res, &allowed.labels)?;
         job.summary.line("allowed", count(filter.allowed(), "row", "rows")).field("allowed", filter.allowed());
@@ -62,7 +55,7 @@ pub fn run(args: &Args, global: &Global) -> Result<Summary> {
         truth.measure(&job.res, &index, &queries, &hits, &mut job.summary)?;
     } else if args.check {
         let recall = hits.recall(&job.res, &index.search(&job.res, &queries, &params.exact())?)?;
-        job.summary.line("recall", format!("{recall:.4} against exact search")).field("recall", recall);
+        job.summary.recall(recall, "exact search");
     }
 
     job.end_progress();

@@ -49,9 +49,6 @@ impl Outputs {
     /// Publishes the files last, so that no failure leaves one behind.
     pub fn write(self, res: &Resources, hits: &Hits, index: &Index, summary: &mut Summary) -> Result<()> {
         let (ids, distances) = (hits.ids().to_vec(res)?, hits.distances().to_vec(res)?);
-        if distances.iter().zip(&ids).any(|(distance, &id)| distance.is_infinite() && id != Hits::MISSING) {
-            summary.note("some distances are too large for f32, so those hits tie; scale the vectors down".into());
-        }
         let (found, k, names) = (hits.k(), self.k, index.names());
         let prints = self.ids.is_none();
         let mut files = Vec::new();

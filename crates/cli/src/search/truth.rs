@@ -60,7 +60,7 @@ impl<'a> Truth<'a> {
         let (name, metric) = (self.path.display(), index.metric());
         let truth = index.score(res, queries, &self.ids, hits.k())?;
         let recall = hits.recall(res, &truth)?;
-        summary.line("recall", format!("{recall:.4} against {name}")).field("recall", recall);
+        summary.recall(recall, &name);
 
         // Recall is counted by distance, so a truth made for other data would pass any search in silence.
         let (found, listed) = (hits.distances().to_vec(res)?, truth.distances().to_vec(res)?);

@@ -22,3 +22,16 @@ fn the_option_overrides_the_environment() {
     let refused = run("info", "tpu");
     assert_eq!((refused.code, refused.stderr.contains("WARPLINE_DEVICE")), (Some(1), true));
 }
+
+#[test]
+fn info_describes_a_saved_index() {
+    let sandbox = Sandbox::new();
+    sandbox.write("first.txt", "1\n");
+    sandbox.succeed("build base.csv -o base.index");
+    sandbox.succeed("delete base.index first.txt");
+    let facts: Value = serde_json::from_str(&sandbox.succeed("info base.index --json").stdout).unwrap();
+    assert_eq!([&facts["rows"], &facts["deleted_rows"], &facts["segments"][0]["vector_bytes"]], [4, 1, 40]);
+    assert_eq!((&facts["segments"][0]["codes"], &facts["audited_recall"]), (&"u8".into(), &Value::Null));
+    assert!(sandbox.succeed("info base.index").stdout.contains("0: 4 rows, 1 deleted; vectors 40 B, u8 codes"));
+    sandbox.fail("info base.csv", &["base.csv", "not a Warpline index"]);
+}

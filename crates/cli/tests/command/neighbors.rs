@@ -33,12 +33,15 @@ fn vectors_sparse_rows_and_an_index_give_the_same_lines() {
 #[test]
 fn files_hold_what_is_printed() {
     let sandbox = with_line();
-    let summary = sandbox.succeed("neighbors line.csv --within 0 --groups -o groups.CSV --json").summary();
+    let summary = sandbox.succeed("neighbors line.csv --within 0 --groups -o groups.CSV --check --json").summary();
     assert_eq!([&summary["groups"], &summary["rows"]], [4, 5]);
+    assert_eq!(summary["recall"], 1.0);
     assert_eq!(fs::read_to_string(sandbox.path("groups.CSV")).unwrap(), "id,group\n0,0\n1,1\n2,0\n3,3\n4,4\n");
-    sandbox.succeed("neighbors line.csv -k 1 -o graph.npz");
-    let values = Reals::F32(vec![0.0, 49.0, 0.0, 1.0, 4.0]);
-    let expected = SparseMatrix::new((0..=5).collect(), vec![2, 4, 0, 0, 3], values, 5).unwrap();
+    assert_eq!(sandbox.succeed("neighbors line.csv -k 1 -o graph.npz --check --json").summary()["recall"], 1.0);
+    // Each row lists itself first.
+    let values = Reals::F32(vec![0.0, 0.0, 0.0, 49.0, 0.0, 0.0, 0.0, 1.0, 0.0, 4.0]);
+    let expected =
+        SparseMatrix::new((0..=10).step_by(2).collect(), vec![0, 2, 1, 4, 2, 0, 3, 0, 4, 3], values, 5).unwrap();
     assert_eq!(read_sparse(sandbox.path("graph.npz")).unwrap(), expected);
 }
 

@@ -1,3 +1,4 @@
+use warpline_ann::{Device, Index, Resources};
 use warpline_io::{Ids, Values, read_ids, read_vectors};
 
 use crate::sandbox::{Run, Sandbox};
@@ -114,14 +115,19 @@ fn a_closed_pipe_is_quiet_and_files_are_still_written() {
 }
 
 #[test]
-fn distances_too_large_for_f32_are_pointed_out() {
+fn vectors_and_distances_that_would_be_rounded_away_are_refused() {
     let sandbox = Sandbox::new();
     sandbox.write("huge.csv", "3e20,0\n2e20,0\n");
-    assert!(sandbox.succeed("search huge.csv queries.csv -k 1 --exact").stderr.contains("too large for f32"));
+    sandbox.write("tiny.csv", "1e-8,0\n0,1e-24\n1,1\n");
+    sandbox.write("stamps.csv", "1700000000,0\n1700000001,0\n");
+    sandbox.fail("search huge.csv queries.csv -k 1 --exact", &["huge.csv", "overflow", "scale the vectors down"]);
+    sandbox.fail("neighbors tiny.csv --within 0 --groups", &["position 1", "underflow", "scale the vectors up"]);
+    sandbox.fail("build tiny.csv -o tiny.index --metric cosine --store f16", &["tiny.csv", "f16 cannot hold"]);
+    sandbox.fail("neighbors stamps.csv --within 0 --exact --groups", &["stamps.csv, row 1", "1700000001"]);
 }
 
 #[test]
-fn queries_unlike_the_vectors_still_get_their_recall() {
+fn queries_unlike_the_vectors_get_their_recall_and_an_index_can_be_calibrated_on_them() {
     // The rows lie near a plane, where a narrow beam is enough. The queries lie far off it, where codes are clamped.
     let (rows, dim) =
         if std::env::var("WARPLINE_TEST_SIZE").is_ok_and(|size| size == "small") { (400, 8) } else { (20_000, 8) };
@@ -142,9 +148,21 @@ fn queries_unlike_the_vectors_still_get_their_recall() {
     };
     let sandbox = Sandbox::new();
     sandbox.write("flat.csv", table(rows, 0.01));
-    sandbox.write("far.csv", table(40, 100.0));
-    let summary = sandbox.succeed("search flat.csv far.csv --check --json").summary();
+    sandbox.write("far.csv", table(rows / 100, 100.0));
+    // So few queries are not worth a graph.
+    assert_eq!(sandbox.succeed("search flat.csv far.csv --json").summary()["method"], "exact");
+    sandbox.succeed("build flat.csv -o flat.index --degree 8");
+    let before = std::fs::read(sandbox.path("flat.index")).unwrap();
+    let summary = sandbox.succeed("search flat.index far.csv --check --json").summary();
     assert!(summary["recall"].as_f64().unwrap() >= 0.94, "{summary}");
+    assert!(std::fs::read(sandbox.path("flat.index")).unwrap() == before);
+
+    sandbox.fail("calibrate flat.index queries.csv", &["dimension 2", "dimension 8"]);
+    assert_eq!(sandbox.succeed("calibrate flat.index far.csv --json").summary()["queries"], rows / 100);
+    let res = Resources::new(&Device::cpu()).unwrap();
+    let [old, new] =
+        [Index::read(&res, &before[..]), Index::open(&res, sandbox.path("flat.index"))].map(Result::unwrap);
+    assert_ne!(new.beam_for(10, 0.95), old.beam_for(10, 0.95));
 }
 
 #[test]

@@ -6,7 +6,6 @@ use warpline_device::{Cpu, Resources, Result};
 use super::sift::sift;
 use super::{Found, Start, Walk};
 use crate::codes::Precision;
-use crate::graph::Graph;
 use crate::graph::trial::HIDDEN;
 use crate::keys::{Keys, NO_ID, NO_KEY, key_id, key_rank, make_key};
 use crate::rerank::rerank;
@@ -22,20 +21,16 @@ const TASK_WALKS: usize = 4;
 
 /// The keys come in the beam's order.
 pub(super) fn search(res: &Resources, cpu: &Cpu, job: &Walk, start: &Start) -> Result<Found> {
-    let (graph, beam) = (job.graph, job.attempt.beam);
-    let mut nodes = Keys::scratch(res, job.queries.len(), if job.mask.is_some() { beam } else { job.depth() })?;
-    walk(cpu, graph, start, beam, &mut nodes)?;
-    let Some(mask) = job.mask else {
-        return Ok((rerank(res, graph.metric, job.rows.select(graph.node_rows.view()), job.queries, &nodes)?, None));
-    };
-    let (allowed, fell_short) = sift(res, cpu, job, &nodes, mask)?;
-    drop(nodes);
-    Ok((rerank(res, graph.metric, job.rows, job.queries, &allowed)?, Some(fell_short)))
+    let mut beams = Keys::scratch(res, job.queries.len(), job.attempt.beam)?;
+    walk(cpu, job, start, &mut beams)?;
+    let (rows, fell_short) = sift(res, cpu, job, beams, start.most)?;
+    Ok((rerank(res, job.graph.metric, job.rows, job.queries, &rows)?, fell_short))
 }
 
-/// Fills `out` with the keys of the first nodes of each query's last beam.
-fn walk(cpu: &Cpu, graph: &Graph, start: &Start, beam: usize, out: &mut Keys) -> Result<()> {
-    let size = start.codes.code_bytes;
+/// Fills `out` with the keys of the nodes of each query's last beam.
+fn walk(cpu: &Cpu, job: &Walk, start: &Start, out: &mut Keys) -> Result<()> {
+    let (graph, beam, size) = (job.graph, job.attempt.beam, start.codes.code_bytes);
+    let seeds = job.seeds.map(|seeds| seeds.host(cpu)).transpose()?;
     let (queries, lists) = (start.codes.values.host(cpu)?, start.lists.buffer.host(cpu)?);
     let (offsets, entries) = (graph.entries.offsets.host(cpu)?, graph.entries.members.host(cpu)?);
     let hidden = start.hidden.map(|hidden| hidden.host(cpu)).transpose()?;
@@ -61,7 +56,7 @@ fn walk(cpu: &Cpu, graph: &Graph, start: &Start, beam: usize, out: &mut Keys) ->
         walks.par_iter_mut().with_min_len(TASK_WALKS).for_each_init(
             || Walker::new(host, beam),
             |walker, (lists, at, out)| {
-                let starts = lists.iter().map(entries_of);
+                let starts = seeds.map(|seeds| &seeds[*at..=*at]).into_iter().chain(lists.iter().map(entries_of));
                 walker.walk(
                     &queries[*at * size..][..size],
                     starts,

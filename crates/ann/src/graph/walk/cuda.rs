@@ -20,7 +20,7 @@ pub(super) fn search(res: &Resources, gpu: &Gpu, job: &Walk, start: &Start, sort
     let seen_bits = seen_bits(beam * graph.degree, graph.nodes(), gpu.max_shared_bytes().saturating_sub(other_bytes));
     let warp_words = (other_bytes + (4 << seen_bits)).div_ceil(16);
     let warps = if 2 * 16 * warp_words <= gpu.max_shared_bytes() { 2 } else { 1 };
-    let mut out = Keys::scratch(res, queries, if sorted { k } else { job.depth() })?;
+    let mut out = Keys::scratch(res, queries, if sorted { k } else { start.most })?;
     let mut fell_short = job.mask.map(|_| Buffer::scratch(res, queries)).transpose()?;
     let (variant, shape) = shape_for(&codes);
     let resident = shape.resident.min(gpu.shared_bytes_per_multiprocessor() / (16 * warp_words));
@@ -39,6 +39,7 @@ pub(super) fn search(res: &Resources, gpu: &Gpu, job: &Walk, start: &Start, sort
         query_codes: start.codes.values.cast().read(gpu)?,
         lists: start.lists.buffer.read(gpu)?,
         hidden: read_optional(gpu, start.hidden)?,
+        seeds: read_optional(gpu, job.seeds)?,
         out: out.buffer.write(gpu)?,
         fell_short: fell_short.as_mut().map_or(Ok(Out::null()), |flags| flags.write(gpu))?,
         stretch: graph.stretch(),
@@ -51,6 +52,7 @@ pub(super) fn search(res: &Resources, gpu: &Gpu, job: &Walk, start: &Start, sort
         k: k as u32,
         reach: reach as u32,
         depth: job.depth() as u32,
+        most: start.most as u32,
         sorted: sorted.into(),
         dim: job.rows.dim as u32,
         kind: job.rows.kind as u32,
@@ -59,7 +61,7 @@ pub(super) fn search(res: &Resources, gpu: &Gpu, job: &Walk, start: &Start, sort
         warp_words: warp_words as u32,
     };
     let grid = Grid::covering(queries, warps, (warps * WARP) as u32).shared(16 * warps * warp_words);
-    // SAFETY: Edges and entries are nodes or `NO_ID`, there is at least one entry, and each node's row is one of `values`
+    // SAFETY: Edges, entries and seeds are nodes or `NO_ID`, there is at least one entry, and each node's row is one of `values`
     // and of the mask. Each query has a turn, `dim` floats, its lists, a code of the size that the variant reads, and its
     // places. `warp_words` covers the four arrays that the kernel lays out.
     unsafe { gpu.launch(&WALK, variant, grid, params) }?;
@@ -88,6 +90,7 @@ kernel_params! {
         query_codes: In<'a, u32>,
         lists: In<'a, u64>,
         hidden: In<'a, u32>,
+        seeds: In<'a, u32>,
         out: Out<'a, u64>,
         fell_short: Out<'a, u8>,
         stretch: f32,
@@ -100,6 +103,7 @@ kernel_params! {
         k: u32,
         reach: u32,
         depth: u32,
+        most: u32,
         sorted: u32,
         dim: u32,
         kind: u32,

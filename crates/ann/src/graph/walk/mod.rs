@@ -38,6 +38,8 @@ pub(crate) struct Walk<'a> {
     pub attempt: Attempt,
     /// The allowed rows.
     pub mask: Option<View<'a, u32>>,
+    /// For each query, a node to start from beside its lists' entries, or `NO_ID`.
+    pub seeds: Option<View<'a, u32>>,
 }
 
 /// What the back ends need beside a [`Walk`].
@@ -47,6 +49,8 @@ struct Start<'a> {
     lists: &'a Keys,
     /// For each query, `HIDDEN` nodes that it never visits, padded with `NO_ID`.
     hidden: Option<View<'a, u32>>,
+    /// The most nodes that are re-ranked, with the ties.
+    most: usize,
 }
 
 impl Walk<'_> {
@@ -55,12 +59,12 @@ impl Walk<'_> {
         self.on_back_end(res, None, true)
     }
 
-    /// The keys of all the nodes that are re-ranked, in the beam's order. A query never visits its `hidden` nodes.
+    /// The keys of the first [`Self::depth`] nodes, in the beam's order. A query never visits its `hidden` nodes.
     pub(super) fn run_hiding(&self, res: &Resources, hidden: Option<View<u32>>) -> Result<Keys> {
         Ok(self.on_back_end(res, hidden, false)?.0)
     }
 
-    /// The most nodes that are re-ranked: from k to the beam.
+    /// The nodes that are re-ranked, beside any that tie with the last of them: from k to the beam.
     pub(super) fn depth(&self) -> usize {
         self.graph.quantiser.depth(self.attempt.k, self.attempt.beam)
     }
@@ -69,7 +73,8 @@ impl Walk<'_> {
         let (graph, Attempt { k, beam, .. }) = (self.graph, self.attempt);
         let codes = graph.quantiser.for_queries().encode(res, self.queries)?;
         let lists = Nearest::new(codes.view(), graph.centres.view(), graph.start_lists(beam)).run(res)?;
-        let start = Start { codes: codes.view(), lists: &lists, hidden };
+        let start =
+            Start { codes: codes.view(), lists: &lists, hidden, most: if sorted { beam } else { self.depth() } };
         let (keys, fell_short) = match res.backend() {
             Backend::Cpu(cpu) => cpu::search(res, cpu, self, &start)?,
             Backend::Cuda(gpu) if sorted && self.depth() <= cuda::MOST_SORTED => {

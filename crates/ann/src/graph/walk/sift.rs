@@ -1,33 +1,50 @@
-//! Picking the allowed rows out of finished beams, on the CPU.
+//! Picking the rows to re-rank out of finished beams, on the CPU.
 
-use warpline_device::{Buffer, Cpu, Resources, Result, View};
+use rayon::prelude::*;
+use warpline_device::{Buffer, Cpu, Resources, Result};
 
-use super::{Attempt, Walk};
+use super::{Attempt, Found, Walk};
 use crate::Scratch;
-use crate::keys::{Keys, NO_ID, NO_KEY, key_id};
+use crate::keys::{Keys, NO_ID, NO_KEY, key_id, key_rank};
 use crate::sets::has_bit;
 
-/// Each query's first allowed rows, as many as are re-ranked, and its flag for having fallen short.
-pub(super) fn sift(
-    res: &Resources,
-    cpu: &Cpu,
-    job: &Walk,
-    beams: &Keys,
-    mask: View<u32>,
-) -> Result<(Keys, Buffer<u8>)> {
+/// Fewer beams than this are not worth a task.
+const TASK_BEAMS: usize = 64;
+
+/// Each query's first allowed rows: as many as are re-ranked and then, up to `most`, those whose codes tie with the last.
+pub(super) fn sift(res: &Resources, cpu: &Cpu, job: &Walk, mut beams: Keys, most: usize) -> Result<Found> {
     let (Attempt { k, reach, beam }, queries, depth) = (job.attempt, job.queries.len(), job.depth());
-    let (mut out, mut fell_short) = (Keys::scratch(res, queries, depth)?, Buffer::scratch(res, queries)?);
-    let (node_rows, mask) = (job.graph.node_rows.host(cpu)?, mask.host(cpu)?);
+    let (node_rows, mask) = (job.graph.node_rows.host(cpu)?, job.mask.map(|mask| mask.host(cpu)).transpose()?);
     let allowed_row = |&key: &u64| {
         let row = (key_id(key) != NO_ID).then(|| node_rows[key_id(key) as usize]);
-        row.filter(|&row| has_bit(mask, row as usize))
+        row.filter(|&row| mask.is_none_or(|mask| has_bit(mask, row as usize)))
     };
-    let outs = out.buffer.host_mut(cpu)?.chunks_mut(depth).zip(fell_short.host_mut(cpu)?);
-    for ((out, flag), nodes) in outs.zip(beams.buffer.host(cpu)?.chunks(beam)) {
-        let is_short = nodes[..reach].iter().filter_map(allowed_row).nth(k - 1).is_none();
-        let mut taken = nodes.iter().filter_map(allowed_row).take(if is_short { 0 } else { depth });
-        out.fill_with(|| taken.next().map_or(NO_KEY, u64::from));
-        *flag = is_short.into();
+    let take_in_place = |nodes: &mut [u64]| {
+        if mask.is_some() && nodes[..reach].iter().filter_map(allowed_row).nth(k - 1).is_none() {
+            return 0;
+        }
+        let (mut taken, mut cut) = (0, u32::MAX);
+        for at in 0..beam {
+            if taken == most || key_rank(nodes[at]) > cut {
+                break;
+            }
+            let Some(row) = allowed_row(&nodes[at]) else { continue };
+            cut = if taken + 1 == depth { key_rank(nodes[at]) } else { cut };
+            (nodes[taken], taken) = (row.into(), taken + 1);
+        }
+        taken
+    };
+    let beams = beams.buffer.host_mut(cpu)?;
+    let counts: Vec<usize> =
+        cpu.install(|| beams.par_chunks_mut(beam).with_min_len(TASK_BEAMS).map(take_in_place).collect());
+    let mut out = Keys::scratch(res, queries, counts.iter().fold(depth, |width, &count| width.max(count)))?;
+    for ((out, rows), &count) in out.buffer.host_mut(cpu)?.chunks_mut(out.width).zip(beams.chunks(beam)).zip(&counts) {
+        out[..count].copy_from_slice(&rows[..count]);
+        out[count..].fill(NO_KEY);
+    }
+    let mut fell_short = mask.map(|_| Buffer::scratch(res, queries)).transpose()?;
+    if let Some(flags) = &mut fell_short {
+        flags.host_mut(cpu)?.iter_mut().zip(counts).for_each(|(flag, count)| *flag = u8::from(count == 0));
     }
     Ok((out, fell_short))
 }

@@ -136,6 +136,18 @@ impl<'a> Oracle<'a> {
         matched as f64 / total as f64
     }
 
+    #[allow(dead_code, reason = "the tests of recall use it")]
+    /// The farthest that a query's `k`-th true hit can be, where less is nearer.
+    pub fn limit(&self, query: usize, k: usize) -> f32 {
+        self.roundings(query, self.nearest[query][k - 1]).1
+    }
+
+    #[allow(dead_code, reason = "the tests of recall use it")]
+    /// Those of a query's nearest rows that are surely within this distance, for which less is nearer.
+    pub fn within(&self, query: usize, distance: f32) -> impl Iterator<Item = usize> {
+        self.nearest[query].iter().copied().filter(move |&row| self.roundings(query, row).1 <= distance)
+    }
+
     fn describe(&self, found: &Found, query: usize) -> String {
         let Self { rows, queries, metric, .. } = self;
         format!("{metric}, rows {rows:?}, queries {queries:?}, k={}, {:?}, query {query}", found.k, found.method)

@@ -1,0 +1,123 @@
+//! What an index holds, and what its audits have shown.
+
+use crate::recall::Learned;
+use crate::segment::{Part, widen};
+use crate::{ElementType, Index, Metric};
+
+/// An index at one moment.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Stats {
+    /// The number of rows, without the deleted ones.
+    pub rows: usize,
+    /// The number of deleted rows that still take memory.
+    pub deleted_rows: usize,
+    /// The number of values in each row.
+    pub dim: usize,
+    /// How nearness is measured.
+    pub metric: Metric,
+    /// The type as which the vectors are kept.
+    pub element_type: ElementType,
+    /// The device memory of the vectors, codes, graphs and labels.
+    pub bytes: usize,
+    /// The least recall of any of the segments' audits, or `None` if nothing has been audited.
+    pub audited_recall: Option<f64>,
+    /// From the oldest to the newest.
+    pub segments: Vec<SegmentStats>,
+}
+
+/// One segment of an index.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct SegmentStats {
+    /// The number of rows, without the deleted ones.
+    pub rows: usize,
+    /// The number of deleted rows.
+    pub deleted_rows: usize,
+    /// The type of the codes on which this device walks the graph: `u4`, `u8`, `f16` or `f32`. `None` with no graph.
+    pub codes: Option<&'static str>,
+    /// The device memory of the vectors.
+    pub vector_bytes: usize,
+    /// That of their codes.
+    pub code_bytes: usize,
+    /// That of the graph.
+    pub graph_bytes: usize,
+    /// One for each sort of search that has been audited on 64 queries or more.
+    pub audits: Vec<AuditStats>,
+}
+
+/// What audits have shown of the latest queries of one sort of search.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct AuditStats {
+    /// The hits for each query.
+    pub k: usize,
+    /// The recall that was asked for.
+    pub asked_recall: f64,
+    /// The share of the segment's rows that could be found, which is 1 with no filter and few deletions.
+    pub allowed_share: f64,
+    /// The distance, if it was a search within one.
+    pub within: Option<f32>,
+    /// The number of queries that were audited.
+    pub queries: usize,
+    /// Their recall, at the effort that such queries now get.
+    pub recall: f64,
+    /// The beam that they get, before a filter widens it, or `None` if only exact search reaches the recall.
+    pub beam: Option<usize>,
+}
+
+impl Index {
+    /// The index's rows, segments, codes and memory, and the recall that its audits have measured.
+    ///
+    /// ```
+    /// # use warpline_ann::*;
+    /// # let res = Resources::new(&Device::auto()?)?;
+    /// let vectors = Matrix::from_host(&res, &[0.0f32, 1.0, 5.0], 1)?;
+    /// let stats = Index::build(&res, &vectors, &BuildParams::new(Metric::L2))?.stats();
+    /// assert_eq!((stats.rows, stats.segments[0].vector_bytes, stats.audited_recall), (3, 12, None));
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn stats(&self) -> Stats {
+        let snapshot = self.snapshot();
+        let metric = snapshot.settings.params.metric;
+        let segments = Vec::from_iter(snapshot.parts.iter().map(|part| SegmentStats::of(part, metric)));
+        let id_bytes = snapshot.parts.iter().filter_map(|part| part.segment.ids.on_device()).map(|ids| 8 * ids.len());
+        let bytes = segments.iter().map(|segment| segment.vector_bytes + segment.code_bytes + segment.graph_bytes);
+        let audits = segments.iter().flat_map(|segment| &segment.audits);
+        Stats {
+            rows: snapshot.len(),
+            deleted_rows: segments.iter().map(|segment| segment.deleted_rows).sum(),
+            dim: snapshot.settings.dim,
+            metric,
+            element_type: snapshot.settings.element,
+            bytes: bytes.chain(id_bytes).sum(),
+            audited_recall: audits.map(|audit| audit.recall).reduce(f64::min),
+            segments,
+        }
+    }
+}
+
+impl SegmentStats {
+    fn of(part: &Part, metric: Metric) -> Self {
+        let (segment, graph) = (&part.segment, part.segment.graph.as_ref());
+        let (code_bytes, graph_bytes) = graph.map_or((0, 0), |graph| graph.bytes());
+        let audit = |Learned { request, widening, queries, recall }| AuditStats {
+            k: request.k,
+            asked_recall: request.recall,
+            allowed_share: request.share,
+            within: request.within.map(|distance| metric.sign() * distance),
+            queries,
+            recall,
+            beam: part.calibration.beam_for(request.k, request.recall).and_then(|beam| widen(beam, widening)),
+        };
+        Self {
+            rows: part.len(),
+            deleted_rows: segment.len() - part.len(),
+            codes: graph.map(|graph| graph.code_name()),
+            vector_bytes: segment.rows().values.len(),
+            code_bytes,
+            graph_bytes,
+            audits: part.auditor.learned().into_iter().map(audit).collect(),
+        }
+    }
+}

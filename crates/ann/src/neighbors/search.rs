@@ -1,0 +1,117 @@
+//! Searching a collection for its own rows or for other queries. The hits are positions.
+
+use std::ops::Range;
+
+use warpline_device::{Buffer, Resources, Result};
+
+use super::collection::{Among, Collection};
+use crate::convert::Pile;
+use crate::params::Effort;
+use crate::recall::LEAST_BATCH;
+use crate::recall::marks::{MOST_MARKS, Marks};
+use crate::rows::Rows;
+use crate::segment::{Ask, Auditor, Ids, Plan, Shape};
+use crate::vectors::Vectors;
+use crate::{ElementType, Hits, Method, sample};
+
+#[derive(Clone, Copy)]
+pub(super) struct Search<'a> {
+    pub collection: &'a Collection,
+    pub among: &'a Among,
+    /// Absent if the queries are the collection's own rows.
+    pub queries: Option<Rows<'a>>,
+    pub k: usize,
+    pub effort: Effort,
+    /// Only hits as near as this matter. A dot product is negated.
+    pub within: Option<f32>,
+}
+
+/// The search of one segment.
+struct Leg<'a> {
+    plan: Plan<'a>,
+    names: &'a Ids,
+    /// The node that equals the row at each position, if the search may start there.
+    seeds: Option<&'a [u32]>,
+}
+
+impl<'a> Search<'a> {
+    /// Searches the rising queries `chosen`, in batches that fit in memory. `take` gets each batch's place among them.
+    /// A batch that runs out is tried again in halves, so `take` must lose nothing when it does.
+    pub(super) fn run(
+        &self,
+        res: &Resources,
+        chosen: &[u32],
+        mut take: impl FnMut(Range<usize>, &Hits) -> Result<()>,
+    ) -> Result<Method> {
+        let (snapshot, mut legs) = (&self.collection.snapshot, self.legs(res, chosen.len()));
+        legs.iter_mut().try_for_each(|leg| self.audit(res, leg, chosen))?;
+        snapshot.slicing(res, self.k).run(res, 0..chosen.len(), |batch| {
+            res.report("neighbours", batch.start, chosen.len())?;
+            let queries = self.vectors(res, &chosen[batch.clone()])?;
+            let mut hits = Hits::scratch(res, batch.len(), self.k, snapshot.settings.params.metric)?;
+            hits.sink().gather(res, legs.len(), |at, sink| {
+                let (leg, seeds) = (&legs[at], legs[at].seeds_of(&chosen[batch.clone()]));
+                leg.plan.emit(res, leg.plan.keys(res, queries.rows(), seeds.as_deref())?, leg.names, sink)
+            })?;
+            drop(queries);
+            take(batch, &hits)
+        })?;
+        Ok(Method::of_all(legs.iter().map(|leg| leg.plan.method)))
+    }
+
+    fn legs(&self, res: &Resources, count: usize) -> Vec<Leg<'a>> {
+        let (own_rows, effort) = (self.queries.is_none(), self.effort.among(self.collection.len()));
+        // An audit would search them all exactly.
+        let is_few = own_rows && count < LEAST_BATCH && matches!(effort, Effort::Recall(_));
+        let effort = if is_few { Effort::Exact } else { effort };
+        let each = self.collection.snapshot.parts.iter().zip(&self.collection.places).zip(&self.among.selections);
+        let each = each.filter(|(_, selection)| selection.as_ref().is_none_or(|selection| selection.len() > 0));
+        let legs = each.map(|((part, places), selection)| {
+            let ask = Ask::nearest(selection.clone(), self.k, effort, Shape::Batch);
+            let plan = part.plan(res, Ask { within: self.within, own_rows, ..ask });
+            let seeds = places.seeds.as_deref().filter(|_| own_rows && self.among.has_the_queries);
+            Leg { plan, names: &places.names, seeds }
+        });
+        legs.collect()
+    }
+
+    /// Widens the plan as far as these queries need, before any is answered.
+    fn audit(&self, res: &Resources, leg: &mut Leg, chosen: &[u32]) -> Result<()> {
+        if !leg.plan.is_audited() || chosen.is_empty() {
+            return Ok(());
+        }
+        // The rows say nothing of the queries that the index serves, so each search of them has an auditor of its own.
+        let (own, mut marks) = (Auditor::new([]), Vec::new());
+        let auditor = if self.queries.is_some() { leg.plan.auditor() } else { &own };
+        if self.queries.is_some() {
+            let pilots = Vec::from_iter(sample::positions(chosen.len(), MOST_MARKS, 7).map(|at| chosen[at]));
+            let mut taken = Marks::new(res, pilots.len())?;
+            self.collection.snapshot.slicing(res, self.k).run(res, 0..pilots.len(), |batch| {
+                let queries = self.vectors(res, &pilots[batch.clone()])?;
+                taken.take(res, batch.start, &leg.plan.keys(res, queries.rows(), None)?)
+            })?;
+            marks = taken.read(res)?;
+        }
+        let fetch = |places: &[u32]| {
+            let picks = Vec::from_iter(places.iter().map(|&at| chosen[at as usize]));
+            Ok((self.vectors(res, &picks)?.rows().floats().to_vec(res)?, leg.seeds_of(&picks)))
+        };
+        let plan = leg.plan.review(res, auditor, chosen.len(), &marks, &fetch)?;
+        leg.plan = plan.unwrap_or_else(|| leg.plan.advised(res, auditor, chosen.len()));
+        Ok(())
+    }
+
+    /// Copies these queries, as f32.
+    fn vectors(&self, res: &Resources, chosen: &[u32]) -> Result<Vectors> {
+        match self.queries {
+            Some(queries) => Pile::of(res, ElementType::F32, queries.select(Buffer::from_host(res, chosen)?.view())),
+            None => self.collection.vectors(res, chosen),
+        }
+    }
+}
+
+impl Leg<'_> {
+    fn seeds_of(&self, positions: &[u32]) -> Option<Vec<u32>> {
+        self.seeds.map(|seeds| positions.iter().map(|&position| seeds[position as usize]).collect())
+    }
+}

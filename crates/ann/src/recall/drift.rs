@@ -1,0 +1,138 @@
+//! Change detection: are these queries like those that were audited?
+//!
+//! The statistic is free: how far a query's last hit is, and how much nearer its first. Those also decide how hard it is,
+//! and unlike its distance from a centre they follow filters and deletions.
+
+use crate::keys::distance_of;
+
+/// The score of a value within the range that was seen is at most this many standard deviations.
+const MOST_SCORE: f32 = 4.0;
+/// The score of a value far outside that range, so that a few such queries among many are noticed.
+const OUTSIDE_SCORE: f32 = 10.0;
+/// A shift of fewer standard deviations than this is left to the steady audits.
+const LEAST_SHIFT: f32 = 0.25;
+/// A cumulative sum past this is a change. By chance, that takes about a million queries.
+const ALARM: f32 = 30.0;
+const MOST_PATIENCE: f32 = 16.0;
+const MOST_MARKS: usize = 1024;
+
+/// A query's statistic.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(crate) struct Mark([f32; 2]);
+
+impl Mark {
+    /// From the ranks of its first and last keys.
+    pub(crate) fn of_ranks(ranks: [u32; 2]) -> Self {
+        let [first, last] = ranks.map(distance_of);
+        let values = [last, (last - first) / (last.abs() + first.abs())];
+        Self(values.map(|value| if value.is_finite() { value } else { 0.0 }))
+    }
+}
+
+/// The distribution of the marks of one kind of query.
+#[derive(Default)]
+pub(super) struct Profile {
+    marks: Vec<Mark>,
+    /// The number of marks to which the scales were fitted.
+    fitted: usize,
+    scales: [Scale; 2],
+}
+
+impl Profile {
+    pub(super) fn len(&self) -> usize {
+        self.marks.len()
+    }
+
+    pub(super) fn marks(&self) -> &[Mark] {
+        &self.marks
+    }
+
+    pub(super) fn extend(&mut self, marks: &[Mark]) {
+        self.marks.extend(marks.iter().take(MOST_MARKS - self.len()));
+        if self.len() > self.fitted && self.len() >= (self.fitted + self.fitted / 8).min(MOST_MARKS) {
+            self.scales = [0, 1].map(|at| Scale::fit(self.marks.iter().map(|mark| mark.0[at]).collect()));
+            self.fitted = self.len();
+        }
+    }
+
+    /// The patience that lets its own marks pass, in their order: 1, unless they came in runs.
+    pub(super) fn patience(&self) -> f32 {
+        let mut cusum = Cusum::default();
+        let sums = self.marks.chunks(1).map(|mark| (cusum.add(self, mark, 0.0, 1.0), cusum.greatest(0)).1);
+        let peak = sums.fold(0.0, f32::max) / ALARM;
+        if peak < 0.5 { 1.0 } else { MOST_PATIENCE.min(6.0 * peak) }
+    }
+
+    /// By how many standard errors the mean of `marks` lies outside this profile's, widened by `slack` deviations.
+    pub(super) fn misfit(&self, marks: &[Mark], slack: f32) -> f32 {
+        let (count, [far, contrast]) = (marks.len() as f32, self.sums(marks));
+        let error = (1.0 / count + 1.0 / self.fitted as f32).sqrt().max(LEAST_SHIFT / 4.0);
+        (far.abs().max(contrast.abs()) / count - slack) / error
+    }
+
+    fn sums(&self, marks: &[Mark]) -> [f32; 2] {
+        [0, 1].map(|at| marks.iter().map(|mark| self.scales[at].score(mark.0[at])).sum())
+    }
+}
+
+/// Turns a value into a score of mean 0 and deviation 1, unswayed by outliers.
+#[derive(Clone, Copy, Default)]
+struct Scale {
+    median: f32,
+    unit: f32,
+    range: (f32, f32),
+    bias: f32,
+    deviation: f32,
+}
+
+impl Scale {
+    fn fit(mut values: Vec<f32>) -> Self {
+        values.sort_unstable_by(f32::total_cmp);
+        let at = |share: f32| values[((values.len() - 1) as f32 * share).round() as usize];
+        // In a normal distribution, those two quantiles are 2.56 deviations apart.
+        let unit = ((at(0.9) - at(0.1)) / 2.56).max(f32::MIN_POSITIVE);
+        let range = (at(0.0) - 1.5 * unit, at(1.0) + 1.5 * unit);
+        let plain = Self { median: at(0.5), unit, range, bias: 0.0, deviation: 1.0 };
+        let mean = |term: &dyn Fn(f32) -> f32| {
+            values.iter().map(|&value| term(plain.score(value))).sum::<f32>() / values.len() as f32
+        };
+        let bias = mean(&|score| score);
+        Self { bias, deviation: mean(&|score| (score - bias).powi(2)).sqrt().max(1.0), ..plain }
+    }
+
+    fn score(&self, value: f32) -> f32 {
+        if value < self.range.0 || value > self.range.1 {
+            return OUTSIDE_SCORE.copysign(value - self.median);
+        }
+        (((value - self.median) / self.unit).clamp(-MOST_SCORE, MOST_SCORE) - self.bias) / self.deviation
+    }
+}
+
+/// Page's cumulative sums: for a slight and for a gross change, each as a rise and a fall in each part of the marks.
+#[derive(Default)]
+pub(super) struct Cusum([[[f32; 2]; 2]; 2]);
+
+impl Cusum {
+    /// Returns whether the marks so far show a change. One of up to `slack` deviations more than usual is none, and a
+    /// slight one must last `patience` times as long as usual.
+    pub(super) fn add(&mut self, profile: &Profile, marks: &[Mark], slack: f32, patience: f32) -> bool {
+        // The profile's own mean is known only roughly.
+        let (sums, slight) = (profile.sums(marks), LEAST_SHIFT + slack + 1.5 / (profile.fitted as f32).sqrt());
+        for (parts, shift) in self.0.iter_mut().zip([slight, MOST_SCORE]) {
+            let allowed = marks.len() as f32 * shift;
+            for ([rise, fall], sum) in parts.iter_mut().zip(sums) {
+                (*rise, *fall) = ((*rise + sum - allowed).max(0.0), (*fall - sum - allowed).max(0.0));
+            }
+        }
+        self.greatest(0) > ALARM * patience || self.greatest(1) > ALARM
+    }
+
+    /// Whether the latest marks are unlikely to be the start of a change.
+    pub(super) fn is_calm(&self) -> bool {
+        self.greatest(0) < ALARM / 4.0
+    }
+
+    fn greatest(&self, size: usize) -> f32 {
+        self.0[size].as_flattened().iter().fold(0.0, |greatest, &sum| sum.max(greatest))
+    }
+}

@@ -1,0 +1,104 @@
+//! Collecting the marks of an even sample of a batch, whose keys are on the device.
+
+use warpline_device::{Backend, Buffer, Grid, In, Kernel, Out, Resources, Result, kernel_params};
+
+use super::Mark;
+use crate::Scratch;
+use crate::keys::{Keys, key_rank};
+
+/// Enough to see the least shift that matters.
+pub(crate) const MOST_MARKS: usize = 512;
+
+pub(crate) struct Marks {
+    /// The ranks of each sampled query's first and last keys.
+    ranks: Buffer<u32>,
+    queries: usize,
+}
+
+impl Marks {
+    pub(crate) fn new(res: &Resources, queries: usize) -> Result<Self> {
+        Ok(Self { ranks: Buffer::scratch(res, 2 * queries.min(MOST_MARKS))?, queries })
+    }
+
+    /// Takes the sorted `keys` of the queries from `first` on. The sample does not depend on how the batch is cut.
+    pub(crate) fn take(&mut self, res: &Resources, first: usize, keys: &Keys) -> Result<()> {
+        let (picks, width) = (self.ranks.len() / 2, keys.width);
+        match res.backend() {
+            Backend::Cpu(cpu) => {
+                let keys = keys.buffer.host(cpu)?;
+                for (pick, ranks) in self.ranks.host_mut(cpu)?.chunks_mut(2).enumerate() {
+                    let place = picked(pick, picks, self.queries).checked_sub(first);
+                    if let Some(keys) = place.and_then(|place| keys.chunks(width).nth(place)) {
+                        ranks.copy_from_slice(&[keys[0], keys[width - 1]].map(key_rank));
+                    }
+                }
+                Ok(())
+            }
+            Backend::Cuda(gpu) => {
+                let params = MarksParams {
+                    keys: keys.buffer.read(gpu)?,
+                    ranks: self.ranks.write(gpu)?,
+                    queries: self.queries as u64,
+                    first: first as u64,
+                    count: (keys.buffer.len() / width) as u64,
+                    width: width as u64,
+                    picks: picks as u64,
+                };
+                // SAFETY: There are `width` keys for each of `count` queries, and two ranks for each pick.
+                unsafe { gpu.launch(&MARKS, 0, Grid::covering(picks, 128, 128), params) }
+            }
+        }
+    }
+
+    /// Every query's keys must have been taken. Waits for the device.
+    pub(crate) fn read(&self, res: &Resources) -> Result<Vec<Mark>> {
+        let ranks = self.ranks.to_vec(res)?;
+        Ok(ranks.as_chunks().0.iter().copied().map(Mark::of_ranks).collect())
+    }
+}
+
+/// One query from each of `picks` equal stretches, at uneven places, since kinds of query may alternate.
+fn picked(pick: usize, picks: usize, queries: usize) -> usize {
+    let (begin, end) = (pick * queries / picks, (pick + 1) * queries / picks);
+    begin + ((pick * 2_654_435_761) >> 13) % (end - begin)
+}
+
+kernel_params! {
+    pub(crate) struct MarksParams<'a> {
+        keys: In<'a, u64>,
+        ranks: Out<'a, u32>,
+        queries: u64,
+        first: u64,
+        count: u64,
+        width: u64,
+        picks: u64,
+    }
+}
+
+pub(crate) static MARKS: Kernel<MarksParams<'static>> = Kernel::new(&warpline_kernels::ann::MARKS, "marks");
+
+#[cfg(test)]
+mod tests {
+    use warpline_device::Device;
+
+    use super::*;
+    use crate::keys::make_key;
+
+    #[test]
+    fn the_same_queries_are_marked_however_the_batch_is_cut() -> Result<()> {
+        let res = Resources::new(&Device::from_env()?)?;
+        for (queries, slice, width) in [(1, 1, 1), (129, 50, 3), (512, 512, 2), (513, 512, 2), (3000, 777, 10)] {
+            let mut marks = Marks::new(&res, queries)?;
+            for first in (0..queries).step_by(slice) {
+                let ranks = first * width..queries.min(first + slice) * width;
+                let keys = Vec::from_iter(ranks.map(|rank| make_key(rank as u32, 0)));
+                marks.take(&res, first, &Keys { buffer: Buffer::from_host(&res, &keys)?, width })?;
+            }
+            let picks = queries.min(MOST_MARKS);
+            let firsts = (0..picks).map(|pick| picked(pick, picks, queries) * width);
+            let expected = firsts.flat_map(|first| [first as u32, (first + width - 1) as u32]);
+            assert_eq!(marks.ranks.to_vec(&res)?, Vec::from_iter(expected));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,56 @@
+//! The classes of search that are audited apart, and what is kept of each.
+
+/// What, beside its queries, decides how hard a search is.
+#[derive(Clone, Copy)]
+pub(crate) struct Request {
+    pub k: usize,
+    pub recall: f64,
+    /// The share of the segment's rows that may be found.
+    pub share: f64,
+    /// Whether each query gets a block of a GPU.
+    pub is_solo: bool,
+    /// Only hits as near as this count. A dot product is negated.
+    pub within: Option<f32>,
+}
+
+/// Requests that differ by less than about 40% in each number. Their calibrated beams allow for the rest.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Class([i32; 3], bool, Option<i32>);
+
+impl Request {
+    pub(super) fn class(&self) -> Class {
+        let step = |value: f64| (2.0 * value.log2()).floor() as i32;
+        let numbers = [self.k as f64, 1.0 - self.recall, self.share].map(step);
+        Class(numbers, self.is_solo, self.within.map(|distance| step(distance.abs().into())))
+    }
+}
+
+/// The outcome of a class's audits.
+#[derive(Clone, Copy)]
+pub(crate) struct Learned {
+    /// The latest that was audited.
+    pub request: Request,
+    pub widening: f64,
+    /// The number of audited queries, and their recall at that widening.
+    pub queries: usize,
+    pub recall: f64,
+}
+
+impl Learned {
+    /// As the index file has it.
+    pub(crate) fn to_row(self) -> [f64; 8] {
+        let Request { k, recall, share, is_solo, within } = self.request;
+        let within = within.map_or(f64::NAN, f64::from);
+        [k as f64, recall, share, is_solo.into(), within, self.widening, self.queries as f64, self.recall]
+    }
+
+    /// `None` if the row is no such thing.
+    pub(crate) fn from_row(row: [f64; 8]) -> Option<Self> {
+        let [k, asked, share, is_solo, within, widening, queries, recall] = row;
+        let within = (!within.is_nan()).then_some(within as f32);
+        let request = Request { k: k as usize, recall: asked, share, is_solo: is_solo != 0.0, within };
+        let are_shares = [asked, share, recall].iter().all(|share| (0.0..=1.0).contains(share));
+        let learned = Self { request, widening, queries: queries as usize, recall };
+        (are_shares && k >= 1.0 && widening >= 1.0).then_some(learned)
+    }
+}

@@ -1,0 +1,134 @@
+//! Batches of queries that are unlike the rows.
+
+use warpline_ann::{Buffer, BuildParams, Method, Metric, SearchParams, WithinParams};
+
+use crate::model::{Model, floats};
+use crate::sets::{IMAGES, ORACLES, counting_audits, embeddings, modalities};
+use crate::support::{Found, Random, beam_of, limited_resources, resources, search, sized};
+
+#[test]
+fn a_first_batch_of_unlike_queries_gets_its_recall_for_each_k() {
+    let (res, unlike) = (resources(), &IMAGES.unlike);
+    for (k, asked) in [(1, 0.95), (10, 0.9), (10, 0.95), (10, 0.99), (50, 0.95)] {
+        for count in [sized(100, 2), unlike.len()] {
+            let index = IMAGES.index(&res);
+            let calibrated = index.beam_for(k, asked);
+            let found = search(&res, &index, &unlike.slice(0..count), &SearchParams::new(k).recall(asked));
+            let error = 2.0 * (asked * (1.0 - asked) / (count * k.min(4)) as f64).sqrt();
+            assert!(ORACLES[1].recall(&found) >= asked - error, "k={k}, {asked}, {count} queries, {:?}", found.method);
+            assert_eq!(index.beam_for(k, asked) != calibrated, sized(true, false), "the calibration was not enough");
+        }
+    }
+}
+
+#[test]
+fn each_batch_gets_the_effort_of_its_kind_and_a_known_kind_needs_no_burst() {
+    let ((res, audited), params) = (counting_audits(), SearchParams::new(10));
+    let (index, queries) = (IMAGES.index(&res), [&IMAGES.like, &IMAGES.unlike]);
+    let calibrated = index.beam_for(10, 0.95).unwrap();
+    let serve = |kind: usize| {
+        let found = search(&res, &index, queries[kind], &params);
+        assert!(ORACLES[kind].recall(&found) >= 0.945, "kind {kind}, {:?}", found.method);
+        beam_of(found.method).unwrap_or(sized(usize::MAX, 0))
+    };
+    for kind in [0, 1] {
+        (0..sized(20, 1)).for_each(|_| _ = serve(kind));
+    }
+    audited();
+    for _ in 0..sized(5, 1) {
+        serve(0);
+        assert!(serve(0) <= calibrated * 5 / 4, "easy queries have their speed again");
+        serve(1);
+    }
+    assert!(audited() <= 256);
+}
+
+#[test]
+fn steady_batches_are_seldom_audited() {
+    let ((res, audited), mut random) = (counting_audits(), Random::new(2));
+    let index = IMAGES.index(&res);
+    let mut serve = |batches| {
+        for _ in 0..batches {
+            let queries = floats(&res, &random.copies(&IMAGES.like, sized(100, 2)));
+            index.search(&res, &queries, &SearchParams::new(10)).unwrap();
+        }
+        audited()
+    };
+    assert_eq!(serve(sized(200, 1)) >= 128, sized(true, false));
+    let audits = serve(sized(1000, 1));
+    assert!(audits <= 256, "{audits}");
+}
+
+#[test]
+fn search_into_and_search_within_are_audited_too() {
+    let (res, unlike) = (resources(), &IMAGES.unlike);
+    let (mut ids, mut distances) =
+        (Buffer::filled(&res, 10 * unlike.len(), 0).unwrap(), Buffer::filled(&res, 10 * unlike.len(), 0.0).unwrap());
+    let (index, queries, params) = (IMAGES.index(&res), floats(&res, unlike), SearchParams::new(10));
+    let method = index.search_into(&res, &queries, ids.view_mut(), distances.view_mut(), &params).unwrap();
+    let found = Found { ids: ids.to_vec(&res).unwrap(), distances: distances.to_vec(&res).unwrap(), k: 10, method };
+    assert!(ORACLES[1].recall(&found) >= 0.945);
+
+    // Few queries have a pair within the first distance, and half have ten within the second.
+    for (k, share) in [(1, 10), (10, 2)] {
+        let mut limits = Vec::from_iter((0..unlike.len()).map(|query| ORACLES[1].limit(query, k)));
+        limits.sort_by(f32::total_cmp);
+        let within = WithinParams::new(limits[limits.len() / share]);
+        let pairs = |params| IMAGES.index(&res).search_within(&res, &queries, &params).unwrap().csr().values().len();
+        let (found, all) = (pairs(within.clone()), pairs(within.exact()));
+        assert!(found as f64 >= 0.93 * all as f64, "{found} of {all} pairs");
+    }
+}
+
+#[test]
+fn queries_like_a_quarter_of_the_rows_get_their_recall_under_every_metric() {
+    let (res, count) = (resources(), sized(500, 4));
+    let (images, captions) = modalities(&mut Random::new(3), sized(18_000, 45), sized(6000, 15) + count);
+    let (captions, queries) = captions.hold_out(count);
+    let rows = images.followed_by(&captions);
+    for metric in [Metric::L2, Metric::Cosine, Metric::Dot] {
+        let index = rows.index(&res, &BuildParams::new(metric).degree(sized(16, 4))).unwrap();
+        let found = search(&res, &index, &queries, &SearchParams::new(10));
+        Model::numbered(&rows, metric).assert_recall(&queries, &found, 0.96);
+    }
+}
+
+#[test]
+fn an_added_segment_is_audited_under_a_filter_and_among_deleted_rows() {
+    let (res, mut random, params) = (resources(), Random::new(6), SearchParams::new(10));
+    // Fewer added rows get no graph.
+    let added = sized(if res.device().is_gpu() { 9000 } else { 6000 }, 5);
+    let (old, queries) = embeddings(&mut random, 13 * added + sized(300, 3), 128, 6).hold_out(sized(300, 3));
+    let offset = random.gaussian(1, 128);
+    let new = embeddings(&mut random, added, 128, 12).map(|_, column, value| value + 5.0 * offset.row(0)[column]);
+    let index = old.index(&res, &BuildParams::new(Metric::L2).degree(8)).unwrap();
+    index.add(&res, &floats(&res, &new)).unwrap();
+    let (first_new, mut model) = (old.len() as u64, Model::numbered(&old.followed_by(&new), Metric::L2));
+    let only_new = model.only(|id| id >= first_new);
+    let filtered = params.clone().filter(&index.allow_ids(&res, &only_new.ids).unwrap());
+    only_new.assert_recall(&queries, &search(&res, &index, &queries, &filtered), 0.96);
+
+    let deleted = Vec::from_iter(sized(100, 1)..first_new);
+    assert_eq!((index.delete(&res, &deleted).unwrap().rows, index.segments()), (model.delete(&deleted), 2));
+    let queries = queries.map(|_, column, value| value + 4.0 * offset.row(0)[column]);
+    model.assert_recall(&queries, &search(&res, &index, &queries, &params), 0.96);
+
+    // The first segment has too few rows left for a walk.
+    let method = search(&res, &index, &new.slice(0..sized(200, 2)), &SearchParams::new(1).recall(0.8)).method;
+    assert_eq!(matches!(method, Method::Graph { partly_exact: true, .. }), sized(true, false), "{method:?}");
+}
+
+#[test]
+fn audits_leave_a_stated_beam_as_it_was_and_do_not_depend_on_free_memory() {
+    let (beam, queries) = (SearchParams::new(10).beam(12), &IMAGES.unlike);
+    let roomy = limited_resources(usize::MAX);
+    let held = IMAGES.index(&roomy).stats().bytes;
+    let [free, tight] = [resources(), limited_resources(held + held / 2 + (1 << 20))].map(|res| {
+        let index = IMAGES.index(&res);
+        let before = search(&res, &index, queries, &beam);
+        let found = [&IMAGES.like, queries].map(|queries| search(&res, &index, queries, &SearchParams::new(50)));
+        assert_eq!(search(&res, &index, queries, &beam), before);
+        found
+    });
+    assert!(free == tight);
+}

@@ -1,0 +1,48 @@
+//! What a saved index holds, and what its audits have shown.
+
+use serde_json::{Value, json};
+use warpline_ann::{AuditStats, Index, SegmentStats};
+
+use crate::summary::{Summary, count, size};
+
+pub fn describe(index: &Index, summary: &mut Summary) {
+    let stats = index.stats();
+    summary.index(index);
+    summary.line("deleted", count(stats.deleted_rows, "row", "rows")).field("deleted_rows", stats.deleted_rows);
+    summary.line("index memory", size(stats.bytes)).field("index_bytes", stats.bytes);
+    for (at, segment) in stats.segments.iter().enumerate() {
+        let graph = segment.codes.map_or("no graph".into(), |codes| {
+            format!("{codes} codes {}, graph {}", size(segment.code_bytes), size(segment.graph_bytes))
+        });
+        let (rows, vectors) = (count(segment.rows, "row", "rows"), size(segment.vector_bytes));
+        summary.line("segment", format!("{at}: {rows}, {} deleted; vectors {vectors}, {graph}", segment.deleted_rows));
+        segment.audits.iter().for_each(|audit| _ = summary.line("audit", format!("{at}: {}", audit_line(audit))));
+    }
+    let recall = stats.audited_recall.map_or("none yet".into(), |recall| format!("{recall:.4}"));
+    summary.line("audited recall", recall).field("audited_recall", stats.audited_recall);
+    summary.field("segments", Value::from_iter(stats.segments.iter().map(segment_json)));
+}
+
+fn audit_line(
+    &AuditStats { k, asked_recall, allowed_share, within, queries, recall, beam, .. }: &AuditStats,
+) -> String {
+    let within = within.map_or(String::new(), |distance| format!(" within {distance}"));
+    let among =
+        if allowed_share < 1.0 { format!(" among {:.1}% of the rows", 100.0 * allowed_share) } else { String::new() };
+    let method = beam.map_or("by exact search".into(), |beam| format!("at beam {beam}"));
+    format!("k = {k}{within}{among}, asked for {asked_recall}: {recall:.4} {method}, on {queries} queries")
+}
+
+fn segment_json(segment: &SegmentStats) -> Value {
+    let audit = |audit: &AuditStats| {
+        json!({
+            "k": audit.k, "asked_recall": audit.asked_recall, "allowed_share": audit.allowed_share,
+            "within": audit.within, "queries": audit.queries, "recall": audit.recall, "beam": audit.beam,
+        })
+    };
+    json!({
+        "rows": segment.rows, "deleted_rows": segment.deleted_rows, "codes": segment.codes,
+        "vector_bytes": segment.vector_bytes, "code_bytes": segment.code_bytes, "graph_bytes": segment.graph_bytes,
+        "audits": Value::from_iter(segment.audits.iter().map(audit)),
+    })
+}
