@@ -21,7 +21,7 @@ import rmm
 from cuvs.common import Resources
 from cuvs.common.exceptions import CuvsException
 from cuvs.neighbors import brute_force, cagra, filters, ivf_flat, nn_descent
-from jobs import answer, read_bin
+from jobs import answer, metric_of, read_bin
 
 K = 10
 TARGETS = (0.90, 0.95, 0.99)
@@ -29,6 +29,9 @@ SMALL_BATCH = 1000
 SINGLES = 500
 NEIGHBORS = 15
 CHECKED_ROWS = 5000
+METRICS = {"l2": "sqeuclidean", "cosine": "cosine", "dot": "inner_product"}
+# For queries unlike the rows. One block serves a query up to an itopk_size of 512.
+WIDE_SETTINGS: list[dict[str, Any]] = [{"itopk_size": 512, "search_width": 4}, {"itopk_size": 1024}]
 
 say = partial(answer, "cuVS", cuvs.__version__)
 
@@ -56,9 +59,12 @@ class Set:
     queries: cp.ndarray
     truth: cp.ndarray
     res: Resources
+    metric: str = METRICS["l2"]
 
     def build(self, algorithm: str, degree: int) -> cagra.Index:
-        params = cagra.IndexParams(build_algo=algorithm, graph_degree=degree, intermediate_graph_degree=2 * degree)
+        params = cagra.IndexParams(
+            metric=self.metric, build_algo=algorithm, graph_degree=degree, intermediate_graph_degree=2 * degree
+        )
         return cagra.build(params, self.base, resources=self.res)
 
     @cached_property
@@ -81,7 +87,7 @@ class Set:
         return (self.base / 2.0 ** round(float(cp.log2(cp.linalg.norm(self.base[0]))))).astype("f2")
 
     def over_halves(self, index: cagra.Index) -> cagra.Index:
-        return cagra.from_graph(cp.asarray(index.graph), self.halves, resources=self.res)
+        return cagra.from_graph(cp.asarray(index.graph), self.halves, metric=self.metric, resources=self.res)
 
 
 def recall(ids: cp.ndarray, truth: cp.ndarray) -> float:
@@ -117,7 +123,7 @@ def may_fail(name: str) -> Iterator[None]:
 
 
 def exact(data: Set) -> None:
-    index = brute_force.build(data.base, resources=data.res)
+    index = brute_force.build(data.base, metric=data.metric, resources=data.res)
     _, seconds = timed(partial(brute_force.search, index, data.queries[:SMALL_BATCH], K, resources=data.res))
     say(seconds)
 
@@ -130,6 +136,10 @@ def batch(data: Set) -> None:
         for kind in ("f4", "f2"):
             own_index = index if kind == "f4" else data.over_halves(index)
             points = sweep(search, own_index, data.queries.astype(kind), data.truth, grid)
+            if max(points)[0] < 0.95:
+                with may_fail(f"wide searches, {algorithm}, degree {degree}"):
+                    for setting in WIDE_SETTINGS:
+                        points += sweep(search, own_index, data.queries.astype(kind), data.truth, [setting])
             note = f"{algorithm}, degree {degree}, {np.dtype(kind)}"
             for target in TARGETS:
                 if time_there := seconds_at(target, points):
@@ -248,11 +258,14 @@ def neighbors(data: Set) -> None:
 def main(kind: str, folder: Path) -> None:
     if not (folder / "truth.ibin").exists():
         sys.exit("the set has no truth.ibin, by which recall is counted")
+    metric = "l2" if kind == "neighbors" else metric_of(folder)
+    if kind == "filtered" and metric != "l2":
+        sys.exit("filtered searches are timed only by L2")
     rmm.reinitialize(pool_allocator=True, initial_pool_size=16 << 30)
     files = {"base.fbin": "f4", "query.fbin": "f4", "truth.ibin": "u4"}
     base, queries, truth = (cp.array(read_bin(folder / name, dtype)) for name, dtype in files.items())
     jobs = {job.__name__: job for job in (exact, batch, one, filtered, neighbors)}
-    jobs[kind](Set(base, queries, truth, Resources()))
+    jobs[kind](Set(base, queries, truth, Resources(), METRICS[metric]))
 
 
 if __name__ == "__main__":

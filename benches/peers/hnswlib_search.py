@@ -14,7 +14,7 @@ from pathlib import Path
 
 import hnswlib
 import numpy as np
-from jobs import THREADS, answer, read_bin
+from jobs import THREADS, answer, metric_of, read_bin
 from numpy.typing import NDArray
 
 K = 10
@@ -103,4 +103,6 @@ def main(folder: Path) -> None:
 
 
 if __name__ == "__main__":
+    if metric_of(Path(sys.argv[2])) != "l2":
+        sys.exit("hnswlib is timed only by L2")
     main(Path(sys.argv[2]))

@@ -34,6 +34,12 @@ def read_bin(path: Path, dtype: str) -> NDArray[Any]:
     return np.fromfile(path, dtype, offset=8).reshape(np.fromfile(path, "<u4", 2))
 
 
+def metric_of(folder: Path) -> str:
+    """A set's metric: l2, cosine or dot."""
+    file = folder / "metric.txt"
+    return file.read_text().strip() if file.exists() else "l2"
+
+
 def read_csr(path: str) -> Any:
     """A matrix as the sparse benchmarks write it."""
     from scipy.sparse import csr_array

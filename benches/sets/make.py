@@ -1,10 +1,12 @@
 """Make a million-vector ANN benchmark set from real data, on a machine with a GPU.
 
-    make.py sift   PHOTOS OUT     SIFT descriptors of the photographs: 128 x f32 (see pack_photos.py)
-    make.py minilm PACK   OUT     sentence embeddings: 384 x f32, unit length (see pack_minilm.py)
+    make.py sift      PHOTOS OUT  SIFT descriptors of the photographs: 128 x f32 (see pack_photos.py)
+    make.py minilm    PACK   OUT  sentence embeddings: 384 x f32, unit length (see pack_minilm.py)
+    make.py attention PACK   OUT  that model's keys, searched by its queries: 128 x f32, by dot product
 
 Writes OUT/base.fbin, OUT/query.fbin (10,000 held-out rows) and OUT/truth.ibin (the 100 nearest
-base rows of each query by L2). Each file is two u32, rows and columns, then the row-major values.
+base rows of each query). Each file is two u32, rows and columns, then the row-major values.
+OUT/metric.txt names the metric.
 """
 
 import lzma
@@ -51,11 +53,11 @@ def minilm(pack: Path) -> np.ndarray:
     return np.asarray(torch.cat(rows).cpu())
 
 
-def nearest(base: np.ndarray, queries: np.ndarray) -> np.ndarray:
+def nearest(base: np.ndarray, queries: np.ndarray, metric: str) -> np.ndarray:
     import torch
 
     x, q = torch.from_numpy(base).cuda().double(), torch.from_numpy(queries).cuda().double()
-    norms = (x * x).sum(1)
+    norms = (x * x).sum(1) if metric == "l2" else 0
     parts = [(norms - 2 * part @ x.T).topk(100, largest=False).indices for part in q.split(500)]
     return np.asarray(torch.cat(parts).cpu())
 
@@ -67,13 +69,19 @@ def write(path: Path, rows: np.ndarray) -> None:
 
 
 def main(kind: str, source: Path, out: Path) -> None:
-    rows = {"sift": sift, "minilm": minilm}[kind](source)
-    rows = rows[np.random.default_rng(1).permutation(len(rows))]
-    queries, base = rows[:QUERIES], rows[QUERIES : QUERIES + BASE]
+    if kind == "attention":
+        from attention import keys_and_queries
+
+        (base, queries), metric = keys_and_queries(source, BASE, QUERIES), "dot"
+    else:
+        rows = {"sift": sift, "minilm": minilm}[kind](source)
+        rows = rows[np.random.default_rng(1).permutation(len(rows))]
+        queries, base, metric = rows[:QUERIES], rows[QUERIES : QUERIES + BASE], "l2"
     out.mkdir(parents=True, exist_ok=True)
     write(out / "base.fbin", base)
     write(out / "query.fbin", queries)
-    write(out / "truth.ibin", nearest(base, queries).astype("<u4"))
+    write(out / "truth.ibin", nearest(base, queries, metric).astype("<u4"))
+    (out / "metric.txt").write_text(metric)
     print(kind, base.shape)
 
 

@@ -85,6 +85,23 @@ impl<'a> Case<'a> {
         self.time_from(&mut (), |()| Ok(()), |()| run())
     }
 
+    /// As [`time`](Self::time), but the mean of many runs after `warm_ups`, for work that only some runs do.
+    pub fn time_mean<R, E: Into<Failure>>(
+        &mut self,
+        warm_ups: usize,
+        mut run: impl FnMut() -> Result<R, E>,
+    ) -> Outcome<R> {
+        let mut last = None;
+        let mut timed = || self.once(&mut || run().map(|result| last = Some(result)).map_err(Into::into));
+        (0..warm_ups).try_for_each(|_| timed().map(drop))?;
+        let (mut total, mut runs) = (Duration::ZERO, 0.0);
+        while total < 6 * self.length {
+            (total, runs) = (total + timed()?, runs + 1.0);
+        }
+        self.figure.ours.seconds = total.as_secs_f64() / runs;
+        Ok(last.ok_or("nothing ran")?)
+    }
+
     /// As [`time`](Self::time), with `reset` before each run, untimed.
     pub fn time_from<S, R, E: Into<Failure>>(
         &mut self,

@@ -1,4 +1,4 @@
-//! `warpline-ann`, on f32 vectors by L2. A size is a number of rows. Times are on the host's clock, as the peers' are,
+//! `warpline-ann`, on f32 vectors. A size is a number of rows. Times are on the host's clock, as the peers' are,
 //! and include checking the queries and waiting for the result.
 
 mod made_up;

@@ -1,9 +1,9 @@
-//! Questions about a whole collection. Each time includes the build.
+//! Questions about a whole collection, by L2 whatever the set's metric. Each time includes the build.
 
-use warpline_ann::{Index, Matrix, SearchParams, WithinParams};
+use warpline_ann::{BuildParams, Index, Matrix, Metric, SearchParams, WithinParams};
 use warpline_benches::{Bench, Case, Outcome};
 
-use super::set::{Data, Set, build_params};
+use super::set::{Data, Set};
 use super::{USUAL_RECALL, holds};
 
 const NEIGHBORS: usize = 15;
@@ -21,6 +21,10 @@ pub fn run(bench: &Bench) {
         set.measure("groups", groups);
     }
     crate::sparse::neighbors(bench);
+}
+
+fn build_params() -> BuildParams {
+    BuildParams::new(Metric::L2)
 }
 
 fn nearest(case: &mut Case, data: &Data) -> Outcome<bool> {

@@ -3,10 +3,10 @@
 use std::cell::Cell;
 
 use rayon::prelude::*;
-use warpline_ann::{Hits, Index, Method, SearchParams};
+use warpline_ann::{Hits, Index, Method, Metric, SearchParams};
 use warpline_benches::{Bench, Case, Outcome};
 
-use super::set::{Data, Set, build_params};
+use super::set::{Data, Set};
 use super::{K, USUAL_RECALL, gap, holds};
 
 const TARGETS: [f64; 3] = [0.90, 0.95, 0.99];
@@ -18,6 +18,7 @@ const CHECKED_QUERIES: usize = 4;
 pub fn run(bench: &Bench) {
     for set in Set::each(bench) {
         set.measure("build", |case, data| build(bench, case, data));
+        set.measure("first batch", first_batch);
         for target in TARGETS {
             set.measure(&format!("recall {target:.2}"), |case, data| at_recall(case, data, target));
         }
@@ -30,16 +31,32 @@ pub fn run(bench: &Bench) {
 
 fn build(bench: &Bench, case: &mut Case, data: &Data) -> Outcome<bool> {
     let (res, metered) = (data.res, bench.metered()?);
-    Index::build(&metered, &data.base, &build_params())?;
+    Index::build(&metered, &data.base, &data.build_params())?;
     metered.synchronize()?;
     let peak = metered.device().peak_bytes() + 4 * data.base.rows() * data.base.dim();
     case.job(&[&"batch", &data.folder.display()])
         .part("build")
         .note(format!("peak {} MiB, vectors included", peak >> 20));
-    let index = case.time(|| Index::build(res, &data.base, &build_params()))?;
+    let index = case.time(|| Index::build(res, &data.base, &data.build_params()))?;
     let (queries, ask) = (data.small_batch()?, SearchParams::new(K));
     let recall = index.search(res, &queries, &ask)?.recall(res, &index.search(res, &queries, &ask.exact())?)?;
     Ok(holds(recall, USUAL_RECALL, queries.rows()))
+}
+
+/// The first call to a new index, with its burst of audits. The median of a few.
+fn first_batch(case: &mut Case, data: &Data) -> Outcome<bool> {
+    let (res, ask, mut file) = (data.res, SearchParams::new(K), Vec::new());
+    Index::build(res, &data.base, &data.build_params())?.write(res, &mut file)?;
+    let (mut times, mut recall) = (Vec::new(), 0.0);
+    for _ in 0..3 {
+        let (index, mut hits) = (Index::read(res, &file[..])?, None);
+        times.push(case.once(&mut || Ok(index.search(res, &data.queries, &ask).map(|found| hits = Some(found))?))?);
+        let truth = index.search(res, &data.queries, &ask.clone().exact())?;
+        recall = hits.ok_or("nothing ran")?.recall(res, &truth)?;
+    }
+    times.sort();
+    case.items(data.queries.rows()).took(times[1].as_secs_f64()).recall(recall);
+    Ok(holds(recall, USUAL_RECALL, data.queries.rows()))
 }
 
 /// Times the narrowest beam whose measured recall reaches the target, or else exact search.
@@ -73,17 +90,27 @@ fn at_recall(case: &mut Case, data: &Data, target: f64) -> Outcome<bool> {
 }
 
 fn exact(case: &mut Case, data: &Data) -> Outcome<bool> {
-    let (res, queries, dim) = (data.res, data.small_batch()?, data.base.dim());
-    let index = Index::build(res, &data.base, &build_params().exact_only())?;
+    let (res, queries, dim, metric) = (data.res, data.small_batch()?, data.base.dim(), data.metric);
+    let index = Index::build(res, &data.base, &data.build_params().exact_only())?;
     case.items(queries.rows()).job(&[&"exact", &data.folder.display()]);
     let hits: Hits = case.time(|| index.search(res, &queries, &SearchParams::new(K)))?;
     let (base, queries, ids) = (data.base.to_vec(res)?, queries.to_vec(res)?, hits.ids().to_vec(res)?);
     Ok(queries.chunks(dim).zip(ids.chunks(K)).rev().take(CHECKED_QUERIES).all(|(query, ids)| {
-        let gaps: Vec<_> = base.par_chunks(dim).map(|row| gap(query, row)).collect();
+        let gaps: Vec<_> = base.par_chunks(dim).map(|row| distance(metric, query, row)).collect();
         let mut least = gaps.clone();
         least.par_sort_unstable_by(f64::total_cmp);
-        ids.iter().zip(least).all(|(&id, least)| gaps[id as usize] <= least * (1.0 + 1e-6))
+        ids.iter().zip(least).all(|(&id, least)| gaps[id as usize] <= least + least.abs() * 1e-6)
     }))
+}
+
+/// Less is nearer.
+fn distance(metric: Metric, a: &[f32], b: &[f32]) -> f64 {
+    let dot = |a: &[f32], b: &[f32]| a.iter().zip(b).map(|(&a, &b)| f64::from(a) * f64::from(b)).sum::<f64>();
+    match metric {
+        Metric::Dot => -dot(a, b),
+        Metric::Cosine => 1.0 - dot(a, b) / (dot(a, a) * dot(b, b)).sqrt(),
+        _ => gap(a, b),
+    }
 }
 
 /// What asking for a recall gives. Where the index finds exact search the quicker, its calibrated beam is also timed.

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use warpline_ann::{Buffer, Index, Matrix, Resources, SearchParams};
 use warpline_benches::{Bench, Case, Outcome};
 
-use super::set::{Data, Set, build_params};
+use super::set::{Data, Set};
 use super::{K, USUAL_RECALL, gap, holds, single, soak};
 use crate::random::{mixed, unit};
 
@@ -67,7 +67,7 @@ fn filters(set: &Set) {
 }
 
 pub fn labelled(res: &Resources, data: &Data) -> Outcome<Index> {
-    Ok(Index::build_labelled(res, &data.base, &Vec::from_iter(0..data.base.rows() as u64), &build_params())?)
+    Ok(Index::build_labelled(res, &data.base, &Vec::from_iter(0..data.base.rows() as u64), &data.build_params())?)
 }
 
 /// A new index, in which each of these hundredths of the rows has been replaced in turn.
@@ -104,6 +104,6 @@ fn open(bench: &Bench, case: &mut Case, data: &Data) -> Outcome<bool> {
         res.synchronize()?;
         Ok(start.elapsed())
     })?;
-    let search = |index: &Index| index.search(res, &data.queries, &SearchParams::new(K))?.ids().to_vec(res);
+    let search = |index: &Index| index.search(res, &data.queries, &SearchParams::new(K).beam(4 * K))?.ids().to_vec(res);
     Ok(search(&opened)? == search(data.index()?)?)
 }

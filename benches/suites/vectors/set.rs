@@ -13,6 +13,11 @@ use warpline_io::{Values, read_ids, read_vectors};
 
 use super::{K, SMALL_BATCH, made_up};
 
+/// Names a set's metric, if that is not L2.
+const METRIC_FILE: &str = "metric.txt";
+/// A batch is timed once its index has served so many queries.
+const WARM_QUERIES: usize = 20_000;
+
 pub struct Set<'a> {
     pub bench: &'a Bench<'a>,
     source: SetSource,
@@ -23,6 +28,7 @@ pub struct Data<'a> {
     pub res: &'a Resources,
     /// Where a peer finds these very vectors.
     pub folder: PathBuf,
+    pub metric: Metric,
     pub base: Matrix<f32>,
     pub queries: Matrix<f32>,
     /// The K nearest of each query, where the folder has them.
@@ -65,14 +71,15 @@ impl<'a> Set<'a> {
         let [base, queries] = ["base.fbin", "query.fbin"].map(|name| read(&folder.join(name)));
         let (queries, query_dim) = queries?;
         let (base, queries) = (Matrix::from_host(res, &base?.0, dim)?, Matrix::from_host(res, &queries, query_dim)?);
+        let metric = metric_of(&folder)?;
         let truth = folder.join("truth.ibin");
         if self.source.folder.is_none() && !truth.exists() {
-            let exact = Index::build(res, &base, &build_params().exact_only())?;
+            let exact = Index::build(res, &base, &BuildParams::new(metric).exact_only())?;
             let ids = exact.search(res, &queries, &SearchParams::new(K))?.ids().to_vec(res)?;
             write(&truth, &Vec::from_iter(ids.into_iter().map(|id| id as u32)), K)?;
         }
         let true_ids = truth.exists().then(|| read_truth(&truth, queries.rows())).transpose()?;
-        Ok(Data { res, folder, base, queries, true_ids, index: OnceCell::new() })
+        Ok(Data { res, folder, metric, base, queries, true_ids, index: OnceCell::new() })
     }
 
     /// Makes the set up, or cuts it short.
@@ -83,14 +90,21 @@ impl<'a> Set<'a> {
             None => (made_up::rows(queries..queries + rows, dim), (made_up::rows(0..queries, dim), dim)),
         };
         fs::create_dir(folder)?;
+        if let Some(whole) = &self.source.folder {
+            fs::write(folder.join(METRIC_FILE), metric_of(whole)?.to_string())?;
+        }
         write(&folder.join("base.fbin"), &base[..rows * dim], dim)?;
         write(&folder.join("query.fbin"), &queries.0, queries.1)
     }
 }
 
 impl Data<'_> {
+    pub fn build_params(&self) -> BuildParams {
+        BuildParams::new(self.metric)
+    }
+
     pub fn index(&self) -> Outcome<&Arc<Index>> {
-        get_or_make(&self.index, || Ok(Arc::new(Index::build(self.res, &self.base, &build_params())?)))
+        get_or_make(&self.index, || Ok(Arc::new(Index::build(self.res, &self.base, &self.build_params())?)))
     }
 
     pub fn copy_rows(&self, matrix: &Matrix<f32>, rows: Range<usize>) -> Outcome<Matrix<f32>> {
@@ -110,17 +124,19 @@ impl Data<'_> {
         Ok(matched.sum::<usize>() as f64 / found.len() as f64)
     }
 
-    /// Times a batch, and returns its recall by distance.
+    /// Times a batch with its share of the audits, and returns its recall by distance.
     pub fn time_batch(&self, case: &mut Case, index: &Index, queries: &Matrix<f32>, ask: SearchParams) -> Outcome<f64> {
-        let hits = case.items(queries.rows()).time(|| index.search(self.res, queries, &ask))?;
+        let search = || index.search(self.res, queries, &ask);
+        let hits = case.items(queries.rows()).time_mean(WARM_QUERIES.div_ceil(queries.rows()), search)?;
         let recall = hits.recall(self.res, &index.search(self.res, queries, &ask.exact())?)?;
         case.recall(recall).note(format!("{:?}", hits.method()));
         Ok(recall)
     }
 }
 
-pub fn build_params() -> BuildParams {
-    BuildParams::new(Metric::L2)
+fn metric_of(folder: &Path) -> Outcome<Metric> {
+    let path = folder.join(METRIC_FILE);
+    Ok(if path.exists() { fs::read_to_string(path)?.trim().parse()? } else { Metric::L2 })
 }
 
 fn get_or_make<T>(cell: &OnceCell<T>, make: impl FnOnce() -> Outcome<T>) -> Outcome<&T> {

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::thread;
 
-use warpline_ann::{Hit, Index, SearchParams, Searcher, SearcherParams};
+use warpline_ann::{Hit, Index, Metric, SearchParams, Searcher, SearcherParams};
 use warpline_benches::{Case, Outcome};
 
 use super::set::Data;
@@ -21,8 +21,8 @@ fn with_limits(data: &Data, index: &Index) -> Outcome<Vec<(Vec<f32>, f32)>> {
         .collect())
 }
 
-fn true_hits(hits: &[Hit], limit: f32) -> usize {
-    hits.iter().filter(|hit| hit.distance <= limit).count()
+fn true_hits(metric: Metric, hits: &[Hit], limit: f32) -> usize {
+    hits.iter().filter(|hit| if metric == Metric::Dot { hit.distance >= limit } else { hit.distance <= limit }).count()
 }
 
 pub fn one_query(case: &mut Case, data: &Data, index: &Index) -> Outcome<bool> {
@@ -34,7 +34,9 @@ pub fn one_query(case: &mut Case, data: &Data, index: &Index) -> Outcome<bool> {
         Ok(start.elapsed())
     })?;
     let checked = &cases[..cases.len().min(2 * SMALL_BATCH)];
-    let found = checked.iter().map(|(query, limit)| Ok(true_hits(&index.search_one(data.res, query, &ask)?, *limit)));
+    let found = checked
+        .iter()
+        .map(|(query, limit)| Ok(true_hits(data.metric, &index.search_one(data.res, query, &ask)?, *limit)));
     let recall = found.sum::<Outcome<usize>>()? as f64 / (K * checked.len()) as f64;
     case.items(1).took(seconds).recall(recall);
     Ok(holds(recall, USUAL_RECALL, checked.len()))
@@ -42,7 +44,7 @@ pub fn one_query(case: &mut Case, data: &Data, index: &Index) -> Outcome<bool> {
 
 /// Each thread asks `count` queries, with `in_flight` waiting at once: by a blocking call if that is one, else as futures.
 pub fn searcher(case: &mut Case, data: &Data, threads: usize, in_flight: usize, count: usize) -> Outcome<bool> {
-    let (index, ask) = (data.index()?, SearchParams::new(K));
+    let (index, ask, metric) = (data.index()?, SearchParams::new(K), data.metric);
     let (cases, searcher) = (with_limits(data, index)?, Searcher::new(data.res.device(), &SearcherParams::new())?);
     let client = |first: usize| -> warpline_ann::Result<usize> {
         let (mut queries, mut waiting, mut found) = (cases.iter().cycle().skip(first).take(count), VecDeque::new(), 0);
@@ -50,7 +52,8 @@ pub fn searcher(case: &mut Case, data: &Data, threads: usize, in_flight: usize, 
             let more = queries.by_ref().take(in_flight - waiting.len());
             waiting.extend(more.map(|(query, limit)| (searcher.submit(index, query, &ask), *limit)));
             let Some((pending, limit)) = waiting.pop_front() else { return Ok(found) };
-            found += true_hits(&if in_flight == 1 { pending.wait() } else { pollster::block_on(pending) }?, limit);
+            found +=
+                true_hits(metric, &if in_flight == 1 { pending.wait() } else { pollster::block_on(pending) }?, limit);
         }
     };
     let found = case.items(threads * count).time(|| {

@@ -12,7 +12,7 @@ use warpline_benches::{Case, Outcome};
 
 use super::K;
 use super::service::labelled;
-use super::set::{Data, build_params};
+use super::set::Data;
 
 const THREADS: usize = 16;
 /// The writer replaces one row in this many at a time.
@@ -33,7 +33,7 @@ struct Soak {
 }
 
 pub fn run(case: &mut Case, data: &Data, length: Duration) -> Outcome<bool> {
-    let limit = 2 * build_params().memory_needed(data.base.rows(), data.base.dim())?;
+    let limit = 2 * data.build_params().memory_needed(data.base.rows(), data.base.dim())?;
     let device = &data.res.device().with_memory_limit(limit);
     let (res, queries) = (Resources::new(device)?, &data.queries.to_vec(data.res)?);
     let (index, searcher) = (Arc::new(labelled(&res, data)?), Searcher::new(device, &SearcherParams::new())?);

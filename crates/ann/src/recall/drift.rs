@@ -15,6 +15,7 @@ const LEAST_SHIFT: f32 = 0.25;
 const ALARM: f32 = 30.0;
 const MOST_PATIENCE: f32 = 16.0;
 const MOST_MARKS: usize = 1024;
+const LEAST_ADDED: usize = 96;
 
 /// A query's statistic.
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -33,6 +34,8 @@ impl Mark {
 #[derive(Default)]
 pub(super) struct Profile {
     marks: Vec<Mark>,
+    /// The latest, which may yet prove to be the start of a change.
+    pub unsure: Vec<Mark>,
     /// The number of marks to which the scales were fitted.
     fitted: usize,
     scales: [Scale; 2],
@@ -52,6 +55,15 @@ impl Profile {
         if self.len() > self.fitted && self.len() >= (self.fitted + self.fitted / 8).min(MOST_MARKS) {
             self.scales = [0, 1].map(|at| Scale::fit(self.marks.iter().map(|mark| mark.0[at]).collect()));
             self.fitted = self.len();
+        }
+    }
+
+    /// As [`Self::extend`], once many have passed and the sums are calm. Taking only the calm ones would bias it.
+    pub(super) fn extend_later(&mut self, marks: &[Mark], cusum: &Cusum) {
+        self.unsure.extend(marks.iter().take((MOST_MARKS - self.len()).saturating_sub(self.unsure.len())));
+        if self.unsure.len() >= LEAST_ADDED.min(MOST_MARKS - self.len()) && cusum.greatest(0) < ALARM / 4.0 {
+            let sure = std::mem::take(&mut self.unsure);
+            self.extend(&sure);
         }
     }
 
@@ -125,11 +137,6 @@ impl Cusum {
             }
         }
         self.greatest(0) > ALARM * patience || self.greatest(1) > ALARM
-    }
-
-    /// Whether the latest marks are unlikely to be the start of a change.
-    pub(super) fn is_calm(&self) -> bool {
-        self.greatest(0) < ALARM / 4.0
     }
 
     fn greatest(&self, size: usize) -> f32 {

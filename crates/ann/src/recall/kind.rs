@@ -101,7 +101,7 @@ impl<Q> Kind<Q> {
 
     /// Ends its stint at this count of queries. The last before a change is noticed may be of the next kind.
     pub(super) fn leave(&mut self, served: usize) {
-        (self.pool, self.left) = (Vec::new(), served);
+        (self.pool, self.profile.unsure, self.left) = (Vec::new(), Vec::new(), served);
     }
 
     /// `None` until it is well audited.

@@ -68,8 +68,10 @@ impl<Q> Traffic<Q> {
         }
         self.served += count;
         let kind = self.kinds.last_mut().expect("the first call is a change");
-        if kind.profile.len() < kind.forming || self.cusum.is_calm() {
+        if kind.profile.len() < kind.forming {
             kind.profile.extend(marks);
+        } else {
+            kind.profile.extend_later(marks, &self.cusum);
         }
         kind.serve(count, budget, used)
     }
