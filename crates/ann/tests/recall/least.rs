@@ -1,22 +1,15 @@
 //! Small sets: those that are searched exactly, and the least that are not.
 
-use warpline_ann::{BuildParams, Device, Index, Method, Metric, Resources, SearchParams, WithinParams};
+use warpline_ann::{Index, Method, Metric, Resources, SearchParams, WithinParams};
 use warpline_device::testing::fail_spaced_allocations;
 
-use crate::model::{Model, bytes_of, floats, search_each};
+use crate::model::{Model, floats, search_each};
 use crate::support::{Data, Found, Random, beam_of, resources, search, sized};
-
-/// A build of so many rows would take a checker too long.
-fn built_on_a_cpu(res: &Resources, rows: &Data, degree: usize) -> Index {
-    let cpu = Resources::new(&Device::cpu()).unwrap();
-    Index::read(res, &bytes_of(&cpu, &rows.index(&cpu, &BuildParams::new(Metric::L2).degree(degree)).unwrap())[..])
-        .unwrap()
-}
 
 #[test]
 fn a_search_for_a_recall_is_exact_up_to_five_thousand_rows() {
     let (res, (rows, queries)) = (resources(), Random::new(1).gaussian(5003, 2).hold_out(2));
-    let (index, params) = (built_on_a_cpu(&res, &rows, 4), SearchParams::new(1).recall(0.5));
+    let (index, params) = (rows.index_from_a_cpu(&res, 4), SearchParams::new(1).recall(0.5));
     assert!(beam_of(search(&res, &index, &queries, &params).method).is_some());
     index.delete(&res, &[0]).unwrap();
     assert_eq!(search(&res, &index, &queries, &params).method, Method::Exact);
@@ -28,7 +21,7 @@ fn rows_that_share_a_code_are_all_ranked_by_their_true_distances() {
     let (res, rows) = (resources(), Data::from_fn(400, 2, |row, column| [row as f32, 1.0][column]));
     let (model, queries) = (Model::numbered(&rows, Metric::L2), rows.slice(0..sized(400, 9)).map(|_, _, x| x + 0.1));
     for (degree, params) in [(16, SearchParams::new(2)), (32, SearchParams::new(2).beam(32))] {
-        let index = built_on_a_cpu(&res, &rows, degree);
+        let index = rows.index_from_a_cpu(&res, degree);
         model.assert_nearest(&queries, &search(&res, &index, &queries, &params));
         model.assert_nearest(&queries, &search_each(&res, &index, &queries, &params, 2));
     }
@@ -36,7 +29,7 @@ fn rows_that_share_a_code_are_all_ranked_by_their_true_distances() {
     let mut random = Random::new(2);
     let far = Data::from_fn(300, 3, |row, column| if column == 2 { 1e3 + row as f32 } else { 0.0 });
     let rows = random.gaussian(sized(200_000, 0), 3).followed_by(&far);
-    let (index, queries) = (built_on_a_cpu(&res, &rows, 8), far.select([7, 299]));
+    let (index, queries) = (rows.index_from_a_cpu(&res, 8), far.select([7, 299]));
     for k in [3, 260] {
         let found = search(&res, &index, &queries, &SearchParams::new(k).beam(320));
         Model::numbered(&rows, Metric::L2).assert_nearest(&queries, &found);
@@ -48,7 +41,7 @@ fn a_batch_that_fails_its_audit_is_searched_again_and_one_that_runs_out_of_memor
     let (res, mut random) = (resources(), Random::new(3));
     let rows =
         random.gaussian(sized(20_000, 5001), 8).map(|_, column, value| value / if column < 2 { 1.0 } else { 16.0 });
-    let (mut index, queries) = (built_on_a_cpu(&res, &rows, 6), random.gaussian(64, 8).map(|_, _, value| 3.0 * value));
+    let (mut index, queries) = (rows.index_from_a_cpu(&res, 6), random.gaussian(64, 8).map(|_, _, value| 3.0 * value));
     let (calibrated, matrix, params) =
         (index.beam_for(3, 0.9), floats(&res, &queries), SearchParams::new(3).recall(0.9));
     let beam = |_: &Resources, index: &Index| Ok(index.len());
@@ -64,7 +57,7 @@ fn near_copies_and_outliers_find_one_another() {
     let bulk = random.gaussian(5000, 2);
     let crowd = bulk.select([0; 40]).map(|_, _, value| value + 1e-5 * random.normal());
     let rows = bulk.followed_by(&crowd).followed_by(&random.gaussian(3, 2).map(|_, _, value| value + 1e5));
-    let index = built_on_a_cpu(&res, &rows, 4);
+    let index = rows.index_from_a_cpu(&res, 4);
     // A search within a distance takes the same care as one for the rows' neighbours, and can be of a few.
     let queries = rows.slice(5038..5043);
     for distance in [1e-10, 20.0] {

@@ -68,9 +68,9 @@ fn steady_traffic_is_seldom_audited_and_has_its_speed_again_after_a_change() {
 
 #[test]
 fn two_kinds_get_their_recall_however_they_are_mixed() {
-    let (res, mixtures): (_, [fn(usize) -> bool; 4]) =
-        (resources(), [|at| at % 2 == 0, |at| at % 10 == 3, |at| at / 20 % 2 == 1, |at| at / 100 % 2 == 1]);
-    for is_unlike in mixtures {
+    let res = resources();
+    for (run, period) in [(1, 2), (1, 10), (20, 2), (100, 2)] {
+        let is_unlike = |number: usize| number / run % period == 1;
         for earlier in [0, 3000] {
             let mut service = Service::new(&res, 10, 0.95);
             (0..earlier.min(1)).for_each(|_| service.serve(earlier, |_| false));

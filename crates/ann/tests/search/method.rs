@@ -7,7 +7,7 @@ use warpline_ann::{BuildParams, Index, Method, Metric, SearchParams};
 use crate::support::{Data, METRICS, Oracle, Random, beam_of, resources, search, sized};
 
 static DATA: LazyLock<(Data, Data)> =
-    LazyLock::new(|| Random::new(1).gaussian(sized(5000, 220), 16).hold_out(sized(1000, 20)));
+    LazyLock::new(|| Random::new(1).gaussian(sized(7000, 220), 16).hold_out(sized(1000, 20)));
 static INDEX: LazyLock<Index> = LazyLock::new(|| DATA.0.index(&resources(), &BuildParams::new(Metric::L2)).unwrap());
 
 fn method_for(params: SearchParams) -> Method {
@@ -58,8 +58,8 @@ fn a_walk_over_much_of_the_index_loses_to_exact_search() {
 
 #[test]
 fn a_short_walk_is_chosen_among_many_rows() {
-    let (res, (rows, queries)) = (resources(), Random::new(2).gaussian(sized(80_000, 300), 3).hold_out(20));
-    let index = rows.index(&res, &BuildParams::new(Metric::L2).degree(8)).unwrap();
+    let (res, (rows, queries)) = (resources(), Random::new(2).gaussian(sized(80_000, 6000), 3).hold_out(20));
+    let index = rows.index_from_a_cpu(&res, 8);
     let chosen = search(&res, &index, &queries, &SearchParams::new(1).recall(0.8)).method;
     assert_eq!(beam_of(chosen), Some(index.beam_for(1, 0.8).unwrap()));
 }

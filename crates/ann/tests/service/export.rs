@@ -77,13 +77,16 @@ fn an_export_has_the_live_rows_with_their_labels_and_levels_that_lead_to_them() 
 #[test]
 fn an_export_leads_to_a_few_rows_that_lie_far_from_the_rest() {
     let (res, mut random) = (resources(), Random::new(2));
-    let (near, far) = (random.clusters(20, 0.3, sized(20_000, 150), 16), random.gaussian(sized(300, 30), 16));
-    // Three groups, each far out along an axis of its own.
-    let far = far.map(|row, column, value| 0.3 * value + if column == row % 3 { 50.0 } else { 0.0 });
-    let index = near.clone().followed_by(&far).index(&res, &BuildParams::new(Metric::L2).degree(sized(32, 8))).unwrap();
-    let hnsw = Hnsw::export(&res, &index);
-    let found = (0..far.len()).filter(|&row| hnsw.nearest(far.row(row), 32) == (near.len() + row) as u64).count();
-    assert!(10 * found >= 9 * far.len(), "{found}");
+    let near = random.clusters(20, 0.3, sized(20_000, 150), 16);
+    // Each group lies far out along an axis of its own. Most of the small ones escape a sample.
+    for &(groups, size) in sized(&[(3, 100), (16, 3)][..], &[(3, 10)]) {
+        let far = random.gaussian(groups * size, 16);
+        let far = far.map(|row, column, value| 0.3 * value + if column == row % groups { 50.0 } else { 0.0 });
+        let params = BuildParams::new(Metric::L2).degree(sized(32, 8));
+        let hnsw = Hnsw::export(&res, &near.clone().followed_by(&far).index(&res, &params).unwrap());
+        let found = (0..far.len()).filter(|&row| hnsw.nearest(far.row(row), 32) == (near.len() + row) as u64).count();
+        assert!(10 * found >= 9 * far.len(), "{found} in groups of {size}");
+    }
 }
 
 #[test]

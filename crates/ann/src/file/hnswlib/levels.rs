@@ -10,6 +10,7 @@ use crate::keys::NO_ID;
 use crate::rerank::true_distance;
 use crate::rows::Rows;
 use crate::simd::Simd;
+use crate::slices::Slicing;
 use crate::survey::squared_length;
 use crate::{BuildParams, Index, Metric, SearchParams, sample};
 
@@ -18,6 +19,9 @@ const THINNINGS: [usize; 3] = [1, 4, 16];
 /// From each, for each edge.
 const CANDIDATES: usize = 4;
 const CANDIDATE_RECALL: f64 = 0.9;
+/// A row is remote if its squared distance from the sample is this many times the median.
+const REMOTE_GAP: f32 = 4.0;
+const REMOTE_BEAM: usize = 16;
 
 pub(super) struct Level {
     /// Rising, and all in the level below.
@@ -35,16 +39,38 @@ impl Level {
     }
 }
 
-/// From the second level up. Each has one in `degree` of the rows below, as long as that leaves two.
+/// From the second level up. Each has one in `degree` of the rows below, as long as that leaves two. The
+/// second also has the rows that lie far from all of those.
 pub(super) fn upper_levels(res: &Resources, all: Rows, metric: Metric, degree: usize) -> Result<Vec<Level>> {
-    let (mut levels, mut rows) = (Vec::new(), Vec::from_iter(0..all.len() as u32));
+    let (mut levels, mut rows) = (Vec::<Level>::new(), Vec::from_iter(0..all.len() as u32));
     while rows.len() >= 2 * degree {
         rows = sample::positions(rows.len(), rows.len() / degree, 6).map(|at| rows[at]).collect();
+        if levels.is_empty() {
+            rows.extend(remote_rows(res, all, &rows, metric)?);
+            rows.sort_unstable();
+        }
         let vectors = Matrix::from_buffer(all.gather(res, &rows)?, all.dim)?;
         let values = vectors.to_vec(res)?;
         levels.push(Level { rows: rows.clone(), edges: spread_edges(res, &vectors, &values, metric, degree)?, values });
     }
     Ok(levels)
+}
+
+/// The rows farthest from the `sampled` ones, as is a group too small to have been sampled: at most as many again.
+fn remote_rows(res: &Resources, all: Rows, sampled: &[u32], metric: Metric) -> Result<Vec<u32>> {
+    let params = BuildParams::new(if metric == Metric::Cosine { metric } else { Metric::L2 });
+    let index = Index::build(res, &Matrix::from_buffer(all.gather(res, sampled)?, all.dim)?, &params)?;
+    let mut gaps = Vec::with_capacity(all.len());
+    Slicing { most: 1 << 16, unit: 1, item_bytes: 8 * all.dim }.run(res, 0..all.len(), |slice| {
+        let queries = Matrix::from_buffer(all.slice(slice.clone()).widen(res)?, all.dim)?;
+        let nearest = index.search(res, &queries, &SearchParams::new(1).beam(REMOTE_BEAM))?;
+        gaps.extend(nearest.distances().to_vec(res)?.into_iter().zip(slice.start as u32..));
+        Ok(())
+    })?;
+    gaps.retain(|(_, row)| sampled.binary_search(row).is_err());
+    gaps.sort_by(|a, b| b.0.total_cmp(&a.0));
+    let least = REMOTE_GAP * gaps[gaps.len() / 2].0;
+    Ok(gaps.iter().take(sampled.len()).take_while(|(gap, _)| *gap > least).map(|&(_, row)| row).collect())
 }
 
 fn spread_edges(

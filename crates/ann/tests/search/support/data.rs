@@ -3,7 +3,7 @@
 use std::fmt;
 use std::ops::Range;
 
-use warpline_ann::{BuildParams, Element, Index, Matrix, Queries, Resources, Result, f16};
+use warpline_ann::{BuildParams, Device, Element, Index, Matrix, Metric, Queries, Resources, Result, f16};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Type {
@@ -88,6 +88,13 @@ impl Data {
             Type::U8 => Index::build(res, &self.matrix(res, |value| value as u8)?, params),
             Type::I8 => Index::build(res, &self.matrix(res, |value| value as i8)?, params),
         }
+    }
+
+    /// An index by L2 that a CPU has built, for more rows than a checker has time to.
+    pub fn index_from_a_cpu(&self, res: &Resources, degree: usize) -> Index {
+        let (cpu, mut file) = (Resources::new(&Device::cpu()).unwrap(), Vec::new());
+        self.index(&cpu, &BuildParams::new(Metric::L2).degree(degree)).unwrap().write(&cpu, &mut file).unwrap();
+        Index::read(res, &file[..]).unwrap()
     }
 
     pub fn queries(&self, res: &Resources) -> Result<Queries> {
