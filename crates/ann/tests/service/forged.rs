@@ -125,7 +125,7 @@ fn any_forged_word_is_refused_or_harmless() {
             // Such a row is no damage, but its distances cannot be told.
             Ok(index) if index.search_one(&res, &[0.0; 3], &SearchParams::new(1)).is_err() => {
                 let error = index.search(&res, &queries, &SearchParams::new(3).beam(8)).err();
-                assert!(error.is_none_or(|error| error.to_string().contains("overflow")));
+                assert!(error.is_none_or(|error| error.to_string().contains("flow f32; scale")));
             }
             Ok(index) => {
                 assert_eq!(index.search(&res, &queries, &SearchParams::new(3).beam(8)).unwrap().queries(), 1);
