@@ -15,8 +15,6 @@ use super::{K, SMALL_BATCH, made_up};
 
 /// Names a set's metric, if that is not L2.
 const METRIC_FILE: &str = "metric.txt";
-/// A batch is timed once its index has served so many queries.
-const WARM_QUERIES: usize = 20_000;
 
 pub struct Set<'a> {
     pub bench: &'a Bench<'a>,
@@ -31,6 +29,8 @@ pub struct Data<'a> {
     pub metric: Metric,
     pub base: Matrix<f32>,
     pub queries: Matrix<f32>,
+    /// A search for a recall is timed once its index has served so many queries.
+    pub warm_queries: usize,
     /// The K nearest of each query, where the folder has them.
     true_ids: Option<Vec<u64>>,
     index: OnceCell<Arc<Index>>,
@@ -79,7 +79,8 @@ impl<'a> Set<'a> {
             write(&truth, &Vec::from_iter(ids.into_iter().map(|id| id as u32)), K)?;
         }
         let true_ids = truth.exists().then(|| read_truth(&truth, queries.rows())).transpose()?;
-        Ok(Data { res, folder, metric, base, queries, true_ids, index: OnceCell::new() })
+        let warm_queries = if self.bench.options.quick { 200 } else { 20_000 };
+        Ok(Data { res, folder, metric, base, queries, warm_queries, true_ids, index: OnceCell::new() })
     }
 
     /// Makes the set up, or cuts it short.
@@ -127,7 +128,7 @@ impl Data<'_> {
     /// Times a batch with its share of the audits, and returns its recall by distance.
     pub fn time_batch(&self, case: &mut Case, index: &Index, queries: &Matrix<f32>, ask: SearchParams) -> Outcome<f64> {
         let search = || index.search(self.res, queries, &ask);
-        let hits = case.items(queries.rows()).time_mean(WARM_QUERIES.div_ceil(queries.rows()), search)?;
+        let hits = case.items(queries.rows()).time_mean(self.warm_queries.div_ceil(queries.rows()), search)?;
         let recall = hits.recall(self.res, &index.search(self.res, queries, &ask.exact())?)?;
         case.recall(recall).note(format!("{:?}", hits.method()));
         Ok(recall)

@@ -28,6 +28,9 @@ fn true_hits(metric: Metric, hits: &[Hit], limit: f32) -> usize {
 pub fn one_query(case: &mut Case, data: &Data, index: &Index) -> Outcome<bool> {
     let (cases, ask) = (with_limits(data, index)?, SearchParams::new(K));
     let mut queries = cases.iter().map(|case| &case.0).cycle();
+    for query in queries.by_ref().take(data.warm_queries) {
+        index.search_one(data.res, query, &ask)?;
+    }
     let seconds = case.sample(|| {
         let (query, start) = (queries.next().ok_or("there are no queries")?, std::time::Instant::now());
         index.search_one(data.res, query, &ask)?;

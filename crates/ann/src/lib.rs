@@ -48,6 +48,7 @@ mod queries;
 mod range;
 mod recall;
 mod rerank;
+mod rounding;
 mod rows;
 mod sample;
 mod scratch;

@@ -15,7 +15,7 @@ use crate::vectors::{Element, Vectors};
 /// They may have any element type: they are compared with the rows by value.
 #[derive(Clone)]
 pub struct Queries {
-    matrix: Matrix<f32>,
+    pub(crate) matrix: Matrix<f32>,
     pub(crate) extremes: Extremes,
 }
 
@@ -68,6 +68,11 @@ pub trait AsQueries: Checked {}
 
 pub trait Checked {
     fn checked(&self, res: &Resources) -> Result<Queries>;
+
+    /// The queries as they are, if they are of f32 and have yet to be checked.
+    fn unchecked(&self) -> Option<Matrix<f32>> {
+        None
+    }
 }
 
 impl AsQueries for Queries {}
@@ -83,5 +88,9 @@ impl<T: Element> AsQueries for Matrix<T> {}
 impl<T: Element> Checked for Matrix<T> {
     fn checked(&self, res: &Resources) -> Result<Queries> {
         Queries::new(res, self)
+    }
+
+    fn unchecked(&self) -> Option<Matrix<f32>> {
+        if let Vectors::F32(floats) = T::erase(self) { Some(floats) } else { None }
     }
 }

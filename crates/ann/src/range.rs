@@ -41,6 +41,10 @@ impl Extremes {
     pub(crate) fn check_against(self, metric: Metric, rows: Self, are_most_short: bool) -> Result<()> {
         self.check_long(metric, "queries")?;
         rows.check_long(metric, "vectors")?;
+        if metric == Metric::L2 && are_most_short {
+            let problem = "differ by less than 1e-18, so their l2 distances underflow f32; scale the vectors up";
+            return Err(Error::invalid("vectors", problem));
+        }
         let short = match metric {
             Metric::L2 if self.too_short.or(self.zero).is_some() => rows.too_short.map(|row| ("vectors", row)),
             Metric::Dot if are_most_short => rows.too_short.map(|row| ("vectors", row)),

@@ -62,7 +62,7 @@ const GPU: Tuning = Tuning {
     solo_exact_cost: 2e-3,
     solo_place_cost: Some(400.0),
     call_cost: 4e4,
-    audit_cost: 3e6,
+    audit_cost: 5e6,
     audit_pool: 256,
     audited_queries: 4096,
     direct_values: 1 << 26,

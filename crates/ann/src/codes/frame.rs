@@ -6,6 +6,7 @@ use super::encode::{Recipe, power_of_two_below};
 use super::{BYTE_ZERO, Precision};
 use crate::rows::Rows;
 use crate::sample;
+use crate::simd::sum_pairs;
 use crate::survey::squared_length;
 
 /// The sample has about this many values, within these numbers of rows.
@@ -31,6 +32,10 @@ impl FrameSample {
     /// The median length of the rows that are not zero, or 1.
     pub(crate) fn typical_length(&self) -> f64 {
         positive_median(self.values.chunks(self.dim).map(squared_length)).sqrt()
+    }
+
+    pub(crate) fn typical_gap(&self) -> f64 {
+        typical_gap(&self.values, self.dim)
     }
 }
 
@@ -84,6 +89,13 @@ impl Frame {
     pub(crate) fn apply<'a>(&'a self, recipe: Recipe<'a>) -> Recipe<'a> {
         Recipe { centre: Some(self.centre.view()), scale: self.scale, ..recipe }
     }
+}
+
+/// The median distance between two of these rows that differ, or 1. Rows that lie together in a file may be alike, so
+/// each is paired with one from the other half.
+pub(crate) fn typical_gap(values: &[f32], dim: usize) -> f64 {
+    let pairs = values.chunks(dim).zip(values.chunks(dim).skip(values.len() / dim / 2));
+    positive_median(pairs.map(|(a, b)| sum_pairs(a, b, |a, b| (a - b) * (a - b)))).sqrt()
 }
 
 fn positive_median(values: impl Iterator<Item = f64>) -> f64 {

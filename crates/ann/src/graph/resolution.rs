@@ -2,24 +2,34 @@
 //!
 //! A query's code is off by its rounding, and by far more if it was clamped, and so are those of the rows around it. If
 //! its last hit is not well clear of that error, as among near-copies or outliers, nearer rows may have been passed over.
+//! Under a dot product no row is near a query, and it is the first hit that must be clear of the last.
 
 use rayon::prelude::*;
 use warpline_device::{Backend, Buffer, Grid, In, Kernel, Out, Resources, Result, View, kernel_params};
 
 use super::Graph;
-use crate::exact::redo::flagged;
+use crate::codes::Precision;
 use crate::keys::{Keys, NO_ID, distance_of, key_rank};
 use crate::rows::{Rows, read_optional};
+use crate::survey::squared_length;
 use crate::{Metric, Scratch};
 
 /// The last hit's squared distance must be this many times the squared error.
 const CLEARANCE: f64 = 16.0;
+/// Less will do for a clamped query, since its neighbours are clamped alike.
+const CLAMPED_CLEARANCE: f64 = 4.0;
 /// The mean squared error of a value that is rounded to a step of 16.
 const NIBBLE_ERROR: f64 = 16.0 * 16.0 / 12.0;
 
+/// The queries that a walk for more hits may serve, and those whose codes are clamped, which none will.
+pub(crate) struct Unresolved {
+    pub blurred: Vec<u32>,
+    pub clamped: Vec<u32>,
+}
+
 impl Graph {
     /// The queries whose sorted `keys` cannot be trusted, or lack the equal row that their seed is. A last key as near as
-    /// `enough` will always do. The metric is not `Dot`. Waits for the device.
+    /// `enough` will always do. Waits for the device.
     pub(crate) fn unresolved(
         &self,
         res: &Resources,
@@ -27,14 +37,18 @@ impl Graph {
         seeds: Option<View<u32>>,
         keys: &Keys,
         enough: f32,
-    ) -> Result<Vec<u32>> {
+    ) -> Result<Unresolved> {
         let (recipe, dim, width) = (self.quantiser.for_queries(), queries.dim, keys.width);
         let (codes, centre) = (recipe.encode(res, queries)?, self.quantiser.frame.centre.view());
-        let (codes, resolution) = (codes.view(), self.metric.resolution());
+        let (codes, is_dot) = (codes.view(), self.metric == Metric::Dot);
+        let resolution = if is_dot { f32::INFINITY } else { self.metric.resolution() };
+        let clearances = if is_dot { [1.0; 2] } else { [CLEARANCE, CLAMPED_CLEARANCE] };
         // Between unit vectors the squared distance is twice the cosine distance.
         let to_code_units = recipe.scale.powi(2) * if self.metric == Metric::Cosine { 2.0 } else { 1.0 };
         let nibble_error = NIBBLE_ERROR * dim as f64 / f64::from(self.stretch()).powi(2);
         let least_square = if self.nibbles.is_some() { nibble_error } else { 0.0 };
+        // Rounding to a byte is off by half a step at most. Wider codes leave room for all but the wildest outliers.
+        let most_rounding = if codes.precision == Precision::Byte { dim as f64 / 4.0 } else { f64::INFINITY };
         let mut flags = Buffer::scratch(res, queries.len())?;
         match res.backend() {
             Backend::Cpu(cpu) => {
@@ -49,9 +63,15 @@ impl Graph {
                         let gap = |column: usize| value(column) - f64::from(codes.precision.decode(code, column));
                         let error: f64 = (0..dim).map(|column| gap(column).powi(2)).sum();
                         let [first, last] = [keys[0], keys[width - 1]].map(|key| distance_of(key_rank(key)));
-                        let is_blurred = f64::from(last) * to_code_units < least_square.max(CLEARANCE * error);
+                        let is_clamped = error > most_rounding;
+                        // A product takes the error of one direction in `dim`.
+                        let spread = || (f64::from(last - first)).powi(2) * dim as f64 / squared_length(query);
+                        let square = if is_dot { spread() } else { last.into() };
+                        let blur = least_square.max(clearances[usize::from(is_clamped)] * error);
+                        let is_blurred = square * to_code_units < blur;
                         let lost_its_equal = seeds.is_some_and(|seeds| seeds[at] != NO_ID) && first > resolution;
-                        *flag = u8::from(!is_blank && last > enough && (is_blurred || lost_its_equal));
+                        let is_unresolved = !is_blank && last > enough && (is_blurred || lost_its_equal);
+                        *flag = u8::from(is_unresolved) << u8::from(is_clamped);
                     };
                 cpu.install(|| each.zip(inputs).enumerate().for_each_init(|| vec![0.0; dim], judge));
             }
@@ -66,7 +86,9 @@ impl Graph {
                     length: recipe.length,
                     scale: recipe.scale,
                     to_code_units,
-                    clearance: CLEARANCE,
+                    clearance: clearances[0],
+                    clamped_clearance: clearances[1],
+                    most_rounding,
                     least_square,
                     enough,
                     resolution,
@@ -75,12 +97,16 @@ impl Graph {
                     code_bytes: codes.code_bytes as u32,
                     precision: codes.precision as u32,
                     width: width as u32,
+                    is_dot: is_dot.into(),
                 };
                 // SAFETY: Each query has `dim` values, a code, `width` keys, a flag and, if any has, a seed.
                 unsafe { gpu.launch(&UNRESOLVED, 0, Grid::covering(queries.len(), 8, 256), params) }?;
             }
         }
-        flagged(res, &flags)
+        let flags = flags.to_vec(res)?;
+        let [blurred, clamped] =
+            [1, 2].map(|value| (0..).zip(&flags).filter(|&(_, &flag)| flag == value).map(|(at, _)| at).collect());
+        Ok(Unresolved { blurred, clamped })
     }
 }
 
@@ -96,6 +122,8 @@ kernel_params! {
         scale: f64,
         to_code_units: f64,
         clearance: f64,
+        clamped_clearance: f64,
+        most_rounding: f64,
         least_square: f64,
         enough: f32,
         resolution: f32,
@@ -104,6 +132,7 @@ kernel_params! {
         code_bytes: u32,
         precision: u32,
         width: u32,
+        is_dot: u32,
     }
 }
 

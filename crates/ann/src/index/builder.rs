@@ -5,6 +5,7 @@ use std::fmt;
 use warpline_device::{Buffer, Error, Resources, Result};
 
 use crate::convert::Pile;
+use crate::rounding::Originals;
 use crate::rows::Rows;
 use crate::slices::Slicing;
 use crate::{BuildParams, Element, ElementType, Index};
@@ -29,14 +30,16 @@ pub struct IndexBuilder {
     dim: usize,
     capacity: usize,
     pile: Pile,
+    originals: Originals,
 }
 
 impl IndexBuilder {
     /// Makes room for up to `rows` vectors, of the type that [`BuildParams::store`] names, or else `f32`.
     pub fn new(res: &Resources, rows: usize, dim: usize, params: &BuildParams) -> Result<Self> {
         params.check(rows, dim)?;
-        let pile = Pile::new(res, params.store.unwrap_or(ElementType::F32), dim, rows)?;
-        Ok(Self { params: params.clone(), dim, capacity: rows, pile })
+        let stored = params.store.unwrap_or(ElementType::F32);
+        let (pile, originals) = (Pile::new(res, stored, dim, rows)?, Originals::new(stored, rows, dim));
+        Ok(Self { params: params.clone(), dim, capacity: rows, pile, originals })
     }
 
     /// Appends whole rows. If it fails, none of them has been taken.
@@ -57,13 +60,16 @@ impl IndexBuilder {
         let pushed = Slicing { most: STAGED_BYTES / size, unit: 1, item_bytes: size }.run(res, 0..rows, |slice| {
             res.report("uploading", before + slice.start, self.capacity)?;
             let staged = Buffer::from_host(res, &bytes[slice.start * size..slice.end * size])?;
-            self.pile.push(res, Rows::new(kind, staged.view(), dim))
+            let rows = Rows::new(kind, staged.view(), dim);
+            self.originals.take(res, self.pile.len(), rows)?;
+            self.pile.push(res, rows)
         });
         pushed.inspect_err(|_| self.pile.truncate(before))
     }
 
     /// Builds the index of the rows pushed so far, as [`Index::build`] does, with a label for each or with none.
     pub fn finish(self, res: &Resources, labels: Option<&[u64]>) -> Result<Index> {
+        self.originals.check(self.pile.len())?;
         Index::build_on(res, self.pile.finish()?, labels, &self.params, None)
     }
 }

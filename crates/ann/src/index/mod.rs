@@ -1,5 +1,6 @@
 //! The index: the present snapshot, and the turn to replace it.
 
+mod batch;
 mod builder;
 mod change;
 mod memory;
@@ -22,6 +23,7 @@ pub(crate) use self::single::check_single;
 pub use self::stats::{AuditStats, SegmentStats, Stats};
 use crate::graph::MOST_CALIBRATION_QUERIES;
 use crate::recall::Request;
+use crate::rounding::Originals;
 use crate::segment::{Ids, Part, widen};
 use crate::snapshot::{Settings, Snapshot};
 use crate::vectors::Vectors;
@@ -73,8 +75,15 @@ impl Index {
         let element = params.store.unwrap_or(own_type);
         let settings = Settings { params: params.clone(), dim, element, labelled: labels.is_some() };
         let ids = Ids::counting(0, rows).with_labels(res, labels.map(<[_]>::to_vec))?.distinct()?;
-        let (vectors, mut snapshot) = (settings.stored(res, vectors)?, Snapshot::empty(settings));
-        snapshot.append(res, vectors, ids, true, edges, Vec::new())?;
+        let stored = settings.stored(res, vectors.clone())?;
+        if element != own_type {
+            let mut originals = Originals::new(element, rows, dim);
+            originals.take(res, 0, vectors.rows())?;
+            originals.check(rows)?;
+        }
+        drop(vectors);
+        let mut snapshot = Snapshot::empty(settings);
+        snapshot.append(res, stored, ids, true, edges, Vec::new())?;
         Ok(Self::of(snapshot))
     }
 
@@ -167,7 +176,7 @@ impl Index {
     pub fn beam_for(&self, k: usize, recall: f64) -> Option<usize> {
         let snapshot = self.snapshot();
         let graphs = snapshot.parts.iter().filter(|part| part.segment.graph.is_some());
-        let request = Request { k, recall, share: 1.0, is_solo: false, within: None };
+        let request = Request { k, recall, share: 1.0, is_solo: false, within: None, is_stray: false };
         let widening = |part: &Part| part.auditor.learned_for(&request).map_or(1.0, |learned| learned.widening);
         graphs
             .map(|part| widen(part.calibration.beam_for(k, recall)?, widening(part)))

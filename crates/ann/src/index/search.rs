@@ -1,21 +1,17 @@
-//! Searching a batch of queries.
+//! The calls that search a batch of queries, and its plans.
 
-use std::collections::HashMap;
-use std::ops::Range;
-
-use warpline_device::{Buffer, Error, Resources, Result, View, ViewMut};
+use warpline_device::{Buffer, Error, Resources, Result, ViewMut};
 
 use crate::emit::Sink;
 use crate::keys::{Keys, NO_KEY};
-use crate::params::{Effort, Filters};
-use crate::recall::marks::Marks;
+use crate::params::Effort;
 use crate::rerank::rerank;
 use crate::rows::Rows;
 use crate::segment::{Ask, Plan, Shape};
 use crate::slices::{BATCH_KEYS, Slicing};
 use crate::snapshot::{Snapshot, check_dim};
 use crate::tuning::Tuning;
-use crate::{AsQueries, ElementType, Filter, Hits, Index, Method, Queries, SearchParams};
+use crate::{AsQueries, Filter, Hits, Index, Method, Queries, SearchParams};
 
 impl Index {
     /// Finds the nearest rows of each query.
@@ -39,9 +35,14 @@ impl Index {
     pub fn search(&self, res: &Resources, queries: &impl AsQueries, params: &SearchParams) -> Result<Hits> {
         params.check()?;
         let snapshot = self.snapshot();
-        let queries = snapshot.accept(res, queries)?;
-        let mut hits = Hits::scratch(res, queries.len(), params.k, snapshot.settings.params.metric)?;
-        let method = snapshot.search(res, queries.rows(), params, hits.sink())?;
+        // The check can share a wait with the search, since nobody sees these hits if it fails.
+        let (matrix, is_checked) = match queries.unchecked().filter(|matrix| matrix.dim() == self.dim()) {
+            Some(matrix) => (matrix, false),
+            None => (snapshot.accept(res, queries)?.matrix, true),
+        };
+        let mut hits = Hits::scratch(res, matrix.rows(), params.k, snapshot.settings.params.metric)?;
+        let method =
+            snapshot.search(res, Rows::of_floats(matrix.view(), matrix.dim()), is_checked, params, hits.sink())?;
         Ok(hits.found_by(method))
     }
 
@@ -63,6 +64,7 @@ impl Index {
         snapshot.search(
             res,
             queries.rows(),
+            true,
             params,
             Sink { ids, distances, k, metric: snapshot.settings.params.metric },
         )
@@ -130,103 +132,6 @@ impl Snapshot {
         let found = k.min(self.len());
         let most = Tuning::of(res).batch_queries.min(BATCH_KEYS / found.max(1));
         Slicing { most, unit: 1, item_bytes: 4 * self.settings.dim + 32 * (found + 32) }
-    }
-
-    fn search(&self, res: &Resources, queries: Rows, params: &SearchParams, mut sink: Sink) -> Result<Method> {
-        let _span = tracing::debug_span!("search", queries = queries.len(), k = params.k).entered();
-        let method = match &params.filters {
-            Filters::Shared(filter) => {
-                self.search_some(res, queries, 0..queries.len(), params, filter.as_ref(), &mut sink)?
-            }
-            Filters::Each(filters) => self.search_in_groups(res, queries, params, filters, sink)?,
-        };
-        res.report("searching", queries.len(), queries.len()).map(|()| method)
-    }
-
-    fn search_some(
-        &self,
-        res: &Resources,
-        queries: Rows,
-        positions: Range<usize>,
-        params: &SearchParams,
-        filter: Option<&Filter>,
-        sink: &mut Sink,
-    ) -> Result<Method> {
-        let (first, count) = (positions.start, positions.len());
-        let mut plans = self.plans(res, params, filter, Shape::Batch, count)?;
-        let marks = plans.iter().map(|plan| plan.is_audited().then(|| Marks::new(res, count)).transpose());
-        let mut marks = marks.collect::<Result<Vec<_>>>()?;
-        let mut run = |stage, plans: &[Plan], marks: &mut [Option<Marks>]| {
-            self.slicing(res, params.k).run(res, positions.clone(), |slice| {
-                res.report(stage, slice.start, queries.len())?;
-                sink.slice(slice.clone()).gather(res, plans.len(), |at, sink| {
-                    let keys = plans[at].keys(res, queries.slice(slice.clone()), None)?;
-                    if let Some(Some(marks)) = marks.get_mut(at) {
-                        marks.take(res, slice.start - first, &keys)?;
-                    }
-                    plans[at].emit(res, keys, &plans[at].segment().ids, sink)
-                })
-            })
-        };
-        run("searching", &plans, &mut marks)?;
-        let fetch = |chosen: &[u32]| Ok((queries.slice(positions.clone()).gather(res, chosen)?.to_vec(res)?, None));
-        let mut is_widened = false;
-        for (plan, marks) in plans.iter_mut().zip(marks).filter_map(|(plan, marks)| Some((plan, marks?))) {
-            if let Some(wider) = plan.review(res, plan.auditor(), count, &marks.read(res)?, &fetch)? {
-                (*plan, is_widened) = (wider, true);
-            }
-        }
-        if is_widened {
-            run("searching more widely", &plans, &mut [])?;
-        }
-        Ok(Method::of_all(plans.iter().map(|plan| plan.method)))
-    }
-
-    /// Puts the queries of each filter together, searches each group, and puts the hits back in order.
-    fn search_in_groups(
-        &self,
-        res: &Resources,
-        queries: Rows,
-        params: &SearchParams,
-        filters: &[Option<Filter>],
-        sink: Sink,
-    ) -> Result<Method> {
-        check_len("the filters", filters.len(), queries.len(), 1)?;
-        let (mut groups, mut group_of) = (Vec::new(), HashMap::new());
-        for (query, filter) in (0u32..).zip(filters) {
-            let group = *group_of.entry(filter.as_ref().map(Filter::address)).or_insert(groups.len());
-            groups.resize_with(group_of.len(), || (filter.as_ref(), Vec::new()));
-            groups[group].1.push(query);
-        }
-        let order = Vec::from_iter(groups.iter().flat_map(|(_, members)| members).copied());
-        let (grouped, mut hits) = (queries.gather(res, &order)?, Hits::scratch(res, order.len(), sink.k, sink.metric)?);
-        let (grouped, mut methods, mut start) = (Rows::of_floats(grouped.view(), queries.dim), Vec::new(), 0);
-        for (filter, members) in groups {
-            methods.push(self.search_some(
-                res,
-                grouped,
-                start..start + members.len(),
-                params,
-                filter,
-                &mut hits.sink(),
-            )?);
-            start += members.len();
-        }
-        let mut places = vec![0; order.len()];
-        (0..).zip(order).for_each(|(place, query)| places[query as usize] = place);
-        let places = Buffer::from_host(res, &places)?;
-        let restore = |from: View<u8>, hit_bytes: usize, to: ViewMut<u8>| {
-            Rows::new(ElementType::U8, from, sink.k * hit_bytes).select(places.view()).convert_into(
-                res,
-                ElementType::U8,
-                to,
-            )
-        };
-        if !places.is_empty() {
-            restore(hits.ids().cast(), size_of::<u64>(), sink.ids.cast())?;
-            restore(hits.distances().cast(), size_of::<f32>(), sink.distances.cast())?;
-        }
-        Ok(Method::of_all(methods))
     }
 
     fn score(&self, res: &Resources, queries: Rows, ids: &[u64], k: usize) -> Result<Hits> {

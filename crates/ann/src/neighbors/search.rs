@@ -8,11 +8,11 @@ use super::collection::{Among, Collection};
 use crate::convert::Pile;
 use crate::params::Effort;
 use crate::recall::LEAST_BATCH;
-use crate::recall::marks::{MOST_MARKS, Marks};
+use crate::recall::marks::{MOST_MARKS, Marks, picked};
 use crate::rows::Rows;
 use crate::segment::{Ask, Auditor, Ids, Plan, Shape};
 use crate::vectors::Vectors;
-use crate::{ElementType, Hits, Method, sample};
+use crate::{ElementType, Hits, Method};
 
 #[derive(Clone, Copy)]
 pub(super) struct Search<'a> {
@@ -84,13 +84,14 @@ impl<'a> Search<'a> {
         let (own, mut marks) = (Auditor::new([]), Vec::new());
         let auditor = if self.queries.is_some() { leg.plan.auditor() } else { &own };
         if self.queries.is_some() {
-            let pilots = Vec::from_iter(sample::positions(chosen.len(), MOST_MARKS, 7).map(|at| chosen[at]));
-            let mut taken = Marks::new(res, pilots.len())?;
+            let picks = chosen.len().min(MOST_MARKS);
+            let pilots = Vec::from_iter((0..picks).map(|pick| chosen[picked(pick, picks, chosen.len())]));
+            let mut taken = Marks::new(res, pilots.len(), 1)?;
             self.collection.snapshot.slicing(res, self.k).run(res, 0..pilots.len(), |batch| {
                 let queries = self.vectors(res, &pilots[batch.clone()])?;
-                taken.take(res, batch.start, &leg.plan.keys(res, queries.rows(), None)?)
+                taken.take(res, 0, batch.start, &leg.plan.keys(res, queries.rows(), None)?)
             })?;
-            marks = taken.read(res)?;
+            marks = taken.read(res)?.1.remove(0);
         }
         let fetch = |places: &[u32]| {
             let picks = Vec::from_iter(places.iter().map(|&at| chosen[at as usize]));

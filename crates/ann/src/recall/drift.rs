@@ -14,6 +14,9 @@ const LEAST_SHIFT: f32 = 0.25;
 /// A cumulative sum past this is a change. By chance, that takes about a million queries.
 const ALARM: f32 = 30.0;
 const MOST_PATIENCE: f32 = 16.0;
+/// A gap of this many standard deviations sets the farther queries apart, once there are this many marks.
+const STRAY_GAP: f32 = 1.5;
+const LEAST_FENCED: usize = 16;
 const MOST_MARKS: usize = 1024;
 const LEAST_ADDED: usize = 96;
 
@@ -28,6 +31,10 @@ impl Mark {
         let values = [last, (last - first) / (last.abs() + first.abs())];
         Self(values.map(|value| if value.is_finite() { value } else { 0.0 }))
     }
+
+    pub(crate) fn distance(self) -> f32 {
+        self.0[0]
+    }
 }
 
 /// The distribution of the marks of one kind of query.
@@ -39,6 +46,8 @@ pub(super) struct Profile {
     /// The number of marks to which the scales were fitted.
     fitted: usize,
     scales: [Scale; 2],
+    /// A query whose last hit is farther than this is a stray.
+    pub fence: Option<f32>,
 }
 
 impl Profile {
@@ -54,6 +63,7 @@ impl Profile {
         self.marks.extend(marks.iter().take(MOST_MARKS - self.len()));
         if self.len() > self.fitted && self.len() >= (self.fitted + self.fitted / 8).min(MOST_MARKS) {
             self.scales = [0, 1].map(|at| Scale::fit(self.marks.iter().map(|mark| mark.0[at]).collect()));
+            self.fence = (self.len() >= LEAST_FENCED).then(|| fence(&self.marks));
             self.fitted = self.len();
         }
     }
@@ -85,6 +95,16 @@ impl Profile {
     fn sums(&self, marks: &[Mark]) -> [f32; 2] {
         [0, 1].map(|at| marks.iter().map(|mark| self.scales[at].score(mark.0[at])).sum())
     }
+}
+
+/// The far side of the first wide gap above the median distance, so that it holds although strays are among the marks.
+fn fence(marks: &[Mark]) -> f32 {
+    let mut distances = Vec::from_iter(marks.iter().map(|mark| mark.distance()));
+    distances.sort_unstable_by(f32::total_cmp);
+    let [low, median, high] = [1, 2, 3].map(|quarter| distances[distances.len() * quarter / 4]);
+    // In a normal distribution, the quartiles are 1.35 deviations apart.
+    let gap = STRAY_GAP * (high - low) / 1.35;
+    distances.iter().fold(median + gap, |fence, &next| if next <= fence { fence.max(next + gap) } else { fence })
 }
 
 /// Turns a value into a score of mean 0 and deviation 1, unswayed by outliers.

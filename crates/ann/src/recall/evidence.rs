@@ -111,6 +111,11 @@ impl Evidence {
         self.widening
     }
 
+    /// The widening with no margin for sampling error.
+    pub(super) fn plain(&self) -> f64 {
+        self.curve.widening(|_| 0.0)
+    }
+
     pub(super) fn into_records(self) -> Vec<Record> {
         self.records.into()
     }
@@ -121,7 +126,7 @@ impl Evidence {
         self.records.drain(..self.len().saturating_sub(most));
         let mut records = Vec::from_iter(&self.records);
         self.curve = Curve::of(&records);
-        let plain = self.curve.widening(|_| 0.0);
+        let plain = self.plain();
         // A calibration has more queries than an audit, so it stands unless they contradict it.
         let is_about_right = plain <= ABOUT_RIGHT;
         let widening = if is_about_right {
@@ -159,7 +164,7 @@ impl Evidence {
 
     /// Whether the two need about the same beam, as far as they show.
     pub(super) fn is_as_hard_as(&self, other: &Self) -> bool {
-        let [own, other] = [self, other].map(|evidence| evidence.curve.widening(|_| 0.0));
+        let [own, other] = [self, other].map(Self::plain);
         own.max(other) <= SQRT_2 * own.min(other)
     }
 

@@ -34,8 +34,12 @@ pub(crate) struct Due {
     pub queries: usize,
     /// The widening at which to search again, if the one that it used will not do.
     pub again: Option<f64>,
+    /// The widening that its kind needs, with no margin where its audited queries were served well.
+    pub least: f64,
     /// Whether the audit must find the beam for every query, and not only confirm the calibration.
     pub is_thorough: bool,
+    /// Those of its queries whose last hit is farther than this are strays.
+    pub fence: f32,
     pub(super) kind: usize,
     pub(super) count: usize,
     used: f64,
@@ -78,6 +82,12 @@ impl<Q> Kind<Q> {
         }
     }
 
+    /// Whether its trial can end, at a call of `count` queries. A batch that left its kind by chance is soon outweighed.
+    pub(super) fn is_ripe_for_trial(&self, count: usize) -> bool {
+        let has_marks = count < LEAST_BATCH || self.profile.len() >= 6 * LEAST_BATCH;
+        self.is_on_trial && self.evidence.len() >= self.forming && has_marks
+    }
+
     /// Whether steady audits have taken over from its burst.
     pub(super) fn is_steady(&self) -> bool {
         self.served > 2 * BURST_QUERIES
@@ -87,7 +97,8 @@ impl<Q> Kind<Q> {
     pub(super) fn serve(&mut self, count: usize, budget: Budget, used: f64) -> Due {
         let queries = self.due(count, budget);
         let is_thorough = self.served <= BURST_QUERIES || self.evidence.widening() != Some(1.0);
-        let mut due = Due { queries, again: None, is_thorough, kind: self.id, count, used, budget };
+        let fence = self.profile.fence.unwrap_or(f32::INFINITY);
+        let mut due = Due { queries, again: None, least: 1.0, is_thorough, fence, kind: self.id, count, used, budget };
         self.judge(&mut due);
         due
     }
@@ -95,7 +106,7 @@ impl<Q> Kind<Q> {
     /// Adds `queries` to those that wait, and returns them all if they are now worth an audit.
     pub(super) fn pool(&mut self, queries: Vec<Q>, budget: Budget) -> Vec<Q> {
         self.pool.extend(queries);
-        let is_ripe = self.pool.len() >= self.evidence.len().clamp(FIRST_POOL, budget.pool);
+        let is_ripe = self.pool.len() >= self.evidence.len().max(FIRST_POOL).min(budget.pool);
         if is_ripe { take(&mut self.pool) } else { Vec::new() }
     }
 
@@ -145,5 +156,6 @@ impl<Q> Kind<Q> {
         let matters =
             |&widening: &f64| widening > due.used && (due.count >= LEAST_BATCH || self.evidence.refutes(due.used));
         due.again = self.evidence.widening().filter(matters);
+        due.least = self.evidence.widening().map_or(f64::INFINITY, |safe| safe.min(self.evidence.plain().powi(2)));
     }
 }

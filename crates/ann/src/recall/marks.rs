@@ -1,32 +1,42 @@
 //! Collecting the marks of an even sample of a batch, whose keys are on the device.
 
-use warpline_device::{Backend, Buffer, Grid, In, Kernel, Out, Resources, Result, kernel_params};
+use warpline_device::{Backend, Buffer, Grid, In, Kernel, Out, Resources, Result, ViewMut, kernel_params};
 
 use super::Mark;
-use crate::Scratch;
 use crate::keys::{Keys, key_rank};
+use crate::survey::Findings;
 
 /// Enough to see the least shift that matters.
 pub(crate) const MOST_MARKS: usize = 512;
+/// The words of the [`Findings`].
+const HEAD: usize = size_of::<Findings>() / size_of::<u32>();
 
+/// The marks of one batch in several segments. They come to the host in one wait, with the check of its queries.
 pub(crate) struct Marks {
-    /// The ranks of each sampled query's first and last keys.
-    ranks: Buffer<u32>,
+    /// The findings, and then for each segment, the ranks of each sampled query's first and last keys.
+    words: Buffer<u32>,
     queries: usize,
 }
 
 impl Marks {
-    pub(crate) fn new(res: &Resources, queries: usize) -> Result<Self> {
-        Ok(Self { ranks: Buffer::scratch(res, 2 * queries.min(MOST_MARKS))?, queries })
+    /// There is at least one query.
+    pub(crate) fn new(res: &Resources, queries: usize, segments: usize) -> Result<Self> {
+        Ok(Self { words: Buffer::filled(res, HEAD + segments * 2 * queries.min(MOST_MARKS), 0)?, queries })
     }
 
-    /// Takes the sorted `keys` of the queries from `first` on. The sample does not depend on how the batch is cut.
-    pub(crate) fn take(&mut self, res: &Resources, first: usize, keys: &Keys) -> Result<()> {
-        let (picks, width) = (self.ranks.len() / 2, keys.width);
+    /// Zeros, for a survey of the queries to fill.
+    pub(crate) fn findings(&mut self) -> ViewMut<'_, u64> {
+        self.words.slice_mut(..HEAD).cast()
+    }
+
+    /// Takes a segment's sorted `keys` of the queries from `first` on. The sample does not depend on how the batch is cut.
+    pub(crate) fn take(&mut self, res: &Resources, segment: usize, first: usize, keys: &Keys) -> Result<()> {
+        let (picks, width) = (self.queries.min(MOST_MARKS), keys.width);
+        let ranks = self.words.slice_mut(HEAD + segment * 2 * picks..HEAD + (segment + 1) * 2 * picks);
         match res.backend() {
             Backend::Cpu(cpu) => {
                 let keys = keys.buffer.host(cpu)?;
-                for (pick, ranks) in self.ranks.host_mut(cpu)?.chunks_mut(2).enumerate() {
+                for (pick, ranks) in ranks.host_mut(cpu)?.chunks_mut(2).enumerate() {
                     let place = picked(pick, picks, self.queries).checked_sub(first);
                     if let Some(keys) = place.and_then(|place| keys.chunks(width).nth(place)) {
                         ranks.copy_from_slice(&[keys[0], keys[width - 1]].map(key_rank));
@@ -37,7 +47,7 @@ impl Marks {
             Backend::Cuda(gpu) => {
                 let params = MarksParams {
                     keys: keys.buffer.read(gpu)?,
-                    ranks: self.ranks.write(gpu)?,
+                    ranks: ranks.write(gpu)?,
                     queries: self.queries as u64,
                     first: first as u64,
                     count: (keys.buffer.len() / width) as u64,
@@ -50,15 +60,17 @@ impl Marks {
         }
     }
 
-    /// Every query's keys must have been taken. Waits for the device.
-    pub(crate) fn read(&self, res: &Resources) -> Result<Vec<Mark>> {
-        let ranks = self.ranks.to_vec(res)?;
-        Ok(ranks.as_chunks().0.iter().copied().map(Mark::of_ranks).collect())
+    /// The findings, and each segment's marks. Waits for the device.
+    pub(crate) fn read(&self, res: &Resources) -> Result<(Findings, Vec<Vec<Mark>>)> {
+        let words = self.words.to_vec(res)?;
+        let marks = |ranks: &[u32]| ranks.as_chunks().0.iter().copied().map(Mark::of_ranks).collect();
+        let each = words[HEAD..].chunks(2 * self.queries.min(MOST_MARKS)).map(marks);
+        Ok((bytemuck::pod_read_unaligned(bytemuck::cast_slice(&words[..HEAD])), each.collect()))
     }
 }
 
 /// One query from each of `picks` equal stretches, at uneven places, since kinds of query may alternate.
-fn picked(pick: usize, picks: usize, queries: usize) -> usize {
+pub(crate) fn picked(pick: usize, picks: usize, queries: usize) -> usize {
     let (begin, end) = (pick * queries / picks, (pick + 1) * queries / picks);
     begin + ((pick * 2_654_435_761) >> 13) % (end - begin)
 }
@@ -88,16 +100,16 @@ mod tests {
     fn the_same_queries_are_marked_however_the_batch_is_cut() -> Result<()> {
         let res = Resources::new(&Device::from_env()?)?;
         for (queries, slice, width) in [(1, 1, 1), (129, 50, 3), (512, 512, 2), (513, 512, 2), (3000, 777, 10)] {
-            let mut marks = Marks::new(&res, queries)?;
+            let mut marks = Marks::new(&res, queries, 2)?;
             for first in (0..queries).step_by(slice) {
                 let ranks = first * width..queries.min(first + slice) * width;
                 let keys = Vec::from_iter(ranks.map(|rank| make_key(rank as u32, 0)));
-                marks.take(&res, first, &Keys { buffer: Buffer::from_host(&res, &keys)?, width })?;
+                marks.take(&res, 1, first, &Keys { buffer: Buffer::from_host(&res, &keys)?, width })?;
             }
             let picks = queries.min(MOST_MARKS);
             let firsts = (0..picks).map(|pick| picked(pick, picks, queries) * width);
             let expected = firsts.flat_map(|first| [first as u32, (first + width - 1) as u32]);
-            assert_eq!(marks.ranks.to_vec(&res)?, Vec::from_iter(expected));
+            assert_eq!(marks.words.slice(HEAD + 2 * picks..).to_vec(&res)?, Vec::from_iter(expected));
         }
         Ok(())
     }

@@ -25,69 +25,57 @@ pub(crate) use self::request::{Learned, Request};
 use self::traffic::Traffic;
 use crate::lock;
 
-/// So many queries are served on the calibration's word alone. After them, those that no audit covers are exact.
-const TRUSTED_QUERIES: usize = 16;
-
 /// What one segment has learned from its queries. A `Q` is a query that waits for its audit.
-pub(crate) struct Auditor<Q>(Mutex<State<Q>>);
-
-struct State<Q> {
-    classes: BTreeMap<Class, Traffic<Q>>,
-    served: usize,
-}
+pub(crate) struct Auditor<Q>(Mutex<BTreeMap<Class, Traffic<Q>>>);
 
 impl<Q> Auditor<Q> {
     /// Starts from what a file, or an earlier graph, had `learned`. That holds until the first audit.
     pub(crate) fn new(learned: impl IntoIterator<Item = Learned>) -> Self {
         let classes = learned.into_iter().map(|learned| (learned.request.class(), Traffic::new(Some(learned))));
-        Self(Mutex::new(State { classes: classes.collect(), served: 0 }))
+        Self(Mutex::new(classes.collect()))
     }
 
-    /// The widening with which to start a call of `count` queries.
+    /// The widening with which to start a call of `count` queries. A few that no audit covers are searched exactly.
     pub(crate) fn widening(&self, request: &Request, count: usize) -> f64 {
-        let state = lock(&self.0);
-        let learned = || state.learned_for(request).map(|learned| learned.widening);
+        let learned = || self.learned_for(request).map(|learned| learned.widening);
         // A batch is audited before it returns, so it may start from a guess.
         if count >= LEAST_BATCH {
             return learned().unwrap_or(1.0);
         }
-        let audited = state.classes.get(&request.class()).and_then(Traffic::widening);
-        audited.or_else(learned).unwrap_or(if state.served < TRUSTED_QUERIES { 1.0 } else { f64::INFINITY })
+        let audited = lock(&self.0).get(&request.class()).and_then(Traffic::widening);
+        audited.or_else(learned).unwrap_or(f64::INFINITY)
     }
 
     /// Takes note of `count` queries that were searched at the widening `used`. `marks` are of a sample of them.
     pub(crate) fn observe(&self, request: &Request, count: usize, marks: &[Mark], budget: Budget, used: f64) -> Due {
-        let mut state = lock(&self.0);
-        state.served += count;
-        let traffic = state.classes.entry(request.class()).or_insert_with(|| Traffic::new(None));
-        traffic.observe(count, marks, budget, used)
+        let mut classes = lock(&self.0);
+        classes.entry(request.class()).or_insert_with(|| Traffic::new(None)).observe(count, marks, budget, used)
     }
 
     /// Adds `queries` to those of their kind that wait, and returns them all if they are now worth an audit.
     pub(crate) fn pool(&self, request: &Request, due: &Due, queries: Vec<Q>) -> Vec<Q> {
-        lock(&self.0).classes.get_mut(&request.class()).map_or(Vec::new(), |traffic| traffic.pool(due, queries))
+        lock(&self.0).get_mut(&request.class()).map_or(Vec::new(), |traffic| traffic.pool(due, queries))
     }
 
     /// Takes an audit's `records`, and brings `due` up to date.
     pub(crate) fn learn(&self, request: &Request, due: &mut Due, records: Vec<Record>) {
-        if let Some(traffic) = lock(&self.0).classes.get_mut(&request.class()) {
+        if let Some(traffic) = lock(&self.0).get_mut(&request.class()) {
             traffic.learn(request, due, records);
         }
     }
 
     /// What is known of the latest well audited queries of each class. It holds nothing of the queries themselves.
     pub(crate) fn learned(&self) -> Vec<Learned> {
-        lock(&self.0).classes.values().filter_map(|traffic| traffic.learned).collect()
+        lock(&self.0)
+            .values()
+            .filter_map(|traffic| traffic.learned)
+            .filter(|learned| !learned.request.is_stray)
+            .collect()
     }
 
     pub(crate) fn learned_for(&self, request: &Request) -> Option<Learned> {
-        lock(&self.0).learned_for(request)
-    }
-}
-
-impl<Q> State<Q> {
-    fn learned_for(&self, request: &Request) -> Option<Learned> {
-        let of = |request: &Request| self.classes.get(&request.class())?.learned;
+        let classes = lock(&self.0);
+        let of = |request: &Request| classes.get(&request.class())?.learned;
         of(request).or_else(|| of(&Request { is_solo: !request.is_solo, ..*request }))
     }
 }

@@ -63,7 +63,7 @@ impl<Q> Traffic<Q> {
         self.latest = marks.last().copied().or(self.latest);
         if self.is_change(count, marks) {
             self.change_kind(count, marks);
-        } else if self.kinds.last().is_some_and(|kind| kind.is_on_trial && kind.evidence.len() >= kind.forming) {
+        } else if self.kinds.last().is_some_and(|kind| kind.is_ripe_for_trial(count)) {
             self.end_trial(budget);
         }
         self.served += count;
@@ -84,7 +84,7 @@ impl<Q> Traffic<Q> {
     pub(super) fn learn(&mut self, request: &Request, due: &mut Due, records: Vec<Record>) {
         // Another thread has ended the kind meanwhile.
         let Some(kind) = self.kinds.iter_mut().find(|kind| kind.id == due.kind) else {
-            due.again = (due.count >= LEAST_BATCH).then_some(f64::INFINITY);
+            (due.again, due.least) = ((due.count >= LEAST_BATCH).then_some(f64::INFINITY), f64::INFINITY);
             return;
         };
         if kind.is_steady() {

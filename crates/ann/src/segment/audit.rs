@@ -1,102 +1,26 @@
-//! Auditing a plan: searching some of its queries exactly, and on a ladder of wider beams. `recall/` says when.
+//! Auditing queries: searching them exactly, and on a ladder of ever wider beams.
 
 use warpline_device::{Buffer, Resources, Result};
 
 use super::plan::{Ask, Plan};
 use crate::keys::NO_ID;
-use crate::recall::{self, Budget, Mark, Record, needs_rung, rung_widening};
+use crate::recall::{Record, needs_rung, rung_widening};
 use crate::rows::Rows;
-use crate::sample;
 use crate::slices::{BATCH_KEYS, Slicing};
-use crate::tuning::Tuning;
 
-/// The share of a search's time that steady audits may take, by the cost model.
-const AUDIT_SHARE: f64 = 0.01;
-/// A ladder costs about as much as this many walks.
-const LADDER_WALKS: f64 = 4.0;
-/// A large audit begins with so many queries, which often settle it.
-const FIRST_STAGE: usize = 256;
-/// A batch of so many first tries the graph even if the last was searched exactly, in case its queries are easier.
-const HOPEFUL_BATCH: usize = 1024;
 /// A query with no row within the distance is judged by its nearest, and counts for this much of a pair.
 const PAIRLESS_WEIGHT: f32 = 1.0 / 16.0;
 
-pub(crate) type Auditor = recall::Auditor<Sampled>;
-
 /// A query that waits for its audit, on the host. It is never saved.
 pub(crate) struct Sampled {
-    ask: Ask,
-    query: Vec<f32>,
-    seed: Option<u32>,
+    pub(super) ask: Ask,
+    pub(super) query: Vec<f32>,
+    pub(super) seed: Option<u32>,
 }
 
-/// The values of the queries at some rising positions, and their seeds if they have any.
-pub(crate) type Fetch<'a> = &'a dyn Fn(&[u32]) -> Result<(Vec<f32>, Option<Vec<u32>>)>;
-
-impl<'a> Plan<'a> {
-    /// Its segment's own.
-    pub(crate) fn auditor(&self) -> &'a Auditor {
-        &self.part.auditor
-    }
-
-    pub(crate) fn is_audited(&self) -> bool {
-        self.request.is_some()
-    }
-
-    /// The plan as far as `auditor` has widened it, for a call of `count` queries.
-    pub(crate) fn advised(&self, res: &Resources, auditor: &Auditor, count: usize) -> Self {
-        let widening = self.request.map_or(1.0, |request| auditor.widening(&request, count));
-        let widened = (widening > 1.0).then(|| self.widened(res, widening));
-        widened.filter(|widened| count < HOPEFUL_BATCH || !widened.attempts.is_empty()).unwrap_or_else(|| self.clone())
-    }
-
-    /// Tells `auditor` of `count` queries that this plan has searched, and audits those that are due. If they must be
-    /// searched again, it returns the plan for that. `marks` are of a sample of them.
-    pub(crate) fn review(
-        &self,
-        res: &Resources,
-        auditor: &Auditor,
-        count: usize,
-        marks: &[Mark],
-        fetch: Fetch,
-    ) -> Result<Option<Self>> {
-        let Some(request) = self.request.filter(|_| count > 0) else { return Ok(None) };
-        let used = if self.attempts.is_empty() { f64::INFINITY } else { self.widening };
-        let mut due = auditor.observe(&request, count, marks, self.budget(res, count), used);
-        let (chosen, step) = (sample::ids(count, due.queries, 6), due.queries.div_ceil(FIRST_STAGE));
-        for is_first_stage in [true, false] {
-            let stage = (0..).zip(&chosen).filter(|(at, _)| (at % step == 0) == is_first_stage);
-            let positions = Vec::from_iter(stage.map(|(_, &position)| position));
-            if due.queries > 0 && !positions.is_empty() {
-                let pool = auditor.pool(&request, &due, self.sampled(fetch(&positions)?));
-                if !pool.is_empty() {
-                    let records = self.audit(res, pool, due.is_thorough)?;
-                    auditor.learn(&request, &mut due, records);
-                }
-            }
-        }
-        Ok(due.again.map(|widening| self.widened(res, widening)))
-    }
-
-    fn budget(&self, res: &Resources, count: usize) -> Budget {
-        let (tuning, graph) = (Tuning::of(res), self.segment().graph.as_ref().expect("an audited plan has a graph"));
-        let (exact, walk) = self.costs(res, graph);
-        let call = tuning.call_cost + count as f64 * walk.unwrap_or(exact);
-        let audit = tuning.audit_cost / tuning.audit_pool as f64 + exact + LADDER_WALKS * walk.unwrap_or(exact);
-        Budget { earned: AUDIT_SHARE * call / audit, pool: tuning.audit_pool, records: tuning.audited_queries }
-    }
-
-    fn sampled(&self, (values, seeds): (Vec<f32>, Option<Vec<u32>>)) -> Vec<Sampled> {
-        let sampled = |(at, query): (usize, &[f32])| Sampled {
-            ask: self.ask.clone(),
-            query: query.to_vec(),
-            seed: seeds.as_ref().map(|seeds| seeds[at]),
-        };
-        values.chunks(self.segment().rows().dim).enumerate().map(sampled).collect()
-    }
-
+impl Plan<'_> {
     /// Each query is searched as it was asked: for its own k, and among its own rows.
-    fn audit(&self, res: &Resources, mut pool: Vec<Sampled>, thorough: bool) -> Result<Vec<Record>> {
+    pub(super) fn audit(&self, res: &Resources, mut pool: Vec<Sampled>, thorough: bool) -> Result<Vec<Record>> {
         let _span = tracing::debug_span!("audit", queries = pool.len()).entered();
         let (mut records, mut found) = (Vec::new(), Vec::new());
         while let Some(Sampled { ask, .. }) = pool.first() {

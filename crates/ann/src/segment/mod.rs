@@ -4,6 +4,7 @@ mod audit;
 mod copies;
 mod ids;
 mod plan;
+mod review;
 mod search;
 pub(crate) mod selection;
 
@@ -12,11 +13,11 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use warpline_device::{Resources, Result};
 
-pub(crate) use self::audit::Auditor;
 use self::copies::Copies;
 pub(crate) use self::copies::chain;
 pub(crate) use self::ids::{Ids, Repeat};
 pub(crate) use self::plan::{Ask, Plan, Shape, widen};
+pub(crate) use self::review::Auditor;
 use self::selection::Selection;
 use crate::codes::frame::FrameSample;
 use crate::exact::Exact;
@@ -43,7 +44,7 @@ pub(crate) struct Segment {
     pub exact: Exact,
     pub graph: Option<Graph>,
     pub extremes: Extremes,
-    /// Whether a typical row is too short for its products.
+    /// Whether a typical row is too short for its products or, under L2, too near the others for its distances.
     pub are_most_short: bool,
     copies: Option<Copies>,
 }
@@ -58,7 +59,8 @@ impl Segment {
         extremes: Extremes,
         sample: &FrameSample,
     ) -> Result<Self> {
-        let (exact, are_most_short) = (Exact::new(res, metric, sample)?, sample.typical_length().powi(2) < SHORTEST);
+        let typical = if metric == Metric::L2 { sample.typical_gap() } else { sample.typical_length() };
+        let (exact, are_most_short) = (Exact::new(res, metric, sample)?, typical.powi(2) < SHORTEST);
         Ok(Self { serial: serial(), vectors, ids, exact, graph: None, extremes, are_most_short, copies: None })
     }
 

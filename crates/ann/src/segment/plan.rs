@@ -78,7 +78,8 @@ impl Part {
         // No filter shares its audits with a search of all the rows.
         let is_filtered = plan.allowed_rows() < self.len();
         let share = if is_filtered || share < 0.75 { share } else { 1.0 };
-        Plan { request: Some(Request { k: plan.ask.k, recall, share, is_solo, within: plan.ask.within }), ..plan }
+        let Ask { k, within, .. } = plan.ask;
+        Plan { request: Some(Request { k, recall, share, is_solo, within, is_stray: false }), ..plan }
     }
 
     pub(super) fn plan_at(&self, res: &Resources, ask: Ask, widening: f64) -> Plan<'_> {
@@ -114,6 +115,11 @@ impl<'a> Plan<'a> {
         self.ask.selection.as_deref()
     }
 
+    /// Whether no query can come to exact search.
+    pub(crate) fn only_walks(&self) -> bool {
+        self.ask.selection.is_none() && !self.attempts.is_empty()
+    }
+
     fn allowed_rows(&self) -> usize {
         self.selection().map_or(self.segment().len(), Selection::len)
     }
@@ -139,7 +145,7 @@ impl<'a> Plan<'a> {
                 let mut beam = self.part.calibration.beam_for(reach, recall);
                 // The calibration is for walks from afar. One from its own node may need less, as the audit will show.
                 if self.ask.own_rows && recall <= MOST_AUDITED_RECALL {
-                    beam = Some(beam.unwrap_or(usize::MAX).min(3 * reach + 16));
+                    beam = Some(beam.unwrap_or(usize::MAX).min(2 * reach + 8));
                 }
                 widen(beam?, self.widening).filter(|&beam| self.beats_exact(res, graph, beam))
             }

@@ -8,6 +8,7 @@ use super::selection::{Mask, Selection};
 use crate::emit::{Sink, hits_of};
 use crate::exact::redo::{flagged, redo};
 use crate::graph::MOST_CALIBRATED_K;
+use crate::graph::resolution::Unresolved;
 use crate::graph::walk::{Found, Walk};
 use crate::keys::{Keys, NO_KEY};
 use crate::params::Effort;
@@ -23,7 +24,7 @@ impl Plan<'_> {
         // There each row's answer counts, and not only their mean.
         let is_thorough = self.ask.own_rows || self.ask.within.is_some();
         let is_walk = matches!(self.ask.effort, Effort::Recall(_)) && !self.attempts.is_empty();
-        if is_thorough && is_walk && self.metric() != Metric::Dot {
+        if is_thorough && is_walk {
             self.resolve(res, queries, seeds, &mut keys)?;
         }
         Ok(keys)
@@ -78,8 +79,10 @@ impl Plan<'_> {
     fn resolve(&self, res: &Resources, queries: Rows, seeds: Option<&[u32]>, keys: &mut Keys) -> Result<()> {
         let (graph, width) = (self.segment().graph.as_ref().expect("it was walked"), keys.width);
         let on_device = seeds.map(|seeds| Buffer::from_host(res, seeds)).transpose()?;
-        let chosen = graph.unresolved(res, queries, on_device.as_ref().map(Buffer::view), keys, self.enough())?;
+        let Unresolved { blurred: chosen, clamped } =
+            graph.unresolved(res, queries, on_device.as_ref().map(Buffer::view), keys, self.enough())?;
         let seeds = seeds.map(|seeds| Vec::from_iter(chosen.iter().map(|&query| seeds[query as usize])));
+        redo(res, queries, &clamped, keys, |again| self.exact(res, again, true))?;
         let k = 4 * self.ask.k + 24;
         redo(res, queries, &chosen, keys, |again| {
             let wider = self.part.plan_at(res, Ask { k, ..self.ask.clone() }, self.widening);

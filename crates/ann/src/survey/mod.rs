@@ -2,7 +2,7 @@
 
 mod cpu;
 
-use warpline_device::{Backend, Buffer, Error, Grid, In, Kernel, Out, Resources, Result, kernel_params};
+use warpline_device::{Backend, Buffer, Error, Gpu, Grid, In, Kernel, Out, Resources, Result, ViewMut, kernel_params};
 
 use crate::Scratch;
 use crate::range::{Extremes, LONGEST, SHORTEST};
@@ -17,7 +17,7 @@ pub(crate) struct Survey {
 }
 
 /// Maxima: of the bits of the squares, and of the inverted rows that are not finite, too long, too short and zero.
-type Findings = [u64; 5];
+pub(crate) type Findings = [u64; 5];
 
 /// Refuses the first row that holds a NaN or an infinity. Waits for the device.
 pub(crate) fn check_finite(res: &Resources, rows: Rows, what: &'static str) -> Result<Extremes> {
@@ -42,25 +42,41 @@ fn findings(
         Backend::Cpu(cpu) => found = cpu::findings(cpu, rows, hashes)?,
         Backend::Cuda(gpu) => {
             let mut findings = Buffer::filled(res, found.len(), 0u64)?;
-            let params = SurveyParams {
-                values: rows.values.read(gpu)?,
-                hashes: hashes.map_or(Ok(Out::null()), |hashes| hashes.write(gpu))?,
-                findings: findings.write(gpu)?,
-                rows: rows.len() as u64,
-                longest: LONGEST,
-                shortest: SHORTEST,
-                dim: rows.dim as u32,
-                kind: rows.kind as u32,
-            };
-            let blocks = rows.len().div_ceil(8).min(16 * gpu.multiprocessors());
-            // SAFETY: `values` holds `rows` rows, `hashes` is null or as long, and `findings` holds five zeros.
-            unsafe { gpu.launch(&SURVEY, 0, Grid::new(blocks, 256), params) }?;
+            queue_survey(gpu, rows, hashes, findings.view_mut())?;
             findings.view().copy_to_host(res, &mut found)?;
         }
     }
+    Ok((f64::from_bits(found[0]), verdict(found, what)?))
+}
+
+/// Fills `findings`, which hold zeros, and does not wait.
+pub(crate) fn queue_survey(
+    gpu: &Gpu,
+    rows: Rows,
+    hashes: Option<&mut Buffer<u64>>,
+    findings: ViewMut<u64>,
+) -> Result<()> {
+    assert_eq!(findings.len(), Findings::default().len());
+    let params = SurveyParams {
+        values: rows.values.read(gpu)?,
+        hashes: hashes.map_or(Ok(Out::null()), |hashes| hashes.write(gpu))?,
+        findings: findings.write(gpu)?,
+        rows: rows.len() as u64,
+        longest: LONGEST,
+        shortest: SHORTEST,
+        dim: rows.dim as u32,
+        kind: rows.kind as u32,
+    };
+    let blocks = rows.len().div_ceil(8).min(16 * gpu.multiprocessors());
+    // SAFETY: `values` holds `rows` rows, `hashes` is null or as long, and `findings` holds five words.
+    unsafe { gpu.launch(&SURVEY, 0, Grid::new(blocks, 256), params) }
+}
+
+/// Refuses the first row that was found to hold a NaN or an infinity.
+pub(crate) fn verdict(found: Findings, what: &'static str) -> Result<Extremes> {
     match found.map(|inverted| (inverted != 0).then_some(!inverted as usize)) {
         [_, Some(bad), ..] => Err(Error::not_finite(what, bad)),
-        [_, None, too_long, too_short, zero] => Ok((f64::from_bits(found[0]), Extremes { too_long, too_short, zero })),
+        [_, None, too_long, too_short, zero] => Ok(Extremes { too_long, too_short, zero }),
     }
 }
 

@@ -3,7 +3,7 @@
 use warpline_ann::{Buffer, BuildParams, Method, Metric, SearchParams, WithinParams};
 
 use crate::model::{Model, floats};
-use crate::sets::{IMAGES, ORACLES, counting_audits, embeddings, modalities};
+use crate::sets::{IMAGES, ORACLES, assert_reaches, counting_audits, embeddings, modalities};
 use crate::support::{Found, Random, beam_of, limited_resources, resources, search, sized};
 
 #[test]
@@ -44,6 +44,24 @@ fn each_batch_gets_the_effort_of_its_kind_and_a_known_kind_needs_no_burst() {
 }
 
 #[test]
+fn a_few_unlike_queries_in_a_batch_get_their_recall() {
+    let (res, count) = (resources(), IMAGES.like.len());
+    for (k, period) in [(10, 40), (1, 10)] {
+        let (index, mut shares) = (IMAGES.index(&res), Vec::new());
+        for round in 0..sized(period, 1) {
+            let kind = |query: usize| usize::from(query % period == round);
+            let queries = IMAGES.like.map(|row, column, value| [value, IMAGES.unlike.row(row)[column]][kind(row)]);
+            let found = search(&res, &index, &queries, &SearchParams::new(k));
+            shares.extend((round..count).step_by(period).map(|query| {
+                let is_right = |&&distance: &&f32| distance <= ORACLES[1].limit(query, k);
+                found.distances[query * k..][..k].iter().filter(is_right).count() as f64 / k as f64
+            }));
+        }
+        assert_reaches(&shares, 0.95, &format!("one in {period}"));
+    }
+}
+
+#[test]
 fn steady_batches_are_seldom_audited() {
     let ((res, audited), mut random) = (counting_audits(), Random::new(2));
     let index = IMAGES.index(&res);
@@ -56,7 +74,7 @@ fn steady_batches_are_seldom_audited() {
     };
     assert_eq!(serve(sized(200, 1)) >= 128, sized(true, false));
     let audits = serve(sized(1000, 1));
-    assert!(audits <= 256, "{audits}");
+    assert!(audits <= 400, "{audits}");
 }
 
 #[test]

@@ -75,6 +75,19 @@ fn the_nearest_of_many_near_copies_is_found() {
 }
 
 #[test]
+fn near_copies_are_ranked_by_their_true_products() {
+    let (res, mut random, k) = (resources(), Random::new(7), 3);
+    let (bulk, documents) = unit(&embeddings(&mut random, sized(20_010, 40), 64, 10)).hold_out(10);
+    let rows = bulk.clone().followed_by(&near_copies(&mut random, &documents, sized(60, 5), 1e-4));
+    let index = build(&res, &rows, Metric::Dot);
+    let [found, exact] = [SearchParams::new(k), SearchParams::new(k).exact()]
+        .map(|params| index.neighbors(&res, &params).unwrap().csr().values().to_vec(&res).unwrap());
+    let each = found.chunks(k).zip(exact.chunks(k)).skip(bulk.len());
+    let matched = each.map(|(found, exact)| found.iter().filter(|product| exact.contains(product)).count());
+    assert!(matched.sum::<usize>() * 100 >= 98 * k * (rows.len() - bulk.len()));
+}
+
+#[test]
 fn equal_rows_in_different_segments_always_find_one_another() {
     let (res, mut random) = (resources(), Random::new(4));
     // A walk finds little in noise at this degree.

@@ -8,7 +8,7 @@ use crate::support::{Data, Found, Random, beam_of, resources, search, sized};
 
 #[test]
 fn a_search_for_a_recall_is_exact_up_to_five_thousand_rows() {
-    let (res, (rows, queries)) = (resources(), Random::new(1).gaussian(5003, 2).hold_out(2));
+    let (res, (rows, queries)) = (resources(), Random::new(1).gaussian(5065, 2).hold_out(64));
     let (index, params) = (rows.index_from_a_cpu(&res, 4), SearchParams::new(1).recall(0.5));
     assert!(beam_of(search(&res, &index, &queries, &params).method).is_some());
     index.delete(&res, &[0]).unwrap();
@@ -52,16 +52,29 @@ fn a_batch_that_fails_its_audit_is_searched_again_and_one_that_runs_out_of_memor
 }
 
 #[test]
+fn a_batch_that_is_not_finite_or_out_of_range_is_refused_and_teaches_nothing() {
+    let (res, (rows, queries)) = (resources(), Random::new(5).gaussian(5071, 3).hold_out(70));
+    let (index, params) = (rows.index_from_a_cpu(&res, 6), SearchParams::new(2).recall(0.8));
+    for (bad, words) in [(f32::NAN, "row 69 of"), (f32::INFINITY, "row 69 of"), (1e30, "position 69")] {
+        let queries =
+            floats(&res, &queries.map(|row, column, value| if (row, column) == (69, 1) { bad } else { value }));
+        let message = index.search(&res, &queries, &params).unwrap_err().to_string();
+        assert!(message.contains(words), "{message}");
+    }
+    assert_eq!(index.stats().audited_recall, None);
+    assert!(beam_of(index.search(&res, &floats(&res, &queries), &params).unwrap().method()).is_some());
+}
+
+#[test]
 fn near_copies_and_outliers_find_one_another() {
     let (res, mut random) = (resources(), Random::new(4));
     let bulk = random.gaussian(5000, 2);
     let crowd = bulk.select([0; 40]).map(|_, _, value| value + 1e-5 * random.normal());
     let rows = bulk.followed_by(&crowd).followed_by(&random.gaussian(3, 2).map(|_, _, value| value + 1e5));
     let index = rows.index_from_a_cpu(&res, 4);
-    // A search within a distance takes the same care as one for the rows' neighbours, and can be of a few.
-    let queries = rows.slice(5038..5043);
-    for distance in [1e-10, 20.0] {
-        let (queries, params) = (queries.slice(if distance < 1.0 { 0..2 } else { 2..5 }), WithinParams::new(distance));
+    // A search within a distance takes the same care as one for the rows' neighbours, and can be of fewer.
+    for (distance, first) in [(1e-10, 5038), (20.0, 5040)] {
+        let (queries, params) = (rows.select((0..64).map(|at| first + at % 2)), WithinParams::new(distance));
         let [found, exact] = [params.clone(), params.exact()].map(|params| {
             let pairs = index.search_within(&res, &floats(&res, &queries), &params).unwrap();
             (pairs.csr().pattern().columns().to_vec(&res).unwrap(), pairs.method())

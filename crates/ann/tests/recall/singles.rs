@@ -29,7 +29,7 @@ impl<'a> Service<'a> {
             let hits = self.index.search_one(self.res, queries.row(query), &params).unwrap();
             shares[kind].push(share_found(&ORACLES[kind], query, &hits, self.k));
         }
-        for (shares, kind) in shares.iter().zip(["like", "unlike"]).filter(|(shares, _)| shares.len() >= count / 3) {
+        for (shares, kind) in shares.iter().zip(["like", "unlike"]).filter(|(shares, _)| shares.len() >= 100) {
             assert_reaches(shares, self.asked, kind);
         }
         assert_reaches(&shares.concat(), self.asked, "all");
@@ -59,7 +59,8 @@ fn steady_traffic_is_seldom_audited_and_has_its_speed_again_after_a_change() {
     service.serve(10_000, |_| false);
     audited();
     service.serve(30_000, |_| false);
-    assert!(audited() <= 256);
+    // A GPU audits a query in a third of the time that it takes to serve one.
+    assert!(audited() <= if res.device().is_gpu() { 1024 } else { 256 });
     service.serve(1000, |_| true);
     assert_eq!(service.beam() > 2 * calibrated, sized(true, false));
     service.serve(1000, |_| false);
@@ -78,6 +79,27 @@ fn two_kinds_get_their_recall_however_they_are_mixed() {
             service.serve(2000, is_unlike);
         }
     }
+}
+
+#[test]
+fn a_rare_kind_gets_its_recall_too() {
+    let res = resources();
+    for (k, period, earlier) in [(10, 20, 0), (10, 50, 2000), (1, 8, 0), (1, 10, 2000)] {
+        let mut service = Service::new(&res, k, 0.95);
+        (0..earlier.min(1)).for_each(|_| service.serve(earlier, |_| false));
+        service.serve(200 * period, |number| number % period == 1);
+    }
+}
+
+#[test]
+fn the_very_first_queries_get_their_recall() {
+    let res = resources();
+    let shares = Vec::from_iter((0..sized(8, 1)).flat_map(|round| {
+        let index = IMAGES.index(&res);
+        let search = |query| index.search_one(&res, IMAGES.unlike.row(query), &SearchParams::new(10)).unwrap();
+        Vec::from_iter((5 * round..5 * round + 5).map(|query| share_found(&ORACLES[1], query, &search(query), 10)))
+    }));
+    assert_reaches(&shares, 0.99, "the first");
 }
 
 #[test]

@@ -58,7 +58,7 @@ fn a_walk_over_much_of_the_index_loses_to_exact_search() {
 
 #[test]
 fn a_short_walk_is_chosen_among_many_rows() {
-    let (res, (rows, queries)) = (resources(), Random::new(2).gaussian(sized(80_000, 6000), 3).hold_out(20));
+    let (res, (rows, queries)) = (resources(), Random::new(2).gaussian(sized(80_000, 6000), 3).hold_out(64));
     let index = rows.index_from_a_cpu(&res, 8);
     let chosen = search(&res, &index, &queries, &SearchParams::new(1).recall(0.8)).method;
     assert_eq!(beam_of(chosen), Some(index.beam_for(1, 0.8).unwrap()));

@@ -54,7 +54,8 @@ fn a_filter_that_allows_everything_changes_no_hit() {
 
 #[test]
 fn the_index_walks_among_many_allowed_rows_and_compares_few() {
-    let (res, (rows, queries)) = (resources(), Random::new(2).gaussian(sized(60_200, 6005), 3).hold_out(sized(200, 5)));
+    let (res, (rows, queries)) =
+        (resources(), Random::new(2).gaussian(sized(60_200, 6064), 3).hold_out(sized(200, 64)));
     let (model, index) = (Model::numbered(&rows, Metric::L2), rows.index_from_a_cpu(&res, 8));
     let far = model.only(|id| rows.row(id as usize)[0] > -0.5);
     for (allowed, walks) in [(model.only(|id| id % 10 > 0), true), (far, true), (model.only(|id| id % 500 == 0), false)]
