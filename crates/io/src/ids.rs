@@ -71,7 +71,7 @@ pub fn read_ids(path: impl AsRef<Path>) -> Result<Ids> {
         Some(Format::Vecs(Scalar::I32)) => Array::vecs(input, Scalar::I32)?,
         Some(Format::Bin(_) | Format::Vecs(_)) => return Err(unsupported(path, "ids", EXTENSIONS)),
         Some(Format::Text(_)) | None => {
-            let text::Table { values, columns, skipped } = text::read(input, WholeNumbers)?;
+            let text::Table { values, columns, skipped, .. } = text::read(input, WholeNumbers)?;
             return Ok(Ids { columns, values, skipped });
         }
     };

@@ -31,6 +31,7 @@
 #![forbid(unsafe_code)]
 
 mod binary;
+mod blur;
 mod error;
 mod format;
 mod id_list;

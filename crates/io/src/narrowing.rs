@@ -1,32 +1,20 @@
-//! Rounding wider numbers to f32, and refusing vectors that this would change too much.
+//! Rounding wider numbers to f32, row by row. What each row loses is kept for [`blur`](crate::blur) to judge.
 
 use crate::format::Scalar;
 
 /// From here on, every f64 is a whole number.
 const ALL_WHOLE: f64 = (1u64 << f64::MANTISSA_DIGITS) as f64;
-/// The rows must spread over this many times the worst rounding error, about as many steps as an f16 has.
-const LEAST_STEPS: f64 = 1024.0;
-/// Fewer rows than this may lie close together by chance.
-const LEAST_ROWS: usize = 16;
-const REMEDY: &str = "subtract each column's mean, and scale the rows to a length near 1";
+pub(crate) const REMEDY: &str = "subtract each column's mean, and scale the rows to a length near 1";
 
 /// Takes a table's values row by row.
 #[derive(Default)]
 pub(crate) struct Narrowing {
     are_integers: bool,
     dim: usize,
-    columns: Vec<Column>,
     column: usize,
-    row: usize,
-    worst_error: f64,
-}
-
-struct Column {
-    least: f64,
-    greatest: f64,
-    is_whole: bool,
-    /// The row and the value of the first whole number that rounding changed.
-    changed: Option<(usize, f64)>,
+    is_in_range: bool,
+    residue: f64,
+    residues: Vec<f64>,
 }
 
 impl Narrowing {
@@ -35,44 +23,43 @@ impl Narrowing {
     }
 
     /// The next value of the row, or the reason to refuse it.
+    #[inline]
     pub fn narrow(&mut self, value: f64) -> Result<f32, String> {
         let narrow = value as f32;
-        let error = (f64::from(narrow) - value).abs();
+        let error = value - f64::from(narrow);
         if narrow.is_infinite() && value.is_finite() {
             return Err(too_large(format_args!("{value:e}")));
         }
-        if self.are_integers && (error > 0.0 || value.abs() >= ALL_WHOLE) {
+        if self.are_integers && (error != 0.0 || value.abs() >= ALL_WHOLE) {
             return Err(changed(value));
         }
-        if self.row == 0 {
-            self.columns.push(Column { least: value, greatest: value, is_whole: true, changed: None });
+        // A tiny f32 that was printed as text loses nothing on its way back.
+        self.is_in_range |= if narrow.is_subnormal() { narrow.to_string().parse() == Ok(value) } else { narrow != 0.0 };
+        self.residue += weight(self.column) * error;
+        self.column += 1;
+        if self.column == self.dim {
+            if !self.is_in_range && self.residue != 0.0 {
+                return Err(
+                    "all its values are too small for f32, which starts at 1.2e-38; scale the vectors up".into()
+                );
+            }
+            self.residues.push(self.residue);
+            (self.column, self.is_in_range, self.residue) = (0, false, 0.0);
         }
-        let column = &mut self.columns[self.column];
-        (column.least, column.greatest) = (column.least.min(value), column.greatest.max(value));
-        column.is_whole = column.is_whole && value.fract() == 0.0 && value.abs() < ALL_WHOLE;
-        // A large f32 is printed with its last digits as zeros, and reading that back loses nothing.
-        if column.is_whole && column.changed.is_none() && error > 0.0 && narrow.to_string().parse() != Ok(value) {
-            column.changed = Some((self.row, value));
-        }
-        self.worst_error = self.worst_error.max(error);
-        (self.row, self.column) =
-            if self.column + 1 < self.dim { (self.row, self.column + 1) } else { (self.row + 1, 0) };
         Ok(narrow)
     }
 
-    /// Judges the table as a whole. A refusal has a row and the reason.
-    pub fn finish(&self) -> Result<(), (usize, String)> {
-        let counts = self.columns.iter().filter(|column| column.is_whole);
-        if let Some((row, value)) = counts.filter_map(|column| column.changed).min_by_key(|&(row, _)| row) {
-            return Err((row, changed(value)));
-        }
-        let spread = self.columns.iter().map(|column| column.greatest - column.least).fold(0.0, f64::max);
-        if self.row < LEAST_ROWS || spread == 0.0 || spread >= LEAST_STEPS * self.worst_error {
-            return Ok(());
-        }
-        let error = self.worst_error;
-        Err((0, format!("the rows differ by {spread:.1e} at most, and f32 would round them by {error:.1e}; {REMEDY}")))
+    /// Each row's rounding errors, projected on one fixed direction. Two rows' residues differ by about as much as
+    /// rounding changed the difference between the rows.
+    pub fn into_residues(self) -> Vec<f64> {
+        self.residues
     }
+}
+
+/// Of either sign and a size from 1 to 2, so that the errors of different columns do not cancel.
+fn weight(column: usize) -> f64 {
+    const EXPONENT: u64 = 0x7ff << 52;
+    f64::from_bits((column as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15) & !EXPONENT | 1f64.to_bits())
 }
 
 #[cold]

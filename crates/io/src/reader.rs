@@ -59,7 +59,7 @@ impl VectorReader {
         let path = path.as_ref();
         let Listing { shards, ignored } = match (path.is_dir(), TableFormat::of(path)) {
             (true, _) => Listing::of(path)?,
-            (false, None) => return self.plain(path),
+            (false, None) => return self.plain(path)?.check_rounding(path),
             (false, Some(_)) => Listing { shards: vec![path.into()], ignored: Vec::new() },
         };
         // Collected before they are tried, so that the first bad shard is named whichever thread fails first.
@@ -67,7 +67,7 @@ impl VectorReader {
         let pieces = opened.into_iter().collect::<Result<Vec<_>>>()?;
         let mut vectors = shards::join(path, pieces.into_iter().flatten().collect())?;
         vectors.ignored = ignored;
-        Ok(vectors)
+        vectors.check_rounding(path)
     }
 
     fn plain(&self, path: &Path) -> Result<Vectors> {

@@ -8,7 +8,7 @@ use crate::format::{Format, Scalar, unsupported};
 use crate::input::Input;
 use crate::narrowing::Narrowing;
 use crate::text::{self, Coordinates};
-use crate::{Error, Result, RowIds, Skipped};
+use crate::{Error, Result, RowIds, Skipped, blur};
 
 pub(crate) const EXTENSIONS: &str =
     ".npy, .parquet, .arrow, .csv, .tsv, .txt, .fvecs, .bvecs, .ivecs, .fbin, .f16bin, .u8bin, .i8bin or .ibin";
@@ -48,11 +48,23 @@ pub struct Vectors {
     pub(crate) ids: Option<RowIds>,
     pub(crate) shards: Vec<(PathBuf, usize)>,
     pub(crate) ignored: Vec<PathBuf>,
+    /// What rounding took from each row, until the whole set has been judged.
+    pub(crate) residues: Vec<f64>,
 }
 
 impl Vectors {
     pub(crate) fn new(rows: usize, dim: usize, values: Values) -> Self {
-        Self { rows, dim, values, skipped: Skipped::default(), ids: None, shards: Vec::new(), ignored: Vec::new() }
+        let (shards, ignored, residues) = Default::default();
+        Self { rows, dim, values, skipped: Skipped::default(), ids: None, shards, ignored, residues }
+    }
+
+    /// Refuses a set whose rows were rounded too much.
+    pub(crate) fn check_rounding(mut self, path: &Path) -> Result<Self> {
+        if let Values::F32(values) = &self.values {
+            let judged = blur::check(values, self.dim, &std::mem::take(&mut self.residues));
+            judged.map_err(|(row, reason)| Error::in_row(path, row, reason))?;
+        }
+        Ok(self)
     }
 
     /// The number of vectors, which only a binary file's header can give as 0.
@@ -104,8 +116,12 @@ pub(crate) fn read_plain(path: &Path) -> Result<Vectors> {
         Format::Bin(scalar) => Array::bin(input, scalar)?,
         Format::Vecs(scalar) => Array::vecs(input, scalar)?,
         Format::Text(_) => {
-            let text::Table { values, columns, skipped } = text::read(input, Coordinates::default())?;
-            return Ok(Vectors { skipped, ..Vectors::new(values.len() / columns, columns, Values::F32(values)) });
+            let text::Table { values, columns, skipped, residues } = text::read(input, Coordinates::default())?;
+            return Ok(Vectors {
+                skipped,
+                residues,
+                ..Vectors::new(values.len() / columns, columns, Values::F32(values))
+            });
         }
     };
     let (rows, dim) = array.shape();
@@ -114,20 +130,20 @@ pub(crate) fn read_plain(path: &Path) -> Result<Vectors> {
         Scalar::F16 => Values::F16(array.read()?),
         Scalar::U8 => Values::U8(array.read()?),
         Scalar::I8 => Values::I8(array.read()?),
-        Scalar::F64 => narrowed(path, array, |value: f64| value)?,
+        Scalar::F64 => return narrowed(array, |value: f64| value),
         Scalar::U16 => Values::F32(array.convert(|value: u16| Ok(value.into()))?),
         Scalar::I16 => Values::F32(array.convert(|value: i16| Ok(value.into()))?),
-        Scalar::U32 => narrowed(path, array, |value: u32| value.into())?,
-        Scalar::I32 => narrowed(path, array, |value: i32| value.into())?,
-        Scalar::U64 => narrowed(path, array, |value: u64| value as f64)?,
-        Scalar::I64 => narrowed(path, array, |value: i64| value as f64)?,
+        Scalar::U32 => return narrowed(array, |value: u32| value.into()),
+        Scalar::I32 => return narrowed(array, |value: i32| value.into()),
+        Scalar::U64 => return narrowed(array, |value: u64| value as f64),
+        Scalar::I64 => return narrowed(array, |value: i64| value as f64),
     };
     Ok(Vectors::new(rows, dim, values))
 }
 
-fn narrowed<S: Pod>(path: &Path, array: Array, widen: impl Fn(S) -> f64) -> Result<Values> {
-    let mut narrowing = Narrowing::new(array.scalar(), array.shape().1);
-    let values = array.convert(|value| narrowing.narrow(widen(value)))?;
-    narrowing.finish().map_err(|(row, reason)| Error::in_row(path, row, reason))?;
-    Ok(Values::F32(values))
+fn narrowed<S: Pod>(array: Array, widen: impl Fn(S) -> f64) -> Result<Vectors> {
+    let (rows, dim) = array.shape();
+    let mut narrowing = Narrowing::new(array.scalar(), dim);
+    let values = Values::F32(array.convert(|value| narrowing.narrow(widen(value)))?);
+    Ok(Vectors { residues: narrowing.into_residues(), ..Vectors::new(rows, dim, values) })
 }

@@ -123,7 +123,7 @@ fn vectors_and_distances_that_would_be_rounded_away_are_refused() {
     sandbox.fail("search huge.csv queries.csv -k 1 --exact", &["huge.csv", "overflow", "scale the vectors down"]);
     sandbox.fail("neighbors tiny.csv --within 0 --groups", &["position 1", "underflow", "scale the vectors up"]);
     sandbox.fail("build tiny.csv -o tiny.index --metric cosine --store f16", &["tiny.csv", "f16 cannot hold"]);
-    sandbox.fail("neighbors stamps.csv --within 0 --exact --groups", &["stamps.csv, row 1", "1700000001"]);
+    sandbox.fail("neighbors stamps.csv --within 0 --exact --groups", &["stamps.csv, row 1", "equal row 0"]);
 }
 
 #[test]

@@ -27,25 +27,27 @@ pub(crate) struct Piece<'a> {
     pub dim: usize,
     pub scalar: Scalar,
     pub skipped: Skipped,
+    /// Those of values that were rounded before they became a piece.
+    pub residues: Vec<f64>,
     pub decode: Decode<'a>,
 }
 
 impl<'a> Piece<'a> {
-    pub fn in_memory(path: &'a Path, vectors: Vectors) -> Self {
+    pub fn in_memory(path: &'a Path, mut vectors: Vectors) -> Self {
+        let residues = std::mem::take(&mut vectors.residues);
         let (rows, dim, scalar, skipped) =
             (vectors.rows(), vectors.dim(), vectors.values().as_bytes().0, vectors.skipped);
         let decode: Decode = Box::new(move |cells| {
             let stored = cells.store(scalar, vectors.values().as_bytes().1);
             stored.map(|()| None).map_err(|(cell, reason)| Error::in_row(path, cell / dim, reason))
         });
-        Self { path, first_row: 0, rows, dim, scalar, skipped, decode }
+        Self { path, first_row: 0, rows, dim, scalar, skipped, residues, decode }
     }
 
-    fn fill(self, scalar: Scalar, room: &mut [u8]) -> Result<Option<RowIds>> {
+    fn fill(self, scalar: Scalar, room: &mut [u8]) -> Result<(Option<RowIds>, Vec<f64>)> {
         let mut cells = Cells::new(scalar, room, Narrowing::new(self.scalar, self.dim));
         let ids = (self.decode)(&mut cells)?;
-        cells.narrowing.finish().map_err(|(row, reason)| Error::in_row(self.path, self.first_row + row, reason))?;
-        Ok(ids)
+        Ok((ids, if self.residues.is_empty() { cells.narrowing.into_residues() } else { self.residues }))
     }
 }
 
@@ -81,9 +83,15 @@ fn decode<T: Pod>(set: &Path, pieces: Vec<Piece<'_>>, scalar: Scalar, wrap: fn(V
     let work = Vec::from_iter(pieces.into_iter().map(|piece| (room_for(&piece), piece)));
     let decoded: Vec<_> = work.into_par_iter().with_max_len(1).map(|(room, piece)| piece.fill(scalar, room)).collect();
 
-    let mut ids = None;
-    for (more, &(path, ..)) in decoded.into_iter().zip(&places) {
-        more?.map_or(Ok(()), |more| RowIds::append(&mut ids, more)).map_err(|reason| Error::in_file(path, reason))?;
+    let (mut ids, mut residues, mut start) = (None, Vec::new(), 0);
+    for (piece, &(path, _, count)) in decoded.into_iter().zip(&places) {
+        let (more, rounded) = piece?;
+        more.map_or(Ok(()), |more| RowIds::append(&mut ids, more)).map_err(|reason| Error::in_file(path, reason))?;
+        if !rounded.is_empty() {
+            residues.resize(rows, 0.0);
+            residues[start..][..count].copy_from_slice(&rounded);
+        }
+        start += count;
     }
     if let Some((row, earlier, id)) = ids.as_ref().and_then(RowIds::first_repeat) {
         let ((path, row), (other, earlier)) = (locate(&places, row), locate(&places, earlier));
@@ -91,7 +99,7 @@ fn decode<T: Pod>(set: &Path, pieces: Vec<Piece<'_>>, scalar: Scalar, wrap: fn(V
         return Err(Error::in_row(path, row, reason));
     }
     let mut vectors = Vectors::new(rows, dim, wrap(values));
-    (vectors.skipped, vectors.ids) = (skipped, ids);
+    (vectors.skipped, vectors.ids, vectors.residues) = (skipped, ids, residues);
     let mut start = 0;
     for (path, first_row, rows) in places {
         vectors.shards.extend((first_row == 0).then(|| (path.into(), start)));

@@ -36,7 +36,16 @@ pub(super) fn open<'a>(input: Input<'a>, reader: &VectorReader) -> Result<Vec<Pi
             let (batch, mut ids) = (Batch { path, columns: &columns, first_row, rows: &batch }, None);
             batch.store(dim, cells).and_then(|()| batch.append_ids(&mut ids)).map(|()| ids)
         });
-        pieces.push(Piece { path, first_row, rows, dim, scalar, skipped: Skipped::default(), decode });
+        pieces.push(Piece {
+            path,
+            first_row,
+            rows,
+            dim,
+            scalar,
+            skipped: Skipped::default(),
+            residues: Vec::new(),
+            decode,
+        });
         first_row += rows;
     }
     Ok(pieces)

@@ -46,7 +46,16 @@ pub(super) fn open<'a>(input: Input<'a>, reader: &VectorReader) -> Result<Vec<Pi
         let group = Group { path, footer: footer.clone(), columns: columns.clone(), number, first_row, rows };
         let dim = pieces.first().map_or_else(|| group.dim(), |piece| Ok(piece.dim))?;
         let decode = Box::new(move |cells: &mut Cells| guarded(path, || group.decode(dim, cells)));
-        pieces.push(Piece { path, first_row, rows, dim, scalar: columns.scalar, skipped: Skipped::default(), decode });
+        pieces.push(Piece {
+            path,
+            first_row,
+            rows,
+            dim,
+            scalar: columns.scalar,
+            skipped: Skipped::default(),
+            residues: Vec::new(),
+            decode,
+        });
         first_row = first_row.saturating_add(rows);
     }
     let promised = footer.metadata().file_metadata().num_rows();

@@ -4,7 +4,7 @@ use crate::format::Scalar;
 use crate::ids::from_signed;
 use crate::narrowing::{Narrowing, too_large};
 
-pub(crate) trait CellParser {
+pub(crate) trait CellParser: Sized {
     type Value;
     const ARE_IDS: bool;
 
@@ -19,9 +19,9 @@ pub(crate) trait CellParser {
         None
     }
 
-    /// Comes after the last cell, and may refuse a row with a reason.
-    fn finish(&self) -> Result<(), (usize, String)> {
-        Ok(())
+    /// What rounding took from each row, if it took anything.
+    fn into_residues(self) -> Vec<f64> {
+        Vec::new()
     }
 }
 
@@ -72,8 +72,8 @@ impl CellParser for Coordinates {
         Some(format!("the comma in {} could mark decimals or thousands; {PLAIN}", quoted(cell)))
     }
 
-    fn finish(&self) -> Result<(), (usize, String)> {
-        self.narrowing.finish()
+    fn into_residues(self) -> Vec<f64> {
+        self.narrowing.into_residues()
     }
 }
 

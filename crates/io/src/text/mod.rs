@@ -19,6 +19,7 @@ pub(crate) struct Table<T> {
     pub values: Vec<T>,
     pub columns: usize,
     pub skipped: Skipped,
+    pub residues: Vec<f64>,
 }
 
 pub(crate) fn read<P: CellParser>(input: Input, mut parser: P) -> Result<Table<P::Value>> {
@@ -27,7 +28,7 @@ pub(crate) fn read<P: CellParser>(input: Input, mut parser: P) -> Result<Table<P
     let preamble = Preamble::find(&head, P::ARE_IDS);
     if P::ARE_IDS && head.len() <= preamble.lines().min(1) {
         let skipped = Skipped { header: !head.is_empty(), ..Skipped::default() };
-        return Ok(Table { values: Vec::new(), columns: 1, skipped });
+        return Ok(Table { values: Vec::new(), columns: 1, skipped, residues: Vec::new() });
     }
     let Some(first) = head.get(preamble.lines()) else {
         let seen = head.last().map(|last| format!(": there is only text such as {}", quoted(&last.cell(0))));
@@ -78,7 +79,7 @@ pub(crate) fn read<P: CellParser>(input: Input, mut parser: P) -> Result<Table<P
     if let (Some((row, offset, reason)), Some(_)) = (first_doubt, parser.doubt()) {
         return Err(fault(row, offset, reason));
     }
-    parser.finish().map_err(|(row, reason)| Error::in_row(input.path, row, reason))?;
     let Preamble { title_lines, header, index_column } = preamble;
-    Ok(Table { values, columns: width - start, skipped: Skipped { title_lines, header, index_column, empty_rows } })
+    let skipped = Skipped { title_lines, header, index_column, empty_rows };
+    Ok(Table { values, columns: width - start, skipped, residues: parser.into_residues() })
 }

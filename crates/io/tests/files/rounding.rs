@@ -1,50 +1,110 @@
 //! Numbers that f32 would change too much are refused.
 
 use bytemuck::cast_slice;
-use warpline_io::Values;
+use fastrand::Rng;
+use warpline_io::{Values, read_vectors};
 
+use crate::shards::folder;
 use crate::{assert_refused, npy, vectors};
 
-/// 100 rows of a value and a zero, as `.npy` and as text.
-fn files(value: impl Fn(f64) -> f64) -> [(&'static str, Vec<u8>); 2] {
-    let values = Vec::from_iter((0..100).flat_map(|row| [value(row.into()), 0.0]));
-    let text = String::from_iter(values.chunks(2).map(|row| format!("{},{}\n", row[0], row[1])));
-    [("a.npy", npy("<f8", "(100, 2)", cast_slice(&values))), ("a.csv", text.into())]
+/// The rows as `.npy` and as text.
+fn files<const DIM: usize>(rows: &[[f64; DIM]]) -> [(&'static str, Vec<u8>); 2] {
+    let text = String::from_iter(rows.iter().map(|row| row.map(|value| format!("{value:e}")).join(",") + "\n"));
+    let shape = format!("({}, {DIM})", rows.len());
+    [("a.npy", npy("<f8", &shape, cast_slice(rows.as_flattened()))), ("a.csv", text.into())]
+}
+
+fn pairs(count: u32, mut value: impl FnMut(f64) -> f64) -> Vec<[f64; 2]> {
+    (0..count).map(|row| [value(row.into()), 0.0]).collect()
+}
+
+fn scattered<const DIM: usize>(count: usize, offset: f64, spread: f64) -> Vec<[f64; DIM]> {
+    let mut random = Rng::with_seed(1);
+    (0..count).map(|_| [(); DIM].map(|()| offset + spread * (random.f64() - random.f64()))).collect()
+}
+
+#[track_caller]
+fn refused<const DIM: usize>(rows: &[[f64; DIM]], words: &[&str]) {
+    for (name, file) in files(rows) {
+        assert_refused(vectors(name, file).map(|read| read.rows()), words);
+    }
+}
+
+#[track_caller]
+fn accepted<const DIM: usize>(rows: &[[f64; DIM]]) {
+    let expected = Values::F32(rows.as_flattened().iter().map(|&value| value as f32).collect());
+    for (name, file) in files(rows) {
+        assert!(vectors(name, file).unwrap().into_values() == expected, "{name}");
+    }
 }
 
 #[test]
-fn whole_numbers_that_f32_would_change_are_refused_with_their_row() {
+fn integers_that_f32_would_change_are_refused_with_their_row() {
     let stamps = Vec::from_iter((0..100i64).flat_map(|row| [1_700_000_000 + row, 0]));
     assert_refused(vectors("a.npy", npy("<i8", "(100, 2)", cast_slice(&stamps))), &["row 1", "round 1700000001"]);
     assert_refused(vectors("a.npy", npy("<u8", "(1, 1)", &((1u64 << 60) + 1).to_le_bytes())), &["f32 would round"]);
-    for (name, file) in files(|row| 1.7e9 + 100_001.0 * row) {
-        assert_refused(vectors(name, file), &["row 1", "round 1700100001", "subtract"]);
+}
+
+#[test]
+fn different_rows_that_would_become_equal_are_refused() {
+    let (words, mut random) = (&["equal row", "subtract"], Rng::with_seed(2));
+    for (offset, step) in [(1.7e9, 1.0), (1.7e9, 0.5), (1e6, 1e-3), (0.1, 1e-12)] {
+        for count in [2, 15, 100] {
+            let rows = pairs(count, |row| offset + step * row);
+            refused(&rows, words);
+            refused(&[&rows[..], &[[0.0, 0.0], [0.5, -1e12]]].concat(), words);
+        }
+    }
+    for seconds in [86_400.0, 365.0 * 86_400.0] {
+        refused(&pairs(5000, |_| 1.7e9 + seconds * random.f64()), words);
+    }
+    refused(&[scattered(1000, 0.0, 1.0), pairs(2, |row| 1.7e9 + row)].concat(), words);
+}
+
+#[test]
+fn rows_that_stay_different_but_blur_are_refused() {
+    for count in [8, 500] {
+        let rows = scattered::<32>(count, 1e6, 0.5);
+        refused(&rows, &["much of its distance", "subtract"]);
+        refused(&[&rows[..], &[[0.0; 32]]].concat(), &["much of its distance"]);
     }
 }
 
 #[test]
-fn rows_whose_differences_f32_would_blur_are_refused() {
-    for (offset, step) in [(1e6, 1e-3), (0.1, 1e-12), (0.0, 1e-60)] {
-        for (name, file) in files(|row| offset + step * row) {
-            assert_refused(vectors(name, file), &["the rows differ by", "subtract"]);
-        }
-    }
+fn a_row_that_would_underflow_is_refused() {
+    refused(&[[1.0, 1e-50], [1e-50, 2e-50]], &["row 1", "too small", "scale the vectors up"]);
+    refused(&scattered::<4>(100, 0.0, 1e-43), &["row 0", "too small"]);
+}
+
+#[test]
+fn shards_are_judged_together() {
+    let shard = |value: f64| npy("<f8", "(1, 1)", &value.to_le_bytes());
+    let set = folder(&[("a.npy", &shard(1.7e9)), ("b.npy", &shard(1.7e9 + 0.5))]);
+    assert_refused(read_vectors(set.path()), &["row 1", "equal row 0"]);
 }
 
 #[test]
 fn ordinary_rounding_is_accepted() {
-    let cases: [fn(f64) -> f64; 6] = [
+    let values: [fn(f64) -> f64; 6] = [
         |row| row.sin(),
         |row| 1e12 * row.sin(),
         |_| 0.1,
         |row| 1.7e9 + 128.0 * row,
-        |row| 10f64.powf(-row),
+        |row| 2f64.powf(-row - 0.5),
         |row| (1.234_567_9e8 * (1.0 + row as f32)).to_string().parse().unwrap(),
     ];
-    for value in cases {
-        let expected = Values::F32((0..100).flat_map(|row| [value(row.into()) as f32, 0.0]).collect());
-        for (name, file) in files(value) {
-            assert_eq!(vectors(name, file).unwrap().into_values(), expected);
-        }
+    values.into_iter().for_each(|value| accepted(&pairs(100, value)));
+    accepted(&scattered::<1>(200_000, 0.0, 1.0));
+    let city = scattered::<2>(200_000, 0.0, 0.03).into_iter().map(|[north, east]| [37.77 + north, east - 122.42]);
+    accepted(&Vec::from_iter(city));
+}
+
+#[test]
+fn near_copies_of_embeddings_are_accepted() {
+    let copies: [fn(f64) -> f64; 3] =
+        [|value| value, |value| value * (1.0 + 4e-16), |value| (value as f32).next_up().to_string().parse().unwrap()];
+    for (count, copy) in [2, 200].into_iter().flat_map(|count| copies.map(|copy| (count, copy))) {
+        let rows = scattered::<48>(count, 0.0, 0.1);
+        accepted(&Vec::from_iter(rows.into_iter().flat_map(|row| [row, row.map(copy)])));
     }
 }

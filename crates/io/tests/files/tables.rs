@@ -201,9 +201,9 @@ fn whole_numbers_that_f32_would_change_are_refused() {
     let stamps = || (0..3).map(|row| 1_700_000_000 + row / 2);
     let integers = ListArray::from_iter_primitive::<Int32Type, _, _>(stamps().map(|stamp| Some([Some(stamp)])));
     let floats = ListArray::from_iter_primitive::<Float64Type, _, _>(stamps().map(|stamp| Some([Some(stamp.into())])));
-    for column in [integers, floats] {
+    for (column, cause) in [(integers, "round 1700000001"), (floats, "equal row 0")] {
         for read in read_each(&VectorReader::new(), &[("at", Arc::new(column))]) {
-            assert_refused(read, &["row 2", "round 1700000001"]);
+            assert_refused(read, &["row 2", cause]);
         }
     }
 }
