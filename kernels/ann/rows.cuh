@@ -2,8 +2,13 @@
 #pragma once
 #include "common/ptx.cuh"
 
-enum ElementKind : u32 { kF32, kF16, kU8, kI8 };
+enum ElementKind : u32 { kF32, kF16, kU8, kI8, kBF16 };
 enum Metric : u32 { kL2, kCosine, kDot };
+
+// The high half of an f32.
+struct BFloat {
+  u16 bits;
+};
 
 // Calls `body` with the values as a typed pointer.
 template <typename Body>
@@ -12,11 +17,13 @@ __device__ inline void with_elements(u32 kind, const u8* values, Body body) {
   if (kind == kF16) body(reinterpret_cast<const f16*>(values));
   if (kind == kU8) body(values);
   if (kind == kI8) body(reinterpret_cast<const i8*>(values));
+  if (kind == kBF16) body(reinterpret_cast<const BFloat*>(values));
 }
 
 template <typename T>
 __device__ inline f32 to_float(T value) { return f32(value); }
 __device__ inline f32 to_float(f16 value) { return half_to_float(value.bits); }
+__device__ inline f32 to_float(BFloat value) { return __uint_as_float(u32(value.bits) << 16); }
 
 template <typename T>
 struct alignas(4 * sizeof(T)) Quad {

@@ -1,6 +1,7 @@
 //! Copying rows as another element type.
 
 use bytemuck::cast_slice_mut;
+use half::bf16;
 use half::slice::HalfFloatSliceExt;
 use rayon::prelude::*;
 use warpline_device::{Backend, Buffer, Error, Grid, In, Kernel, Out, Resources, Result, ViewMut, f16, kernel_params};
@@ -47,7 +48,7 @@ impl Rows<'_> {
     }
 }
 
-/// Returns whether the row fits. A half may round a value, but not to infinity, nor a whole row among the subnormals.
+/// Returns whether the row fits.
 fn convert_row(rows: HostRows, position: usize, kind: ElementType, room: &mut Vec<f32>, out: &mut [u8]) -> bool {
     if kind == rows.kind {
         out.copy_from_slice(rows.bytes(position));
@@ -59,19 +60,27 @@ fn convert_row(rows: HostRows, position: usize, kind: ElementType, room: &mut Ve
     }
     room.resize(rows.dim, 0.0);
     rows.widen(position, room);
-    if kind == ElementType::F16 {
-        let halves: &mut [f16] = cast_slice_mut(out);
-        halves.convert_from_f32_slice(room);
-        let mut pairs = halves.iter().zip(&*room);
-        let is_too_small = room.iter().all(|value| value.abs() < f16::MIN_POSITIVE.into())
-            && pairs.clone().any(|(half, &value)| half.to_f32() != value);
-        return !is_too_small && pairs.all(|(half, value)| half.is_finite() || !value.is_finite());
+    match kind {
+        ElementType::F16 => round_row(room, cast_slice_mut(out), f16::MIN_POSITIVE),
+        ElementType::BF16 => round_row(room, cast_slice_mut(out), bf16::MIN_POSITIVE),
+        _ => out.iter_mut().zip(&*room).all(|(byte, &value)| {
+            let whole = if kind == ElementType::U8 { i16::from(value as u8) } else { i16::from(value as i8) };
+            *byte = whole as u8;
+            f32::from(whole) == value
+        }),
     }
-    out.iter_mut().zip(&*room).all(|(byte, &value)| {
-        let whole = if kind == ElementType::U8 { i16::from(value as u8) } else { i16::from(value as i8) };
-        *byte = whole as u8;
-        f32::from(whole) == value
-    })
+}
+
+/// A 16-bit type may round a value, but not to infinity, nor a whole row among the subnormals.
+fn round_row<T: Copy + Into<f32>>(row: &[f32], out: &mut [T], least_normal: T) -> bool
+where
+    [T]: HalfFloatSliceExt,
+{
+    out.convert_from_f32_slice(row);
+    let mut pairs = out.iter().map(|&rounded| rounded.into()).zip(row);
+    let is_too_small = row.iter().all(|value| value.abs() < least_normal.into())
+        && pairs.clone().any(|(rounded, &value): (f32, _)| rounded != value);
+    !is_too_small && pairs.all(|(rounded, value)| rounded.is_finite() || !value.is_finite())
 }
 
 /// Vectors that arrive in pieces, of any element types.

@@ -65,6 +65,7 @@ mod workers;
 
 pub use file::{FileError, IndexFile};
 pub use filter::Filter;
+pub use half::bf16;
 pub use hits::{Hit, Hits, Method};
 pub use index::{Added, AuditStats, Deleted, Index, IndexBuilder, Parts, RowMap, SegmentStats, Stats};
 pub use metric::Metric;

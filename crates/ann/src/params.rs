@@ -65,9 +65,9 @@ impl BuildParams {
         Self { graph: self.graph && is_worth_it, ..self }
     }
 
-    /// Keeps the vectors as this type, in place of their own. [`ElementType::F16`] halves `f32` vectors, and distances
-    /// are then those to the rounded rows. A value that the type cannot hold is refused, and so is a row that is all
-    /// below 6.1e-5, where halves lose their digits.
+    /// Keeps the vectors as this type, in place of their own. [`ElementType::F16`] and [`ElementType::BF16`] halve `f32`
+    /// vectors, and distances are then those to the rounded rows. A value that the type cannot hold is refused, and so is
+    /// a row that is all below 6.1e-5, where `f16` loses its digits. A build also refuses rows that rounding would blur.
     #[must_use]
     pub fn store(self, element: ElementType) -> Self {
         Self { store: Some(element), ..self }

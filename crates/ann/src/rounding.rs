@@ -6,7 +6,7 @@ use warpline_device::{Error, Resources, Result, f16};
 
 use crate::codes::frame::typical_gap;
 use crate::rows::Rows;
-use crate::{ElementType, sample};
+use crate::{ElementType, bf16, sample};
 
 /// Short rows, which rounding merges most easily, are sampled most densely.
 const SAMPLE_VALUES: usize = 1 << 20;
@@ -25,7 +25,7 @@ pub(crate) struct Originals {
 impl Originals {
     pub(crate) fn new(stored: ElementType, rows: usize, dim: usize) -> Self {
         // The other types hold a value exactly or refuse it.
-        let count = if stored == ElementType::F16 { SAMPLE_VALUES / dim } else { 0 };
+        let count = if stored.bytes() == 2 { SAMPLE_VALUES / dim } else { 0 };
         Self { stored, dim, positions: sample::ids(rows, count, 8), values: Vec::new() }
     }
 
@@ -43,7 +43,11 @@ impl Originals {
     /// Judges the first `rows` rows.
     pub(crate) fn check(&self, rows: usize) -> Result<()> {
         let (dim, stored, values) = (self.dim, self.stored, &self.values[..self.count_before(rows) * self.dim]);
-        let rounded = Vec::from_iter(values.iter().map(|&value| f16::from_f32(value).to_f32()));
+        let round = |&value: &f32| match stored {
+            ElementType::BF16 => bf16::from_f32(value).to_f32(),
+            _ => f16::from_f32(value).to_f32(),
+        };
+        let rounded = Vec::from_iter(values.iter().map(round));
         let [before, after] = [values, &rounded]
             .map(|values| HashSet::<&[u32]>::from_iter(values.chunks(dim).map(bytemuck::cast_slice)).len() as f64);
         let has_moved = before > 1.0 && values != rounded && {

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use bytemuck::cast_slice;
+use half::bf16;
 use half::slice::HalfFloatSliceExt;
 use warpline_device::{Buffer, Cpu, Gpu, In, Plain, Resources, Result, View, f16};
 
@@ -108,6 +109,7 @@ impl<'a> HostRows<'a> {
         match self.kind {
             ElementType::F32 => out.copy_from_slice(cast_slice(bytes)),
             ElementType::F16 => cast_slice::<_, f16>(bytes).convert_to_f32_slice(out),
+            ElementType::BF16 => cast_slice::<_, bf16>(bytes).convert_to_f32_slice(out),
             ElementType::U8 => out.iter_mut().zip(bytes).for_each(|(to, &from)| *to = from.into()),
             ElementType::I8 => out.iter_mut().zip(bytes).for_each(|(to, &from)| *to = (from as i8).into()),
         }

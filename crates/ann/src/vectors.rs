@@ -3,11 +3,12 @@
 use std::fmt;
 use std::str::FromStr;
 
+use half::bf16;
 use warpline_device::{Buffer, Error, Matrix, Plain, Result, f16};
 
 use crate::rows::Rows;
 
-/// A type that vectors can be made of: `f32`, `f16`, `u8` or `i8`.
+/// A type that vectors can be made of: `f32`, `f16`, `bf16`, `u8` or `i8`.
 pub trait Element: Plain + Sealed {
     /// This type as a value.
     const TYPE: ElementType;
@@ -33,19 +34,21 @@ pub enum ElementType {
     U8,
     /// `i8`.
     I8,
+    /// `bf16`, which has the range of `f32` and 8 significant bits.
+    BF16,
 }
 
 impl ElementType {
     pub(crate) fn bytes(self) -> usize {
         match self {
             Self::F32 => 4,
-            Self::F16 => 2,
+            Self::F16 | Self::BF16 => 2,
             Self::U8 | Self::I8 => 1,
         }
     }
 
     fn name(self) -> &'static str {
-        ["f32", "f16", "u8", "i8"][self as usize]
+        ["f32", "f16", "u8", "i8", "bf16"][self as usize]
     }
 }
 
@@ -59,10 +62,12 @@ impl FromStr for ElementType {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        [Self::F32, Self::F16, Self::U8, Self::I8]
+        [Self::F32, Self::F16, Self::U8, Self::I8, Self::BF16]
             .into_iter()
             .find(|element| element.name().eq_ignore_ascii_case(text))
-            .ok_or_else(|| Error::invalid("the element type", format!("must be f32, f16, u8 or i8, not {text:?}")))
+            .ok_or_else(|| {
+                Error::invalid("the element type", format!("must be f32, f16, bf16, u8 or i8, not {text:?}"))
+            })
     }
 }
 
@@ -72,6 +77,7 @@ pub enum Vectors {
     F16(Matrix<f16>),
     U8(Matrix<u8>),
     I8(Matrix<i8>),
+    BF16(Matrix<bf16>),
 }
 
 macro_rules! elements {
@@ -109,4 +115,4 @@ macro_rules! elements {
     };
 }
 
-elements!(f32 => F32, f16 => F16, u8 => U8, i8 => I8);
+elements!(f32 => F32, f16 => F16, u8 => U8, i8 => I8, bf16 => BF16);

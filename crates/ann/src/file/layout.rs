@@ -6,7 +6,7 @@ use warpline_device::{Error, Matrix, Resources, Result};
 use super::error::damaged;
 use super::read::Loaded;
 use super::write::Contents;
-use super::{EXTRA, FileError, FileResult, Section, names};
+use super::{EXTRA, FileError, FileResult, Section, SectionWriter, names};
 use crate::codes::frame::FrameSample;
 use crate::graph::Graph;
 use crate::recall::Learned;
@@ -15,7 +15,7 @@ use crate::sets::Bits;
 use crate::snapshot::{Settings, Snapshot};
 use crate::survey::check_finite;
 use crate::vectors::Vectors;
-use crate::{BuildParams, ElementType, Queries};
+use crate::{BuildParams, ElementType, Hits, Queries};
 
 /// Leaves numbers for any rows that could still be added.
 const MAX_NUMBER: u64 = 1 << 62;
@@ -23,7 +23,7 @@ const NAMES: &str = "names.";
 const EFFORTS: &str = "efforts";
 
 fn dtype_of(element: ElementType) -> Dtype {
-    [Dtype::F32, Dtype::F16, Dtype::U8, Dtype::I8][element as usize]
+    [Dtype::F32, Dtype::F16, Dtype::U8, Dtype::I8, Dtype::BF16][element as usize]
 }
 
 pub(super) fn store<'a>(res: &Resources, snapshot: &'a Snapshot) -> Result<Contents<'a>> {
@@ -40,21 +40,40 @@ pub(super) fn store<'a>(res: &Resources, snapshot: &'a Snapshot) -> Result<Conte
     if let Some(queries) = &snapshot.queries {
         out.on_device("queries", queries.rows().floats(), *dim);
     }
-    for (at, Part { segment, calibration, auditor, live }) in snapshot.parts.iter().enumerate() {
-        let mut out = contents.section(format!("{at}."));
-        out.value("first_number", segment.ids.number(0));
-        out.on_host("numbers", segment.ids.numbers().unwrap_or_default(), 1);
-        out.on_host("labels", segment.ids.labels().unwrap_or_default(), 1);
-        out.on_host("live", live.as_ref().map_or(&[][..], |live| live.bits.words()), 1);
-        out.bytes_on_device("vectors", dtype_of(*element), segment.rows().values, *dim);
-        if let Some(graph) = &segment.graph {
-            graph.store(res, calibration, &mut out)?;
-        }
-        let efforts = Vec::from_iter(auditor.learned().into_iter().flat_map(Learned::to_row));
+    for (at, part) in snapshot.parts.iter().enumerate() {
+        store_part(res, part, contents.section(format!("{at}.")))?;
+        let efforts = Vec::from_iter(part.auditor.learned().into_iter().flat_map(Learned::to_row));
         contents.section(format!("{EXTRA}{at}.")).on_host(EFFORTS, &efforts, 8);
     }
     names::store(snapshot, contents.section(NAMES.into()));
     Ok(contents)
+}
+
+/// A deleted row gets a live one's vector, and a label that means nothing.
+fn store_part<'a>(res: &Resources, part: &'a Part, mut out: SectionWriter<'_, 'a>) -> Result<()> {
+    let (segment, live) = (&part.segment, part.live.as_ref().map(|live| &live.bits));
+    let is_live = |row: usize| live.is_none_or(|live| live.has(row));
+    let mut spare = (0..Hits::MISSING).rev().filter(|&label| part.find(label).is_none());
+    let labels = segment.ids.labels().unwrap_or_default().iter().enumerate();
+    let labels = labels.filter_map(|(row, &label)| if is_live(row) { Some(label) } else { spare.next() });
+    out.value("first_number", segment.ids.number(0));
+    out.on_host("numbers", segment.ids.numbers().unwrap_or_default(), 1);
+    out.on_host("labels", &Vec::from_iter(labels), 1);
+    out.on_host("live", live.map_or(&[][..], Bits::words), 1);
+
+    let (sources, centres) = match (live, &segment.graph) {
+        (None, _) => (None, None),
+        (Some(live), Some(graph)) => {
+            let erased = graph.erased(res, live, segment.len())?;
+            (Some(erased.sources), Some(erased.centres))
+        }
+        (Some(live), None) => {
+            let (rows, any) = (0..segment.len() as u32, live.rows().next().expect("a row is live"));
+            (Some(rows.map(|row| if live.has(row as usize) { row } else { any }).collect()), None)
+        }
+    };
+    out.rows("vectors", dtype_of(segment.rows().kind), segment.rows(), sources);
+    segment.graph.as_ref().map_or(Ok(()), |graph| graph.store(res, &part.calibration, centres.as_ref(), &mut out))
 }
 
 pub(super) fn load(res: &Resources, mut loaded: Loaded) -> FileResult<Snapshot> {

@@ -23,7 +23,8 @@ pub(crate) use self::section::Section;
 pub(crate) use self::write::SectionWriter;
 use crate::Index;
 
-const VERSION: u64 = 1;
+/// The latest. A file has the lowest that can hold it.
+const VERSION: u64 = 2;
 /// How the header begins, in every version. The version's digits follow.
 const MAGIC: &str = r#"{"__metadata__":{"format":"warpline-index","version":""#;
 /// Begins the name of every value and tensor that a search can do without.

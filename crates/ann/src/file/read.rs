@@ -126,7 +126,7 @@ fn read_header(input: &mut Input) -> FileResult<Metadata> {
     // The rest of a newer header may not parse.
     let digits = header[8 + MAGIC.len()..].split(|&byte| byte == b'"').next();
     match digits.and_then(|digits| str::from_utf8(digits).ok()?.parse().ok()) {
-        Some(VERSION) => {
+        Some(1..=VERSION) => {
             serde_json::from_slice(&header[8..]).map_err(|cause| damaged(format!("its header is invalid ({cause})")))
         }
         Some(found) if found > VERSION => Err(FileError::NewerVersion { found }),

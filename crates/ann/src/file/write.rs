@@ -5,13 +5,17 @@ use std::io::Write;
 
 use bytemuck::cast_slice;
 use safetensors::Dtype;
-use warpline_device::{Resources, View};
+use warpline_device::{Buffer, Resources, Result, View};
 
-use super::{CHECKSUMS, CHUNK_BYTES, FileResult, HEADER_CHECKSUM, MAGIC, Scalar, VERSION};
+use super::{CHECKSUMS, CHUNK_BYTES, FileResult, HEADER_CHECKSUM, MAGIC, Scalar};
+use crate::Scratch;
+use crate::rows::Rows;
 
 enum Bytes<'a> {
     Host(Vec<u8>),
     Device(View<'a, u8>),
+    /// These of the rows, in this order.
+    Chosen(Rows<'a>, Vec<u32>),
 }
 
 struct Tensor<'a> {
@@ -45,11 +49,13 @@ impl<'a> SectionWriter<'_, 'a> {
     }
 
     pub(crate) fn on_device<T: Scalar>(&mut self, name: &str, values: View<'a, T>, columns: usize) {
-        self.bytes_on_device(name, T::DTYPE, values.cast(), columns);
+        self.tensor(name, T::DTYPE, columns, values.len() * size_of::<T>(), Bytes::Device(values.cast()));
     }
 
-    pub(super) fn bytes_on_device(&mut self, name: &str, dtype: Dtype, bytes: View<'a, u8>, columns: usize) {
-        self.tensor(name, dtype, columns, bytes.len(), Bytes::Device(bytes));
+    /// If there are `sources`, each row is replaced by the one that they name.
+    pub(super) fn rows(&mut self, name: &str, dtype: Dtype, rows: Rows<'a>, sources: Option<Vec<u32>>) {
+        let bytes = sources.map_or(Bytes::Device(rows.values), |sources| Bytes::Chosen(rows, sources));
+        self.tensor(name, dtype, rows.dim, rows.values.len(), bytes);
     }
 
     /// An empty tensor is left out, since its offsets would not say where it comes in the order of the checksums.
@@ -86,6 +92,11 @@ impl<'a> Contents<'a> {
                         bytes.slice(span).copy_to_host(res, room)?;
                         room
                     }
+                    Bytes::Chosen(rows, sources) => {
+                        let room = &mut room[..span.len()];
+                        copy_chosen(res, *rows, sources, span.start, room)?;
+                        room
+                    }
                 };
                 checksum.update(chunk);
                 out.write_all(chunk)?;
@@ -99,7 +110,8 @@ impl<'a> Contents<'a> {
 
     /// With its length before it.
     fn header(&self) -> Vec<u8> {
-        let (mut text, mut start) = (format!(r#"{MAGIC}{VERSION}""#), 0);
+        let is_of_bf16 = self.values.iter().any(|(name, value)| name == "element" && value == "bf16");
+        let (mut text, mut start) = (format!(r#"{MAGIC}{}""#, if is_of_bf16 { 2 } else { 1 }), 0);
         self.values.iter().for_each(|(name, value)| _ = write!(text, r#","{name}":"{value}""#));
         text.push('}');
         let own = self.tensors.iter().map(|tensor| (&*tensor.name, tensor.dtype, tensor.columns, tensor.len));
@@ -116,4 +128,13 @@ impl<'a> Contents<'a> {
         let padded = text.len().next_multiple_of(8);
         [&(padded as u64).to_le_bytes(), text.as_bytes(), &b"       "[..padded - text.len()]].concat()
     }
+}
+
+/// Fills `out` with the bytes from `start` on of the rows `sources`.
+fn copy_chosen(res: &Resources, rows: Rows, sources: &[u32], start: usize, out: &mut [u8]) -> Result<()> {
+    let size = rows.row_bytes();
+    let chosen = Buffer::from_host(res, &sources[start / size..(start + out.len()).div_ceil(size)])?;
+    let mut bytes = Buffer::scratch(res, chosen.len() * size)?;
+    rows.select(chosen.view()).convert_into(res, rows.kind, bytes.view_mut())?;
+    bytes.slice(start % size..start % size + out.len()).copy_to_host(res, out)
 }

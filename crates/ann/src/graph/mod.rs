@@ -6,6 +6,7 @@ mod calibration;
 pub(crate) mod check;
 pub(crate) mod copies;
 pub(crate) mod entries;
+mod erase;
 pub(crate) mod groups;
 mod line_up;
 pub(crate) mod link;

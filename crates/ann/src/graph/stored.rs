@@ -17,13 +17,15 @@ use crate::sets::Bits;
 use crate::{BuildParams, Metric};
 
 impl Graph {
+    /// Any `centres` take the place of its own.
     pub(crate) fn store<'a>(
         &'a self,
         res: &Resources,
         calibration: &Calibration,
+        centres: Option<&Codes>,
         out: &mut SectionWriter<'_, 'a>,
     ) -> Result<()> {
-        let (quantiser, centres) = (&self.quantiser, self.centres.view());
+        let (quantiser, centres) = (&self.quantiser, centres.unwrap_or(&self.centres).view());
         out.value("codes", centres.precision.name());
         out.value("scale", quantiser.frame.scale);
         out.value("query_length", quantiser.for_queries().length);

@@ -55,7 +55,7 @@ impl Index {
     /// # Ok::<(), Error>(())
     /// ```
     pub fn add<T: Element>(&self, res: &Resources, vectors: &Matrix<T>) -> Result<Added> {
-        self.add_any(res, T::erase(vectors), None)
+        self.change(res, |snapshot| snapshot.add(res, T::erase(vectors), None))
     }
 
     /// As [`add`](Self::add), to an index that has labels. A row that has one of these labels already is replaced.
@@ -73,30 +73,13 @@ impl Index {
     /// # Ok::<(), Error>(())
     /// ```
     pub fn add_labelled<T: Element>(&self, res: &Resources, vectors: &Matrix<T>, labels: &[u64]) -> Result<Added> {
-        self.add_any(res, T::erase(vectors), Some(labels))
-    }
-
-    fn add_any(&self, res: &Resources, vectors: Vectors, labels: Option<&[u64]>) -> Result<Added> {
-        let len = vectors.rows().len();
-        let _span = tracing::debug_span!("add", rows = len).entered();
-        self.change(res, |snapshot| {
-            snapshot.check_addition(&vectors, labels.is_some())?;
-            check_finite(res, vectors.rows(), "vectors")?.check_long(snapshot.settings.params.metric, "vectors")?;
-            let rows = snapshot.next_number..snapshot.next_number + len as u64;
-            let ids = Ids::counting(rows.start, len).with_labels(res, labels.map(<[_]>::to_vec))?.distinct()?;
-            let vectors = snapshot.settings.stored(res, vectors)?;
-            let replaced = snapshot.delete(res, &distinct(labels.unwrap_or_default()))?;
-            if len > 0 {
-                snapshot.absorb(res, vectors, ids)?;
-            }
-            Ok(Added { numbers: rows, replaced })
-        })
+        self.change(res, |snapshot| snapshot.add(res, T::erase(vectors), Some(labels)))
     }
 
     /// Deletes the rows with these ids, so that no later search returns them. Waits for the device.
     ///
-    /// Their vectors stay, in memory and in a saved file, until their segment is built again or
-    /// [`compact`](Self::compact) is called.
+    /// A file that is saved later holds neither their vectors nor their labels and names. They take memory, and room in
+    /// the file, until their segment is built again or [`compact`](Self::compact) is called.
     pub fn delete(&self, res: &Resources, ids: &[u64]) -> Result<Deleted> {
         let _span = tracing::debug_span!("delete", ids = ids.len()).entered();
         let ids = distinct(ids);
@@ -106,6 +89,21 @@ impl Index {
 }
 
 impl Snapshot {
+    pub(super) fn add(&mut self, res: &Resources, vectors: Vectors, labels: Option<&[u64]>) -> Result<Added> {
+        let len = vectors.rows().len();
+        let _span = tracing::debug_span!("add", rows = len).entered();
+        self.check_addition(&vectors, labels.is_some())?;
+        check_finite(res, vectors.rows(), "vectors")?.check_long(self.settings.params.metric, "vectors")?;
+        let rows = self.next_number..self.next_number + len as u64;
+        let ids = Ids::counting(rows.start, len).with_labels(res, labels.map(<[_]>::to_vec))?.distinct()?;
+        let vectors = self.settings.stored(res, vectors)?;
+        let replaced = self.delete(res, &distinct(labels.unwrap_or_default()))?;
+        if len > 0 {
+            self.absorb(res, vectors, ids)?;
+        }
+        Ok(Added { numbers: rows, replaced })
+    }
+
     fn check_addition(&self, vectors: &Vectors, labelled: bool) -> Result<()> {
         let (dim, expected) = (vectors.rows().dim, self.settings.dim);
         if dim != expected {

@@ -79,7 +79,8 @@ impl Index {
             if merged.next_number == snapshot.next_number {
                 merged.numbering = snapshot.numbering;
             }
-            *snapshot = merged;
+            // Some may have been set for rows that are yet to be added.
+            *snapshot = Snapshot { names: snapshot.names.clone(), ..merged };
             Ok(maps.remove(0))
         })
     }

@@ -5,6 +5,7 @@ mod builder;
 mod change;
 mod memory;
 mod merge;
+mod named;
 mod parts;
 mod search;
 mod single;
@@ -27,7 +28,7 @@ use crate::rounding::Originals;
 use crate::segment::{Ids, Part, widen};
 use crate::snapshot::{Settings, Snapshot};
 use crate::vectors::Vectors;
-use crate::{AsQueries, BuildParams, Element, ElementType, Metric, Names, lock};
+use crate::{AsQueries, BuildParams, Element, ElementType, Metric, lock};
 
 /// Vectors, ready to be searched and changed by any number of threads, each with its own [`Resources`].
 ///
@@ -102,6 +103,7 @@ impl Index {
         let before = self.snapshot();
         let mut after = Snapshot::clone(&before);
         let outcome = edit(&mut after)?;
+        after.forget_names_dropped_since(&before);
         res.synchronize()?;
         res.report("publishing", 0, 1)?;
         *self.current.write().unwrap_or_else(PoisonError::into_inner) = Arc::new(after);
@@ -136,24 +138,6 @@ impl Index {
     /// Whether the rows carry labels.
     pub fn is_labelled(&self) -> bool {
         self.snapshot().settings.labelled
-    }
-
-    /// The ids for which labels stand. It is an empty table of integers until [`set_names`](Self::set_names) is called.
-    pub fn names(&self) -> Arc<Names> {
-        self.snapshot().names.clone()
-    }
-
-    /// Replaces the table of names, in an index that has labels. A save or a merge keeps those of the live rows.
-    ///
-    /// To add named rows, extend a clone of [`names`](Self::names), set it, and then add the rows under their labels.
-    pub fn set_names(&self, res: &Resources, names: Names) -> Result<()> {
-        self.change(res, |snapshot| {
-            if !snapshot.settings.labelled {
-                return Err(Error::invalid("names", "stand for labels, and the index has none; build it with labels"));
-            }
-            snapshot.names = Arc::new(names);
-            Ok(())
-        })
     }
 
     /// Whether a row has this id.

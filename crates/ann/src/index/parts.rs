@@ -1,7 +1,8 @@
 //! Reading an index out as plain arrays, and making one from them.
 
-use warpline_device::{Error, Matrix, Resources, Result};
+use warpline_device::{Buffer, Error, Matrix, Resources, Result};
 
+use crate::convert::Pile;
 use crate::keys::NO_ID;
 use crate::segment::{Ids, Part};
 use crate::snapshot::{Gathered, Settings, Snapshot};
@@ -24,6 +25,37 @@ pub struct Parts<T: Element> {
 impl Index {
     /// Pads a row of a graph that has fewer edges than its degree.
     pub const NO_EDGE: u32 = NO_ID;
+
+    /// Copies the vectors with these ids, in their order, as `T`. An id that names no row is refused. Waits for the device.
+    ///
+    /// ```
+    /// # use warpline_ann::*;
+    /// # let res = Resources::new(&Device::auto()?)?;
+    /// let index = Index::build(&res, &Matrix::from_host(&res, &[1u8, 2, 9], 1)?, &BuildParams::new(Metric::L2))?;
+    /// assert_eq!(index.vectors::<f32>(&res, &[2, 0])?.to_vec(&res)?, [9.0, 1.0]);
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn vectors<T: Element>(&self, res: &Resources, ids: &[u64]) -> Result<Matrix<T>> {
+        let (snapshot, dim) = (self.snapshot(), self.dim());
+        snapshot.settings.params.clone().exact_only().check(ids.len(), dim)?;
+        // For each segment, the rows to take and their places among the ids.
+        let mut wanted = vec![(Vec::new(), Vec::new()); snapshot.parts.len()];
+        for (place, &id) in ids.iter().enumerate() {
+            let mut found = snapshot.parts.iter().zip(&mut wanted).filter_map(|(part, to)| Some((part.find(id)?, to)));
+            let unknown = || Error::invalid_data("ids", place, format!("no row has the id {id}"));
+            let (row, (rows, places)) = found.next().ok_or_else(unknown)?;
+            rows.push(row);
+            places.push(place);
+        }
+        let (mut pile, mut order) = (Pile::new(res, snapshot.settings.element, dim, ids.len())?, vec![0; ids.len()]);
+        for (part, (rows, places)) in snapshot.parts.iter().zip(wanted) {
+            (pile.len() as u32..).zip(places).for_each(|(at, place)| order[place] = at);
+            pile.push(res, part.segment.rows().select(Buffer::from_host(res, &rows)?.view()))?;
+        }
+        let (gathered, order) = (pile.finish()?, Buffer::from_host(res, &order)?);
+        let vectors = Pile::of(res, T::TYPE, gathered.rows().select(order.view()))?;
+        res.synchronize().map(|()| T::restore(vectors))
+    }
 
     /// Copies out the vectors, as `T`, with their ids and the graph. Waits for the device.
     ///

@@ -121,7 +121,7 @@ fn every_element_type_at_its_extremes() {
     for (element, metric) in TYPES.into_iter().flat_map(|element| METRICS.map(|metric| (element, metric))) {
         let extremes = match element {
             Type::F32 if metric == Metric::Cosine => [f32::MIN, f32::MAX, f32::from_bits(1)],
-            Type::F32 => [-(2f32.powi(55)), 2f32.powi(55), 2f32.powi(-59)],
+            Type::F32 | Type::BF16 => [-(2f32.powi(55)), 2f32.powi(55), 2f32.powi(-59)],
             Type::F16 => [f16::MIN, f16::MAX, f16::from_bits(1)].map(f32::from),
             Type::U8 => [0.0, 255.0, 1.0],
             Type::I8 => [-128.0, 127.0, -1.0],

@@ -39,8 +39,8 @@ fn a_false_value_or_tensor_is_named() {
         Index::read(&res, &sealed(forged, &spans)[..]).unwrap_err()
     };
     let find = |text: &str| bytes.windows(text.len()).position(|window| window == text.as_bytes()).unwrap();
-    let newer = error_with(find(r#""version":"1""#), br#""version":"2"?"#);
-    assert!(matches!(newer, FileError::NewerVersion { found: 2, .. }), "{newer}");
+    let newer = error_with(find(r#""version":"1""#), br#""version":"3"?"#);
+    assert!(matches!(newer, FileError::NewerVersion { found: 3, .. }), "{newer}");
     for (old, new, message) in [
         (r#""degree":"4""#, r#""degree":"2""#, "0.edges must be rows of 2 U32"),
         (r#""dim":"3""#, r#""dim":"0""#, "dim must be at least 1"),

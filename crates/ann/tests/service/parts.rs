@@ -1,6 +1,8 @@
 //! Reading an index out, making one from parts, and building in chunks.
 
-use warpline_ann::{BuildParams, ElementType, Error, Index, IndexBuilder, Matrix, Metric, Parts, SearchParams, f16};
+use warpline_ann::{
+    BuildParams, ElementType, Error, Index, IndexBuilder, Matrix, Metric, Parts, SearchParams, bf16, f16,
+};
 
 use crate::file::varied;
 use crate::model::{Model, bytes_of, floats, labels};
@@ -66,13 +68,49 @@ fn chunks_stored_as_halves_give_the_index_of_the_rounded_rows() {
 }
 
 #[test]
+fn bf16_rounds_ties_to_even_and_is_saved_as_version_two() {
+    let (res, params) = (resources(), BuildParams::new(Metric::Cosine).degree(4));
+    let ties = Data::new([257.0, 259.0, -257.000_03, 3e38, 1e-40], 5);
+    let (rows, stored) = (Random::new(4).gaussian(40, 5).followed_by(&ties), params.clone().store(ElementType::BF16));
+    let file = bytes_of(&res, &rows.index(&res, &stored).unwrap());
+    assert!(file == bytes_of(&res, &rows.clone().stored_as(Type::BF16).index(&res, &params).unwrap()));
+    let has_version =
+        |file: &[u8], digit| file.windows(11).any(|text| text.starts_with(b"ersion\":\"") && text[9] == digit);
+    assert!(has_version(&file, b'2') && has_version(&bytes_of(&res, &rows.index(&res, &params).unwrap()), b'1'));
+    let read = Index::read(&res, &file[..]).unwrap().vectors::<bf16>(&res, &[40]).unwrap().to_vec(&res).unwrap();
+    assert_eq!(read[..3], [256.0, 260.0, -258.0].map(bf16::from_f32));
+    for misfit in [f32::MAX, 1e-40] {
+        let refused = Data::new([1.0, misfit], 1).index(&res, &stored);
+        assert!(matches!(refused, Err(Error::InvalidData { position: 1, .. })), "{misfit}");
+    }
+}
+
+#[test]
+fn vectors_are_read_by_id_from_any_segment() {
+    let (res, rows) = (resources(), Random::new(5).gaussian(60, 3));
+    let (first, last) = rows.clone().hold_out(2);
+    let index = first.index(&res, &BuildParams::new(Metric::L2).degree(4)).unwrap();
+    index.add(&res, &floats(&res, &last)).unwrap();
+    index.delete(&res, &[3]).unwrap();
+    for ids in [&[59, 0, 58, 7, 0][..], &[]] {
+        let expected = floats(&res, &rows.select(ids.iter().map(|&id| id as usize))).to_vec(&res);
+        assert_eq!(index.vectors::<f32>(&res, ids).unwrap().to_vec(&res), expected);
+    }
+    for unknown in [3, 60] {
+        let refused = index.vectors::<f32>(&res, &[0, unknown]);
+        assert!(matches!(refused, Err(Error::InvalidData { what: "ids", position: 1, .. })));
+    }
+    assert!(index.vectors::<u8>(&res, &[0]).is_err());
+}
+
+#[test]
 fn every_element_type_is_stored_as_any_that_holds_its_values() {
     let (res, rows) = (resources(), Data::new([0.0, 127.0, -128.0, 5.0], 2));
-    for element in [Type::F32, Type::F16, Type::I8] {
+    for element in [Type::F32, Type::F16, Type::BF16, Type::I8] {
         let store = |store| {
             rows.clone().stored_as(element).index(&res, &BuildParams::new(Metric::L2).exact_only().store(store))
         };
-        for stored in [ElementType::F32, ElementType::F16, ElementType::I8] {
+        for stored in [ElementType::F32, ElementType::F16, ElementType::BF16, ElementType::I8] {
             let index = store(stored).unwrap();
             assert_eq!((index.element_type(), stored.to_string().parse()), (stored, Ok(stored)));
             assert_eq!(index.to_parts::<f32>(&res).unwrap().vectors.to_vec(&res).unwrap(), [0.0, 127.0, -128.0, 5.0]);

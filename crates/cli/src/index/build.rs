@@ -26,7 +26,7 @@ pub struct Args {
     /// The edges for each row, from 2 to 128 [default: 32]
     #[arg(long, value_name = "N")]
     degree: Option<usize>,
-    /// Keep the vectors as f32, f16, u8 or i8; f16 halves the memory of f32 [default: their own type]
+    /// Keep the vectors as f32, f16, bf16, u8 or i8; f16 halves the memory of f32 [default: their own type]
     #[arg(long, value_name = "TYPE")]
     store: Option<ElementType>,
     /// A different id for each row, in place of its number: .npy, or text with one a line

@@ -24,9 +24,10 @@ pub fn run(args: &Args, global: &Global) -> Result<Summary> {
     let deleted = job.timed("delete", |res| Ok(index.delete(res, &list.labels)?))?;
     job.summary.line("deleted", count(deleted.rows, "row", "rows")).field("deleted", deleted.rows).index(&index);
     list.note_unknown(deleted.unknown, &mut job.summary);
-    if index.deleted_rows() > 0 {
-        let kept = count(index.deleted_rows(), "deleted vector", "deleted vectors");
-        job.summary.note(format!("the file holds {kept} until `warpline merge` erases them"));
+    // By then they slow a search noticeably.
+    if 10 * index.deleted_rows() > index.len() {
+        let erased = count(index.deleted_rows(), "erased row", "erased rows");
+        job.summary.note(format!("the file keeps room for {erased} until `warpline merge` frees it"));
     }
     if deleted.rows > 0 {
         file.save(&index, &mut job)?;

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::ops::Range;
 
-use warpline_ann::{BuildParams, Device, Element, Index, Matrix, Metric, Queries, Resources, Result, f16};
+use warpline_ann::{BuildParams, Device, Element, Index, Matrix, Metric, Queries, Resources, Result, bf16, f16};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Type {
@@ -11,9 +11,10 @@ pub enum Type {
     F16,
     U8,
     I8,
+    BF16,
 }
 
-pub const TYPES: [Type; 4] = [Type::F32, Type::F16, Type::U8, Type::I8];
+pub const TYPES: [Type; 5] = [Type::F32, Type::F16, Type::U8, Type::I8, Type::BF16];
 
 /// Values are held as f32, which holds every element type exactly.
 #[derive(Clone)]
@@ -70,6 +71,7 @@ impl Data {
             *value = match element {
                 Type::F32 => *value,
                 Type::F16 => f16::from_f32(*value).into(),
+                Type::BF16 => bf16::from_f32(*value).into(),
                 Type::U8 => (*value as u8).into(),
                 Type::I8 => (*value as i8).into(),
             };
@@ -85,6 +87,7 @@ impl Data {
         match self.element {
             Type::F32 => Index::build(res, &self.matrix(res, |value| value)?, params),
             Type::F16 => Index::build(res, &self.matrix(res, f16::from_f32)?, params),
+            Type::BF16 => Index::build(res, &self.matrix(res, bf16::from_f32)?, params),
             Type::U8 => Index::build(res, &self.matrix(res, |value| value as u8)?, params),
             Type::I8 => Index::build(res, &self.matrix(res, |value| value as i8)?, params),
         }
@@ -101,6 +104,7 @@ impl Data {
         match self.element {
             Type::F32 => Queries::new(res, &self.matrix(res, |value| value)?),
             Type::F16 => Queries::new(res, &self.matrix(res, f16::from_f32)?),
+            Type::BF16 => Queries::new(res, &self.matrix(res, bf16::from_f32)?),
             Type::U8 => Queries::new(res, &self.matrix(res, |value| value as u8)?),
             Type::I8 => Queries::new(res, &self.matrix(res, |value| value as i8)?),
         }
