@@ -4,6 +4,7 @@ use bytesize::ByteSize;
 use warpline_device::{Device, DeviceChoice};
 
 use crate::Result;
+use crate::reading::Reading;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Options of every command")]
@@ -23,6 +24,9 @@ pub struct Global {
     /// Show no progress bar, and no summary unless --json asks for one
     #[arg(long, short, global = true)]
     pub quiet: bool,
+
+    #[command(flatten)]
+    pub reading: Reading,
 }
 
 impl Global {

@@ -4,11 +4,12 @@ use std::collections::HashSet;
 use std::path::Path;
 
 use warpline_ann::Names;
-use warpline_io::{read_id_integers, read_id_texts};
+use warpline_io::{IdReader, RowIds};
 
 use crate::Result;
-use crate::input::note_skipped;
-use crate::labels::{label_of, own_label};
+use crate::job::Job;
+use crate::labels::own_label;
+use crate::reading::Advice;
 use crate::summary::{Summary, count};
 
 pub struct IdList<'a> {
@@ -20,25 +21,16 @@ pub struct IdList<'a> {
 
 impl<'a> IdList<'a> {
     /// Reads the ids of rows in an index that has these names.
-    pub fn read(path: &'a Path, names: &Names, summary: &mut Summary) -> Result<Self> {
-        let (mut labels, mut nameless) = (Vec::new(), HashSet::new());
-        let mut look_up =
-            |id: String| names.label(&id).or_else(|| names.label(id.trim())).ok_or_else(|| nameless.insert(id)).ok();
-        if names.is_text() {
-            labels.extend(read_id_texts(path)?.into_iter().filter_map(look_up));
-        } else {
-            let ids = read_integers(path, summary)?;
-            labels.extend(ids.into_iter().filter_map(|id| own_label(id).or_else(|| look_up(id.to_string()))));
-        }
+    pub fn read(path: &'a Path, names: &Names, job: &mut Job) -> Result<Self> {
+        let mut nameless = HashSet::new();
+        let mut look_up = |id: String| names.label(&id).ok_or_else(|| nameless.insert(id)).ok();
+        let labels = match read_ids(path, IdReader::new(), Some(names), job)? {
+            RowIds::Integers(ids) => {
+                ids.into_iter().filter_map(|id| own_label(id).or_else(|| look_up(id.to_string()))).collect()
+            }
+            ids => ids.texts().iter().cloned().filter_map(look_up).collect(),
+        };
         Ok(Self { path, labels, nameless: nameless.len() })
-    }
-
-    /// Reads the labels of new rows, and gives a name to those that need one.
-    pub fn read_new(path: &Path, names: &mut Names, summary: &mut Summary) -> Result<Vec<u64>> {
-        if names.is_text() {
-            return Ok(read_id_texts(path)?.iter().map(|id| names.insert(id)).collect());
-        }
-        Ok(read_integers(path, summary)?.into_iter().map(|id| label_of(id, names)).collect())
     }
 
     /// `unknown` of the labels named no row.
@@ -52,13 +44,20 @@ impl<'a> IdList<'a> {
     }
 }
 
-fn read_integers(path: &Path, summary: &mut Summary) -> Result<Vec<i128>> {
-    let (ids, skipped) = read_id_integers(path)?;
-    note_skipped(path, &skipped, summary);
-    let is_csv = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("csv"));
-    if is_csv && skipped.is_empty() && ids.first() == Some(&0) {
-        let doubt = "pandas writes one as a header, unless it is given header=False";
-        summary.note(format!("{}: took the first 0 for an id; {doubt}", path.display()));
-    }
-    Ok(ids)
+/// Reads ids of the kind that an index with these `names` has, or without one, of the kind that the file has.
+pub fn read_ids(path: &Path, reader: IdReader, names: Option<&Names>, job: &mut Job) -> Result<RowIds> {
+    let is_known = |id: &str| names.is_some_and(|names| names.label(id).is_some());
+    let reader = match names {
+        Some(names) if names.is_text() => reader.texts(&is_known),
+        Some(_) => reader.integers(),
+        None => reader,
+    };
+    let reader = job.reading.list_column.iter().fold(reader, IdReader::column);
+    let advice = Advice {
+        column: "--list-column, by its name or its number from 1, or take every cell with --list-column all",
+        may_skip: false,
+    };
+    job.reading.read(path, advice, &mut job.summary, |stated| {
+        stated.header.into_iter().fold(reader.clone(), IdReader::header).read(path)
+    })
 }

@@ -7,11 +7,13 @@ use warpline_device::Resources;
 use crate::Result;
 use crate::global::Global;
 use crate::progress::Bar;
+use crate::reading::Reading;
 use crate::summary::Summary;
 
 pub struct Job {
     pub res: Resources,
     pub summary: Summary,
+    pub reading: Reading,
     bar: Bar,
 }
 
@@ -21,7 +23,7 @@ impl Job {
         let bar = Bar::new(global.quiet);
         bar.stage("reading");
         let res = Resources::new(&device)?.with_progress(bar.callback());
-        Ok(Self { res, summary: Summary::new(&device, global.reason(&device)), bar })
+        Ok(Self { res, summary: Summary::new(&device, global.reason(&device)), reading: global.reading.clone(), bar })
     }
 
     pub fn stage(&self, name: &'static str) {

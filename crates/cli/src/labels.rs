@@ -4,12 +4,14 @@ use std::collections::HashMap;
 use std::path::Path;
 
 use warpline_ann::{Hits, Names};
-use warpline_io::RowIds;
+use warpline_io::{IdReader, RowIds, may_be_text};
 
 use crate::Result;
-use crate::id_list::IdList;
+use crate::id_list::read_ids;
 use crate::input::VectorFile;
-use crate::summary::{Summary, count};
+use crate::job::Job;
+use crate::reading::SKIP_ADVICE;
+use crate::summary::count;
 
 /// A different label for each row.
 pub struct Labels {
@@ -20,13 +22,13 @@ pub struct Labels {
 impl Labels {
     /// From `file` if there is one, or else from the vectors' id column. `known` are those of the index that they join.
     pub fn of(
-        vectors: &VectorFile,
+        vectors: &mut VectorFile,
         file: Option<&Path>,
         known: Option<&Names>,
-        summary: &mut Summary,
+        job: &mut Job,
     ) -> Result<Option<Self>> {
         match (file, vectors.ids()) {
-            (Some(path), _) => Self::read(path, vectors.rows(), known.cloned().unwrap_or_default(), summary).map(Some),
+            (Some(path), _) => Self::read(path, vectors, known, job).map(Some),
             (None, Some(ids)) => Self::of_column(ids, known).map(Some),
             (None, None) => Ok(None),
         }
@@ -46,18 +48,35 @@ impl Labels {
         Ok(Self { values, names })
     }
 
-    fn read(path: &Path, rows: usize, mut names: Names, summary: &mut Summary) -> Result<Self> {
-        let (name, values) = (path.display(), IdList::read_new(path, &mut names, summary)?);
-        if values.len() != rows {
-            let (found, wanted) = (count(values.len(), "label", "labels"), count(rows, "vector", "vectors"));
-            return Err(format!("{name} has {found} for {wanted}; give one for each").into());
+    /// The file has a label for every row, also for those that are invalid.
+    fn read(path: &Path, vectors: &mut VectorFile, known: Option<&Names>, job: &mut Job) -> Result<Self> {
+        let (name, rows) = (path.display(), vectors.rows_in_file());
+        let ids = read_ids(path, IdReader::new().for_rows(rows), known, job)?;
+        let Self { values: all, names } = Self::of_column(&ids, known)?;
+        if all.len() != rows {
+            let (found, wanted) = (count(all.len(), "label", "labels"), count(rows, "vector", "vectors"));
+            let header = match all.len() as isize - rows as isize {
+                1 if may_be_text(path) => ", or pass --header if the first line is one",
+                -1 if may_be_text(path) => ", or pass --no-header if a label was taken for a header",
+                _ => "",
+            };
+            return Err(format!("{name} has {found} for {wanted}; give one for each{header}").into());
         }
-        let mut seen = HashMap::with_capacity(rows);
-        for (row, &label) in values.iter().enumerate() {
-            if let Some(earlier) = seen.insert(label, row) {
-                let label = names.name(label).map_or_else(|| label.to_string(), |name| format!("{name:?}"));
-                return Err(format!("{name}, row {row}: the label {label} is also in row {earlier}").into());
+        let (mut firsts, mut values, mut repeat) = (HashMap::with_capacity(rows), Vec::new(), None);
+        let is_repeat = |row: usize| {
+            let first = *firsts.entry(all[row]).or_insert(row);
+            if first == row {
+                values.push(all[row])
+            } else {
+                repeat = repeat.or(Some((row, first)))
             }
+            first != row
+        };
+        if !vectors.skip_rows(is_repeat, &mut job.summary)
+            && let Some((row, first)) = repeat
+        {
+            let label = names.name(all[row]).map_or_else(|| all[row].to_string(), |name| format!("{name:?}"));
+            return Err(format!("{name}, row {row}: the label {label} is also in row {first}{SKIP_ADVICE}").into());
         }
         Ok(Self { values, names })
     }
@@ -67,7 +86,7 @@ pub fn own_label(id: i128) -> Option<u64> {
     u64::try_from(id).ok().filter(|&label| label != Hits::MISSING)
 }
 
-pub fn label_of(id: i128, names: &mut Names) -> u64 {
+fn label_of(id: i128, names: &mut Names) -> u64 {
     own_label(id).unwrap_or_else(|| names.insert(&id.to_string()))
 }
 

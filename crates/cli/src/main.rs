@@ -1,5 +1,6 @@
 //! The `warpline` command. A subcommand is a module with its arguments and a `run` that returns a summary.
 
+mod columns;
 mod global;
 mod id_list;
 mod index;
@@ -11,6 +12,7 @@ mod labels;
 mod neighbors;
 mod output;
 mod progress;
+mod reading;
 mod search;
 mod sort;
 mod source;

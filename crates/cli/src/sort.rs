@@ -13,7 +13,7 @@ use crate::{Result, output};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// An array of one dimension: booleans, integers or floats
+    /// An array of one dimension: booleans, integers, floats or times
     #[arg(value_name = "KEYS.npy")]
     keys: PathBuf,
     /// Sort each segment on its own; segment s is the keys from offset s up to offset s + 1
@@ -42,6 +42,11 @@ pub fn run(args: &Args, global: &Global) -> Result<Summary> {
                     let wrap = |keys| List::Bool(bytemuck::cast_vec(keys));
                     sort::<Bool>(&mut job, bytemuck::cast_vec(keys), offsets, args, wrap)
                 }
+                List::Times(code, keys) => {
+                    // NaT is the least i64, and sorts last.
+                    let shifted = |keys: Vec<i64>, by| keys.into_iter().map(|key| key.wrapping_add(by)).collect();
+                    sort(&mut job, shifted(keys, -1), offsets, args, |keys| List::Times(code, shifted(keys, 1)))
+                }
                 $(List::$type(keys) => sort(&mut job, keys, offsets, args, List::$type),)*
                 _ => Err(format!("{}: its type cannot be sorted", args.keys.display()).into()),
             }
@@ -65,7 +70,7 @@ fn sort<K: Element>(
     keys: Vec<K>,
     offsets: Option<Vec<i64>>,
     args: &Args,
-    wrap: fn(Vec<K>) -> List,
+    wrap: impl FnOnce(Vec<K>) -> List,
 ) -> Result<List> {
     let params = if args.descending { SortParams::new().descending() } else { SortParams::new() };
     let mut keys = {

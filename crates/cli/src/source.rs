@@ -5,8 +5,9 @@ use std::path::Path;
 use warpline_ann::{BuildParams, Index, Metric, Names, SearchParams};
 
 use crate::Result;
+use crate::columns::Columns;
 use crate::index::file;
-use crate::input::{Columns, VectorFile};
+use crate::input::VectorFile;
 use crate::job::Job;
 use crate::labels::Labels;
 
@@ -18,15 +19,13 @@ pub enum Source<'a> {
 impl<'a> Source<'a> {
     pub fn read(path: &'a Path, columns: &Columns, metric: Option<Metric>, job: &mut Job) -> Result<Self> {
         if !Index::is_index_file(path) {
-            let vectors = VectorFile::read(path, &columns.reader(), &mut job.summary).map_err(|error| {
-                match error.downcast_ref() {
-                    Some(warpline_io::Error::Extension { .. }) => {
-                        format!("{error}. If it is an index, its start is damaged or cut short").into()
-                    }
-                    _ => error,
+            let mut vectors = VectorFile::read(path, columns, job).map_err(|error| match error.downcast_ref() {
+                Some(warpline_io::Error::Extension { .. }) => {
+                    format!("{error}. Nor does it start as a Warpline index does").into()
                 }
+                _ => error,
             })?;
-            let labels = Labels::of(&vectors, None, None, &mut job.summary)?;
+            let labels = Labels::of(&mut vectors, None, None, job)?;
             return Ok(Self::Vectors(Box::new((vectors, labels)), metric.unwrap_or(Metric::L2)));
         }
         let name = path.display();
@@ -76,7 +75,7 @@ impl<'a> Source<'a> {
     pub fn contains(&self, id: u64) -> bool {
         match self {
             Self::Saved(index) => index.contains(id),
-            Self::Vectors(..) => id < self.rows() as u64,
+            Self::Vectors(read, _) => read.0.has_row(id as usize),
         }
     }
 

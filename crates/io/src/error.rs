@@ -45,8 +45,10 @@ pub enum Error {
         row: Option<usize>,
         /// The line at fault in a text file, counted from 1 as editors do.
         line: Option<u64>,
-        /// The cause and its remedy.
+        /// The cause, and its remedy unless that is the setting.
         reason: String,
+        /// See [`Error::setting`].
+        setting: Option<Setting>,
     },
     /// The arrays given to [`SparseMatrix::new`](crate::SparseMatrix::new) make no matrix.
     #[error("invalid sparse matrix: {reason}")]
@@ -57,7 +59,33 @@ pub enum Error {
     },
 }
 
+/// An option of [`VectorReader`](crate::VectorReader) or [`IdReader`](crate::IdReader) that settles an error.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Setting {
+    /// `header`: the first line could be a header or data.
+    Header,
+    /// `index_columns`: so many first columns are an index, and the next could be part of it.
+    IndexColumns(usize),
+    /// `column`: there are several to pick from.
+    Column,
+    /// `skip_invalid`: a row is null, not finite or repeated.
+    SkipInvalid,
+}
+
 impl Error {
+    /// The reader's option with which the file can be read as it is.
+    pub fn setting(&self) -> Option<Setting> {
+        if let Self::Invalid { setting, .. } = self { *setting } else { None }
+    }
+
+    pub(crate) fn settled_by(mut self, option: Setting) -> Self {
+        if let Self::Invalid { setting, .. } = &mut self {
+            *setting = Some(option);
+        }
+        self
+    }
+
     pub(crate) fn read(path: &Path, cause: impl Into<io::Error>) -> Self {
         Self::Read { path: path.into(), cause: cause.into() }
     }
@@ -67,15 +95,15 @@ impl Error {
     }
 
     pub(crate) fn in_file(path: &Path, reason: impl Into<String>) -> Self {
-        Self::Invalid { path: path.into(), row: None, line: None, reason: reason.into() }
+        Self::Invalid { path: path.into(), row: None, line: None, reason: reason.into(), setting: None }
     }
 
     pub(crate) fn in_line(path: &Path, line: u64, reason: impl Into<String>) -> Self {
-        Self::Invalid { path: path.into(), row: None, line: Some(line), reason: reason.into() }
+        Self::Invalid { path: path.into(), row: None, line: Some(line), reason: reason.into(), setting: None }
     }
 
     pub(crate) fn in_row(path: &Path, row: usize, reason: impl Into<String>) -> Self {
-        Self::Invalid { path: path.into(), row: Some(row), line: None, reason: reason.into() }
+        Self::Invalid { path: path.into(), row: Some(row), line: None, reason: reason.into(), setting: None }
     }
 }
 

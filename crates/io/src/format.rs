@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use bytemuck::pod_read_unaligned as value_of;
-use half::f16;
+use half::{bf16, f16};
 
 use crate::Error;
 
@@ -11,6 +11,7 @@ use crate::Error;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Scalar {
     F16,
+    BF16,
     F32,
     F64,
     U8,
@@ -27,7 +28,7 @@ impl Scalar {
     pub fn bytes(self) -> u64 {
         match self {
             Self::U8 | Self::I8 => 1,
-            Self::F16 | Self::U16 | Self::I16 => 2,
+            Self::F16 | Self::BF16 | Self::U16 | Self::I16 => 2,
             Self::F32 | Self::U32 | Self::I32 => 4,
             Self::F64 | Self::U64 | Self::I64 => 8,
         }
@@ -37,6 +38,7 @@ impl Scalar {
     pub fn widener(self) -> fn(&[u8]) -> f64 {
         match self {
             Self::F16 => |bytes| value_of::<f16>(bytes).into(),
+            Self::BF16 => |bytes| value_of::<bf16>(bytes).into(),
             Self::F32 => |bytes| value_of::<f32>(bytes).into(),
             Self::F64 => value_of,
             Self::U8 => |bytes| value_of::<u8>(bytes).into(),
@@ -48,6 +50,10 @@ impl Scalar {
             Self::I32 => |bytes| value_of::<i32>(bytes).into(),
             Self::I64 => |bytes| value_of::<i64>(bytes) as f64,
         }
+    }
+
+    pub fn is_float(self) -> bool {
+        matches!(self, Self::F16 | Self::BF16 | Self::F32 | Self::F64)
     }
 
     pub fn name(self) -> String {
@@ -101,6 +107,36 @@ impl TableFormat {
             _ => None,
         }
     }
+}
+
+/// Whether the extension of `path` names no binary format.
+#[doc(hidden)]
+pub fn may_be_text(path: &Path) -> bool {
+    matches!(Format::of(path), Some(Format::Text(_)) | None)
+        && TableFormat::of(path).is_none()
+        && BundleFormat::of(path).is_none()
+}
+
+/// A format of named arrays.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum BundleFormat {
+    Npz,
+    Safetensors,
+}
+
+impl BundleFormat {
+    pub fn of(path: &Path) -> Option<Self> {
+        match path.extension()?.to_str()?.to_ascii_lowercase().as_str() {
+            "npz" => Some(Self::Npz),
+            "safetensors" => Some(Self::Safetensors),
+            _ => None,
+        }
+    }
+}
+
+#[cfg(not(feature = "parquet"))]
+pub(crate) fn needs_parquet(path: &Path) -> Error {
+    Error::in_file(path, "this format needs the feature `parquet` of warpline-io")
 }
 
 /// The error for a path whose extension is none of `extensions`, the formats that hold `what`.

@@ -1,10 +1,11 @@
 use std::path::Path;
 
-use crate::binary::{Array, npy::Flat};
+use crate::binary::Array;
+use crate::binary::npy::{Flat, Npy};
 use crate::format::{Format, Scalar, unsupported};
 use crate::input::Input;
 use crate::text::{self, WholeNumbers};
-use crate::{Error, Result, Skipped};
+use crate::{Result, Skipped, foreign};
 
 pub(crate) const EXTENSIONS: &str = ".npy, .ibin, .ivecs, .csv, .tsv or .txt";
 
@@ -55,23 +56,25 @@ impl Ids {
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub fn read_ids(path: impl AsRef<Path>) -> Result<Ids> {
-    let path = path.as_ref();
+    read(path.as_ref()).map_err(foreign::explain)
+}
+
+fn read(path: &Path) -> Result<Ids> {
     let format = Format::of(path);
     let is_text = matches!(format, Some(Format::Text(_)) | None);
     let input = if is_text { Input::open_even_if_empty(path) } else { Input::open(path) }?;
     let array = match format {
-        Some(Format::Npy) => match Array::npy_with_header(input, Flat::Column)? {
-            (_, header) if header.is_boolean() => {
-                let reason = "the array holds booleans, not ids; `np.flatnonzero(mask)` gives the ids of a mask";
-                return Err(Error::in_file(path, reason));
-            }
-            (array, _) => array,
+        Some(Format::Npy) => match Npy::open(input)? {
+            npy if npy.header.is_boolean() => return Err(npy.unsuitable(crate::id_list::MASK)),
+            npy if npy.header.scalar().is_ok_and(|scalar| !scalar.is_float()) => npy.numbers(Flat::Column)?,
+            npy => return Err(npy.unsuitable("a table of ids must be of an integer type")),
         },
         Some(Format::Bin(Scalar::I32)) => Array::bin(input, Scalar::I32)?,
         Some(Format::Vecs(Scalar::I32)) => Array::vecs(input, Scalar::I32)?,
         Some(Format::Bin(_) | Format::Vecs(_)) => return Err(unsupported(path, "ids", EXTENSIONS)),
         Some(Format::Text(_)) | None => {
-            let text::Table { values, columns, skipped, .. } = text::read(input, WholeNumbers)?;
+            let text::Table { values, columns, skipped, .. } =
+                text::read(input, WholeNumbers, text::Options::default())?;
             return Ok(Ids { columns, values, skipped });
         }
     };
@@ -87,10 +90,7 @@ pub fn read_ids(path: impl AsRef<Path>) -> Result<Ids> {
         Scalar::I32 => array.convert(|id: i32| from_signed(id.into()))?,
         Scalar::I16 => array.convert(|id: i16| from_signed(id.into()))?,
         Scalar::I8 => array.convert(|id: i8| from_signed(id.into()))?,
-        Scalar::F16 | Scalar::F32 | Scalar::F64 => {
-            let reason = format!("the array holds {} values; ids must be of an integer type", scalar.name());
-            return Err(Error::in_file(path, reason));
-        }
+        Scalar::F16 | Scalar::BF16 | Scalar::F32 | Scalar::F64 => unreachable!("floats were refused"),
     };
     Ok(Ids { columns, values, skipped: Skipped::default() })
 }

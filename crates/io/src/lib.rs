@@ -23,7 +23,7 @@
 //! | Vectors | [`read_vectors`], [`VectorReader`] | [`NpyWriter::stage_parts`] |
 //! | An array of one dimension | [`read_list`] | [`NpyWriter`] |
 //! | Each query's hits | [`read_ids`] | [`IdsWriter`], [`DistancesWriter`] |
-//! | A list of ids | [`read_id_integers`], [`read_id_texts`] | [`IdsWriter`] |
+//! | A list of ids | [`IdReader`] | [`IdsWriter`] |
 //! | A sparse matrix | [`read_sparse`] | [`SparseWriter`] |
 //! | Named columns | | [`RecordsWriter`], [`write_tsv`] |
 //! | A format of your own | | [`FileWriter`] |
@@ -33,13 +33,16 @@
 mod binary;
 mod blur;
 mod error;
+mod foreign;
 mod format;
 mod id_list;
 mod ids;
 mod input;
+mod invalid;
 mod list;
 mod narrowing;
 mod npy_writer;
+mod plain;
 mod reader;
 mod records;
 mod row_ids;
@@ -52,9 +55,11 @@ mod text;
 mod vectors;
 mod write;
 
-pub use error::{Error, Result};
-pub use half::f16;
-pub use id_list::{read_id_integers, read_id_texts};
+pub use error::{Error, Result, Setting};
+#[doc(hidden)]
+pub use format::may_be_text;
+pub use half::{bf16, f16};
+pub use id_list::{IdReader, read_id_integers, read_id_texts};
 pub use ids::{Ids, read_ids};
 pub use list::{List, read_list};
 pub use npy_writer::NpyWriter;

@@ -19,7 +19,7 @@ pub(crate) struct Narrowing {
 
 impl Narrowing {
     pub fn new(scalar: Scalar, dim: usize) -> Self {
-        Self { are_integers: !matches!(scalar, Scalar::F16 | Scalar::F32 | Scalar::F64), dim, ..Self::default() }
+        Self { are_integers: !scalar.is_float(), dim, ..Self::default() }
     }
 
     /// The next value of the row, or the reason to refuse it.

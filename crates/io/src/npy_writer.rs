@@ -63,7 +63,7 @@ impl NpyWriter {
             for part in parts {
                 let part = part?;
                 let (descr, len, bytes) = part.parts();
-                match first_descr.replace(descr) {
+                match first_descr.replace(descr.to_owned()) {
                     None => write(&header(descr, shape))?,
                     Some(earlier) if earlier != descr => return Err(misfit().into()),
                     Some(_) => {}

@@ -6,20 +6,21 @@ use rayon::prelude::*;
 
 use crate::format::TableFormat;
 use crate::shards::{self, Listing, Piece};
-use crate::vectors::read_plain;
-use crate::{Error, Result, Vectors};
+use crate::{Error, Result, Vectors, foreign, plain};
 
 /// Reads a file of vectors, or a folder of them as one set. See [`VectorReader::read`].
 pub fn read_vectors(path: impl AsRef<Path>) -> Result<Vectors> {
     VectorReader::new().read(path)
 }
 
-/// Reads vectors, with a choice of columns for Parquet and Arrow files.
+/// Reads vectors, with options for what a file leaves open. [`Error::setting`] names the one that an error calls for.
 #[derive(Clone, Debug, Default)]
 pub struct VectorReader {
-    #[cfg_attr(not(feature = "parquet"), expect(dead_code, reason = "only tables have columns"))]
     pub(crate) column: Option<String>,
     pub(crate) id_column: Option<String>,
+    pub(crate) header: Option<bool>,
+    pub(crate) index_columns: Option<usize>,
+    pub(crate) skips_invalid: bool,
 }
 
 impl VectorReader {
@@ -28,20 +29,49 @@ impl VectorReader {
         Self::default()
     }
 
-    /// Picks among a table's columns of vectors. Other formats have only one, and take no notice of this.
+    /// Picks among a table's columns of vectors, or the arrays of an `.npz` or `.safetensors`. Other formats have only
+    /// one, and take no notice of this.
     #[must_use]
     pub fn column(self, name: impl Into<String>) -> Self {
         Self { column: Some(name.into()), ..self }
     }
 
-    /// Also reads a table's column of integers or strings, as [`Vectors::ids`]. No id may be null or repeated.
+    /// Also reads a column or array of integers, strings or UUIDs, as [`Vectors::ids`]. No id may be null or repeated.
     #[must_use]
     pub fn id_column(self, name: impl Into<String>) -> Self {
         Self { id_column: Some(name.into()), ..self }
     }
 
-    /// Reads `.npy`, `.csv`, `.tsv`, `.txt`, `.fvecs`, `.bvecs`, `.ivecs`, `.fbin`, `.f16bin`, `.u8bin`, `.i8bin` or
-    /// `.ibin`; and with the feature `parquet`, `.parquet` or Arrow IPC (`.arrow`, `.feather`).
+    /// Says whether the first line of numbers in text is a header. A line of names always is one.
+    #[must_use]
+    pub fn header(self, is_present: bool) -> Self {
+        Self { header: Some(is_present), ..self }
+    }
+
+    /// Says how many of the first columns of text are an index, and no part of the vectors.
+    #[must_use]
+    pub fn index_columns(self, count: usize) -> Self {
+        Self { index_columns: Some(count), ..self }
+    }
+
+    /// Passes over rows that are null or not finite, or whose id is null or that of an earlier row.
+    ///
+    /// ```
+    /// # use warpline_io::VectorReader;
+    /// # let folder = tempfile::tempdir()?;
+    /// let path = folder.path().join("points.csv");
+    /// std::fs::write(&path, "0.5,1\n,\n2,nan\n3,4\n")?;
+    /// let vectors = VectorReader::new().skip_invalid().read(&path)?;
+    /// assert_eq!(Vec::from_iter(vectors.row_numbers()), [0, 3]);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    #[must_use]
+    pub fn skip_invalid(self) -> Self {
+        Self { skips_invalid: true, ..self }
+    }
+
+    /// Reads `.npy`, `.npz`, `.safetensors`, `.csv`, `.tsv`, `.txt`, `.fvecs`, `.bvecs`, `.ivecs`, `.fbin`, `.f16bin`,
+    /// `.u8bin`, `.i8bin` or `.ibin`; and with the feature `parquet`, `.parquet` or Arrow IPC (`.arrow`, `.feather`).
     ///
     /// A folder's files are read in parallel, and joined in natural order: `part-2` before `part-10`.
     /// NaN and infinity in a binary file are returned as they are. In text they are refused, while their line is known.
@@ -57,35 +87,37 @@ impl VectorReader {
     /// ```
     pub fn read(&self, path: impl AsRef<Path>) -> Result<Vectors> {
         let path = path.as_ref();
+        let mut vectors = self.read_set(path).map_err(foreign::explain)?;
+        vectors.check_rounding(path)?;
+        if !self.skips_invalid {
+            return vectors.check_ids_differ(path).map(|()| vectors);
+        }
+        vectors.skip_invalid();
+        if vectors.rows() == 0 && !vectors.invalid_rows().is_empty() {
+            return Err(Error::in_file(path, shards::ALL_INVALID));
+        }
+        Ok(vectors)
+    }
+
+    fn read_set(&self, path: &Path) -> Result<Vectors> {
         let Listing { shards, ignored } = match (path.is_dir(), TableFormat::of(path)) {
             (true, _) => Listing::of(path)?,
-            (false, None) => return self.plain(path)?.check_rounding(path),
+            (false, None) => return plain::read(path, self, false),
             (false, Some(_)) => Listing { shards: vec![path.into()], ignored: Vec::new() },
         };
         // Collected before they are tried, so that the first bad shard is named whichever thread fails first.
-        let opened: Vec<_> = shards.par_iter().map(|shard| self.open(shard)).collect();
+        let opened: Vec<_> = shards.par_iter().map(|shard| self.open(shard, Some(shard) != shards.last())).collect();
         let pieces = opened.into_iter().collect::<Result<Vec<_>>>()?;
-        let mut vectors = shards::join(path, pieces.into_iter().flatten().collect())?;
-        vectors.ignored = ignored;
-        vectors.check_rounding(path)
+        Ok(Vectors { ignored, ..shards::join(path, pieces.into_iter().flatten().collect())? })
     }
 
-    fn plain(&self, path: &Path) -> Result<Vectors> {
-        match &self.id_column {
-            Some(name) => {
-                Err(Error::in_file(path, format!("only Parquet and Arrow files have a column {name:?} to give ids")))
-            }
-            None => read_plain(path),
-        }
-    }
-
-    fn open<'a>(&'a self, path: &'a Path) -> Result<Vec<Piece<'a>>> {
+    fn open<'a>(&'a self, path: &'a Path, is_followed: bool) -> Result<Vec<Piece<'a>>> {
         match TableFormat::of(path) {
-            None => Ok(vec![Piece::in_memory(path, self.plain(path)?)]),
+            None => Ok(vec![Piece::in_memory(path, plain::read(path, self, is_followed)?)]),
             #[cfg(feature = "parquet")]
             Some(format) => crate::table::open(path, format, self),
             #[cfg(not(feature = "parquet"))]
-            Some(_) => Err(Error::in_file(path, "this format needs the feature `parquet` of warpline-io")),
+            Some(_) => Err(crate::format::needs_parquet(path)),
         }
     }
 }

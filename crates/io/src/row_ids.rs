@@ -2,10 +2,11 @@
 
 use std::borrow::Cow;
 use std::collections::HashMap;
-use std::fmt::Debug;
 use std::hash::Hash;
 
-/// A different id for each row.
+use crate::invalid::remove_rows;
+
+/// Ids of one kind, such as a different one for each row.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum RowIds {
@@ -45,15 +46,42 @@ impl RowIds {
         Ok(())
     }
 
-    /// The first row that repeats an id, the row that it repeats, and the id.
-    pub(crate) fn first_repeat(&self) -> Option<(usize, usize, String)> {
-        fn find<T: Hash + Eq + Debug>(ids: &[T]) -> Option<(usize, usize, String)> {
-            let mut rows = HashMap::with_capacity(ids.len());
-            ids.iter().enumerate().find_map(|(row, id)| Some((row, rows.insert(id, row)?, format!("{id:?}"))))
+    pub(crate) fn len(&self) -> usize {
+        match self {
+            Self::Integers(ids) => ids.len(),
+            Self::Texts(ids) => ids.len(),
+        }
+    }
+
+    /// One id, as a message shows it.
+    pub(crate) fn shown(&self, row: usize) -> String {
+        match self {
+            Self::Integers(ids) => ids[row].to_string(),
+            Self::Texts(ids) => format!("{:?}", ids[row]),
+        }
+    }
+
+    /// `rows` rise.
+    pub(crate) fn remove(&mut self, rows: &[usize]) {
+        match self {
+            Self::Integers(ids) => remove_rows(ids, 1, rows),
+            Self::Texts(ids) => remove_rows(ids, 1, rows),
+        }
+    }
+
+    /// Among the rows that count, each that repeats an id, and the first row that has it.
+    pub(crate) fn repeats<'a>(
+        &'a self,
+        counts: impl Fn(usize) -> bool + 'a,
+    ) -> Box<dyn Iterator<Item = (usize, usize)> + 'a> {
+        fn find<T: Hash + Eq>(ids: &[T], counts: impl Fn(usize) -> bool) -> impl Iterator<Item = (usize, usize)> {
+            let mut firsts = HashMap::with_capacity(ids.len());
+            let rows = (0..ids.len()).filter(move |&row| counts(row));
+            rows.map(move |row| (row, *firsts.entry(&ids[row]).or_insert(row))).filter(|(row, first)| row != first)
         }
         match self {
-            Self::Integers(ids) => find(ids),
-            Self::Texts(ids) => find(ids),
+            Self::Integers(ids) => Box::new(find(ids, counts)),
+            Self::Texts(ids) => Box::new(find(ids, counts)),
         }
     }
 }

@@ -1,17 +1,12 @@
 use std::path::{Path, PathBuf};
 
-use bytemuck::Pod;
-use half::f16;
+use half::{bf16, f16};
 
-use crate::binary::{Array, npy::Flat};
-use crate::format::{Format, Scalar, unsupported};
-use crate::input::Input;
-use crate::narrowing::Narrowing;
-use crate::text::{self, Coordinates};
-use crate::{Error, Result, RowIds, Skipped, blur};
+use crate::format::Scalar;
+use crate::{Error, Result, RowIds, Setting, Skipped, blur};
 
-pub(crate) const EXTENSIONS: &str =
-    ".npy, .parquet, .arrow, .csv, .tsv, .txt, .fvecs, .bvecs, .ivecs, .fbin, .f16bin, .u8bin, .i8bin or .ibin";
+pub(crate) const EXTENSIONS: &str = ".npy, .npz, .safetensors, .parquet, .arrow, .csv, .tsv, .txt, .fvecs, .bvecs, \
+    .ivecs, .fbin, .f16bin, .u8bin, .i8bin or .ibin";
 
 /// The values of all rows, one row after another.
 #[derive(Clone, Debug, PartialEq)]
@@ -21,6 +16,8 @@ pub enum Values {
     F32(Vec<f32>),
     /// From f16.
     F16(Vec<f16>),
+    /// From bf16.
+    BF16(Vec<bf16>),
     /// From u8 and booleans.
     U8(Vec<u8>),
     /// From i8.
@@ -32,6 +29,7 @@ impl Values {
         match self {
             Self::F32(values) => (Scalar::F32, bytemuck::cast_slice(values)),
             Self::F16(values) => (Scalar::F16, bytemuck::cast_slice(values)),
+            Self::BF16(values) => (Scalar::BF16, bytemuck::cast_slice(values)),
             Self::U8(values) => (Scalar::U8, values),
             Self::I8(values) => (Scalar::I8, bytemuck::cast_slice(values)),
         }
@@ -41,30 +39,43 @@ impl Values {
 /// The rows of a vector file, or of a folder of them.
 #[derive(Clone, Debug)]
 pub struct Vectors {
-    rows: usize,
-    dim: usize,
-    values: Values,
+    pub(crate) rows: usize,
+    pub(crate) dim: usize,
+    pub(crate) values: Values,
     pub(crate) skipped: Skipped,
     pub(crate) ids: Option<RowIds>,
     pub(crate) shards: Vec<(PathBuf, usize)>,
     pub(crate) ignored: Vec<PathBuf>,
     /// What rounding took from each row, until the whole set has been judged.
     pub(crate) residues: Vec<f64>,
+    /// The rows that were null in a table, and hold zeros until they are passed over.
+    pub(crate) nulls: Vec<usize>,
+    pub(crate) invalid: Vec<usize>,
 }
 
 impl Vectors {
     pub(crate) fn new(rows: usize, dim: usize, values: Values) -> Self {
-        let (shards, ignored, residues) = Default::default();
-        Self { rows, dim, values, skipped: Skipped::default(), ids: None, shards, ignored, residues }
+        let (shards, ignored, residues, nulls, invalid) = Default::default();
+        Self { rows, dim, values, skipped: Skipped::default(), ids: None, shards, ignored, residues, nulls, invalid }
     }
 
     /// Refuses a set whose rows were rounded too much.
-    pub(crate) fn check_rounding(mut self, path: &Path) -> Result<Self> {
-        if let Values::F32(values) = &self.values {
-            let judged = blur::check(values, self.dim, &std::mem::take(&mut self.residues));
-            judged.map_err(|(row, reason)| Error::in_row(path, row, reason))?;
-        }
-        Ok(self)
+    pub(crate) fn check_rounding(&mut self, set: &Path) -> Result<()> {
+        let Values::F32(values) = &self.values else { return Ok(()) };
+        let judged = blur::check(values, self.dim, &std::mem::take(&mut self.residues));
+        judged.map_err(|(row, reason)| Error::in_row(set, row, reason))
+    }
+
+    pub(crate) fn check_ids_differ(&self, set: &Path) -> Result<()> {
+        let Some(ids) = &self.ids else { return Ok(()) };
+        let Some((row, earlier)) = ids.repeats(|_| true).next() else { return Ok(()) };
+        let locate = |row: usize| match self.shards.iter().rfind(|shard| shard.1 <= row) {
+            Some((shard, first)) => (shard.as_path(), row - first),
+            None => (set, row),
+        };
+        let (id, (path, row), (other, earlier)) = (ids.shown(row), locate(row), locate(earlier));
+        let reason = format!("the id {id} is also that of row {earlier} of {}; ids must differ", other.display());
+        Err(Error::in_row(path, row, reason).settled_by(Setting::SkipInvalid))
     }
 
     /// The number of vectors, which only a binary file's header can give as 0.
@@ -106,44 +117,4 @@ impl Vectors {
     pub fn ignored_files(&self) -> &[PathBuf] {
         &self.ignored
     }
-}
-
-/// Reads a file that holds nothing but vectors.
-pub(crate) fn read_plain(path: &Path) -> Result<Vectors> {
-    let input = Input::open(path)?;
-    let array = match Format::of(path).ok_or_else(|| unsupported(path, "vectors", EXTENSIONS))? {
-        Format::Npy => Array::npy(input, Flat::Row)?,
-        Format::Bin(scalar) => Array::bin(input, scalar)?,
-        Format::Vecs(scalar) => Array::vecs(input, scalar)?,
-        Format::Text(_) => {
-            let text::Table { values, columns, skipped, residues } = text::read(input, Coordinates::default())?;
-            return Ok(Vectors {
-                skipped,
-                residues,
-                ..Vectors::new(values.len() / columns, columns, Values::F32(values))
-            });
-        }
-    };
-    let (rows, dim) = array.shape();
-    let values = match array.scalar() {
-        Scalar::F32 => Values::F32(array.read()?),
-        Scalar::F16 => Values::F16(array.read()?),
-        Scalar::U8 => Values::U8(array.read()?),
-        Scalar::I8 => Values::I8(array.read()?),
-        Scalar::F64 => return narrowed(array, |value: f64| value),
-        Scalar::U16 => Values::F32(array.convert(|value: u16| Ok(value.into()))?),
-        Scalar::I16 => Values::F32(array.convert(|value: i16| Ok(value.into()))?),
-        Scalar::U32 => return narrowed(array, |value: u32| value.into()),
-        Scalar::I32 => return narrowed(array, |value: i32| value.into()),
-        Scalar::U64 => return narrowed(array, |value: u64| value as f64),
-        Scalar::I64 => return narrowed(array, |value: i64| value as f64),
-    };
-    Ok(Vectors::new(rows, dim, values))
-}
-
-fn narrowed<S: Pod>(array: Array, widen: impl Fn(S) -> f64) -> Result<Vectors> {
-    let (rows, dim) = array.shape();
-    let mut narrowing = Narrowing::new(array.scalar(), dim);
-    let values = Values::F32(array.convert(|value| narrowing.narrow(widen(value)))?);
-    Ok(Vectors { residues: narrowing.into_residues(), ..Vectors::new(rows, dim, values) })
 }

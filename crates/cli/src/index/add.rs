@@ -4,8 +4,9 @@ use std::path::PathBuf;
 
 use super::file::Locked;
 use crate::Result;
+use crate::columns::Columns;
 use crate::global::Global;
-use crate::input::{Columns, VectorFile};
+use crate::input::VectorFile;
 use crate::job::Job;
 use crate::labels::Labels;
 use crate::summary::{Summary, count};
@@ -25,7 +26,8 @@ pub struct Args {
 
 pub fn run(args: &Args, global: &Global) -> Result<Summary> {
     let mut job = Job::start(global)?;
-    let vectors = VectorFile::read(&args.vectors, &args.columns.reader(), &mut job.summary)?;
+    job.reading.set_inputs([args.vectors.as_path()].into_iter().chain(args.labels.as_deref()));
+    let mut vectors = VectorFile::read(&args.vectors, &args.columns, &mut job)?;
     let (file, index) = Locked::open(&args.index, &mut job)?;
     vectors.check_dim(&args.index, index.dim())?;
     let name = args.index.display();
@@ -38,10 +40,11 @@ pub fn run(args: &Args, global: &Global) -> Result<Summary> {
         }
         _ => {}
     }
-    let labels = Labels::of(&vectors, args.labels.as_deref(), Some(&index.names()), &mut job.summary)?;
+    let labels = Labels::of(&mut vectors, args.labels.as_deref(), Some(&index.names()), &mut job)?;
 
+    let rows = vectors.rows();
     let added = job.timed("add", |res| vectors.add_to(res, &index, labels))?;
-    let (first, rows) = (added.numbers.start, (added.numbers.end - added.numbers.start) as usize);
+    let first = added.numbers.start;
     let detail = if index.is_labelled() {
         format!("replacing {}", added.replaced)
     } else {

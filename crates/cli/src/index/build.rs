@@ -6,8 +6,9 @@ use warpline_ann::{BuildParams, ElementType, Metric};
 use warpline_io::FileWriter;
 
 use super::file::Locked;
+use crate::columns::Columns;
 use crate::global::Global;
-use crate::input::{Columns, VectorFile};
+use crate::input::VectorFile;
 use crate::job::Job;
 use crate::labels::Labels;
 use crate::summary::Summary;
@@ -29,7 +30,7 @@ pub struct Args {
     /// Keep the vectors as f32, f16, bf16, u8 or i8; f16 halves the memory of f32 [default: their own type]
     #[arg(long, value_name = "TYPE")]
     store: Option<ElementType>,
-    /// A different id for each row, in place of its number: .npy, or text with one a line
+    /// A different id for each row, in place of its number: text with one a line, .npy, Parquet or Arrow
     #[arg(long, value_name = "IDS", conflicts_with = "id_column")]
     labels: Option<PathBuf>,
     #[command(flatten)]
@@ -43,8 +44,9 @@ pub fn run(args: &Args, global: &Global) -> Result<Summary> {
     output::check_distinct(&[FileWriter::new(&args.output)?.destination()], &inputs)?;
     let mut job = Job::start(global)?;
 
-    let vectors = VectorFile::read(&args.vectors, &args.columns.reader(), &mut job.summary)?;
-    let labels = Labels::of(&vectors, args.labels.as_deref(), None, &mut job.summary)?;
+    job.reading.set_inputs([args.vectors.as_path()].into_iter().chain(args.labels.as_deref()));
+    let mut vectors = VectorFile::read(&args.vectors, &args.columns, &mut job)?;
+    let labels = Labels::of(&mut vectors, args.labels.as_deref(), None, &mut job)?;
     let index = job.timed("build", |res| vectors.into_index(res, &params, args.store, labels))?;
     job.summary.index(&index);
     Locked::take(&args.output, &job)?.save(&index, &mut job)?;

@@ -21,7 +21,7 @@ pub struct Args {
     index: PathBuf,
     /// Queries like those that it is to serve, in any format that search reads. A thousand or more are best
     queries: PathBuf,
-    /// In Parquet or Arrow files that have several columns of vectors, the one to read
+    /// In a file that has several columns or arrays of vectors, the one to read
     #[arg(long, value_name = "NAME")]
     column: Option<String>,
 }
@@ -29,7 +29,7 @@ pub struct Args {
 pub fn run(args: &Args, global: &Global) -> Result<Summary> {
     let mut job = Job::start(global)?;
     let reader = args.column.iter().fold(VectorReader::new(), VectorReader::column);
-    let queries = VectorFile::read(&args.queries, &reader, &mut job.summary)?;
+    let queries = VectorFile::read_queries(&args.queries, &reader, &mut job)?;
     let (file, index) = Locked::open(&args.index, &mut job)?;
     queries.check_dim(&args.index, index.dim())?;
     let queries = queries.into_queries(&job.res)?;

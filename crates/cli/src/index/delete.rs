@@ -13,14 +13,14 @@ use crate::summary::{Summary, count};
 pub struct Args {
     /// The index to change
     index: PathBuf,
-    /// The ids of the rows: .npy, or text with one a line
+    /// The ids of the rows: text with one a line, .npy, Parquet or Arrow
     ids: PathBuf,
 }
 
 pub fn run(args: &Args, global: &Global) -> Result<Summary> {
     let mut job = Job::start(global)?;
     let (file, index) = Locked::open(&args.index, &mut job)?;
-    let list = IdList::read(&args.ids, &index.names(), &mut job.summary)?;
+    let list = IdList::read(&args.ids, &index.names(), &mut job)?;
     let deleted = job.timed("delete", |res| Ok(index.delete(res, &list.labels)?))?;
     job.summary.line("deleted", count(deleted.rows, "row", "rows")).field("deleted", deleted.rows).index(&index);
     list.note_unknown(deleted.unknown, &mut job.summary);

@@ -9,8 +9,8 @@ use std::path::PathBuf;
 use clap::ArgGroup;
 
 use crate::Result;
+use crate::columns::Columns;
 use crate::global::Global;
-use crate::input::Columns;
 use crate::job::Job;
 use crate::sparse_file::SparseFile;
 use crate::summary::Summary;

@@ -2,13 +2,13 @@ use std::path::{Path, PathBuf};
 
 use warpline_ann::{Metric, SearchParams};
 
-use crate::input::Columns;
+use crate::columns::Columns;
 
 #[derive(clap::Args)]
 #[command(allow_negative_numbers = true)]
 pub struct Args {
-    /// A saved index, or vectors to build one of: .npy, .parquet, .arrow, .csv, .tsv, .txt, .fvecs, .bvecs, .ivecs, .fbin,
-    /// .f16bin, .u8bin, .i8bin or .ibin, or a folder of such shards
+    /// A saved index, or vectors to build one of: .npy, .npz, .safetensors, .parquet, .arrow, .csv, .tsv, .txt,
+    /// .fvecs, .bvecs, .ivecs, .fbin, .f16bin, .u8bin, .i8bin or .ibin, or a folder of such shards
     #[arg(value_name = "INDEX|VECTORS")]
     pub source: PathBuf,
 
@@ -35,7 +35,7 @@ pub struct Args {
     #[arg(long, value_name = "M")]
     pub metric: Option<Metric>,
 
-    /// Find only rows whose ids this file lists: .npy, or text with one a line
+    /// Find only rows whose ids this file lists: text with one a line, .npy, Parquet or Arrow
     #[arg(long, value_name = "IDS")]
     pub allow: Option<PathBuf>,
 

@@ -4,6 +4,8 @@ mod args;
 mod results;
 mod truth;
 
+use std::path::PathBuf;
+
 pub use args::Args;
 
 use crate::Result;
@@ -21,11 +23,12 @@ pub fn run(args: &Args, global: &Global) -> Result<Summary> {
     let outputs = Outputs::new(args)?;
     let mut job = Job::start(global)?;
 
-    let queries = VectorFile::read(&args.queries, &args.columns.query_reader(), &mut job.summary)?;
+    job.reading.set_inputs([&args.source, &args.queries].into_iter().chain(&args.allow).map(PathBuf::as_path));
+    let queries = VectorFile::read_queries(&args.queries, &args.columns.query_reader(), &mut job)?;
     let source = Source::read(&args.source, &args.columns, args.metric, &mut job)?;
     let allowed = source.with_names(|names| {
         outputs.check_holds(names)?;
-        args.allow.as_deref().map(|path| IdList::read(path, names, &mut job.summary)).transpose()
+        args.allow.as_deref().map(|path| IdList::read(path, names, &mut job)).transpose()
     })?;
     queries.check_dim(&args.source, source.dim())?;
     let query_count = queries.rows();

@@ -7,7 +7,7 @@ use warpline_device::Resources;
 use warpline_io::{Ids, read_ids};
 
 use crate::Result;
-use crate::input::note_skipped;
+use crate::reading::note_skipped;
 use crate::source::Source;
 use crate::summary::{Summary, count};
 

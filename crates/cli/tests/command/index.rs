@@ -68,7 +68,7 @@ fn a_merge_erases_deleted_rows_and_maps_the_others() {
     sandbox.write("secret.csv", "123.456,0\n7,0\n");
     sandbox.write("first.txt", "0\n");
     sandbox.succeed("build secret.csv -o more.index");
-    sandbox.succeed("delete more.index first.txt");
+    sandbox.succeed("delete more.index first.txt --no-header");
     let holds_secret = || {
         let bytes = fs::read(sandbox.path("more.index")).unwrap();
         bytes.windows(4).any(|word| word == 123.456f32.to_le_bytes())
@@ -125,7 +125,7 @@ fn bad_input_is_named_and_changes_no_file() {
     for (args, words) in [
         ("search short.index one.csv", &["short.index", "truncated"][..]),
         ("search flipped.index one.csv", &["flipped.index", "damaged"]),
-        ("search words.index one.csv", &["words.index", "If it is an index, its start is damaged"]),
+        ("search words.index one.csv", &["words.index", "Nor does it start as a Warpline index"]),
         ("search plain.index wide.csv", &["wide.csv has dimension 3", "plain.index has dimension 2"]),
         ("build base.csv -o base.csv", &["both an input and an output"]),
         ("build base.csv -o nowhere/new.index", &["nowhere"]),

@@ -5,6 +5,7 @@ mod index;
 mod info;
 mod kernels;
 mod neighbors;
+mod reading;
 mod sandbox;
 mod search;
 mod sort;

@@ -126,6 +126,6 @@ fn a_list_of_integers_reads_the_same_whether_or_not_the_index_has_negative_ids()
         sandbox.write("list.csv", "id,score\n3,2\n");
         sandbox.fail("delete ids.index list.csv", &["one column"]);
         sandbox.write("list.csv", "0\n3\n");
-        assert!(sandbox.succeed("delete ids.index list.csv").stderr.contains("header=False"));
+        sandbox.fail("delete ids.index list.csv", &["--no-header"]);
     }
 }

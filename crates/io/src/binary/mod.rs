@@ -1,18 +1,20 @@
 //! Binary files. Each format parses its header into a `Layout`; one reader then fetches the values.
 
 mod bin;
+pub(crate) mod bundle;
 pub(crate) mod npy;
 pub(crate) mod npy_header;
+mod safetensors;
+mod source;
 mod vecs;
 
-use std::io::{BufReader, Read, Seek, SeekFrom};
-use std::{fs::File, path::Path};
+use std::io::SeekFrom;
 
 use bytemuck::Pod;
 
 use crate::format::Scalar;
-use crate::input::Input;
 use crate::{Error, Result};
+use source::Source;
 
 /// Values converted at a time: few enough to stay in cache, so a conversion needs no second copy of the file.
 const BLOCK: usize = 1 << 18;
@@ -39,69 +41,6 @@ pub(crate) struct Array<'a> {
     layout: Layout,
 }
 
-struct Source<'a> {
-    path: &'a Path,
-    reader: BufReader<File>,
-    size: u64,
-}
-
-impl<'a> Source<'a> {
-    fn new(input: Input<'a>) -> Self {
-        Self { path: input.path, reader: BufReader::with_capacity(1 << 14, input.file), size: input.size }
-    }
-
-    fn invalid(&self, reason: impl Into<String>) -> Error {
-        Error::in_file(self.path, reason)
-    }
-
-    fn fill(&mut self, bytes: &mut [u8]) -> Result<()> {
-        self.reader.read_exact(bytes).map_err(|cause| Error::read(self.path, cause))
-    }
-
-    fn next<const N: usize>(&mut self) -> Result<[u8; N]> {
-        let mut bytes = [0; N];
-        self.fill(&mut bytes)?;
-        Ok(bytes)
-    }
-
-    fn seek(&mut self, to: SeekFrom) -> Result<u64> {
-        self.reader.seek(to).map_err(|cause| Error::read(self.path, cause))
-    }
-
-    fn require_header(&self, bytes: u64) -> Result<()> {
-        if self.size < bytes {
-            let size = self.size;
-            return Err(
-                self.invalid(format!("the file is truncated: it has {size} bytes and its header needs {bytes}"))
-            );
-        }
-        Ok(())
-    }
-
-    /// Checks that the `held` bytes after the header are exactly the layout's values.
-    fn require_values(&self, layout: &Layout, held: u64, advice: &str) -> Result<()> {
-        let Layout { rows, columns, scalar, order, .. } = *layout;
-        if columns == 0 {
-            return Err(self.invalid("the header gives rows of 0 values"));
-        }
-        let row_bytes = columns as u128 * u128::from(scalar.bytes());
-        let promised = row_bytes.saturating_mul(rows as u128);
-        let held = u128::from(held);
-        if held == promised {
-            return Ok(());
-        }
-        let sizes = format!(
-            "the header promises {rows} rows of {columns} {} values ({promised} bytes) but the file holds {held} bytes",
-            scalar.name()
-        );
-        Err(self.invalid(match (held < promised, order) {
-            (true, Order::Columns) => format!("{sizes}; it is truncated, or {advice}"),
-            (true, _) => format!("{sizes}; it is truncated at row {}, or {advice}", held / row_bytes),
-            (false, _) => format!("{sizes}; it has data after its last row, or {advice}"),
-        }))
-    }
-}
-
 impl Array<'_> {
     pub fn scalar(&self) -> Scalar {
         self.layout.scalar
@@ -126,7 +65,7 @@ impl Array<'_> {
         let (path, Layout { rows, columns, order, .. }) = (self.source.path, &self.layout);
         let (rows, columns, by_column) = (*rows, *columns, *order == Order::Columns);
         let mut values: Vec<T> = self.allocate()?;
-        let start = self.source.seek(SeekFrom::Current(0))?;
+        let start = if by_column { self.source.seek(SeekFrom::Current(0))? } else { 0 };
         // A file in column order costs a seek for each column of a block, so its blocks are tall.
         let block_rows = (BLOCK / columns).max(if by_column { 1000 } else { 1 });
         let mut block = Vec::new();

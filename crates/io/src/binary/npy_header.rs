@@ -8,7 +8,10 @@ const MAGIC: &[u8; 6] = b"\x93NUMPY";
 /// The header of a plain array takes about 128 bytes.
 const MAX_HEADER_BYTES: u64 = 1 << 20;
 const DAMAGED: &str = "the .npy header is damaged: it needs 'descr', 'fortran_order' and 'shape'; save the array again";
+/// Stands for the list that describes an array of records.
+const FIELDS: &str = "[...]";
 
+#[derive(Clone)]
 pub(crate) struct Header {
     /// NumPy's name for the type, such as `<f4`.
     pub descr: String,
@@ -54,10 +57,7 @@ impl Header {
         let after = |key: &str| dictionary.split_once(&format!("'{key}':")).map(|(_, rest)| rest).ok_or(DAMAGED);
 
         let descr = after("descr")?;
-        if descr.starts_with('[') {
-            return Err("the array has named fields; save the numbers alone, as a plain array".into());
-        }
-        let descr = between(descr, '\'', '\'')?.to_owned();
+        let descr = if descr.starts_with('[') { FIELDS } else { between(descr, '\'', '\'')? }.to_owned();
         let fortran_order = match after("fortran_order")? {
             rest if rest.starts_with("True") => true,
             rest if rest.starts_with("False") => false,
@@ -93,9 +93,32 @@ impl Header {
         self.descr.ends_with("b1")
     }
 
+    /// The type without its byte order, such as `f4`.
+    pub fn code(&self) -> &str {
+        self.descr.trim_start_matches(['<', '>', '|', '='])
+    }
+
+    /// Opens a message about the type.
+    pub fn contents(&self) -> String {
+        let kind = match self.code().chars().next() {
+            Some('b') => "booleans",
+            Some('c') => "complex numbers",
+            Some('f' | 'F') => "floats",
+            Some('U' | 'S') => "strings",
+            Some('M' | 'm') => "times",
+            Some('O') => "pickled Python objects",
+            Some('[') => return "the array has named fields".into(),
+            _ if self.code() == "V2" => "bf16 values",
+            _ => "values of another type",
+        };
+        format!("the array holds {kind} (dtype '{}')", self.descr)
+    }
+
+    /// The error's advice is for an array that was to hold coordinates.
     pub fn scalar(&self) -> Result<Scalar, String> {
-        let descr = &self.descr;
-        Ok(match descr.trim_start_matches(['<', '>', '|', '=']) {
+        Ok(match self.code() {
+            // NumPy has no bf16, and saves that of ml_dtypes and JAX as two raw bytes.
+            "V2" => Scalar::BF16,
             "f2" => Scalar::F16,
             "f4" => Scalar::F32,
             "f8" => Scalar::F64,
@@ -107,18 +130,16 @@ impl Header {
             "i2" => Scalar::I16,
             "i4" => Scalar::I32,
             "i8" => Scalar::I64,
-            "O" => {
-                return Err(
-                    "the array holds pickled Python objects; join its rows with numpy.stack and save that".into()
-                );
-            }
             other => {
-                let kind = match other.chars().next() {
-                    Some('c') => "complex numbers",
-                    Some('U' | 'S') => "strings",
-                    _ => "an unsupported type",
+                let remedy = match other.chars().next() {
+                    Some('c') => "save its .real and .imag side by side",
+                    Some('U' | 'S') => "strings can be ids, but vectors are numbers",
+                    Some('M' | 'm') => "subtract the earliest, and divide by a unit such as np.timedelta64(1, 'D')",
+                    Some('O') => "join its rows with numpy.stack and save that",
+                    Some('[') => "save the numbers alone, as a plain array",
+                    _ => "convert it to float32",
                 };
-                return Err(format!("the array holds {kind} (dtype '{descr}'); convert it with .astype('float32')"));
+                return Err(format!("{}; {remedy}", self.contents()));
             }
         })
     }

@@ -1,5 +1,6 @@
 //! The place that a piece's values go to.
 
+use crate::RowIds;
 use crate::format::Scalar;
 use crate::narrowing::Narrowing;
 
@@ -7,12 +8,33 @@ use crate::narrowing::Narrowing;
 pub(crate) struct Cells<'a> {
     scalar: Scalar,
     bytes: &'a mut [u8],
-    pub narrowing: Narrowing,
+    narrowing: Narrowing,
+    #[cfg_attr(not(feature = "parquet"), expect(dead_code, reason = "only tables are decoded in place"))]
+    pub dim: usize,
+    pub found: Found,
+}
+
+/// What a piece holds beside its values.
+#[derive(Default)]
+pub(crate) struct Found {
+    pub ids: Option<RowIds>,
+    /// By their numbers in the file.
+    pub nulls: Vec<usize>,
+    pub residues: Vec<f64>,
 }
 
 impl<'a> Cells<'a> {
-    pub fn new(scalar: Scalar, bytes: &'a mut [u8], narrowing: Narrowing) -> Self {
-        Self { scalar, bytes, narrowing }
+    /// The values are of the type `source`.
+    pub fn new(scalar: Scalar, bytes: &'a mut [u8], source: Scalar, dim: usize) -> Self {
+        Self { scalar, bytes, narrowing: Narrowing::new(source, dim), dim, found: Found::default() }
+    }
+
+    /// A piece was rounded before it was stored or while it was, but never twice.
+    pub fn finish(self) -> Found {
+        match self.found.residues.is_empty() {
+            true => Found { residues: self.narrowing.into_residues(), ..self.found },
+            false => self.found,
+        }
     }
 
     /// Fills the next cells. An error has the position among `values` of one that does not fit.

@@ -8,6 +8,7 @@ use zip::ZipArchive;
 
 use super::{Reals, SparseMatrix};
 use crate::Error;
+use crate::binary::bundle::is_sparse;
 use crate::binary::npy_header::Header;
 use crate::format::Scalar;
 use crate::input::Input;
@@ -20,6 +21,10 @@ pub(super) fn read(input: Input<'_>) -> crate::Result<SparseMatrix> {
     let archive = ZipArchive::new(BufReader::new(input.file));
     let archive =
         archive.map_err(|cause| format!("this is not an .npz archive, or it is truncated ({cause}); {REMEDY}"));
+    if archive.as_ref().is_ok_and(|archive| !is_sparse(archive)) {
+        let reason = format!("this .npz holds dense arrays, and no sparse matrix's format and shape; {REMEDY}");
+        return Err(Error::Extension { path: input.path.into(), reason });
+    }
     archive.and_then(|archive| Archive(archive).matrix()).map_err(|reason| Error::in_file(input.path, reason))
 }
 
@@ -38,6 +43,11 @@ impl Archive {
         match &*format {
             "csr" => self.compressed(shape),
             "csc" => self.compressed([shape[1], shape[0]])?.transposed(),
+            "coo" if self.0.index_for_name("coords.npy").is_some() => {
+                let coords = self.indices("coords")?;
+                let (rows, columns) = coords.split_at(coords.len() / 2);
+                SparseMatrix::from_entries(rows, columns, &self.values()?, shape)
+            }
             "coo" => SparseMatrix::from_entries(&self.indices("row")?, &self.indices("col")?, &self.values()?, shape),
             _ => Err(format!("the format {format:?} is not supported; convert the matrix with .tocsr() and save that")),
         }
@@ -89,7 +99,13 @@ impl Archive {
         let (header, mut bytes) = self.member(name)?;
         let scalar = header.scalar().map_err(|reason| format!("{name}: {reason}"))?;
         let width = scalar.bytes() as usize;
-        if !matches!(header.shape[..], [len] if len.checked_mul(width) == Some(bytes.len())) {
+        let len = match header.shape[..] {
+            [len] => Some(len),
+            // The row of every entry, and then the column.
+            [2, len] if name == "coords" => len.checked_mul(2),
+            _ => None,
+        };
+        if len.and_then(|len| len.checked_mul(width)) != Some(bytes.len()) {
             let shape = Header::tuple(&header.shape);
             return Err(format!(
                 "{name} has shape {shape} and {} bytes, which make no list of {}",
@@ -99,6 +115,10 @@ impl Archive {
         }
         if header.is_big_endian() != cfg!(target_endian = "big") {
             bytes.chunks_exact_mut(width).for_each(<[u8]>::reverse);
+        }
+        if header.fortran_order && header.shape.len() == 2 {
+            let part = |first| bytes.chunks_exact(width).skip(first).step_by(2).flatten().copied();
+            bytes = part(0).chain(part(1)).collect();
         }
         Ok((scalar, bytes))
     }

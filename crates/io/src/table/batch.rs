@@ -4,13 +4,13 @@ use std::ops::Range;
 use std::path::Path;
 
 use arrow_array::cast::AsArray;
-use arrow_array::{Array, ArrayRef, RecordBatch, downcast_integer_array};
+use arrow_array::{Array, ArrayRef, RecordBatch};
 use arrow_schema::DataType;
 
 use super::columns::Columns;
-use super::damaged;
+use super::{append_ids, ids};
 use crate::shards::Cells;
-use crate::{Error, Result, RowIds};
+use crate::{Error, Result, Setting};
 
 /// At least one row, from `first_row` of its file on.
 pub(super) struct Batch<'a> {
@@ -21,49 +21,70 @@ pub(super) struct Batch<'a> {
 }
 
 impl Batch<'_> {
-    /// The length of the first vector.
-    pub fn dim(&self) -> Result<usize> {
-        match self.items_of(0)?.len() {
-            0 => Err(self.invalid(0, "the vector is empty; drop that row")),
-            dim => Ok(dim),
-        }
-    }
-
-    pub fn store(&self, dim: usize, cells: &mut Cells) -> Result<()> {
+    /// The length of the first vector that is not passed over.
+    pub fn dim(&self) -> Result<Option<usize>> {
         for row in 0..self.rows.num_rows() {
-            let found = self.items_of(row)?.len();
-            if found != dim {
-                return Err(
-                    self.invalid(row, format!("{found} values where row 0 has {dim}; rows must be of one length"))
-                );
+            match self.items_of(row) {
+                Ok(items) => return Ok(Some(items.len())),
+                Err(reason) => self.pass_over(row, reason)?,
             }
         }
-        let items = self.items().slice(self.items_of(0)?.start, self.rows.num_rows() * dim).to_data();
-        if let Some(at) =
-            items.nulls().filter(|nulls| nulls.null_count() > 0).and_then(|nulls| nulls.iter().position(|valid| !valid))
-        {
-            return Err(
-                self.invalid(at / dim, format!("item {} of the vector is null; fill it or drop that row", at % dim))
-            );
-        }
-        let width = self.columns.scalar.bytes() as usize;
-        let bytes = &items.buffers()[0][items.offset() * width..][..items.len() * width];
-        cells.store(self.columns.scalar, bytes).map_err(|(at, reason)| self.invalid(at / dim, reason))
+        Ok(None)
     }
 
-    /// Adds the rows' ids, if they were asked for.
-    pub fn append_ids(&self, all: &mut Option<RowIds>) -> Result<()> {
+    /// Stores each run of valid rows at once, and zeros for the others.
+    pub fn store(&self, cells: &mut Cells) -> Result<()> {
+        let (dim, scalar, items) = (cells.dim, self.columns.scalar, self.items().to_data());
+        let (width, nulls) = (scalar.bytes() as usize, items.nulls().filter(|nulls| nulls.null_count() > 0));
+        let store = |cells: &mut Cells, rows: Range<usize>| {
+            let start = self.items_of(rows.start).map_or(0, |items| items.start) + items.offset();
+            let stored = cells.store(scalar, &items.buffers()[0][start * width..][..rows.len() * dim * width]);
+            stored.map_err(|(at, reason)| self.invalid(rows.start + at / dim, reason))
+        };
+        let mut run = 0..0;
+        for row in 0..self.rows.num_rows() {
+            let reason = match self.items_of(row) {
+                Err(reason) => reason,
+                Ok(range) if range.len() != dim => {
+                    let reason =
+                        format!("{} values where earlier rows have {dim}; rows must be of one length", range.len());
+                    return Err(self.invalid(row, reason));
+                }
+                Ok(mut range) => match nulls.and_then(|nulls| range.position(|at| nulls.is_null(at))) {
+                    Some(item) => format!("item {item} of the vector is null; fill it or drop that row"),
+                    None => {
+                        run.end = row + 1;
+                        continue;
+                    }
+                },
+            };
+            self.pass_over(row, reason)?;
+            Some(run).filter(|run| !run.is_empty()).map_or(Ok(()), |run| store(cells, run))?;
+            cells.store(scalar, &vec![0; dim * width]).map_err(|(_, reason)| self.invalid(row, reason))?;
+            cells.found.nulls.push(self.first_row + row);
+            run = row + 1..row + 1;
+        }
+        Some(run).filter(|run| !run.is_empty()).map_or(Ok(()), |run| store(cells, run))?;
+        self.store_ids(cells)
+    }
+
+    fn store_ids(&self, cells: &mut Cells) -> Result<()> {
         let Some(name) = &self.columns.ids else { return Ok(()) };
         let column = &self.rows[name.as_str()];
-        if let Some(row) = column.logical_nulls().and_then(|nulls| nulls.iter().position(|valid| !valid)) {
-            return Err(self.invalid(row, format!("the id in {name:?} is null; fill it or drop that row")));
+        for row in ids::null_rows(column) {
+            self.pass_over(row, format!("the id in {name:?} is null; fill it or drop that row"))?;
+            cells.found.nulls.push(self.first_row + row);
         }
-        let ids = match column.as_any_dictionary_opt() {
-            Some(dictionary) => ids_at(dictionary.values(), dictionary.normalized_keys().into_iter()),
-            None => ids_at(column, 0..column.len()),
-        };
-        let ids = ids.ok_or_else(|| damaged(self.path, "the ids are not of their declared type"))?;
-        RowIds::append(all, ids).map_err(|reason| Error::in_file(self.path, reason))
+        append_ids(self.path, column, &mut cells.found.ids)
+    }
+
+    /// Refuses the row, unless invalid ones are to be passed over.
+    fn pass_over(&self, row: usize, reason: String) -> Result<()> {
+        if self.columns.skips_invalid {
+            Ok(())
+        } else {
+            Err(self.invalid(row, reason).settled_by(Setting::SkipInvalid))
+        }
     }
 
     fn lists(&self) -> &ArrayRef {
@@ -78,30 +99,22 @@ impl Batch<'_> {
         }
     }
 
-    fn items_of(&self, row: usize) -> Result<Range<usize>> {
+    fn items_of(&self, row: usize) -> Result<Range<usize>, String> {
         let lists = self.lists();
         if lists.is_null(row) {
-            return Err(self.invalid(row, format!("the vector in {:?} is null; drop that row", self.columns.vectors)));
+            return Err(format!("the vector in {:?} is null; drop that row", self.columns.vectors));
         }
         let offset = |row: usize| match lists.data_type() {
             DataType::List(_) => lists.as_list::<i32>().value_offsets()[row] as usize,
             DataType::LargeList(_) => lists.as_list::<i64>().value_offsets()[row] as usize,
             _ => row * lists.as_fixed_size_list().value_length() as usize,
         };
-        Ok(offset(row)..offset(row + 1))
+        Some(offset(row)..offset(row + 1))
+            .filter(|items| !items.is_empty())
+            .ok_or_else(|| "the vector is empty; drop that row".into())
     }
 
     fn invalid(&self, row: usize, reason: impl Into<String>) -> Error {
         Error::in_row(self.path, self.first_row + row, reason)
     }
-}
-
-fn ids_at(column: &dyn Array, rows: impl Iterator<Item = usize>) -> Option<RowIds> {
-    Some(downcast_integer_array!(
-        column => RowIds::Integers(rows.map(|row| column.value(row).into()).collect()),
-        DataType::Utf8 => RowIds::Texts(rows.map(|row| column.as_string::<i32>().value(row).into()).collect()),
-        DataType::LargeUtf8 => RowIds::Texts(rows.map(|row| column.as_string::<i64>().value(row).into()).collect()),
-        DataType::Utf8View => RowIds::Texts(rows.map(|row| column.as_string_view().value(row).into()).collect()),
-        _ => return None,
-    ))
 }

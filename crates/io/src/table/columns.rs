@@ -1,9 +1,13 @@
 //! Picking a table's column of vectors, and its column of ids.
 
+use std::path::Path;
+
 use arrow_schema::{DataType, Schema};
 
-use crate::VectorReader;
+use super::ids::holds_ids;
 use crate::format::Scalar;
+use crate::id_list::MASK;
+use crate::{Error, Result, Setting, VectorReader};
 
 #[derive(Clone)]
 pub(super) struct Columns {
@@ -12,39 +16,87 @@ pub(super) struct Columns {
     pub ids: Option<String>,
     /// Their positions in the schema.
     pub projection: Vec<usize>,
+    pub skips_invalid: bool,
 }
 
 impl Columns {
-    pub fn pick(schema: &Schema, reader: &VectorReader) -> Result<Self, String> {
-        let list = |positions: &[usize]| {
-            let described = positions
-                .iter()
-                .map(|&at| format!("{:?} ({})", schema.field(at).name(), describe(schema.field(at).data_type())));
-            Vec::from_iter(described).join(", ")
-        };
-        let all = Vec::from_iter(0..schema.fields().len());
-        let named = |name: &str| {
-            schema.index_of(name).map_err(|_| format!("there is no column {name:?}; the columns are {}", list(&all)))
-        };
-        let scalar_at = |at: usize| item_type(schema.field(at).data_type()).and_then(scalar);
-
-        let candidates = Vec::from_iter(all.iter().copied().filter(|&at| scalar_at(at).is_some()));
+    pub fn pick(path: &Path, schema: &Schema, reader: &VectorReader) -> Result<Self> {
+        let table = Table { path, schema };
+        let candidates = Vec::from_iter(table.all().filter(|&at| table.scalar(at).is_some()));
         let vectors = match (&reader.column, &candidates[..]) {
-            (Some(name), _) => named(name)?,
+            (Some(name), _) => table.named(name)?,
             (None, &[only]) => only,
-            (None, []) => return Err(format!("no column holds lists of numbers; the columns are {}", list(&all))),
-            (None, several) => {
-                return Err(format!("several columns hold vectors, so name one as the column: {}", list(several)));
+            (None, []) => return Err(table.fault("no column holds lists of numbers; the columns are", table.all())),
+            (None, _) => {
+                return Err(table.fault("several columns hold vectors:", candidates).settled_by(Setting::Column));
             }
         };
-        let scalar = scalar_at(vectors)
-            .ok_or_else(|| format!("the column {} does not hold lists of numbers", list(&[vectors])))?;
-        let ids = reader.id_column.as_deref().map(named).transpose()?;
-        if let Some(ids) = ids.filter(|&at| !holds_ids(schema.field(at).data_type())) {
-            return Err(format!("the column {} cannot give ids, which are integers or strings", list(&[ids])));
-        }
-        let projection = [vectors].into_iter().chain(ids).collect();
-        Ok(Self { vectors: schema.field(vectors).name().clone(), scalar, ids: reader.id_column.clone(), projection })
+        let scalar = table
+            .scalar(vectors)
+            .ok_or_else(|| table.fault("this column does not hold lists of numbers:", [vectors]))?;
+        let ids = reader.id_column.as_deref().map(|name| table.of_ids(table.named(name)?)).transpose()?;
+        Ok(Self {
+            vectors: schema.field(vectors).name().clone(),
+            scalar,
+            ids: reader.id_column.clone(),
+            projection: [vectors].into_iter().chain(ids).collect(),
+            skips_invalid: reader.skips_invalid,
+        })
+    }
+}
+
+pub(super) fn has_vectors(schema: &Schema) -> bool {
+    schema.fields().iter().any(|field| item_type(field.data_type()).and_then(scalar).is_some())
+}
+
+/// The column of a list of ids: by name, by number from 1, or else the only one but for vectors and pandas' index.
+pub(super) fn pick_ids(path: &Path, schema: &Schema, column: Option<&str>) -> Result<usize> {
+    let table = Table { path, schema };
+    let is_candidate =
+        |&at: &usize| table.scalar(at).is_none() && !schema.field(at).name().starts_with("__index_level_");
+    let numbered = |name: &str| table.all().find(|at| name.parse() == Ok(at + 1));
+    table.of_ids(match (column, &Vec::from_iter(table.all().filter(is_candidate))[..]) {
+        (Some(name), _) => table.named(name).or_else(|error| numbered(name).ok_or(error))?,
+        (None, &[only]) => only,
+        _ => return Err(table.fault("a list is one column, but there are", table.all()).settled_by(Setting::Column)),
+    })
+}
+
+struct Table<'a> {
+    path: &'a Path,
+    schema: &'a Schema,
+}
+
+impl Table<'_> {
+    fn all(&self) -> std::ops::Range<usize> {
+        0..self.schema.fields().len()
+    }
+
+    fn scalar(&self, at: usize) -> Option<Scalar> {
+        item_type(self.schema.field(at).data_type()).and_then(scalar)
+    }
+
+    fn named(&self, name: &str) -> Result<usize> {
+        let missing = |_| self.fault(&format!("there is no column {name:?}; the columns are"), self.all());
+        self.schema.index_of(name).map_err(missing)
+    }
+
+    fn of_ids(&self, at: usize) -> Result<usize> {
+        let remedy = match self.schema.field(at).data_type() {
+            column if holds_ids(column) => return Ok(at),
+            DataType::Boolean => MASK,
+            _ => "cast it to integers, strings or UUIDs",
+        };
+        Err(Error::in_file(self.path, format!("the column {} cannot give ids; {remedy}", self.list([at]))))
+    }
+
+    fn list(&self, columns: impl IntoIterator<Item = usize>) -> String {
+        let fields = columns.into_iter().map(|at| self.schema.field(at));
+        Vec::from_iter(fields.map(|field| format!("{:?} ({})", field.name(), describe(field.data_type())))).join(", ")
+    }
+
+    fn fault(&self, cause: &str, columns: impl IntoIterator<Item = usize>) -> Error {
+        Error::in_file(self.path, format!("{cause} {}", self.list(columns)))
     }
 }
 
@@ -56,14 +108,10 @@ fn item_type(column: &DataType) -> Option<&DataType> {
 }
 
 fn describe(column: &DataType) -> String {
-    item_type(column).map_or_else(|| column.to_string(), |item| format!("list of {}", describe(item)))
-}
-
-fn holds_ids(column: &DataType) -> bool {
-    match column {
-        DataType::Dictionary(_, values) => holds_ids(values),
-        _ => column.is_integer() || matches!(column, DataType::Utf8 | DataType::LargeUtf8 | DataType::Utf8View),
+    if column.is_null() {
+        return "empty, or of an unknown type".into();
     }
+    item_type(column).map_or_else(|| column.to_string(), |item| format!("list of {}", describe(item)))
 }
 
 fn scalar(item: &DataType) -> Option<Scalar> {

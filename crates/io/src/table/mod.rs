@@ -1,26 +1,85 @@
-//! Vectors in a column of a Parquet or Arrow IPC file.
+//! Vectors or ids in a column of a Parquet or Arrow IPC file.
 
 mod batch;
 mod columns;
+mod ids;
 mod ipc;
-mod ipc_sizes;
+mod ipc_file;
+mod ipc_schema;
 mod parquet;
 
 use std::cell::Cell;
 use std::fmt::Display;
+use std::io::Read;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 
 use crate::format::TableFormat;
 use crate::input::Input;
 use crate::shards::Piece;
-use crate::{Error, Result, VectorReader};
+use crate::{Error, Result, RowIds, VectorReader};
+use ipc_file::IpcFile;
 
 pub(crate) fn open<'a>(path: &'a Path, format: TableFormat, reader: &VectorReader) -> Result<Vec<Piece<'a>>> {
-    let input = Input::open(path)?;
-    guarded(path, || match format {
+    with_table(path, format, |input| match format {
         TableFormat::Parquet => parquet::open(input, reader),
         TableFormat::Ipc => ipc::open(input, reader),
+    })
+}
+
+/// A table that cannot be read may, so that its fault is reported.
+pub(crate) fn may_hold_vectors(path: &Path, format: TableFormat) -> bool {
+    let holds = with_table(path, format, |input| match format {
+        TableFormat::Parquet => Ok(columns::has_vectors(parquet::footer(&input)?.schema())),
+        TableFormat::Ipc => {
+            Ok(columns::has_vectors(IpcFile::open(&input.file).map_err(|cause| damaged(path, cause))?.schema()))
+        }
+    });
+    holds.unwrap_or(true)
+}
+
+/// Gives `None` for a table without rows, whose columns may have no type.
+pub(crate) fn read_ids(path: &Path, column: Option<&str>) -> Result<Option<RowIds>> {
+    let format = TableFormat::of(path).expect("only tables are listed");
+    with_table(path, format, |input| {
+        let pick = |schema: &_| columns::pick_ids(path, schema, column);
+        let batches = match format {
+            TableFormat::Parquet => parquet::column(&input, pick)?,
+            TableFormat::Ipc => match IpcFile::open(&input.file).map_err(|cause| damaged(path, cause))? {
+                file if file.is_empty() => Vec::new(),
+                file => file.batches(&[pick(file.schema())?]).map_err(|cause| damaged(path, cause))?,
+            },
+        };
+        let mut all = None;
+        for column in batches.iter().map(|batch| batch.column(0)) {
+            if let Some(row) = ids::null_rows(column).first() {
+                let row = all.as_ref().map_or(0, RowIds::len) + row;
+                return Err(Error::in_row(path, row, "the id is null; fill it or drop that row"));
+            }
+            append_ids(path, column, &mut all)?;
+        }
+        Ok(all)
+    })
+}
+
+fn append_ids(path: &Path, column: &dyn arrow_array::Array, all: &mut Option<RowIds>) -> Result<()> {
+    let more = ids::ids_of(column).ok_or_else(|| damaged(path, "the ids are not of their declared type"))?;
+    RowIds::append(all, more).map_err(|reason| Error::in_file(path, reason))
+}
+
+/// A file is called damaged only if it starts as its format does.
+fn with_table<'a, T>(path: &'a Path, format: TableFormat, read: impl FnOnce(Input<'a>) -> Result<T>) -> Result<T> {
+    let mut start = Vec::new();
+    Input::open(path)?.file.take(8).read_to_end(&mut start).map_err(|cause| Error::read(path, cause))?;
+    let (name, has_magic) = match format {
+        TableFormat::Parquet => ("Parquet", start.starts_with(b"PAR1")),
+        TableFormat::Ipc => ("Arrow", ipc_file::has_magic(&start)),
+    };
+    guarded(path, || read(Input::open(path)?)).map_err(|error| match has_magic {
+        true => error,
+        false => {
+            Error::in_file(path, format!("it does not start as {name} does, so it is of another format, or truncated"))
+        }
     })
 }
 
@@ -43,8 +102,5 @@ fn guarded<T>(path: &Path, decode: impl FnOnce() -> Result<T>) -> Result<T> {
 }
 
 fn damaged(path: &Path, cause: impl Display) -> Error {
-    Error::in_file(
-        path,
-        format!("the file is damaged, truncated or of another format ({cause}); copy or write it again"),
-    )
+    Error::in_file(path, format!("the file is damaged or truncated ({cause}); copy or write it again"))
 }

@@ -9,7 +9,7 @@ pub(crate) trait CellParser: Sized {
     const ARE_IDS: bool;
 
     /// Comes before the first cell.
-    fn start(&mut self, _columns: usize) {}
+    fn start(&mut self, _columns: usize, _keeps_missing: bool) {}
 
     /// The cell's value, or the reason to refuse it.
     fn parse(&mut self, cell: &str) -> Result<Self::Value, String>;
@@ -33,17 +33,21 @@ pub(crate) struct Coordinates {
     /// The first value, such as `1,234`, whose comma might mark thousands.
     ambiguous: Option<String>,
     narrowing: Narrowing,
+    keeps_missing: bool,
 }
 
 impl CellParser for Coordinates {
     type Value = f32;
     const ARE_IDS: bool = false;
 
-    fn start(&mut self, columns: usize) {
-        self.narrowing = Narrowing::new(Scalar::F64, columns);
+    fn start(&mut self, columns: usize, keeps_missing: bool) {
+        (self.narrowing, self.keeps_missing) = (Narrowing::new(Scalar::F64, columns), keeps_missing);
     }
 
     fn parse(&mut self, cell: &str) -> Result<f32, String> {
+        if self.keeps_missing && is_missing(cell) {
+            return self.narrowing.narrow(f64::NAN);
+        }
         let value: f64 = if let Ok(value) = cell.parse() {
             self.seen_point = self.seen_point || cell.contains('.');
             value
@@ -77,25 +81,26 @@ impl CellParser for Coordinates {
     }
 }
 
-/// Ids of either sign.
-pub(crate) struct Integers;
-
-impl CellParser for Integers {
-    type Value = i128;
-    const ARE_IDS: bool = true;
-
-    fn parse(&mut self, cell: &str) -> Result<i128, String> {
-        /// Past this, a float may have rounded the id.
-        const EXACT: f64 = (1u64 << f64::MANTISSA_DIGITS) as f64;
-        if let Ok(id) = cell.parse::<u64>().map(i128::from).or_else(|_| cell.parse::<i64>().map(i128::from)) {
-            return Ok(id);
-        }
-        // numpy.savetxt writes integers as floats unless told otherwise.
-        match cell.parse::<f64>() {
-            Ok(id) if id.fract() == 0.0 && id.abs() < EXACT && !may_group_thousands(cell, '.') => Ok(id as i128),
-            _ if cell.is_empty() => Err("the cell is empty; write -1 for a missing id".into()),
-            _ => Err(format!("{} is not an id; write whole numbers, with no thousands separators", quoted(cell))),
-        }
+/// An id of either sign, or the reason to refuse it.
+pub(crate) fn parse_id(cell: &str) -> Result<i128, String> {
+    /// Past this, a float may have rounded the id.
+    const EXACT: f64 = (1u64 << f64::MANTISSA_DIGITS) as f64;
+    if let Ok(id) = cell.parse::<u64>().map(i128::from).or_else(|_| cell.parse::<i64>().map(i128::from)) {
+        return Ok(id);
+    }
+    // numpy.savetxt writes integers as floats unless told otherwise, but with all their digits.
+    let lacks_digits = cell.split_once(['e', 'E']).is_some_and(|(digits, exponent)| {
+        exponent.parse().is_ok_and(|exponent: usize| exponent > digits.split_once('.').map_or(0, |parts| parts.1.len()))
+    });
+    match cell.parse::<f64>() {
+        Ok(id) if id.fract() == 0.0 && (lacks_digits || id.abs() >= EXACT) => Err(format!(
+            "{} may be an id that lost its last digits; save ids as whole numbers or as text",
+            quoted(cell)
+        )),
+        Ok(id) if id.fract() == 0.0 && !may_group_thousands(cell, '.') => Ok(id as i128),
+        _ if cell.is_empty() => Err("the cell is empty; write -1 for a missing id".into()),
+        _ if is_name(cell) => Err(format!("{} is not an id here, where ids are whole numbers", quoted(cell))),
+        _ => Err(format!("{} is not an id; write whole numbers, with no thousands separators", quoted(cell))),
     }
 }
 
@@ -107,25 +112,30 @@ impl CellParser for WholeNumbers {
     const ARE_IDS: bool = true;
 
     fn parse(&mut self, cell: &str) -> Result<u64, String> {
-        let id = Integers.parse(cell)?;
+        let id = parse_id(cell)?;
         u64::try_from(id).or_else(|_| from_signed(id as i64))
     }
 }
 
 const PLAIN: &str = "save the numbers with decimal points and no thousands separators";
 
-pub(super) fn is_number(cell: &str) -> bool {
+pub(crate) fn is_number(cell: &str) -> bool {
     cell.parse::<f32>().is_ok() || with_decimal_comma(cell).is_some()
 }
 
+/// Whether a cell is empty, not finite, or a program's mark for a missing value.
+pub(crate) fn is_missing(cell: &str) -> bool {
+    const MARKS: [&str; 12] =
+        ["", "nan", "inf", "infinity", "na", "n/a", "<na>", "null", "none", "#n/a", "#num!", "#div/0!"];
+    let word = cell.strip_prefix(['-', '+']).filter(|rest| !rest.is_empty()).unwrap_or(cell);
+    MARKS.iter().any(|mark| word.eq_ignore_ascii_case(mark))
+}
+
 /// Whether a cell reads as words, rather than as a missing or mistyped number.
-pub(super) fn is_name(cell: &str) -> bool {
-    const MISSING: [&str; 6] = ["na", "n/a", "#n/a", "<na>", "null", "none"];
+pub(crate) fn is_name(cell: &str) -> bool {
     let has_digits = cell.contains(|c: char| c.is_ascii_digit());
     let exponent = |c| has_digits && matches!(c, 'e' | 'E') && !cell.starts_with(c);
-    cell.contains(|c: char| c.is_alphabetic() && !exponent(c))
-        && !is_number(cell)
-        && !MISSING.iter().any(|word| cell.eq_ignore_ascii_case(word))
+    cell.contains(|c: char| c.is_alphabetic() && !exponent(c)) && !is_number(cell) && !is_missing(cell)
 }
 
 fn with_decimal_comma(cell: &str) -> Option<f64> {
@@ -149,6 +159,7 @@ fn not_a_number(cell: &str) -> String {
         "" => return "the cell is empty; fill it in, or remove the row".into(),
         _ if cell.contains(['[', ']']) => "save each value in a column of its own, with no brackets",
         _ if cell.contains('\u{2212}') => "write its minus sign as a plain hyphen",
+        _ if is_missing(cell) => "fill it in, or remove the row",
         _ if is_name(cell) => "remove any labels, so that every cell holds a number",
         _ => PLAIN,
     };
@@ -156,7 +167,7 @@ fn not_a_number(cell: &str) -> String {
 }
 
 /// The start of a cell, fit to show in a one-line message.
-pub(super) fn quoted(cell: &str) -> String {
+pub(crate) fn quoted(cell: &str) -> String {
     match cell.char_indices().nth(40) {
         Some((end, _)) => format!("{:?}...", &cell[..end]),
         None => format!("{cell:?}"),

@@ -1,18 +1,33 @@
 //! Tables of numbers in text, as NumPy, pandas, R and spreadsheets save them.
 
 mod cells;
+mod doubts;
 mod preamble;
 mod records;
 mod skipped;
 
-pub(crate) use cells::{Coordinates, Integers, WholeNumbers};
+pub(crate) use cells::{Coordinates, WholeNumbers, is_missing, is_name, is_number, parse_id, quoted};
+pub(crate) use doubts::suggests_ids;
+pub(crate) use preamble::names_an_index;
+pub(crate) use records::{NOT_TEXT, line_at};
 pub use skipped::Skipped;
 
 use crate::input::Input;
-use crate::{Error, Result};
-use cells::{CellParser, quoted};
+use crate::{Error, Result, Setting};
+use cells::CellParser;
 use preamble::Preamble;
 use records::{Record, Records};
+
+/// What the caller knows of a table's layout.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Options {
+    pub header: Option<bool>,
+    pub index_columns: Option<usize>,
+    /// Missing values become NaN.
+    pub keeps_missing: bool,
+    /// Another shard's rows come next, so even an empty row at the end would shift their numbers.
+    pub is_followed: bool,
+}
 
 /// Rows of at least one value. Only ids may have no row.
 pub(crate) struct Table<T> {
@@ -22,64 +37,107 @@ pub(crate) struct Table<T> {
     pub residues: Vec<f64>,
 }
 
-pub(crate) fn read<P: CellParser>(input: Input, mut parser: P) -> Result<Table<P::Value>> {
+pub(crate) fn read<P: CellParser>(input: Input, mut parser: P, options: Options) -> Result<Table<P::Value>> {
     let mut records = Records::open(&input)?;
     let head = records.head()?;
-    let preamble = Preamble::find(&head, P::ARE_IDS);
+    let preamble = Preamble::find(&head, options, P::ARE_IDS).map_err(|(record, reason, setting)| {
+        let line = line_at(&input, record.offset()).ok();
+        Error::Invalid { path: input.path.into(), row: None, line, reason, setting }
+    })?;
+    let (start, width) = (preamble.index_columns, preamble.width);
+    let mut skipped = Skipped { header: preamble.header.is_some(), ..Skipped::default() };
     if P::ARE_IDS && head.len() <= preamble.lines().min(1) {
-        let skipped = Skipped { header: !head.is_empty(), ..Skipped::default() };
+        skipped.header = !head.is_empty();
         return Ok(Table { values: Vec::new(), columns: 1, skipped, residues: Vec::new() });
     }
     let Some(first) = head.get(preamble.lines()) else {
         let seen = head.last().map(|last| format!(": there is only text such as {}", quoted(&last.cell(0))));
         return Err(Error::in_file(input.path, format!("no row of numbers was found{}", seen.unwrap_or_default())));
     };
-    let (start, width) = (usize::from(preamble.index_column), first.len());
-    let fault = |row, offset, reason| Error::Invalid {
-        path: input.path.into(),
-        row: Some(row),
-        line: records::line_at(&input, offset).ok(),
-        reason,
-    };
-    if width == start {
-        return Err(fault(0, first.offset(), "the row has an index but no values".into()));
-    }
+    (skipped.title_lines, skipped.index_columns) = (preamble.title_lines, start);
 
-    parser.start(width - start);
-    let mut values = Vec::new();
-    let (mut row, mut empty_rows) = (0, 0);
-    let mut first_doubt = None;
-    let mut push = |record: &Record| {
-        let fault = |reason| fault(row, record.offset(), reason);
-        for column in start..record.len() {
-            let value = parser.parse(&record.cell(column));
-            values.push(value.map_err(|reason| fault(format!("in column {}, {reason}", column + 1)))?);
-        }
-        if record.len() != width {
-            let (found, expected) = (record.len() - start, width - start);
-            let plural = if found == 1 { "" } else { "s" };
-            return Err(fault(format!(
-                "{found} value{plural} where earlier rows have {expected}; rows must be of one length"
-            )));
-        }
-        if first_doubt.is_none() {
-            first_doubt = parser.doubt().map(|reason| (row, record.offset(), reason));
-        }
-        if row > 0 {
-            empty_rows += record.empty_rows_before;
-        }
-        row += 1;
-        Ok(())
-    };
-    head[preamble.lines()..].iter().try_for_each(&mut push)?;
+    parser.start(width.saturating_sub(start), options.keeps_missing);
+    let mut rows = Rows { input: &input, preamble, options, parser, values: Vec::new(), first_doubt: None };
+    if width <= start {
+        return Err(rows.fault(0, first.offset(), "the row has an index but no values".into()));
+    }
+    head[rows.preamble.lines()..].iter().try_for_each(|record| rows.push(record))?;
     let mut record = Record::default();
     while records.read(&mut record)? {
-        push(&record)?;
+        rows.push(&record)?;
     }
-    if let (Some((row, offset, reason)), Some(_)) = (first_doubt, parser.doubt()) {
-        return Err(fault(row, offset, reason));
+    if options.keeps_missing || options.is_followed {
+        rows.push_empty(records.last_empty_rows())?;
     }
-    let Preamble { title_lines, header, index_column } = preamble;
-    let skipped = Skipped { title_lines, header, index_column, empty_rows };
-    Ok(Table { values, columns: width - start, skipped, residues: parser.into_residues() })
+    if let (Some((row, offset, reason)), Some(_)) = (rows.first_doubt.take(), rows.parser.doubt()) {
+        return Err(rows.fault(row, offset, reason));
+    }
+    Ok(Table { values: rows.values, columns: width - start, skipped, residues: rows.parser.into_residues() })
+}
+
+struct Rows<'a, P: CellParser> {
+    input: &'a Input<'a>,
+    preamble: Preamble<'a>,
+    options: Options,
+    parser: P,
+    values: Vec<P::Value>,
+    /// The row, the offset and the reason.
+    first_doubt: Option<(usize, u64, String)>,
+}
+
+impl<P: CellParser> Rows<'_, P> {
+    fn dim(&self) -> usize {
+        self.preamble.width - self.preamble.index_columns
+    }
+
+    fn push(&mut self, record: &Record) -> Result<()> {
+        self.push_empty(record.empty_rows_before)?;
+        let (row, start, width) = (self.values.len() / self.dim(), self.preamble.index_columns, self.preamble.width);
+        // Under a stated header, a lone number is as likely a value.
+        let header = self.preamble.header.filter(|names| names.len() > 1 || self.options.header.is_none());
+        if !P::ARE_IDS && header.is_some_and(|names| names.cells().eq(record.cells())) {
+            let reason =
+                "the header is repeated here; remove the line, or if it is a row, write it with decimal points";
+            return Err(self.fault(row, record.offset(), reason.into()));
+        }
+        let end = record.len().max(record.span().min(width));
+        for column in start..end {
+            let cell = record.cell(column);
+            match self.parser.parse(&cell) {
+                Ok(value) => self.values.push(value),
+                Err(reason) => {
+                    let fault = self.fault(row, record.offset(), format!("in column {}, {reason}", column + 1));
+                    return Err(if is_missing(&cell) { fault.settled_by(Setting::SkipInvalid) } else { fault });
+                }
+            }
+        }
+        if end != width {
+            let (found, expected) = (end.saturating_sub(start), width - start);
+            let plural = if found == 1 { "" } else { "s" };
+            let reason =
+                format!("{found} value{plural} where earlier rows have {expected}; rows must be of one length");
+            return Err(self.fault(row, record.offset(), reason));
+        }
+        if self.first_doubt.is_none() {
+            self.first_doubt = self.parser.doubt().map(|reason| (row, record.offset(), reason));
+        }
+        Ok(())
+    }
+
+    fn push_empty(&mut self, empty: records::EmptyRows) -> Result<()> {
+        for _ in 0..empty.count * self.dim() {
+            let Ok(value) = self.parser.parse("") else {
+                let reason = "the row is empty, and leaving it out would renumber later rows; fill it in or remove it";
+                let fault = self.fault(self.values.len() / self.dim(), empty.offset, reason.into());
+                return Err(fault.settled_by(Setting::SkipInvalid));
+            };
+            self.values.push(value);
+        }
+        Ok(())
+    }
+
+    fn fault(&self, row: usize, offset: u64, reason: String) -> Error {
+        let line = line_at(self.input, offset).ok();
+        Error::Invalid { path: self.input.path.into(), row: Some(row), line, reason, setting: None }
+    }
 }

@@ -1,74 +1,154 @@
 //! Decides where the data starts. A line that might be a damaged row is left as data, to be refused with its cause.
 
+use super::Options;
 use super::cells::{is_name, is_number};
+use super::doubts::{self, counts_from};
 use super::records::Record;
+use crate::Setting;
 
-pub(super) struct Preamble {
+pub(super) struct Preamble<'a> {
     pub title_lines: usize,
-    pub header: bool,
-    pub index_column: bool,
+    pub header: Option<&'a Record>,
+    pub index_columns: usize,
+    /// The cells of a row, with its index.
+    pub width: usize,
 }
 
-impl Preamble {
-    pub fn find(head: &[Record], are_ids: bool) -> Self {
-        let width = head.last().map_or(0, Record::len);
-        let words = head.iter().take_while(|record| is_words(record, width)).count();
-        let (above, rest) = head.split_at(words);
-        let titled = Self { title_lines: words, header: false, index_column: false };
-        let Some((first, below)) = rest.split_first() else { return titled };
+/// The record at fault, the reason to refuse it, and what would settle that.
+pub(super) type Doubt<'a> = (&'a Record, String, Option<Setting>);
 
-        // pandas names columns 0, 1, 2..., after a cell for the index unless told to leave that out.
-        let has_rows = !below.is_empty();
-        if has_rows && first.len() > 1 && !is_number(&first.cell(0)) && counts_from(0, first.cells().skip(1)) {
-            let label_column =
-                !first.cell(0).is_empty() && above.last().is_some_and(|names| names.len() == first.len());
-            if !label_column {
-                return Self { header: true, index_column: true, ..titled };
+impl<'a> Preamble<'a> {
+    /// Tables of ids raise no doubts: any row of theirs could be a header, so the caller counts them.
+    pub fn find(head: &'a [Record], options: Options, are_ids: bool) -> Result<Self, Doubt<'a>> {
+        let words = head.iter().take_while(|record| head.last().is_some_and(|row| is_words(record, row))).count();
+        let (above, rest) = head.split_at(words);
+        let Some((first, below)) = rest.split_first() else {
+            return Ok(Self { title_lines: words, header: None, index_columns: 0, width: 0 });
+        };
+        let names = above.last().filter(|names| names_columns(names, first, are_ids));
+        let is_header = match options.header {
+            Some(false) => false,
+            _ if is_numbered_after_index(first, below, names) => true,
+            _ if names.is_some() => false,
+            _ if are_ids => false,
+            _ if is_numbered(first, below) => true,
+            None if doubts::may_be_header(first, below) => {
+                let reason = "this line could be a header of numbers, or the first row".into();
+                return Err((first, reason, Some(Setting::Header)));
             }
+            stated => stated == Some(true) && (above.is_empty() || doubts::may_be_header(first, below)),
+        };
+        let (title_lines, header, rows) =
+            if is_header { (words, Some(first), below) } else { (words - usize::from(names.is_some()), names, rest) };
+        let widest = rows.iter().map(Record::len).max().unwrap_or(0);
+        let width = rows.first().map_or(0, |row| row.len().max(row.span().min(widest)));
+        let mut found = Self { title_lines, header, index_columns: 0, width };
+        found.index_columns = options.index_columns.unwrap_or_else(|| found.named_index(rows, is_header, are_ids));
+        match options.index_columns {
+            None if !are_ids && !rows.is_empty() => found.check_columns(rows).map(|()| found),
+            _ => Ok(found),
         }
-        // Other numbers as names, such as years, are told from a row with a gap by the index below the gap.
-        if below.len() > 1 && first.cell(0).is_empty() && counts_from(0, below.iter().map(|record| record.cell(0))) {
-            return Self { header: true, index_column: true, ..titled };
-        }
-        if let Some(names) = above.last() {
-            let headed = |index_column| Self { title_lines: words - 1, header: true, index_column };
-            let indexed = first.len() > 1 && names_an_index(&names.cell(0), are_ids);
-            if names.len() == first.len() || (indexed && names.len() > first.len()) {
-                return headed(indexed);
-            }
-            // R's write.table gives its row numbers no cell in the header.
-            let numbered = has_rows && counts_from(1, rest.iter().map(|record| record.cell(0)));
-            if names.len() > 1 && names.len() + 1 == first.len() && numbered {
-                return headed(true);
-            }
-        }
-        // A lone 0 is a header only above floats as pandas writes them, which always have a point or an exponent.
-        let like_pandas = first.len() > 1 || below.iter().all(|record| record.cell(0).contains(['.', 'e']));
-        Self { header: !are_ids && has_rows && like_pandas && counts_from(0, first.cells()), ..titled }
     }
 
     pub fn lines(&self) -> usize {
-        self.title_lines + usize::from(self.header)
+        self.title_lines + usize::from(self.header.is_some())
+    }
+
+    /// R, and pandas without an index label, give the index no cell in the header.
+    fn lacks_first_name(&self) -> bool {
+        self.header.is_some_and(|names| names.len() + 1 == self.width)
+    }
+
+    fn name(&self, column: usize) -> Option<String> {
+        Some(self.header?.cell(column.checked_sub(self.lacks_first_name().into())?).into())
+    }
+
+    /// The first columns that the header shows to be an index.
+    fn named_index(&self, rows: &[Record], has_numbers: bool, are_ids: bool) -> usize {
+        let counts = |first| rows.len() > 1 && counts_from(first, rows.iter().map(|row| row.cell(0)));
+        let unnamed = usize::from(self.lacks_first_name());
+        if self.width < 2 || (unnamed == 1 && !(has_numbers || counts(0) || counts(1))) {
+            return 0;
+        }
+        let is_index = |&column: &usize| self.name(column).is_some_and(|name| names_an_index(&name, are_ids));
+        let named = unnamed + (unnamed..self.width).take_while(is_index).count();
+        let is_numbered_after = |names: &Record| !is_number(&names.cell(0)) && counts_from(0, names.cells().skip(1));
+        let before_numbers = has_numbers && self.header.is_some_and(is_numbered_after);
+        named.max(before_numbers.into())
+    }
+
+    fn check_columns(&self, rows: &'a [Record]) -> Result<(), Doubt<'a>> {
+        let column = self.index_columns;
+        let called = |column: usize| match self.name(column) {
+            Some(name) => format!("column {} ({})", column + 1, super::quoted(&name)),
+            None => format!("column {}", column + 1),
+        };
+        let has_id_name = |column| self.name(column).is_some_and(|name| doubts::suggests_ids(&name));
+        // A word among numbered columns was added to them.
+        let is_added = self.name(column).is_some_and(|name| is_name(&name))
+            && self.name(self.width - 1).is_some_and(|name| is_number(&name));
+        let reason = if column + 1 >= self.width {
+            None
+        } else if doubts::holds_labels(rows, column) {
+            Some("holds labels, not numbers")
+        } else {
+            let is_unnamed = column == 0 && self.lacks_first_name();
+            let is_odd = is_unnamed || is_added || has_id_name(column);
+            (is_odd || doubts::may_be_index(rows, column, self.header.is_some()))
+                .then_some("could be an index, or the first value of each vector")
+        };
+        if let Some(reason) = reason {
+            return Err((&rows[0], format!("{} {reason}", called(column)), Some(Setting::IndexColumns(column))));
+        }
+        match (column + 1..self.width).find(|&column| has_id_name(column)) {
+            Some(later) => {
+                let remedy = "remove it, or rename it if it is part of each vector";
+                Err((&rows[0], format!("{} is named like an index; {remedy}", called(later)), None))
+            }
+            None => Ok(()),
+        }
     }
 }
 
-/// Whether this is a title or a line of names, above rows that have `width` cells.
-fn is_words(record: &Record, width: usize) -> bool {
+/// Whether this is a title or a line of names, above rows like `row`.
+fn is_words(record: &Record, row: &Record) -> bool {
     if record.cells().any(|cell| is_number(&cell)) {
-        record.len() != width && is_name(&record.cell(0))
+        record.len() != row.len() && record.len() != row.span() && is_name(&record.cell(0))
     } else {
         record.cells().any(|cell| is_name(&cell))
     }
 }
 
-fn names_an_index(name: &str, are_ids: bool) -> bool {
-    match name.to_ascii_lowercase().as_str() {
-        "" | "unnamed: 0" | "index" => true,
-        "id" => !are_ids,
-        _ => false,
-    }
+fn names_columns(names: &Record, row: &Record, are_ids: bool) -> bool {
+    let is_indexed = row.len() > 1 && names_an_index(&names.cell(0), are_ids);
+    names.len() == row.len()
+        || (names.len() > row.len() && (is_indexed || names.len() <= row.span()))
+        || (names.len() > 1 && names.len() + 1 == row.len())
 }
 
-fn counts_from(first: usize, cells: impl Iterator<Item = impl AsRef<str>>) -> bool {
-    (first..).zip(cells).all(|(count, cell)| cell.as_ref() == count.to_string())
+/// pandas names columns 0, 1, 2..., after the names of the index.
+fn is_numbered_after_index(first: &Record, below: &[Record], names: Option<&Record>) -> bool {
+    let labels = first.cells().take_while(|cell| !is_number(cell)).count();
+    let is_labelled_row = !first.cell(0).is_empty() && names.is_some_and(|names| names.len() == first.len());
+    let is_numbered = (1..first.len()).contains(&labels) && counts_from(0, first.cells().skip(labels));
+    // Other numbers as names, such as years, are told from a row with a gap by the index below the gap.
+    let tops_index = below.len() > 1 && first.cell(0).is_empty() && counts_from(0, below.iter().map(|row| row.cell(0)));
+    (is_numbered && !is_labelled_row && !below.is_empty()) || tops_index
+}
+
+/// A lone 0 is surely a header only above floats as pandas writes them, which always have a point or an exponent.
+fn is_numbered(first: &Record, below: &[Record]) -> bool {
+    let is_like_pandas = first.len() > 1 || below.iter().all(|row| row.cells().any(|cell| cell.contains(['.', 'e'])));
+    !below.is_empty() && is_like_pandas && counts_from(0, first.cells())
+}
+
+/// pandas gives such names to an index that has none, and to one that was read back or reset.
+pub(crate) fn names_an_index(name: &str, are_ids: bool) -> bool {
+    let name = name.to_ascii_lowercase();
+    let is_numbered = |prefix| name.strip_prefix(prefix).is_some_and(is_number);
+    name.is_empty()
+        || name == "index"
+        || is_numbered("unnamed: ")
+        || is_numbered("level_")
+        || (name == "id" && !are_ids)
 }

@@ -14,6 +14,15 @@ use crate::{Error, Result};
 const SEPARATORS: [u8; 5] = *b"\t;,| ";
 /// The records from which the separator, the title and the header are judged.
 const HEAD: usize = 64;
+pub(crate) const NOT_TEXT: &str = "this is not UTF-8 text (it may be UTF-16, or a binary format); save it as UTF-8 CSV";
+
+/// Lines such as `,,,`, which is how pandas writes a row of NaN. A blank line is no row.
+#[derive(Clone, Copy, Default)]
+pub(super) struct EmptyRows {
+    pub count: usize,
+    /// Of the first.
+    pub offset: u64,
+}
 
 /// A line with at least one cell that is not blank. Blank cells at its end do not count.
 #[derive(Default)]
@@ -21,7 +30,8 @@ pub(super) struct Record {
     fields: ByteRecord,
     /// The positions in `fields` of the cells.
     cells: Vec<usize>,
-    pub empty_rows_before: usize,
+    is_aligned: bool,
+    pub empty_rows_before: EmptyRows,
 }
 
 impl Record {
@@ -29,10 +39,16 @@ impl Record {
         self.cells.len()
     }
 
+    /// With the blank cells at its end, which may be missing values.
+    pub fn span(&self) -> usize {
+        if self.is_aligned { self.len() } else { self.fields.len() }
+    }
+
+    /// Past the last, a cell is empty.
     pub fn cell(&self, column: usize) -> Cow<'_, str> {
         // `csv` leaves the quotes on a cell that has a space before it.
         let padding = |c: char| c.is_whitespace() || c == '"';
-        let bytes = &self.fields[self.cells[column]];
+        let bytes = self.cells.get(column).map_or(&[][..], |&field| &self.fields[field]);
         match str::from_utf8(bytes) {
             Ok(text) => text.trim_matches(padding).into(),
             Err(_) => String::from_utf8_lossy(bytes),
@@ -53,6 +69,9 @@ pub(super) struct Records<'a> {
     input: &'a Input<'a>,
     reader: csv::Reader<&'a File>,
     separator: u8,
+    /// The fields of the last record.
+    width: usize,
+    empty_rows: EmptyRows,
 }
 
 impl<'a> Records<'a> {
@@ -60,8 +79,7 @@ impl<'a> Records<'a> {
     pub fn open(input: &'a Input) -> Result<Self> {
         let mut start = BufReader::new(&input.file);
         if start.fill_buf().map_err(|cause| Error::read(input.path, cause))?.contains(&0) {
-            let reason = "this is not UTF-8 text (it may be UTF-16, or a binary format); save it as UTF-8 CSV";
-            return Err(Error::in_file(input.path, reason));
+            return Err(Error::in_file(input.path, NOT_TEXT));
         }
         let mut best = (0, b',');
         for separator in SEPARATORS {
@@ -78,7 +96,7 @@ impl<'a> Records<'a> {
         (&input.file).rewind().map_err(|cause| Error::read(input.path, cause))?;
         let reader =
             csv::ReaderBuilder::new().has_headers(false).flexible(true).delimiter(separator).from_reader(&input.file);
-        Ok(Self { input, reader, separator })
+        Ok(Self { input, reader, separator, width: 0, empty_rows: EmptyRows::default() })
     }
 
     /// Takes the first records.
@@ -93,13 +111,21 @@ impl<'a> Records<'a> {
 
     /// Takes the next record, past blank lines and comments. False at the end of the file.
     pub fn read(&mut self, record: &mut Record) -> Result<bool> {
-        let Record { fields, cells, empty_rows_before } = record;
-        *empty_rows_before = 0;
         let aligned = self.separator == b' ';
+        let Record { fields, cells, is_aligned, empty_rows_before } = record;
         while self.reader.read_byte_record(fields).map_err(|cause| Error::read(self.input.path, cause))? {
             let filled = |&field: &usize| !fields[field].trim_ascii().is_empty();
             let Some(last) = (0..fields.len()).rfind(filled) else {
-                *empty_rows_before += usize::from(!aligned && fields.len() > 1);
+                // A line of spaces is a row only if it has one for each gap, and one of a single column is `""`.
+                let is_row = match fields.len() {
+                    1 => fields[0].is_empty(),
+                    len => !aligned || self.width == 0 || len == self.width,
+                };
+                if is_row {
+                    let offset = fields.position().map_or(0, csv::Position::byte);
+                    let EmptyRows { count, offset: first } = self.empty_rows;
+                    self.empty_rows = EmptyRows { count: count + 1, offset: if count == 0 { offset } else { first } };
+                }
                 continue;
             };
             // Not any `#`: a spreadsheet's `#N/A` is a bad value, and must not drop its row in silence.
@@ -108,14 +134,21 @@ impl<'a> Records<'a> {
             }
             cells.clear();
             cells.extend((0..=last).filter(|field| !aligned || filled(field)));
+            (*is_aligned, *empty_rows_before, self.width) =
+                (aligned, std::mem::take(&mut self.empty_rows), fields.len());
             return Ok(true);
         }
         Ok(false)
     }
+
+    /// Those after the last record, once it has been read.
+    pub fn last_empty_rows(&self) -> EmptyRows {
+        self.empty_rows
+    }
 }
 
 /// The line, from 1, of the first record at or after byte `offset`. `csv`'s own count lags after CRLF and blank lines.
-pub(super) fn line_at(input: &Input, offset: u64) -> io::Result<u64> {
+pub(crate) fn line_at(input: &Input, offset: u64) -> io::Result<u64> {
     (&input.file).rewind()?;
     let (mut line, mut previous) = (1, 0);
     for (position, byte) in (0..).zip(BufReader::new(&input.file).bytes()) {

@@ -3,10 +3,10 @@ use std::fmt;
 /// The parts of a text file that were not data. Displays as a list: "a header line, an index column".
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Skipped {
-    pub(super) title_lines: usize,
-    pub(super) header: bool,
-    pub(super) index_column: bool,
-    pub(super) empty_rows: usize,
+    pub(crate) title_lines: usize,
+    pub(crate) header: bool,
+    pub(crate) index_columns: usize,
+    pub(crate) empty_rows: usize,
 }
 
 impl Skipped {
@@ -22,10 +22,10 @@ impl Skipped {
 
     /// Whether the first column labelled the rows.
     pub fn index_column(&self) -> bool {
-        self.index_column
+        self.index_columns > 0
     }
 
-    /// The rows of empty cells, such as `,,,`, among the data. They take no row number.
+    /// The empty rows between the ids of a list. Among vectors, an empty row is invalid.
     pub fn empty_rows(&self) -> usize {
         self.empty_rows
     }
@@ -33,7 +33,7 @@ impl Skipped {
     pub(crate) fn include(&mut self, other: Self) {
         self.title_lines += other.title_lines;
         self.header |= other.header;
-        self.index_column |= other.index_column;
+        self.index_columns = self.index_columns.max(other.index_columns);
         self.empty_rows += other.empty_rows;
     }
 
@@ -48,7 +48,7 @@ impl fmt::Display for Skipped {
         let counts = [
             (self.title_lines, "a", "title line"),
             (self.header.into(), "a", "header line"),
-            (self.index_column.into(), "an", "index column"),
+            (self.index_columns, "an", "index column"),
             (self.empty_rows, "an", "empty row"),
         ];
         let parts = counts.into_iter().filter_map(|(count, article, name)| match count {

@@ -1,11 +1,17 @@
 //! Every format, read and written through real files.
 
 mod binary;
+mod bundles;
+mod frames;
+mod id_lists;
+mod invalid;
 mod lists;
 mod matrix_market;
 mod npz;
 mod rounding;
 mod shards;
+#[cfg(feature = "parquet")]
+mod table_ids;
 #[cfg(feature = "parquet")]
 mod tables;
 mod text;

@@ -13,11 +13,11 @@ use warpline_io::{Result, RowIds, Values, VectorReader, Vectors, f16};
 use crate::shards::folder;
 use crate::{assert_refused, vectors, with_file};
 
-fn table(columns: &[(&str, ArrayRef)]) -> RecordBatch {
+pub fn table(columns: &[(&str, ArrayRef)]) -> RecordBatch {
     RecordBatch::try_from_iter(columns.iter().cloned()).unwrap()
 }
 
-fn lists(rows: &[&[f32]]) -> ArrayRef {
+pub fn lists(rows: &[&[f32]]) -> ArrayRef {
     Arc::new(ListArray::from_iter_primitive::<Float32Type, _, _>(
         rows.iter().map(|row| Some(row.iter().copied().map(Some))),
     ))
@@ -31,7 +31,7 @@ fn packed(table: &RecordBatch, compression: Compression, rows_in_group: usize) -
 }
 
 /// The table in every format, in groups or batches of up to two rows.
-fn files(table: &RecordBatch) -> [(&'static str, Vec<u8>); 3] {
+pub fn files(table: &RecordBatch) -> [(&'static str, Vec<u8>); 3] {
     let mut file = FileWriter::try_new(Vec::new(), &table.schema()).unwrap();
     let mut stream = StreamWriter::try_new(Vec::new(), &table.schema()).unwrap();
     for first in (0..table.num_rows()).step_by(2) {
@@ -42,7 +42,7 @@ fn files(table: &RecordBatch) -> [(&'static str, Vec<u8>); 3] {
     [("a.Parquet", parquet), ("a.feather", file.into_inner().unwrap()), ("a.arrow", stream.into_inner().unwrap())]
 }
 
-fn read_each(reader: &VectorReader, columns: &[(&str, ArrayRef)]) -> [Result<Vectors>; 3] {
+pub fn read_each(reader: &VectorReader, columns: &[(&str, ArrayRef)]) -> [Result<Vectors>; 3] {
     files(&table(columns)).map(|(name, bytes)| with_file(name, bytes, |path| reader.read(path)))
 }
 
@@ -125,7 +125,7 @@ fn a_bad_table_is_refused_with_its_row_or_its_columns() {
     for (reader, columns, words) in [
         (&plain, vec![("v", ending(None))], &["row 2", "vector in \"v\" is null"][..]),
         (&plain, vec![("v", ending(Some(vec![None])))], &["row 2", "item 0", "null"]),
-        (&plain, vec![("v", ending(Some(vec![Some(1.0); 2])))], &["row 2", "2 values where row 0 has 1"]),
+        (&plain, vec![("v", ending(Some(vec![Some(1.0); 2])))], &["row 2", "2 values where earlier rows have 1"]),
         (&plain, vec![("v", ending(Some(vec![Some(1e300)])))], &["row 2", "too large"]),
         (&plain, vec![("v", lists(&[&[]]))], &["row 0", "empty"]),
         (&plain, vec![("v", lists(&[]))], &["no rows"]),

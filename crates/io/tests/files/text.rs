@@ -12,7 +12,8 @@ fn a_table_reads_the_same_however_it_was_saved() {
         ("0.5|-1|2\n3|4.25|5\n", "nothing"),
         ("# x y z\n  5.0e-01 -1   2\n  3   4.25 5 \n", "nothing"),
         ("\n\"0.5\", \"-1\", +2,\n\n 3 , 4.25,5,\n,,,\n", "nothing"),
-        ("0.5,-1,2\n,,\n3,4.25,5\n", "an empty row"),
+        ("0,1,2\n0,0.5,-1,2\n1,3,4.25,5\n", "a header line, an index column"),
+        (",index,0,1,2\n0,7,0.5,-1,2\n1,4,3,4.25,5\n", "a header line, 2 index columns"),
         ("x,y,z\n0.5,-1,2\n3,4.25,5\n", "a header line"),
         ("0,1,2\n0.5,-1,2\n3,4.25,5\n", "a header line"),
         (",0,1,2\n0,0.5,-1,2\n1,3,4.25,5\n", "a header line, an index column"),
@@ -33,7 +34,7 @@ fn a_table_reads_the_same_however_it_was_saved() {
 
 #[test]
 fn counting_numbers_are_data_where_pandas_would_not_have_written_them() {
-    for (text, rows) in [("0,1,2\n", 1), ("0.0,1.0\n2.0,3.0\n", 2), ("x,y\n0,1\n2,3\n", 2), ("0\n1\n2\n", 3)] {
+    for (text, rows) in [("0,1,2\n", 1), ("0.0,1.0\n2.0,3.0\n", 2), ("x,y\n0,1\n2,3\n", 2), ("1,2\n3,4\n", 2)] {
         assert_eq!(vectors("a.csv", text).unwrap().rows(), rows, "{text:?}");
     }
 }
@@ -46,10 +47,12 @@ fn bad_text_is_refused_with_its_row_line_and_cause() {
         (&long, &["row 100 (line 101)"]),
         ("1,2\n3,4,5\n", &["row 1 (line 2)", "3 values"]),
         ("1,oops,3\n4,5,6\n", &["row 0 (line 1)", "column 2", "\"oops\""]),
-        ("cat,1,2\ndog,3,4\n", &["row 0", "labels"]),
+        ("cat,1,2\ndog,3,4\n", &["line 1", "labels"]),
+        ("x,y,id\n0.5,1,7\n", &["column 3", "\"id\""]),
+        ("0,1\n0.5,1.5\n0,1\n", &["row 1 (line 3)", "header is repeated"]),
         ("NA,NA\n1,2\n", &["row 0", "\"NA\""]),
         ("1,2\n#N/A,4\n", &["row 1", "#N/A"]),
-        ("1,2,3\n4,,6\n", &["row 1", "empty"]),
+        ("1,5,3\n4,,6\n", &["row 1", "empty"]),
         ("1,2\nnan,4\n", &["row 1", "not finite"]),
         ("1,2\n1e60,4\n", &["row 1", "too large for f32"]),
         ("5;6\n1,234;2\n", &["row 1", "1,234", "thousands"]),

@@ -1,0 +1,108 @@
+//! Which lines and which column of a text file hold its ids.
+
+use std::ops::Range;
+
+use super::IdReader;
+use super::lines::Line;
+use crate::text::{is_name, is_number, names_an_index, quoted, suggests_ids};
+
+/// Headers that a list of words may well have among its ids too.
+const COMMON_NAMES: &str = "0 x v1 key name word term token lemma text title label tag item doc document value entity \
+    query sentence phrase file filename path url hash slug code sku user username email identifier row";
+
+pub(super) struct Layout {
+    pub title_lines: usize,
+    pub has_header: bool,
+    /// The line after the titles is taken for an id, but could be a header.
+    pub is_in_doubt: bool,
+    pub index_columns: usize,
+    pub columns: Range<usize>,
+    /// The most cells that a line may have.
+    pub width: usize,
+}
+
+impl Layout {
+    /// `is_known` is absent for integers. A refusal means that a column must be picked.
+    pub fn find(
+        head: &[Line],
+        reader: &IdReader,
+        is_known: Option<&dyn Fn(&str) -> bool>,
+        is_csv: bool,
+    ) -> Result<Self, String> {
+        let width = head.last().map_or(1, Line::len);
+        let words = head.iter().take_while(|line| is_words(line, width)).count();
+        let title_lines = match is_known {
+            // A file of nothing but words is no list of integers, and is refused at its second line.
+            None if words < head.len() => words.saturating_sub(1),
+            None => 0,
+            // Any line may be a label, and the count of rows shows one too many.
+            Some(_) if width == 1 && (reader.rows.is_some() || reader.header == Some(false)) => 0,
+            Some(is_known) => titles_above_text(head, width, is_known),
+        };
+        let first = &head[title_lines];
+        let position = reader.column.as_deref().and_then(|name| name.parse::<usize>().ok()?.checked_sub(1));
+        let name = reader.column.as_deref().filter(|_| position.is_none() && !reader.takes_all());
+        let named = name.and_then(|name| first.cells().position(|cell| cell == name));
+        let index_columns = match reader.takes_all() && !first.cell(0).is_empty() {
+            true => 0,
+            false => first.cells().take(first.len() - 1).take_while(|name| names_an_index(name, true)).count(),
+        };
+        let is_header = named.is_some() || index_columns > 0 || (is_known.is_none() && words > 0);
+
+        let width = if is_header && width > 1 { width.max(first.len()) } else { width };
+        let (columns, width) = match position.or(named) {
+            _ if reader.takes_all() => (index_columns..usize::MAX, usize::MAX),
+            Some(column) if column < width => (column..column + 1, usize::MAX),
+            None if name.is_none() && width <= index_columns + 1 => {
+                (index_columns..index_columns + 1, index_columns + 1)
+            }
+            _ => {
+                let cells = Vec::from_iter(first.cells().take(20).map(quoted)).join(", ");
+                return Err(match &reader.column {
+                    Some(name) => format!("there is no column {name:?}; the first line has {cells}"),
+                    None => format!("there are {width} columns, but a list is one column; the first line has {cells}"),
+                });
+            }
+        };
+
+        let cell = first.cell(columns.start).trim();
+        let (may_be_header, may_be_id) = match is_known {
+            None if reader.takes_all() && first.len() > 1 => {
+                ((0..).zip(first.cells()).all(|(count, cell)| cell.parse() == Ok(count)), true)
+            }
+            None => (cell == "0", true),
+            // Most programs put a header on a CSV, but this crate quotes every id there.
+            Some(is_known) => (
+                is_common_name(cell) || (is_csv && !first.raw.starts_with('"') && is_plain_word(cell)),
+                is_known(cell) || reader.rows.is_some() || !is_common_name(cell),
+            ),
+        };
+        let is_harmless = reader.rows.is_none() && is_known.is_some_and(|is_known| !is_known(cell));
+        let has_header = is_header || reader.header.unwrap_or(may_be_header && !may_be_id);
+        let is_in_doubt = !has_header && reader.header.is_none() && may_be_header && !is_harmless;
+        Ok(Self { title_lines, has_header, is_in_doubt, index_columns, columns, width })
+    }
+}
+
+/// Whether this is a title or a header, above integers in rows of `width` cells.
+fn is_words(line: &Line, width: usize) -> bool {
+    let is_row = line.len() == width && line.cells().any(is_number);
+    (!is_row && line.cells().any(is_name)) || (line.cell(0).is_empty() && line.len() == width)
+}
+
+/// Above a table, a title is narrower. Above one column, it is a phrase that is no id, with a header under it.
+fn titles_above_text(head: &[Line], width: usize, is_known: &dyn Fn(&str) -> bool) -> usize {
+    let is_title = |line: &&Line| line.len() < width.max(2) && line.raw.contains(' ') && !is_known(line.cell(0));
+    let titles = head.iter().take_while(is_title).count();
+    let is_header = |line: &Line| line.len() > 1 || is_common_name(line.cell(0));
+    if head.get(titles).is_some_and(is_header) { titles } else { 0 }
+}
+
+fn is_common_name(cell: &str) -> bool {
+    let is = |cell: &str| COMMON_NAMES.split(' ').any(|name| name.eq_ignore_ascii_case(cell));
+    is(cell) || cell.strip_suffix('s').is_some_and(is) || (suggests_ids(cell) && is_plain_word(cell))
+}
+
+fn is_plain_word(cell: &str) -> bool {
+    cell.starts_with(char::is_alphabetic) && cell.chars().all(|letter| letter.is_alphabetic() || "_ ".contains(letter))
+}

@@ -1,0 +1,155 @@
+//! Ids in text: one a line, or a column of a table.
+
+use std::io::Read;
+use std::path::Path;
+
+use super::layout::Layout;
+use super::lines::{Line, Lines};
+use super::{IdReader, Kind, Listed, MASK};
+use crate::input::Input;
+use crate::text::{NOT_TEXT, is_missing, is_number, line_at, parse_id};
+use crate::{Error, Result, RowIds, Setting, Skipped};
+
+const SEPARATORS: [char; 5] = ['\t', ',', ';', '|', ' '];
+
+struct TextFile<'a> {
+    input: &'a Input<'a>,
+    text: &'a str,
+    /// The length of the byte-order mark.
+    start: usize,
+    is_csv: bool,
+    reader: &'a IdReader<'a>,
+}
+
+pub(super) fn read(path: &Path, reader: &IdReader) -> Result<Listed> {
+    let (mut input, mut bytes) = (Input::open_even_if_empty(path)?, Vec::new());
+    input.file.read_to_end(&mut bytes).map_err(|cause| Error::read(path, cause))?;
+    let whole = str::from_utf8(&bytes).ok().filter(|text| !text.contains('\0'));
+    let whole = whole.ok_or_else(|| Error::in_file(path, NOT_TEXT))?;
+    let text = whole.trim_start_matches('\u{feff}');
+    let is_csv = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("csv"));
+    let file = TextFile { input: &input, text, start: whole.len() - text.len(), is_csv, reader };
+    match reader.kind {
+        Kind::Integers => file.integers(parse_id),
+        Kind::Texts(is_known) => file.texts(is_known),
+        Kind::AsWritten => file.as_written(),
+    }
+}
+
+pub(super) fn is_boolean(cell: &str) -> bool {
+    cell.eq_ignore_ascii_case("true") || cell.eq_ignore_ascii_case("false")
+}
+
+/// As an integer, `007` would come out as another id.
+fn has_leading_zero(cell: &str) -> bool {
+    matches!(cell.as_bytes(), [b'0', b'0'..=b'9', ..])
+}
+
+impl TextFile<'_> {
+    /// Numbers that are not integers stay refused: they are more likely spoiled ids than text.
+    fn as_written(&self) -> Result<Listed> {
+        let integers = self.integers(|cell| if has_leading_zero(cell) { Err(String::new()) } else { parse_id(cell) });
+        // A lone word is an id, and so is one above integers if there is said to be no header.
+        let has_words =
+            |listed: &Listed| listed.skipped.header && (listed.ids.len() == 0 || self.reader.header == Some(false));
+        if integers.as_ref().is_ok_and(|listed| !has_words(listed)) {
+            return integers;
+        }
+        let texts = self.texts(&|_| false)?;
+        let is_text = |id: &String| {
+            has_leading_zero(id) || id.split(SEPARATORS).any(|part| !is_number(part) && !is_missing(part))
+        };
+        let header_lines = usize::from(texts.doubt.is_some() && integers.is_err());
+        if texts.ids.texts().iter().skip(header_lines).any(is_text) { Ok(texts) } else { integers }
+    }
+
+    fn integers(&self, parse: fn(&str) -> Result<i128, String>) -> Result<Listed> {
+        self.list(None, RowIds::Integers, |_, cell| match cell.trim() {
+            "" => Ok(None),
+            cell if is_boolean(cell) => Err(format!("{cell} is not an id; {MASK}")),
+            cell => parse(cell).map(Some),
+        })
+    }
+
+    fn texts(&self, is_known: &dyn Fn(&str) -> bool) -> Result<Listed> {
+        self.list(Some(is_known), RowIds::Texts, |line, cell| {
+            let id = cell;
+            let (is_whole, is_quoted) = (!line.is_split(), line.raw.contains('"'));
+            let others = [is_whole.then_some(line.raw), (!is_quoted).then(|| id.trim())];
+            let known = [id]
+                .into_iter()
+                .chain(others.into_iter().flatten())
+                .find(|id| (is_whole || !id.is_empty()) && is_known(id));
+            Ok(known.or(Some(id).filter(|id| !id.is_empty())).map(String::from))
+        })
+    }
+
+    /// The extension's own separator, unless the file plainly has another.
+    fn separator(&self, is_known: Option<&dyn Fn(&str) -> bool>) -> u8 {
+        let own = if self.is_csv { b',' } else { b'\t' };
+        let others: &[u8] = match is_known {
+            None => b"\t,;| ",
+            Some(_) if self.is_csv || self.reader.column.is_some() => b"\t,;",
+            Some(_) => b"",
+        };
+        let splits = |&separator: &u8| {
+            let head = Lines::new(self.text, separator, is_known).head();
+            let is_sure = separator == own || is_known.is_none();
+            head.last().is_some_and(Line::is_split) && (is_sure || head.iter().all(Line::is_split))
+        };
+        [own].iter().chain(others).copied().find(splits).unwrap_or(own)
+    }
+
+    /// `convert` gives no id for an empty cell.
+    fn list<T>(
+        &self,
+        is_known: Option<&dyn Fn(&str) -> bool>,
+        wrap: fn(Vec<T>) -> RowIds,
+        convert: impl Fn(&Line, &str) -> Result<Option<T>, String>,
+    ) -> Result<Listed> {
+        let (path, separator) = (self.input.path, self.separator(is_known));
+        let line_of = |offset: usize| line_at(self.input, (self.start + offset) as u64).ok();
+        let (head, mut ids) = (Lines::new(self.text, separator, is_known).head(), Vec::new());
+        if head.is_empty() {
+            return Ok(Listed { ids: wrap(ids), skipped: Skipped::default(), doubt: None });
+        }
+        let layout = Layout::find(&head, self.reader, is_known, self.is_csv);
+        let layout = layout.map_err(|reason| Error::in_file(path, reason).settled_by(Setting::Column))?;
+        let Layout { title_lines, has_header, index_columns, .. } = layout;
+        let mut skipped = Skipped { title_lines, header: has_header, index_columns, empty_rows: 0 };
+        let preamble_end = head[..title_lines + usize::from(has_header)].last().map(|line| line.offset);
+
+        let (mut lines, mut gap) = (Lines::new(self.text, separator, is_known), None);
+        while let Some(line) = lines.next() {
+            if preamble_end.is_some_and(|end| line.offset <= end) {
+                continue;
+            }
+            let row = ids.len();
+            let fault = |offset, reason| Error::Invalid {
+                path: path.into(),
+                row: Some(row),
+                line: line_of(offset),
+                reason,
+                setting: None,
+            };
+            if line.len() > layout.width {
+                let reason =
+                    format!("there are {} cells; give one column of ids, and quote those that need it", line.len());
+                return Err(fault(line.offset, reason));
+            }
+            for column in layout.columns.start..layout.columns.end.min(line.len().max(layout.columns.start + 1)) {
+                ids.extend(convert(line, line.cell(column)).map_err(|reason| fault(line.offset, reason))?);
+            }
+            if ids.len() == row {
+                gap.get_or_insert((line.offset, 0)).1 += 1;
+            } else if let Some((offset, rows)) = gap.take() {
+                if self.reader.rows.is_some() {
+                    return Err(fault(offset, "the id is empty; give every row one".into()));
+                }
+                skipped.empty_rows += rows;
+            }
+        }
+        let doubt = line_of(head[title_lines].offset).filter(|_| layout.is_in_doubt);
+        Ok(Listed { ids: wrap(ids), skipped, doubt })
+    }
+}
