@@ -42,7 +42,10 @@ impl Layout {
         let first = &head[title_lines];
         let position = reader.column.as_deref().and_then(|name| name.parse::<usize>().ok()?.checked_sub(1));
         let name = reader.column.as_deref().filter(|_| position.is_none() && !reader.takes_all());
-        let named = name.and_then(|name| first.cells().position(|cell| cell == name));
+        let named = name.and_then(|name| {
+            let exactly = first.cells().position(|cell| cell == name);
+            exactly.or_else(|| first.cells().position(|cell| cell.eq_ignore_ascii_case(name)))
+        });
         let index_columns = match reader.takes_all() && !first.cell(0).is_empty() {
             true => 0,
             false => first.cells().take(first.len() - 1).take_while(|name| names_an_index(name, true)).count(),

@@ -1,5 +1,6 @@
 //! Ids in text: one a line, or a column of a table.
 
+use std::cmp::Reverse;
 use std::io::Read;
 use std::path::Path;
 
@@ -92,12 +93,13 @@ impl TextFile<'_> {
             Some(_) if self.is_csv || self.reader.column.is_some() => b"\t,;",
             Some(_) => b"",
         };
-        let splits = |&separator: &u8| {
+        let split_lines = |separator: u8| {
             let head = Lines::new(self.text, separator, is_known).head();
-            let is_sure = separator == own || is_known.is_none();
-            head.last().is_some_and(Line::is_split) && (is_sure || head.iter().all(Line::is_split))
+            let split = head.iter().filter(|line| line.is_split()).count();
+            let is_likely = separator == own || is_known.is_none() || split == head.len();
+            if is_likely && head.last().is_some_and(Line::is_split) { split } else { 0 }
         };
-        [own].iter().chain(others).copied().find(splits).unwrap_or(own)
+        [own].iter().chain(others).copied().min_by_key(|&separator| Reverse(split_lines(separator))).unwrap_or(own)
     }
 
     /// `convert` gives no id for an empty cell.

@@ -17,7 +17,7 @@ pub(super) fn may_be_header(first: &Record, below: &[Record]) -> bool {
     let Some(next) = below.first() else { return false };
     if (first.cell(0).is_empty() || is_name(&first.cell(0))) && first.len() > 1 {
         let tops_labels = first.cell(0).is_empty() && holds_labels(below, 0);
-        return tops_labels || below.iter().all(|row| row.cell(0).parse::<u64>().is_ok());
+        return tops_labels || below.iter().all(|row| row.cell(0).parse().is_ok_and(|index: f64| index.fract() == 0.0));
     }
     let Some(names) = integers(first.cells()).filter(|names| names.iter().all(|&name| name >= 0)) else { return false };
     let steps_evenly =

@@ -91,7 +91,10 @@ impl<P: CellParser> Rows<'_, P> {
     }
 
     fn push(&mut self, record: &Record) -> Result<()> {
-        self.push_empty(record.empty_rows_before)?;
+        let follows_title = self.values.is_empty() && self.preamble.header.is_none() && self.preamble.title_lines > 0;
+        if !follows_title {
+            self.push_empty(record.empty_rows_before)?;
+        }
         let (row, start, width) = (self.values.len() / self.dim(), self.preamble.index_columns, self.preamble.width);
         // Under a stated header, a lone number is as likely a value.
         let header = self.preamble.header.filter(|names| names.len() > 1 || self.options.header.is_none());

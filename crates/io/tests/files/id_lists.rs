@@ -85,6 +85,7 @@ fn several_columns_need_a_choice() {
     }
     assert_lists(&integers.clone().column("2"), "a.csv", "17,5\n", &["5"]);
     assert_lists(&integers.clone().column("id"), "a.csv", "title,id,score\n\"A, b\",5,0.5\nc d,7,1\n", &["5", "7"]);
+    assert_lists(&integers.clone().column("id"), "a.csv", "ID;score\n5;0,5\n7;1,5\n", &["5", "7"]);
     assert_lists(&integers.clone().column("all"), "a.txt", "17\t5\n3\t-1\n", &["17", "5", "3", "-1"]);
     assert_needs(&integers.clone().column("2"), "a.csv", "doc,0\n17,5\n", Setting::Header);
     assert_needs(&integers.clone().column("all"), "a.csv", "0,1\n17,5\n", Setting::Header);

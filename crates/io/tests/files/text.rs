@@ -24,6 +24,7 @@ fn a_table_reads_the_same_however_it_was_saved() {
         ("ID,x,y,z\n7,0.5,-1,2\n8,3,4.25,5\n", "a header line, an index column"),
         ("\"x\" \"y\" \"z\"\n\"1\" 0.5 -1 2\n\"2\" 3 4.25 5\n", "a header line, an index column"),
         ("Run 5, final;;\nRows;2\n\nx;y;z\n0.5;-1;2\n3;4.25;5\n", "2 title lines, a header line"),
+        ("Points,,\n,,\n0.5,-1,2\n3,4.25,5\n", "a title line"),
         ("Points\n0,1,2\n0.5,-1,2\n3,4.25,5\n", "a title line, a header line"),
     ] {
         let read = vectors("a.CSV", text).unwrap_or_else(|error| panic!("{text:?}: {error}"));
