@@ -50,14 +50,17 @@ pub(super) fn may_be_index(rows: &[Record], column: usize, is_named: bool) -> bo
         _ => 3 * steps_of_one > 2 * (index.len() - 1),
     };
     let kinds = distinct(&index);
-    let is_distinct = |column| integers(cells(column)).is_some_and(|values| distinct(&values) == rows.len());
-    let later = || column + 1..rows[0].len();
-    let is_rare_key =
-        || kinds == rows.len() && 2 * later().filter(|&column| is_distinct(column)).count() < later().len();
+    let is_shuffled = || {
+        let range = index.iter().max().zip(index.iter().min()).map_or(0, |(greatest, least)| greatest - least);
+        let repeats = |column| integers(cells(column)).map_or(0, |values| rows.len() - distinct(&values));
+        let later = column + 1..rows[0].len();
+        2 * range < 3 * rows.len() as i128
+            || 2 * later.clone().filter(|&at| repeats(at) >= MANY / 2).count() >= later.len()
+    };
     counts
         || (precedes_fractions && kinds > 1 && (!is_named || 2 * kinds > rows.len()))
         || (rows.len() >= MANY && index.is_sorted_by(i128::lt))
-        || (rows.len() >= 2 * MANY && is_rare_key())
+        || (rows.len() >= MANY && kinds == rows.len() && is_shuffled())
 }
 
 /// Whether a column has text in every row, before numbers.

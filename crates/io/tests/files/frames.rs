@@ -98,6 +98,16 @@ fn save(frame: &Frame, separator: &str, random: &mut Rng) -> (String, bool) {
 }
 
 #[test]
+fn plain_rows_need_no_setting() {
+    for (seed, rows) in (0..200).zip([1, 2, 5, 20, 30, 100].into_iter().cycle()) {
+        let mut random = Rng::with_seed(seed);
+        let mut cell = || if seed % 5 < 3 { random.u8(..).to_string() } else { random.f32().to_string() };
+        let text = String::from_iter((0..rows).map(|_| [(); 16].map(|()| cell()).join(",") + "\n"));
+        assert_eq!(crate::vectors("a.csv", &text).unwrap_or_else(|error| panic!("{error}: {text}")).rows(), rows);
+    }
+}
+
+#[test]
 fn every_layout_gives_the_clean_rows_or_names_what_settles_it() {
     let mut refusals = 0;
     for seed in 0..1500 {
