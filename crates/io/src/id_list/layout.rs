@@ -46,6 +46,12 @@ impl Layout {
             let exactly = first.cells().position(|cell| cell == name);
             exactly.or_else(|| first.cells().position(|cell| cell.eq_ignore_ascii_case(name)))
         });
+        if named.is_some() && first.span() < width {
+            return Err(format!(
+                "the header names only {} of {width} columns, so give the number of one",
+                first.span()
+            ));
+        }
         let index_columns = match reader.takes_all() && !first.cell(0).is_empty() {
             true => 0,
             false => first.cells().take(first.len() - 1).take_while(|name| names_an_index(name, true)).count(),

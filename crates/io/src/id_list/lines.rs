@@ -26,8 +26,13 @@ impl Line<'_> {
         self.cells.iter().take(self.len()).map(str::trim)
     }
 
+    /// With the blank cells at its end.
+    pub fn span(&self) -> usize {
+        self.cells.len()
+    }
+
     pub fn is_split(&self) -> bool {
-        self.cells.len() > 1
+        self.span() > 1
     }
 
     fn keep_whole(&mut self) {

@@ -88,15 +88,17 @@ impl TextFile<'_> {
     /// The extension's own separator, unless the file plainly has another.
     fn separator(&self, is_known: Option<&dyn Fn(&str) -> bool>) -> u8 {
         let own = if self.is_csv { b',' } else { b'\t' };
-        let others: &[u8] = match is_known {
-            None => b"\t,;| ",
-            Some(_) if self.is_csv || self.reader.column.is_some() => b"\t,;",
-            Some(_) => b"",
-        };
+        let others: &[u8] = if is_known.is_none() { b"\t,;| " } else { b"\t,;" };
         let split_lines = |separator: u8| {
             let head = Lines::new(self.text, separator, is_known).head();
             let split = head.iter().filter(|line| line.is_split()).count();
-            let is_likely = separator == own || is_known.is_none() || split == head.len();
+            // Elsewhere than in a table, a comma may be part of every id.
+            let is_table = |is_known: &dyn Fn(&str) -> bool| {
+                let has_ids = || head.iter().flat_map(Line::cells).any(is_known);
+                split == head.len()
+                    && (self.is_csv || self.reader.column.is_some() || head[0].cell(0).is_empty() || has_ids())
+            };
+            let is_likely = split > 0 && (separator == own || is_known.is_none_or(is_table));
             if is_likely && head.last().is_some_and(Line::is_split) { split } else { 0 }
         };
         [own].iter().chain(others).copied().min_by_key(|&separator| Reverse(split_lines(separator))).unwrap_or(own)
@@ -134,6 +136,9 @@ impl TextFile<'_> {
                 reason,
                 setting: None,
             };
+            if has_header && line.len() > 1 && line.raw == head[title_lines].raw {
+                return Err(fault(line.offset, "the header is repeated here; remove the line".into()));
+            }
             if line.len() > layout.width {
                 let reason =
                     format!("there are {} cells; give one column of ids, and quote those that need it", line.len());

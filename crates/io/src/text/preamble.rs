@@ -1,7 +1,7 @@
 //! Decides where the data starts. A line that might be a damaged row is left as data, to be refused with its cause.
 
 use super::Options;
-use super::cells::{is_name, is_number};
+use super::cells::{is_missing, is_name, is_number};
 use super::doubts::{self, counts_from};
 use super::records::Record;
 use crate::Setting;
@@ -20,7 +20,7 @@ pub(super) type Doubt<'a> = (&'a Record, String, Option<Setting>);
 impl<'a> Preamble<'a> {
     /// Tables of ids raise no doubts: any row of theirs could be a header, so the caller counts them.
     pub fn find(head: &'a [Record], options: Options, are_ids: bool) -> Result<Self, Doubt<'a>> {
-        let words = head.iter().take_while(|record| head.last().is_some_and(|row| is_words(record, row))).count();
+        let words = count_words(head);
         let (above, rest) = head.split_at(words);
         let Some((first, below)) = rest.split_first() else {
             return Ok(Self { title_lines: words, header: None, index_columns: 0, width: 0 });
@@ -108,6 +108,25 @@ impl<'a> Preamble<'a> {
             None => Ok(()),
         }
     }
+}
+
+/// The titles and lines of names. A label with only missing values after it is a row, if the next row has a label too.
+fn count_words(head: &[Record]) -> usize {
+    let words = head.iter().take_while(|record| head.last().is_some_and(|row| is_words(record, row))).count();
+    let Some((first, below)) = head[words..].split_first() else { return words };
+    let labels = first.cells().take_while(|cell| !is_number(cell) && !is_missing(cell)).count();
+    if labels == 0
+        || below.first().is_some_and(|next| is_number(&next.cell(0)))
+        || is_numbered_after_index(first, below, None)
+    {
+        return words;
+    }
+    words
+        - head[..words]
+            .iter()
+            .rev()
+            .take_while(|record| record.cells().skip(labels).all(|cell| is_missing(&cell)))
+            .count()
 }
 
 /// Whether this is a title or a line of names, above rows like `row`.

@@ -91,6 +91,9 @@ fn several_columns_need_a_choice() {
     assert_needs(&integers.clone().column("all"), "a.csv", "0,1\n17,5\n", Setting::Header);
     assert_refused(read(&integers.clone().column("key"), "a.csv", "id\n5\n"), &["no column \"key\"", "\"id\""]);
 
+    assert_needs(&integers.clone().column("id"), "a.csv", "id\n0,5\n1,7\n", Setting::Column);
+    assert_refused(read(&integers, "a.csv", ",0\n0,5\n,0\n1,7\n"), &["line 3", "repeated"]);
+
     let table = npy("<i8", "(2, 2)", cast_slice(&[7i64, 8, 9, 10]));
     assert_eq!(read(&integers, "a.npy", &table).unwrap_err().setting(), Some(Setting::Column));
     assert_eq!(read(&integers.column("2"), "a.npy", &table).unwrap(), ["8", "10"]);
@@ -133,6 +136,7 @@ fn a_header_that_is_also_a_text_id_needs_a_setting() {
         ("a.csv", "\"cat\"\n\"dog\"\n"),
         ("a.csv", "doc_id\ncat\ndog\n"),
         ("a.csv", ",word\n0,cat\n1,dog\n"),
+        ("a.txt", ",word\n0,cat\n1,dog\n"),
         ("a.csv", ";word\n0;cat\n1;dog\n"),
     ] {
         assert_lists(&texts, name, text, &["cat", "dog"]);

@@ -17,6 +17,8 @@ fn an_empty_or_missing_row_of_text_never_shifts_the_others() {
         "x,y\n,\n0.5,1.5\nNA,1\n2.5,3.5\n",
         "0 1\n \n0.5 1.5\n \n2.5 3.5\n",
         ",0,1\n0,,\n1,0.5,1.5\n2,inf,\n3,2.5,3.5\n",
+        ",x,y\na,,\nb,0.5,1.5\nc,NA,NA\nd,2.5,3.5\n",
+        "id,x,y\na,NA,NA\nb,0.5,1.5\nc,,\nd,2.5,3.5\n",
         "7.5;\n0.5;1.5\n#N/A;-inf\n2.5;3.5\n",
     ] {
         let error = vectors("a.csv", text).unwrap_err();
