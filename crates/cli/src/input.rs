@@ -29,10 +29,7 @@ macro_rules! with_values {
         match $file.vectors.into_values() {
             Values::F32($values) => $body,
             Values::F16($values) => $body,
-            Values::BF16(values) => {
-                let $values: Vec<f32> = values.into_iter().map(f32::from).collect();
-                $body
-            }
+            Values::BF16($values) => $body,
             Values::U8($values) => $body,
             Values::I8($values) => $body,
             _ => return Err(format!("{}: its element type cannot be searched; save it as f32", path.display()).into()),

@@ -1,6 +1,6 @@
 //! Lists of ids, and vectors with doubtful layouts or invalid rows.
 
-use warpline_io::{List, NpyWriter, read_list};
+use warpline_io::{List, NpyWriter, bf16, read_list};
 
 use crate::sandbox::Sandbox;
 
@@ -122,6 +122,16 @@ fn times_sort_with_nat_last_and_keep_their_unit() {
         .unwrap();
     sandbox.succeed("sort t.npy -o sorted.npy");
     assert_eq!(read_list(sandbox.path("sorted.npy")).unwrap(), times([-5, late, late + 1, i64::MIN]));
+}
+
+#[test]
+fn bf16_vectors_keep_their_type_in_an_index() {
+    let sandbox = with_index("");
+    let header = br#"{"x":{"dtype":"BF16","shape":[2,2],"data_offsets":[0,8]}}"#;
+    let values = [1e10, 0.0, 2.0, 1.0].map(|value| bf16::from_f32(value).to_le_bytes());
+    sandbox.write("x.safetensors", [&(header.len() as u64).to_le_bytes()[..], header, values.as_flattened()].concat());
+    assert_eq!(sandbox.succeed("build x.safetensors -o x.index --json").summary()["type"], "bf16");
+    assert_eq!(sandbox.succeed("search x.index one.csv -k 1").stdout, "query\trank\tid\tdistance\n0\t0\t1\t1\n");
 }
 
 #[test]
