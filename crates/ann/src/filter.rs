@@ -150,6 +150,27 @@ impl Filter {
     }
 }
 
+impl Snapshot {
+    /// As it would be if the rows that `filter` does not allow were deleted.
+    pub(crate) fn allowing(&self, res: &Resources, filter: &Filter) -> Result<Self> {
+        let mut parts = Vec::new();
+        for (part, prepared) in self.parts.iter().zip(filter.prepared(res, self)?.iter()) {
+            let len = part.segment.len();
+            let named = match &*prepared.named {
+                RowSet::Few(rows) => Bits::from_rows(rows.iter().map(|&row| row as usize), len),
+                RowSet::Many(bits) => bits.clone(),
+            };
+            let bits = Bits::from_rows(part.live_rows().filter(|&row| named.has(row)), len);
+            match bits.count() {
+                0 => {}
+                count if count == part.len() => parts.push(part.clone()),
+                _ => parts.push(part.keeping(res, bits)?),
+            }
+        }
+        Ok(Self { parts, ..self.clone() })
+    }
+}
+
 impl Named {
     fn rows_of(&self, segment: &Segment) -> RowSet {
         let (ids, len) = (&segment.ids, segment.len());

@@ -63,6 +63,11 @@ impl Snapshot {
         self.parts.iter().map(Part::len).sum()
     }
 
+    /// The id of each live row, in order.
+    pub(crate) fn ids(&self) -> Vec<u64> {
+        self.parts.iter().flat_map(|part| part.live_rows().map(|row| part.segment.ids.id(row))).collect()
+    }
+
     /// Whether the rows are numbered from 0 without a gap, in one segment at most.
     pub(crate) fn is_compact(&self) -> bool {
         self.parts.len() <= 1 && self.len() as u64 == self.next_number

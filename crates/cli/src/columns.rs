@@ -21,7 +21,6 @@ impl Columns {
         if self.skip_invalid { reader.skip_invalid() } else { reader }
     }
 
-    /// Queries are known by their numbers.
     pub fn query_reader(&self) -> VectorReader {
         self.column.iter().fold(VectorReader::new(), VectorReader::column)
     }

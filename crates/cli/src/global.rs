@@ -17,6 +17,10 @@ pub struct Global {
     #[arg(long, global = true, value_name = "SIZE", value_parser = parse_size)]
     memory_limit: Option<usize>,
 
+    /// The most threads to compute with [default: one for each core]
+    #[arg(long, global = true, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=4096))]
+    threads: Option<u16>,
+
     /// Write the summary as one line of JSON
     #[arg(long, global = true)]
     pub json: bool,
@@ -30,6 +34,13 @@ pub struct Global {
 }
 
 impl Global {
+    /// Reading, writing and the CPU back end all share rayon's global pool.
+    pub fn limit_threads(&self) -> Result<()> {
+        let Some(threads) = self.threads else { return Ok(()) };
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads.into()).build_global();
+        pool.map_err(|cause| format!("cannot start {threads} threads: {cause}; lower --threads").into())
+    }
+
     pub fn open_device(&self) -> Result<Device> {
         let device = self.device.map_or_else(Device::from_env, Device::open)?;
         Ok(match self.memory_limit {

@@ -1,6 +1,8 @@
 //! The `warpline` command. A subcommand is a module with its arguments and a `run` that returns a summary.
 
+mod allowed;
 mod columns;
+mod destination;
 mod global;
 mod id_list;
 mod index;
@@ -14,11 +16,14 @@ mod output;
 mod progress;
 mod reading;
 mod search;
+#[cfg(unix)]
+mod signals;
 mod sort;
 mod source;
 mod sparse;
 mod sparse_file;
 mod summary;
+mod table;
 
 use std::io::{self, Write};
 use std::panic;
@@ -27,6 +32,7 @@ use std::process::ExitCode;
 use clap::{Parser, Subcommand};
 
 use global::Global;
+use summary::Summary;
 
 /// Any error here is one message for the user.
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
@@ -77,21 +83,7 @@ fn main() -> ExitCode {
             report(cause);
         }
     }));
-    let outcome = match command {
-        Command::Info(args) => info::run(&args, &global),
-        Command::Kernels(args) => kernels::run(&args, &global),
-        Command::Build(args) => index::build::run(&args, &global),
-        Command::Search(args) => search::run(&args, &global),
-        Command::Neighbors(args) => neighbors::run(&args, &global),
-        Command::Calibrate(args) => index::calibrate::run(&args, &global),
-        Command::Add(args) => index::add::run(&args, &global),
-        Command::Delete(args) => index::delete::run(&args, &global),
-        Command::Merge(args) => index::merge::run(&args, &global),
-        Command::Export(args) => index::export::run(&args, &global),
-        Command::Sort(args) => sort::run(&args, &global),
-        Command::Sparse(command) => sparse::run(&command, &global),
-    };
-    let (message, code) = match outcome {
+    let (message, code) = match run(command, &global) {
         Ok(summary) if global.json => (summary.json(), ExitCode::SUCCESS),
         Ok(_) if global.quiet => return ExitCode::SUCCESS,
         Ok(summary) => (summary.text(), ExitCode::SUCCESS),
@@ -100,4 +92,24 @@ fn main() -> ExitCode {
     // If standard error is closed, there is nowhere to say so.
     let _ = io::stderr().write_all(message.as_bytes());
     code
+}
+
+fn run(command: Command, global: &Global) -> Result<Summary> {
+    #[cfg(unix)]
+    signals::end_cleanly()?;
+    global.limit_threads()?;
+    match command {
+        Command::Info(args) => info::run(&args, global),
+        Command::Kernels(args) => kernels::run(&args, global),
+        Command::Build(args) => index::build::run(&args, global),
+        Command::Search(args) => search::run(&args, global),
+        Command::Neighbors(args) => neighbors::run(&args, global),
+        Command::Calibrate(args) => index::calibrate::run(&args, global),
+        Command::Add(args) => index::add::run(&args, global),
+        Command::Delete(args) => index::delete::run(&args, global),
+        Command::Merge(args) => index::merge::run(&args, global),
+        Command::Export(args) => index::export::run(&args, global),
+        Command::Sort(args) => sort::run(&args, global),
+        Command::Sparse(command) => sparse::run(&command, global),
+    }
 }

@@ -6,10 +6,11 @@ use warpline_io::{List, NpyWriter, read_list};
 use warpline_sort::{Bool, Buffer, Element, Error, Offsets, SortParams};
 use warpline_sort::{segmented_sort_keys, segmented_sort_order_into, sort_keys, sort_order_into};
 
+use crate::Result;
+use crate::destination::{self, Kind};
 use crate::global::Global;
 use crate::job::Job;
 use crate::summary::{Summary, count};
-use crate::{Result, output};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -32,7 +33,7 @@ pub struct Args {
 
 pub fn run(args: &Args, global: &Global) -> Result<Summary> {
     let writer = NpyWriter::new(&args.output)?;
-    output::check_distinct(&[writer.destination()], &[&args.keys, args.offsets.as_ref().unwrap_or(&args.keys)])?;
+    destination::check(writer.destination(), Kind::List, &[&args.keys, args.offsets.as_ref().unwrap_or(&args.keys)])?;
     let mut job = Job::start(global)?;
     let offsets = args.offsets.as_deref().map(read_offsets).transpose()?;
     macro_rules! sort_any {

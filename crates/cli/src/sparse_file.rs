@@ -52,6 +52,14 @@ impl<'a> SparseFile<'a> {
         matches!(self.matrix.values(), Reals::F32(_))
     }
 
+    pub fn select_rows(self, rows: &[u64]) -> Self {
+        Self { matrix: self.matrix.select_rows(rows), ..self }
+    }
+
+    pub fn squared_lengths(&self) -> Vec<f64> {
+        self.matrix.squared_lengths()
+    }
+
     /// Takes the file, so that the host's copy is freed before the work starts.
     pub fn upload<T: Value>(self, res: &Resources) -> Result<Csr<T, u64>> {
         let values: Vec<T> = match self.matrix.values() {

@@ -61,6 +61,10 @@ impl Summary {
         };
     }
 
+    pub fn pairs(&mut self, pairs: usize) {
+        self.line("pairs", pairs.to_string()).field("pairs", pairs);
+    }
+
     /// `against` names what it was measured against.
     pub fn recall(&mut self, recall: f64, against: impl Display) {
         self.line("recall", format!("{recall:.4} against {against}")).field("recall", recall);

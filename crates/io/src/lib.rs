@@ -32,9 +32,12 @@
 
 mod binary;
 mod blur;
+mod contents;
 mod error;
 mod foreign;
 mod format;
+mod formula;
+mod id_array;
 mod id_list;
 mod ids;
 mod input;
@@ -55,6 +58,7 @@ mod text;
 mod vectors;
 mod write;
 
+pub use contents::{Contents, is_data_name};
 pub use error::{Error, Result, Setting};
 #[doc(hidden)]
 pub use format::may_be_text;

@@ -5,8 +5,9 @@ use std::path::Path;
 
 use crate::binary::npy_header::Header;
 use crate::format::{Format, unsupported};
+use crate::id_array::IdArray;
 use crate::staged::Destination;
-use crate::{Error, List, Result, Staged};
+use crate::{Error, List, Result, RowIds, Staged};
 
 /// NumPy's mark for this machine's byte order, in which the values are written as they are.
 pub(crate) const BYTE_ORDER: char = if cfg!(target_endian = "big") { '>' } else { '<' };
@@ -27,16 +28,22 @@ impl NpyWriter {
 
     /// Where the file will appear: an absolute path with no links in it.
     pub fn destination(&self) -> &Path {
-        &self.0.resolved
+        self.0.resolved()
     }
 
-    /// Writes an array of one dimension under a temporary name.
+    /// Writes an array of one dimension, to be published later.
     pub fn stage(self, list: &List) -> Result<Staged> {
         let (descr, len, bytes) = list.parts();
         self.0.stage(|out| out.write_all(&header(descr, &[len])).and_then(|()| out.write_all(bytes)))
     }
 
-    /// Writes an array that need not fit in memory, in row order, under a temporary name.
+    /// Writes ids in one dimension, as i64, u64 or strings, to be published later.
+    pub fn stage_ids(self, ids: &RowIds) -> Result<Staged> {
+        let ids = IdArray::new(ids);
+        self.0.stage(|out| out.write_all(&ids.header()).and_then(|()| ids.write(out)))
+    }
+
+    /// Writes an array that need not fit in memory, in row order,, to be published later.
     ///
     /// There must be at least one part, even if it is empty. The parts must have one type, and fill `shape`.
     ///

@@ -1,10 +1,10 @@
 //! Files that appear whole or not at all.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
-use tempfile::NamedTempFile;
+use warpline_replace as replace;
 
 use crate::{Error, Result};
 
@@ -13,17 +13,19 @@ use crate::{Error, Result};
 pub(crate) struct Destination {
     /// As the caller gave it, for messages.
     pub path: PathBuf,
-    /// Absolute and past any links, so that publishing replaces a link's file and not the link.
-    pub resolved: PathBuf,
+    place: replace::Destination,
 }
 
 impl Destination {
     pub fn check(path: &Path) -> Result<Self> {
-        let destination =
-            Self { path: path.into(), resolved: resolve(path).map_err(|cause| Error::write(path, cause))? };
-        // The probe is removed at once, so a program killed during its work leaves nothing behind.
-        destination.temporary().map_err(|cause| Error::write(path, cause))?;
-        Ok(destination)
+        Ok(Self {
+            path: path.into(),
+            place: replace::Destination::check(path).map_err(|cause| Error::write(path, cause))?,
+        })
+    }
+
+    pub fn resolved(&self) -> &Path {
+        self.place.path()
     }
 
     pub fn stage(self, write: impl FnOnce(&mut BufWriter<&File>) -> io::Result<()>) -> Result<Staged> {
@@ -36,38 +38,8 @@ impl Destination {
         self,
         write: impl FnOnce(&mut BufWriter<&File>) -> Result<(), E>,
     ) -> Result<Staged, E> {
-        let failed = |cause| Error::write(&self.path, cause);
-        let file = self.temporary().map_err(failed)?;
-        let mut out = BufWriter::with_capacity(1 << 16, file.as_file());
-        write(&mut out)?;
-        out.flush().and_then(|()| file.as_file().sync_all()).map_err(failed)?;
-        drop(out);
-        Ok(Staged { file, destination: self })
-    }
-
-    /// Made by `File`, for the permissions of any new file; `tempfile`'s own are private to the owner.
-    fn temporary(&self) -> io::Result<NamedTempFile> {
-        let folder = self.resolved.parent().unwrap_or(&self.resolved);
-        tempfile::Builder::new().prefix(".warpline-").suffix(".tmp").make_in(folder, |path| File::create_new(path))
-    }
-}
-
-fn resolve(path: &Path) -> io::Result<PathBuf> {
-    match fs::metadata(path) {
-        Ok(found) if found.is_dir() => Err(io::Error::other("it is a folder")),
-        Ok(found) if !found.is_file() => Err(io::Error::other("it is a pipe or a device, not a file")),
-        Ok(found) if found.permissions().readonly() => Err(io::Error::other("it is read-only")),
-        Ok(_) => path.canonicalize(),
-        Err(cause) if cause.kind() != io::ErrorKind::NotFound => Err(cause),
-        Err(cause) => {
-            let name =
-                path.file_name().filter(|name| path.as_os_str().as_encoded_bytes().ends_with(name.as_encoded_bytes()));
-            let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-            let absent = |cause: io::Error| {
-                io::Error::new(cause.kind(), format!("the folder {} does not exist; create it first", folder.display()))
-            };
-            Ok(folder.canonicalize().map_err(absent)?.join(name.ok_or(cause)?))
-        }
+        let file = self.place.stage(write, |cause| Error::write(&self.path, cause).into())?;
+        Ok(Staged::new(&self.path, file))
     }
 }
 
@@ -94,29 +66,37 @@ impl FileWriter {
 
     /// Where the file will appear: an absolute path with no links in it.
     pub fn destination(&self) -> &Path {
-        &self.0.resolved
+        self.0.resolved()
     }
 
-    /// Lets `write` fill the file under a temporary name.
+    /// Lets `write` fill the file, to be published later.
     pub fn stage<E: From<Error>>(self, write: impl FnOnce(&mut dyn Write) -> Result<(), E>) -> Result<Staged, E> {
         self.0.try_stage(|out| write(out))
     }
 }
 
-/// A finished file, on disk under a temporary name. Dropping it removes it.
-///
-/// Stage every output before publishing any, so that a failure to write one leaves none.
+/// A finished file that is on disk, but not yet in place. Dropping it removes it.
 #[derive(Debug)]
 #[must_use = "the file appears only when it is published"]
 pub struct Staged {
-    file: NamedTempFile,
-    destination: Destination,
+    path: PathBuf,
+    file: replace::Staged,
 }
 
 impl Staged {
-    /// Gives the file its name in one step, replacing any file of that name.
+    #[doc(hidden)]
+    pub fn new(path: &Path, file: replace::Staged) -> Self {
+        Self { path: path.into(), file }
+    }
+
+    /// Gives the file its name in one step. It has the mode and the owner of any file that it replaces.
     pub fn publish(self) -> Result<()> {
-        let Destination { path, resolved } = self.destination;
-        self.file.persist(resolved).map(drop).map_err(|failure| Error::write(&path, failure.error))
+        Self::publish_all([self])
+    }
+
+    /// Publishes the files in order. If one cannot be, those before it are put back as they were.
+    pub fn publish_all(files: impl IntoIterator<Item = Self>) -> Result<()> {
+        let (paths, files): (Vec<_>, _) = files.into_iter().map(|staged| (staged.path, staged.file)).unzip();
+        replace::publish_all(files).map_err(|error| Error::write(&paths[error.position], error.cause))
     }
 }

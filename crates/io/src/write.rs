@@ -5,7 +5,7 @@ use std::path::Path;
 
 use crate::binary::npy_header::Header;
 use crate::format::{Format, Scalar, unsupported};
-use crate::records::write_text;
+use crate::records::{Dialect, write_text};
 use crate::staged::Destination;
 use crate::{Error, Ids, Result, Staged};
 
@@ -21,10 +21,10 @@ impl IdsWriter {
 
     /// Where the file will appear: an absolute path with no links in it.
     pub fn destination(&self) -> &Path {
-        &self.0.destination.resolved
+        self.0.destination.resolved()
     }
 
-    /// Writes rows of `columns` ids under a temporary name. An `.npy` is u64 if some id is too large for i64.
+    /// Writes rows of `columns` ids, to be published later. An `.npy` is u64 if some id is too large for i64.
     pub fn stage(self, ids: &[u64], columns: usize) -> Result<Staged> {
         let table = self.0;
         let rows = table.rows(ids.len(), columns)?;
@@ -50,12 +50,12 @@ impl IdsWriter {
 
     /// Refuses a format that cannot take [`stage_texts`](Self::stage_texts).
     pub fn check_holds_text(&self) -> Result<()> {
-        self.separator().map(drop)
+        self.dialect().map(drop)
     }
 
-    fn separator(&self) -> Result<u8> {
+    fn dialect(&self) -> Result<Dialect> {
         match self.0.format {
-            Format::Text(separator) => Ok(separator),
+            Format::Text(separator) => Ok(Dialect::of(&self.0.destination.path, separator)),
             _ => Err(unsupported(&self.0.destination.path, "ids that are text or negative", ".csv, .tsv or .txt")),
         }
     }
@@ -71,8 +71,8 @@ impl IdsWriter {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn stage_texts(self, ids: &[Option<&str>], columns: usize) -> Result<Staged> {
-        let (separator, rows) = (self.separator()?, self.0.rows(ids.len(), columns)?);
-        self.0.stage(ids, (rows, columns), "", |out, id| id.map_or(Ok(()), |id| write_text(out, id, separator)))
+        let (dialect, rows) = (self.dialect()?, self.0.rows(ids.len(), columns)?);
+        self.0.stage(ids, (rows, columns), "", |out, id| id.map_or(Ok(()), |id| write_text(out, id, dialect)))
     }
 }
 
@@ -97,10 +97,10 @@ impl DistancesWriter {
 
     /// Where the file will appear: an absolute path with no links in it.
     pub fn destination(&self) -> &Path {
-        &self.0.destination.resolved
+        self.0.destination.resolved()
     }
 
-    /// Writes rows of `columns` distances under a temporary name. Text has the digits to read back the same bits.
+    /// Writes rows of `columns` distances, to be published later. Text has the digits to read back the same bits.
     pub fn stage(self, distances: &[f32], columns: usize) -> Result<Staged> {
         let table = self.0;
         let rows = table.rows(distances.len(), columns)?;

@@ -6,7 +6,7 @@ use std::process::Command;
 use crate::{Result, cargo, process};
 
 /// The folders of the packages whose tests never open a GPU.
-const HOST_ONLY: [&str; 4] = ["benches", "io", "kernels", "xtask"];
+const HOST_ONLY: [&str; 5] = ["benches", "io", "kernels", "replace", "xtask"];
 
 pub struct Suite {
     pub binaries: Vec<Binary>,

@@ -1,12 +1,12 @@
 //! Replacing a file whole, one process at a time.
 
-use std::fs::{self, File, OpenOptions, TryLockError};
-use std::io::{self, BufWriter, Write};
-use std::path::{Path, PathBuf};
+use std::fs::{File, TryLockError};
+use std::path::Path;
 
 use warpline_device::Resources;
+use warpline_replace::{Destination, Staged};
 
-use super::{FileError, FileResult};
+use super::FileError;
 use crate::Index;
 
 /// The sole right to change an index file, until it is dropped. Hold it from before the index is opened until after it is
@@ -30,24 +30,25 @@ use crate::Index;
 /// ```
 #[derive(Debug)]
 pub struct IndexFile {
-    /// Absolute and past any links, so that every name of a file has one lock, and a save replaces the file, not a link.
-    path: PathBuf,
+    destination: Destination,
     _lock: File,
 }
 
 impl IndexFile {
     /// Waits until no one else holds the lock of `path`, which need not exist yet.
     pub fn lock(path: impl AsRef<Path>) -> Result<Self, FileError> {
-        let (path, lock) = open_lock(path.as_ref())?;
+        let mut destination = Destination::check(path.as_ref())?;
+        let lock = destination.open_lock()?;
         lock.lock()?;
-        Ok(Self { path, _lock: lock })
+        Ok(Self { destination, _lock: lock })
     }
 
     /// As [`lock`](Self::lock), but gives `None` in place of waiting.
     pub fn try_lock(path: impl AsRef<Path>) -> Result<Option<Self>, FileError> {
-        let (path, lock) = open_lock(path.as_ref())?;
+        let mut destination = Destination::check(path.as_ref())?;
+        let lock = destination.open_lock()?;
         match lock.try_lock() {
-            Ok(()) => Ok(Some(Self { path, _lock: lock })),
+            Ok(()) => Ok(Some(Self { destination, _lock: lock })),
             Err(TryLockError::WouldBlock) => Ok(None),
             Err(TryLockError::Error(cause)) => Err(cause.into()),
         }
@@ -55,55 +56,17 @@ impl IndexFile {
 
     /// Reads the index, as [`Index::open`] does.
     pub fn open(&self, res: &Resources) -> Result<Index, FileError> {
-        Index::open(res, &self.path)
+        Index::open(res, self.destination.path())
     }
 
     /// Replaces the file, as [`Index::save`] does.
     pub fn save(&mut self, res: &Resources, index: &Index) -> Result<(), FileError> {
-        // The lock makes one name enough, so what a killed process leaves is removed by the next.
-        let temporary = beside(&self.path, ".warpline-tmp");
-        let _ = fs::remove_file(&temporary);
-        let replaced = self.replace(&temporary, |out| index.write(res, out));
-        replaced.inspect_err(|_| _ = fs::remove_file(&temporary))
+        Ok(self.stage(res, index)?.publish()?)
     }
 
-    fn replace(&self, temporary: &Path, write: impl FnOnce(&mut dyn Write) -> FileResult<()>) -> FileResult<()> {
-        let file = File::create_new(temporary)?;
-        if let Ok(old) = fs::metadata(&self.path) {
-            file.set_permissions(old.permissions())?;
-        }
-        write(&mut BufWriter::new(&file))?;
-        file.sync_all()?;
-        fs::rename(temporary, &self.path)?;
-        // Only there can a folder be opened, to make the new name last.
-        if cfg!(unix) {
-            File::open(self.path.parent().unwrap_or(&self.path))?.sync_all()?;
-        }
-        Ok(())
+    /// For publishing together with other files, while the lock is still held.
+    #[doc(hidden)]
+    pub fn stage(&mut self, res: &Resources, index: &Index) -> Result<Staged, FileError> {
+        self.destination.stage(|out| index.write(res, out), FileError::Io)
     }
-}
-
-fn open_lock(path: &Path) -> io::Result<(PathBuf, File)> {
-    let path = match fs::metadata(path) {
-        Ok(found) if !found.is_file() => {
-            return Err(io::Error::other("it is a folder, a pipe or a device, not a file"));
-        }
-        Ok(found) if found.permissions().readonly() => return Err(io::Error::other("it is read-only")),
-        Ok(_) => path.canonicalize()?,
-        Err(cause) if cause.kind() != io::ErrorKind::NotFound => return Err(cause),
-        Err(cause) => {
-            let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-            folder.canonicalize()?.join(path.file_name().ok_or(cause)?)
-        }
-    };
-    // Another user's lock file may be open only to reading, which is enough to lock it on a local disk.
-    let name = beside(&path, ".lock");
-    let lock = OpenOptions::new().append(true).create(true).open(&name);
-    Ok((path, lock.or_else(|cause| File::open(&name).map_err(|_| cause))?))
-}
-
-fn beside(path: &Path, suffix: &str) -> PathBuf {
-    let mut name = path.as_os_str().to_owned();
-    name.push(suffix);
-    name.into()
 }

@@ -80,7 +80,7 @@ impl Index {
     }
 
     /// Writes the index to a file beside `path`, syncs it, and renames it. Whatever fails, and whenever the process dies,
-    /// `path` holds the old index or the new one.
+    /// `path` holds the old index or the new one. Its mode and its owner stay, as does a symbolic link to it.
     ///
     /// It waits for the file's lock, so while you hold that, call [`IndexFile::save`] instead.
     pub fn save(&self, res: &Resources, path: impl AsRef<Path>) -> Result<(), FileError> {

@@ -8,23 +8,24 @@ use crate::segment::{Ids, Part, Repeat};
 use crate::snapshot::{Gathered, Settings, Snapshot};
 use crate::{BuildParams, ElementType, Index, Names};
 
-/// Where one index's rows went when they were numbered anew. They keep their order.
+/// Where one index's rows went in a merge. They keep their order.
 #[derive(Clone, PartialEq, Eq)]
 pub struct RowMap {
     /// Rising.
     old_numbers: Vec<u64>,
-    first_new: u64,
+    /// Absent if they kept their numbers.
+    first_new: Option<u64>,
 }
 
 impl RowMap {
     /// The new number of the row that had this one, or `None` if it had been deleted.
     pub fn get(&self, old: u64) -> Option<u64> {
-        self.old_numbers.binary_search(&old).ok().map(|at| self.first_new + at as u64)
+        self.old_numbers.binary_search(&old).ok().map(|at| self.first_new.map_or(old, |first| first + at as u64))
     }
 
     /// The old and the new number of each row, in order.
     pub fn iter(&self) -> impl Iterator<Item = (u64, u64)> {
-        self.old_numbers.iter().copied().zip(self.first_new..)
+        (0..).zip(&self.old_numbers).map(|(at, &old)| (old, self.first_new.map_or(old, |first| first + at)))
     }
 }
 
@@ -37,6 +38,9 @@ impl fmt::Debug for RowMap {
 impl Index {
     /// Builds a new index of the rows of `indexes`, in order and without the deleted ones, and says for each index where
     /// its rows went. Waits for the device.
+    ///
+    /// One index keeps its ids. The rows of several are numbered anew, from 0, which changes their ids unless they have
+    /// labels.
     ///
     /// They must agree in dimension, in metric and in having labels, and no label may be in two. The result has the
     /// greatest of their degrees, and keeps its vectors as `f32` if their element types differ.
@@ -53,7 +57,8 @@ impl Index {
     /// ```
     pub fn merge(res: &Resources, indexes: &[&Self]) -> Result<(Self, Vec<RowMap>)> {
         let snapshots = Vec::from_iter(indexes.iter().map(|index| index.snapshot()));
-        let (merged, maps) = merge(res, &Vec::from_iter(snapshots.iter().map(|snapshot| &**snapshot)))?;
+        let keeps_numbers = matches!(&snapshots[..], [only] if !only.settings.labelled);
+        let (merged, maps) = merge(res, &Vec::from_iter(snapshots.iter().map(|snapshot| &**snapshot)), keeps_numbers)?;
         Ok((Self::of(merged), maps))
     }
 
@@ -73,9 +78,9 @@ impl Index {
     pub fn compact(&self, res: &Resources) -> Result<RowMap> {
         self.change(res, |snapshot| {
             if snapshot.is_compact() {
-                return Ok(RowMap { old_numbers: (0..snapshot.next_number).collect(), first_new: 0 });
+                return Ok(RowMap { old_numbers: (0..snapshot.next_number).collect(), first_new: None });
             }
-            let (mut merged, mut maps) = merge(res, &[snapshot])?;
+            let (mut merged, mut maps) = merge(res, &[snapshot], false)?;
             if merged.next_number == snapshot.next_number {
                 merged.numbering = snapshot.numbering;
             }
@@ -86,7 +91,7 @@ impl Index {
     }
 }
 
-fn merge(res: &Resources, inputs: &[&Snapshot]) -> Result<(Snapshot, Vec<RowMap>)> {
+fn merge(res: &Resources, inputs: &[&Snapshot], keeps_numbers: bool) -> Result<(Snapshot, Vec<RowMap>)> {
     let _span = tracing::debug_span!("merge", indexes = inputs.len()).entered();
     let mut merged = Snapshot::empty(common_settings(inputs)?);
     merged.queries = inputs.iter().find_map(|input| input.queries.clone());
@@ -96,12 +101,20 @@ fn merge(res: &Resources, inputs: &[&Snapshot]) -> Result<(Snapshot, Vec<RowMap>
     let Gathered { vectors, numbers, labels } = merged.settings.gather(res, &parts, None)?;
     let (mut maps, mut start) = (Vec::new(), 0);
     for input in inputs {
-        maps.push(RowMap { old_numbers: numbers[start..][..input.len()].to_vec(), first_new: start as u64 });
+        let first_new = (!keeps_numbers).then_some(start as u64);
+        maps.push(RowMap { old_numbers: numbers[start..][..input.len()].to_vec(), first_new });
         start += input.len();
     }
-    let ids = Ids::counting(0, numbers.len()).with_labels(res, labels)?;
+    let ids = if keeps_numbers {
+        // Nor is a deleted row's id given to a later one.
+        merged.next_number = inputs[0].next_number;
+        Ids::numbered(res, numbers)?
+    } else {
+        Ids::counting(0, numbers.len()).with_labels(res, labels)?
+    };
     if let Some(Repeat { label, earlier, later }) = ids.first_repeat() {
-        let [other, position] = [earlier, later].map(|row| maps.partition_point(|map| map.first_new <= row as u64) - 1);
+        let [other, position] =
+            [earlier, later].map(|row| maps.partition_point(|map| map.first_new <= Some(row as u64)) - 1);
         let problem = shared(format_args!("label {label}"), other);
         return Err(Error::invalid_data("indexes", position, problem));
     }

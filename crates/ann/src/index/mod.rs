@@ -140,6 +140,11 @@ impl Index {
         self.snapshot().settings.labelled
     }
 
+    /// The id of each row, in the order in which they were added.
+    pub fn ids(&self) -> Vec<u64> {
+        self.snapshot().ids()
+    }
+
     /// Whether a row has this id.
     pub fn contains(&self, id: u64) -> bool {
         self.snapshot().parts.iter().any(|part| part.find(id).is_some())

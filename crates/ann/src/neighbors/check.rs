@@ -7,7 +7,7 @@ use super::collection::Collection;
 use super::search::Search;
 use super::within::{FIRST_K, next_k};
 use crate::params::Effort;
-use crate::{Groups, Index, Neighbors, WithinParams, sample};
+use crate::{Groups, Index, Neighbors, SearchParams, sample};
 
 /// Every row is checked while that compares no more pairs than this, and never fewer rows than this.
 const CHECKED_PAIRS: usize = 1 << 31;
@@ -28,7 +28,8 @@ impl Index {
     /// # Ok::<(), Error>(())
     /// ```
     pub fn neighbors_recall(&self, res: &Resources, neighbors: &Neighbors) -> Result<f64> {
-        let (collection, mut open) = self.sampled(res, "neighbors", &neighbors.ids)?;
+        let collection = self.collection_of(res, "neighbors", &neighbors.ids, &neighbors.search)?;
+        let mut open = sampled(collection.len());
         let (among, metric, csr) = (collection.all(), self.metric(), neighbors.csr());
         let (offsets, values) = (csr.pattern().offsets().to_vec(res)?, csr.values().to_vec(res)?);
         let found = |row: u32| &values[offsets[row as usize] as usize..offsets[row as usize + 1] as usize];
@@ -62,9 +63,9 @@ impl Index {
     /// The share of the pairs within the distance whose rows [`groups`](Self::groups) put together. It looks at the rows
     /// that [`neighbors_recall`](Self::neighbors_recall) does, and at up to 16 pairs of each. Waits for the device.
     pub fn groups_recall(&self, res: &Resources, groups: &Groups) -> Result<f64> {
-        let ((collection, rows), firsts) = (self.sampled(res, "groups", groups.ids())?, groups.firsts());
-        let (among, params, mut joined, mut pairs) =
-            (collection.all(), WithinParams::new(groups.distance).exact(), 0, 0);
+        let collection = self.collection_of(res, "groups", groups.ids(), &groups.params.search)?;
+        let (rows, firsts) = (sampled(collection.len()), groups.firsts());
+        let (among, params, mut joined, mut pairs) = (collection.all(), groups.params.clone().exact(), 0, 0);
         params.search(&collection, &among, None, FIRST_K + 1).for_each(res, &rows, |row, near, _| {
             for &other in near.iter().filter(|&&other| other != u64::from(row)).take(FIRST_K) {
                 (joined, pairs) = (joined + usize::from(firsts[other as usize] == firsts[row as usize]), pairs + 1);
@@ -74,14 +75,25 @@ impl Index {
         Ok(share(joined, pairs))
     }
 
-    /// The rows, which must have these `ids`, and the positions of those to check.
-    fn sampled(&self, res: &Resources, name: &'static str, ids: &[u64]) -> Result<(Collection, Vec<u32>)> {
-        let collection = Collection::new(res, self.snapshot(), Effort::Exact)?;
+    /// The rows that `search` allows, which must have these `ids`.
+    pub(super) fn collection_of(
+        &self,
+        res: &Resources,
+        name: &'static str,
+        ids: &[u64],
+        search: &SearchParams,
+    ) -> Result<Collection> {
+        let collection = Collection::new(res, self.snapshot(), &search.clone().exact())?;
         if collection.ids() != ids {
             return Err(Error::invalid(name, "are of another index, or of this one before a change; find them again"));
         }
-        Ok((collection, sample::ids(ids.len(), LEAST_CHECKED_ROWS.max(CHECKED_PAIRS / ids.len().max(1)), 8)))
+        Ok(collection)
     }
+}
+
+/// The positions to check, of so many rows.
+fn sampled(rows: usize) -> Vec<u32> {
+    sample::ids(rows, LEAST_CHECKED_ROWS.max(CHECKED_PAIRS / rows.max(1)), 8)
 }
 
 /// With nothing to find, it is 1.

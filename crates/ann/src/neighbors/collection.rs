@@ -2,16 +2,16 @@
 
 use std::sync::Arc;
 
-use warpline_device::{Buffer, Resources, Result};
+use warpline_device::{Buffer, Error, Resources, Result};
 
-use crate::ElementType;
 use crate::convert::Pile;
-use crate::params::Effort;
+use crate::params::Filters;
 use crate::segment::selection::Selection;
 use crate::segment::{Ids, Part};
 use crate::sets::{Bits, RowSet};
 use crate::snapshot::Snapshot;
 use crate::vectors::Vectors;
+use crate::{ElementType, SearchParams};
 
 pub(super) struct Collection {
     pub snapshot: Arc<Snapshot>,
@@ -38,8 +38,14 @@ pub(super) struct Among {
 }
 
 impl Collection {
-    pub(super) fn new(res: &Resources, snapshot: Arc<Snapshot>, effort: Effort) -> Result<Self> {
-        snapshot.check_effort(effort)?;
+    /// Of the rows that `params` allows.
+    pub(super) fn new(res: &Resources, snapshot: Arc<Snapshot>, params: &SearchParams) -> Result<Self> {
+        snapshot.check_effort(params.effort)?;
+        let snapshot = match &params.filters {
+            Filters::Shared(None) => snapshot,
+            Filters::Shared(Some(filter)) => snapshot.allowing(res, filter)?.into(),
+            Filters::Each(_) => return Err(Error::invalid("filters", "are one for each query; give one for all rows")),
+        };
         let mut places: Vec<Places> = Vec::new();
         for part in &snapshot.parts {
             let first = places.last().map_or(0, |last| last.first + last.rows.len());
@@ -70,11 +76,7 @@ impl Collection {
 
     /// The id at each position.
     pub(super) fn ids(&self) -> Vec<u64> {
-        let mut ids = Vec::with_capacity(self.len());
-        for (part, rows, _) in self.parts() {
-            ids.extend(rows.iter().map(|&row| part.segment.ids.id(row as usize)));
-        }
-        ids
+        self.snapshot.ids()
     }
 
     /// Copies the rows at these rising positions, as f32.

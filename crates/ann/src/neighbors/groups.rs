@@ -28,7 +28,7 @@ pub struct Groups {
     ids: Vec<u64>,
     firsts: Vec<u32>,
     method: Method,
-    pub(super) distance: f32,
+    pub(super) params: WithinParams,
 }
 
 impl Groups {
@@ -65,7 +65,7 @@ impl Index {
     pub fn groups(&self, res: &Resources, params: &WithinParams) -> Result<Groups> {
         let _span = tracing::debug_span!("groups").entered();
         params.check(self.metric())?;
-        let collection = Collection::new(res, self.snapshot(), params.search.effort)?.of_own_rows(res)?;
+        let collection = Collection::new(res, self.snapshot(), &params.search)?.of_own_rows(res)?;
         let (rows, originals) = (collection.len(), collection.originals(res)?);
         let links = Vec::from_iter((0..rows).map(|_| AtomicU32::new(0)));
         let sets = HostUnionFind::new(&links);
@@ -82,7 +82,7 @@ impl Index {
             ids: collection.ids(),
             firsts: (0..rows as u32).map(|row| sets.root(row)).collect(),
             method,
-            distance: params.distance,
+            params: params.clone(),
         })
     }
 }

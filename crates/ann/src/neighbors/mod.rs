@@ -6,6 +6,7 @@ mod copies;
 mod groups;
 mod nearest;
 mod pairs;
+mod products;
 mod search;
 mod seeds;
 mod within;
@@ -14,7 +15,7 @@ use warpline_sparse::Csr;
 
 pub use self::groups::Groups;
 pub use self::within::WithinParams;
-use crate::Method;
+use crate::{Method, SearchParams};
 
 /// A graph of distances, with a column for each row of the index, in the order in which they were added.
 ///
@@ -25,6 +26,7 @@ pub struct Neighbors {
     ids: Vec<u64>,
     method: Method,
     question: Question,
+    search: SearchParams,
 }
 
 #[derive(Clone, Copy, Debug)]

@@ -1,18 +1,18 @@
 //! Each row's k nearest other rows.
 
-use warpline_device::{Buffer, Error, Resources, Result};
+use warpline_device::{Buffer, Resources, Result};
 use warpline_sparse::{Csr, Pattern, drop_self};
 
 use super::Question;
 use super::collection::Collection;
 use super::pairs::check_room;
 use super::search::Search;
-use crate::params::{Effort, Filters};
+use crate::params::Effort;
 use crate::{Index, Neighbors, Scratch, SearchParams};
 
 impl Index {
     /// The k nearest other rows of every row, or all if there are fewer. A row finds its copies, but never itself.
-    /// Waits for the device.
+    /// Under a filter, the other rows are left out, as if they were deleted. Waits for the device.
     ///
     /// ```
     /// # use warpline_ann::*;
@@ -26,10 +26,7 @@ impl Index {
     pub fn neighbors(&self, res: &Resources, params: &SearchParams) -> Result<Neighbors> {
         let _span = tracing::debug_span!("neighbors", k = params.k).entered();
         params.check()?;
-        if params.filters != Filters::Shared(None) {
-            return Err(Error::invalid("the filter", "has no place here; search the allowed rows with it instead"));
-        }
-        let collection = Collection::new(res, self.snapshot(), params.effort)?.of_own_rows(res)?;
+        let collection = Collection::new(res, self.snapshot(), params)?.of_own_rows(res)?;
         let (rows, among) = (collection.len(), collection.all());
         let k = params.k.min(rows.saturating_sub(1));
         check_room(res, rows * k, "lower k, or allow more memory")?;
@@ -43,7 +40,7 @@ impl Index {
         })?;
         let offsets = Buffer::from_host(res, &Vec::from_iter((0..=rows).map(|row| (row * k) as u32)))?;
         let matrix = Csr::new(Pattern::new(res, offsets, columns, rows)?, values)?;
-        Ok(Neighbors { matrix, ids: collection.ids(), method, question: Question::Nearest(k) })
+        Ok(Neighbors { matrix, ids: collection.ids(), method, question: Question::Nearest(k), search: params.clone() })
     }
 }
 

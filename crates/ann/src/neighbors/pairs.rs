@@ -35,7 +35,7 @@ impl Index {
     /// # Ok::<(), Error>(())
     /// ```
     pub fn search_within(&self, res: &Resources, queries: &impl AsQueries, params: &WithinParams) -> Result<Neighbors> {
-        let collection = Collection::new(res, self.snapshot(), params.search.effort)?;
+        let collection = Collection::new(res, self.snapshot(), &params.search)?;
         let queries = collection.snapshot.accept(res, queries)?;
         Pairs::new(res, &collection, params, Some(queries.rows()))?.find(queries.len())
     }
@@ -53,7 +53,7 @@ impl Index {
     /// # Ok::<(), Error>(())
     /// ```
     pub fn neighbors_within(&self, res: &Resources, params: &WithinParams) -> Result<Neighbors> {
-        let collection = Collection::new(res, self.snapshot(), params.search.effort)?.of_own_rows(res)?;
+        let collection = Collection::new(res, self.snapshot(), &params.search)?.of_own_rows(res)?;
         Pairs::new(res, &collection, params, None)?.find(collection.len())
     }
 }
@@ -133,7 +133,8 @@ impl<'a> Pairs<'a> {
         }
         let method = Method::of_all(methods);
         let question = if self.queries.is_some() { Question::Queries } else { Question::Within(self.params.distance) };
-        Ok(Neighbors { matrix: self.upload(&entries, &spans)?, ids: self.collection.ids(), method, question })
+        let (matrix, search) = (self.upload(&entries, &spans)?, self.params.search.clone());
+        Ok(Neighbors { matrix, ids: self.collection.ids(), method, question, search })
     }
 
     /// Gives `take` the hits of each query that `k` suffices for, and returns the others.

@@ -6,7 +6,7 @@ use super::collection::{Among, Collection};
 use super::search::Search;
 use crate::graph::MOST_CALIBRATED_K;
 use crate::rows::Rows;
-use crate::{Hits, Method, Metric, SearchParams};
+use crate::{Filter, Hits, Method, Metric, SearchParams};
 
 pub(super) const FIRST_K: usize = 16;
 
@@ -46,6 +46,12 @@ impl WithinParams {
     #[must_use]
     pub fn exact(self) -> Self {
         Self { search: self.search.exact(), ..self }
+    }
+
+    /// Leaves out the rows that `filter` does not allow, as if they were deleted.
+    #[must_use]
+    pub fn filter(self, filter: &Filter) -> Self {
+        Self { search: self.search.filter(filter), ..self }
     }
 
     /// Refuses what an index with this metric would refuse, so that a mistake can be reported before a long build.

@@ -1,5 +1,6 @@
 //! A collection's neighbours and groups, against all its distances, on the device in `WARPLINE_DEVICE`.
 
+mod allowed;
 mod groups;
 mod names;
 mod nearest;

@@ -46,11 +46,11 @@ fn the_graph_reaches_the_recall_among_the_other_rows() {
 }
 
 #[test]
-fn a_filter_or_a_result_past_memory_is_refused() {
+fn a_filter_for_each_row_or_a_result_past_memory_is_refused() {
     let res = limited_resources(4 << 20);
     let index = lattice(4, 2000, 2).index(&res, &BuildParams::new(Metric::L2).exact_only()).unwrap();
     let refusal = index.neighbors(&res, &SearchParams::new(1000)).unwrap_err();
     assert!(matches!(refusal, Error::ResultTooLarge { entries: 2_000_000, bytes: 16_000_000, .. }), "{refusal}");
-    let filtered = SearchParams::new(1).filter(&index.allow_ids(&res, &[1]).unwrap());
+    let filtered = SearchParams::new(1).filter_each([None]);
     assert!(index.neighbors(&res, &filtered).unwrap_err().to_string().contains("filter"));
 }

@@ -3,16 +3,15 @@
 use std::path::PathBuf;
 
 use warpline_ann::{BuildParams, ElementType, Metric};
-use warpline_io::FileWriter;
 
-use super::file::Locked;
+use super::file::{self, Locked};
+use crate::Result;
 use crate::columns::Columns;
 use crate::global::Global;
 use crate::input::VectorFile;
 use crate::job::Job;
 use crate::labels::Labels;
 use crate::summary::Summary;
-use crate::{Result, output};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -41,7 +40,7 @@ pub fn run(args: &Args, global: &Global) -> Result<Summary> {
     let params = args.degree.into_iter().fold(BuildParams::new(args.metric), BuildParams::degree);
     params.check(0, 1)?;
     let inputs = [&args.vectors, args.labels.as_ref().unwrap_or(&args.vectors)].map(PathBuf::as_path);
-    output::check_distinct(&[FileWriter::new(&args.output)?.destination()], &inputs)?;
+    file::check_output(&args.output, &inputs)?;
     let mut job = Job::start(global)?;
 
     job.reading.set_inputs([args.vectors.as_path()].into_iter().chain(args.labels.as_deref()));

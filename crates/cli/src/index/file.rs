@@ -5,12 +5,23 @@ use std::path::Path;
 
 use warpline_ann::{FileError, Index, IndexFile};
 use warpline_device::Resources;
+use warpline_io::{FileWriter, Staged, is_data_name};
 
 use crate::Result;
+use crate::destination::{self, Kind};
 use crate::job::Job;
 
 pub fn open(res: &Resources, path: &Path) -> Result<Index> {
     Index::open(res, path).map_err(|error| blame("read", path, error))
+}
+
+/// Checks that a new index may be written at `path`.
+pub fn check_output(path: &Path, inputs: &[&Path]) -> Result<()> {
+    destination::check(FileWriter::new(path)?.destination(), Kind::Index, inputs)?;
+    if is_data_name(path) && !Index::is_index_file(path) {
+        return Err(format!("{}: its extension names another format; use .index", path.display()).into());
+    }
+    Ok(())
 }
 
 /// The sole right to change an index file. Held from before it is opened until it is saved, it loses no other change.
@@ -35,8 +46,16 @@ impl<'a> Locked<'a> {
         Ok((Self::take(path, job)?, job.timed("open", |res| open(res, path))?))
     }
 
-    pub fn save(mut self, index: &Index, job: &mut Job) -> Result<()> {
-        job.timed("save", |res| self.file.save(res, index).map_err(|error| blame("write", self.path, error)))
+    pub fn save(self, index: &Index, job: &mut Job) -> Result<()> {
+        self.save_with(None, index, job)
+    }
+
+    /// Publishes both the index and `other`, or neither.
+    pub fn save_with(mut self, other: Option<Staged>, index: &Index, job: &mut Job) -> Result<()> {
+        job.timed("save", |res| {
+            let staged = self.file.stage(res, index).map_err(|error| blame("write", self.path, error))?;
+            Ok(Staged::publish_all(other.into_iter().chain([Staged::new(self.path, staged)]))?)
+        })
     }
 }
 

@@ -5,6 +5,7 @@ use warpline_ann::{Metric, Resources, SearchParams, WithinParams};
 use super::results::{Answer, Found};
 use super::{Args, Question};
 use crate::Result;
+use crate::allowed::Allowed;
 use crate::job::Job;
 use crate::labels::ids_of;
 use crate::source::Source;
@@ -31,22 +32,32 @@ pub fn answer(question: Question, args: &Args, job: &mut Job) -> Result<Answer> 
     }
     let (source, within) = (Source::read(&args.source, &args.columns, metric, job)?, args.within_params());
     within.check(source.metric())?;
-    let rows = source.rows();
-    let index = source.into_index(rows, &args.search_params(), job)?;
+    let allowed = source.with_names(|names| Allowed::read(args.allow.as_deref(), names, job))?;
+    let rows = allowed.iter().map(Allowed::most_rows).fold(source.rows(), usize::min);
+    let nearest = args.search_params();
+    let index = source.into_index(rows, &nearest, job)?;
+    let (nearest, within) = match allowed.map(|allowed| allowed.filter(&index, job)).transpose()? {
+        Some(filter) => (nearest.filter(&filter), within.filter(&filter)),
+        None => (nearest, within),
+    };
 
     let graph = match question {
-        Question::Nearest(_) => job.timed("search", |res| Ok(index.neighbors(res, &args.search_params())?))?,
+        Question::Nearest(_) => job.timed("search", |res| Ok(index.neighbors(res, &nearest)?))?,
         Question::Within(_) => job.timed("search", |res| Ok(index.neighbors_within(res, &within)?))?,
         Question::Groups(_) => {
             let groups = job.timed("search", |res| Ok(index.groups(res, &within)?))?;
             job.summary.method(groups.method());
             check(args, job, |res| index.groups_recall(res, &groups))?;
-            return Ok(Answer { ids: ids_of(groups.ids(), &index.names()), found: Found::groups(groups.firsts()) });
+            let (ids, found) = (ids_of(groups.ids(), &index.names()), Found::groups(groups.firsts()));
+            return Ok(Answer { ids, found, own_products: None });
         }
     };
     job.summary.method(graph.method());
     check(args, job, |res| index.neighbors_recall(res, &graph))?;
-    Ok(Answer { ids: ids_of(graph.ids(), &index.names()), found: Found::Pairs(download(&job.res, graph.csr())?) })
+    let has_products = index.metric() == Metric::Dot && args.matrix_path().is_some();
+    let own_products = has_products.then(|| index.own_products(&job.res, &graph)).transpose()?;
+    let (ids, found) = (ids_of(graph.ids(), &index.names()), Found::Pairs(download(&job.res, graph.csr())?));
+    Ok(Answer { ids, found, own_products })
 }
 
 fn check(args: &Args, job: &mut Job, measure: impl FnOnce(&Resources) -> warpline_ann::Result<f64>) -> Result<()> {

@@ -4,7 +4,7 @@ mod dense;
 mod results;
 mod sparse;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::ArgGroup;
 
@@ -44,6 +44,9 @@ pub struct Args {
     /// Compare every pair, and build no graph. Sparse rows always are
     #[arg(long)]
     exact: bool,
+    /// Leave out every row but those whose ids this file lists
+    #[arg(long, value_name = "IDS")]
+    allow: Option<PathBuf>,
     /// Measure recall against exact search: of every row, or of a sample if there are over 46,000
     #[arg(long)]
     check: bool,
@@ -53,6 +56,18 @@ pub struct Args {
     output: Option<PathBuf>,
     #[command(flatten)]
     columns: Columns,
+}
+
+impl Args {
+    fn inputs(&self) -> Vec<&Path> {
+        [&*self.source].into_iter().chain(self.allow.as_deref()).collect()
+    }
+
+    /// The output, if it is to be a matrix.
+    fn matrix_path(&self) -> Option<&Path> {
+        let is_npz = |path: &&Path| path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("npz"));
+        self.output.as_deref().filter(|path| is_npz(path) && !self.groups)
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -71,6 +86,7 @@ pub fn run(args: &Args, global: &Global) -> Result<Summary> {
     args.search_params().check()?;
     let output = Output::new(args)?;
     let mut job = Job::start(global)?;
+    job.reading.set_inputs(args.inputs());
     let answer = match SparseFile::read(&args.source) {
         Ok(file) => sparse::answer(file, question, args, &mut job),
         Err(error) if matches!(error.downcast_ref(), Some(warpline_io::Error::Extension { .. })) => {

@@ -1,18 +1,22 @@
 //! Where the pairs or the groups go: a file, or standard output.
 
-use std::iter::{once, repeat_n};
+use std::iter::once;
 
-use warpline_io::{Cells, Error, Reals, RecordsWriter, RowIds, SparseMatrix, SparseWriter, write_tsv};
+use warpline_io::{Error, Reals, RowIds, SparseMatrix, SparseWriter, Staged};
 
 use super::Args;
+use crate::Result;
+use crate::destination::{self, Kind};
 use crate::job::Job;
 use crate::summary::count;
-use crate::{Result, output};
+use crate::table::Table;
 
 pub struct Answer {
     /// Of each row.
     pub ids: RowIds,
     pub found: Found,
+    /// Each row's product with itself, if the result is a matrix of products.
+    pub own_products: Option<Vec<f64>>,
 }
 
 pub enum Found {
@@ -28,88 +32,60 @@ impl Found {
 }
 
 pub enum Output {
-    Printed,
-    Table(RecordsWriter),
+    Table(Table),
     Matrix(SparseWriter),
 }
 
 impl Output {
     pub fn new(args: &Args) -> Result<Self> {
-        let Some(path) = &args.output else { return Ok(Self::Printed) };
-        let is_npz = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("npz"));
-        if is_npz && !args.groups {
+        let inputs = args.inputs();
+        if let Some(path) = args.matrix_path() {
             let writer = SparseWriter::new(path)?;
-            output::check_distinct(&[writer.destination()], &[&args.source])?;
+            destination::check(writer.destination(), Kind::Sparse, &inputs)?;
             return Ok(Self::Matrix(writer));
         }
-        let writer = RecordsWriter::new(path).map_err(|error| match error {
+        let table = Table::new(args.output.as_deref()).map_err(|error| match error {
             Error::Extension { .. } if !args.groups => format!("{error}, or .npz for a matrix"),
             _ => error.to_string(),
         })?;
-        output::check_distinct(&[writer.destination()], &[&args.source])?;
-        Ok(Self::Table(writer))
+        table.destination().map_or(Ok(()), |path| destination::check(path, Kind::Results, &inputs))?;
+        Ok(Self::Table(table))
     }
 
-    pub fn write(self, Answer { ids, found }: Answer, job: &mut Job) -> Result<()> {
-        job.stage("writing");
-        match found {
-            Found::Groups(firsts) => {
-                let rows = Vec::from_iter(0..firsts.len() as u64);
-                let groups = rows.iter().zip(&firsts).filter(|(row, first)| row == first).count();
-                let repeats =
-                    count(rows.len() - groups, "row is not its group's first", "rows are not their group's first");
-                job.summary.line("groups", format!("{groups}; {repeats}")).field("groups", groups);
-                self.write_table(&[("id", Cells::Ids(&ids, &rows)), ("group", Cells::Ids(&ids, &firsts))], job)
-            }
-            Found::Pairs(matrix) => {
-                let pairs = matrix.columns().len();
-                job.summary.line("pairs", pairs.to_string()).field("pairs", pairs);
-                self.write_pairs(&matrix, ids, job)
-            }
-        }
-    }
-
-    fn write_pairs(self, matrix: &SparseMatrix, ids: RowIds, job: &mut Job) -> Result<()> {
-        if let Self::Matrix(writer) = self {
-            return Ok(writer.ids(ids).stage(&with_diagonal(matrix)?)?.publish()?);
-        }
-        let lengths = || matrix.offsets().windows(2).map(|ends| ends[1] - ends[0]);
-        let queries = Vec::from_iter((0..).zip(lengths()).flat_map(|(row, len)| repeat_n(row, len as usize)));
-        let ranks = Vec::from_iter(lengths().flat_map(|len| 0..len));
-        let distances = match matrix.values() {
-            Reals::F32(values) => Cells::F32(values),
-            Reals::F64(values) => Cells::F64(values),
-            _ => unreachable!("distances are computed in f32 or f64"),
-        };
-        let (query, id) = (Cells::Ids(&ids, &queries), Cells::Ids(&ids, matrix.columns()));
-        self.write_table(
-            &[("query", query), ("rank", Cells::Numbers(&ranks)), ("id", id), ("distance", distances)],
-            job,
-        )
-    }
-
-    fn write_table(self, columns: &[(&str, Cells)], job: &mut Job) -> Result<()> {
-        if let Self::Table(writer) = self {
-            if let Cells::Ids(ids, _) = columns[0].1 {
-                output::note_formulas(ids, writer.destination(), &mut job.summary);
-            }
-            return Ok(writer.stage(columns)?.publish()?);
-        }
+    pub fn write(self, Answer { ids, found, own_products }: Answer, job: &mut Job) -> Result<()> {
         job.end_progress();
-        output::print(|out| write_tsv(out, columns))
+        match &found {
+            Found::Pairs(pairs) => job.summary.pairs(pairs.columns().len()),
+            Found::Groups(firsts) => {
+                let groups = (0..).zip(firsts).filter(|&(row, &first)| row == first).count();
+                let repeats =
+                    count(firsts.len() - groups, "row is not its group's first", "rows are not their group's first");
+                job.summary.line("groups", format!("{groups}; {repeats}")).field("groups", groups);
+            }
+        }
+        let file = match (self, found) {
+            (Self::Table(table), Found::Groups(firsts)) => table.write_groups(&ids, &firsts)?,
+            (Self::Table(table), Found::Pairs(pairs)) => table.write_pairs(&pairs, &ids, &ids)?,
+            (Self::Matrix(writer), Found::Pairs(pairs)) => {
+                let diagonal = |row: u64| own_products.as_ref().map_or(0.0, |products| products[row as usize]);
+                Some(writer.ids(ids).stage(&with_diagonal(&pairs, diagonal)?)?)
+            }
+            (Self::Matrix(_), Found::Groups(_)) => unreachable!("groups always get a table"),
+        };
+        Ok(Staged::publish_all(file)?)
     }
 }
 
-/// Puts each row first among its own entries, at 0. scikit-learn's estimators drop a row's first entry as itself.
-fn with_diagonal(matrix: &SparseMatrix) -> Result<SparseMatrix> {
+/// Puts each row first among its own entries. scikit-learn's estimators drop a row's first entry as itself.
+fn with_diagonal(matrix: &SparseMatrix, diagonal: impl Fn(u64) -> f64) -> Result<SparseMatrix> {
     fn led_by<T: Copy>(offsets: &[u64], entries: &[T], first: impl Fn(u64) -> T) -> Vec<T> {
         let rows = (0..).zip(offsets.windows(2)).map(|(row, ends)| (row, &entries[ends[0] as usize..ends[1] as usize]));
         rows.flat_map(|(row, entries)| once(first(row)).chain(entries.iter().copied())).collect()
     }
     let offsets = matrix.offsets();
     let values = match matrix.values() {
-        Reals::F32(values) => Reals::F32(led_by(offsets, values, |_| 0.0)),
-        Reals::F64(values) => Reals::F64(led_by(offsets, values, |_| 0.0)),
+        Reals::F32(values) => Reals::F32(led_by(offsets, values, |row| diagonal(row) as f32)),
+        Reals::F64(values) => Reals::F64(led_by(offsets, values, diagonal)),
         _ => unreachable!("distances are computed in f32 or f64"),
     };
     let (columns, offsets) =

@@ -1,12 +1,13 @@
 //! The neighbours of sparse rows.
 
-use warpline_ann::Method;
+use warpline_ann::{Method, Names};
 use warpline_io::RowIds;
 use warpline_sparse::{Metric, NearestParams, WithinParams, group_rows, nearest_rows, rows_within};
 
 use super::results::{Answer, Found};
 use super::{Args, Question};
 use crate::Result;
+use crate::allowed::Allowed;
 use crate::job::Job;
 use crate::sparse::distance::{name_the_file, with_power};
 use crate::sparse_file::{SparseFile, Value, download};
@@ -23,13 +24,19 @@ pub fn answer(file: SparseFile, question: Question, args: &Args, job: &mut Job) 
     let (metric, [rows, dim]) = (with_power(metric, args.p)?, file.shape());
     job.summary.line("matrix", format!("{} of {dim} columns, {metric}", count(rows, "row", "rows")));
     job.summary.field("rows", rows).field("dim", dim).field("metric", metric.to_string());
+    let allowed = Allowed::read(args.allow.as_deref(), &Names::default(), job)?.map(|allowed| allowed.rows(rows, job));
+    let (file, kept) = match allowed {
+        Some(kept) => (file.select_rows(&kept), kept),
+        None => (file, (0..rows as u64).collect()),
+    };
+    let own_products = (metric == Metric::Dot && args.matrix_path().is_some()).then(|| file.squared_lengths());
     let find = if file.is_f32() { find::<f32> } else { find::<f64> };
     let found = find(file, question, metric, job).map_err(|error| name_the_file(error, &args.source, None))?;
     job.summary.method(Method::Exact);
     if args.check {
         job.summary.recall(1.0, "exact search, which this was");
     }
-    Ok(Answer { ids: RowIds::Integers((0..rows as i128).collect()), found })
+    Ok(Answer { ids: RowIds::Integers(kept.into_iter().map(i128::from).collect()), found, own_products })
 }
 
 fn find<T: Value>(file: SparseFile, question: Question, metric: Metric, job: &mut Job) -> Result<Found> {

@@ -1,6 +1,6 @@
 use std::path::{Path, PathBuf};
 
-use warpline_ann::{Metric, SearchParams};
+use warpline_ann::{Metric, SearchParams, WithinParams};
 
 use crate::columns::Columns;
 
@@ -18,6 +18,10 @@ pub struct Args {
     /// How many hits to find for each query
     #[arg(short, value_name = "N", default_value_t = 10)]
     pub k: usize,
+
+    /// Find every row at this distance or less, in place of the k nearest; for dot, with this product or more
+    #[arg(long, value_name = "D", conflicts_with_all = ["k", "truth", "distances"])]
+    pub within: Option<f32>,
 
     /// The share of the true neighbours to find, above 0 and at most 1 [default: 0.95]
     #[arg(long, value_name = "R", group = "effort")]
@@ -47,13 +51,18 @@ pub struct Args {
     #[arg(long, value_name = "FILE", conflicts_with = "id_column")]
     pub truth: Option<PathBuf>,
 
-    /// Write the ids here, and print no hits: .npy, .ibin, .ivecs, .csv, .tsv or .txt
-    #[arg(short, long, value_name = "IDS")]
+    /// Write the hits here, and print none. .npy, .ibin, .ivecs, .csv, .tsv and .txt get a row of ids for each query.
+    /// .parquet gets the table that would be printed, and so does text with --within or --query-id-column
+    #[arg(short, long, value_name = "HITS")]
     pub output: Option<PathBuf>,
 
     /// Write the distances here: .npy, .fbin, .fvecs, .csv, .tsv or .txt
     #[arg(long, value_name = "FILE")]
     pub distances: Option<PathBuf>,
+
+    /// As --id-column, for the queries: their ids take the place of their numbers
+    #[arg(long, value_name = "NAME")]
+    pub query_id_column: Option<String>,
 
     #[command(flatten)]
     pub columns: Columns,
@@ -62,6 +71,11 @@ pub struct Args {
 impl Args {
     pub fn inputs(&self) -> Vec<&Path> {
         [&self.source, &self.queries].into_iter().chain(&self.truth).chain(&self.allow).map(PathBuf::as_path).collect()
+    }
+
+    pub fn within_params(&self) -> Option<WithinParams> {
+        let params = self.recall.into_iter().fold(WithinParams::new(self.within?), WithinParams::recall);
+        Some(if self.exact { params.exact() } else { self.beam.into_iter().fold(params, WithinParams::beam) })
     }
 
     pub fn search_params(&self, k: usize) -> SearchParams {

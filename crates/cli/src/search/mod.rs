@@ -7,14 +7,16 @@ mod truth;
 use std::path::PathBuf;
 
 pub use args::Args;
+use warpline_ann::{Index, Neighbors, Queries, WithinParams};
+use warpline_io::{RowIds, VectorReader};
 
 use crate::Result;
+use crate::allowed::Allowed;
 use crate::global::Global;
-use crate::id_list::IdList;
 use crate::input::VectorFile;
 use crate::job::Job;
 use crate::source::Source;
-use crate::summary::{Summary, count};
+use crate::summary::Summary;
 use results::Outputs;
 use truth::Truth;
 
@@ -24,32 +26,38 @@ pub fn run(args: &Args, global: &Global) -> Result<Summary> {
     let mut job = Job::start(global)?;
 
     job.reading.set_inputs([&args.source, &args.queries].into_iter().chain(&args.allow).map(PathBuf::as_path));
-    let queries = VectorFile::read_queries(&args.queries, &args.columns.query_reader(), &mut job)?;
+    let reader = args.query_id_column.iter().fold(args.columns.query_reader(), VectorReader::id_column);
+    let queries = VectorFile::read_queries(&args.queries, &reader, &mut job)?;
     let source = Source::read(&args.source, &args.columns, args.metric, &mut job)?;
     let allowed = source.with_names(|names| {
-        outputs.check_holds(names)?;
-        args.allow.as_deref().map(|path| IdList::read(path, names, &mut job)).transpose()
+        outputs.check_files(names)?;
+        Allowed::read(args.allow.as_deref(), names, &mut job)
     })?;
     queries.check_dim(&args.source, source.dim())?;
     let query_count = queries.rows();
+    let query_ids = queries.ids().cloned().unwrap_or_else(|| RowIds::Integers((0..query_count as i128).collect()));
     // Ranks past the last row are all missing, so they take no memory on the device.
     let k = args.k.min(source.rows().max(1));
-    let mut params = args.search_params(k);
+    let (params, within) = (args.search_params(k), args.within_params());
     params.check()?;
+    within.iter().try_for_each(|within| within.check(source.metric()))?;
     outputs.check_size(query_count, source.rows())?;
     let truth = args.truth.as_deref().map(|path| Truth::read(path, query_count, &source, k, &mut job.summary));
     let (truth, queries) = (truth.transpose()?, queries.into_queries(&job.res)?);
 
     let index = source.into_index(query_count, &params, &mut job)?;
-    if let Some(allowed) = allowed {
-        let filter = index.allow_ids(&job.res, &allowed.labels)?;
-        job.summary.line("allowed", count(filter.allowed(), "row", "rows")).field("allowed", filter.allowed());
-        allowed.note_unknown(filter.unknown(), &mut job.summary);
-        params = params.filter(&filter);
+    let filter = allowed.map(|allowed| allowed.filter(&index, &mut job)).transpose()?;
+    job.summary.field("queries", query_count);
+    if let (Some(distance), Some(within)) = (args.within, within) {
+        job.summary.line("queries", format!("{query_count}, within {distance}"));
+        let near = search_within(&index, &queries, filter.iter().fold(within, WithinParams::filter), args, &mut job)?;
+        job.end_progress();
+        outputs.write_within(&job.res, &near, &query_ids, &index)?;
+        return Ok(job.finish());
     }
 
-    let asked = format!("{query_count}, k = {}", args.k);
-    job.summary.line("queries", asked).field("queries", query_count).field("k", args.k);
+    let params = filter.iter().fold(params, |params, filter| params.filter(filter));
+    job.summary.line("queries", format!("{query_count}, k = {}", args.k)).field("k", args.k);
     let hits = job.timed("search", |res| Ok(index.search(res, &queries, &params)?))?;
     job.summary.method(hits.method());
 
@@ -62,6 +70,26 @@ pub fn run(args: &Args, global: &Global) -> Result<Summary> {
     }
 
     job.end_progress();
-    outputs.write(&job.res, &hits, &index, &mut job.summary)?;
+    outputs.write_nearest(&job.res, &hits, &query_ids, &index)?;
     Ok(job.finish())
+}
+
+fn search_within(
+    index: &Index,
+    queries: &Queries,
+    params: WithinParams,
+    args: &Args,
+    job: &mut Job,
+) -> Result<Neighbors> {
+    let near = job.timed("search", |res| Ok(index.search_within(res, queries, &params)?))?;
+    let pairs = near.csr().entries();
+    job.summary.method(near.method());
+    job.summary.pairs(pairs);
+    if args.check {
+        job.stage("checking");
+        // Every pair that is found is truly within the distance.
+        let all = index.search_within(&job.res, queries, &params.exact())?.csr().entries();
+        job.summary.recall(if all == 0 { 1.0 } else { pairs as f64 / all as f64 }, "exact search");
+    }
+    Ok(near)
 }

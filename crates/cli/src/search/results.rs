@@ -1,39 +1,67 @@
 //! Where the hits go: files, standard output, or both.
 
 use std::borrow::Cow;
-use std::io::{self, Write};
 
-use warpline_ann::{Hits, Index, Metric, Names};
+use warpline_ann::{Hits, Index, Metric, Names, Neighbors};
 use warpline_device::Resources;
-use warpline_io::{Cells, DistancesWriter, IdsWriter, Staged, write_tsv};
+use warpline_io::{DistancesWriter, Error, IdsWriter, Reals, RowIds, SparseMatrix, Staged};
 
 use super::Args;
+use crate::Result;
+use crate::destination::{Kind, check_distinct, check_kind};
 use crate::labels::{are_plain, ids_of};
-use crate::summary::Summary;
-use crate::{Result, output};
+use crate::sparse_file::download;
+use crate::table::Table;
 
 /// Past this many missing hits, 2 GiB of ids, k is surely a mistake.
 const MAX_PADDING: usize = 1 << 28;
 
 pub struct Outputs {
-    ids: Option<IdsWriter>,
+    hits: Layout,
     distances: Option<DistancesWriter>,
     k: usize,
 }
 
+enum Layout {
+    /// A record for each hit.
+    Table(Table),
+    /// A row of k ids for each query.
+    Rows(IdsWriter),
+}
+
+impl Layout {
+    fn new(args: &Args) -> Result<Self> {
+        let needs_table = [args.within.map(|_| "--within"), args.query_id_column.as_ref().map(|_| "--query-id-column")];
+        let (path, needs_table) = (args.output.as_deref(), needs_table.into_iter().flatten().next());
+        let no_rows = match path.filter(|_| needs_table.is_none()).map(IdsWriter::new) {
+            Some(Err(error @ Error::Extension { .. })) => Some(error),
+            Some(writer) => return Ok(Self::Rows(writer?)),
+            None => None,
+        };
+        Table::new(path).map(Self::Table).map_err(|error| match (error, no_rows, needs_table) {
+            (Error::Extension { .. }, Some(error), _) => format!("{error}, or .parquet for a table of hits").into(),
+            (error @ Error::Extension { .. }, _, Some(option)) => format!("{error}, as {option} needs one").into(),
+            (error, ..) => error.into(),
+        })
+    }
+}
+
 impl Outputs {
     pub fn new(args: &Args) -> Result<Self> {
-        let ids = args.output.as_ref().map(IdsWriter::new).transpose()?;
-        let distances = args.distances.as_ref().map(DistancesWriter::new).transpose()?;
-        let paths = ids.iter().map(IdsWriter::destination).chain(distances.iter().map(DistancesWriter::destination));
-        output::check_distinct(&paths.collect::<Vec<_>>(), &args.inputs())?;
-        Ok(Self { ids, distances, k: args.k })
+        let (hits, distances) = (Layout::new(args)?, args.distances.as_ref().map(DistancesWriter::new).transpose()?);
+        let hits_path = match &hits {
+            Layout::Table(table) => table.destination(),
+            Layout::Rows(writer) => Some(writer.destination()),
+        };
+        let paths = hits_path.into_iter().chain(distances.iter().map(DistancesWriter::destination));
+        check_distinct(&Vec::from_iter(paths), &args.inputs())?;
+        Ok(Self { hits, distances, k: args.k })
     }
 
-    /// Files have k columns however few rows there are to find.
+    /// Files of rows have k columns however few vectors there are to find.
     pub fn check_size(&self, queries: usize, rows: usize) -> Result<()> {
         let padding = self.k.saturating_sub(rows).saturating_mul(queries);
-        if padding > MAX_PADDING && (self.ids.is_some() || self.distances.is_some()) {
+        if padding > MAX_PADDING && (matches!(self.hits, Layout::Rows(_)) || self.distances.is_some()) {
             let k = self.k;
             let cause =
                 format!("k is {k} but there are only {rows} vectors, which would fill the output with missing hits");
@@ -42,27 +70,40 @@ impl Outputs {
         Ok(())
     }
 
-    pub fn check_holds(&self, names: &Names) -> Result<()> {
-        Ok(self.ids.iter().filter(|_| !are_plain(names)).try_for_each(IdsWriter::check_holds_text)?)
+    /// Refuses a file that cannot hold these ids, or that holds other data.
+    pub fn check_files(&self, names: &Names) -> Result<()> {
+        self.distances.iter().try_for_each(|writer| check_kind(writer.destination(), Kind::Distances))?;
+        match &self.hits {
+            Layout::Table(table) => table.destination().map_or(Ok(()), |path| check_kind(path, Kind::Results)),
+            Layout::Rows(writer) => {
+                if !are_plain(names) {
+                    writer.check_holds_text().map_err(|error| format!("{error}, or .parquet for a table of hits"))?;
+                }
+                check_kind(writer.destination(), Kind::Ids(names))
+            }
+        }
     }
 
-    /// Publishes the files last, so that no failure leaves one behind.
-    pub fn write(self, res: &Resources, hits: &Hits, index: &Index, summary: &mut Summary) -> Result<()> {
-        let (ids, distances) = (hits.ids().to_vec(res)?, hits.distances().to_vec(res)?);
+    pub fn write_nearest(self, res: &Resources, hits: &Hits, queries: &RowIds, index: &Index) -> Result<()> {
+        let (labels, distances) = (hits.ids().to_vec(res)?, hits.distances().to_vec(res)?);
         let (found, k, names) = (hits.k(), self.k, index.names());
-        let prints = self.ids.is_none();
-        let mut files = Vec::new();
-        if let Some(writer) = self.ids {
-            files.push(stage_ids(writer, &widen(&ids, found, k, Hits::MISSING), k, &names, summary)?);
-        }
-        if let Some(writer) = self.distances {
-            let missing = if index.metric() == Metric::Dot { f32::NEG_INFINITY } else { f32::INFINITY };
-            files.push(writer.stage(&widen(&distances, found, k, missing), k)?);
-        }
-        if prints {
-            output::print(|out| write_lines(out, &ids, &distances, found, &names))?;
-        }
-        files.into_iter().try_for_each(|file| Ok(file.publish()?))
+        let missing = if index.metric() == Metric::Dot { f32::NEG_INFINITY } else { f32::INFINITY };
+        let distances_file = self.distances.map(|writer| writer.stage(&widen(&distances, found, k, missing), k));
+        let distances_file = distances_file.transpose()?;
+        let hits_file = match self.hits {
+            Layout::Rows(writer) => Some(stage_rows(writer, &widen(&labels, found, k, Hits::MISSING), k, &names)?),
+            Layout::Table(table) => {
+                let (pairs, labels) = found_pairs(&labels, &distances, found)?;
+                table.write_pairs(&pairs, queries, &ids_of(&labels, &names))?
+            }
+        };
+        Ok(Staged::publish_all(distances_file.into_iter().chain(hits_file))?)
+    }
+
+    pub fn write_within(self, res: &Resources, near: &Neighbors, queries: &RowIds, index: &Index) -> Result<()> {
+        let Layout::Table(table) = self.hits else { unreachable!("--within always gets a table") };
+        let file = table.write_pairs(&download(res, near.csr())?, queries, &ids_of(near.ids(), &index.names()))?;
+        Ok(Staged::publish_all(file)?)
     }
 }
 
@@ -74,24 +115,24 @@ fn widen<T: Copy>(values: &[T], from: usize, to: usize, missing: T) -> Cow<'_, [
     values.chunks(from).flat_map(|row| row.iter().copied().chain(std::iter::repeat_n(missing, to - from))).collect()
 }
 
-fn stage_ids(writer: IdsWriter, labels: &[u64], k: usize, names: &Names, summary: &mut Summary) -> Result<Staged> {
+fn stage_rows(writer: IdsWriter, labels: &[u64], k: usize, names: &Names) -> Result<Staged> {
     if are_plain(names) {
         return Ok(writer.stage(labels, k)?);
     }
     let ids = ids_of(labels, names);
-    output::note_formulas(&ids, writer.destination(), summary);
     let texts = ids.texts();
     let cells = labels.iter().zip(texts.iter()).map(|(&label, text)| (label != Hits::MISSING).then_some(text.as_str()));
     Ok(writer.stage_texts(&Vec::from_iter(cells), k)?)
 }
 
-fn write_lines(out: &mut impl Write, labels: &[u64], distances: &[f32], k: usize, names: &Names) -> io::Result<()> {
-    let found = Vec::from_iter((0..labels.len() as u64).filter(|&at| labels[at as usize] != Hits::MISSING));
-    let (queries, ranks): (Vec<_>, Vec<_>) = found.iter().map(|at| (at / k as u64, at % k as u64)).unzip();
-    let (ids, distances) = (ids_of(labels, names), Vec::from_iter(found.iter().map(|&at| distances[at as usize])));
-    let (query, rank) = (Cells::Numbers(&queries), Cells::Numbers(&ranks));
-    write_tsv(
-        out,
-        &[("query", query), ("rank", rank), ("id", Cells::Ids(&ids, &found)), ("distance", Cells::F32(&distances))],
-    )
+/// The hits that are not missing, each in a column of its own, and the label of each column.
+fn found_pairs(labels: &[u64], distances: &[f32], k: usize) -> Result<(SparseMatrix, Vec<u64>)> {
+    let (mut offsets, mut found, mut values) = (vec![0], Vec::new(), Vec::new());
+    for (labels, distances) in labels.chunks(k).zip(distances.chunks(k)) {
+        let len = labels.iter().take_while(|&&label| label != Hits::MISSING).count();
+        found.extend(&labels[..len]);
+        values.extend(&distances[..len]);
+        offsets.push(found.len() as u64);
+    }
+    Ok((SparseMatrix::new(offsets, (0..found.len() as u64).collect(), Reals::F32(values), found.len())?, found))
 }

@@ -5,11 +5,12 @@ use std::path::PathBuf;
 use warpline_io::{SparseMatrix, SparseWriter};
 use warpline_sparse::{add, multiply};
 
+use crate::Result;
+use crate::destination::{self, Kind};
 use crate::global::Global;
 use crate::job::Job;
 use crate::sparse_file::{SparseFile, Value, download};
 use crate::summary::{Summary, count};
-use crate::{Result, output};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -30,7 +31,7 @@ pub enum Operation {
 
 pub fn run(operation: Operation, args: &Args, global: &Global) -> Result<Summary> {
     let writer = SparseWriter::new(&args.output)?;
-    output::check_distinct(&[writer.destination()], &[&args.a, &args.b])?;
+    destination::check(writer.destination(), Kind::Sparse, &[&args.a, &args.b])?;
     let mut job = Job::start(global)?;
     let (a, b) = (SparseFile::read(&args.a)?, SparseFile::read(&args.b)?);
     if operation == Operation::Add && a.shape() != b.shape() {

@@ -6,11 +6,12 @@ use std::path::{Path, PathBuf};
 use warpline_io::NpyWriter;
 use warpline_sparse::{Buffer, Error, Metric, PreparedDistances, Resources};
 
+use crate::Result;
+use crate::destination::{self, Kind};
 use crate::global::Global;
 use crate::job::Job;
 use crate::sparse_file::{SparseFile, Value};
 use crate::summary::Summary;
-use crate::{Result, output};
 
 /// The distances held at once, unless one row has more or memory is short.
 const CELLS_AT_ONCE: usize = 1 << 24;
@@ -36,7 +37,7 @@ pub struct Args {
 pub fn run(args: &Args, global: &Global) -> Result<Summary> {
     let metric = with_power(args.metric, args.p)?;
     let writer = NpyWriter::new(&args.output)?;
-    output::check_distinct(&[writer.destination()], &[&args.a, args.b.as_ref().unwrap_or(&args.a)])?;
+    destination::check(writer.destination(), Kind::Matrix, &[&args.a, args.b.as_ref().unwrap_or(&args.a)])?;
     let mut job = Job::start(global)?;
     let (a, b) = (SparseFile::read(&args.a)?, args.b.as_deref().map(SparseFile::read).transpose()?);
     if let Some(b) = b.as_ref().filter(|b| b.shape()[1] != a.shape()[1]) {

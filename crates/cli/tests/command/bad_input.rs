@@ -41,7 +41,7 @@ fn bad_options_are_refused_before_any_file_is_read() {
         ("--recall nan", "recall"),
         ("--beam 0", "beam"),
         ("--device cuda:999", "driver"),
-        ("-o ids.parquet", "use .npy"),
+        ("-o ids.json", "use .npy"),
         ("-o nowhere/ids.npy", "nowhere"),
         ("-o ids.npy --distances d.ivecs", "not a format for distances"),
         ("-o same.npy --distances ./same.npy", "two outputs"),
@@ -85,6 +85,9 @@ fn bad_usage_exits_with_2() {
         "--device tpu",
         "--memory-limit lots",
         "-k many",
+        "-k 3 --within 1",
+        "--within 1 --distances d.npy",
+        "--threads 0",
     ] {
         let run = Run::of(&mut sandbox.command(&format!("search base.csv queries.csv {options}")));
         assert_eq!((run.code, run.stdout.as_str()), (Some(2), ""), "{options}");

@@ -141,9 +141,9 @@ fn bad_input_is_named_and_changes_no_file() {
         ("add plain.index base.csv --labels labels.txt", &["has no labels"]),
         ("add plain.index base.csv --memory-limit 20", &["memory limit"]),
         ("delete named.index table.csv", &["table.csv", "one column"]),
-        ("merge plain.index wide.index -o new.index", &["wide.index", "dimension 3"]),
+        ("merge plain.index wide.index -o new.index --map map.csv", &["wide.index", "dimension 3"]),
         ("merge named.index named.index -o new.index", &["label 10"]),
-        ("merge plain.index -o a.csv --map a.csv", &["two outputs"]),
+        ("merge plain.index -o map.csv --map map.csv", &["two outputs"]),
         ("export plain.index -o plain.index", &["both an input and an output"]),
     ] {
         sandbox.fail(args, words);

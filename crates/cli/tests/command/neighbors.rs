@@ -65,3 +65,35 @@ fn bad_questions_are_refused() {
         assert_eq!(Run::of(&mut sandbox.command(&format!("neighbors line.csv {options}"))).code, Some(2), "{options}");
     }
 }
+
+#[test]
+fn rows_that_are_not_allowed_are_left_out() {
+    let sandbox = with_line();
+    sandbox.write("allow.txt", "4\n2\n1\n2\n9\n");
+    for (question, lines) in [
+        ("-k 1", "query rank id distance|1 0 4 49|2 0 4 9|4 0 2 9|"),
+        ("--within 9", "query rank id distance|2 0 4 9|4 0 2 9|"),
+        // Row 3 would have joined 2 and 4.
+        ("--within 4 --groups", "id group|1 1|2 2|4 4|"),
+    ] {
+        for source in SOURCES {
+            let run = sandbox.succeed(&format!("neighbors {source} {question} --allow allow.txt --check --json"));
+            assert_eq!(run.stdout, lines.replace(' ', "\t").replace('|', "\n"), "{source}");
+            assert_eq!([&run.summary()["allowed"], &run.summary()["unknown_ids"]], [3, 1]);
+        }
+    }
+}
+
+#[test]
+fn a_matrix_of_products_has_each_rows_own() {
+    let sandbox = Sandbox::new();
+    sandbox.write("two.csv", "3,4\n-1,0\n");
+    sandbox.write("two.mtx", "%%MatrixMarket matrix coordinate real general\n2 2 4\n1 1 1\n1 2 4\n1 1 2\n2 1 -1\n");
+    let products = [25.0, -3.0, 1.0, -3.0];
+    for (source, values) in
+        [("two.csv", Reals::F32(products.into())), ("two.mtx", Reals::F64(products.map(f64::from).into()))]
+    {
+        sandbox.succeed(&format!("neighbors {source} -k 1 --metric dot -o graph.npz"));
+        assert_eq!(read_sparse(sandbox.path("graph.npz")).unwrap().values(), &values);
+    }
+}

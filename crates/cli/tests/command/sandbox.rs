@@ -22,7 +22,10 @@ fn binary() -> PathBuf {
         .expect("put the warpline binary beside this test, or name it in WARPLINE_BIN")
 }
 
-pub struct Sandbox(TempDir);
+pub struct Sandbox {
+    folder: TempDir,
+    device: Option<&'static str>,
+}
 
 pub struct Run {
     pub code: Option<i32>,
@@ -46,18 +49,27 @@ impl Run {
 impl Sandbox {
     /// Holds five points in `base.csv` and two in `queries.csv`.
     pub fn new() -> Self {
-        let sandbox = Self(tempfile::tempdir().unwrap());
+        let sandbox = Self { folder: tempfile::tempdir().unwrap(), device: None };
         sandbox.write("base.csv", "1,0\n0,2\n3,4\n-1,0\n6,0\n");
         sandbox.write("queries.csv", "2,0\n0,3\n");
         sandbox
     }
 
+    /// For a test of files that runs hundreds of commands, each of which would have to open the GPU.
+    pub fn on_cpu(self) -> Self {
+        Self { device: Some("cpu"), ..self }
+    }
+
     pub fn path(&self, name: &str) -> PathBuf {
-        self.0.path().join(name)
+        self.folder.path().join(name)
     }
 
     pub fn write(&self, name: &str, bytes: impl AsRef<[u8]>) {
         fs::write(self.path(name), bytes).unwrap();
+    }
+
+    pub fn read(&self, name: &str) -> String {
+        fs::read_to_string(self.path(name)).unwrap()
     }
 
     /// Writes an `.fbin`, or one of its kin.
@@ -67,7 +79,8 @@ impl Sandbox {
 
     pub fn command(&self, args: &str) -> Command {
         let mut command = Command::new(binary());
-        command.current_dir(self.0.path()).args(args.split_whitespace());
+        command.current_dir(self.folder.path()).args(args.split_whitespace());
+        command.envs(self.device.map(|device| ("WARPLINE_DEVICE", device)));
         // These may be relative to the folder that the tests run in.
         if let Some(cache) = env::var_os("WARPLINE_KERNEL_CACHE").and_then(|path| std::path::absolute(path).ok()) {
             command.env("WARPLINE_KERNEL_CACHE", cache);
@@ -97,7 +110,7 @@ impl Sandbox {
     }
 
     fn files(&self) -> BTreeMap<PathBuf, Vec<u8>> {
-        let paths = fs::read_dir(self.0.path()).unwrap().map(|entry| entry.unwrap().path());
+        let paths = fs::read_dir(self.folder.path()).unwrap().map(|entry| entry.unwrap().path());
         paths.filter(|path| path.is_file()).map(|path| (path.clone(), fs::read(path).unwrap())).collect()
     }
 }

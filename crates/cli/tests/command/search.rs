@@ -179,3 +179,32 @@ fn a_memory_limit_holds_and_changes_no_hit() {
     assert!(limited.summary()["peak_bytes"].as_u64().unwrap() <= limit);
     assert_eq!(limited.stdout, sandbox.succeed("search many.u8bin few.u8bin --exact").stdout);
 }
+
+#[test]
+fn within_finds_every_allowed_row_that_is_so_near() {
+    let sandbox = Sandbox::new();
+    sandbox.write("allow.txt", "3\n1\n");
+    for (options, lines) in [
+        ("--within 9", "0 0 0 1|0 1 1 8|0 2 3 9|1 0 1 1|"),
+        ("--within 9 --allow allow.txt --beam 8", "0 0 1 8|0 1 3 9|1 0 1 1|"),
+        ("--within 12 --metric dot --exact", "0 0 4 12|1 0 2 12|"),
+        ("--within 0.5", ""),
+    ] {
+        let run = sandbox.succeed(&format!("search base.csv queries.csv {options} --check --json"));
+        assert_eq!(run.stdout, format!("query rank id distance|{lines}").replace(' ', "\t").replace('|', "\n"));
+        assert_eq!(run.summary()["pairs"], lines.matches('|').count());
+        assert_eq!(run.summary()["recall"], 1.0);
+        sandbox.succeed(&format!("search base.csv queries.csv {options} -o near.tsv"));
+        assert_eq!(sandbox.read("near.tsv"), run.stdout);
+    }
+    sandbox.fail("search base.csv queries.csv --within -1", &["never below 0"]);
+    sandbox.fail("search base.csv queries.csv --within 1 -o near.npy", &["--within", ".parquet"]);
+}
+
+#[test]
+fn the_number_of_threads_is_set_and_changes_no_hit() {
+    for threads in [1, 3] {
+        let run = Sandbox::new().succeed(&format!("search base.csv queries.csv -k 2 --device cpu --threads {threads}"));
+        assert!(run.stdout == NEAREST_TWO && run.stderr.contains(&format!("cpu, {threads} thread")), "{}", run.stderr);
+    }
+}

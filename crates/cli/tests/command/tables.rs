@@ -50,9 +50,10 @@ fn text_ids_come_out_as_they_went_in() {
         let column = |name| Vec::from_iter(table[name].as_string::<i64>().iter().flatten());
         assert_eq!([column("id"), column("group")], [TEXTS, [0, 1, 0, 1].map(|row| TEXTS[row])]);
 
-        assert!(run("-o groups.csv").stderr.contains("formula"));
+        run("-o groups.csv");
         let (first, second) = ("\"a,b\"", "\"say \"\"hi\"\"\tnow\"");
-        let csv = format!("id,group\n{first},{first}\n{second},{second}\n\"two\nlines\",{first}\n\"=żółw\",{second}\n");
+        let csv =
+            format!("id,group\n{first},{first}\n{second},{second}\n\"two\nlines\",{first}\n\"'=żółw\",{second}\n");
         assert_eq!(fs::read_to_string(sandbox.path("groups.csv")).unwrap(), csv);
         let tsv = format!("id\tgroup\na,b\ta,b\n{second}\t{second}\n\"two\nlines\"\ta,b\n=żółw\t{second}\n");
         assert_eq!(run("").stdout, tsv);
@@ -74,7 +75,7 @@ fn text_ids_serve_to_allow_delete_and_replace() {
     assert_eq!(sandbox.succeed("add set.index new.parquet --id-column key --json").summary()["replaced"], 1);
     sandbox.succeed("merge set.index -o set.index");
     sandbox.succeed("search set.index query.csv -k 4 -o hits.csv");
-    assert_eq!(fs::read_to_string(sandbox.path("hits.csv")).unwrap(), "\"a,b\",\"=żółw\",\"new\",\n");
+    assert_eq!(fs::read_to_string(sandbox.path("hits.csv")).unwrap(), "\"a,b\",\"'=żółw\",\"new\",\n");
 }
 
 #[test]
@@ -128,4 +129,22 @@ fn a_list_of_integers_reads_the_same_whether_or_not_the_index_has_negative_ids()
         sandbox.write("list.csv", "0\n3\n");
         sandbox.fail("delete ids.index list.csv", &["--no-header"]);
     }
+}
+
+#[test]
+fn a_table_of_hits_has_the_ids_of_rows_and_queries() {
+    let sandbox = with_shards();
+    write_shard(&sandbox, "asked.parquet", Arc::new(Int64Array::from(vec![70, -8])), &[12.0, 9.0]);
+    let search = "search set asked.parquet --id-column key --query-id-column key";
+    for question in ["-k 1", "--within 1"] {
+        sandbox.succeed(&format!("{search} {question} -o hits.parquet"));
+        let table = read_table(&sandbox, "hits.parquet");
+        assert_eq!(table["query"].as_primitive::<Int64Type>().values(), &[70, -8]);
+        assert_eq!(Vec::from_iter(table["id"].as_string::<i64>().iter().flatten()), [TEXTS[3], TEXTS[1]]);
+        assert_eq!(table["distance"].as_primitive::<Float32Type>().values(), &[1.0, 1.0]);
+    }
+    sandbox.succeed("search set asked.parquet --query-id-column key -k 1 -o hits.csv");
+    assert_eq!(sandbox.read("hits.csv"), "query,rank,id,distance\n70,0,3,1\n-8,0,1,1\n");
+    sandbox.fail(&format!("{search} -o hits.npy"), &["--query-id-column", ".parquet"]);
+    sandbox.fail("search set query.csv -o asked.parquet", &["other columns"]);
 }

@@ -5,7 +5,7 @@
 
 use std::mem::MaybeUninit;
 use std::ptr::{copy_nonoverlapping, with_exposed_provenance_mut};
-use std::sync::{LazyLock, Mutex};
+use std::sync::Mutex;
 use std::thread;
 
 use super::memory::allocate_pinned;
@@ -107,8 +107,7 @@ impl Lane {
 
     /// Runs `work` on this thread, and on as many helpers as `bytes` is worth and as can be had.
     fn share_out(&self, bytes: usize, work: impl Fn(&Courier) -> Result<()> + Sync) -> Result<()> {
-        static CORES: LazyLock<usize> = LazyLock::new(|| thread::available_parallelism().map_or(1, usize::from));
-        let threads = (bytes / MIN_BYTES_PER_THREAD).min(MAX_THREADS).min(*CORES);
+        let threads = (bytes / MIN_BYTES_PER_THREAD).min(MAX_THREADS).min(rayon::current_num_threads());
         let run = |courier: Option<Courier>| {
             let Some(courier) = courier else { return Ok(()) };
             let outcome = work(&courier);

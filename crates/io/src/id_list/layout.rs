@@ -107,7 +107,7 @@ fn titles_above_text(head: &[Line], width: usize, is_known: &dyn Fn(&str) -> boo
     if head.get(titles).is_some_and(is_header) { titles } else { 0 }
 }
 
-fn is_common_name(cell: &str) -> bool {
+pub(crate) fn is_common_name(cell: &str) -> bool {
     let is = |cell: &str| COMMON_NAMES.split(' ').any(|name| name.eq_ignore_ascii_case(cell));
     is(cell) || cell.strip_suffix('s').is_some_and(is) || (suggests_ids(cell) && is_plain_word(cell))
 }

@@ -7,6 +7,7 @@ mod text;
 
 use std::path::Path;
 
+pub(crate) use self::layout::is_common_name;
 use crate::format::{TableFormat, may_be_text};
 use crate::shards::Listing;
 use crate::text::parse_id;

@@ -7,6 +7,7 @@ use std::path::Path;
 use super::layout::Layout;
 use super::lines::{Line, Lines};
 use super::{IdReader, Kind, Listed, MASK};
+use crate::formula::{is_sheet, unguard};
 use crate::input::Input;
 use crate::text::{NOT_TEXT, is_missing, is_number, line_at, parse_id};
 use crate::{Error, Result, RowIds, Setting, Skipped};
@@ -73,8 +74,9 @@ impl TextFile<'_> {
     }
 
     fn texts(&self, is_known: &dyn Fn(&str) -> bool) -> Result<Listed> {
+        let is_sheet = is_sheet(self.input.path);
         self.list(Some(is_known), RowIds::Texts, |line, cell| {
-            let id = cell;
+            let id = if is_sheet { unguard(cell) } else { cell };
             let (is_whole, is_quoted) = (!line.is_split(), line.raw.contains('"'));
             let others = [is_whole.then_some(line.raw), (!is_quoted).then(|| id.trim())];
             let known = [id]

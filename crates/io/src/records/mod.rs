@@ -7,7 +7,7 @@ mod text;
 use std::io::{self, Write};
 use std::path::Path;
 
-pub(crate) use self::text::write_text;
+pub(crate) use self::text::{Dialect, write_text};
 use crate::format::{Format, unsupported};
 use crate::staged::Destination;
 use crate::{Result, RowIds, Staged};
@@ -64,7 +64,7 @@ fn count_records(columns: &[(&str, Cells)]) -> io::Result<usize> {
 /// # Ok::<(), std::io::Error>(())
 /// ```
 pub fn write_tsv(out: &mut dyn Write, columns: &[(&str, Cells)]) -> io::Result<()> {
-    text::write(out, columns, b'\t')
+    text::write(out, columns, Dialect::PRINTED)
 }
 
 /// Writes named columns as `.tsv`, `.txt` or `.csv`, and with the feature `parquet`, as `.parquet`.
@@ -87,7 +87,7 @@ pub struct RecordsWriter {
 
 #[derive(Clone, Copy, Debug)]
 enum RecordsFormat {
-    Text(u8),
+    Text(Dialect),
     #[cfg(feature = "parquet")]
     Parquet,
 }
@@ -97,7 +97,7 @@ impl RecordsWriter {
     pub fn new(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
         let format = match Format::of(path) {
-            Some(Format::Text(separator)) => RecordsFormat::Text(separator),
+            Some(Format::Text(separator)) => RecordsFormat::Text(Dialect::of(path, separator)),
             #[cfg(feature = "parquet")]
             _ if crate::format::TableFormat::of(path) == Some(crate::format::TableFormat::Parquet) => {
                 RecordsFormat::Parquet
@@ -110,13 +110,13 @@ impl RecordsWriter {
 
     /// Where the file will appear: an absolute path with no links in it.
     pub fn destination(&self) -> &Path {
-        &self.destination.resolved
+        self.destination.resolved()
     }
 
-    /// Writes columns of one length under a temporary name.
+    /// Writes columns of one length, to be published later.
     pub fn stage(self, columns: &[(&str, Cells)]) -> Result<Staged> {
         self.destination.stage(|out| match self.format {
-            RecordsFormat::Text(separator) => text::write(out, columns, separator),
+            RecordsFormat::Text(dialect) => text::write(out, columns, dialect),
             #[cfg(feature = "parquet")]
             RecordsFormat::Parquet => parquet::write(out, columns),
         })

@@ -2,17 +2,34 @@
 
 use std::io::{self, Write};
 use std::ops::Range;
+use std::path::Path;
 
 use rayon::prelude::*;
 
 use super::{Cells, count_records};
 use crate::RowIds;
+use crate::formula::{guard, is_sheet};
 
 const LINES_IN_BLOCK: usize = 1 << 13;
 const BLOCKS_AT_ONCE: usize = 64;
 
-pub(super) fn write(out: &mut dyn Write, columns: &[(&str, Cells)], separator: u8) -> io::Result<()> {
-    let len = count_records(columns)?;
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Dialect {
+    separator: u8,
+    /// Whether a spreadsheet is likely to open it.
+    is_sheet: bool,
+}
+
+impl Dialect {
+    pub const PRINTED: Self = Self { separator: b'\t', is_sheet: false };
+
+    pub fn of(path: &Path, separator: u8) -> Self {
+        Self { separator, is_sheet: is_sheet(path) }
+    }
+}
+
+pub(super) fn write(out: &mut dyn Write, columns: &[(&str, Cells)], dialect: Dialect) -> io::Result<()> {
+    let (len, separator) = (count_records(columns)?, dialect.separator);
     let end_of = |column: usize| [if column + 1 == columns.len() { b'\n' } else { separator }];
     for (column, (name, _)) in columns.iter().enumerate() {
         write_quoted_if(needs_quotes(name, separator), out, name).and_then(|()| out.write_all(&end_of(column)))?;
@@ -21,7 +38,7 @@ pub(super) fn write(out: &mut dyn Write, columns: &[(&str, Cells)], separator: u
         let mut block = Vec::new();
         for line in lines {
             for (column, &(_, cells)) in columns.iter().enumerate() {
-                write_cell(&mut block, cells, line, separator)?;
+                write_cell(&mut block, cells, line, dialect)?;
                 block.extend(end_of(column));
             }
         }
@@ -34,23 +51,25 @@ pub(super) fn write(out: &mut dyn Write, columns: &[(&str, Cells)], separator: u
     })
 }
 
-fn write_cell(out: &mut Vec<u8>, cells: Cells, line: usize, separator: u8) -> io::Result<()> {
+fn write_cell(out: &mut Vec<u8>, cells: Cells, line: usize, dialect: Dialect) -> io::Result<()> {
     match cells {
         Cells::Numbers(values) => write!(out, "{}", values[line]),
         Cells::Ids(RowIds::Integers(ids), positions) => write!(out, "{}", ids[positions[line] as usize]),
-        Cells::Ids(RowIds::Texts(ids), positions) => write_text(out, &ids[positions[line] as usize], separator),
+        Cells::Ids(RowIds::Texts(ids), positions) => write_text(out, &ids[positions[line] as usize], dialect),
         Cells::F32(values) => write!(out, "{}", values[line]),
         Cells::F64(values) => write!(out, "{}", values[line]),
     }
 }
 
 /// CSV quotes all text, so that a reader can tell `"007"` from a number. Tabs are for `cut` too, which knows no quotes.
-pub(crate) fn write_text(out: &mut dyn Write, text: &str, separator: u8) -> io::Result<()> {
-    write_quoted_if(separator == b',' || needs_quotes(text, separator), out, text)
+pub(crate) fn write_text(out: &mut dyn Write, text: &str, Dialect { separator, is_sheet }: Dialect) -> io::Result<()> {
+    let text = if is_sheet { guard(text) } else { text.into() };
+    write_quoted_if(separator == b',' || needs_quotes(&text, separator), out, &text)
 }
 
+/// Spaces around bare text could be taken for padding.
 fn needs_quotes(text: &str, separator: u8) -> bool {
-    text.is_empty() || text.contains([separator.into(), '"', '\r', '\n'])
+    text.is_empty() || text.trim() != text || text.contains([separator.into(), '"', '\r', '\n', '\u{feff}'])
 }
 
 fn write_quoted_if(quoted: bool, out: &mut dyn Write, text: &str) -> io::Result<()> {

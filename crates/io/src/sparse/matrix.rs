@@ -32,7 +32,7 @@ impl Reals {
         }
     }
 
-    fn picked(&self, entries: &[usize]) -> Self {
+    pub(super) fn picked(&self, entries: &[usize]) -> Self {
         match self {
             Self::F32(values) => Self::F32(entries.iter().map(|&entry| values[entry]).collect()),
             Self::F64(values) => Self::F64(entries.iter().map(|&entry| values[entry]).collect()),

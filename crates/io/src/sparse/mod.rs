@@ -7,6 +7,7 @@ mod mtx_read;
 mod mtx_write;
 mod npz_read;
 mod npz_write;
+mod rows;
 mod writer;
 
 use std::io::BufReader;
@@ -23,14 +24,14 @@ use crate::format::unsupported;
 use crate::input::Input;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-enum SparseFormat {
+pub(crate) enum SparseFormat {
     Mtx,
     MtxGz,
     Npz,
 }
 
 impl SparseFormat {
-    fn of(path: &Path) -> Result<Self> {
+    pub fn of(path: &Path) -> Result<Self> {
         let name = path.as_os_str().as_encoded_bytes().to_ascii_lowercase();
         let formats = [(".mtx", Self::Mtx), (".mtx.gz", Self::MtxGz), (".npz", Self::Npz)];
         let found = formats.into_iter().find(|(ending, _)| name.ends_with(ending.as_bytes()));

@@ -1,7 +1,6 @@
 //! Writing SciPy's `.npz`.
 
 use std::io::{self, Seek, Write};
-use std::iter::repeat;
 
 use zip::ZipWriter;
 use zip::write::SimpleFileOptions;
@@ -9,9 +8,8 @@ use zip::write::SimpleFileOptions;
 use super::{Layout, Reals, SparseMatrix};
 use crate::RowIds;
 use crate::binary::npy_header::Header;
+use crate::id_array::IdArray;
 use crate::npy_writer::header;
-
-const CHARACTERS_AT_ONCE: usize = 1 << 16;
 
 /// `stored` is the matrix, or for CSC its transpose.
 pub(super) fn write(
@@ -23,7 +21,8 @@ pub(super) fn write(
 ) -> io::Result<()> {
     let mut archive = ZipWriter::new(out);
     if let Some(ids) = ids {
-        write_ids(&mut archive, ids)?;
+        let ids = IdArray::new(ids);
+        start(&mut archive, "ids", &ids.header(), ids.bytes()).and_then(|()| ids.write(&mut archive))?;
     }
     let mut add = |name: &str, header: Vec<u8>, bytes: &[u8]| {
         start(&mut archive, name, &header, bytes.len()).and_then(|()| archive.write_all(bytes))
@@ -59,22 +58,4 @@ fn start(archive: &mut ZipWriter<impl Write + Seek>, name: &str, header: &[u8], 
     let options = SimpleFileOptions::default().compression_level(Some(1)).large_file(bytes > i32::MAX as usize);
     archive.start_file(format!("{name}.npy"), options)?;
     archive.write_all(header)
-}
-
-fn write_ids(archive: &mut ZipWriter<impl Write + Seek>, ids: &RowIds) -> io::Result<()> {
-    if let RowIds::Integers(ids) = ids
-        && !RowIds::need_text(ids)
-    {
-        let (words, signed) = RowIds::words(ids);
-        start(archive, "ids", &header(if signed { "i8" } else { "u8" }, &[ids.len()]), size_of_val(&words[..]))?;
-        return archive.write_all(bytemuck::cast_slice(&words));
-    }
-    // NumPy pads every string to the longest, so they are never all held that way.
-    let texts = ids.texts();
-    let width = texts.iter().map(|text| text.chars().count()).max().unwrap_or(0).max(1);
-    start(archive, "ids", &header(&format!("U{width}"), &[texts.len()]), 4 * width * texts.len())?;
-    texts.chunks(CHARACTERS_AT_ONCE.div_ceil(width)).try_for_each(|texts| {
-        let padded = texts.iter().flat_map(|text| text.chars().map(u32::from).chain(repeat(0)).take(width));
-        archive.write_all(bytemuck::cast_slice(&Vec::from_iter(padded)))
-    })
 }

@@ -71,10 +71,10 @@ impl SparseWriter {
 
     /// Where the file will appear: an absolute path with no links in it.
     pub fn destination(&self) -> &Path {
-        &self.destination.resolved
+        self.destination.resolved()
     }
 
-    /// Writes the matrix under a temporary name.
+    /// Writes the matrix, to be published later.
     pub fn stage(self, matrix: &SparseMatrix) -> Result<Staged> {
         let Self { destination, format, layout, field, symmetry, ids } = self;
         let invalid = |reason: String| Error::in_file(&destination.path, reason);

@@ -1,0 +1,144 @@
+//! What a file holds, judged by its start, so that an output does not take the place of other data.
+
+use std::collections::HashSet;
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+
+use crate::binary::npy_header::Header;
+use crate::format::{Format, Scalar};
+use crate::id_list::is_common_name;
+use crate::text::is_number;
+
+const SAMPLE_BYTES: u64 = 1 << 18;
+
+/// A kind of data in a format that this crate writes.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Contents {
+    /// Rows of integers or of text, with no header.
+    Ids,
+    /// Rows of f32 that all rise or all fall.
+    Distances,
+    /// Any other rows of numbers.
+    Vectors,
+    /// An array of one dimension.
+    List,
+    /// A sparse matrix.
+    Sparse,
+    /// An `.npz` that is no sparse matrix.
+    Arrays,
+    /// Columns with these names.
+    Table(Vec<String>),
+}
+
+impl Contents {
+    /// Gives `None` if the file is absent, holds no rows, or is not what its extension says.
+    ///
+    /// Text ids can look like a header, or like numbers. If they are expected, `is_id` says which there are.
+    ///
+    /// ```
+    /// # use warpline_io::Contents;
+    /// # let folder = tempfile::tempdir()?;
+    /// let path = folder.path().join("points.csv");
+    /// std::fs::write(&path, "0.5,3,1\n")?;
+    /// assert_eq!(Contents::of(&path, None), Some(Contents::Vectors));
+    /// # Ok::<(), std::io::Error>(())
+    /// ```
+    pub fn of(path: &Path, is_id: Option<&dyn Fn(&str) -> bool>) -> Option<Self> {
+        let (file, mut start) = (File::open(path.is_file().then_some(path)?).ok()?, Vec::new());
+        (&file).take(SAMPLE_BYTES).read_to_end(&mut start).ok()?;
+        let word = |at: usize| Some(u32::from_le_bytes(*start.get(at..)?.first_chunk()?) as usize);
+        match Format::of(path) {
+            Some(Format::Npy) => of_npy(&start),
+            Some(Format::Bin(Scalar::F32)) => of_singles(start.get(8..)?, word(4)?, 0),
+            Some(Format::Vecs(Scalar::F32)) => of_singles(&start, word(0)?, 1),
+            Some(Format::Text(separator)) => of_text(&String::from_utf8_lossy(&start), separator.into(), is_id),
+            None if start.starts_with(b"PK") => {
+                let is_sparse = zip::ZipArchive::new(file).ok()?.index_for_name("format.npy").is_some();
+                Some(if is_sparse { Self::Sparse } else { Self::Arrays })
+            }
+            #[cfg(feature = "parquet")]
+            None if start.starts_with(b"PAR1") => {
+                let footer = parquet::file::metadata::ParquetMetaDataReader::new().parse_and_finish(&file).ok()?;
+                let columns = footer.file_metadata().schema().get_fields();
+                Some(Self::Table(columns.iter().map(|column| column.name().into()).collect()))
+            }
+            _ => None,
+        }
+    }
+}
+
+fn of_npy(start: &[u8]) -> Option<Contents> {
+    let mut values = start;
+    let Ok(header) = Header::read(&mut values, start.len() as u64) else {
+        return start.starts_with(b"\x93NUMPY").then_some(Contents::Arrays);
+    };
+    match (&header.shape[..], header.scalar()) {
+        (shape, _) if shape.contains(&0) => None,
+        ([_], _) => Some(Contents::List),
+        ([_, _], Ok(Scalar::I32 | Scalar::U32 | Scalar::I64 | Scalar::U64)) => Some(Contents::Ids),
+        (&[_, columns], Ok(Scalar::F32)) => of_singles(values, columns, 0),
+        _ => Some(Contents::Vectors),
+    }
+}
+
+/// Each row is `skipped` words and then `columns` values.
+fn of_singles(bytes: &[u8], columns: usize, skipped: usize) -> Option<Contents> {
+    let values = Vec::from_iter(bytes.as_chunks().0.iter().map(|&word| f64::from(f32::from_le_bytes(word))));
+    let rows = Vec::from_iter(values.chunks((skipped + columns).max(1)).map(|row| &row[skipped..]));
+    (!rows.is_empty()).then(|| of_numbers(&rows))
+}
+
+fn of_numbers(rows: &[impl AsRef<[f64]>]) -> Contents {
+    let all_are = |order: fn(&f64, &f64) -> bool| rows.iter().all(|row| row.as_ref().is_sorted_by(order));
+    if all_are(f64::le) || all_are(f64::ge) { Contents::Distances } else { Contents::Vectors }
+}
+
+fn of_text(start: &str, separator: char, is_id: Option<&dyn Fn(&str) -> bool>) -> Option<Contents> {
+    fn words(line: &str) -> impl Iterator<Item = &str> {
+        line.split([',', '\t', ';', '|', ' ']).filter(|word| !word.is_empty())
+    }
+    let numbers = |line: &str| words(line).map(|word| word.parse().ok()).collect::<Option<Vec<f64>>>();
+    // The sample may end within a number.
+    let is_cut = start.len() as u64 >= SAMPLE_BYTES;
+    let text =
+        start.trim_start_matches('\u{feff}').trim_end_matches(|last| is_cut && ![separator, '\n'].contains(&last));
+    let lines = Vec::from_iter(text.lines().filter(|line| !line.trim().is_empty()));
+    let (first, last) = (*lines.first()?, *lines.last()?);
+    let is_all_quoted = text.split('"').step_by(2).all(|between| between.chars().all(|c| c == separator || c == '\n'));
+    let has_fractions = || lines.iter().flat_map(|line| words(line)).any(|word| word.parse::<i128>().is_err());
+    match lines.iter().map(|line| numbers(line)).collect::<Option<Vec<_>>>() {
+        _ if is_all_quoted => Some(Contents::Ids),
+        Some(_) if has_fractions() && is_id.is_some_and(|is_id| words(first).any(is_id)) => Some(Contents::Ids),
+        Some(rows) if has_fractions() => Some(of_numbers(&rows)),
+        Some(_) if lines.iter().any(|line| repeats_a_hit(words(line))) => Some(Contents::Vectors),
+        Some(_) => Some(Contents::Ids),
+        None if separator == '\t' && is_id.is_some_and(|is_id| !has_header(first, last, is_id)) => Some(Contents::Ids),
+        None if first.contains(separator) && numbers(first).is_none() => {
+            Some(Contents::Table(first.split(separator).map(String::from).collect()))
+        }
+        None if numbers(last).is_some_and(|row| row.len() > 1) => Some(Contents::Vectors),
+        None => (lines.len() > 1).then_some(Contents::Ids),
+    }
+}
+
+/// Between tabs, text ids are bare. A header differs from them by a usual name, or by the numbers under it.
+fn has_header(first: &str, last: &str, is_id: &dyn Fn(&str) -> bool) -> bool {
+    let has = |line: &str, is: fn(&str) -> bool| line.split('\t').any(|cell| is(cell) && !is_id(cell));
+    has(first, is_common_name) || (has(last, is_number) && !has(first, is_number))
+}
+
+/// No query finds a row twice. The two cells of a merge's map may be equal.
+fn repeats_a_hit<'a>(words: impl Iterator<Item = &'a str>) -> bool {
+    let hits = Vec::from_iter(words.filter(|&word| word != "-1"));
+    hits.len() > 2 && HashSet::<_>::from_iter(&hits).len() < hits.len()
+}
+
+/// Whether the extension of `path` names a format of vectors, ids, tables or sparse matrices.
+#[doc(hidden)]
+pub fn is_data_name(path: &Path) -> bool {
+    Format::of(path).is_some()
+        || crate::format::TableFormat::of(path).is_some()
+        || crate::sparse::SparseFormat::of(path).is_ok()
+}
