@@ -64,7 +64,7 @@ enum Command {
     Add(index::add::Args),
     /// Delete rows from a saved index
     Delete(index::delete::Args),
-    /// Join saved indexes, or compact one, and erase the deleted rows
+    /// Join saved indexes, or compact one, and free the room of deleted rows
     Merge(index::merge::Args),
     /// Write a saved index as a file for hnswlib
     Export(index::export::Args),
