@@ -10,15 +10,14 @@ pub struct Columns {
     /// In Parquet, Arrow, .npz or .safetensors, the integers, strings or UUIDs that give each row its id
     #[arg(long, value_name = "NAME")]
     pub id_column: Option<String>,
-    /// Pass over vectors that are null or not finite, or whose id is null or repeated. The others keep their ids
+    /// Pass over rows that are null or not finite, or whose id is null or repeated. The others keep their ids
     #[arg(long)]
     pub skip_invalid: bool,
 }
 
 impl Columns {
     pub fn reader(&self) -> VectorReader {
-        let reader = self.id_column.iter().fold(self.query_reader(), VectorReader::id_column);
-        if self.skip_invalid { reader.skip_invalid() } else { reader }
+        self.id_column.iter().fold(self.query_reader(), VectorReader::id_column)
     }
 
     pub fn query_reader(&self) -> VectorReader {

@@ -9,7 +9,6 @@ use warpline_io::{IdReader, RowIds};
 use crate::Result;
 use crate::job::Job;
 use crate::labels::own_label;
-use crate::reading::Advice;
 use crate::summary::{Summary, count};
 
 pub struct IdList<'a> {
@@ -53,11 +52,8 @@ pub fn read_ids(path: &Path, reader: IdReader, names: Option<&Names>, job: &mut 
         None => reader,
     };
     let reader = job.reading.list_column.iter().fold(reader, IdReader::column);
-    let advice = Advice {
-        column: "--list-column, by its name or its number from 1, or take every cell with --list-column all",
-        may_skip: false,
-    };
-    job.reading.read(path, advice, &mut job.summary, |stated| {
+    let option = "--list-column, by its name or its number from 1, or take every cell with --list-column all";
+    job.reading.read(path, option, &mut job.summary, |stated| {
         stated.header.into_iter().fold(reader.clone(), IdReader::header).read(path)
     })
 }

@@ -72,7 +72,7 @@ impl Labels {
             }
             first != row
         };
-        if !vectors.skip_rows(is_repeat, &mut job.summary)
+        if !vectors.skip_repeats(is_repeat, &mut job.summary)
             && let Some((row, first)) = repeat
         {
             let label = names.name(all[row]).map_or_else(|| all[row].to_string(), |name| format!("{name:?}"));

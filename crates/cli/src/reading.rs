@@ -37,13 +37,6 @@ pub struct Stated {
     pub index_columns: Option<usize>,
 }
 
-/// The options that pick a column of a file and pass over its invalid rows, for advice.
-#[derive(Clone, Copy)]
-pub struct Advice {
-    pub column: &'static str,
-    pub may_skip: bool,
-}
-
 pub const SKIP_ADVICE: &str = "; --skip-invalid passes over such rows";
 
 impl Reading {
@@ -57,7 +50,7 @@ impl Reading {
     pub fn read<T>(
         &self,
         path: &Path,
-        advice: Advice,
+        column_option: &str,
         summary: &mut Summary,
         read: impl Fn(Stated) -> warpline_io::Result<(T, Skipped)>,
     ) -> Result<T> {
@@ -79,7 +72,7 @@ impl Reading {
                 {
                     stated.index_columns = self.index_columns;
                 }
-                _ => return Err(self.advise(error, path, advice)),
+                _ => return Err(self.advise(error, path, column_option)),
             }
         };
         note_skipped(path, &skipped, summary);
@@ -100,7 +93,7 @@ impl Reading {
         }
     }
 
-    fn advise(&self, error: Error, path: &Path, advice: Advice) -> Box<dyn std::error::Error> {
+    fn advise(&self, error: Error, path: &Path, column_option: &str) -> Box<dyn std::error::Error> {
         let remedy = match error.setting() {
             Some(Setting::Header) => {
                 let file = if self.has_several_texts { format!("={}", path.display()) } else { String::new() };
@@ -109,8 +102,8 @@ impl Reading {
             Some(Setting::IndexColumns(found)) => {
                 format!("; pass --index-columns {} to leave it out, or --index-columns {found} to keep it", found + 1)
             }
-            Some(Setting::Column) => format!("; pick one with {}", advice.column),
-            Some(Setting::SkipInvalid) if advice.may_skip => SKIP_ADVICE.into(),
+            Some(Setting::Column) => format!("; pick one with {column_option}"),
+            Some(Setting::SkipInvalid) => SKIP_ADVICE.into(),
             _ => return error.into(),
         };
         format!("{error}{remedy}").into()

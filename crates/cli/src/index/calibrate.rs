@@ -24,12 +24,15 @@ pub struct Args {
     /// In a file that has several columns or arrays of vectors, the one to read
     #[arg(long, value_name = "NAME")]
     column: Option<String>,
+    /// Pass over queries that are null or not finite
+    #[arg(long)]
+    skip_invalid: bool,
 }
 
 pub fn run(args: &Args, global: &Global) -> Result<Summary> {
     let mut job = Job::start(global)?;
     let reader = args.column.iter().fold(VectorReader::new(), VectorReader::column);
-    let queries = VectorFile::read_queries(&args.queries, &reader, &mut job)?;
+    let queries = VectorFile::read_queries(&args.queries, reader, args.skip_invalid, &mut job)?;
     let (file, index) = Locked::open(&args.index, &mut job)?;
     queries.check_dim(&args.index, index.dim())?;
     let queries = queries.into_queries(&job.res)?;

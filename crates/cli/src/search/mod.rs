@@ -27,7 +27,7 @@ pub fn run(args: &Args, global: &Global) -> Result<Summary> {
 
     job.reading.set_inputs([&args.source, &args.queries].into_iter().chain(&args.allow).map(PathBuf::as_path));
     let reader = args.query_id_column.iter().fold(args.columns.query_reader(), VectorReader::id_column);
-    let queries = VectorFile::read_queries(&args.queries, &reader, &mut job)?;
+    let queries = VectorFile::read_queries(&args.queries, reader, args.columns.skip_invalid, &mut job)?;
     let source = Source::read(&args.source, &args.columns, args.metric, &mut job)?;
     let allowed = source.with_names(|names| {
         outputs.check_files(names)?;
@@ -35,14 +35,15 @@ pub fn run(args: &Args, global: &Global) -> Result<Summary> {
     })?;
     queries.check_dim(&args.source, source.dim())?;
     let query_count = queries.rows();
-    let query_ids = queries.ids().cloned().unwrap_or_else(|| RowIds::Integers((0..query_count as i128).collect()));
+    let numbers = || RowIds::Integers(queries.row_numbers().map(|row| row as i128).collect());
+    let (query_ids, skipped) = (queries.ids().cloned().unwrap_or_else(numbers), queries.invalid_rows().to_vec());
     // Ranks past the last row are all missing, so they take no memory on the device.
     let k = args.k.min(source.rows().max(1));
     let (params, within) = (args.search_params(k), args.within_params());
     params.check()?;
     within.iter().try_for_each(|within| within.check(source.metric()))?;
-    outputs.check_size(query_count, source.rows())?;
-    let truth = args.truth.as_deref().map(|path| Truth::read(path, query_count, &source, k, &mut job.summary));
+    outputs.check_size(queries.rows_in_file(), source.rows())?;
+    let truth = args.truth.as_deref().map(|path| Truth::read(path, &queries, &source, k, &mut job.summary));
     let (truth, queries) = (truth.transpose()?, queries.into_queries(&job.res)?);
 
     let index = source.into_index(query_count, &params, &mut job)?;
@@ -70,7 +71,7 @@ pub fn run(args: &Args, global: &Global) -> Result<Summary> {
     }
 
     job.end_progress();
-    outputs.write_nearest(&job.res, &hits, &query_ids, &index)?;
+    outputs.write_nearest(&job.res, &hits, &query_ids, &skipped, &index)?;
     Ok(job.finish())
 }
 

@@ -84,14 +84,25 @@ impl Outputs {
         }
     }
 
-    pub fn write_nearest(self, res: &Resources, hits: &Hits, queries: &RowIds, index: &Index) -> Result<()> {
+    /// In a file of rows, each of the `skipped` queries gets one of missing hits.
+    pub fn write_nearest(
+        self,
+        res: &Resources,
+        hits: &Hits,
+        queries: &RowIds,
+        skipped: &[usize],
+        index: &Index,
+    ) -> Result<()> {
         let (labels, distances) = (hits.ids().to_vec(res)?, hits.distances().to_vec(res)?);
         let (found, k, names) = (hits.k(), self.k, index.names());
         let missing = if index.metric() == Metric::Dot { f32::NEG_INFINITY } else { f32::INFINITY };
-        let distances_file = self.distances.map(|writer| writer.stage(&widen(&distances, found, k, missing), k));
+        let distances_file =
+            self.distances.map(|writer| writer.stage(&widen(&distances, found, k, skipped, missing), k));
         let distances_file = distances_file.transpose()?;
         let hits_file = match self.hits {
-            Layout::Rows(writer) => Some(stage_rows(writer, &widen(&labels, found, k, Hits::MISSING), k, &names)?),
+            Layout::Rows(writer) => {
+                Some(stage_rows(writer, &widen(&labels, found, k, skipped, Hits::MISSING), k, &names)?)
+            }
             Layout::Table(table) => {
                 let (pairs, labels) = found_pairs(&labels, &distances, found)?;
                 table.write_pairs(&pairs, queries, &ids_of(&labels, &names))?
@@ -107,12 +118,14 @@ impl Outputs {
     }
 }
 
-/// Pads rows of `from` values to `to` values.
-fn widen<T: Copy>(values: &[T], from: usize, to: usize, missing: T) -> Cow<'_, [T]> {
-    if from == to {
+/// Pads rows of `from` values to `to` values, and adds rows of padding with the rising numbers `skipped`.
+fn widen<'a, T: Copy>(values: &'a [T], from: usize, to: usize, skipped: &[usize], missing: T) -> Cow<'a, [T]> {
+    if from == to && skipped.is_empty() {
         return values.into();
     }
-    values.chunks(from).flat_map(|row| row.iter().copied().chain(std::iter::repeat_n(missing, to - from))).collect()
+    let mut found = values.chunks(from);
+    let rows = (0..found.len() + skipped.len()).map(|row| skipped.binary_search(&row).err().and_then(|_| found.next()));
+    rows.flat_map(|row| row.unwrap_or_default().iter().copied().chain(std::iter::repeat(missing)).take(to)).collect()
 }
 
 fn stage_rows(writer: IdsWriter, labels: &[u64], k: usize, names: &Names) -> Result<Staged> {

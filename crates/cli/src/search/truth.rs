@@ -7,6 +7,7 @@ use warpline_device::Resources;
 use warpline_io::{Ids, read_ids};
 
 use crate::Result;
+use crate::input::VectorFile;
 use crate::reading::note_skipped;
 use crate::source::Source;
 use crate::summary::{Summary, count};
@@ -18,9 +19,9 @@ pub struct Truth<'a> {
 }
 
 impl<'a> Truth<'a> {
-    /// Reads the file and checks it against a search of `source` for the `k` nearest to each of `queries`.
-    pub fn read(path: &'a Path, queries: usize, source: &Source, k: usize, summary: &mut Summary) -> Result<Self> {
-        let file = read_ids(path)?;
+    /// Reads the file and checks it against a search of `source` for the `k` nearest to each query `asked`.
+    pub fn read(path: &'a Path, asked: &VectorFile, source: &Source, k: usize, summary: &mut Summary) -> Result<Self> {
+        let (file, queries) = (read_ids(path)?, asked.rows_in_file());
         note_skipped(path, file.skipped(), summary);
         let name = path.display();
         let (mut table, mut columns) = (file.values(), file.column_count());
@@ -46,7 +47,7 @@ impl<'a> Truth<'a> {
             let cause = format!("{name}, row {}: the id {} is not among the {rows} vectors", at / k, ids[at]);
             return Err(format!("{cause}; use the truth for these vectors, counted from 0, or --check").into());
         }
-        Ok(Self { path, ids })
+        Ok(Self { path, ids: asked.row_numbers().flat_map(|row| &ids[row * k..][..k]).copied().collect() })
     }
 
     pub fn measure(

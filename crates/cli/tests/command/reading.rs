@@ -111,6 +111,20 @@ fn rows_keep_their_numbers_and_labels_when_invalid_ones_are_skipped() {
 }
 
 #[test]
+fn queries_keep_their_numbers_when_invalid_ones_are_skipped() {
+    let sandbox = with_index("");
+    sandbox.write("gaps.csv", "nan,1\n6.5,0\n,\n0,2.5\n");
+    sandbox.write("truth.txt", "3\n4\n3\n1\n");
+    sandbox.fail("search a.index gaps.csv", &["row 0", "--skip-invalid"]);
+    let run = sandbox.succeed("search a.index gaps.csv -k 1 --skip-invalid --truth truth.txt --json");
+    assert_eq!(run.stdout, "query\trank\tid\tdistance\n1\t0\t4\t0.25\n3\t0\t1\t0.25\n");
+    assert_eq!((&run.summary()["invalid_queries"], &run.summary()["recall"]), (&2.into(), &1.0.into()));
+    sandbox.succeed("search a.index gaps.csv -k 2 --skip-invalid -o hits.csv");
+    assert_eq!(std::fs::read_to_string(sandbox.path("hits.csv")).unwrap(), "-1,-1\n4,2\n-1,-1\n1,0\n");
+    assert_eq!(sandbox.succeed("calibrate a.index gaps.csv --skip-invalid --json").summary()["queries"], 2);
+}
+
+#[test]
 fn times_sort_with_nat_last_and_keep_their_unit() {
     let (sandbox, late) = (Sandbox::new(), 1_700_000_000_000_000_000);
     let times = |values: [i64; 4]| List::Times("M8[ns]".into(), values.into());

@@ -1,31 +1,28 @@
 //! From a vector file to the device, with the file's name on any fault in its data.
 
+mod read;
+
 use std::error::Error as AnyError;
 use std::path::{Path, PathBuf};
 
 use warpline_ann::{Added, BuildParams, Element, ElementType, Index, IndexBuilder, Queries};
 use warpline_device::{Error, Matrix, Resources};
-use warpline_io::{RowIds, Values, VectorReader, Vectors};
+use warpline_io::{RowIds, Values, Vectors};
 
 use crate::Result;
-use crate::columns::Columns;
-use crate::job::Job;
 use crate::labels::Labels;
-use crate::reading::{Advice, SKIP_ADVICE};
-use crate::summary::{Summary, count};
+use crate::reading::SKIP_ADVICE;
 
 pub struct VectorFile<'a> {
     path: &'a Path,
     vectors: Vectors,
-    /// Whether `--skip-invalid` was given. Queries do not take it.
-    skips_invalid: Option<bool>,
+    skips_invalid: bool,
 }
 
 /// Evaluates `$body` with the file's values, whatever their element type.
 macro_rules! with_values {
     ($file:expr, |$values:ident| $body:expr) => {{
-        let (path, shards, may_skip) =
-            ($file.path, $file.vectors.shards().to_vec(), $file.skips_invalid == Some(false));
+        let (path, shards) = ($file.path, $file.vectors.shards().to_vec());
         match $file.vectors.into_values() {
             Values::F32($values) => $body,
             Values::F16($values) => $body,
@@ -34,66 +31,11 @@ macro_rules! with_values {
             Values::I8($values) => $body,
             _ => return Err(format!("{}: its element type cannot be searched; save it as f32", path.display()).into()),
         }
-        .map_err(|error| blame(path, &shards, may_skip, error))
+        .map_err(|error| blame(path, &shards, error))
     }};
 }
 
-impl<'a> VectorFile<'a> {
-    /// Reads the rows of an index.
-    pub fn read(path: &'a Path, columns: &Columns, job: &mut Job) -> Result<Self> {
-        let file = Self::read_with(path, &columns.reader(), Some(columns.skip_invalid), job)?;
-        if columns.skip_invalid {
-            file.report_invalid(file.vectors.invalid_rows(), "null, not finite or repeated", &mut job.summary);
-        }
-        Ok(file)
-    }
-
-    pub fn read_queries(path: &'a Path, reader: &VectorReader, job: &mut Job) -> Result<Self> {
-        Self::read_with(path, reader, None, job)
-    }
-
-    fn read_with(path: &'a Path, reader: &VectorReader, skips_invalid: Option<bool>, job: &mut Job) -> Result<Self> {
-        let (advice, summary) = (Advice { column: "--column", may_skip: skips_invalid.is_some() }, &mut job.summary);
-        let vectors = job.reading.read(path, advice, summary, |stated| {
-            let reader = stated.header.into_iter().fold(reader.clone(), VectorReader::header);
-            let vectors = stated.index_columns.into_iter().fold(reader, VectorReader::index_columns).read(path)?;
-            let skipped = *vectors.skipped();
-            Ok((vectors, skipped))
-        })?;
-        if let [first, others @ ..] = vectors.ignored_files() {
-            let more = if others.is_empty() { String::new() } else { format!(" and {} more", others.len()) };
-            summary.note(format!("ignored {}{more}, as no shard of these vectors", first.display()));
-        }
-        Ok(Self { path, vectors, skips_invalid })
-    }
-
-    fn report_invalid(&self, rows: &[usize], cause: &str, summary: &mut Summary) {
-        summary.field("invalid_rows", self.vectors.invalid_rows().len());
-        if let Some(first) = rows.first() {
-            let (name, rows) = (self.path.display(), count(rows.len(), "row", "rows"));
-            summary.note(format!("{name}: skipped {rows} as {cause}, first row {first}"));
-        }
-    }
-
-    /// Passes over the rows whose label `is_repeat`, and says whether that was asked for.
-    pub fn skip_rows(&mut self, mut is_repeat: impl FnMut(usize) -> bool, summary: &mut Summary) -> bool {
-        let repeats = Vec::from_iter(self.vectors.row_numbers().filter(|&row| is_repeat(row)));
-        if self.skips_invalid == Some(true) {
-            self.vectors.skip_rows(|row| repeats.binary_search(&row).is_ok());
-            self.report_invalid(&repeats, "repeated", summary);
-        }
-        self.skips_invalid == Some(true)
-    }
-
-    /// With those that were passed over.
-    pub fn rows_in_file(&self) -> usize {
-        self.rows() + self.vectors.invalid_rows().len()
-    }
-
-    pub fn has_row(&self, row: usize) -> bool {
-        row < self.rows_in_file() && self.vectors.invalid_rows().binary_search(&row).is_err()
-    }
-
+impl VectorFile<'_> {
     /// Rows without labels are known by their numbers. So an invalid one joins the index as a copy, and is deleted.
     fn hold_places(&mut self, labels: &Option<Labels>) -> Vec<u64> {
         let held = if labels.is_none() { self.vectors.fill_invalid_rows() } else { Vec::new() };
@@ -182,17 +124,15 @@ fn fill<T: Element>(
     builder.push(res, &values).map(|()| builder)
 }
 
-fn blame(path: &Path, shards: &[(PathBuf, usize)], may_skip: bool, error: Error) -> Box<dyn AnyError> {
+fn blame(path: &Path, shards: &[(PathBuf, usize)], error: Error) -> Box<dyn AnyError> {
     match error {
         Error::NotFinite { what, row, .. }
             if let Some((shard, first)) = shards.iter().rfind(|shard| shard.1 <= row) =>
         {
-            blame(shard, &[], may_skip, Error::not_finite(what, row - first))
+            blame(shard, &[], Error::not_finite(what, row - first))
         }
-        Error::NotFinite { .. } if may_skip => format!("{}: {error}{SKIP_ADVICE}", path.display()).into(),
-        Error::NotFinite { .. } | Error::InvalidData { .. } | Error::InvalidArgument { .. } => {
-            format!("{}: {error}", path.display()).into()
-        }
+        Error::NotFinite { .. } => format!("{}: {error}{SKIP_ADVICE}", path.display()).into(),
+        Error::InvalidData { .. } | Error::InvalidArgument { .. } => format!("{}: {error}", path.display()).into(),
         _ => error.into(),
     }
 }
