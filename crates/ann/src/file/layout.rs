@@ -10,7 +10,7 @@ use super::{EXTRA, FileError, FileResult, Section, SectionWriter, names};
 use crate::codes::frame::FrameSample;
 use crate::graph::Graph;
 use crate::recall::Learned;
-use crate::segment::{Ids, Part, Segment};
+use crate::segment::{Ids, Part, Segment, without_deleted};
 use crate::sets::Bits;
 use crate::snapshot::{Settings, Snapshot};
 use crate::survey::check_finite;
@@ -37,8 +37,8 @@ pub(super) fn store<'a>(res: &Resources, snapshot: &'a Snapshot) -> Result<Conte
     out.value("labelled", labelled);
     out.value("next_number", snapshot.next_number);
     out.value("segments", snapshot.parts.len());
-    if let Some(queries) = &snapshot.queries {
-        out.on_device("queries", queries.rows().floats(), *dim);
+    if let Some(queries) = without_deleted(res, snapshot.queries.as_ref(), &snapshot.parts)? {
+        out.on_host("queries", &queries.matrix.to_vec(res)?, *dim);
     }
     for (at, part) in snapshot.parts.iter().enumerate() {
         store_part(res, part, contents.section(format!("{at}.")))?;

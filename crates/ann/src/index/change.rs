@@ -8,7 +8,7 @@ use std::ops::Range;
 use warpline_device::{Error, Matrix, Resources, Result};
 
 use crate::filter::distinct;
-use crate::segment::{Ids, Part};
+use crate::segment::{Ids, Part, without_deleted};
 use crate::sets::Bits;
 use crate::snapshot::{Gathered, Snapshot};
 use crate::survey::check_finite;
@@ -129,6 +129,7 @@ impl Snapshot {
                 *part = part.keeping(res, bits)?;
             }
         }
+        self.queries = without_deleted(res, self.queries.as_ref(), self.parts.iter().filter(|part| part.len() == 0))?;
         self.parts.retain(|part| part.len() > 0);
         Ok(before - self.len())
     }
@@ -145,6 +146,7 @@ impl Snapshot {
             newer += part.len();
         }
         let (learned, joined) = (self.learned(), self.parts.split_off(kept));
+        self.queries = without_deleted(res, self.queries.as_ref(), &joined)?;
         if !joined.is_empty() {
             let Gathered { vectors: all, numbers, labels } =
                 self.settings.gather(res, &joined, Some((vectors.rows(), &ids)))?;

@@ -4,7 +4,7 @@ use std::fmt;
 
 use warpline_device::{Error, Resources, Result};
 
-use crate::segment::{Ids, Part, Repeat};
+use crate::segment::{Ids, Part, Repeat, without_deleted};
 use crate::snapshot::{Gathered, Settings, Snapshot};
 use crate::{BuildParams, ElementType, Index, Names};
 
@@ -94,10 +94,10 @@ impl Index {
 fn merge(res: &Resources, inputs: &[&Snapshot], keeps_numbers: bool) -> Result<(Snapshot, Vec<RowMap>)> {
     let _span = tracing::debug_span!("merge", indexes = inputs.len()).entered();
     let mut merged = Snapshot::empty(common_settings(inputs)?);
-    merged.queries = inputs.iter().find_map(|input| input.queries.clone());
     merged.unread_section = inputs.iter().find_map(|input| input.unread_section.clone());
     merged.names = join_names(inputs)?.into();
     let parts: Vec<Part> = inputs.iter().flat_map(|input| &input.parts).cloned().collect();
+    merged.queries = without_deleted(res, inputs.iter().find_map(|input| input.queries.as_ref()), &parts)?;
     let Gathered { vectors, numbers, labels } = merged.settings.gather(res, &parts, None)?;
     let (mut maps, mut start) = (Vec::new(), 0);
     for input in inputs {

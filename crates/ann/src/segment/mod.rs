@@ -2,6 +2,7 @@
 
 mod audit;
 mod copies;
+mod erase;
 mod ids;
 mod plan;
 mod review;
@@ -15,6 +16,7 @@ use warpline_device::{Resources, Result};
 
 use self::copies::Copies;
 pub(crate) use self::copies::chain;
+pub(crate) use self::erase::without_deleted;
 pub(crate) use self::ids::{Ids, Repeat};
 pub(crate) use self::plan::{Ask, Plan, Shape, widen};
 pub(crate) use self::review::Auditor;

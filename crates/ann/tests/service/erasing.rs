@@ -1,6 +1,6 @@
 //! A saved file holds nothing of the deleted rows, and is searched as well as before.
 
-use warpline_ann::{BuildParams, Index, Metric, Resources, SearchParams};
+use warpline_ann::{BuildParams, ElementType, Index, Metric, Resources, SearchParams};
 
 use crate::model::{Model, bytes_of, floats, labels};
 use crate::support::{Data, Random, resources, search, sized};
@@ -43,6 +43,29 @@ fn a_deleted_or_replaced_row_leaves_neither_its_vector_nor_its_label() {
         let index = Model::labelled(&res, &rows, ids.clone(), &params).1;
         index.add_labelled(&res, &floats(&res, &bulk.select([9])), &ids[3..4]).unwrap();
         assert!(index.deleted_rows() <= 1 && !has_row(&bytes_of(&res, &index), 3));
+    }
+}
+
+#[test]
+fn a_deleted_row_does_not_stay_among_the_calibration_queries() {
+    let (res, rows) = (resources(), Random::new(4).gaussian(40, 3));
+    for stored in [ElementType::F32, ElementType::F16] {
+        let params = BuildParams::new(Metric::L2).degree(4).store(stored);
+        let index = Index::build_labelled(&res, &floats(&res, &rows), &Vec::from_iter(0..40), &params).unwrap();
+        index.recalibrate(&res, &floats(&res, &rows.select([0, 1, 2, 2, 3, 4]))).unwrap();
+        let kept = || {
+            let file = bytes_of(&res, &index);
+            Vec::from_iter((0..5).filter(|&row| holds(&file, bytemuck::cast_slice(rows.row(row)))))
+        };
+        index.delete(&res, &[0]).unwrap();
+        assert_eq!(kept(), [1, 2, 3, 4]);
+        index.compact(&res).unwrap();
+        assert_eq!(kept(), [1, 2, 3, 4]);
+        // So many rows build the segment again.
+        index.add_labelled(&res, &floats(&res, &rows.slice(10..20)), &[2, 41, 42, 43, 44, 45, 46, 47, 48, 49]).unwrap();
+        assert_eq!((kept(), index.deleted_rows()), (vec![1, 3, 4], 0));
+        index.delete(&res, &Vec::from_iter(0..50)).unwrap();
+        assert!(kept().is_empty());
     }
 }
 
