@@ -16,8 +16,10 @@ use crate::table::{GROUP_COLUMNS, ID_COLUMN, PAIR_COLUMNS};
 pub enum Kind<'a> {
     Index,
     Hnswlib,
-    /// Each query's hits, a merge's map or a list. The names are the index's.
-    Ids(&'a Names),
+    /// Each query's hits, or a merge's map: rows of so many ids. The names are the index's.
+    Ids(&'a Names, usize),
+    /// One column of ids, under a header.
+    IdColumn(&'a Names),
     Distances,
     /// Vectors, or all the distances between two sets.
     Matrix,
@@ -71,7 +73,7 @@ pub fn check_kind(output: &Path, kind: Kind) -> Result<()> {
     let written = match kind {
         Kind::Index => "an index",
         Kind::Hnswlib => "a file for hnswlib",
-        Kind::Ids(_) => "ids",
+        Kind::Ids(..) | Kind::IdColumn(_) => "ids",
         Kind::Distances => "distances",
         Kind::Matrix => "a matrix",
         Kind::List => "a list",
@@ -88,11 +90,12 @@ fn other_data(path: &Path, kind: Kind) -> Option<&'static str> {
     } else if is_hnswlib_file(path) {
         return (!matches!(kind, Kind::Hnswlib)).then_some("an index of hnswlib");
     }
-    let is_id = |word: &str| matches!(kind, Kind::Ids(names) if names.label(word).is_some());
-    let expects_text = matches!(kind, Kind::Ids(names) if names.is_text());
+    let names = if let Kind::Ids(names, _) | Kind::IdColumn(names) = kind { Some(names) } else { None };
+    let is_id = |word: &str| names.is_some_and(|names| names.label(word).is_some());
+    let expects_text = names.is_some_and(Names::is_text);
     let is_results = |columns: &[String]| columns == PAIR_COLUMNS || columns == GROUP_COLUMNS;
     match (Contents::of(path, expects_text.then_some(&is_id)), kind) {
-        (Some(Contents::Ids), Kind::Ids(_))
+        (Some(Contents::Ids), Kind::Ids(..) | Kind::IdColumn(_))
         | (Some(Contents::Distances), Kind::Distances | Kind::Matrix)
         | (Some(Contents::Vectors), Kind::Matrix)
         | (Some(Contents::List), Kind::List)
@@ -100,13 +103,16 @@ fn other_data(path: &Path, kind: Kind) -> Option<&'static str> {
         (Some(Contents::Table(columns)), _) if is_results(&columns) => {
             (!matches!(kind, Kind::Results)).then_some("a table of results")
         }
-        (Some(Contents::Table(columns)), Kind::Ids(_)) if columns == [ID_COLUMN] => None,
+        (Some(Contents::Table(columns)), Kind::IdColumn(_)) if columns == [ID_COLUMN] => None,
         (Some(Contents::Table(_)), _) => Some("a table of other columns"),
         (Some(Contents::Ids), _) => Some("ids or other whole numbers"),
         (Some(Contents::Distances), _) => Some("distances or vectors"),
         (Some(Contents::Vectors), _) => Some("vectors"),
         (Some(Contents::List), _) => Some("a list"),
         (Some(Contents::Sparse), _) => Some("a sparse matrix"),
+        // One or two columns of words are more likely notes, labels or a dictionary.
+        (Some(Contents::Words(found @ 3..)), Kind::Ids(_, columns)) if found == columns => None,
+        (Some(Contents::Words(_) | Contents::Text), _) => Some("other text"),
         // These two have no extension of their own, so the name says nothing of the file that is there.
         (None, Kind::Index | Kind::Hnswlib) if path.metadata().is_ok_and(|facts| facts.len() > 0) => Some("other data"),
         (None, _) => None,

@@ -52,7 +52,7 @@ pub fn read_ids(path: &Path, reader: IdReader, names: Option<&Names>, job: &mut 
         None => reader,
     };
     let reader = job.reading.list_column.iter().fold(reader, IdReader::column);
-    let option = "--list-column, by its name or its number from 1, or take every cell with --list-column all";
+    let option = "--list-column, by its name or its number from 1";
     job.reading.read(path, option, &mut job.summary, |stated| {
         stated.header.into_iter().fold(reader.clone(), IdReader::header).read(path)
     })

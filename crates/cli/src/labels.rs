@@ -56,9 +56,9 @@ impl Labels {
         if all.len() != rows {
             let (found, wanted) = (count(all.len(), "label", "labels"), count(rows, "vector", "vectors"));
             let header = match all.len() as isize - rows as isize {
-                1 if may_be_text(path) => ", or pass --header if the first line is one",
-                -1 if may_be_text(path) => ", or pass --no-header if a label was taken for a header",
-                _ => "",
+                1 if may_be_text(path) => format!(", or pass --header={name} if the first line is one"),
+                -1 if may_be_text(path) => format!(", or pass --no-header={name} if a label was taken for a header"),
+                _ => String::new(),
             };
             return Err(format!("{name} has {found} for {wanted}; give one for each{header}").into());
         }

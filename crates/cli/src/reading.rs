@@ -67,8 +67,8 @@ impl Reading {
             };
             match error.setting() {
                 Some(Setting::Header) if stated.header.is_none() && general.is_some() => stated.header = general,
-                Some(Setting::IndexColumns(found))
-                    if stated.index_columns.is_none() && self.index_columns >= Some(found) =>
+                Some(Setting::IndexColumns { least, .. })
+                    if stated.index_columns.is_none() && self.index_columns >= Some(least) =>
                 {
                     stated.index_columns = self.index_columns;
                 }
@@ -99,10 +99,13 @@ impl Reading {
                 let file = if self.has_several_texts { format!("={}", path.display()) } else { String::new() };
                 format!("; pass --header{file} if it is a header, or --no-header{file} if not")
             }
-            Some(Setting::IndexColumns(found)) => {
-                format!("; pass --index-columns {} to leave it out, or --index-columns {found} to keep it", found + 1)
+            Some(Setting::IndexColumns { least, likely }) => {
+                format!("; pass --index-columns {likely} to leave it out, or --index-columns {least} to keep it")
             }
             Some(Setting::Column) => format!("; pick one with {column_option}"),
+            Some(Setting::ColumnOrAll) => {
+                format!("; pick one with {column_option}, or take every cell with --list-column all")
+            }
             Some(Setting::SkipInvalid) => SKIP_ADVICE.into(),
             _ => return error.into(),
         };

@@ -1,12 +1,13 @@
 //! What a file holds, judged by its start, so that an output does not take the place of other data.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
 use crate::binary::npy_header::Header;
 use crate::format::{Format, Scalar};
+use crate::formula::unguard;
 use crate::id_list::is_common_name;
 use crate::text::is_number;
 
@@ -30,12 +31,16 @@ pub enum Contents {
     Arrays,
     /// Columns with these names.
     Table(Vec<String>),
+    /// Rows of so many words, written as text ids are. Few are known, so they may be ids that have been deleted.
+    Words(usize),
+    /// Any other text.
+    Text,
 }
 
 impl Contents {
     /// Gives `None` if the file is absent, holds no rows, or is not what its extension says.
     ///
-    /// Text ids can look like a header, or like numbers. If they are expected, `is_id` says which there are.
+    /// Text ids can look like a header, like numbers or like any words. If they are expected, `is_id` says which there are.
     ///
     /// ```
     /// # use warpline_io::Contents;
@@ -107,19 +112,40 @@ fn of_text(start: &str, separator: char, is_id: Option<&dyn Fn(&str) -> bool>) -
     let lines = Vec::from_iter(text.lines().filter(|line| !line.trim().is_empty()));
     let (first, last) = (*lines.first()?, *lines.last()?);
     let is_all_quoted = text.split('"').step_by(2).all(|between| between.chars().all(|c| c == separator || c == '\n'));
+    let may_be_hits =
+        is_all_quoted || (separator == '\t' && is_id.is_some_and(|is_id| !has_header(first, last, is_id)));
+    let is_id_column = is_common_name(first) && !is_id.is_some_and(|is_id| is_id(first));
     let has_fractions = || lines.iter().flat_map(|line| words(line)).any(|word| word.parse::<i128>().is_err());
     match lines.iter().map(|line| numbers(line)).collect::<Option<Vec<_>>>() {
-        _ if is_all_quoted => Some(Contents::Ids),
         Some(_) if has_fractions() && is_id.is_some_and(|is_id| words(first).any(is_id)) => Some(Contents::Ids),
         Some(rows) if has_fractions() => Some(of_numbers(&rows)),
         Some(_) if lines.iter().any(|line| repeats_a_hit(words(line))) => Some(Contents::Vectors),
         Some(_) => Some(Contents::Ids),
-        None if separator == '\t' && is_id.is_some_and(|is_id| !has_header(first, last, is_id)) => Some(Contents::Ids),
-        None if first.contains(separator) && numbers(first).is_none() => {
+        None if may_be_hits && !is_id_column => Some(of_words(text, separator, is_id)),
+        None if (first.contains(separator) || is_id_column) && numbers(first).is_none() => {
             Some(Contents::Table(first.split(separator).map(String::from).collect()))
         }
         None if numbers(last).is_some_and(|row| row.len() > 1) => Some(Contents::Vectors),
-        None => (lines.len() > 1).then_some(Contents::Ids),
+        None => Some(Contents::Text),
+    }
+}
+
+/// They are hits if most are ids. Those of another index still show by a word that comes at two ranks.
+fn of_words(text: &str, separator: char, is_id: Option<&dyn Fn(&str) -> bool>) -> Contents {
+    let mut reader = csv::ReaderBuilder::new();
+    let reader = reader.has_headers(false).flexible(true).delimiter(separator as u8).from_reader(text.as_bytes());
+    let rows = Vec::from_iter(reader.into_records().flatten());
+    let cells = || rows.iter().flat_map(|row| row.iter().enumerate()).filter(|(_, cell)| !cell.is_empty());
+    let is_known = |cell: &str| is_id.map_or(cell.parse::<i128>().is_ok(), |is_id| is_id(cell) || is_id(unguard(cell)));
+    let (known, mut ranks) = (cells().filter(|(_, cell)| is_known(cell)).count(), HashMap::new());
+    if 2 * known > cells().count() || cells().next().is_none() {
+        Contents::Ids
+    } else if is_id.is_none() || rows.iter().any(|row| repeats_a_hit(row.iter().filter(|cell| !cell.is_empty()))) {
+        Contents::Text
+    } else if cells().any(|(rank, cell)| *ranks.entry(cell).or_insert(rank) != rank) {
+        Contents::Ids
+    } else {
+        Contents::Words(rows[0].len())
     }
 }
 

@@ -65,10 +65,17 @@ pub enum Error {
 pub enum Setting {
     /// `header`: the first line could be a header or data.
     Header,
-    /// `index_columns`: so many first columns are an index, and the next could be part of it.
-    IndexColumns(usize),
+    /// `index_columns`: some first columns could be an index.
+    IndexColumns {
+        /// So many surely are.
+        least: usize,
+        /// So many seem to be.
+        likely: usize,
+    },
     /// `column`: there are several to pick from.
     Column,
+    /// `column`: there are several, and `all` of them may be ids.
+    ColumnOrAll,
     /// `skip_invalid`: a row is null, not finite or repeated.
     SkipInvalid,
 }

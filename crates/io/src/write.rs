@@ -74,6 +74,12 @@ impl IdsWriter {
         let (dialect, rows) = (self.dialect()?, self.0.rows(ids.len(), columns)?);
         self.0.stage(ids, (rows, columns), "", |out, id| id.map_or(Ok(()), |id| write_text(out, id, dialect)))
     }
+
+    /// As [`stage_texts`](Self::stage_texts), for integers of either sign, which get no quotes.
+    pub fn stage_signed(self, ids: &[Option<i128>], columns: usize) -> Result<Staged> {
+        let rows = self.check_holds_text().and_then(|()| self.0.rows(ids.len(), columns))?;
+        self.0.stage(ids, (rows, columns), "", |out, id| id.map_or(Ok(()), |id| write!(out, "{id}")))
+    }
 }
 
 /// Writes a table of f32 distances as `.npy`, `.fbin`, `.fvecs`, `.csv`, `.tsv` or `.txt`.

@@ -77,7 +77,7 @@ fn export_vectors(writer: NpyWriter, args: &Args, global: &Global) -> Result<Sum
     let (labels, names) = (index.ids(), index.names());
     match &list {
         Some(ListWriter::Array(writer)) => destination::check_kind(writer.destination(), Kind::List)?,
-        Some(ListWriter::Column(writer)) => destination::check_kind(writer.destination(), Kind::Ids(&names))?,
+        Some(ListWriter::Column(writer)) => destination::check_kind(writer.destination(), Kind::IdColumn(&names))?,
         None if are_plain(&names) && labels.iter().copied().eq(0..labels.len() as u64) => {}
         None => {
             let cause = format!("the ids of {} are not the numbers of its vectors' rows", args.index.display());

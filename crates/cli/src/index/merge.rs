@@ -32,7 +32,7 @@ pub fn run(args: &Args, global: &Global) -> Result<Summary> {
     let map_writer = args.map.as_ref().map(IdsWriter::new).transpose()?;
     if let Some(writer) = &map_writer {
         destination::check_distinct(&[writer.destination(), FileWriter::new(&args.output)?.destination()], &[])?;
-        destination::check(writer.destination(), Kind::Ids(&Names::default()), &paths)?;
+        destination::check(writer.destination(), Kind::Ids(&Names::default(), 2), &paths)?;
     }
     file::check_output(&args.output, &[])?;
     let mut job = Job::start(global)?;

@@ -79,7 +79,7 @@ impl Outputs {
                 if !are_plain(names) {
                     writer.check_holds_text().map_err(|error| format!("{error}, or .parquet for a table of hits"))?;
                 }
-                check_kind(writer.destination(), Kind::Ids(names))
+                check_kind(writer.destination(), Kind::Ids(names, self.k))
             }
         }
     }
@@ -132,10 +132,13 @@ fn stage_rows(writer: IdsWriter, labels: &[u64], k: usize, names: &Names) -> Res
     if are_plain(names) {
         return Ok(writer.stage(labels, k)?);
     }
-    let ids = ids_of(labels, names);
-    let texts = ids.texts();
-    let cells = labels.iter().zip(texts.iter()).map(|(&label, text)| (label != Hits::MISSING).then_some(text.as_str()));
-    Ok(writer.stage_texts(&Vec::from_iter(cells), k)?)
+    fn found<T>(labels: &[u64], ids: impl Iterator<Item = T>) -> Vec<Option<T>> {
+        labels.iter().zip(ids).map(|(&label, id)| (label != Hits::MISSING).then_some(id)).collect()
+    }
+    Ok(match ids_of(labels, names) {
+        RowIds::Integers(ids) => writer.stage_signed(&found(labels, ids.into_iter()), k)?,
+        ids => writer.stage_texts(&found(labels, ids.texts().iter().map(String::as_str)), k)?,
+    })
 }
 
 /// The hits that are not missing, each in a column of its own, and the label of each column.

@@ -154,3 +154,25 @@ fn a_faiss_index_is_named() {
     sandbox.write("faiss.index", b"IxF2\x02\0\0\0\0\0\0\0\0\0\0\0");
     sandbox.fail("search faiss.index one.csv", &["Faiss", "faiss.read_index(p)"]);
 }
+
+#[test]
+fn labels_that_are_one_short_or_one_over_are_refused() {
+    let sandbox = with_index("");
+    for (labels, option) in [("id\na\nb\nc\nd\n", "--no-header"), ("apple\npear\nfig\nplum\nlime\ndate\n", "--header")]
+    {
+        sandbox.write("labels.csv", labels);
+        let (build, option) = ("build base.csv -o a.index --labels labels.csv", format!("{option}=labels.csv"));
+        sandbox.fail(build, &["for 5 vectors", &option]);
+        sandbox.succeed(&format!("{build} {option}"));
+    }
+}
+
+#[test]
+fn every_cell_is_offered_for_rows_of_hits_but_not_for_a_table() {
+    let sandbox = with_index("");
+    sandbox.succeed("search a.index queries.csv -k 2 -o hits.csv");
+    sandbox.fail("delete a.index hits.csv", &["--list-column all"]);
+    sandbox.succeed("search a.index queries.csv --within 1 -o near.csv");
+    sandbox.fail("delete a.index near.csv", &["its number from 1\n"]);
+    sandbox.fail("delete a.index near.csv --list-column all", &["have names"]);
+}

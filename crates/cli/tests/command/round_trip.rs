@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use warpline_io::{NpyWriter, RowIds, Values, read_vectors};
+use warpline_io::{IdReader, NpyWriter, RowIds, Values, read_vectors};
 
 use crate::sandbox::Sandbox;
 
@@ -44,7 +44,8 @@ fn texts(ids: &[&str]) -> RowIds {
 
 #[test]
 fn ids_that_one_command_writes_serve_as_labels_and_to_allow_and_delete() {
-    for ids in [texts(&AWKWARD), texts(&["2101.00001", "2101.0001", "x"]), RowIds::Integers(vec![5, 0, -1, 1 << 60])] {
+    let sets = [&AWKWARD[..], &["2101.00001", "2101.0001", "x"], &["\"Heroes\"", "Heroes"]].map(texts);
+    for ids in sets.into_iter().chain([RowIds::Integers(vec![5, 0, -1, 1 << 60])]) {
         let (sandbox, rows) = (with_ids(&ids).on_cpu(), ids.texts().len());
         let hits = |index: &str| sandbox.succeed(&format!("search {index} origin.csv -k {rows}")).stdout;
         let expected = hits("all.index");
@@ -127,5 +128,56 @@ fn an_export_as_npy_has_the_vectors_and_needs_a_list_of_any_other_ids() {
     assert_eq!(exported(), Values::I8(Vec::new()));
     for output in ["v.parquet", "v.csv", "v.safetensors", "v.hnsw --ids ids.txt"] {
         sandbox.fail(&format!("export a.index -o {output}"), &["use .npy"]);
+    }
+}
+
+#[test]
+fn exported_ids_keep_their_type_even_if_they_look_like_numbers_or_are_empty() {
+    for ids in [&["2301.00001", "2301.00010"][..], &["10", "20"], &["x", "7"], &["a", "", "b"], &["a", ""], &[""]] {
+        let sandbox = with_ids(&texts(ids)).on_cpu();
+        for list in ["ids.csv", "ids.tsv", "ids.txt"] {
+            sandbox.succeed(&format!("export all.index -o v.npy --ids {list}"));
+            sandbox.succeed(&format!("build v.npy -o again.index --labels {list}"));
+            sandbox.succeed("export again.index -o v.npy --ids again.npy");
+            let again = IdReader::new().read(sandbox.path("again.npy")).unwrap().0;
+            let RowIds::Texts(again) = again else { panic!("{ids:?} in {list} became integers") };
+            assert_eq!(again, ids, "{list}");
+            let summary = sandbox.succeed(&format!("delete again.index {list} --json")).summary();
+            assert_eq!(summary["deleted"], ids.len(), "{ids:?} in {list}");
+        }
+        sandbox.succeed("search all.index line.csv --within 0 -o near.csv");
+        assert_eq!(
+            sandbox.succeed("delete all.index near.csv --list-column id --json").summary()["deleted"],
+            ids.len()
+        );
+    }
+}
+
+#[test]
+fn hits_replace_no_notes_labels_or_metadata() {
+    for ids in [texts(&["cat", "dog"]), RowIds::Integers(vec![5, 7])] {
+        let sandbox = with_ids(&ids).on_cpu();
+        for (name, text) in [
+            ("notes.txt", "my notes\nabout things\n"),
+            ("note.txt", "to do"),
+            ("meta.csv", "\"cat\",\"mew\"\n\"dog\",\"woof\"\n"),
+            ("meta.tsv", "cat\tmew\ndog\twoof\n"),
+            ("labels.txt", "a\nb\nc\n"),
+            ("labels.csv", "id\n\"cat\"\n\"dog\"\n"),
+        ] {
+            sandbox.write(name, text);
+            sandbox.fail(&format!("search all.index line.csv -o {name}"), &[name, "would be overwritten"]);
+        }
+    }
+}
+
+#[test]
+fn hits_replace_those_that_have_since_been_deleted() {
+    for name in ["hits.csv", "hits.txt"] {
+        let sandbox = with_ids(&texts(&["ant", "bee", "cat", "dog"]));
+        for _ in 0..2 {
+            sandbox.succeed(&format!("search all.index origin.csv -k 3 -o {name}"));
+            sandbox.succeed(&format!("delete all.index {name} --list-column all"));
+        }
     }
 }

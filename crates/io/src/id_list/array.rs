@@ -32,7 +32,7 @@ pub(super) fn read(path: &Path, reader: &IdReader) -> Result<RowIds> {
         // A second column may be a score or a count, and must not be taken for rows to delete.
         _ => {
             let reason = format!("it has {} rows of {columns} values, but a list is one column", ids.len() / columns);
-            return Err(Error::in_file(path, reason).settled_by(Setting::Column));
+            return Err(Error::in_file(path, reason).settled_by(Setting::ColumnOrAll));
         }
     }
     Ok(ids)

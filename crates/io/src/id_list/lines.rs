@@ -10,12 +10,13 @@ pub(super) struct Line<'a> {
     pub raw: &'a str,
     pub offset: usize,
     cells: StringRecord,
+    len: usize,
 }
 
 impl Line<'_> {
-    /// Blank cells at the end do not count.
+    /// Blank cells at the end do not count, unless they are ids.
     pub fn len(&self) -> usize {
-        self.cells.len() - self.cells.iter().rev().take_while(|cell| cell.trim().is_empty()).count()
+        self.len
     }
 
     pub fn cell(&self, column: usize) -> &str {
@@ -33,6 +34,23 @@ impl Line<'_> {
 
     pub fn is_split(&self) -> bool {
         self.span() > 1
+    }
+
+    pub fn is_quoted(&self, column: usize) -> bool {
+        let next_start = |start: usize, cell: &str| {
+            let quotes = if self.has_quote_at(start) { 2 + cell.matches('"').count() } else { 0 };
+            start + cell.len() + quotes + 1
+        };
+        self.has_quote_at(self.cells.iter().take(column).fold(0, next_start))
+    }
+
+    /// Whether one of so many first cells is neither the row's number nor the id after them.
+    pub fn has_other_index(&self, index_columns: usize, row: usize) -> bool {
+        self.cells().take(index_columns).any(|index| index.parse() != Ok(row) && index != self.cell(index_columns))
+    }
+
+    fn has_quote_at(&self, byte: usize) -> bool {
+        self.raw.as_bytes().get(byte) == Some(&b'"')
     }
 
     fn keep_whole(&mut self) {
@@ -81,6 +99,12 @@ impl<'a> Lines<'a> {
             } else if line.is_split() && self.is_known.is_some_and(|is_known| is_known(raw)) {
                 line.keep_whole();
             }
+            let is_filled = |&column: &usize| {
+                let cell = line.cell(column);
+                !cell.trim().is_empty()
+                    || (self.is_known.is_some_and(|is_known| is_known(cell)) && line.is_quoted(column))
+            };
+            line.len = (0..line.span()).rfind(is_filled).map_or(0, |last| last + 1);
             let is_blank = raw.trim().is_empty() && !self.is_known.is_some_and(|is_known| is_known(raw));
             let is_comment = self.is_known.is_none() && (raw.starts_with("# ") || raw == "#");
             if !is_blank && !is_comment {

@@ -8,14 +8,17 @@ mod text;
 use std::path::Path;
 
 pub(crate) use self::layout::is_common_name;
+pub(crate) use self::text::is_plainly_text;
 use crate::format::{TableFormat, may_be_text};
 use crate::shards::Listing;
-use crate::text::parse_id;
+use crate::text::{is_number, parse_id};
 use crate::{Error, Result, RowIds, Setting, Skipped, foreign};
 
 /// The name that picks every column.
 const ALL: &str = "all";
 pub(crate) const MASK: &str = "`np.flatnonzero(mask)` gives the ids of a mask";
+pub(crate) const INDEX_IN_DOUBT: &str =
+    "the index does not just count the rows, so the ids could be there or beside it";
 
 /// Reads a list of ids from text, `.npy`, `.npz`, `.safetensors`, `.ibin` or `.ivecs`, and with the feature `parquet`,
 /// from a Parquet or Arrow file or a folder of them.
@@ -51,10 +54,12 @@ struct Listed {
     skipped: Skipped,
     /// The line of the first id, if that could be a header.
     doubt: Option<u64>,
+    /// Leaving aside a first id above others, which could be a header.
+    are_quoted: bool,
 }
 
 impl<'a> IdReader<'a> {
-    /// Reads the only column, as integers if all its ids are written as integers, and otherwise as text.
+    /// Reads the only column, as integers if all its ids are integers without quotes, and otherwise as text.
     pub fn new() -> Self {
         Self::default()
     }
@@ -78,13 +83,14 @@ impl<'a> IdReader<'a> {
         Self { header: Some(is_present), ..self }
     }
 
-    /// Picks a column by its name or by its number from 1. In text and arrays, `all` takes every column, row by row.
+    /// Picks a column by its name or by its number from 1. In text and arrays, `all` takes every column, row by row,
+    /// unless they have names.
     #[must_use]
     pub fn column(self, name: impl Into<String>) -> Self {
         Self { column: Some(name.into()), ..self }
     }
 
-    /// The list gives ids to so many rows in turn. Their count tells a header from an id, and no row may be empty.
+    /// The list gives ids to so many rows in turn. Their count tells a usual header from an id. No row may be empty.
     #[must_use]
     pub fn for_rows(self, rows: usize) -> Self {
         Self { rows: Some(rows), ..self }
@@ -93,13 +99,14 @@ impl<'a> IdReader<'a> {
     /// Also says what else text held.
     pub fn read(&self, path: impl AsRef<Path>) -> Result<(RowIds, Skipped)> {
         let path = path.as_ref();
-        let Listed { mut ids, mut skipped, doubt } = self.list(path).map_err(foreign::explain)?;
+        let Listed { mut ids, mut skipped, doubt, .. } = self.list(path).map_err(foreign::explain)?;
         if self.rows.is_none() && !self.takes_all() && is_mask(&ids) {
             let reason = format!("it looks like a mask, with a yes or no for each row; {MASK}, or list each id once");
             return Err(Error::in_file(path, reason));
         }
+        let is_usual_header = |first: &str| is_number(first) || is_common_name(first.trim());
         match (doubt, self.rows) {
-            (Some(_), Some(rows)) if ids.len() == rows + 1 => {
+            (Some(_), Some(rows)) if ids.len() == rows + 1 && is_usual_header(&ids.texts()[0]) => {
                 ids.remove(&[0]);
                 skipped.header = true;
             }
@@ -138,7 +145,7 @@ impl<'a> IdReader<'a> {
             }
             (ids, _) => ids,
         };
-        Ok(Listed { ids, skipped: Skipped::default(), doubt: None })
+        Ok(Listed { ids, skipped: Skipped::default(), doubt: None, are_quoted: false })
     }
 }
 

@@ -9,6 +9,7 @@ use rayon::prelude::*;
 use super::{Cells, count_records};
 use crate::RowIds;
 use crate::formula::{guard, is_sheet};
+use crate::id_list::is_plainly_text;
 
 const LINES_IN_BLOCK: usize = 1 << 13;
 const BLOCKS_AT_ONCE: usize = 64;
@@ -18,18 +19,38 @@ pub(crate) struct Dialect {
     separator: u8,
     /// Whether a spreadsheet is likely to open it.
     is_sheet: bool,
+    quotes: Quotes,
+}
+
+/// Which text is quoted, beyond what would otherwise split or lose characters.
+#[derive(Clone, Copy, Debug)]
+enum Quotes {
+    None,
+    Numbers,
+    All,
 }
 
 impl Dialect {
-    pub const PRINTED: Self = Self { separator: b'\t', is_sheet: false };
+    pub const PRINTED: Self = Self { separator: b'\t', is_sheet: false, quotes: Quotes::None };
 
+    /// CSV quotes all text, so that a reader can tell `"007"` from a number. Tabs are for `cut` too, which knows no quotes.
     pub fn of(path: &Path, separator: u8) -> Self {
-        Self { separator, is_sheet: is_sheet(path) }
+        Self { separator, is_sheet: is_sheet(path), quotes: if separator == b',' { Quotes::All } else { Quotes::None } }
+    }
+
+    /// A lone column of text ids must read back as labels, with no index to tell them from numbers and gaps.
+    fn suiting(self, columns: &[(&str, Cells)]) -> Self {
+        match (self.quotes, columns) {
+            (Quotes::None, [(_, Cells::Ids(RowIds::Texts(ids), _))]) => {
+                Self { quotes: if ids.iter().any(String::is_empty) { Quotes::All } else { Quotes::Numbers }, ..self }
+            }
+            _ => self,
+        }
     }
 }
 
 pub(super) fn write(out: &mut dyn Write, columns: &[(&str, Cells)], dialect: Dialect) -> io::Result<()> {
-    let (len, separator) = (count_records(columns)?, dialect.separator);
+    let (len, separator, dialect) = (count_records(columns)?, dialect.separator, dialect.suiting(columns));
     let end_of = |column: usize| [if column + 1 == columns.len() { b'\n' } else { separator }];
     for (column, (name, _)) in columns.iter().enumerate() {
         write_quoted_if(needs_quotes(name, separator), out, name).and_then(|()| out.write_all(&end_of(column)))?;
@@ -61,10 +82,14 @@ fn write_cell(out: &mut Vec<u8>, cells: Cells, line: usize, dialect: Dialect) ->
     }
 }
 
-/// CSV quotes all text, so that a reader can tell `"007"` from a number. Tabs are for `cut` too, which knows no quotes.
-pub(crate) fn write_text(out: &mut dyn Write, text: &str, Dialect { separator, is_sheet }: Dialect) -> io::Result<()> {
-    let text = if is_sheet { guard(text) } else { text.into() };
-    write_quoted_if(separator == b',' || needs_quotes(&text, separator), out, &text)
+pub(crate) fn write_text(out: &mut dyn Write, text: &str, dialect: Dialect) -> io::Result<()> {
+    let text = if dialect.is_sheet { guard(text) } else { text.into() };
+    let is_quoted = match dialect.quotes {
+        Quotes::None => false,
+        Quotes::Numbers => !is_plainly_text(&text),
+        Quotes::All => true,
+    };
+    write_quoted_if(is_quoted || needs_quotes(&text, dialect.separator), out, &text)
 }
 
 /// Spaces around bare text could be taken for padding.

@@ -5,8 +5,10 @@ use std::path::Path;
 use arrow_schema::{DataType, Schema};
 
 use super::ids::holds_ids;
+use super::pandas;
 use crate::format::Scalar;
-use crate::id_list::MASK;
+use crate::id_list::{INDEX_IN_DOUBT, MASK};
+use crate::text::suggests_ids;
 use crate::{Error, Result, Setting, VectorReader};
 
 #[derive(Clone)]
@@ -50,16 +52,26 @@ pub(super) fn has_vectors(schema: &Schema) -> bool {
 }
 
 /// The column of a list of ids: by name, by number from 1, or else the only one but for vectors and pandas' index.
-pub(super) fn pick_ids(path: &Path, schema: &Schema, column: Option<&str>) -> Result<usize> {
+/// If nothing says that the ids are not in that index, its columns follow.
+pub(super) fn pick_ids(path: &Path, schema: &Schema, column: Option<&str>) -> Result<Vec<usize>> {
     let table = Table { path, schema };
-    let is_candidate =
-        |&at: &usize| table.scalar(at).is_none() && !schema.field(at).name().starts_with("__index_level_");
-    let numbered = |name: &str| table.all().find(|at| name.parse() == Ok(at + 1));
-    table.of_ids(match (column, &Vec::from_iter(table.all().filter(is_candidate))[..]) {
-        (Some(name), _) => table.named(name).or_else(|error| numbered(name).ok_or(error))?,
-        (None, &[only]) => only,
-        _ => return Err(table.fault("a list is one column, but there are", table.all()).settled_by(Setting::Column)),
-    })
+    if let Some(name) = column {
+        let numbered = table.all().find(|at| name.parse() == Ok(at + 1));
+        return Ok(vec![table.of_ids(table.named(name).or_else(|error| numbered.ok_or(error))?)?]);
+    }
+    let (index, others): (Vec<_>, Vec<_>) =
+        table.all().filter(|&at| table.scalar(at).is_none()).partition(|&at| pandas::is_index(schema.field(at).name()));
+    let [only] = others[..] else {
+        return Err(table.fault("a list is one column, but there are", table.all()).settled_by(Setting::Column));
+    };
+    match table.of_ids(only)? {
+        ids if suggests_ids(schema.field(ids).name()) => Ok(vec![ids]),
+        _ if pandas::has_other_range(schema) => {
+            let cause = format!("{INDEX_IN_DOUBT}; `reset_index()` makes it a column, and now there are only");
+            Err(table.fault(&cause, table.all()).settled_by(Setting::Column))
+        }
+        ids => Ok([vec![ids], index].concat()),
+    }
 }
 
 struct Table<'a> {

@@ -1,6 +1,7 @@
 //! An Arrow IPC schema. The decoder cannot step over every type, such as a list view or Polars' Int128, so it is told
 //! that each unwanted column is a run of plain ones with as many nodes and buffers.
 
+use std::collections::HashMap;
 use std::io;
 
 use arrow_ipc::{MetadataVersion, Type, UnionMode};
@@ -21,8 +22,10 @@ impl IpcSchema {
             true => Field::from(field),
             false => Field::new(field.name().unwrap_or_default(), DataType::Null, true),
         };
+        let pairs = schema.and_then(|schema| schema.custom_metadata()).into_iter().flatten();
+        let metadata = pairs.filter_map(|pair| Some((pair.key()?.to_owned(), pair.value()?.to_owned())));
         Ok(Self {
-            columns: Schema::new(Vec::from_iter(fields.iter().map(column))),
+            columns: Schema::new_with_metadata(Vec::from_iter(fields.iter().map(column)), HashMap::from_iter(metadata)),
             stand_ins: fields.iter().map(|field| stand_ins(field, version)).collect(),
             dictionary_ids: fields.iter().map(|field| field.dictionary().map(|dictionary| dictionary.id())).collect(),
         })

@@ -6,6 +6,7 @@ mod ids;
 mod ipc;
 mod ipc_file;
 mod ipc_schema;
+mod pandas;
 mod parquet;
 
 use std::cell::Cell;
@@ -15,9 +16,10 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 
 use crate::format::TableFormat;
+use crate::id_list::INDEX_IN_DOUBT;
 use crate::input::Input;
 use crate::shards::Piece;
-use crate::{Error, Result, RowIds, VectorReader};
+use crate::{Error, Result, RowIds, Setting, VectorReader};
 use ipc_file::IpcFile;
 
 pub(crate) fn open<'a>(path: &'a Path, format: TableFormat, reader: &VectorReader) -> Result<Vec<Piece<'a>>> {
@@ -44,17 +46,23 @@ pub(crate) fn read_ids(path: &Path, column: Option<&str>) -> Result<Option<RowId
     with_table(path, format, |input| {
         let pick = |schema: &_| columns::pick_ids(path, schema, column);
         let batches = match format {
-            TableFormat::Parquet => parquet::column(&input, pick)?,
+            TableFormat::Parquet => parquet::columns(&input, pick)?,
             TableFormat::Ipc => match IpcFile::open(&input.file).map_err(|cause| damaged(path, cause))? {
                 file if file.is_empty() => Vec::new(),
-                file => file.batches(&[pick(file.schema())?]).map_err(|cause| damaged(path, cause))?,
+                file => file.batches(&pick(file.schema())?).map_err(|cause| damaged(path, cause))?,
             },
         };
         let mut all = None;
-        for column in batches.iter().map(|batch| batch.column(0)) {
+        for batch in &batches {
+            let names = Vec::from_iter(batch.schema_ref().fields().iter().map(|field| field.name()));
+            let at = names.iter().position(|name| !pandas::is_index(name)).unwrap_or(0);
+            let (column, first_row) = (batch.column(at), all.as_ref().map_or(0, RowIds::len));
             if let Some(row) = ids::null_rows(column).first() {
-                let row = all.as_ref().map_or(0, RowIds::len) + row;
-                return Err(Error::in_row(path, row, "the id is null; fill it or drop that row"));
+                return Err(Error::in_row(path, first_row + row, "the id is null; fill it or drop that row"));
+            }
+            if !batch.columns().iter().all(|index| names.len() == 1 || pandas::adds_nothing(index, first_row, column)) {
+                let reason = format!("{INDEX_IN_DOUBT}, among the columns {names:?}");
+                return Err(Error::in_file(path, reason).settled_by(Setting::Column));
             }
             append_ids(path, column, &mut all)?;
         }

@@ -1,5 +1,6 @@
 //! Parquet. Each row group is a piece, decoded a few rows at a time.
 
+use std::collections::HashMap;
 use std::fs::File;
 use std::path::Path;
 
@@ -52,13 +53,16 @@ fn projected(
     Ok(ParquetRecordBatchReaderBuilder::new_with_metadata(file, footer.clone()).with_projection(projection))
 }
 
-/// All the rows of one column.
-pub(super) fn column(input: &Input, pick: impl FnOnce(&Schema) -> Result<usize>) -> Result<Vec<RecordBatch>> {
+/// All the rows of some columns.
+pub(super) fn columns(input: &Input, pick: impl FnOnce(&Schema) -> Result<Vec<usize>>) -> Result<Vec<RecordBatch>> {
     let (path, footer) = (input.path, footer(input)?);
     if is_empty(&footer) {
         return Ok(Vec::new());
     }
-    let batches = projected(path, &footer, &[pick(footer.schema())?])?.build().map_err(|cause| damaged(path, cause))?;
+    let pairs = footer.metadata().file_metadata().key_value_metadata().into_iter().flatten();
+    let metadata = pairs.filter_map(|pair| Some((pair.key.clone(), pair.value.clone()?)));
+    let schema = Schema::new_with_metadata(footer.schema().fields().clone(), metadata.collect::<HashMap<_, _>>());
+    let batches = projected(path, &footer, &pick(&schema)?)?.build().map_err(|cause| damaged(path, cause))?;
     batches.map(|batch| batch.map_err(|cause| damaged(path, cause))).collect()
 }
 

@@ -125,8 +125,10 @@ pub(crate) fn is_number(cell: &str) -> bool {
 
 /// Whether a cell is empty, not finite, or a program's mark for a missing value.
 pub(crate) fn is_missing(cell: &str) -> bool {
-    const MARKS: [&str; 12] =
-        ["", "nan", "inf", "infinity", "na", "n/a", "<na>", "null", "none", "#n/a", "#num!", "#div/0!"];
+    const MARKS: [&str; 15] = [
+        "", "nan", "inf", "infinity", "na", "n/a", "<na>", "null", "none", "#n/a", "#num!", "#div/0!", "#value!",
+        "#ref!", "\\N",
+    ];
     let word = cell.strip_prefix(['-', '+']).filter(|rest| !rest.is_empty()).unwrap_or(cell);
     MARKS.iter().any(|mark| word.eq_ignore_ascii_case(mark))
 }

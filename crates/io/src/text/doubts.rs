@@ -8,16 +8,19 @@ use super::records::Record;
 /// So many rows show a pattern that a few typed by hand may have by chance.
 const MANY: usize = 8;
 
-pub(super) fn counts_from(first: usize, cells: impl Iterator<Item = impl AsRef<str>>) -> bool {
+pub(crate) fn counts_from(first: usize, cells: impl Iterator<Item = impl AsRef<str>>) -> bool {
     (first..).zip(cells).all(|(count, cell)| cell.as_ref() == count.to_string())
 }
 
-/// Numbers that name columns are whole and different, and either step evenly or stand above fractions.
+/// Numbers that name columns step evenly, or are whole and different and stand above fractions.
 pub(super) fn may_be_header(first: &Record, below: &[Record]) -> bool {
     let Some(next) = below.first() else { return false };
     if (first.cell(0).is_empty() || is_name(&first.cell(0))) && first.len() > 1 {
         let tops_labels = first.cell(0).is_empty() && holds_labels(below, 0);
         return tops_labels || below.iter().all(|row| row.cell(0).parse().is_ok_and(|index: f64| index.fract() == 0.0));
+    }
+    if below.len() >= MANY && is_scale(first) && !is_scale(next) {
+        return true;
     }
     let Some(names) = integers(first.cells()).filter(|names| names.iter().all(|&name| name >= 0)) else { return false };
     let steps_evenly =
@@ -33,14 +36,45 @@ pub(super) fn may_be_header(first: &Record, below: &[Record]) -> bool {
     (is_series && !is_like_next) || (distinct(&names) == names.len() && are_fractions(below, 0))
 }
 
+/// Such as `0.0,0.5,1.0,1.5`. Whole numbers with a point are how a first row is marked as data.
+fn is_scale(line: &Record) -> bool {
+    let Ok(marks) = line.cells().map(|cell| cell.parse()).collect::<Result<Vec<f64>, _>>() else { return false };
+    let [first, second, _, _, ..] = marks[..] else { return false };
+    let step = second - first;
+    marks.iter().any(|mark| mark.fract() != 0.0)
+        && marks.windows(2).all(|pair| (pair[1] - pair[0] - step).abs() < step.abs() * 1e-3)
+}
+
+/// The levels of an index such as pandas' `MultiIndex`: in each row one of them rises, and those after it start again.
+pub(super) fn index_levels(rows: &[Record], column: usize) -> Option<usize> {
+    let has_levels = |levels: &usize| {
+        let keys: Option<Vec<_>> = rows.iter().map(|row| integers(row.cells().skip(column).take(*levels))).collect();
+        keys.filter(|keys| keys.iter().all(|key| key.len() == *levels)).is_some_and(|keys| {
+            keys.windows(2).all(|pair| {
+                let kept = pair[0].iter().zip(&pair[1]).take_while(|(above, below)| above == below).count();
+                pair[0] < pair[1] && pair[1][kept + 1..] == keys[0][kept + 1..]
+            }) && keys.iter().any(|key| key.last() != keys[0].last())
+        })
+    };
+    (2..=3).filter(|levels| rows.len() >= 2 * MANY && column + levels + 2 <= rows[0].len()).find(has_levels)
+}
+
+/// One whole number before fractions is a constant value, or the first of an index that changes further down.
+pub(super) fn may_start_slow_index(rows: &[Record], column: usize) -> bool {
+    integers(rows.iter().map(|row| row.cell(column))).is_some_and(|index| distinct(&index) == 1)
+        && are_fractions(rows, column + 1)
+}
+
 /// An index is whole numbers that count, or that stand out from the columns after them.
 pub(super) fn may_be_index(rows: &[Record], column: usize, is_named: bool) -> bool {
     let cells = |column| rows.iter().map(move |row| row.cell(column));
     let (is_wide, precedes_fractions) = (rows[0].len() > column + 2, are_fractions(rows, column + 1));
-    let Some(index) = integers(cells(column)) else {
+    // Before integers, pandas' index of floats counts as one of integers.
+    let point = if precedes_fractions { "" } else { ".0" };
+    let Some(index) = integers(cells(column).map(|cell| cell.strip_suffix(point).unwrap_or(&cell).to_owned())) else {
         // numpy.savetxt writes an index as floats.
         let counts = |first| (first..).zip(cells(column)).all(|(count, cell)| cell.parse() == Ok(f64::from(count)));
-        return rows.len() >= MANY / 2 && is_wide && precedes_fractions && (counts(0) || counts(1));
+        return rows.len() >= MANY / 2 && is_wide && (counts(0) || counts(1));
     };
     let steps_of_one = index.windows(2).filter(|pair| pair[1] - pair[0] == 1).count();
     let counts = match index[..] {

@@ -7,7 +7,7 @@ mod records;
 mod skipped;
 
 pub(crate) use cells::{Coordinates, WholeNumbers, is_missing, is_name, is_number, parse_id, quoted};
-pub(crate) use doubts::suggests_ids;
+pub(crate) use doubts::{counts_from, suggests_ids};
 pub(crate) use preamble::names_an_index;
 pub(crate) use records::{NOT_TEXT, line_at};
 pub use skipped::Skipped;
@@ -15,7 +15,7 @@ pub use skipped::Skipped;
 use crate::input::Input;
 use crate::{Error, Result, Setting};
 use cells::CellParser;
-use preamble::Preamble;
+use preamble::{MAY_BE_INDEX, Preamble};
 use records::{Record, Records};
 
 /// What the caller knows of a table's layout.
@@ -102,6 +102,11 @@ impl<P: CellParser> Rows<'_, P> {
             let reason =
                 "the header is repeated here; remove the line, or if it is a row, write it with decimal points";
             return Err(self.fault(row, record.offset(), reason.into()));
+        }
+        let has_changed = self.preamble.steady_start.take_if(|steady| *steady != record.cell(0)).is_some();
+        if has_changed && record.cell(0).parse::<i128>().is_ok() {
+            let fault = self.fault(row, record.offset(), format!("column 1 {MAY_BE_INDEX}"));
+            return Err(fault.settled_by(Setting::IndexColumns { least: 0, likely: 1 }));
         }
         let end = record.len().max(record.span().min(width));
         for column in start..end {

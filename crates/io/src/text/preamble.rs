@@ -12,7 +12,11 @@ pub(super) struct Preamble<'a> {
     pub index_columns: usize,
     /// The cells of a row, with its index.
     pub width: usize,
+    /// What every row of the head starts with. Should it change to another whole number, the column is in doubt.
+    pub steady_start: Option<String>,
 }
+
+pub(super) const MAY_BE_INDEX: &str = "could be an index, or the first value of each vector";
 
 /// The record at fault, the reason to refuse it, and what would settle that.
 pub(super) type Doubt<'a> = (&'a Record, String, Option<Setting>);
@@ -23,7 +27,7 @@ impl<'a> Preamble<'a> {
         let words = count_words(head);
         let (above, rest) = head.split_at(words);
         let Some((first, below)) = rest.split_first() else {
-            return Ok(Self { title_lines: words, header: None, index_columns: 0, width: 0 });
+            return Ok(Self { title_lines: words, header: None, index_columns: 0, width: 0, steady_start: None });
         };
         let names = above.last().filter(|names| names_columns(names, first, are_ids));
         let is_header = match options.header {
@@ -42,12 +46,14 @@ impl<'a> Preamble<'a> {
             if is_header { (words, Some(first), below) } else { (words - usize::from(names.is_some()), names, rest) };
         let widest = rows.iter().map(Record::len).max().unwrap_or(0);
         let width = rows.first().map_or(0, |row| row.len().max(row.span().min(widest)));
-        let mut found = Self { title_lines, header, index_columns: 0, width };
+        let mut found = Self { title_lines, header, index_columns: 0, width, steady_start: None };
         found.index_columns = options.index_columns.unwrap_or_else(|| found.named_index(rows, is_header, are_ids));
-        match options.index_columns {
-            None if !are_ids && !rows.is_empty() => found.check_columns(rows).map(|()| found),
-            _ => Ok(found),
+        if options.index_columns.is_none() && !are_ids && !rows.is_empty() {
+            found.check_columns(rows)?;
+            let may_be_index = header.is_none() && doubts::may_start_slow_index(rows, 0);
+            found.steady_start = may_be_index.then(|| rows[0].cell(0).into());
         }
+        Ok(found)
     }
 
     pub fn lines(&self) -> usize {
@@ -87,6 +93,15 @@ impl<'a> Preamble<'a> {
         // A word among numbered columns was added to them.
         let is_added = self.name(column).is_some_and(|name| is_name(&name))
             && self.name(self.width - 1).is_some_and(|name| is_number(&name));
+        let doubt = |reason, levels| {
+            Err((&rows[0], reason, Some(Setting::IndexColumns { least: column, likely: column + levels })))
+        };
+        if let Some(levels) = doubts::index_levels(rows, column) {
+            return doubt(
+                format!("columns {} to {} could be an index, or values", column + 1, column + levels),
+                levels,
+            );
+        }
         let reason = if column + 1 >= self.width {
             None
         } else if doubts::holds_labels(rows, column) {
@@ -94,11 +109,10 @@ impl<'a> Preamble<'a> {
         } else {
             let is_unnamed = column == 0 && self.lacks_first_name();
             let is_odd = is_unnamed || is_added || has_id_name(column);
-            (is_odd || doubts::may_be_index(rows, column, self.header.is_some()))
-                .then_some("could be an index, or the first value of each vector")
+            (is_odd || doubts::may_be_index(rows, column, self.header.is_some())).then_some(MAY_BE_INDEX)
         };
         if let Some(reason) = reason {
-            return Err((&rows[0], format!("{} {reason}", called(column)), Some(Setting::IndexColumns(column))));
+            return doubt(format!("{} {reason}", called(column)), 1);
         }
         match (column + 1..self.width).find(|&column| has_id_name(column)) {
             Some(later) => {

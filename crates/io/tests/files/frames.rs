@@ -121,7 +121,7 @@ fn every_layout_gives_the_clean_rows_or_names_what_settles_it() {
             for _ in 0..2 {
                 reader = match reader.read(path).err().and_then(|error| error.setting()) {
                     Some(Setting::Header) => reader.clone().header(frame.has_header),
-                    Some(Setting::IndexColumns(_)) => reader.clone().index_columns(frame.index_columns),
+                    Some(Setting::IndexColumns { .. }) => reader.clone().index_columns(frame.index_columns),
                     _ => break,
                 };
                 assert!(!frame.is_recognised || is_faulty || separator == " ", "{shown}");

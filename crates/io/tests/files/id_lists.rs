@@ -80,8 +80,8 @@ fn a_first_0_needs_a_setting_or_a_count() {
 #[test]
 fn several_columns_need_a_choice() {
     let integers = IdReader::new().integers();
-    for text in ["17,5\n", "17 5\n", "17\t5\n18\t6\n", "id,score\n17,5\n", "17,5,2\n"] {
-        assert_needs(&integers, "a.csv", text, Setting::Column);
+    for text in ["17,5\n", "17 5\n", "17\t5\n18\t6\n", "17,5,2\n"] {
+        assert_needs(&integers, "a.csv", text, Setting::ColumnOrAll);
     }
     assert_lists(&integers.clone().column("2"), "a.csv", "17,5\n", &["5"]);
     assert_lists(&integers.clone().column("id"), "a.csv", "title,id,score\n\"A, b\",5,0.5\nc d,7,1\n", &["5", "7"]);
@@ -95,7 +95,7 @@ fn several_columns_need_a_choice() {
     assert_refused(read(&integers, "a.csv", ",0\n0,5\n,0\n1,7\n"), &["line 3", "repeated"]);
 
     let table = npy("<i8", "(2, 2)", cast_slice(&[7i64, 8, 9, 10]));
-    assert_eq!(read(&integers, "a.npy", &table).unwrap_err().setting(), Some(Setting::Column));
+    assert_eq!(read(&integers, "a.npy", &table).unwrap_err().setting(), Some(Setting::ColumnOrAll));
     assert_eq!(read(&integers.column("2"), "a.npy", &table).unwrap(), ["8", "10"]);
 }
 
@@ -193,4 +193,84 @@ fn arrays_of_strings_are_ids_and_other_types_get_advice_for_ids() {
     assert_refused(read(&reader, "a.npy", npy("<U2", "(3,)", cast_slice(&letters))), &["truncated"]);
     assert_refused(read(&reader, "a.npy", npy("|O", "(1,)", &[0])), &["objects", ".astype(str)"]);
     assert_refused(read(&reader, "a.npy", npy("<f4", "(1,)", &[0; 4])), &["floats", "int64"]);
+}
+
+#[test]
+fn an_index_that_could_hold_the_ids_needs_a_choice() {
+    let late = String::from_iter((0..100).chain([250]).map(|row| format!("{row},7\n")));
+    for reader in [IdReader::new(), IdReader::new().integers(), IdReader::new().texts(&is_known)] {
+        for header in [",n", "index,n", ",0"] {
+            let text = format!("{header}\n5,100\n7,200\n");
+            assert_needs(&reader, "a.csv", &text, Setting::Column);
+            assert_needs(&reader, "a.csv", &format!("{header}\n{late}"), Setting::Column);
+            assert_lists(&reader.clone().column("1"), "a.csv", &text, &["5", "7"]);
+            assert_lists(&reader.clone().column("2"), "a.csv", &text, &["100", "200"]);
+        }
+        for text in [",doc_id\n8,5\n3,7\n", ",n\n0,5\n1,7\n,\n", ",0\n5,5\n7,7\n", "\"\",\"x\"\n\"1\",5\n\"2\",7\n"] {
+            assert_lists(&reader, "a.csv", text, &["5", "7"]);
+        }
+    }
+}
+
+#[test]
+fn numbered_columns_could_be_a_header_whichever_is_picked() {
+    let second = IdReader::new().integers().column("2");
+    assert_needs(&second, "a.csv", "0,1\na,70\nb,90\n", Setting::Header);
+    assert_needs(&second.clone().column("3"), "a.csv", "doc,0,1\na,6,70\n", Setting::Header);
+    assert_lists(&second.clone().header(true), "a.csv", "0,1\na,70\nb,90\n", &["70", "90"]);
+    assert_lists(&second.clone().for_rows(2), "a.csv", "0,1\na,70\nb,90\n", &["70", "90"]);
+    assert_lists(&second, "a.csv", "4,1\n5,70\n", &["1", "70"]);
+}
+
+#[test]
+fn columns_with_names_are_never_all_ids() {
+    for reader in [IdReader::new().integers(), IdReader::new().texts(&is_known)] {
+        for text in ["query,rank,id,distance\n3,0,17,0\n4,1,18,2\n", "id\tgroup\n3\t3\n"] {
+            assert_needs(&reader, "a.csv", text, Setting::Column);
+            assert_needs(&reader.clone().column("all"), "a.csv", text, Setting::Column);
+        }
+        assert_lists(&reader.column("all"), "a.csv", ",0,1\n0,50,70\n", &["50", "70"]);
+    }
+    let hits = IdReader::new().texts(&is_known).column("all");
+    assert_lists(&hits, "a.txt", "d7\tword\t\" pad \"\n", &["d7", "word", " pad "]);
+    assert_lists(&hits.header(false), "a.txt", "id\tcat\n", &["id", "cat"]);
+}
+
+#[test]
+fn a_blank_line_between_labels_is_refused() {
+    let labels = IdReader::new().for_rows(3);
+    for text in ["doc_id\nd1\n\nd3\n", "animal\r\ncat\r\n \r\ndog\r\n", "0\r5\r\r7\r"] {
+        assert_refused(read(&labels, "a.txt", text), &["line 4", "blank"]);
+    }
+    for text in ["id\n\na\nb\nc\n\n\n", "a\r\r\nb\r\r\nc\r\r\n"] {
+        assert_lists(&labels, "a.txt", text, &["a", "b", "c"]);
+    }
+}
+
+#[test]
+fn quoted_numbers_are_text_labels() {
+    let read = |text| with_file("a.csv", text, |path| IdReader::new().for_rows(2).read(path).map(|read| read.0));
+    for (text, ids) in [("\"10\"\n\"20\"\n", ["10", "20"]), ("0\n\"2301.00001\"\n\"1e5\"\n", ["2301.00001", "1e5"])] {
+        assert_eq!(read(text).unwrap(), RowIds::Texts(ids.map(String::from).into()));
+    }
+    for text in ["\"0\"\n1\n2\n", "\"\",\"x\"\n\"1\",1\n\"2\",2\n"] {
+        assert_eq!(read(text).unwrap(), RowIds::Integers(vec![1, 2]));
+    }
+    assert_refused(read("2301.00001\n2301.00002\n"), &["double quotes"]);
+    assert_refused(read("id\na\n\"\"\nb\n"), &["line 3", "empty"]);
+}
+
+#[test]
+fn a_line_that_is_an_id_with_and_without_its_quotes_is_refused() {
+    let texts = IdReader::new().texts(&|id| ["Heroes", "\"Heroes\""].contains(&id));
+    assert_refused(read(&texts, "a.txt", "\"Heroes\"\n"), &["line 1", "\"\"\"Heroes\"\"\"", ".csv"]);
+    assert_lists(&texts, "a.txt", "Heroes\n\"\"\"Heroes\"\"\"\n", &["Heroes", "\"Heroes\""]);
+    assert_lists(&texts, "a.csv", "\"Heroes\"\n\"\"\"Heroes\"\"\"\n", &["Heroes", "\"Heroes\""]);
+}
+
+#[test]
+fn an_empty_id_is_told_from_a_missing_hit() {
+    let hits = IdReader::new().texts(&|id| ["", "a"].contains(&id)).column("all");
+    assert_lists(&hits, "a.tsv", "\"\"\ta\t\na\t\"\"\t\n", &["", "a", "a", ""]);
+    assert_lists(&hits, "a.csv", "\"\"\n", &[""]);
 }

@@ -107,3 +107,37 @@ fn tables_without_vectors_are_no_shards_beside_arrays() {
         (&Values::U8(vec![1, 2]), &[set.path().join("meta/0.parquet")][..])
     );
 }
+
+#[test]
+fn an_index_that_could_hold_the_ids_needs_a_choice() {
+    let (reader, values) = (IdReader::new(), integers(&[Some(100), Some(200)]));
+    let beside = |index: [i64; 2]| [("n", values.clone()), ("__index_level_0__", integers(&index.map(Some)))];
+    for read in ids_of_each(&reader, &beside([5, 7])) {
+        assert_eq!(read.unwrap_err().setting(), Some(Setting::Column));
+    }
+    for (reader, index, ids) in [(&reader, [0, 1], [100, 200]), (&reader.clone().column("2"), [5, 7], [5, 7])] {
+        for read in ids_of_each(reader, &beside(index)) {
+            assert_eq!(read.unwrap(), RowIds::Integers(ids.into()));
+        }
+    }
+}
+
+#[test]
+fn so_does_a_range_that_only_the_metadata_holds() {
+    for (start, setting) in [(0, None), (5, Some(Setting::Column))] {
+        let json = format!(r#"{{"index_columns": [{{"kind": "range", "start": {start}, "step": 1}}]}}"#);
+        let rows = table(&[("n", integers(&[Some(100)]))]);
+        let properties = parquet::file::properties::WriterProperties::builder()
+            .set_key_value_metadata(Some(vec![parquet::file::metadata::KeyValue::new("pandas".into(), json.clone())]));
+        let mut parquet =
+            parquet::arrow::ArrowWriter::try_new(Vec::new(), rows.schema(), Some(properties.build())).unwrap();
+        parquet.write(&rows).unwrap();
+        let metadata = std::collections::HashMap::from([("pandas".to_owned(), json)]);
+        let schema = rows.schema().as_ref().clone().with_metadata(metadata);
+        let [_, arrow, _] = files(&rows.with_schema(schema.into()).unwrap());
+        for (name, bytes) in [("a.parquet", parquet.into_inner().unwrap()), arrow] {
+            let read = with_file(name, bytes, |path| IdReader::new().read(path));
+            assert_eq!(read.err().and_then(|error| error.setting()), setting, "{name}");
+        }
+    }
+}

@@ -1,4 +1,4 @@
-use warpline_io::{Ids, Values};
+use warpline_io::{Ids, Setting, Values};
 
 use crate::{assert_refused, ids, vectors};
 
@@ -52,6 +52,7 @@ fn bad_text_is_refused_with_its_row_line_and_cause() {
         ("x,y,id\n0.5,1,7\n", &["column 3", "\"id\""]),
         ("0,1\n0.5,1.5\n0,1\n", &["row 1 (line 3)", "header is repeated"]),
         ("NA,NA\n1,2\n", &["row 0", "\"NA\""]),
+        ("\\N,\\N\n1.5,2.5\n", &["row 0", "fill it in"]),
         ("1,2\n#N/A,4\n", &["row 1", "#N/A"]),
         ("1,5,3\n4,,6\n", &["row 1", "empty"]),
         ("1,2\nnan,4\n", &["row 1", "not finite"]),
@@ -91,5 +92,47 @@ fn ids_are_read_exactly() {
     }
     for bad in ["2.5", "-2", "1e17", "1.000"] {
         assert_refused(ids("a.txt", format!("1\n{bad}\n")), &["row 1 (line 2)", bad]);
+    }
+}
+
+/// 300 lines, each with what `start` gives and then four values, which are bytes or fractions.
+fn rows_after(start: impl Fn(usize) -> String, are_whole: bool) -> String {
+    let mut random = fastrand::Rng::with_seed(1);
+    let mut value = || if are_whole { random.u8(..).to_string() } else { format!("{:?}", random.f32()) };
+    (0..300).map(|row| start(row) + &[(); 4].map(|()| value()).join(",") + "\n").collect()
+}
+
+#[test]
+fn an_index_of_levels_of_runs_or_of_floats_needs_a_setting() {
+    for (text, likely) in [
+        (rows_after(|row| format!("{},{},", row / 10, row % 10), true), 2),
+        (rows_after(|row| format!("{},{},", row / 100, row % 100), false), 2),
+        (rows_after(|row| format!("{},{},{},", row / 6, row / 2 % 3, row % 2), true), 3),
+        (rows_after(|row| format!("{},", row / 100), false), 1),
+        (rows_after(|row| format!("{row}.0,"), true), 1),
+    ] {
+        let setting = vectors("a.csv", &text).unwrap_err().setting();
+        assert_eq!(setting, Some(Setting::IndexColumns { least: 0, likely }), "{}", &text[..99]);
+    }
+}
+
+#[test]
+fn a_scale_of_fractions_could_be_a_header() {
+    let text = format!("0.0,0.1,0.2,0.30000000000000004\n{}", rows_after(|_| String::new(), false));
+    assert_eq!(vectors("a.csv", text).unwrap_err().setting(), Some(Setting::Header));
+}
+
+#[test]
+fn constant_columns_grids_and_small_sets_need_no_setting() {
+    for text in [
+        rows_after(|_| "0,0,".into(), true),
+        rows_after(|row| format!("{},", row / 299), true),
+        rows_after(|_| "1,".into(), false),
+        rows_after(|row| if row == 200 { "0.5," } else { "0," }.into(), false),
+        format!("0.0,1.0,2.0,3.0\n{}", rows_after(|_| String::new(), false)),
+        (0..64).map(|at| format!("{},{},{}\n", at / 16, at / 4 % 4, at % 4)).collect(),
+        "0.1,0.2,0.3,0.4\n0.9,0.1,0.5,0.2\n".into(),
+    ] {
+        assert_eq!(vectors("a.csv", &text).unwrap().rows(), text.lines().count());
     }
 }
