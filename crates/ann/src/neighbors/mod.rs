@@ -9,6 +9,7 @@ mod pairs;
 mod products;
 mod search;
 mod seeds;
+mod unusual;
 mod within;
 
 use warpline_sparse::Csr;

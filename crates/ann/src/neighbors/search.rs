@@ -5,14 +5,15 @@ use std::ops::Range;
 use warpline_device::{Buffer, Resources, Result};
 
 use super::collection::{Among, Collection};
+use super::unusual::Usual;
 use crate::convert::Pile;
 use crate::params::Effort;
-use crate::recall::LEAST_BATCH;
 use crate::recall::marks::{MOST_MARKS, Marks, picked};
+use crate::recall::{LEAST_BATCH, Mark};
 use crate::rows::Rows;
 use crate::segment::{Ask, Auditor, Ids, Plan, Shape};
 use crate::vectors::Vectors;
-use crate::{ElementType, Hits, Method};
+use crate::{ElementType, Hits, Method, Metric};
 
 #[derive(Clone, Copy)]
 pub(super) struct Search<'a> {
@@ -32,6 +33,8 @@ struct Leg<'a> {
     names: &'a Ids,
     /// The node that equals the row at each position, if the search may start there.
     seeds: Option<&'a [u32]>,
+    /// Present if the other rows are to be searched further.
+    usual: Option<Usual>,
 }
 
 impl<'a> Search<'a> {
@@ -51,7 +54,12 @@ impl<'a> Search<'a> {
             let mut hits = Hits::scratch(res, batch.len(), self.k, snapshot.settings.params.metric)?;
             hits.sink().gather(res, legs.len(), |at, sink| {
                 let (leg, seeds) = (&legs[at], legs[at].seeds_of(&chosen[batch.clone()]));
-                leg.plan.emit(res, leg.plan.keys(res, queries.rows(), seeds.as_deref())?, leg.names, sink)
+                let mut keys = leg.plan.keys(res, queries.rows(), seeds.as_deref())?;
+                if let Some(usual) = &leg.usual {
+                    let others = usual.others(res, &keys, sink.metric.resolution())?;
+                    leg.plan.search_further(res, queries.rows(), seeds.as_deref(), &others, &mut keys)?;
+                }
+                leg.plan.emit(res, keys, leg.names, sink)
             })?;
             drop(queries);
             take(batch, &hits)
@@ -70,7 +78,7 @@ impl<'a> Search<'a> {
             let ask = Ask::nearest(selection.clone(), self.k, effort, Shape::Batch);
             let plan = part.plan(res, Ask { within: self.within, own_rows, ..ask });
             let seeds = places.seeds.as_deref().filter(|_| own_rows && self.among.has_the_queries);
-            Leg { plan, names: &places.names, seeds }
+            Leg { plan, names: &places.names, seeds, usual: None }
         });
         legs.collect()
     }
@@ -81,25 +89,35 @@ impl<'a> Search<'a> {
             return Ok(());
         }
         // The rows say nothing of the queries that the index serves, so each search of them has an auditor of its own.
-        let (own, mut marks) = (Auditor::new([]), Vec::new());
-        let auditor = if self.queries.is_some() { leg.plan.auditor() } else { &own };
-        if self.queries.is_some() {
-            let picks = chosen.len().min(MOST_MARKS);
-            let pilots = Vec::from_iter((0..picks).map(|pick| chosen[picked(pick, picks, chosen.len())]));
-            let mut taken = Marks::new(res, pilots.len(), 1)?;
-            self.collection.snapshot.slicing(res, self.k).run(res, 0..pilots.len(), |batch| {
-                let queries = self.vectors(res, &pilots[batch.clone()])?;
-                taken.take(res, 0, batch.start, &leg.plan.keys(res, queries.rows(), None)?)
-            })?;
-            marks = taken.read(res)?.1.remove(0);
-        }
+        let own = Auditor::new([]);
+        let (auditor, marks) = match self.queries {
+            Some(_) => (leg.plan.auditor(), self.marks(res, leg, chosen)?),
+            None => (&own, Vec::new()),
+        };
         let fetch = |places: &[u32]| {
             let picks = Vec::from_iter(places.iter().map(|&at| chosen[at as usize]));
             Ok((self.vectors(res, &picks)?.rows().floats().to_vec(res)?, leg.seeds_of(&picks)))
         };
         let plan = leg.plan.review(res, auditor, chosen.len(), &marks, &fetch)?;
         leg.plan = plan.unwrap_or_else(|| leg.plan.advised(res, auditor, chosen.len()));
+        let has_distances = self.collection.snapshot.settings.params.metric != Metric::Dot;
+        if self.queries.is_none() && self.within.is_none() && has_distances && leg.plan.method != Method::Exact {
+            leg.usual = Some(Usual::of(&self.marks(res, leg, chosen)?));
+        }
         Ok(())
+    }
+
+    /// Searches a sample of the queries `chosen`.
+    fn marks(&self, res: &Resources, leg: &Leg, chosen: &[u32]) -> Result<Vec<Mark>> {
+        let picks = chosen.len().min(MOST_MARKS);
+        let pilots = Vec::from_iter((0..picks).map(|pick| chosen[picked(pick, picks, chosen.len())]));
+        let mut taken = Marks::new(res, picks, 1)?;
+        self.collection.snapshot.slicing(res, self.k).run(res, 0..picks, |batch| {
+            let (first, pilots) = (batch.start, &pilots[batch]);
+            let keys = leg.plan.keys(res, self.vectors(res, pilots)?.rows(), leg.seeds_of(pilots).as_deref())?;
+            taken.take(res, 0, first, &keys)
+        })?;
+        Ok(taken.read(res)?.1.remove(0))
     }
 
     /// Copies these queries, as f32.

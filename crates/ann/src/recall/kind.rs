@@ -23,6 +23,8 @@ const LEAST_TAKEN: usize = 64;
 pub(crate) struct Budget {
     /// The audited queries that this call pays for, which is usually far below 1.
     pub earned: f64,
+    /// Whether a kind's first queries are audited at once, and not pooled.
+    pub is_urgent: bool,
     /// The queries that are audited together, and the most whose records are kept.
     pub pool: usize,
     pub records: usize,
@@ -106,7 +108,8 @@ impl<Q> Kind<Q> {
     /// Adds `queries` to those that wait, and returns them all if they are now worth an audit.
     pub(super) fn pool(&mut self, queries: Vec<Q>, budget: Budget) -> Vec<Q> {
         self.pool.extend(queries);
-        let is_ripe = self.pool.len() >= self.evidence.len().max(FIRST_POOL).min(budget.pool);
+        let is_urgent = budget.is_urgent && self.evidence.len() < FIRST_POOL;
+        let is_ripe = is_urgent || self.pool.len() >= self.evidence.len().clamp(FIRST_POOL, budget.pool);
         if is_ripe { take(&mut self.pool) } else { Vec::new() }
     }
 

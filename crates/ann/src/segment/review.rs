@@ -78,7 +78,7 @@ impl<'a> Plan<'a> {
         let fetch = &|chosen: &[u32]| fetch(&Vec::from_iter(chosen.iter().map(position)));
         let (marks, budget) = (&Vec::from_iter(strays.iter().map(|&at| marks[at])), self.budget(res, strays.len()));
         // A batch would be searched exactly for the sake of those that wait.
-        let budget = if count >= LEAST_BATCH { Budget { pool: 1, ..budget } } else { budget };
+        let budget = Budget { is_urgent: count >= LEAST_BATCH, ..budget };
         let due = self.audit_due(res, auditor, Call { request, count: strays.len(), marks, budget, fetch })?;
         let widening = due.least.max(again.unwrap_or(1.0));
         Ok((widening > self.used()).then(|| self.widened(res, widening)))
@@ -112,7 +112,8 @@ impl<'a> Plan<'a> {
         let (exact, walk) = self.costs(res, graph);
         let call = tuning.call_cost + count as f64 * walk.unwrap_or(exact);
         let audit = tuning.audit_cost / tuning.audit_pool as f64 + exact + LADDER_WALKS * walk.unwrap_or(exact);
-        Budget { earned: AUDIT_SHARE * call / audit, pool: tuning.audit_pool, records: tuning.audited_queries }
+        let (pool, records) = (tuning.audit_pool, tuning.audited_queries);
+        Budget { earned: AUDIT_SHARE * call / audit, is_urgent: false, pool, records }
     }
 
     fn sampled(&self, (values, seeds): (Vec<f32>, Option<Vec<u32>>)) -> Vec<Sampled> {

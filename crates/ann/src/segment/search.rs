@@ -77,14 +77,26 @@ impl Plan<'_> {
     /// Searches again, for ever more hits and in the end exactly, until the last hit lies past the rows that the codes
     /// cannot tell from the query. All of those are then ordered by their true distances.
     fn resolve(&self, res: &Resources, queries: Rows, seeds: Option<&[u32]>, keys: &mut Keys) -> Result<()> {
-        let (graph, width) = (self.segment().graph.as_ref().expect("it was walked"), keys.width);
+        let graph = self.segment().graph.as_ref().expect("it was walked");
         let on_device = seeds.map(|seeds| Buffer::from_host(res, seeds)).transpose()?;
-        let Unresolved { blurred: chosen, clamped } =
+        let Unresolved { blurred, clamped } =
             graph.unresolved(res, queries, on_device.as_ref().map(Buffer::view), keys, self.enough())?;
-        let seeds = seeds.map(|seeds| Vec::from_iter(chosen.iter().map(|&query| seeds[query as usize])));
         redo(res, queries, &clamped, keys, |again| self.exact(res, again, true))?;
-        let k = 4 * self.ask.k + 24;
-        redo(res, queries, &chosen, keys, |again| {
+        self.search_further(res, queries, seeds, &blurred, keys)
+    }
+
+    /// Replaces the keys of the queries `chosen` by the first of several times as many. The plan has a walk.
+    pub(crate) fn search_further(
+        &self,
+        res: &Resources,
+        queries: Rows,
+        seeds: Option<&[u32]>,
+        chosen: &[u32],
+        keys: &mut Keys,
+    ) -> Result<()> {
+        let seeds = seeds.map(|seeds| Vec::from_iter(chosen.iter().map(|&query| seeds[query as usize])));
+        let (k, width) = (4 * self.ask.k + 24, keys.width);
+        redo(res, queries, chosen, keys, |again| {
             let wider = self.part.plan_at(res, Ask { k, ..self.ask.clone() }, self.widening);
             if k > MOST_CALIBRATED_K || width < self.ask.k || wider.attempts.is_empty() {
                 return self.exact(res, again, true);

@@ -75,6 +75,19 @@ fn the_nearest_of_many_near_copies_is_found() {
 }
 
 #[test]
+fn a_loose_cluster_and_scattered_outliers_get_their_recall_among_easy_rows() {
+    let (res, mut random) = (resources(), Random::new(8));
+    let (bulk, documents) = embeddings(&mut random, sized(12_100, 140), 64, 10).hold_out(100);
+    let cluster = near_copies(&mut random, &documents.slice(0..1), sized(300, 9), 0.05);
+    let stretched = documents.slice(0..sized(100, 3)).map(|_, _, value| 6.0 * value);
+    for (few, metric) in [(&cluster, Metric::L2), (&cluster, Metric::Cosine), (&stretched, Metric::L2)] {
+        let rows = bulk.clone().followed_by(few);
+        let recall = recall_from(&res, &build(&res, &rows, metric), &rows, bulk.len(), 5);
+        assert!(recall >= 0.95, "{recall} for {} rows by {metric}", few.len());
+    }
+}
+
+#[test]
 fn near_copies_are_ranked_by_their_true_products() {
     let (res, mut random, k) = (resources(), Random::new(7), 3);
     let (bulk, documents) = unit(&embeddings(&mut random, sized(20_010, 40), 64, 10)).hold_out(10);

@@ -1,0 +1,39 @@
+//! Finding the rows whose neighbours are far nearer or farther than most rows' are, as in a tight cluster or at an outlier.
+//!
+//! They are harder to serve, and often too few to move the mean that an audit measures.
+
+use warpline_device::{Buffer, Resources, Result};
+
+use crate::keys::{Keys, distance_of, key_rank};
+use crate::recall::Mark;
+use crate::rows::Rows;
+use crate::{ElementType, Scratch};
+
+/// An unusual row's last distance is off the median by this factor, and it is among the one in this many at its end.
+const FACTOR: f32 = 3.0;
+const TAIL: usize = 16;
+
+/// The least and the greatest distance of a usual row's last hit.
+pub(super) struct Usual(f32, f32);
+
+impl Usual {
+    /// From the marks of a sample of the rows, of which there is at least one.
+    pub(super) fn of(marks: &[Mark]) -> Self {
+        let mut distances = Vec::from_iter(marks.iter().map(|mark| mark.distance()));
+        distances.sort_unstable_by(f32::total_cmp);
+        let (last, tail) = (distances.len() - 1, distances.len() / TAIL);
+        let median = distances[last / 2];
+        Self(distances[tail].min(median / FACTOR), distances[last - tail].max(median * FACTOR))
+    }
+
+    /// The queries whose sorted `keys` end elsewhere, but for those whose hits all equal them. Waits for the device.
+    pub(super) fn others(&self, res: &Resources, keys: &Keys, resolution: f32) -> Result<Vec<u32>> {
+        let places = Vec::from_iter((keys.width as u32 - 1..keys.buffer.len() as u32).step_by(keys.width));
+        let (places, mut lasts) = (Buffer::from_host(res, &places)?, Buffer::<u64>::scratch(res, places.len())?);
+        let each = Rows::new(ElementType::U8, keys.buffer.view().cast(), size_of::<u64>()).select(places.view());
+        each.convert_into(res, ElementType::U8, lasts.view_mut().cast())?;
+        let distances = lasts.to_vec(res)?.into_iter().map(|key| distance_of(key_rank(key)));
+        let is_unusual = |distance: f32| distance > resolution && !(self.0..=self.1).contains(&distance);
+        Ok((0..).zip(distances).filter(|&(_, distance)| is_unusual(distance)).map(|(query, _)| query).collect())
+    }
+}
