@@ -28,61 +28,40 @@
 //!
 //! The crates beneath, [`warpline_device`], [`warpline_sort`] and [`warpline_sparse`], are re-exported under their names.
 
-mod codes;
-mod convert;
-mod emit;
-mod exact;
-mod file;
-mod filter;
+mod common;
+mod distance;
+mod flat;
 mod graph;
-mod hits;
 mod index;
-mod keys;
-mod merge_hits;
+mod ivf;
+mod kmeans;
 mod metric;
-mod names;
-mod nearest;
 mod neighbors;
-mod params;
-mod queries;
-mod range;
+mod quantize;
 mod recall;
-mod rerank;
-mod rounding;
-mod rows;
-mod sample;
-mod scratch;
 mod searcher;
 mod segment;
-mod sets;
-mod simd;
-mod slices;
-mod snapshot;
-mod survey;
-mod tuning;
+mod store;
 mod vectors;
-mod workers;
 
-pub use file::{FileError, IndexFile};
-pub use filter::Filter;
+pub use graph::params::BuildParams;
 pub use half::bf16;
-pub use hits::{Hit, Hits, Method};
-pub use index::{Added, AuditStats, Deleted, Index, IndexBuilder, Parts, RowMap, SegmentStats, Stats};
+pub use index::{
+    Added, AuditStats, Deleted, Filter, Index, IndexBuilder, IndexFile, Parts, RowMap, SearchParams, SegmentStats,
+    Stats,
+};
 pub use metric::Metric;
-pub use names::Names;
 pub use neighbors::{Groups, Neighbors, WithinParams};
-pub use params::{BuildParams, SearchParams};
-pub use queries::{AsQueries, Queries};
-use scratch::Scratch;
 pub use searcher::{Pending, Searcher, SearcherParams};
+pub use segment::hits::{Hit, Hits, Method};
+pub use segment::names::Names;
+pub use store::FileError;
+pub use vectors::queries::{AsQueries, Queries};
 pub use vectors::{Element, ElementType};
 pub use warpline_device::{Buffer, Device, Error, Matrix, Plain, Resources, Result, View, ViewMut, f16};
 pub use warpline_sort::{Bitmap, BitmapBuffer};
 pub use warpline_sparse::{Csr, Pattern};
 pub use {warpline_device, warpline_sort, warpline_sparse};
-
-/// The threads of a warp.
-const WARP: usize = 32;
 
 /// Compiles every kernel of this crate and of those beneath it into `folder`, and returns the number of variants.
 ///
@@ -102,37 +81,32 @@ pub fn precompile(folder: impl AsRef<std::path::Path>, arch: u32) -> Result<usiz
     )
 }
 
-/// Locks a mutex even if a thread panicked while holding it. No state here is ever left half changed.
-fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
-}
-
 /// Every kernel that this crate launches.
 #[doc(hidden)]
 pub static KERNELS: &[&dyn warpline_device::AnyKernel] = &[
-    &codes::encode::ENCODE,
-    &convert::CONVERT,
-    &emit::EMIT,
-    &exact::bound::PROVE,
-    &exact::redo::SCATTER,
-    &graph::check::CHECK_EDGES,
-    &graph::copies::COPIES,
-    &graph::entries::ENTRIES,
-    &graph::groups::GROUP,
-    &graph::link::LINK,
-    &graph::lists::PLACE,
-    &graph::means::MEANS,
-    &graph::neighbours::VOTE,
-    &graph::nibbles::PACK,
-    &graph::prune::PRUNE,
-    &graph::resolution::UNRESOLVED,
-    &graph::solo::SOLO,
-    &graph::walk::shapes::WALK,
-    &graph::walk::order::ORDER_WALKS,
-    &merge_hits::MERGE_HITS,
-    &nearest::cuda::NEAREST,
+    &quantize::encode::ENCODE,
+    &vectors::convert::CONVERT,
+    &segment::emit::EMIT,
+    &flat::bound::PROVE,
+    &flat::redo::SCATTER,
+    &store::check::CHECK_EDGES,
+    &graph::duplicates::DUPLICATES,
+    &graph::build::entries::ENTRIES,
+    &kmeans::groups::GROUP,
+    &graph::build::link::LINK,
+    &kmeans::assign::PLACE,
+    &kmeans::means::MEANS,
+    &graph::build::knn::VOTE,
+    &graph::sq4::PACK,
+    &graph::build::prune::PRUNE,
+    &graph::search::resolution::UNRESOLVED,
+    &graph::search::block::BLOCK_SEARCH,
+    &graph::search::shapes::WARP_SEARCH,
+    &graph::search::order::ORDER_WALKS,
+    &segment::merge_hits::MERGE_HITS,
+    &distance::nearest::cuda::NEAREST,
     &recall::marks::MARKS,
-    &rerank::RERANK,
+    &distance::rerank::RERANK,
     &segment::selection::MEMBERS,
-    &survey::SURVEY,
+    &vectors::statistics::STATISTICS,
 ];

@@ -7,6 +7,16 @@ use std::time::Duration;
 use crate::memory::{Block, MemoryResource, Stream};
 use crate::{Device, Error, Resources, Result};
 
+/// `small` if `WARPLINE_TEST_SIZE` is `small`, as it is under a kernel checker, and otherwise `full`.
+#[doc(hidden)]
+pub fn sized<T>(full: T, small: T) -> T {
+    match std::env::var("WARPLINE_TEST_SIZE").unwrap_or_default().as_str() {
+        "" | "full" => full,
+        "small" => small,
+        other => panic!("WARPLINE_TEST_SIZE must be small or full, not {other:?}"),
+    }
+}
+
 /// Runs `operation` with memory running out at its first allocation, then its second, and so on, until a run makes too
 /// few to fail. Memory stays out for the rest of that run, so an operation that retries with less must still give up.
 ///

@@ -7,14 +7,15 @@ use std::collections::VecDeque;
 use warpline_device::{Buffer, Resources, Result};
 
 use super::Graph;
-use super::groups::Groups;
-use super::means::means;
-use crate::codes::Codes;
-use crate::keys::NO_ID;
-use crate::rows::Rows;
-use crate::segment::chain;
-use crate::sets::Bits;
-use crate::{ElementType, Scratch};
+use super::duplicates::chain;
+use crate::ElementType;
+use crate::common::Scratch;
+use crate::common::sets::Bits;
+use crate::distance::keys::NO_ID;
+use crate::kmeans::groups::Groups;
+use crate::kmeans::means::means;
+use crate::quantize::Codes;
+use crate::vectors::rows::Rows;
 
 /// The deleted nodes whose edges come to the host at once.
 const SLICE_NODES: usize = 1 << 12;

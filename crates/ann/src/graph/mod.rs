@@ -1,62 +1,42 @@
-//! The graph index. A *node* is a distinct row; nodes are numbered list by list, so that near ones lie together.
+//! The proximity graph, as in CAGRA. A *node* is a distinct row; nodes are numbered list by list, so near ones lie together.
 
-mod adopt;
-mod build;
-mod calibration;
-pub(crate) mod check;
-pub(crate) mod copies;
-pub(crate) mod entries;
+pub(crate) mod build;
+pub(crate) mod duplicates;
 mod erase;
-pub(crate) mod groups;
-mod line_up;
-pub(crate) mod link;
-pub(crate) mod lists;
-pub(crate) mod means;
-pub(crate) mod neighbours;
-pub(crate) mod nibbles;
-mod probes;
-pub(crate) mod prune;
-mod quantiser;
-pub(crate) mod resolution;
-pub(crate) mod solo;
-mod stored;
-mod trial;
-pub(crate) mod walk;
+pub(crate) mod params;
+pub(crate) mod quantizer;
+pub(crate) mod sample;
+pub(crate) mod search;
+pub(crate) mod sq4;
 
-use std::fmt;
+use warpline_device::{Buffer, Resources, View};
 
-use warpline_device::{Buffer, Resources, Result, View};
-
-pub(crate) use self::calibration::Calibration;
-pub(crate) use self::calibration::MOST_CALIBRATED_K;
-use self::calibration::Trials;
-use self::groups::Groups;
-use self::quantiser::Quantiser;
-use self::trial::Source;
+use self::quantizer::Quantizer;
+pub(crate) use self::sample::MOST_CALIBRATED_K;
 use crate::Metric;
-use crate::codes::{Codes, Precision};
-use crate::exact::Exact;
-use crate::rows::Rows;
-use crate::tuning::Tuning;
+use crate::common::tuning::Tuning;
+use crate::kmeans::groups::Groups;
+use crate::quantize::{Codes, Precision};
+use crate::vectors::rows::Rows;
 
 pub(crate) struct Graph {
-    metric: Metric,
-    quantiser: Quantiser,
+    pub metric: Metric,
+    pub quantizer: Quantizer,
     /// Each node's code.
-    codes: Codes,
+    pub codes: Codes,
     /// The codes that the walk reads instead, if there are any.
-    nibbles: Option<Buffer<u8>>,
+    pub sq4_codes: Option<Buffer<u8>>,
     /// Each node's first row.
-    node_rows: Buffer<u32>,
+    pub node_rows: Buffer<u32>,
     /// Each row's next copy, if any row has one.
-    next_copy: Option<Buffer<u32>>,
+    pub next_copy: Option<Buffer<u32>>,
     /// `degree` distinct nodes for each node, padded with `NO_ID`.
-    edges: Buffer<u32>,
-    degree: usize,
+    pub edges: Buffer<u32>,
+    pub degree: usize,
     /// Each list's centre.
-    centres: Codes,
+    pub centres: Codes,
     /// The nodes from which a walk in each list starts.
-    entries: Groups,
+    pub entries: Groups,
 }
 
 /// More queries than this would not change a calibration.
@@ -82,20 +62,13 @@ impl Graph {
         (1 + beam.saturating_sub(144) / 16).min(self.centres.view().len())
     }
 
-    /// Measures recall with real queries, of which there is at least one.
-    pub(crate) fn calibrate(&self, res: &Resources, rows: Rows, exact: &Exact, queries: Rows) -> Result<Calibration> {
-        let ids = Vec::from_iter(0..queries.len() as u32);
-        let trials = Trials::new(res, exact, self.first_rows(rows), Source::Queries(queries), &ids)?;
-        Calibration::measure(res, self, rows, &trials, &[])
-    }
-
     /// The cost model: nanoseconds for each query of a large batch that is walked with this beam.
     pub(crate) fn walk_cost(&self, res: &Resources, beam: usize) -> f64 {
         // Below this size, time goes on other things than the values.
         const LEAST_CODE_BYTES: usize = 128;
         // A walk follows about this many more nodes than its beam holds.
         const APPROACH_STEPS: usize = 8;
-        let code_bytes = self.codes.view().code_bytes / if self.nibbles.is_some() { 2 } else { 1 };
+        let code_bytes = self.codes.view().code_bytes / if self.sq4_codes.is_some() { 2 } else { 1 };
         ((beam + APPROACH_STEPS) * self.degree * code_bytes.max(LEAST_CODE_BYTES)) as f64 * Tuning::of(res).walk_cost
     }
 
@@ -108,7 +81,7 @@ impl Graph {
 
     /// The type of the codes that a walk reads.
     pub(crate) fn code_name(&self) -> &'static str {
-        if self.nibbles.is_some() { "u4" } else { self.codes.view().precision.name() }
+        if self.sq4_codes.is_some() { "u4" } else { self.codes.view().precision.name() }
     }
 
     /// The device memory of all its codes, and of the rest.
@@ -116,19 +89,6 @@ impl Graph {
         let of = |codes: &Codes| codes.view().values.len() + 4 * codes.view().len();
         let (entries, copies) = (&self.entries, self.next_copy().map_or(0, |next| next.len()));
         let words = self.edges.len() + self.nodes() + copies + entries.members.len() + entries.offsets.len();
-        (of(&self.codes) + self.nibbles.as_ref().map_or(0, Buffer::len), 4 * words + of(&self.centres))
-    }
-}
-
-impl fmt::Debug for Graph {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut fields = f.debug_struct("Graph");
-        fields.field("nodes", &self.node_rows.len()).field("degree", &self.degree);
-        fields.field("lists", &self.centres.view().len()).field("entries", &self.entries.members.len());
-        fields
-            .field("codes", &self.codes.view().precision)
-            .field("nibbles", &self.nibbles.is_some())
-            .field("rerank_10", &self.quantiser.depth(10, 100))
-            .finish()
+        (of(&self.codes) + self.sq4_codes.as_ref().map_or(0, Buffer::len), 4 * words + of(&self.centres))
     }
 }

@@ -5,14 +5,14 @@ use std::ops::Range;
 
 use warpline_device::{Buffer, Resources, Result, View, ViewMut};
 
+use super::params::Filters;
 use super::search::check_len;
-use crate::emit::Sink;
-use crate::params::Filters;
 use crate::recall::marks::Marks;
-use crate::rows::Rows;
+use crate::segment::emit::Sink;
+use crate::segment::snapshot::Snapshot;
 use crate::segment::{Plan, Shape};
-use crate::snapshot::Snapshot;
-use crate::survey::{check_finite, queue_survey, verdict};
+use crate::vectors::rows::Rows;
+use crate::vectors::statistics::{check_finite, queue_statistics, verdict};
 use crate::{ElementType, Filter, Hits, Method, SearchParams};
 
 #[derive(Clone, Copy)]
@@ -61,7 +61,7 @@ impl Batch<'_> {
         let mut marks = Marks::new(res, count, plans.len())?;
         // A walk clamps whatever it is given, and ends. Exact search would try ever harder to prove a NaN.
         match res.gpu().ok().filter(|_| !self.is_checked && plans.iter().all(Plan::only_walks)) {
-            Some(gpu) => queue_survey(gpu, self.queries, None, marks.findings())?,
+            Some(gpu) => queue_statistics(gpu, self.queries, None, marks.findings())?,
             None => _ = self.checked()?,
         }
         let method = self.run("searching", &plans, positions.clone(), Some(&mut marks), sink)?;

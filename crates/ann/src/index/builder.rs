@@ -4,10 +4,10 @@ use std::fmt;
 
 use warpline_device::{Buffer, Error, Resources, Result};
 
-use crate::convert::Pile;
-use crate::rounding::Originals;
-use crate::rows::Rows;
-use crate::slices::Slicing;
+use crate::common::slices::Slicing;
+use crate::quantize::rounding::Originals;
+use crate::vectors::convert::Pile;
+use crate::vectors::rows::Rows;
 use crate::{BuildParams, Element, ElementType, Index};
 
 /// The most of a chunk that is on the device in its own type at once.

@@ -7,13 +7,13 @@ use std::ops::Range;
 
 use warpline_device::{Error, Matrix, Resources, Result};
 
-use crate::filter::distinct;
-use crate::segment::{Ids, Part, without_deleted};
-use crate::sets::Bits;
-use crate::snapshot::{Gathered, Snapshot};
-use crate::survey::check_finite;
-use crate::tuning::Tuning;
+use super::filter::distinct;
+use crate::common::sets::Bits;
+use crate::common::tuning::Tuning;
+use crate::segment::snapshot::{Gathered, Snapshot};
+use crate::segment::{Ids, LiveSegment, without_deleted};
 use crate::vectors::Vectors;
+use crate::vectors::statistics::check_finite;
 use crate::{Element, Index};
 
 /// A segment has more than this many times the live rows of all the newer ones together.
@@ -157,6 +157,6 @@ impl Snapshot {
     }
 }
 
-fn is_mostly_deleted(part: &Part) -> bool {
+fn is_mostly_deleted(part: &LiveSegment) -> bool {
     part.len() < part.segment.len() / 2
 }

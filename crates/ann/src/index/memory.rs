@@ -2,8 +2,8 @@
 
 use warpline_device::Result;
 
-use crate::codes::Precision;
-use crate::codes::encode::LIFT_DIMS;
+use crate::quantize::Precision;
+use crate::quantize::encode::LIFT_DIMS;
 use crate::{BuildParams, ElementType, Metric};
 
 /// For each row, beside its vector, code and edges: its hash, label and places in the lists, and their sorts' scratch.
@@ -11,8 +11,8 @@ const ROW_BYTES: usize = 64;
 /// For each edge while a graph is linked: the kept edges and their ranks, their transpose, and its sort's scratch.
 const EDGE_BYTES: usize = 40;
 /// For each query of the calibration, beside a few copies of its vector: its candidates and their shortlists.
-const TRIAL_BYTES: usize = 16 << 10;
-const TRIAL_ROWS: usize = 8192;
+const CALIBRATION_BYTES: usize = 16 << 10;
+const CALIBRATION_ROWS: usize = 8192;
 /// The least slice of any step.
 const SLICE_BYTES: usize = 16 << 20;
 
@@ -39,7 +39,7 @@ impl BuildParams {
         let code_bytes = widest.code_bytes(dim + if self.metric == Metric::Dot { LIFT_DIMS } else { 0 }) + 4;
         // The codes on which k-means runs, an eighth of the rows' at most, are gone before the edges come.
         let passing = (rows * self.degree * EDGE_BYTES).max(rows * code_bytes / 7);
-        let trials = TRIAL_ROWS.min(rows / 8).max(64) * (TRIAL_BYTES + 16 * dim);
-        Ok(base + rows * code_bytes + passing + trials)
+        let samples = CALIBRATION_ROWS.min(rows / 8).max(64) * (CALIBRATION_BYTES + 16 * dim);
+        Ok(base + rows * code_bytes + passing + samples)
     }
 }

@@ -4,8 +4,8 @@ use std::fmt;
 
 use warpline_device::{Error, Resources, Result};
 
-use crate::segment::{Ids, Part, Repeat, without_deleted};
-use crate::snapshot::{Gathered, Settings, Snapshot};
+use crate::segment::snapshot::{Gathered, Settings, Snapshot};
+use crate::segment::{Ids, LiveSegment, Repeat, without_deleted};
 use crate::{BuildParams, ElementType, Index, Names};
 
 /// Where one index's rows went in a merge. They keep their order.
@@ -96,7 +96,7 @@ fn merge(res: &Resources, inputs: &[&Snapshot], keeps_numbers: bool) -> Result<(
     let mut merged = Snapshot::empty(common_settings(inputs)?);
     merged.unread_section = inputs.iter().find_map(|input| input.unread_section.clone());
     merged.names = join_names(inputs)?.into();
-    let parts: Vec<Part> = inputs.iter().flat_map(|input| &input.parts).cloned().collect();
+    let parts: Vec<LiveSegment> = inputs.iter().flat_map(|input| &input.parts).cloned().collect();
     merged.queries = without_deleted(res, inputs.iter().find_map(|input| input.queries.as_ref()), &parts)?;
     let Gathered { vectors, numbers, labels } = merged.settings.gather(res, &parts, None)?;
     let (mut maps, mut start) = (Vec::new(), 0);

@@ -3,9 +3,14 @@
 mod batch;
 mod builder;
 mod change;
+mod file;
+mod filter;
+mod hnswlib;
+mod lock;
 mod memory;
 mod merge;
 mod named;
+pub(crate) mod params;
 mod parts;
 mod search;
 mod single;
@@ -18,17 +23,21 @@ use warpline_device::{Error, Matrix, Resources, Result};
 
 pub use self::builder::IndexBuilder;
 pub use self::change::{Added, Deleted};
+pub use self::filter::Filter;
+pub use self::lock::IndexFile;
 pub use self::merge::RowMap;
+pub use self::params::SearchParams;
 pub use self::parts::Parts;
 pub(crate) use self::single::check_single;
 pub use self::stats::{AuditStats, SegmentStats, Stats};
+use crate::common::lock;
 use crate::graph::MOST_CALIBRATION_QUERIES;
+use crate::quantize::rounding::Originals;
 use crate::recall::Request;
-use crate::rounding::Originals;
-use crate::segment::{Ids, Part, widen};
-use crate::snapshot::{Settings, Snapshot};
+use crate::segment::snapshot::{Settings, Snapshot};
+use crate::segment::{Ids, LiveSegment, widen};
 use crate::vectors::Vectors;
-use crate::{AsQueries, BuildParams, Element, ElementType, Metric, lock};
+use crate::{AsQueries, BuildParams, Element, ElementType, Metric};
 
 /// Vectors, ready to be searched and changed by any number of threads, each with its own [`Resources`].
 ///
@@ -165,8 +174,8 @@ impl Index {
     pub fn beam_for(&self, k: usize, recall: f64) -> Option<usize> {
         let snapshot = self.snapshot();
         let graphs = snapshot.parts.iter().filter(|part| part.segment.graph.is_some());
-        let request = Request { k, recall, share: 1.0, is_solo: false, within: None, is_stray: false };
-        let widening = |part: &Part| part.auditor.learned_for(&request).map_or(1.0, |learned| learned.widening);
+        let request = Request { k, recall, share: 1.0, is_by_block: false, within: None, is_stray: false };
+        let widening = |part: &LiveSegment| part.auditor.learned_for(&request).map_or(1.0, |learned| learned.widening);
         graphs
             .map(|part| widen(part.calibration.beam_for(k, recall)?, widening(part)))
             .reduce(|a, b| Some(a?.max(b?)))?
@@ -197,7 +206,7 @@ impl Index {
         }
         let queries = queries.sample(res, MOST_CALIBRATION_QUERIES)?;
         self.change(res, |snapshot| {
-            let calibrated = |part: &Part| part.calibrated(res, queries.rows());
+            let calibrated = |part: &LiveSegment| part.calibrated(res, queries.rows());
             snapshot.parts = snapshot.parts.iter().map(calibrated).collect::<Result<_>>()?;
             snapshot.queries = snapshot.settings.params.graph.then_some(queries);
             Ok(())
@@ -207,8 +216,8 @@ impl Index {
 
 impl fmt::Debug for Index {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (snapshot, mut fields) = (self.snapshot(), f.debug_struct("Index"));
-        fields.field("len", &snapshot.len()).field("dim", &self.dim()).field("metric", &self.metric());
-        fields.field("graphs", &Vec::from_iter(snapshot.parts.iter().map(|part| &part.segment.graph))).finish()
+        let (stats, mut fields) = (self.stats(), f.debug_struct("Index"));
+        fields.field("len", &stats.rows).field("dim", &stats.dim).field("metric", &self.metric());
+        fields.field("codes", &Vec::from_iter(stats.segments.iter().map(|segment| segment.codes))).finish()
     }
 }

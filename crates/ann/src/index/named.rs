@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use warpline_device::{Error, Matrix, Resources, Result};
 
-use crate::snapshot::Snapshot;
+use crate::segment::snapshot::Snapshot;
 use crate::{Added, BuildParams, Element, Hits, Index, Names};
 
 impl Index {

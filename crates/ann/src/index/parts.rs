@@ -2,11 +2,11 @@
 
 use warpline_device::{Buffer, Error, Matrix, Resources, Result};
 
-use crate::convert::Pile;
-use crate::keys::NO_ID;
-use crate::segment::{Ids, Part};
-use crate::snapshot::{Gathered, Settings, Snapshot};
+use crate::distance::keys::NO_ID;
+use crate::segment::snapshot::{Gathered, Settings, Snapshot};
+use crate::segment::{Ids, LiveSegment};
 use crate::vectors::Vectors;
+use crate::vectors::convert::Pile;
 use crate::{BuildParams, Element, Index};
 
 /// An index as plain arrays, with a row for each of its own, in order and without the deleted ones.
@@ -120,7 +120,7 @@ impl Snapshot {
         let whole = match &self.parts[..] {
             [] => return Ok(Vec::new()),
             [only] if only.live.is_none() && only.segment.graph.is_some() => only.clone(),
-            _ => Part::build(res, vectors.clone(), Ids::counting(0, rows), &params, None)?,
+            _ => LiveSegment::build(res, vectors.clone(), Ids::counting(0, rows), &params, None)?,
         };
         whole.segment.graph.as_ref().expect("it has a graph").row_edges(res, rows)
     }

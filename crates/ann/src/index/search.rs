@@ -2,15 +2,14 @@
 
 use warpline_device::{Buffer, Error, Resources, Result, ViewMut};
 
-use crate::emit::Sink;
-use crate::keys::{Keys, NO_KEY};
-use crate::params::Effort;
-use crate::rerank::rerank;
-use crate::rows::Rows;
-use crate::segment::{Ask, Plan, Shape};
-use crate::slices::{BATCH_KEYS, Slicing};
-use crate::snapshot::{Snapshot, check_dim};
-use crate::tuning::Tuning;
+use crate::common::slices::{BATCH_KEYS, Slicing};
+use crate::common::tuning::Tuning;
+use crate::distance::keys::{Keys, NO_KEY};
+use crate::distance::rerank::rerank;
+use crate::segment::emit::Sink;
+use crate::segment::snapshot::{Snapshot, check_dim};
+use crate::segment::{Ask, Effort, Plan, Shape};
+use crate::vectors::rows::Rows;
 use crate::{AsQueries, Filter, Hits, Index, Method, Queries, SearchParams};
 
 impl Index {

@@ -2,14 +2,14 @@
 
 use warpline_device::{Buffer, Error, Resources, Result};
 
+use super::params::Filters;
 use super::search::check_len;
-use crate::keys::key_rank;
-use crate::params::Filters;
-use crate::range::Extremes;
+use crate::distance::keys::key_rank;
 use crate::recall::Mark;
-use crate::rows::Rows;
+use crate::segment::snapshot::{Snapshot, check_dim};
 use crate::segment::{Plan, Shape};
-use crate::snapshot::{Snapshot, check_dim};
+use crate::vectors::range::Extremes;
+use crate::vectors::rows::Rows;
 use crate::{Filter, Hit, Index, SearchParams};
 
 impl Index {

@@ -1,7 +1,7 @@
 //! What an index holds, and what its audits have shown.
 
 use crate::recall::Learned;
-use crate::segment::{Part, widen};
+use crate::segment::{LiveSegment, widen};
 use crate::{ElementType, Index, Metric};
 
 /// An index at one moment.
@@ -98,7 +98,7 @@ impl Index {
 }
 
 impl SegmentStats {
-    fn of(part: &Part, metric: Metric) -> Self {
+    fn of(part: &LiveSegment, metric: Metric) -> Self {
         let (segment, graph) = (&part.segment, part.segment.graph.as_ref());
         let (code_bytes, graph_bytes) = graph.map_or((0, 0), |graph| graph.bytes());
         let audit = |Learned { request, widening, queries, recall }| AuditStats {

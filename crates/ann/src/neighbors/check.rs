@@ -6,8 +6,9 @@ use super::Question;
 use super::collection::Collection;
 use super::search::Search;
 use super::within::{FIRST_K, next_k};
-use crate::params::Effort;
-use crate::{Groups, Index, Neighbors, SearchParams, sample};
+use crate::common::sample;
+use crate::segment::Effort;
+use crate::{Groups, Index, Neighbors, SearchParams};
 
 /// Every row is checked while that compares no more pairs than this, and never fewer rows than this.
 const CHECKED_PAIRS: usize = 1 << 31;

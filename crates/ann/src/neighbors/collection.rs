@@ -4,13 +4,13 @@ use std::sync::Arc;
 
 use warpline_device::{Buffer, Error, Resources, Result};
 
-use crate::convert::Pile;
-use crate::params::Filters;
+use crate::common::sets::{Bits, RowSet};
+use crate::index::params::Filters;
 use crate::segment::selection::Selection;
-use crate::segment::{Ids, Part};
-use crate::sets::{Bits, RowSet};
-use crate::snapshot::Snapshot;
+use crate::segment::snapshot::Snapshot;
+use crate::segment::{Ids, LiveSegment};
 use crate::vectors::Vectors;
+use crate::vectors::convert::Pile;
 use crate::{ElementType, SearchParams};
 
 pub(super) struct Collection {
@@ -69,7 +69,7 @@ impl Collection {
     }
 
     /// Each part, with its live rows and the position of the first.
-    pub(super) fn parts(&self) -> impl Iterator<Item = (&Part, &[u32], usize)> {
+    pub(super) fn parts(&self) -> impl Iterator<Item = (&LiveSegment, &[u32], usize)> {
         let each = self.snapshot.parts.iter().zip(&self.places);
         each.map(|(part, places)| (part, &places.rows[..], places.first))
     }
@@ -92,11 +92,11 @@ impl Collection {
     }
 
     pub(super) fn all(&self) -> Among {
-        Among { selections: self.snapshot.parts.iter().map(Part::selection).collect(), has_the_queries: true }
+        Among { selections: self.snapshot.parts.iter().map(LiveSegment::selection).collect(), has_the_queries: true }
     }
 
     pub(super) fn only(&self, res: &Resources, mut has_position: impl FnMut(u32) -> bool) -> Result<Among> {
-        let select = |(part, rows, first): (&Part, &[u32], usize)| {
+        let select = |(part, rows, first): (&LiveSegment, &[u32], usize)| {
             let kept = (first as u32..).zip(rows).filter(|&(position, _)| has_position(position));
             let bits = Bits::from_rows(kept.map(|(_, &row)| row as usize), part.segment.len());
             let is_whole = bits.count() == part.segment.len();

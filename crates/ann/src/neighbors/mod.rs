@@ -2,7 +2,7 @@
 
 mod check;
 mod collection;
-mod copies;
+mod duplicates;
 mod groups;
 mod nearest;
 mod pairs;

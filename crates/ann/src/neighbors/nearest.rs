@@ -7,8 +7,9 @@ use super::Question;
 use super::collection::Collection;
 use super::pairs::check_room;
 use super::search::Search;
-use crate::params::Effort;
-use crate::{Index, Neighbors, Scratch, SearchParams};
+use crate::common::Scratch;
+use crate::segment::Effort;
+use crate::{Index, Neighbors, SearchParams};
 
 impl Index {
     /// The k nearest other rows of every row, or all if there are fewer. A row finds its copies, but never itself.

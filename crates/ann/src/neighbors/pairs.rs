@@ -8,8 +8,9 @@ use warpline_sparse::{Csr, Pattern};
 use super::Question;
 use super::collection::{Among, Collection};
 use super::within::{FIRST_K, next_k};
-use crate::rows::Rows;
-use crate::{AsQueries, Index, Method, Neighbors, WithinParams, sample};
+use crate::common::sample;
+use crate::vectors::rows::Rows;
+use crate::{AsQueries, Index, Method, Neighbors, WithinParams};
 
 const ENTRY_BYTES: usize = size_of::<u32>() + size_of::<f32>();
 const REMEDY: &str = "narrow the distance, ask for groups or for the k nearest, or allow more memory";

@@ -6,13 +6,12 @@ use warpline_device::{Buffer, Resources, Result};
 
 use super::collection::{Among, Collection};
 use super::unusual::Usual;
-use crate::convert::Pile;
-use crate::params::Effort;
 use crate::recall::marks::{MOST_MARKS, Marks, picked};
 use crate::recall::{LEAST_BATCH, Mark};
-use crate::rows::Rows;
-use crate::segment::{Ask, Auditor, Ids, Plan, Shape};
+use crate::segment::{Ask, Auditor, Effort, Ids, Plan, Shape};
 use crate::vectors::Vectors;
+use crate::vectors::convert::Pile;
+use crate::vectors::rows::Rows;
 use crate::{ElementType, Hits, Method, Metric};
 
 #[derive(Clone, Copy)]

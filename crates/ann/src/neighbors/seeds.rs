@@ -5,9 +5,9 @@ use std::collections::HashMap;
 use warpline_device::{Resources, Result};
 
 use super::collection::Collection;
-use crate::keys::NO_ID;
-use crate::range::Extremes;
-use crate::survey::survey;
+use crate::distance::keys::NO_ID;
+use crate::vectors::range::Extremes;
+use crate::vectors::statistics::statistics;
 
 impl Collection {
     /// Readies the collection for its own rows to be the queries.
@@ -16,7 +16,7 @@ impl Collection {
         // With one segment, no row need be looked up.
         let mut hashes = Vec::new();
         for (part, rows, _) in self.parts().filter(|_| self.places.len() > 1) {
-            let all = survey(res, part.segment.rows())?.hashes.to_vec(res)?;
+            let all = statistics(res, part.segment.rows())?.hashes.to_vec(res)?;
             hashes.extend(rows.iter().map(|&row| all[row as usize]));
         }
         for (part, places) in self.snapshot.parts.iter().zip(&mut self.places) {

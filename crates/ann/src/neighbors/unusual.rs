@@ -4,10 +4,11 @@
 
 use warpline_device::{Buffer, Resources, Result};
 
-use crate::keys::{Keys, distance_of, key_rank};
+use crate::ElementType;
+use crate::common::Scratch;
+use crate::distance::keys::{Keys, distance_of, key_rank};
 use crate::recall::Mark;
-use crate::rows::Rows;
-use crate::{ElementType, Scratch};
+use crate::vectors::rows::Rows;
 
 /// An unusual row's last distance is off the median by this factor, and it is among the one in this many at its end.
 const FACTOR: f32 = 3.0;

@@ -3,7 +3,7 @@
 //! The statistic is free: how far a query's last hit is, and how much nearer its first. Those also decide how hard it is,
 //! and unlike its distance from a centre they follow filters and deletions.
 
-use crate::keys::distance_of;
+use crate::distance::keys::distance_of;
 
 /// The score of a value within the range that was seen is at most this many standard deviations.
 const MOST_SCORE: f32 = 4.0;

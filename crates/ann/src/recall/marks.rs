@@ -3,8 +3,8 @@
 use warpline_device::{Backend, Buffer, Grid, In, Kernel, Out, Resources, Result, ViewMut, kernel_params};
 
 use super::Mark;
-use crate::keys::{Keys, key_rank};
-use crate::survey::Findings;
+use crate::distance::keys::{Keys, key_rank};
+use crate::vectors::statistics::Findings;
 
 /// Enough to see the least shift that matters.
 pub(crate) const MOST_MARKS: usize = 512;
@@ -24,7 +24,7 @@ impl Marks {
         Ok(Self { words: Buffer::filled(res, HEAD + segments * 2 * queries.min(MOST_MARKS), 0)?, queries })
     }
 
-    /// Zeros, for a survey of the queries to fill.
+    /// Zeros, for the queries' statistics to fill.
     pub(crate) fn findings(&mut self) -> ViewMut<'_, u64> {
         self.words.slice_mut(..HEAD).cast()
     }
@@ -94,7 +94,7 @@ mod tests {
     use warpline_device::Device;
 
     use super::*;
-    use crate::keys::make_key;
+    use crate::distance::keys::make_key;
 
     #[test]
     fn the_same_queries_are_marked_however_the_batch_is_cut() -> Result<()> {

@@ -7,6 +7,7 @@
 //! This module decides which queries to audit and what follows; `segment/audit.rs` does the searching. It counts queries
 //! and never reads a clock, so the same calls in the same order get the same answers.
 
+mod calibration;
 mod drift;
 mod evidence;
 mod kind;
@@ -17,13 +18,14 @@ mod traffic;
 use std::collections::BTreeMap;
 use std::sync::Mutex;
 
+pub(crate) use self::calibration::Calibration;
 pub(crate) use self::drift::Mark;
 pub(crate) use self::evidence::{Record, needs_rung, rung_widening};
 pub(crate) use self::kind::{Budget, Due, LEAST_BATCH};
 use self::request::Class;
 pub(crate) use self::request::{Learned, Request};
 use self::traffic::Traffic;
-use crate::lock;
+use crate::common::lock;
 
 /// What one segment has learned from its queries. A `Q` is a query that waits for its audit.
 pub(crate) struct Auditor<Q>(Mutex<BTreeMap<Class, Traffic<Q>>>);
@@ -76,6 +78,6 @@ impl<Q> Auditor<Q> {
     pub(crate) fn learned_for(&self, request: &Request) -> Option<Learned> {
         let classes = lock(&self.0);
         let of = |request: &Request| classes.get(&request.class())?.learned;
-        of(request).or_else(|| of(&Request { is_solo: !request.is_solo, ..*request }))
+        of(request).or_else(|| of(&Request { is_by_block: !request.is_by_block, ..*request }))
     }
 }

@@ -8,7 +8,7 @@ pub(crate) struct Request {
     /// The share of the segment's rows that may be found.
     pub share: f64,
     /// Whether each query gets a block of a GPU.
-    pub is_solo: bool,
+    pub is_by_block: bool,
     /// Only hits as near as this count. A dot product is negated.
     pub within: Option<f32>,
     /// Whether the queries lie far out from the others of their kind. What they need is not saved.
@@ -23,7 +23,7 @@ impl Request {
     pub(super) fn class(&self) -> Class {
         let step = |value: f64| (2.0 * value.log2()).floor() as i32;
         let numbers = [self.k as f64, 1.0 - self.recall, self.share].map(step);
-        Class(numbers, [self.is_solo, self.is_stray], self.within.map(|distance| step(distance.abs().into())))
+        Class(numbers, [self.is_by_block, self.is_stray], self.within.map(|distance| step(distance.abs().into())))
     }
 }
 
@@ -41,16 +41,17 @@ pub(crate) struct Learned {
 impl Learned {
     /// As the index file has it.
     pub(crate) fn to_row(self) -> [f64; 8] {
-        let Request { k, recall, share, is_solo, within, .. } = self.request;
+        let Request { k, recall, share, is_by_block, within, .. } = self.request;
         let within = within.map_or(f64::NAN, f64::from);
-        [k as f64, recall, share, is_solo.into(), within, self.widening, self.queries as f64, self.recall]
+        [k as f64, recall, share, is_by_block.into(), within, self.widening, self.queries as f64, self.recall]
     }
 
     /// `None` if the row is no such thing.
     pub(crate) fn from_row(row: [f64; 8]) -> Option<Self> {
-        let [k, asked, share, is_solo, within, widening, queries, recall] = row;
+        let [k, asked, share, is_by_block, within, widening, queries, recall] = row;
         let within = (!within.is_nan()).then_some(within as f32);
-        let request = Request { k: k as usize, recall: asked, share, is_solo: is_solo != 0.0, within, is_stray: false };
+        let request =
+            Request { k: k as usize, recall: asked, share, is_by_block: is_by_block != 0.0, within, is_stray: false };
         let are_shares = [asked, share, recall].iter().all(|share| (0.0..=1.0).contains(share));
         let learned = Self { request, widening, queries: queries as usize, recall };
         (are_shares && k >= 1.0 && widening >= 1.0).then_some(learned)

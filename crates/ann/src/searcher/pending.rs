@@ -11,7 +11,8 @@ use std::time::{Duration, Instant};
 use warpline_device::{Error, Result};
 
 use super::queue::{Queue, Ticket};
-use crate::{Hit, Index, SearchParams, lock};
+use crate::common::lock;
+use crate::{Hit, Index, SearchParams};
 
 /// A little longer than a GPU takes over a batch, which is about as long as a thread takes to sleep and wake.
 pub(super) const LINGER: Duration = Duration::from_micros(200);

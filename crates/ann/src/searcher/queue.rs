@@ -9,7 +9,8 @@ use crossbeam_utils::CachePadded;
 
 use super::batches::{Batch, Batches};
 use super::pending::{LINGER, Request, linger};
-use crate::{Index, SearchParams, lock};
+use crate::common::lock;
+use crate::{Index, SearchParams};
 
 const INBOXES: usize = 16;
 

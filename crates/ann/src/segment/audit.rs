@@ -3,10 +3,10 @@
 use warpline_device::{Buffer, Resources, Result};
 
 use super::plan::{Ask, Plan};
-use crate::keys::NO_ID;
+use crate::common::slices::{BATCH_KEYS, Slicing};
+use crate::distance::keys::NO_ID;
 use crate::recall::{Record, needs_rung, rung_widening};
-use crate::rows::Rows;
-use crate::slices::{BATCH_KEYS, Slicing};
+use crate::vectors::rows::Rows;
 
 /// A query with no row within the distance is judged by its nearest, and counts for this much of a pair.
 const PAIRLESS_WEIGHT: f32 = 1.0 / 16.0;

@@ -4,8 +4,8 @@ use std::collections::{HashMap, HashSet};
 
 use warpline_device::{Buffer, Matrix, Resources, Result};
 
-use super::Part;
-use crate::rows::Rows;
+use super::LiveSegment;
+use crate::vectors::rows::Rows;
 use crate::{ElementType, Queries};
 
 /// The bytes of rows that come to the host at once.
@@ -15,7 +15,7 @@ const SLICE_BYTES: usize = 1 << 20;
 pub(crate) fn without_deleted<'a>(
     res: &Resources,
     queries: Option<&Queries>,
-    parts: impl IntoIterator<Item = &'a Part>,
+    parts: impl IntoIterator<Item = &'a LiveSegment>,
 ) -> Result<Option<Queries>> {
     let Some(queries) = queries else { return Ok(None) };
     let (all, mut dropped) = (Vec::from_iter(0..queries.len() as u32), HashSet::<u32>::new());

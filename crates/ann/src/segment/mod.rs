@@ -1,35 +1,42 @@
-//! A segment: rows that were built together, and never change. A [`Part`] is one with what can change about it.
+//! A segment: rows that were built together, and never change. A [`LiveSegment`] adds its deletions and its audits.
 
 mod audit;
-mod copies;
+mod duplicates;
+mod effort;
+pub(crate) mod emit;
 mod erase;
+pub(crate) mod hits;
 mod ids;
+pub(crate) mod merge_hits;
+pub(crate) mod names;
 mod plan;
 mod review;
 mod search;
 pub(crate) mod selection;
+pub(crate) mod snapshot;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use warpline_device::{Resources, Result};
 
-use self::copies::Copies;
-pub(crate) use self::copies::chain;
+use self::duplicates::Duplicates;
+pub(crate) use self::effort::Effort;
 pub(crate) use self::erase::without_deleted;
 pub(crate) use self::ids::{Ids, Repeat};
 pub(crate) use self::plan::{Ask, Plan, Shape, widen};
 pub(crate) use self::review::Auditor;
 use self::selection::Selection;
-use crate::codes::frame::FrameSample;
-use crate::exact::Exact;
-use crate::graph::{Calibration, Graph};
-use crate::range::{Extremes, SHORTEST};
-use crate::recall::Learned;
-use crate::rows::Rows;
-use crate::sets::{Bits, RowSet};
-use crate::survey::survey;
+use crate::common::sets::{Bits, RowSet};
+use crate::flat::Exact;
+use crate::graph::Graph;
+use crate::graph::build::Built;
+use crate::quantize::scaling::TrainingSample;
+use crate::recall::{Calibration, Learned};
 use crate::vectors::Vectors;
+use crate::vectors::range::{Extremes, SHORTEST};
+use crate::vectors::rows::Rows;
+use crate::vectors::statistics::statistics;
 use crate::{BuildParams, Metric};
 
 /// A number that no other call in this process returns.
@@ -48,7 +55,7 @@ pub(crate) struct Segment {
     pub extremes: Extremes,
     /// Whether a typical row is too short for its products or, under L2, too near the others for its distances.
     pub are_most_short: bool,
-    copies: Option<Copies>,
+    copies: Option<Duplicates>,
 }
 
 impl Segment {
@@ -59,7 +66,7 @@ impl Segment {
         ids: Ids,
         metric: Metric,
         extremes: Extremes,
-        sample: &FrameSample,
+        sample: &TrainingSample,
     ) -> Result<Self> {
         let typical = if metric == Metric::L2 { sample.typical_gap() } else { sample.typical_length() };
         let (exact, are_most_short) = (Exact::new(res, metric, sample)?, typical.powi(2) < SHORTEST);
@@ -82,7 +89,7 @@ pub(crate) struct Live {
 }
 
 #[derive(Clone)]
-pub(crate) struct Part {
+pub(crate) struct LiveSegment {
     pub segment: Arc<Segment>,
     pub calibration: Arc<Calibration>,
     /// Its widenings are of this calibration's beams.
@@ -91,11 +98,11 @@ pub(crate) struct Part {
     pub live: Option<Arc<Live>>,
 }
 
-impl Part {
+impl LiveSegment {
     pub(crate) fn new(res: &Resources, mut segment: Segment, built: Option<(Graph, Calibration)>) -> Result<Self> {
         let (graph, calibration) = built.unzip();
         let next_copy = graph.as_ref().and_then(Graph::next_copy).map(|next| next.to_vec(res)).transpose()?;
-        (segment.graph, segment.copies) = (graph, next_copy.map(Copies::new));
+        (segment.graph, segment.copies) = (graph, next_copy.map(Duplicates::new));
         let (calibration, auditor) = (calibration.unwrap_or_default().into(), Auditor::new([]).into());
         Ok(Self { segment: segment.into(), calibration, auditor, live: None })
     }
@@ -118,12 +125,16 @@ impl Part {
         params: &BuildParams,
         edges: Option<&[u32]>,
     ) -> Result<Self> {
-        let (survey, sample) = (survey(res, vectors.rows())?, FrameSample::take(res, vectors.rows())?);
-        survey.extremes.check_long(params.metric, "vectors")?;
-        let segment = Segment::new(res, vectors, ids, params.metric, survey.extremes, &sample)?;
-        let build = || Graph::build(res, segment.rows(), survey, &sample, &segment.exact, params, edges);
-        let built = params.graph.then(build).transpose()?;
-        Self::new(res, segment, built)
+        let (statistics, sample) = (statistics(res, vectors.rows())?, TrainingSample::take(res, vectors.rows())?);
+        statistics.extremes.check_long(params.metric, "vectors")?;
+        let segment = Segment::new(res, vectors, ids, params.metric, statistics.extremes, &sample)?;
+        if !params.graph {
+            return Self::new(res, segment, None);
+        }
+        let Built { graph, samples, node_of } =
+            Graph::build(res, segment.rows(), statistics, &sample, &segment.exact, params, edges)?;
+        let calibration = Calibration::measure(res, &graph, segment.rows(), &samples, &node_of)?;
+        Self::new(res, segment, Some((graph, calibration)))
     }
 
     /// The number of live rows.
@@ -149,7 +160,7 @@ impl Part {
     /// The same segment, calibrated on these queries.
     pub(crate) fn calibrated(&self, res: &Resources, queries: Rows) -> Result<Self> {
         let Segment { graph: Some(graph), exact, .. } = &*self.segment else { return Ok(self.clone()) };
-        let calibration = graph.calibrate(res, self.segment.rows(), exact, queries)?.into();
+        let calibration = Calibration::of_queries(res, graph, self.segment.rows(), exact, queries)?.into();
         Ok(Self { calibration, ..self.clone() }.knowing(Vec::new()))
     }
 }

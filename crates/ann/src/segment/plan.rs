@@ -5,14 +5,14 @@ use std::sync::Arc;
 use warpline_device::Resources;
 
 use super::selection::Selection;
-use super::{Part, Segment};
+use super::{Effort, LiveSegment, Segment};
 use crate::Method;
-use crate::exact::compared_values;
+use crate::common::tuning::Tuning;
+use crate::flat::compared_values;
 use crate::graph::Graph;
-use crate::graph::walk::Attempt;
-use crate::params::{Effort, MAX_BEAM};
+use crate::graph::params::MAX_BEAM;
+use crate::graph::search::Attempt;
 use crate::recall::Request;
-use crate::tuning::Tuning;
 
 /// The first attempt reaches this many standard deviations past where a random filter would put the k-th allowed node.
 const MARGIN: f64 = 2.0;
@@ -57,7 +57,7 @@ impl Ask {
 
 #[derive(Clone)]
 pub(crate) struct Plan<'a> {
-    pub(super) part: &'a Part,
+    pub(super) part: &'a LiveSegment,
     pub(super) ask: Ask,
     /// The factor on the calibrated beams.
     pub(super) widening: f64,
@@ -68,18 +68,18 @@ pub(crate) struct Plan<'a> {
     pub method: Method,
 }
 
-impl Part {
+impl LiveSegment {
     /// The plan that the calibration alone gives.
     pub(crate) fn plan(&self, res: &Resources, ask: Ask) -> Plan<'_> {
         let plan = self.plan_at(res, ask, 1.0);
         let (Effort::Recall(recall), false) = (plan.ask.effort, plan.attempts.is_empty()) else { return plan };
-        let is_solo = plan.ask.shape == Shape::Single && res.device().is_gpu();
+        let is_by_block = plan.ask.shape == Shape::Single && res.device().is_gpu();
         let share = plan.allowed_rows() as f64 / self.segment.len() as f64;
         // No filter shares its audits with a search of all the rows.
         let is_filtered = plan.allowed_rows() < self.len();
         let share = if is_filtered || share < 0.75 { share } else { 1.0 };
         let Ask { k, within, .. } = plan.ask;
-        Plan { request: Some(Request { k, recall, share, is_solo, within, is_stray: false }), ..plan }
+        Plan { request: Some(Request { k, recall, share, is_by_block, within, is_stray: false }), ..plan }
     }
 
     pub(super) fn plan_at(&self, res: &Resources, ask: Ask, widening: f64) -> Plan<'_> {
@@ -160,7 +160,8 @@ impl<'a> Plan<'a> {
         match self.ask.shape {
             Shape::Batch => walk < graph.exact_cost(res, values),
             Shape::Single => {
-                tuning.solo_place_cost.map_or(walk, |cost| beam as f64 * cost) < values as f64 * tuning.solo_exact_cost
+                tuning.single_place_cost.map_or(walk, |cost| beam as f64 * cost)
+                    < values as f64 * tuning.single_exact_cost
             }
         }
     }

@@ -4,10 +4,10 @@ use warpline_device::{Resources, Result};
 
 use super::audit::Sampled;
 use super::plan::Plan;
+use crate::common::sample;
+use crate::common::tuning::Tuning;
 use crate::recall::marks::picked;
 use crate::recall::{self, Budget, Due, LEAST_BATCH, Mark, Request};
-use crate::sample;
-use crate::tuning::Tuning;
 
 /// The share of a search's time that steady audits may take, by the cost model.
 const AUDIT_SHARE: f64 = 0.01;

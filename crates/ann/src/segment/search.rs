@@ -2,17 +2,16 @@
 
 use warpline_device::{Buffer, Resources, Result};
 
-use super::Ids;
+use super::emit::{Sink, hits_of};
 use super::plan::{Ask, Plan, Shape};
 use super::selection::{Mask, Selection};
-use crate::emit::{Sink, hits_of};
-use crate::exact::redo::{flagged, redo};
+use super::{Effort, Ids};
+use crate::distance::keys::{Keys, NO_KEY};
+use crate::flat::redo::{flagged, redo};
 use crate::graph::MOST_CALIBRATED_K;
-use crate::graph::resolution::Unresolved;
-use crate::graph::walk::{Found, Walk};
-use crate::keys::{Keys, NO_KEY};
-use crate::params::Effort;
-use crate::rows::Rows;
+use crate::graph::search::resolution::Unresolved;
+use crate::graph::search::{BeamSearch, Found};
+use crate::vectors::rows::Rows;
 use crate::{Hit, Metric};
 
 impl Plan<'_> {
@@ -125,11 +124,12 @@ impl Plan<'_> {
         let is_urgent = self.ask.shape == Shape::Single || (number > 0 && seeds.is_none());
         let seeds = seeds.map(|seeds| Buffer::from_host(res, seeds)).transpose()?;
         let (mask, seeds) = (self.selection().and_then(Selection::leads).map(Mask::words), seeds.as_ref());
-        let walk = Walk { graph, rows: self.segment().rows(), queries, attempt, mask, seeds: seeds.map(Buffer::view) };
+        let walk =
+            BeamSearch { graph, rows: self.segment().rows(), queries, attempt, mask, seeds: seeds.map(Buffer::view) };
         graph
-            .solo_gpu(res, attempt.beam)
+            .gpu_for_blocks(res, attempt.beam)
             .filter(|_| is_urgent)
-            .map_or_else(|| walk.run(res), |gpu| walk.run_solo(res, gpu))
+            .map_or_else(|| walk.run(res), |gpu| walk.run_by_blocks(res, gpu))
     }
 
     fn exact(&self, res: &Resources, queries: Rows, of_nodes: bool) -> Result<Keys> {

@@ -3,10 +3,10 @@
 use warpline_device::{Backend, Buffer, Grid, In, Kernel, Out, Resources, Result, View, kernel_params};
 
 use super::Segment;
-use crate::Scratch;
-use crate::emit::Chains;
-use crate::rows::Rows;
-use crate::sets::{Bits, RowSet};
+use super::emit::Chains;
+use crate::common::Scratch;
+use crate::common::sets::{Bits, RowSet};
+use crate::vectors::rows::Rows;
 
 pub(crate) enum Selection {
     /// Rising. So few are always searched exactly.

@@ -32,17 +32,17 @@ fn clusters(spread: f32) -> Data {
 
 #[test]
 fn gaussian_noise() {
-    assert_codes(&assert_recall_holds(&Random::new(2).gaussian(total(), 32), Metric::L2), "Byte");
+    assert_codes(&assert_recall_holds(&Random::new(2).gaussian(total(), 32), Metric::L2), "u8");
 }
 
 #[test]
 fn unsigned_bytes() {
-    assert_codes(&assert_recall_holds(&Random::new(3).noise(Type::U8, total(), 16), Metric::L2), "Byte");
+    assert_codes(&assert_recall_holds(&Random::new(3).noise(Type::U8, total(), 16), Metric::L2), "u8");
 }
 
 #[test]
 fn signed_bytes() {
-    assert_codes(&assert_recall_holds(&Random::new(4).noise(Type::I8, total(), 16), Metric::L2), "Byte");
+    assert_codes(&assert_recall_holds(&Random::new(4).noise(Type::I8, total(), 16), Metric::L2), "u8");
 }
 
 #[test]
@@ -52,12 +52,12 @@ fn halves_by_cosine() {
 
 #[test]
 fn clusters_too_tight_for_byte_codes() {
-    assert_codes(&assert_recall_holds(&clusters(5e-3), Metric::L2), "Half");
+    assert_codes(&assert_recall_holds(&clusters(5e-3), Metric::L2), "f16");
 }
 
 #[test]
 fn clusters_too_tight_for_half_codes() {
-    assert_codes(&assert_recall_holds(&clusters(5e-5), Metric::L2), "Single");
+    assert_codes(&assert_recall_holds(&clusters(5e-5), Metric::L2), "f32");
 }
 
 #[test]

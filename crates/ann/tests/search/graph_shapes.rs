@@ -51,7 +51,9 @@ fn row_counts_around_the_degree_and_a_tile() {
 fn a_graph_of_several_lists_is_searched_across_them() {
     let (rows, dim) = (sized(20_000, 1600), 3);
     let index = assert_narrow_beam_suffices(&Random::new(13).gaussian(rows, dim), Metric::L2);
-    assert!(!format!("{index:?}").contains("lists: 1,"), "{index:?}");
+    let mut file = Vec::new();
+    index.write(&resources(), &mut file).unwrap();
+    assert!(safetensors::SafeTensors::deserialize(&file).unwrap().tensor("0.centres").unwrap().shape()[0] > 1);
 }
 
 #[test]
@@ -128,7 +130,7 @@ fn byte_code_sizes_at_the_edges_of_a_chunk() {
     for &dim in sized(&full[..], &[1, 128, 129, 385]) {
         let points = random.gaussian(sized(300, 80), 2);
         let data = plane(&mut random, &points, dim).map(|_, _, value| 20.0 * value);
-        assert_codes(&assert_narrow_beam_suffices(&data.stored_as(Type::I8), Metric::L2), "Byte");
+        assert_codes(&assert_narrow_beam_suffices(&data.stored_as(Type::I8), Metric::L2), "u8");
     }
 }
 
@@ -136,8 +138,8 @@ fn byte_code_sizes_at_the_edges_of_a_chunk() {
 fn half_and_single_code_sizes_at_the_edges_of_a_chunk() {
     let mut random = Random::new(9);
     let halves =
-        sized(&[63, 64, 65, 127, 128, 129, 191, 192, 193][..], &[65, 129]).iter().map(|&dim| (dim, 1e-2, "Half"));
-    let singles = sized(&[31, 32, 33, 63, 64, 65, 95, 96, 97][..], &[97]).iter().map(|&dim| (dim, 2e-5, "Single"));
+        sized(&[63, 64, 65, 127, 128, 129, 191, 192, 193][..], &[65, 129]).iter().map(|&dim| (dim, 1e-2, "f16"));
+    let singles = sized(&[31, 32, 33, 63, 64, 65, 95, 96, 97][..], &[97]).iter().map(|&dim| (dim, 2e-5, "f32"));
     for (dim, spread, precision) in halves.chain(singles) {
         let data = random.clusters(2, spread, sized(400, 140), dim);
         assert_codes(&assert_narrow_beam_suffices(&data, Metric::L2), precision);
@@ -191,7 +193,7 @@ fn four_bit_codes_at_the_edges_of_a_batch_of_words() {
         // Each column carries its own part of the distance, so a misplaced nibble costs recall.
         let (rows, queries) = random.gaussian(sized(420, 130), dim).hold_out(sized(20, 10));
         let index = rows.index(&res, &BuildParams::new(Metric::L2)).unwrap();
-        assert_eq!(format!("{index:?}").contains("nibbles: true"), res.device().is_gpu(), "{index:?}");
+        assert_eq!(index.stats().segments[0].codes, Some(if res.device().is_gpu() { "u4" } else { "u8" }));
         let found = search(&res, &index, &queries, &SearchParams::new(10).beam(rows.len()));
         assert!(Oracle::new(&rows, &queries, Metric::L2, 10).recall(&found) >= 0.98, "{index:?}");
     }

@@ -2,7 +2,7 @@
 
 use std::thread;
 
-use warpline_ann::{BuildParams, Device, Index, Metric, Resources, SearchParams};
+use warpline_ann::{BuildParams, Device, Index, Metric, Resources, SearchParams, Stats};
 
 use crate::support::{Data, Found, METRICS, Oracle, Random, Type, limited_resources, resources, search, sized};
 
@@ -14,15 +14,11 @@ fn rows_with_ties() -> Data {
 }
 
 /// The calibration, and hits at beams so narrow that a changed edge would show.
-fn fingerprint(res: &Resources, index: &Index) -> (String, Vec<Option<usize>>, Vec<Found>) {
+fn fingerprint(res: &Resources, index: &Index) -> (Stats, Vec<Option<usize>>, Vec<Found>) {
     let queries = Random::new(2).gaussian(sized(500, 20), 12);
     let beams = [1, 10, 100].into_iter().flat_map(|k| [0.8, 0.95, 0.99].map(|recall| index.beam_for(k, recall)));
     let searches = [SearchParams::new(1).beam(1), SearchParams::new(10).beam(10), SearchParams::new(10).exact()];
-    (
-        format!("{index:?}"),
-        beams.collect(),
-        searches.iter().map(|params| search(res, index, &queries, params)).collect(),
-    )
+    (index.stats(), beams.collect(), searches.iter().map(|params| search(res, index, &queries, params)).collect())
 }
 
 #[test]

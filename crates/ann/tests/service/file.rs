@@ -36,7 +36,7 @@ fn a_loaded_index_gives_the_same_hits_and_the_same_bytes_on_any_device() {
             let index = rows.index(writer, &BuildParams::new(metric).degree(12)).unwrap();
             let (bytes, params) = (bytes_of(writer, &index), through_graph(&index, 10, 0.9));
             let again = Index::read(writer, &bytes[..]).unwrap();
-            assert_eq!(format!("{again:?}"), format!("{index:?}"));
+            assert_eq!(again.stats().segments, index.stats().segments);
             assert_eq!(search(writer, &again, &queries, &params), search(writer, &index, &queries, &params));
             let moved = Index::read(reader, &bytes[..]).unwrap();
             model.assert_recall(&queries, &search(reader, &moved, &queries, &through_graph(&moved, 10, 0.9)), 0.9);

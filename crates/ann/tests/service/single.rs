@@ -23,7 +23,7 @@ fn single_queries_reach_the_recall_under_every_metric_and_element_type() {
 
 #[test]
 fn single_queries_walk_on_wider_codes() {
-    for (spread, codes) in [(1e-3, "Half"), (1e-5, "Single")] {
+    for (spread, codes) in [(1e-3, "f16"), (1e-5, "f32")] {
         let (res, (rows, queries)) =
             (resources(), Random::new(2).clusters(2, spread, sized(1050, 202), 16).hold_out(sized(50, 2)));
         let index = rows.index(&res, &BuildParams::new(Metric::L2).degree(12)).unwrap();
@@ -39,7 +39,7 @@ fn single_queries_walk_on_four_bit_codes_of_any_length() {
     for &dim in sized(&[97, 128, 129, 384, 385, 1000][..], &[128, 129]) {
         let (rows, queries) = random.gaussian(sized(420, 82), dim).hold_out(sized(20, 2));
         let index = rows.index(&res, &BuildParams::new(Metric::L2).degree(12)).unwrap();
-        assert_eq!(format!("{index:?}").contains("nibbles: true"), res.device().is_gpu(), "{index:?}");
+        assert_eq!(index.stats().segments[0].codes, Some(if res.device().is_gpu() { "u4" } else { "u8" }));
         let found = search_each(&res, &index, &queries, &SearchParams::new(10).beam(rows.len()), 10);
         Model::numbered(&rows, Metric::L2).assert_recall(&queries, &found, 0.98);
     }

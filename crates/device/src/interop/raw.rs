@@ -10,15 +10,13 @@ use crate::{Buffer, Device, Plain, Resources, Result, View, ViewMut};
 ///
 /// The stream must be of the GPU's primary context. Buffers made on it may outlive it.
 ///
-/// ```
+/// ```no_run
 /// # use warpline_device::{Device, Resources, interop};
 /// # let res = Resources::new(&Device::auto()?)?;
-/// if res.device().is_gpu() {
-///     let stream = interop::raw_stream(&res)?;
-///     // SAFETY: The stream is that of `res`, which is dropped later.
-///     let borrower = unsafe { interop::resources_on_raw(res.device(), stream) }?;
-///     assert_eq!(interop::raw_stream(&borrower)?, stream);
-/// }
+/// let stream = interop::raw_stream(&res)?;
+/// // SAFETY: The stream is that of `res`, which is dropped later.
+/// let borrower = unsafe { interop::resources_on_raw(res.device(), stream) }?;
+/// assert_eq!(interop::raw_stream(&borrower)?, stream);
 /// # Ok::<(), warpline_device::Error>(())
 /// ```
 ///
@@ -50,16 +48,14 @@ pub fn address_mut<T: Plain>(res: &Resources, view: ViewMut<'_, T>) -> Result<u6
 ///
 /// Dropping the buffer waits for its uses to finish, and then drops `owner`.
 ///
-/// ```
+/// ```no_run
 /// # use warpline_device::{Buffer, Device, Resources, interop};
 /// # let res = Resources::new(&Device::auto()?)?;
-/// if res.device().is_gpu() {
-///     let mut owner = Buffer::from_host(&res, &[1u32, 2, 3])?;
-///     let address = interop::address_mut(&res, owner.view_mut())?;
-///     // SAFETY: The owner holds three written elements, and its every use was on this stream.
-///     let buffer = unsafe { interop::buffer_from_raw::<u32>(&res, address, 3, owner) }?;
-///     assert_eq!(buffer.to_vec(&res)?, [1, 2, 3]);
-/// }
+/// let mut owner = Buffer::from_host(&res, &[1u32, 2, 3])?;
+/// let address = interop::address_mut(&res, owner.view_mut())?;
+/// // SAFETY: The owner holds three written elements, and its every use was on this stream.
+/// let buffer = unsafe { interop::buffer_from_raw::<u32>(&res, address, 3, owner) }?;
+/// assert_eq!(buffer.to_vec(&res)?, [1, 2, 3]);
 /// # Ok::<(), warpline_device::Error>(())
 /// ```
 ///

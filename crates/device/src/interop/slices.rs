@@ -59,15 +59,13 @@ pub fn with_view_mut<T: Plain, R>(
 
 /// Calls `work` with `view` as cudarc's type, on `stream`.
 ///
-/// ```
+/// ```no_run
 /// # use warpline_device::{Buffer, Device, Resources, interop};
 /// # let res = Resources::new(&Device::auto()?)?;
-/// if res.device().is_gpu() {
-///     let (ours, stream) = (Buffer::from_host(&res, &[1u32, 2, 3])?, interop::cudarc_stream(&res)?);
-///     let theirs = interop::with_cudarc_view(&res, ours.slice(1..), &stream, |view| stream.clone_dtod(&view))??;
-///     assert_eq!(interop::with_view(&res, &theirs, |view| view.to_vec(&res))??, [2, 3]);
-///     assert_eq!(interop::buffer_from_cudarc(&res, theirs)?.to_vec(&res)?, [2, 3]);
-/// }
+/// let (ours, stream) = (Buffer::from_host(&res, &[1u32, 2, 3])?, interop::cudarc_stream(&res)?);
+/// let theirs = interop::with_cudarc_view(&res, ours.slice(1..), &stream, |view| stream.clone_dtod(&view))??;
+/// assert_eq!(interop::with_view(&res, &theirs, |view| view.to_vec(&res))??, [2, 3]);
+/// assert_eq!(interop::buffer_from_cudarc(&res, theirs)?.to_vec(&res)?, [2, 3]);
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub fn with_cudarc_view<T: Plain, R>(

@@ -1,11 +1,7 @@
+pub use warpline_device::testing::sized;
 use warpline_sort::{Bool, Buffer, Plain, Resources, Term};
 
 pub use crate::common::{narrowed, quick, resources, seeded};
-
-/// `full`, or `small` under `WARPLINE_TEST_SIZE=small`.
-pub fn sized<T>(full: T, small: T) -> T {
-    if std::env::var("WARPLINE_TEST_SIZE").is_ok_and(|size| size == "small") { small } else { full }
-}
 
 pub fn upload<T: Plain>(res: &Resources, values: &[T]) -> Buffer<T> {
     Buffer::from_host(res, values).unwrap()

@@ -2,17 +2,13 @@
 
 use bytemuck::cast_slice;
 use rayon::prelude::*;
+pub use warpline_device::testing::sized;
 use warpline_sort::{
     Buffer, ElementType, Plain, Resources, SortParams, View, f16, sort_keys, sort_order, sort_order_into, sort_pairs,
 };
 
 use crate::common::resources;
 use crate::oracle::{Key, masked};
-
-/// `small` under the checker.
-pub fn sized<T>(full: T, small: T) -> T {
-    if std::env::var("WARPLINE_TEST_SIZE").is_ok_and(|size| size == "small") { small } else { full }
-}
 
 /// A pattern of an odd length over and over, so that no two tiles are alike.
 struct Repeated {

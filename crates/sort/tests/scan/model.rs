@@ -2,16 +2,13 @@
 
 use std::{cmp::Ordering, fmt::Debug};
 
+pub use warpline_device::testing::sized;
 use warpline_sort::{BitmapBuffer, Bool, Buffer, Column, Element, Resources, bf16, f16};
 
 use crate::common::seeded;
 
 /// The rows of a GPU's tile, for elements of up to four bytes.
 pub const TILE: usize = 8192;
-
-pub fn sized(full: usize, small: usize) -> usize {
-    if std::env::var("WARPLINE_TEST_SIZE").is_ok_and(|size| size == "small") { small } else { full }
-}
 
 pub trait Value: Element + Debug {
     type Sum: Copy + Default;

@@ -2,13 +2,10 @@
 
 use std::cmp::Ordering;
 
+pub use warpline_device::testing::sized;
 use warpline_sort::{Bitmap, BitmapBuffer, Bool, Buffer, Column, Element, Offsets, Resources, SortParams, bf16, f16};
 
 use crate::common::seeded;
-
-pub fn sized<T>(full: T, small: T) -> T {
-    if std::env::var("WARPLINE_TEST_SIZE").is_ok_and(|size| size == "small") { small } else { full }
-}
 
 pub trait Key: Element {
     fn compare(self, other: Self, total_order: bool) -> Ordering;

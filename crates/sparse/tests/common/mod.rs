@@ -5,15 +5,11 @@ use std::collections::BTreeMap;
 
 use fastrand::Rng;
 use proptest::test_runner::{Config, RngSeed};
+pub use warpline_device::testing::sized;
 use warpline_sparse::{Csr, Device, Index, Real, Resources};
 
 pub fn resources() -> Resources {
     Resources::new(&Device::from_env().unwrap()).unwrap()
-}
-
-/// `full`, or `small` under `WARPLINE_TEST_SIZE=small`.
-pub fn sized<T>(full: T, small: T) -> T {
-    if std::env::var("WARPLINE_TEST_SIZE").is_ok_and(|size| size == "small") { small } else { full }
 }
 
 /// A few property cases, the same on every run.

@@ -7,21 +7,13 @@ mod random;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use warpline_ann::{BuildParams, Device, Hits, Index, Method, Metric, Resources, SearchParams};
+pub use warpline_device::testing::sized;
 
 pub use data::{Data, TYPES, Type};
 pub use oracle::Oracle;
 pub use random::Random;
 
 pub const METRICS: [Metric; 3] = [Metric::L2, Metric::Cosine, Metric::Dot];
-
-/// `small` if `WARPLINE_TEST_SIZE` is `small`, and otherwise `full`.
-pub fn sized<T>(full: T, small: T) -> T {
-    match std::env::var("WARPLINE_TEST_SIZE").unwrap_or_default().as_str() {
-        "" | "full" => full,
-        "small" => small,
-        other => panic!("WARPLINE_TEST_SIZE must be small or full, not {other:?}"),
-    }
-}
 
 pub fn resources() -> Resources {
     Resources::new(&Device::from_env().unwrap()).unwrap()
@@ -75,7 +67,8 @@ pub fn through_graph(index: &Index, k: usize, recall: f64) -> SearchParams {
 
 #[track_caller]
 pub fn assert_codes(index: &Index, precision: &str) {
-    assert!(format!("{index:?}").contains(&format!("codes: {precision}")), "{index:?} should use {precision} codes");
+    // A GPU may walk on four bits of each byte.
+    assert_eq!(index.stats().segments[0].codes.map(|codes| if codes == "u4" { "u8" } else { codes }), Some(precision));
 }
 
 /// Exact search must agree with the oracle for each of `ks`.

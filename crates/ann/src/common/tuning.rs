@@ -1,0 +1,128 @@
+//! The numbers that trade time against quality, for each back end. None depends on timing or on free memory.
+
+use std::ops::RangeInclusive;
+
+use warpline_device::Resources;
+
+pub(crate) struct Tuning {
+    /// The mean size of a list, in all but a large set.
+    least_list_rows: usize,
+    /// The mean size in a large set, over the root of its number of nodes.
+    list_rows_per_root: f64,
+    /// The rows, for each list, on which k-means runs.
+    pub training_rows: usize,
+    pub training_rounds: usize,
+    /// The nodes that look for neighbours in the same lists. On a GPU it is the tile of `nearest.cu`.
+    pub tile_rows: usize,
+    /// The lists in which a tile looks, as the data needs.
+    probes: RangeInclusive<usize>,
+    /// The rows that stand in for queries in the calibration.
+    pub calibration_rows: usize,
+    /// The queries that are searched between two reports of progress.
+    pub batch_queries: usize,
+    /// The bytes of codes that exact search holds at once.
+    pub slice_bytes: usize,
+    /// Nanoseconds for each value compared in a large batch: by exact search, and by its full-precision pass.
+    pub exact_cost: f64,
+    pub full_precision_cost: f64,
+    /// Nanoseconds for each query of an exact search, whatever the number of rows.
+    pub selection_cost: f64,
+    /// Nanoseconds for each byte of code at the end of an edge that a walk follows.
+    pub walk_cost: f64,
+    /// Nanoseconds for a query alone: for each value that exact search compares and, on a GPU, for each place in its beam.
+    pub single_exact_cost: f64,
+    pub single_place_cost: Option<f64>,
+    /// Nanoseconds for a call and for an audit, however few their queries.
+    pub call_cost: f64,
+    pub audit_cost: f64,
+    /// The queries that are audited together, and the most of one kind on which a widening rests.
+    pub audit_pool: usize,
+    pub audited_queries: usize,
+    /// The most values that are worth comparing in f64 straight away.
+    pub direct_values: usize,
+    /// Fewer added rows than this get no graph of their own.
+    pub least_graph_rows: usize,
+}
+
+/// Measured on a million rows of 128 and of 384 dimensions, on an H100; the lists' growth on ten million.
+const GPU: Tuning = Tuning {
+    least_list_rows: 512,
+    list_rows_per_root: 0.33,
+    training_rows: 64,
+    training_rounds: 8,
+    tile_rows: 128,
+    probes: 512..=512,
+    calibration_rows: 8192,
+    batch_queries: 1 << 17,
+    slice_bytes: 1 << 30,
+    exact_cost: 1e-5,
+    full_precision_cost: 1e-4,
+    selection_cost: 70.0,
+    walk_cost: 3e-4,
+    single_exact_cost: 2e-3,
+    single_place_cost: Some(400.0),
+    call_cost: 4e4,
+    audit_cost: 5e6,
+    audit_pool: 256,
+    audited_queries: 4096,
+    direct_values: 1 << 26,
+    least_graph_rows: 8192,
+};
+
+/// Measured on 100,000 SIFT rows, on one thread of a 2 GHz Xeon with AVX2; the lists' growth on a million.
+const CPU: Tuning = Tuning {
+    least_list_rows: 192,
+    list_rows_per_root: 0.6,
+    training_rows: 16,
+    training_rounds: 4,
+    tile_rows: 16,
+    probes: 8..=64,
+    // With 512, two misses are enough to put a recall of 0.99 for one hit out of reach.
+    calibration_rows: 768,
+    batch_queries: 1 << 14,
+    slice_bytes: 1 << 21,
+    exact_cost: 0.075,
+    full_precision_cost: 0.075,
+    selection_cost: 5000.0,
+    walk_cost: 0.14,
+    single_exact_cost: 0.3,
+    single_place_cost: None,
+    call_cost: 0.0,
+    audit_cost: 1e5,
+    audit_pool: 64,
+    audited_queries: 512,
+    direct_values: 1 << 15,
+    least_graph_rows: 1024,
+};
+
+impl Tuning {
+    pub(crate) fn of(res: &Resources) -> Self {
+        if res.device().is_gpu() { GPU } else { CPU }
+    }
+
+    /// The mean size of a list. Every node and every query is compared with every list's centre, so at a fixed size
+    /// the build's time grows with the square of the nodes.
+    pub(crate) fn list_rows(&self, nodes: usize) -> usize {
+        self.least_list_rows.max((self.list_rows_per_root * (nodes as f64).sqrt()) as usize)
+    }
+
+    /// The lists in which a tile looks. The fewest, or a fixed number, hold as many nodes however long the lists are.
+    pub(crate) fn probes(&self, nodes: usize) -> RangeInclusive<usize> {
+        let (least, most) = self.probes.clone().into_inner();
+        let fewest = (least * self.least_list_rows).div_ceil(self.list_rows(nodes));
+        fewest..=if least == most { fewest } else { most }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_large_set_has_longer_lists_and_probes_fewer() {
+        let shapes = [1, 2_000_000, 10_000_000, 100_000_000].map(|nodes| (GPU.list_rows(nodes), GPU.probes(nodes)));
+        assert_eq!(shapes, [(512, 512..=512), (512, 512..=512), (1043, 252..=252), (3300, 80..=80)]);
+        let shapes = [1, 100_000, 1_000_000, 100_000_000].map(|nodes| (CPU.list_rows(nodes), CPU.probes(nodes)));
+        assert_eq!(shapes, [(192, 8..=64), (192, 8..=64), (600, 3..=64), (6000, 1..=64)]);
+    }
+}

@@ -1,0 +1,103 @@
+//! Keeping the least keys of a stream.
+
+use crate::common::simd::Simd;
+use crate::distance::keys::NO_KEY;
+
+/// Gathers distinct keys until its room is full, and then cuts them down to about `keep`. With room for as many
+/// again, that costs a constant for each key.
+pub(super) struct Pool<'a> {
+    room: &'a mut [u64],
+    len: usize,
+    keep: usize,
+    /// No key from this one up is among the least.
+    bound: u64,
+}
+
+impl<'a> Pool<'a> {
+    /// `room` holds twice `keep`.
+    pub(super) fn new(room: &'a mut [u64], keep: usize) -> Self {
+        Self { room, len: 0, keep, bound: NO_KEY }
+    }
+
+    pub(super) fn bound(&self) -> u64 {
+        self.bound
+    }
+
+    /// Returns whether the bound may have fallen.
+    #[inline]
+    pub(super) fn offer(&mut self, key: u64) -> bool {
+        self.room[self.len] = key;
+        self.len += usize::from(key < self.bound);
+        let full = self.len == self.room.len();
+        if full {
+            self.cut();
+        }
+        full
+    }
+
+    /// Drops most of the keys that are not among the least.
+    pub(super) fn cut(&mut self) {
+        if self.len >= self.keep {
+            (self.len, self.bound) = Simd::detect().vectorise(
+                #[inline(always)]
+                || gather_least(&mut self.room[..self.len], self.keep),
+            );
+        }
+    }
+
+    /// Writes the least keys, sorted and padded.
+    pub(super) fn finish(mut self, out: &mut [u64]) {
+        self.cut();
+        self.room[..self.len].sort_unstable();
+        let (found, padding) = out.split_at_mut(self.len.min(self.keep));
+        found.copy_from_slice(&self.room[..found.len()]);
+        padding.fill(NO_KEY);
+    }
+}
+
+/// Moves at least `keep` of the least keys to the front, and returns their number and the greatest of them.
+/// It bisects for a limit, because counting vectorises and partitioning does not.
+#[inline(always)]
+fn gather_least(keys: &mut [u64], keep: usize) -> (usize, u64) {
+    let (mut low, mut limit) = (NO_KEY, 0);
+    for &key in &*keys {
+        (low, limit) = (low.min(key), limit.max(key));
+    }
+    let mut within_limit = keys.len();
+    while within_limit > keep + keep / 8 && low < limit {
+        let (middle, mut within) = (low.midpoint(limit), 0usize);
+        for &key in &*keys {
+            within = within.wrapping_add(usize::from(key <= middle));
+        }
+        if within >= keep { (limit, within_limit) = (middle, within) } else { low = middle + 1 }
+    }
+    let mut len = 0;
+    for at in 0..keys.len() {
+        let key = keys[at];
+        keys[len] = key;
+        len += usize::from(key <= limit);
+    }
+    (len, keys[..len].iter().fold(0, |greatest, &key| key.max(greatest)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::common::sample::mix;
+
+    #[test]
+    fn keeps_the_least_keys_in_any_order() {
+        let streams: [fn(u64) -> u64; 4] = [|at| at, |at| NO_KEY - 1 - at, mix, |at| (mix(at) % 3) << 62 | at];
+        for (stream, len) in streams.into_iter().flat_map(|stream| [0, 1, 8, 16, 17, 1000].map(|len| (stream, len))) {
+            for keep in [1, 2, 8, 64] {
+                let (mut room, mut found) = (vec![0; 2 * keep], vec![0; keep]);
+                let (mut pool, mut expected) = (Pool::new(&mut room, keep), Vec::from_iter((0..len).map(stream)));
+                expected.iter().for_each(|&key| _ = pool.offer(key));
+                pool.finish(&mut found);
+                expected.sort();
+                expected.resize(keep, NO_KEY);
+                assert_eq!(found, expected, "len={len} keep={keep}");
+            }
+        }
+    }
+}

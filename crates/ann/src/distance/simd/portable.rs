@@ -1,0 +1,78 @@
+//! The inner loops in plain Rust, shaped so that the compiler vectorises them for any CPU.
+
+use std::array::from_fn;
+
+use bytemuck::{Pod, cast_slice, cast_slice_mut};
+use half::slice::HalfFloatSliceExt;
+use warpline_device::f16;
+
+use super::{Lanes, Score, TILE_QUERIES, TILE_ROWS, Tile};
+use crate::distance::keys::{NO_ID, rank_of};
+use crate::quantize::Precision;
+
+#[inline(always)]
+pub(super) fn words<'a>(precision: Precision, codes: &'a [u8], room: &'a mut [u32]) -> &'a [u32] {
+    let room = &mut room[..codes.len() / 2];
+    match precision {
+        Precision::Byte => cast_slice_mut(room).iter_mut().zip(codes).for_each(|(to, &from)| *to = u16::from(from)),
+        Precision::Half => cast_slice::<_, f16>(codes).convert_to_f32_slice(cast_slice_mut(room)),
+        Precision::Single => return cast_slice(codes),
+    }
+    room
+}
+
+pub(super) fn rank_tile(tile: &Tile, bounds: &Lanes, ranks: &mut [Lanes; TILE_ROWS]) -> u64 {
+    let float = f32::from_bits;
+    let mut mask = 0;
+    for (at, (row, bias)) in tile.rows.into_iter().zip(tile.biases).enumerate() {
+        ranks[at].0 = match tile.score {
+            Score::ByteProduct => sums(tile.queries, row, |q, x| (q & 0xffff) * (x & 0xffff) + (q >> 16) * (x >> 16))
+                .map(|sum| (i32::MAX as u32).wrapping_sub(sum.wrapping_add(bias))),
+            Score::Product => {
+                sums(tile.queries, row, |q, x| float(q) * float(x)).map(|sum| rank_of(-(sum + float(bias))))
+            }
+            Score::Distance => {
+                sums(tile.queries, row, |q, x| (float(q) - float(x)).powi(2)).map(|sum| rank_of(sum - float(bias)))
+            }
+        };
+        for query in 0..TILE_QUERIES {
+            mask |= u64::from(ranks[at].0[query] <= bounds.0[query]) << (at * TILE_QUERIES + query);
+        }
+    }
+    mask
+}
+
+fn sums<T>(queries: &[Lanes], row: &[u32], term: impl Fn(u32, u32) -> T) -> [T; TILE_QUERIES]
+where
+    T: Copy + Default + std::ops::Add<Output = T>,
+{
+    let add = |sums: [T; TILE_QUERIES], (lanes, &word): (&Lanes, _)| from_fn(|at| sums[at] + term(lanes.0[at], word));
+    queries.iter().zip(row).fold([T::default(); TILE_QUERIES], add)
+}
+
+#[inline]
+pub(super) fn absent(table: &[u32], ids: &[u32]) -> u64 {
+    let is_absent = |id: u32| (id != NO_ID) & (table[id as usize & (table.len() - 1)] != id);
+    ids.iter().rfold(0, |mask, &id| mask << 1 | u64::from(is_absent(id)))
+}
+
+pub(super) fn distances(precision: Precision, query: &[u8], codes: &[u8], ids: &[u32], out: &mut [u32]) {
+    for (out, &id) in out.iter_mut().zip(ids) {
+        let code = &codes[id as usize * query.len()..][..query.len()];
+        *out = match precision {
+            Precision::Byte => {
+                let squares =
+                    query.iter().zip(code).map(|(&q, &x)| u32::from(u16::from(q.abs_diff(x)).wrapping_pow(2)));
+                squares.fold(0, u32::wrapping_add)
+            }
+            Precision::Half => float_distance(query, code, f16::to_f32),
+            Precision::Single => float_distance(query, code, |value: f32| value),
+        };
+    }
+}
+
+fn float_distance<T: Pod>(query: &[u8], code: &[u8], widen: impl Fn(T) -> f32) -> u32 {
+    let pairs = cast_slice::<_, T>(query).as_chunks::<8>().0.iter().zip(cast_slice::<_, T>(code).as_chunks::<8>().0);
+    let sums = pairs.fold([0.0; 8], |sums, (q, x)| from_fn(|at| sums[at] + (widen(q[at]) - widen(x[at])).powi(2)));
+    sums.iter().sum::<f32>().to_bits()
+}

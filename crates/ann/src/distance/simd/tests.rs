@@ -1,0 +1,114 @@
+//! Each instruction set against a plain oracle. Values are small integers, so every order of summing is exact.
+
+use std::array::from_fn;
+
+use bytemuck::{cast_slice, cast_slice_mut};
+use warpline_device::f16;
+
+use super::{Lanes, Score, TILE_QUERIES, TILE_ROWS, Tile};
+use crate::common::sample::mix;
+use crate::common::simd::{Simd, sum_pairs};
+use crate::distance::keys::{NO_ID, rank_of};
+use crate::quantize::Precision;
+
+const COLUMNS: [usize; 4] = [32, 64, 96, 224];
+
+/// Rows of seeded bytes, of which the first is all 255 and the second all 0.
+fn rows(count: usize, columns: usize) -> Vec<Vec<u8>> {
+    let value = |row, column| [255, 0].get(row).copied().unwrap_or(mix((row * columns + column) as u64) as u8);
+    (0..count).map(|row| (0..columns).map(|column| value(row, column)).collect()).collect()
+}
+
+/// As words, for their alignment.
+fn encode(precision: Precision, values: &[u8]) -> Vec<u32> {
+    let mut code = vec![0; precision.code_bytes(values.len()) / 4];
+    for (at, &value) in values.iter().enumerate() {
+        match precision {
+            Precision::Byte => cast_slice_mut(&mut code)[at] = value,
+            Precision::Half => cast_slice_mut(&mut code)[at] = f16::from(value),
+            Precision::Single => code[at] = f32::from(value).to_bits(),
+        }
+    }
+    code
+}
+
+fn product(left: &[u8], right: &[u8]) -> i32 {
+    left.iter().zip(right).map(|(&a, &b)| i32::from(a) * i32::from(b)).sum()
+}
+
+fn distance(left: &[u8], right: &[u8]) -> i32 {
+    product(left, left) + product(right, right) - 2 * product(left, right)
+}
+
+fn check_tile(simd: Simd, precision: Precision, score: Score, columns: usize, query_count: usize) {
+    let (values, biases) = (rows(TILE_QUERIES, columns), [0, -70_000, 3, -1]);
+    let widen = |row: &Vec<u8>| simd.words(precision, cast_slice(&encode(precision, row)), &mut [0; 512]).to_vec();
+    let words: Vec<Vec<u32>> = values.iter().map(widen).collect();
+    let queries: Vec<Lanes> = (0..words[0].len()).map(|at| Lanes(from_fn(|query| words[query][at]))).collect();
+    let expected = |row: usize, query: usize| match score {
+        Score::ByteProduct => i32::MAX.wrapping_sub(product(&values[row], &values[query]) + biases[row]) as u32,
+        Score::Product => rank_of(-(product(&values[row], &values[query]) + biases[row]) as f32),
+        Score::Distance => rank_of((distance(&values[row], &values[query]) - biases[row]) as f32),
+    };
+    let biases = biases.map(|bias| if score == Score::ByteProduct { bias as u32 } else { (bias as f32).to_bits() });
+    let tile = Tile { score, queries: &queries, query_count, rows: from_fn(|row| &words[row][..]), biases };
+    let (bounds, mut ranks) = (Lanes(from_fn(|query| expected(query % TILE_ROWS, query))), Default::default());
+    let mask = simd.rank_tile(&tile, &bounds, &mut ranks);
+    for (row, query) in (0..TILE_ROWS).flat_map(|row| (0..query_count).map(move |query| (row, query))) {
+        let found = (ranks[row].0[query], mask >> (row * TILE_QUERIES + query) & 1 == 1);
+        let rank = expected(row, query);
+        assert_eq!(found, (rank, rank <= bounds.0[query]), "{precision:?} {score:?} {columns} {row} {query}");
+    }
+}
+
+#[test]
+fn tiles_match_the_oracle() {
+    for simd in [Simd::PORTABLE, Simd::detect()] {
+        for (columns, query_count) in COLUMNS.into_iter().flat_map(|columns| [1, 8, 9, 16].map(|n| (columns, n))) {
+            check_tile(simd, Precision::Byte, Score::ByteProduct, columns, query_count);
+            check_tile(simd, Precision::Half, Score::Product, columns, query_count);
+            check_tile(simd, Precision::Single, Score::Product, columns, query_count);
+            check_tile(simd, Precision::Single, Score::Distance, columns, query_count);
+        }
+    }
+}
+
+#[test]
+fn distances_match_the_oracle() {
+    let ids = [1, 8, 0, 3, 3, 7, 2, 5, 4];
+    for simd in [Simd::PORTABLE, Simd::detect()] {
+        for precision in [Precision::Byte, Precision::Half, Precision::Single] {
+            for (columns, count) in COLUMNS.into_iter().flat_map(|columns| (0..=9).map(move |n| (columns, n))) {
+                let (values, mut found) = (rows(10, columns), [0; 12]);
+                let (query, codes) = (encode(precision, &values[count]), encode(precision, &values.concat()));
+                simd.distances(precision, cast_slice(&query), cast_slice(&codes), &ids[..count], &mut found);
+                for (&id, found) in ids[..count].iter().zip(found) {
+                    let exact = distance(&values[count], &values[id as usize]);
+                    let expected = if precision == Precision::Byte { exact as u32 } else { (exact as f32).to_bits() };
+                    assert_eq!(found, expected, "{precision:?} {columns} {count} {id}");
+                }
+            }
+        }
+    }
+}
+
+#[test]
+fn absent_ids_match_the_oracle() {
+    let table: Vec<u32> = (0..32).map(|place| place + place % 2 * 32).collect();
+    let ids: Vec<u32> = (0..64).map(|at| if at % 11 == 5 { NO_ID } else { mix(at) as u32 % 64 }).collect();
+    for simd in [Simd::PORTABLE, Simd::detect()] {
+        for len in 0..=64 {
+            let absent = (0..len).filter(|&at| ids[at] != NO_ID && !table.contains(&ids[at]));
+            assert_eq!(simd.absent(&table, &ids[..len]), absent.map(|at| 1 << at).sum::<u64>(), "{len}");
+        }
+    }
+}
+
+#[test]
+fn sums_of_pairs_take_every_term() {
+    for len in [0, 1, 15, 16, 17, 100] {
+        let values = rows(4, len);
+        let [left, right] = [2, 3].map(|row| values[row].iter().map(|&value| value.into()).collect::<Vec<f32>>());
+        assert_eq!(sum_pairs(&left, &right, |a, b| a * b), f64::from(product(&values[2], &values[3])));
+    }
+}

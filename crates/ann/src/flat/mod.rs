@@ -1,0 +1,108 @@
+//! Flat (brute-force) exact search: every query against every row, a slice of the rows at a time.
+
+pub(crate) mod bound;
+mod half;
+pub(crate) mod redo;
+mod single;
+
+use warpline_device::{Backend, Resources, Result};
+
+use crate::Metric;
+use crate::common::slices::{Slicing, scratch_bytes};
+use crate::common::tuning::Tuning;
+use crate::distance::keys::Keys;
+use crate::distance::nearest::Nearest;
+use crate::distance::rerank::rerank_all;
+use crate::quantize::encode::Encoding;
+use crate::quantize::scaling::{Scaling, TrainingSample};
+use crate::quantize::{Codes, Precision};
+use crate::vectors::rows::Rows;
+
+/// Each slice gives the next a floor, below which it need keep nothing, so the rows come in growing stages.
+const FIRST_STAGE_ROWS: usize = 16_384;
+const STAGE_GROWTH: usize = 16;
+const LEAST_SLICE_ROWS: usize = 64;
+
+pub(crate) struct Exact {
+    metric: Metric,
+    /// For the half-precision pass, which only a GPU makes.
+    scaling: Option<Scaling>,
+}
+
+#[derive(Clone, Copy)]
+struct Wanted {
+    k: usize,
+    enough: f32,
+}
+
+impl Exact {
+    pub(crate) fn new(res: &Resources, metric: Metric, sample: &TrainingSample) -> Result<Self> {
+        let length = if metric == Metric::Cosine { 1.0 } else { 0.0 };
+        let encoding = Encoding { length, ..Encoding::plain(Precision::Half) };
+        let scaling = res.device().is_gpu().then(|| Scaling::fit(res, sample, &[encoding])).transpose()?;
+        Ok(Self { metric, scaling })
+    }
+
+    pub(crate) fn metric(&self) -> Metric {
+        self.metric
+    }
+
+    /// The sorted keys of the true distances and ids of each query's `k` nearest rows, or of all, if fewer.
+    /// If more than `k` are as near as `enough`, they may be any of those.
+    pub(crate) fn search(&self, res: &Resources, rows: Rows, queries: Rows, k: usize, enough: f32) -> Result<Keys> {
+        let wanted = Wanted { k: k.min(rows.len()), enough };
+        match (res.backend(), &self.scaling) {
+            _ if wanted.k == 0 => Keys::scratch(res, queries.len(), 0),
+            (Backend::Cuda(gpu), Some(scaling)) => {
+                self.search_in_half_precision(res, gpu, scaling, rows, queries, wanted)
+            }
+            _ => self.search_in_single_precision(res, rows, queries, wanted),
+        }
+    }
+
+    /// The same keys as [`Self::search`]. A small job gets every row's true distance, which needs no proof and no wait.
+    pub(crate) fn search_soon(&self, res: &Resources, rows: Rows, queries: Rows, k: usize) -> Result<Keys> {
+        let values = queries.len().saturating_mul(compared_values(rows.len(), rows.dim));
+        // On a CPU, making the rows' codes takes longer than this for so few queries.
+        let is_few = !res.device().is_gpu() && queries.len() <= 2 && 16 * rows.len() < scratch_bytes(res);
+        if values > 0 && (is_few || values <= Tuning::of(res).direct_values) {
+            return rerank_all(res, self.metric, rows, queries)?.least(res, k);
+        }
+        self.search(res, rows, queries, k, f32::NEG_INFINITY)
+    }
+
+    /// The positions of the `keep` rows that score highest, or of all, if fewer.
+    fn candidates(
+        &self,
+        res: &Resources,
+        rows: Rows,
+        encoding: &Encoding,
+        queries: &Codes,
+        keep: usize,
+    ) -> Result<Keys> {
+        let item_bytes = queries.view().code_bytes;
+        let slicing = Slicing { most: Tuning::of(res).slice_bytes / item_bytes, unit: LEAST_SLICE_ROWS, item_bytes };
+        let (products, keep) = (self.metric == Metric::Dot, keep.min(rows.len()));
+        let (mut best, mut stage) = (None, 0..rows.len().min(FIRST_STAGE_ROWS));
+        while !stage.is_empty() {
+            slicing.run(res, stage.clone(), |slice| {
+                let (first_id, codes) = (slice.start, encoding.encode(res, rows.slice(slice))?);
+                let nearest = Nearest::new(queries.view(), codes.view(), keep);
+                best = Some(Nearest { products, first_id, earlier: best.as_ref(), ..nearest }.run(res)?);
+                Ok(())
+            })?;
+            stage = stage.end..rows.len().min(stage.end * STAGE_GROWTH);
+        }
+        Ok(best.expect("there are rows"))
+    }
+}
+
+/// What exact search of so many rows costs, in values. In short rows, time goes on other things than the values.
+pub(crate) fn compared_values(rows: usize, dim: usize) -> usize {
+    rows * dim.max(32)
+}
+
+/// `k`, and spares for the rows that rounding has misplaced.
+fn with_spares(k: usize) -> usize {
+    k + (k / 4).max(22)
+}

@@ -1,0 +1,102 @@
+//! The steps of a graph build, in order.
+
+mod adopt;
+pub(crate) mod entries;
+pub(crate) mod knn;
+pub(crate) mod link;
+mod probes;
+pub(crate) mod prune;
+
+use warpline_device::{Backend, Buffer, Resources, Result};
+
+use self::adopt::adopt;
+use self::entries::find_entries;
+use self::knn::knn_graph;
+use self::link::link;
+use self::probes::choose_probes;
+use self::prune::prune;
+use super::Graph;
+use super::duplicates::find_duplicates;
+use super::quantizer::Quantizer;
+use super::sample::{CalibrationSamples, Source};
+use crate::common::sample;
+use crate::common::tuning::Tuning;
+use crate::distance::keys::NO_ID;
+use crate::flat::Exact;
+use crate::ivf::Lists;
+use crate::quantize::scaling::TrainingSample;
+use crate::vectors::rows::Rows;
+use crate::vectors::statistics::Statistics;
+use crate::{BuildParams, Metric};
+
+/// A graph, and what calibrating it takes.
+pub(crate) struct Built {
+    pub graph: Graph,
+    /// Rows that were held out of the pruning.
+    pub samples: CalibrationSamples,
+    /// The node of each row that is the first of its node.
+    pub node_of: Vec<u32>,
+}
+
+impl Graph {
+    /// There is at least one row. With `given` edges between the rows, `degree` for each, it finds none of its own.
+    pub(crate) fn build(
+        res: &Resources,
+        rows: Rows,
+        statistics: Statistics,
+        sample: &TrainingSample,
+        exact: &Exact,
+        params: &BuildParams,
+        given: Option<&[u32]>,
+    ) -> Result<Built> {
+        let (metric, degree) = (params.metric, params.degree);
+        res.report("finding copies", 0, 1)?;
+        let (distinct, next_copy) = find_duplicates(res, rows, &statistics.hashes)?;
+        let (nodes, distinct_ids) = (rows.select(distinct.view()), distinct.to_vec(res)?);
+
+        res.report("sampling", 0, 1)?;
+        // Pruning does without these rows, so they stay a small share of any but a tiny set.
+        let held_out_len = Tuning::of(res).calibration_rows.min((nodes.len() / 8).max(64));
+        let picks = sample::positions(nodes.len(), held_out_len, 2);
+        let held_out_ids: Vec<u32> = picks.map(|at| distinct_ids[at]).collect();
+        let copy_finder = (metric == Metric::Dot).then(|| Exact::new(res, Metric::L2, sample)).transpose()?;
+        let samples = CalibrationSamples::new(
+            res,
+            exact,
+            nodes,
+            Source::OwnRows { copy_finder: copy_finder.as_ref() },
+            &held_out_ids,
+        )?;
+        res.report("choosing codes", 0, 1)?;
+        let (quantizer, codes) = Quantizer::choose(res, metric, nodes, &statistics, sample, &samples.few_hits)?;
+        drop(statistics);
+
+        let lists = Lists::partition(res, &quantizer.for_rows(), nodes, &distinct_ids, codes)?;
+        let codes = quantizer.for_rows().encode(res, rows.select(lists.groups.members.view()))?;
+        let mut node_of = vec![NO_ID; rows.len()];
+        (0..).zip(lists.groups.members.to_vec(res)?).for_each(|(node, row)| node_of[row as usize] = node);
+        let (edges, entries) = match given {
+            Some(given) => adopt(res, given, degree, &lists, &node_of, next_copy.as_ref())?,
+            None => {
+                let probes = choose_probes(res, &lists, &quantizer, &samples.few_hits, &node_of)?;
+                let neighbours = knn_graph(res, codes.view(), &lists, probes, 2 * degree)?;
+
+                res.report("linking", 0, 2)?;
+                let entries = find_entries(res, &neighbours, lists.groups.offsets.view(), degree)?;
+                let mut held_out = vec![0; nodes.len()];
+                held_out_ids.iter().for_each(|&row| held_out[node_of[row as usize] as usize] = 1);
+                let kept = prune(res, neighbours, Buffer::from_host(res, &held_out)?.view(), degree)?;
+                res.report("linking", 1, 2)?;
+                (link(res, kept, degree)?, entries)
+            }
+        };
+
+        let (centres, node_rows) = (lists.centres, lists.groups.members);
+        let mut graph =
+            Self { metric, quantizer, codes, sq4_codes: None, node_rows, next_copy, edges, degree, centres, entries };
+        if let Backend::Cuda(gpu) = res.backend() {
+            graph.try_sq4(res, gpu, rows, &samples.few_hits, &node_of)?;
+        }
+        Ok(Built { graph, samples, node_of })
+    }
+}

@@ -1,0 +1,76 @@
+//! Finding equal rows. They share one node: apart, they would fill one another's edges and any beam that met them.
+
+use warpline_device::{Backend, Buffer, Grid, In, Kernel, Out, Resources, Result, kernel_params};
+use warpline_sort::{SortParams, sort_order};
+
+use crate::common::Scratch;
+use crate::distance::keys::{NO_ID, group_key};
+use crate::kmeans::groups::Groups;
+use crate::vectors::rows::Rows;
+
+/// The rising ids of the rows that repeat no earlier one and, if any row does, each row's next copy or `NO_ID`.
+pub(crate) fn find_duplicates(
+    res: &Resources,
+    rows: Rows,
+    hashes: &Buffer<u64>,
+) -> Result<(Buffer<u32>, Option<Buffer<u32>>)> {
+    let order = sort_order(res, hashes.view(), &SortParams::new())?;
+    let (mut keys, mut next_copy) = (Buffer::scratch(res, rows.len())?, Buffer::scratch(res, rows.len())?);
+    match res.backend() {
+        Backend::Cpu(cpu) => {
+            let (host, hashes, keys, next_copy) =
+                (rows.host(cpu)?, hashes.host(cpu)?, keys.host_mut(cpu)?, next_copy.host_mut(cpu)?);
+            next_copy.fill(NO_ID);
+            (0..).zip(keys.iter_mut()).for_each(|(row, key)| *key = group_key(0, 0, row));
+            let (mut first, mut second) = (vec![0.0; rows.dim], vec![0.0; rows.dim]);
+            for pair in order.host(cpu)?.windows(2) {
+                let (earlier, row) = (pair[0] as usize, pair[1] as usize);
+                if hashes[earlier] == hashes[row] {
+                    host.widen(earlier, &mut first);
+                    host.widen(row, &mut second);
+                    if first == second {
+                        (next_copy[earlier], keys[row]) = (pair[1], group_key(1, 0, pair[1]));
+                    }
+                }
+            }
+        }
+        Backend::Cuda(gpu) => {
+            let params = DuplicatesParams {
+                values: rows.values.read(gpu)?,
+                hashes: hashes.read(gpu)?,
+                order: order.read(gpu)?,
+                keys: keys.write(gpu)?,
+                next_copy: next_copy.write(gpu)?,
+                rows: rows.len() as u64,
+                dim: rows.dim as u32,
+                kind: rows.kind as u32,
+            };
+            // SAFETY: `order` is a permutation of the rows, and every other buffer has an entry for each.
+            unsafe { gpu.launch(&DUPLICATES, 0, Grid::covering(rows.len(), 8, 256), params) }?;
+        }
+    }
+    let distinct = Groups::sort(res, keys, 1)?.trim(res)?.members;
+    let repeated = distinct.len() < rows.len();
+    Ok((distinct, repeated.then_some(next_copy)))
+}
+
+/// `row` and its later copies. `next` may be empty.
+pub(crate) fn chain(next: &[u32], row: u32) -> impl Iterator<Item = u32> {
+    std::iter::successors(Some(row), |&row| next.get(row as usize).copied().filter(|&copy| copy != NO_ID))
+}
+
+kernel_params! {
+    pub(crate) struct DuplicatesParams<'a> {
+        values: In<'a, u8>,
+        hashes: In<'a, u64>,
+        order: In<'a, u32>,
+        keys: Out<'a, u64>,
+        next_copy: Out<'a, u32>,
+        rows: u64,
+        dim: u32,
+        kind: u32,
+    }
+}
+
+pub(crate) static DUPLICATES: Kernel<DuplicatesParams<'static>> =
+    Kernel::new(&warpline_kernels::ann::DUPLICATES, "duplicates");

@@ -1,0 +1,70 @@
+//! What a caller can choose for a build, and the limits of an index.
+
+use warpline_device::{Error, Result};
+
+use crate::{ElementType, Metric};
+
+pub(crate) const MAX_DIM: usize = 16_384;
+/// A beam item holds a node in 31 bits.
+pub(crate) const MAX_ROWS: usize = (1 << 31) - 1;
+/// `prune.cu` and `link.cu` size their shared memory for this.
+const MAX_DEGREE: usize = 128;
+/// A beam lives in shared memory.
+pub(crate) const MAX_BEAM: usize = 4096;
+
+/// How to build an [`Index`](crate::Index).
+#[derive(Clone, Debug)]
+pub struct BuildParams {
+    pub(crate) metric: Metric,
+    pub(crate) degree: usize,
+    pub(crate) graph: bool,
+    pub(crate) store: Option<ElementType>,
+}
+
+impl BuildParams {
+    /// A graph index with 32 edges for each row.
+    pub fn new(metric: Metric) -> Self {
+        Self { metric, degree: 32, graph: true, store: None }
+    }
+
+    /// Sets the edges for each row, from 2 to 128. More suit hard data at high recall, and take 4 bytes each.
+    #[must_use]
+    pub fn degree(self, degree: usize) -> Self {
+        Self { degree, ..self }
+    }
+
+    /// Builds no graph, so that every search is exact. The build is then one pass over the vectors.
+    #[must_use]
+    pub fn exact_only(self) -> Self {
+        Self { graph: false, ..self }
+    }
+
+    /// Keeps the vectors as this type, in place of their own. [`ElementType::F16`] and [`ElementType::BF16`] halve `f32`
+    /// vectors, and distances are then those to the rounded rows. A value that the type cannot hold is refused, and so is
+    /// a row that is all below 6.1e-5, where `f16` loses its digits. A build also refuses rows that rounding would blur.
+    #[must_use]
+    pub fn store(self, element: ElementType) -> Self {
+        Self { store: Some(element), ..self }
+    }
+
+    /// Refuses what a build of this size would refuse, so that a mistake can be reported before the vectors are read.
+    pub fn check(&self, rows: usize, dim: usize) -> Result<()> {
+        let degree = self.degree;
+        if !(2..=MAX_DEGREE).contains(&degree) {
+            return Err(Error::invalid("degree", format!("must be from 2 to {MAX_DEGREE}, not {degree}")));
+        }
+        if dim == 0 {
+            return Err(Error::invalid("dim", "must be at least 1"));
+        }
+        if dim > MAX_DIM {
+            return Err(Error::invalid("vectors", format!("have {dim} dimensions, and the limit is {MAX_DIM}")));
+        }
+        // A graph's edges are counted in 32 bits.
+        let limit = if self.graph { u32::MAX as usize / degree } else { MAX_ROWS };
+        if rows > limit {
+            let problem = format!("have {rows} rows, and this index holds at most {limit}; split them over several");
+            return Err(Error::invalid("vectors", problem));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,89 @@
+//! Beam search of the graph for a batch: a best-first *walk* on codes, and then a re-rank of the nodes that lead its beam.
+//!
+//! The walk ignores any filter, and the allowed rows are then post-filtered from its beam. If k of them lie among the first
+//! `reach` nodes, they are among the `reach` nearest of all, which the calibration says how well that beam finds.
+//! A query for which they do not *falls short*, and needs a further attempt.
+
+pub(crate) mod block;
+mod cpu;
+pub(crate) mod order;
+mod post_filter;
+pub(crate) mod resolution;
+pub(crate) mod shapes;
+mod warp;
+
+use warpline_device::{Backend, Buffer, Resources, Result, View};
+
+use super::Graph;
+use crate::distance::keys::Keys;
+use crate::distance::nearest::Nearest;
+use crate::quantize::CodesView;
+use crate::vectors::rows::Rows;
+
+/// One walk for `k` hits, where `k <= reach <= beam <= nodes`.
+#[derive(Clone, Copy)]
+pub(crate) struct Attempt {
+    pub k: usize,
+    pub reach: usize,
+    pub beam: usize,
+}
+
+/// Each query's true keys, of nodes' first rows. Under a mask, also its flag for having fallen short, with no keys.
+pub(crate) type Found = (Keys, Option<Buffer<u8>>);
+
+#[derive(Clone, Copy)]
+pub(crate) struct BeamSearch<'a> {
+    pub graph: &'a Graph,
+    pub rows: Rows<'a>,
+    pub queries: Rows<'a>,
+    /// The nearest nodes met are kept, `beam` of them, and the walk ends when it has followed the edges of them all.
+    pub attempt: Attempt,
+    /// The allowed rows.
+    pub mask: Option<View<'a, u32>>,
+    /// For each query, a node to start from beside its lists' entries, or `NO_ID`.
+    pub seeds: Option<View<'a, u32>>,
+}
+
+/// What the back ends need beside a [`BeamSearch`].
+struct Start<'a> {
+    codes: CodesView<'a>,
+    /// For each query, keys whose ids are its nearest lists. It starts from their entries, or else the first entry.
+    lists: &'a Keys,
+    /// For each query, `HIDDEN` nodes that it never visits, padded with `NO_ID`.
+    hidden: Option<View<'a, u32>>,
+    /// The most nodes that are re-ranked, with the ties.
+    most: usize,
+}
+
+impl BeamSearch<'_> {
+    /// Finds each query's k least keys, sorted.
+    pub(crate) fn run(&self, res: &Resources) -> Result<Found> {
+        self.on_back_end(res, None, true)
+    }
+
+    /// The keys of the first [`Self::depth`] nodes, in the beam's order. A query never visits its `hidden` nodes.
+    pub(crate) fn run_hiding(&self, res: &Resources, hidden: Option<View<u32>>) -> Result<Keys> {
+        Ok(self.on_back_end(res, hidden, false)?.0)
+    }
+
+    /// The nodes that are re-ranked, beside any that tie with the last of them: from k to the beam.
+    pub(crate) fn depth(&self) -> usize {
+        self.graph.quantizer.depth(self.attempt.k, self.attempt.beam)
+    }
+
+    fn on_back_end(&self, res: &Resources, hidden: Option<View<u32>>, sorted: bool) -> Result<Found> {
+        let (graph, Attempt { k, beam, .. }) = (self.graph, self.attempt);
+        let codes = graph.quantizer.for_queries().encode(res, self.queries)?;
+        let lists = Nearest::new(codes.view(), graph.centres.view(), graph.start_lists(beam)).run(res)?;
+        let start =
+            Start { codes: codes.view(), lists: &lists, hidden, most: if sorted { beam } else { self.depth() } };
+        let (keys, fell_short) = match res.backend() {
+            Backend::Cpu(cpu) => cpu::search(res, cpu, self, &start)?,
+            Backend::Cuda(gpu) if sorted && self.depth() <= warp::MOST_SORTED => {
+                return warp::search(res, gpu, self, &start, true);
+            }
+            Backend::Cuda(gpu) => warp::search(res, gpu, self, &start, false)?,
+        };
+        Ok((if sorted { keys.least(res, k)? } else { keys }, fell_short))
+    }
+}

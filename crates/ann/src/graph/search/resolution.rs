@@ -1,0 +1,141 @@
+//! Finding the queries whose hits the codes are too coarse to have chosen.
+//!
+//! A query's code is off by its rounding, and by far more if it was clamped, and so are those of the rows around it. If
+//! its last hit is not well clear of that error, as among near-copies or outliers, nearer rows may have been passed over.
+//! Under a dot product no row is near a query, and it is the first hit that must be clear of the last.
+
+use rayon::prelude::*;
+use warpline_device::{Backend, Buffer, Grid, In, Kernel, Out, Resources, Result, View, kernel_params};
+
+use crate::Metric;
+use crate::common::Scratch;
+use crate::distance::keys::{Keys, NO_ID, distance_of, key_rank};
+use crate::graph::Graph;
+use crate::quantize::Precision;
+use crate::vectors::rows::{Rows, read_optional};
+use crate::vectors::statistics::squared_length;
+
+/// The last hit's squared distance must be this many times the squared error.
+const CLEARANCE: f64 = 16.0;
+/// Less will do for a clamped query, since its neighbours are clamped alike.
+const CLAMPED_CLEARANCE: f64 = 4.0;
+/// The mean squared error of a value that is rounded to a step of 16.
+const SQ4_ERROR: f64 = 16.0 * 16.0 / 12.0;
+
+/// The queries that a walk for more hits may serve, and those whose codes are clamped, which none will.
+pub(crate) struct Unresolved {
+    pub blurred: Vec<u32>,
+    pub clamped: Vec<u32>,
+}
+
+impl Graph {
+    /// The queries whose sorted `keys` cannot be trusted, or lack the equal row that their seed is. A last key as near as
+    /// `enough` will always do. Waits for the device.
+    pub(crate) fn unresolved(
+        &self,
+        res: &Resources,
+        queries: Rows,
+        seeds: Option<View<u32>>,
+        keys: &Keys,
+        enough: f32,
+    ) -> Result<Unresolved> {
+        let (encoding, dim, width) = (self.quantizer.for_queries(), queries.dim, keys.width);
+        let (codes, centre) = (encoding.encode(res, queries)?, self.quantizer.scaling.centre.view());
+        let (codes, is_dot) = (codes.view(), self.metric == Metric::Dot);
+        let resolution = if is_dot { f32::INFINITY } else { self.metric.resolution() };
+        let clearances = if is_dot { [1.0; 2] } else { [CLEARANCE, CLAMPED_CLEARANCE] };
+        // Between unit vectors the squared distance is twice the cosine distance.
+        let to_code_units = encoding.scale.powi(2) * if self.metric == Metric::Cosine { 2.0 } else { 1.0 };
+        let sq4_error = SQ4_ERROR * dim as f64 / f64::from(self.stretch()).powi(2);
+        let least_square = if self.sq4_codes.is_some() { sq4_error } else { 0.0 };
+        // Rounding to a byte is off by half a step at most. Wider codes leave room for all but the wildest outliers.
+        let most_rounding = if codes.precision == Precision::Byte { dim as f64 / 4.0 } else { f64::INFINITY };
+        let mut flags = Buffer::scratch(res, queries.len())?;
+        match res.backend() {
+            Backend::Cpu(cpu) => {
+                let (seeds, centre) = (seeds.map(|seeds| seeds.host(cpu)).transpose()?, centre.host(cpu)?);
+                let inputs = queries.floats().host(cpu)?.par_chunks(dim);
+                let inputs = inputs.zip(codes.values.host(cpu)?.par_chunks(codes.code_bytes));
+                let each = flags.host_mut(cpu)?.par_iter_mut().zip(keys.buffer.host(cpu)?.par_chunks(width));
+                let judge =
+                    |shaped: &mut Vec<f64>, (at, ((flag, keys), (query, code))): (usize, ((&mut u8, &[u64]), _))| {
+                        let is_blank = encoding.shape(query, shaped);
+                        let value = |column: usize| (shaped[column] - f64::from(centre[column])) * encoding.scale;
+                        let gap = |column: usize| value(column) - f64::from(codes.precision.decode(code, column));
+                        let error: f64 = (0..dim).map(|column| gap(column).powi(2)).sum();
+                        let [first, last] = [keys[0], keys[width - 1]].map(|key| distance_of(key_rank(key)));
+                        let is_clamped = error > most_rounding;
+                        // A product takes the error of one direction in `dim`.
+                        let spread = || (f64::from(last - first)).powi(2) * dim as f64 / squared_length(query);
+                        let square = if is_dot { spread() } else { last.into() };
+                        let blur = least_square.max(clearances[usize::from(is_clamped)] * error);
+                        let is_blurred = square * to_code_units < blur;
+                        let lost_its_equal = seeds.is_some_and(|seeds| seeds[at] != NO_ID) && first > resolution;
+                        let is_unresolved = !is_blank && last > enough && (is_blurred || lost_its_equal);
+                        *flag = u8::from(is_unresolved) << u8::from(is_clamped);
+                    };
+                cpu.install(|| each.zip(inputs).enumerate().for_each_init(|| vec![0.0; dim], judge));
+            }
+            Backend::Cuda(gpu) => {
+                let params = UnresolvedParams {
+                    queries: queries.floats().read(gpu)?,
+                    codes: codes.values.read(gpu)?,
+                    centre: centre.read(gpu)?,
+                    seeds: read_optional(gpu, seeds)?,
+                    keys: keys.buffer.read(gpu)?,
+                    flags: flags.write(gpu)?,
+                    length: encoding.length,
+                    scale: encoding.scale,
+                    to_code_units,
+                    clearance: clearances[0],
+                    clamped_clearance: clearances[1],
+                    most_rounding,
+                    least_square,
+                    enough,
+                    resolution,
+                    query_count: queries.len() as u32,
+                    dim: dim as u32,
+                    code_bytes: codes.code_bytes as u32,
+                    precision: codes.precision as u32,
+                    width: width as u32,
+                    is_dot: is_dot.into(),
+                };
+                // SAFETY: Each query has `dim` values, a code, `width` keys, a flag and, if any has, a seed.
+                unsafe { gpu.launch(&UNRESOLVED, 0, Grid::covering(queries.len(), 8, 256), params) }?;
+            }
+        }
+        let flags = flags.to_vec(res)?;
+        let [blurred, clamped] =
+            [1, 2].map(|value| (0..).zip(&flags).filter(|&(_, &flag)| flag == value).map(|(at, _)| at).collect());
+        Ok(Unresolved { blurred, clamped })
+    }
+}
+
+kernel_params! {
+    pub(crate) struct UnresolvedParams<'a> {
+        queries: In<'a, f32>,
+        codes: In<'a, u8>,
+        centre: In<'a, f32>,
+        seeds: In<'a, u32>,
+        keys: In<'a, u64>,
+        flags: Out<'a, u8>,
+        length: f64,
+        scale: f64,
+        to_code_units: f64,
+        clearance: f64,
+        clamped_clearance: f64,
+        most_rounding: f64,
+        least_square: f64,
+        enough: f32,
+        resolution: f32,
+        query_count: u32,
+        dim: u32,
+        code_bytes: u32,
+        precision: u32,
+        width: u32,
+        is_dot: u32,
+    }
+}
+
+pub(crate) static UNRESOLVED: Kernel<UnresolvedParams<'static>> =
+    Kernel::new(&warpline_kernels::ann::UNRESOLVED, "unresolved");

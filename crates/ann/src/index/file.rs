@@ -1,0 +1,55 @@
+//! Saving and opening an index.
+
+use std::fs::File;
+use std::io::{Read, Write};
+use std::path::Path;
+
+use warpline_device::Resources;
+
+use crate::store::{begins_as_an_index, load, store};
+use crate::{FileError, Index, IndexFile};
+
+impl Index {
+    /// Writes the index as it is when the call starts, for any device to read. Equal indexes give equal bytes.
+    /// Waits for the device.
+    ///
+    /// ```
+    /// # use warpline_ann::*;
+    /// # let res = Resources::new(&Device::auto()?)?;
+    /// let index = Index::build(&res, &Matrix::from_host(&res, &[1u8, 2, 3], 1)?, &BuildParams::new(Metric::L2))?;
+    /// let mut bytes = Vec::new();
+    /// index.write(&res, &mut bytes)?;
+    /// assert_eq!(Index::read(&Resources::new(&Device::cpu())?, &bytes[..])?.len(), 3);
+    /// # Ok::<(), FileError>(())
+    /// ```
+    pub fn write(&self, res: &Resources, mut writer: impl Write) -> Result<(), FileError> {
+        store(res, &self.snapshot(), &mut writer)
+    }
+
+    /// Reads an index onto the device of `res`, and not a byte past its end. Waits for the device.
+    ///
+    /// Everything is checked, so that even a forged file cannot make a search leave its memory or fail to end.
+    pub fn read(res: &Resources, mut reader: impl Read) -> Result<Self, FileError> {
+        load(res, &mut reader, None).map(Self::of)
+    }
+
+    /// Writes the index to a file beside `path`, syncs it, and renames it. Whatever fails, and whenever the process dies,
+    /// `path` holds the old index or the new one. Its mode and its owner stay, as does a symbolic link to it.
+    ///
+    /// It waits for the file's lock, so while you hold that, call [`IndexFile::save`] instead.
+    pub fn save(&self, res: &Resources, path: impl AsRef<Path>) -> Result<(), FileError> {
+        IndexFile::lock(path)?.save(res, self)
+    }
+
+    /// [`read`](Self::read)s a file. One that is shorter than its header says is refused before anything is allocated.
+    pub fn open(res: &Resources, path: impl AsRef<Path>) -> Result<Self, FileError> {
+        let mut file = File::open(path)?;
+        let facts = file.metadata()?;
+        load(res, &mut file, facts.is_file().then_some(facts.len())).map(Self::of)
+    }
+
+    /// Whether `path` is a file that begins as an index does.
+    pub fn is_index_file(path: impl AsRef<Path>) -> bool {
+        path.as_ref().is_file() && File::open(path).is_ok_and(begins_as_an_index)
+    }
+}

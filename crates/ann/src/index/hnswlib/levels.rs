@@ -1,0 +1,116 @@
+//! The levels above the lowest, down which hnswlib steps greedily to find where to start.
+//!
+//! Their edges follow hnswlib's own rule, which passes over a row that is nearer to one already linked. Edges to the
+//! nearest rows alone would never leave a cluster.
+
+use rayon::prelude::*;
+use warpline_device::{Matrix, Resources, Result};
+
+use crate::common::sample;
+use crate::common::simd::Simd;
+use crate::common::slices::Slicing;
+use crate::distance::keys::NO_ID;
+use crate::distance::rerank::true_distance;
+use crate::vectors::rows::Rows;
+use crate::vectors::statistics::squared_length;
+use crate::{BuildParams, Index, Metric, SearchParams};
+
+/// A row's candidates are its nearest in the level, and then in ever thinner samples of it, which reach further.
+const THINNINGS: [usize; 3] = [1, 4, 16];
+/// From each, for each edge.
+const CANDIDATES: usize = 4;
+const CANDIDATE_RECALL: f64 = 0.9;
+/// A row is remote if its squared distance from the sample is this many times the median.
+const REMOTE_GAP: f32 = 4.0;
+const REMOTE_BEAM: usize = 16;
+
+pub(super) struct Level {
+    /// Rising, and all in the level below.
+    pub rows: Vec<u32>,
+    /// Positions in `rows`, padded with `NO_ID`.
+    pub edges: Vec<u32>,
+    /// The vectors of `rows`.
+    pub values: Vec<f32>,
+}
+
+impl Level {
+    /// The position of `row` in `rows`.
+    pub(super) fn place(&self, row: u32) -> Option<usize> {
+        self.rows.binary_search(&row).ok()
+    }
+}
+
+/// From the second level up. Each has one in `degree` of the rows below, as long as that leaves two. The
+/// second also has the rows that lie far from all of those.
+pub(super) fn upper_levels(res: &Resources, all: Rows, metric: Metric, degree: usize) -> Result<Vec<Level>> {
+    let (mut levels, mut rows) = (Vec::<Level>::new(), Vec::from_iter(0..all.len() as u32));
+    while rows.len() >= 2 * degree {
+        rows = sample::positions(rows.len(), rows.len() / degree, 6).map(|at| rows[at]).collect();
+        if levels.is_empty() {
+            rows.extend(remote_rows(res, all, &rows, metric)?);
+            rows.sort_unstable();
+        }
+        let vectors = Matrix::from_buffer(all.gather(res, &rows)?, all.dim)?;
+        let values = vectors.to_vec(res)?;
+        levels.push(Level { rows: rows.clone(), edges: spread_edges(res, &vectors, &values, metric, degree)?, values });
+    }
+    Ok(levels)
+}
+
+/// The rows farthest from the `sampled` ones, as is a group too small to have been sampled: at most as many again.
+fn remote_rows(res: &Resources, all: Rows, sampled: &[u32], metric: Metric) -> Result<Vec<u32>> {
+    let params = BuildParams::new(if metric == Metric::Cosine { metric } else { Metric::L2 });
+    let index = Index::build(res, &Matrix::from_buffer(all.gather(res, sampled)?, all.dim)?, &params)?;
+    let mut gaps = Vec::with_capacity(all.len());
+    Slicing { most: 1 << 16, unit: 1, item_bytes: 8 * all.dim }.run(res, 0..all.len(), |slice| {
+        let queries = Matrix::from_buffer(all.slice(slice.clone()).widen(res)?, all.dim)?;
+        let nearest = index.search(res, &queries, &SearchParams::new(1).beam(REMOTE_BEAM))?;
+        gaps.extend(nearest.distances().to_vec(res)?.into_iter().zip(slice.start as u32..));
+        Ok(())
+    })?;
+    gaps.retain(|(_, row)| sampled.binary_search(row).is_err());
+    gaps.sort_by(|a, b| b.0.total_cmp(&a.0));
+    let least = REMOTE_GAP * gaps[gaps.len() / 2].0;
+    Ok(gaps.iter().take(sampled.len()).take_while(|(gap, _)| *gap > least).map(|&(_, row)| row).collect())
+}
+
+fn spread_edges(
+    res: &Resources,
+    vectors: &Matrix<f32>,
+    values: &[f32],
+    metric: Metric,
+    degree: usize,
+) -> Result<Vec<u32>> {
+    let (len, dim, simd) = (vectors.rows(), vectors.dim(), Simd::detect());
+    let mut edges = vec![NO_ID; len * degree];
+    for (seed, thinning) in (7..).zip(THINNINGS) {
+        let among = sample::ids(len, len.div_ceil(thinning), seed);
+        let sample = Matrix::from_buffer(Rows::of_floats(vectors.view(), dim).gather(res, &among)?, dim)?;
+        let (index, k) = (Index::build(res, &sample, &BuildParams::new(metric))?, among.len().min(CANDIDATES * degree));
+        let nearest = index.search(res, vectors, &SearchParams::new(k).recall(CANDIDATE_RECALL))?.ids().to_vec(res)?;
+        let each = edges.par_chunks_mut(degree).zip(values.par_chunks(dim)).zip(nearest.par_chunks(k));
+        each.for_each(|((edges, own), nearest)| {
+            let candidates = nearest.iter().filter_map(|&at| among.get(at as usize).copied());
+            simd.vectorise(
+                #[inline(always)]
+                || extend(edges, metric, values, own, candidates),
+            );
+        });
+    }
+    Ok(edges)
+}
+
+/// Fills the free places of the `edges` of the row whose vector is `own`, from candidates that come nearest first.
+#[inline(always)]
+fn extend(edges: &mut [u32], metric: Metric, values: &[f32], own: &[f32], candidates: impl Iterator<Item = u32>) {
+    let vector = |row: u32| &values[row as usize * own.len()..][..own.len()];
+    for row in candidates {
+        let Some(free) = edges.iter().position(|&edge| edge == NO_ID) else { return };
+        let (other, square) = (vector(row), squared_length(vector(row)));
+        let distance = true_distance(metric, own, other, square);
+        let covers = |&linked: &u32| linked == row || true_distance(metric, vector(linked), other, square) < distance;
+        if other != own && !edges[..free].iter().any(covers) {
+            edges[free] = row;
+        }
+    }
+}

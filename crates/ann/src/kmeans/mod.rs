@@ -1,0 +1,20 @@
+//! k-means clustering of codes, by Lloyd's algorithm.
+
+pub(crate) mod assign;
+pub(crate) mod groups;
+pub(crate) mod means;
+
+use warpline_device::{Resources, Result};
+
+use self::assign::assign;
+use self::means::means;
+use crate::quantize::{Codes, CodesView};
+
+/// Moves the `centres` towards the means of the `codes`, for this many rounds.
+pub(crate) fn train(res: &Resources, codes: CodesView, mut centres: Codes, rounds: usize) -> Result<Codes> {
+    for round in 0..rounds {
+        res.report("partitioning", round, rounds)?;
+        centres = means(res, codes, &assign(res, codes, centres.view(), None)?, round)?;
+    }
+    Ok(centres)
+}

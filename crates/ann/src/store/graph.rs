@@ -1,0 +1,141 @@
+//! A graph in the index file. Codes are not stored: they are made again from the vectors, so none can be forged.
+
+use warpline_device::{Backend, Buffer, Resources, Result};
+
+use super::check::first_bad_node;
+use super::{FileResult, Section, SectionWriter};
+use crate::common::sets::Bits;
+use crate::distance::keys::NO_ID;
+use crate::graph::Graph;
+use crate::graph::params::MAX_BEAM;
+use crate::graph::quantizer::Quantizer;
+use crate::kmeans::groups::Groups;
+use crate::quantize::encode::Encoding;
+use crate::quantize::scaling::Scaling;
+use crate::quantize::{Codes, Precision};
+use crate::recall::Calibration;
+use crate::vectors::rows::Rows;
+use crate::{BuildParams, Metric};
+
+impl Graph {
+    /// Any `centres` take the place of its own.
+    pub(crate) fn store<'a>(
+        &'a self,
+        res: &Resources,
+        calibration: &Calibration,
+        centres: Option<&Codes>,
+        out: &mut SectionWriter<'_, 'a>,
+    ) -> Result<()> {
+        let (quantizer, centres) = (&self.quantizer, centres.unwrap_or(&self.centres).view());
+        out.value("codes", centres.precision.name());
+        out.value("scale", quantizer.scaling.scale);
+        out.value("query_length", quantizer.for_queries().length);
+        out.value("rerank", quantizer.depth_for_10);
+        quantizer.for_rows().lift_square.inspect(|square| out.value("lift_square", square));
+        quantizer.sq4_stretch.inspect(|stretch| out.value("nibble_stretch", stretch));
+        out.on_device("origin", quantizer.scaling.centre.view(), 1);
+
+        let columns = quantizer.scaling.centre.len();
+        out.on_host("centres", &centres.decode(res, columns)?, columns);
+        out.on_host("calibration", calibration.points().as_flattened(), 3);
+        out.on_device("entry_offsets", self.entries.offsets.view(), 1);
+        out.on_device("entries", self.entries.members.view(), 1);
+        out.on_device("node_rows", self.node_rows.view(), 1);
+        self.next_copy().inspect(|&next| out.on_device("next_copy", next, 1));
+        out.on_device("edges", self.edges.view(), self.degree);
+        Ok(())
+    }
+
+    /// Checks all that a search takes on trust. `rows` are finite, and there is at least one.
+    pub(crate) fn load(
+        res: &Resources,
+        rows: Rows,
+        params: &BuildParams,
+        file: &mut Section,
+    ) -> FileResult<(Self, Calibration)> {
+        let quantizer = load_quantizer(res, rows.dim, params, file)?;
+        let (precision, columns) = (quantizer.for_rows().precision, quantizer.scaling.centre.len());
+        let centres: Vec<f32> = file.on_host("centres", columns)?;
+        file.require(
+            "centres",
+            !centres.is_empty() && centres.iter().all(|value| value.is_finite()),
+            "must be finite",
+        )?;
+        let centres = Codes::of_values(res, precision, &centres, columns)?;
+
+        let (node_rows, next_copy): (Vec<u32>, Vec<u32>) =
+            (file.on_host("node_rows", 1)?, file.on_host("next_copy", 1)?);
+        let covered = covers_each_row_once(&node_rows, &next_copy, rows.len());
+        file.require("node_rows", covered, "must, with the chains of copies, name each row once")?;
+        let (degree, nodes) = (params.degree, node_rows.len());
+        let edges: Buffer<u32> = file.on_device(res, "edges", degree)?;
+        file.require("edges", edges.len() == nodes * degree, "must have a row for each node")?;
+        if let Some(node) = first_bad_node(res, edges.view(), degree)? {
+            return Err(file.damaged("edges", &format!("of node {node} must be distinct nodes")));
+        }
+
+        let (offsets, entries): (Vec<u32>, Vec<u32>) = (file.on_host("entry_offsets", 1)?, file.on_host("entries", 1)?);
+        let are_nodes =
+            entries.is_sorted_by(|a, b| a < b) && entries.last().is_some_and(|&last| (last as usize) < nodes);
+        file.require("entries", are_nodes, "must be rising nodes")?;
+        let lists = centres.view().len();
+        let divide = offsets.len() == lists + 1 && offsets.is_sorted() && offsets[lists] as usize == entries.len();
+        file.require("entry_offsets", divide, "must divide the entries among the centres")?;
+        let calibration = Calibration::from_points(file.on_host::<f64>("calibration", 3)?.as_chunks().0);
+        let calibration = calibration.ok_or_else(|| file.damaged("calibration", "has a row that is no measurement"))?;
+
+        let node_rows = Buffer::from_host(res, &node_rows)?;
+        let mut graph = Self {
+            metric: params.metric,
+            codes: quantizer.for_rows().encode(res, rows.select(node_rows.view()))?,
+            quantizer,
+            sq4_codes: None,
+            node_rows,
+            next_copy: (nodes < rows.len()).then(|| Buffer::from_host(res, &next_copy)).transpose()?,
+            edges,
+            degree,
+            centres,
+            entries: Groups { offsets: Buffer::from_host(res, &offsets)?, members: Buffer::from_host(res, &entries)? },
+        };
+        if let (Backend::Cuda(gpu), Some(_)) = (res.backend(), graph.quantizer.sq4_stretch) {
+            graph.sq4_codes = Some(graph.pack_sq4(res, gpu)?);
+        }
+        Ok((graph, calibration))
+    }
+}
+
+fn load_quantizer(res: &Resources, dim: usize, params: &BuildParams, file: &mut Section) -> FileResult<Quantizer> {
+    let name: String = file.value("codes")?;
+    let known = [Precision::Byte, Precision::Half, Precision::Single].into_iter().find(|known| known.name() == name);
+    let precision = known.ok_or_else(|| file.damaged("codes", "must be u8, f16 or f32"))?;
+    let size = |name: &str| match file.optional::<f64>(name)? {
+        Some(size) if !(size.is_finite() && size >= 0.0) => Err(file.damaged(name, "must be finite, and not negative")),
+        size => Ok(size),
+    };
+    let needed = |name: &str| size(name)?.ok_or_else(|| file.damaged(name, "is missing"));
+    let (scale, query_length, sq4_stretch) = (needed("scale")?, needed("query_length")?, size("nibble_stretch")?);
+    let plain = Encoding { lift_square: size("lift_square")?, ..Encoding::plain(precision) };
+    file.require("nibble_stretch", sq4_stretch.is_none() || precision == Precision::Byte, "needs u8 codes")?;
+    let depth_for_10 = file.value("rerank")?;
+    file.require("rerank", (10..=MAX_BEAM).contains(&depth_for_10), "must be from 10 to 4096")?;
+    let origin: Vec<f32> = file.on_host("origin", 1)?;
+    let is_whole = origin.len() == plain.columns(dim) && origin.iter().all(|value| value.is_finite());
+    file.require("origin", is_whole, "must have a finite value for each column")?;
+
+    let mut quantizer =
+        Quantizer::new(params.metric, plain, query_length, Scaling { centre: Buffer::from_host(res, &origin)?, scale });
+    (quantizer.depth_for_10, quantizer.sq4_stretch) = (depth_for_10, sq4_stretch);
+    file.require("lift_square", plain.lift_square.is_none() || params.metric == Metric::Dot, "needs the metric dot")?;
+    Ok(quantizer)
+}
+
+/// Whether each row is either a node's or the next copy of an earlier row. `next_copy` may be empty.
+fn covers_each_row_once(node_rows: &[u32], next_copy: &[u32], rows: usize) -> bool {
+    let copies = || (0..).zip(next_copy).filter(|&(_, &copy)| copy != NO_ID);
+    let named = || node_rows.iter().chain(copies().map(|(_, copy)| copy)).map(|&row| row as usize);
+    (next_copy.is_empty() || next_copy.len() == rows)
+        && copies().all(|(row, &copy): (u32, _)| copy > row)
+        && named().all(|row| row < rows)
+        && named().count() == rows
+        && Bits::from_rows(named(), rows).count() == rows
+}

@@ -1,0 +1,158 @@
+//! A snapshot as values and tensors, which `docs/index-file.md` lists.
+
+use safetensors::Dtype;
+use warpline_device::{Error, Matrix, Resources, Result};
+
+use super::error::damaged;
+use super::read::Loaded;
+use super::write::Contents;
+use super::{EXTRA, FileError, FileResult, Section, SectionWriter, names};
+use crate::common::sets::Bits;
+use crate::graph::Graph;
+use crate::quantize::scaling::TrainingSample;
+use crate::recall::Learned;
+use crate::segment::snapshot::{Settings, Snapshot};
+use crate::segment::{Ids, LiveSegment, Segment, without_deleted};
+use crate::vectors::Vectors;
+use crate::vectors::statistics::check_finite;
+use crate::{BuildParams, ElementType, Hits, Queries};
+
+/// Leaves numbers for any rows that could still be added.
+const MAX_NUMBER: u64 = 1 << 62;
+const NAMES: &str = "names.";
+const EFFORTS: &str = "efforts";
+
+fn dtype_of(element: ElementType) -> Dtype {
+    [Dtype::F32, Dtype::F16, Dtype::U8, Dtype::I8, Dtype::BF16][element as usize]
+}
+
+pub(super) fn store<'a>(res: &Resources, snapshot: &'a Snapshot) -> Result<Contents<'a>> {
+    let (Settings { params, dim, element, labelled }, mut contents) = (&snapshot.settings, Contents::default());
+    let mut out = contents.section(String::new());
+    out.value("metric", params.metric);
+    out.value("dim", dim);
+    out.value("element", element);
+    out.value("degree", params.degree);
+    out.value("graph", params.graph);
+    out.value("labelled", labelled);
+    out.value("next_number", snapshot.next_number);
+    out.value("segments", snapshot.parts.len());
+    if let Some(queries) = without_deleted(res, snapshot.queries.as_ref(), &snapshot.parts)? {
+        out.on_host("queries", &queries.matrix.to_vec(res)?, *dim);
+    }
+    for (at, part) in snapshot.parts.iter().enumerate() {
+        store_part(res, part, contents.section(format!("{at}.")))?;
+        let efforts = Vec::from_iter(part.auditor.learned().into_iter().flat_map(Learned::to_row));
+        contents.section(format!("{EXTRA}{at}.")).on_host(EFFORTS, &efforts, 8);
+    }
+    names::store(snapshot, contents.section(NAMES.into()));
+    Ok(contents)
+}
+
+/// A deleted row gets a live one's vector, and a label that means nothing.
+fn store_part<'a>(res: &Resources, part: &'a LiveSegment, mut out: SectionWriter<'_, 'a>) -> Result<()> {
+    let (segment, live) = (&part.segment, part.live.as_ref().map(|live| &live.bits));
+    let is_live = |row: usize| live.is_none_or(|live| live.has(row));
+    let mut spare = (0..Hits::MISSING).rev().filter(|&label| part.find(label).is_none());
+    let labels = segment.ids.labels().unwrap_or_default().iter().enumerate();
+    let labels = labels.filter_map(|(row, &label)| if is_live(row) { Some(label) } else { spare.next() });
+    out.value("first_number", segment.ids.number(0));
+    out.on_host("numbers", segment.ids.numbers().unwrap_or_default(), 1);
+    out.on_host("labels", &Vec::from_iter(labels), 1);
+    out.on_host("live", live.map_or(&[][..], Bits::words), 1);
+
+    let (sources, centres) = match (live, &segment.graph) {
+        (None, _) => (None, None),
+        (Some(live), Some(graph)) => {
+            let erased = graph.erased(res, live, segment.len())?;
+            (Some(erased.sources), Some(erased.centres))
+        }
+        (Some(live), None) => {
+            let (rows, any) = (0..segment.len() as u32, live.rows().next().expect("a row is live"));
+            (Some(rows.map(|row| if live.has(row as usize) { row } else { any }).collect()), None)
+        }
+    };
+    out.rows("vectors", dtype_of(segment.rows().kind), segment.rows(), sources);
+    segment.graph.as_ref().map_or(Ok(()), |graph| graph.store(res, &part.calibration, centres.as_ref(), &mut out))
+}
+
+pub(super) fn load(res: &Resources, mut loaded: Loaded) -> FileResult<Snapshot> {
+    let mut snapshot = load_all(res, &mut loaded).map_err(|error| match error {
+        // The checks of a build, when they fail here, are the file's fault.
+        FileError::Device(
+            cause @ (Error::InvalidArgument { .. } | Error::InvalidData { .. } | Error::NotFinite { .. }),
+        ) => damaged(cause.to_string().split(';').next().unwrap_or_default()),
+        other => other,
+    })?;
+    let names = loaded.tensors.keys().chain(loaded.values.keys());
+    snapshot.unread_section = names.filter(|name| name.starts_with(EXTRA)).min().cloned();
+    match loaded.tensors.keys().filter(|name| !name.starts_with(EXTRA)).min() {
+        Some(name) => Err(damaged(format!("the tensor {name} is no part of an index"))),
+        None => Ok(snapshot),
+    }
+}
+
+fn load_all(res: &Resources, loaded: &mut Loaded) -> FileResult<Snapshot> {
+    let mut file = Section { file: loaded, prefix: String::new() };
+    let params = BuildParams {
+        graph: file.value("graph")?,
+        ..BuildParams::new(file.value("metric")?).degree(file.value("degree")?)
+    };
+    let dim = file.value("dim")?;
+    params.check(0, dim)?;
+    let mut snapshot =
+        Snapshot::empty(Settings { params, dim, element: file.value("element")?, labelled: file.value("labelled")? });
+    snapshot.next_number = file.value("next_number")?;
+    file.require("next_number", snapshot.next_number <= MAX_NUMBER, "is too large")?;
+    let queries = Queries::new(res, &Matrix::<f32>::from_buffer(file.on_device(res, "queries", dim)?, dim)?)?;
+    snapshot.queries = (!queries.is_empty()).then_some(queries);
+
+    let mut free_numbers = 0..snapshot.next_number;
+    for at in 0..file.value::<usize>("segments")? {
+        file.prefix = format!("{at}.");
+        let part = load_part(res, &snapshot.settings, &mut file)?;
+        let [first, last] = [0, part.segment.len() - 1].map(|row| part.segment.ids.number(row));
+        let are_free = free_numbers.contains(&first) && free_numbers.contains(&last);
+        file.require("numbers", are_free, "must lie between those of the segment before and next_number")?;
+        free_numbers.start = last + 1;
+        file.prefix = format!("{EXTRA}{at}.");
+        let efforts: Vec<f64> = file.on_host(EFFORTS, 8)?;
+        let learned: Option<_> = efforts.as_chunks().0.iter().copied().map(Learned::from_row).collect();
+        snapshot.parts.push(part.knowing(learned.ok_or_else(|| file.damaged(EFFORTS, "has a row that is no effort"))?));
+    }
+    file.prefix = NAMES.into();
+    snapshot.names = names::load(&mut file)?.into();
+    Ok(snapshot)
+}
+
+fn load_part(res: &Resources, settings: &Settings, file: &mut Section) -> FileResult<LiveSegment> {
+    let Settings { ref params, dim, element, labelled } = *settings;
+    let vectors = Vectors::from_bytes(element, file.bytes_on_device(res, "vectors", dtype_of(element), dim)?, dim)?;
+    let (rows, len) = (vectors.rows(), vectors.rows().len());
+    file.require("vectors", len > 0, "are missing")?;
+    params.check(len, dim)?;
+    let extremes = check_finite(res, rows, "vectors")?;
+
+    let (first, numbers): (u64, Vec<u64>) = (file.value("first_number")?, file.on_host("numbers", 1)?);
+    let rise =
+        numbers.is_empty() || (numbers.len() == len && numbers[0] == first && numbers.is_sorted_by(|a, b| a < b));
+    file.require("numbers", rise && first <= MAX_NUMBER, "must rise from first_number, one for each row")?;
+    let ids = if numbers.is_empty() { Ids::counting(first, len) } else { Ids::numbered(res, numbers)? };
+    let labels = labelled.then(|| file.on_host("labels", 1)).transpose()?;
+    let ids = ids.with_labels(res, labels)?.distinct()?;
+
+    let sample = TrainingSample::take(res, rows)?;
+    let segment = Segment::new(res, vectors, ids, params.metric, extremes, &sample)?;
+    let has_graph = params.graph && file.optional::<String>("codes")?.is_some();
+    let built = has_graph.then(|| Graph::load(res, segment.rows(), params, file)).transpose()?;
+    let part = LiveSegment::new(res, segment, built)?;
+
+    let words: Vec<u32> = file.on_host("live", 1)?;
+    if words.is_empty() {
+        return Ok(part);
+    }
+    file.require("live", words.len() == len.div_ceil(32), "must have a bit for each row")?;
+    let live = Bits::from_words(words, len);
+    file.require("live", live.count() > 0, "must have a bit that is set")?;
+    Ok(part.keeping(res, live)?)
+}

@@ -1,0 +1,68 @@
+//! The index file, which `docs/index-file.md` describes: a snapshot, as safetensors with checksums.
+
+pub(crate) mod check;
+mod error;
+mod graph;
+mod layout;
+mod names;
+mod read;
+mod section;
+mod write;
+
+use std::io::{Read, Write};
+
+use safetensors::Dtype;
+use warpline_device::{Plain, Resources};
+
+pub use self::error::FileError;
+pub(crate) use self::error::FileResult;
+pub(crate) use self::section::Section;
+pub(crate) use self::write::SectionWriter;
+use crate::segment::snapshot::Snapshot;
+
+/// The latest. A file has the lowest that can hold it.
+const VERSION: u64 = 2;
+/// How the header begins, in every version. The version's digits follow.
+const MAGIC: &str = r#"{"__metadata__":{"format":"warpline-index","version":""#;
+/// Begins the name of every value and tensor that a search can do without.
+const EXTRA: &str = "extra.";
+const HEADER_CHECKSUM: &str = "header_checksum";
+const CHECKSUMS: &str = "checksums";
+/// Small enough to stay in the cache from the read to the checksum and the copy, and to go to a GPU without a wait.
+pub(crate) const CHUNK_BYTES: usize = 1 << 20;
+const _: () = assert!(cfg!(target_endian = "little"), "tensors are copied as they lie in memory");
+
+/// An element of a tensor.
+pub(crate) trait Scalar: Plain {
+    const DTYPE: Dtype;
+}
+
+macro_rules! scalars {
+    ($($type:ty => $dtype:ident),*) => {$(
+        impl Scalar for $type {
+            const DTYPE: Dtype = Dtype::$dtype;
+        }
+    )*};
+}
+
+scalars!(u8 => U8, u32 => U32, u64 => U64, f32 => F32, f64 => F64);
+
+pub(crate) fn store(res: &Resources, snapshot: &Snapshot, writer: &mut dyn Write) -> FileResult<()> {
+    let _span = tracing::debug_span!("write_index").entered();
+    if let Some(name) = &snapshot.unread_section {
+        return Err(FileError::UnreadSection { name: name.clone() });
+    }
+    layout::store(res, snapshot)?.write(res, writer)
+}
+
+pub(crate) fn load(res: &Resources, reader: &mut dyn Read, file_len: Option<u64>) -> FileResult<Snapshot> {
+    let _span = tracing::debug_span!("read_index").entered();
+    let snapshot = layout::load(res, read::read(res, reader, file_len)?)?;
+    res.synchronize()?;
+    Ok(snapshot)
+}
+
+pub(crate) fn begins_as_an_index(mut reader: impl Read) -> bool {
+    let mut start = [0; 8 + MAGIC.len()];
+    reader.read_exact(&mut start).is_ok() && read::has_magic(&start)
+}

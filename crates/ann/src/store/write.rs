@@ -1,0 +1,140 @@
+//! Streaming out a safetensors file whose first and last tensors are checksums.
+
+use std::fmt::{Display, Write as _};
+use std::io::Write;
+
+use bytemuck::cast_slice;
+use safetensors::Dtype;
+use warpline_device::{Buffer, Resources, Result, View};
+
+use super::{CHECKSUMS, CHUNK_BYTES, FileResult, HEADER_CHECKSUM, MAGIC, Scalar};
+use crate::common::Scratch;
+use crate::vectors::rows::Rows;
+
+enum Bytes<'a> {
+    Host(Vec<u8>),
+    Device(View<'a, u8>),
+    /// These of the rows, in this order.
+    Chosen(Rows<'a>, Vec<u32>),
+}
+
+struct Tensor<'a> {
+    name: String,
+    dtype: Dtype,
+    columns: usize,
+    len: usize,
+    bytes: Bytes<'a>,
+}
+
+/// What a file will hold. Names and values need no escaping in JSON.
+#[derive(Default)]
+pub(super) struct Contents<'a> {
+    values: Vec<(String, String)>,
+    tensors: Vec<Tensor<'a>>,
+}
+
+/// Adds values and tensors whose names share a prefix.
+pub(crate) struct SectionWriter<'c, 'a> {
+    contents: &'c mut Contents<'a>,
+    prefix: String,
+}
+
+impl<'a> SectionWriter<'_, 'a> {
+    pub(crate) fn value(&mut self, name: &str, value: impl Display) {
+        self.contents.values.push((format!("{}{name}", self.prefix), value.to_string()));
+    }
+
+    pub(crate) fn on_host<T: Scalar>(&mut self, name: &str, values: &[T], columns: usize) {
+        self.tensor(name, T::DTYPE, columns, size_of_val(values), Bytes::Host(cast_slice(values).to_vec()));
+    }
+
+    pub(crate) fn on_device<T: Scalar>(&mut self, name: &str, values: View<'a, T>, columns: usize) {
+        self.tensor(name, T::DTYPE, columns, values.len() * size_of::<T>(), Bytes::Device(values.cast()));
+    }
+
+    /// If there are `sources`, each row is replaced by the one that they name.
+    pub(super) fn rows(&mut self, name: &str, dtype: Dtype, rows: Rows<'a>, sources: Option<Vec<u32>>) {
+        let bytes = sources.map_or(Bytes::Device(rows.values), |sources| Bytes::Chosen(rows, sources));
+        self.tensor(name, dtype, rows.dim, rows.values.len(), bytes);
+    }
+
+    /// An empty tensor is left out, since its offsets would not say where it comes in the order of the checksums.
+    fn tensor(&mut self, name: &str, dtype: Dtype, columns: usize, len: usize, bytes: Bytes<'a>) {
+        if len > 0 {
+            self.contents.tensors.push(Tensor { name: format!("{}{name}", self.prefix), dtype, columns, len, bytes });
+        }
+    }
+}
+
+impl<'a> Contents<'a> {
+    pub(super) fn section(&mut self, prefix: String) -> SectionWriter<'_, 'a> {
+        SectionWriter { contents: self, prefix }
+    }
+
+    pub(super) fn write(mut self, res: &Resources, out: &mut dyn Write) -> FileResult<()> {
+        // Wider elements first, so that every tensor is aligned for a reader that maps the file.
+        self.tensors.sort_by_key(|tensor| std::cmp::Reverse(tensor.dtype.bitsize()));
+        let header = self.header();
+        out.write_all(&header)?;
+        out.write_all(&u64::from(crc32fast::hash(&header)).to_le_bytes())?;
+
+        let (total, mut done) = (self.tensors.iter().map(|tensor| tensor.len).sum(), 0);
+        let (mut room, mut checksums) = (vec![0; CHUNK_BYTES.min(total)], Vec::new());
+        for tensor in &self.tensors {
+            let mut checksum = crc32fast::Hasher::new();
+            for start in (0..tensor.len).step_by(CHUNK_BYTES) {
+                res.report("saving", done + start, total)?;
+                let span = start..tensor.len.min(start + CHUNK_BYTES);
+                let chunk = match &tensor.bytes {
+                    Bytes::Host(bytes) => &bytes[span],
+                    Bytes::Device(bytes) => {
+                        let room = &mut room[..span.len()];
+                        bytes.slice(span).copy_to_host(res, room)?;
+                        room
+                    }
+                    Bytes::Chosen(rows, sources) => {
+                        let room = &mut room[..span.len()];
+                        copy_chosen(res, *rows, sources, span.start, room)?;
+                        room
+                    }
+                };
+                checksum.update(chunk);
+                out.write_all(chunk)?;
+            }
+            checksums.extend(checksum.finalize().to_le_bytes());
+            done += tensor.len;
+        }
+        out.write_all(&checksums)?;
+        Ok(out.flush()?)
+    }
+
+    /// With its length before it.
+    fn header(&self) -> Vec<u8> {
+        let is_of_bf16 = self.values.iter().any(|(name, value)| name == "element" && value == "bf16");
+        let (mut text, mut start) = (format!(r#"{MAGIC}{}""#, if is_of_bf16 { 2 } else { 1 }), 0);
+        self.values.iter().for_each(|(name, value)| _ = write!(text, r#","{name}":"{value}""#));
+        text.push('}');
+        let own = self.tensors.iter().map(|tensor| (&*tensor.name, tensor.dtype, tensor.columns, tensor.len));
+        let (first, last) = ((HEADER_CHECKSUM, Dtype::U64, 1, 8), (CHECKSUMS, Dtype::U8, 4, 4 * self.tensors.len()));
+        for (name, dtype, columns, len) in [first].into_iter().chain(own).chain([last]) {
+            let (rows, end) = (len * 8 / dtype.bitsize() / columns, start + len);
+            _ = write!(
+                text,
+                r#","{name}":{{"dtype":"{dtype}","shape":[{rows},{columns}],"data_offsets":[{start},{end}]}}"#
+            );
+            start = end;
+        }
+        text.push('}');
+        let padded = text.len().next_multiple_of(8);
+        [&(padded as u64).to_le_bytes(), text.as_bytes(), &b"       "[..padded - text.len()]].concat()
+    }
+}
+
+/// Fills `out` with the bytes from `start` on of the rows `sources`.
+fn copy_chosen(res: &Resources, rows: Rows, sources: &[u32], start: usize, out: &mut [u8]) -> Result<()> {
+    let size = rows.row_bytes();
+    let chosen = Buffer::from_host(res, &sources[start / size..(start + out.len()).div_ceil(size)])?;
+    let mut bytes = Buffer::scratch(res, chosen.len() * size)?;
+    rows.select(chosen.view()).convert_into(res, rows.kind, bytes.view_mut())?;
+    bytes.slice(start % size..start % size + out.len()).copy_to_host(res, out)
+}

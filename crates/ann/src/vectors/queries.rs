@@ -1,0 +1,96 @@
+//! Queries that have been checked.
+
+use std::fmt;
+
+use warpline_device::{Matrix, Resources, Result};
+
+use super::range::Extremes;
+use super::rows::Rows;
+use super::statistics::check_finite;
+use super::{Element, Vectors};
+use crate::common::sample;
+
+/// Queries that are known to be finite, so that a search with them and a stated beam never waits for the GPU.
+///
+/// They may have any element type: they are compared with the rows by value.
+#[derive(Clone)]
+pub struct Queries {
+    pub(crate) matrix: Matrix<f32>,
+    pub(crate) extremes: Extremes,
+}
+
+impl Queries {
+    /// Checks the rows of `matrix`, and waits for the result. An `f32` matrix is shared, and any other copied.
+    pub fn new<T: Element>(res: &Resources, matrix: &Matrix<T>) -> Result<Self> {
+        let _span = tracing::debug_span!("check_queries", rows = matrix.rows()).entered();
+        let vectors = T::erase(matrix);
+        let extremes = check_finite(res, vectors.rows(), "queries")?;
+        match vectors {
+            Vectors::F32(matrix) => Ok(Self { matrix, extremes }),
+            other => Ok(Self { matrix: Matrix::from_buffer(other.rows().widen(res)?, matrix.dim())?, extremes }),
+        }
+    }
+
+    /// The number of queries.
+    pub fn len(&self) -> usize {
+        self.matrix.rows()
+    }
+
+    /// Whether there are none.
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// The number of values in each.
+    pub fn dim(&self) -> usize {
+        self.matrix.dim()
+    }
+
+    /// At most `count` of the queries, evenly spread, and the same ones each time.
+    pub fn sample(&self, res: &Resources, count: usize) -> Result<Self> {
+        let values = self.rows().gather(res, &sample::ids(self.len(), count, 3))?;
+        Self::new(res, &Matrix::from_buffer(values, self.dim())?)
+    }
+
+    pub(crate) fn rows(&self) -> Rows<'_> {
+        Rows::of_floats(self.matrix.view(), self.dim())
+    }
+}
+
+impl fmt::Debug for Queries {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Queries").field("len", &self.len()).field("dim", &self.dim()).finish()
+    }
+}
+
+/// What a search takes: a [`Matrix`], which is checked on each call, or [`Queries`], which were checked once.
+pub trait AsQueries: Checked {}
+
+pub trait Checked {
+    fn checked(&self, res: &Resources) -> Result<Queries>;
+
+    /// The queries as they are, if they are of f32 and have yet to be checked.
+    fn unchecked(&self) -> Option<Matrix<f32>> {
+        None
+    }
+}
+
+impl AsQueries for Queries {}
+
+impl Checked for Queries {
+    fn checked(&self, _: &Resources) -> Result<Queries> {
+        Ok(self.clone())
+    }
+}
+
+impl<T: Element> AsQueries for Matrix<T> {}
+
+impl<T: Element> Checked for Matrix<T> {
+    fn checked(&self, res: &Resources) -> Result<Queries> {
+        Queries::new(res, self)
+    }
+
+    fn unchecked(&self) -> Option<Matrix<f32>> {
+        if let Vectors::F32(floats) = T::erase(self) { Some(floats) } else { None }
+    }
+}

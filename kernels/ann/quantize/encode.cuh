@@ -1,0 +1,95 @@
+// Turning a row into a code, in f64, so that no finite input overflows and the only error that counts is the last rounding.
+#pragma once
+#include "ann/quantize/codes.cuh"
+#include "ann/vectors/rows.cuh"
+#include "common/warp.cuh"
+
+constexpr u32 kLiftDims = 16;
+// Far enough below the largest half that rounding stays finite.
+constexpr f32 kHalfLimit = 32768.0f;
+constexpr f32 kSingleLimit = 3.402823466e38f;
+
+// As `Encoding` in Rust describes.
+struct Encoding {
+  const f32* centre;
+  f64 length, lift_square, scale;
+  f32 square_weight, length_weight, blank_bias;
+  bool keep_digits;
+  u32 dim, code_dim, code_bytes, precision;
+};
+
+template <typename T>
+__device__ inline f64 squared_length(const T* row, u32 dim) {
+  f64 square = 0;
+  for (u32 column = 4 * lane_id(); column < dim; column += 4 * kWarp) {
+    const Quad<f32> quad = load_quad(row, dim, column);
+#pragma unroll
+    for (u32 i = 0; i < 4; i++) square += f64(quad.at[i]) * quad.at[i];
+  }
+  return team_sum(square);
+}
+
+// Rounds and stores four values, and leaves in `quad` what was stored.
+__device__ inline void store_quad(u32 precision, u8* code, u32 column, Quad<f32>& quad) {
+  if (precision == kByte) {
+    u32 word = 0;
+#pragma unroll
+    for (u32 i = 0; i < 4; i++) {
+      quad.at[i] = fminf(fmaxf(rintf(quad.at[i]) + kByteZero, 0.0f), 255.0f);
+      word |= u32(quad.at[i]) << 8 * i;
+    }
+    *reinterpret_cast<u32*>(code + column) = word;
+  } else if (precision == kHalf) {
+    const uint2 words = make_uint2(pack_halves(quad.at[0], quad.at[1]), pack_halves(quad.at[2], quad.at[3]));
+#pragma unroll
+    for (u32 i = 0; i < 4; i++) quad.at[i] = half_to_float(u16((i < 2 ? words.x : words.y) >> i % 2 * 16));
+    *reinterpret_cast<uint2*>(code + 2 * column) = words;
+  } else {
+    *reinterpret_cast<Quad<f32>*>(code + 4 * column) = quad;
+  }
+}
+
+// Whole warp. Writes the code, and returns the bits of its bias.
+template <typename T>
+__device__ inline u32 encode_row(const Encoding& p, const T* row, u8* code) {
+  f64 factor = 1, lift = 0, own_length = 0;
+  bool blank = false;
+  if (p.length > 0 || p.lift_square > 0 || (p.precision == kSingle && p.length_weight > 0)) {
+    const f64 square = squared_length(row, p.dim);
+    own_length = sqrt(square);
+    blank = p.length > 0 && square == 0;
+    if (p.length > 0 && !blank) factor = p.length / own_length;
+    if (p.keep_digits) factor = ldexp(1.0, ilogb(factor));
+    lift = sqrt(fmax(p.lift_square - square, 0.0) / kLiftDims);
+  }
+  const f32 limit = p.precision == kSingle ? kSingleLimit : kHalfLimit;
+  f32 square = 0;
+  u32 byte_square = 0;
+  bool clamped = false;
+  for (u32 column = 4 * lane_id(); column < p.code_bytes >> p.precision; column += 4 * kWarp) {
+    Quad<f32> quad = load_quad(row, p.dim, column);
+    const Quad<f32> centre = load_quad(p.centre, p.centre ? p.code_dim : 0, column);
+#pragma unroll
+    for (u32 i = 0; i < 4; i++) {
+      const bool lifted = column + i >= p.dim && column + i < p.code_dim;
+      f32 value = f32(((lifted ? lift : quad.at[i] * factor) - centre.at[i]) * p.scale);
+      // The lift's columns are equal, so their rounding errors would add up. Staggered, they cancel.
+      if (lifted && p.precision == kByte) value += (column + i - p.dim + 0.5f) / kLiftDims - 0.5f;
+      clamped |= fabsf(value) > limit;
+      quad.at[i] = fminf(fmaxf(value, -limit), limit);
+    }
+    store_quad(p.precision, code, column, quad);
+#pragma unroll
+    for (u32 i = 0; i < 4; i++) {
+      if (p.precision == kByte) byte_square += u32(quad.at[i] * quad.at[i]);
+      if (p.precision == kHalf) square += quad.at[i] * quad.at[i];
+    }
+  }
+  square = team_sum(square);
+  byte_square = __reduce_add_sync(kAllLanes, byte_square);
+  clamped = __any_sync(kAllLanes, clamped);
+  const f64 length = p.precision == kSingle ? own_length : sqrtf(square);
+  f32 bias = p.square_weight * square + f32(p.length_weight * length) + (blank ? p.blank_bias : 0.0f);
+  if (clamped && p.length_weight > 0) bias = __uint_as_float(0x7f800000);
+  return p.precision == kByte ? 0u - byte_square / 2 : __float_as_uint(bias);
+}
