@@ -9,7 +9,6 @@ use warpline_device::{Buffer, Resources, Result};
 use super::Graph;
 use super::duplicates::chain;
 use crate::ElementType;
-use crate::common::Scratch;
 use crate::common::sets::Bits;
 use crate::distance::keys::NO_ID;
 use crate::kmeans::groups::Groups;
@@ -72,9 +71,7 @@ impl Graph {
     fn edges_of(&self, res: &Resources, nodes: &[u32]) -> Result<Vec<u32>> {
         let (all, mut edges) = (Rows::new(ElementType::U8, self.edges.view().cast(), 4 * self.degree), Vec::new());
         for nodes in nodes.chunks(SLICE_NODES) {
-            let mut out = Buffer::<u32>::scratch(res, nodes.len() * self.degree)?;
-            all.select(Buffer::from_host(res, nodes)?.view()).convert_into(res, all.kind, out.view_mut().cast())?;
-            edges.extend(out.to_vec(res)?);
+            edges.extend(all.gather_raw::<u32>(res, nodes)?.to_vec(res)?);
         }
         Ok(edges)
     }

@@ -58,7 +58,8 @@ impl Index {
     pub fn merge(res: &Resources, indexes: &[&Self]) -> Result<(Self, Vec<RowMap>)> {
         let snapshots = Vec::from_iter(indexes.iter().map(|index| index.snapshot()));
         let keeps_numbers = matches!(&snapshots[..], [only] if !only.settings.labelled);
-        let (merged, maps) = merge(res, &Vec::from_iter(snapshots.iter().map(|snapshot| &**snapshot)), keeps_numbers)?;
+        let inputs = Vec::from_iter(snapshots.iter().map(|snapshot| &**snapshot));
+        let (merged, maps) = merge(res, &inputs, keeps_numbers, join_names)?;
         Ok((Self::of(merged), maps))
     }
 
@@ -80,22 +81,27 @@ impl Index {
             if snapshot.is_compact() {
                 return Ok(RowMap { old_numbers: (0..snapshot.next_number).collect(), first_new: None });
             }
-            let (mut merged, mut maps) = merge(res, &[snapshot], false)?;
+            // Some names may have been set for rows that are yet to be added.
+            let (mut merged, mut maps) = merge(res, &[snapshot], false, |only| Ok(Names::clone(&only[0].names)))?;
             if merged.next_number == snapshot.next_number {
                 merged.numbering = snapshot.numbering;
             }
-            // Some may have been set for rows that are yet to be added.
-            *snapshot = Snapshot { names: snapshot.names.clone(), ..merged };
+            *snapshot = merged;
             Ok(maps.remove(0))
         })
     }
 }
 
-fn merge(res: &Resources, inputs: &[&Snapshot], keeps_numbers: bool) -> Result<(Snapshot, Vec<RowMap>)> {
+fn merge(
+    res: &Resources,
+    inputs: &[&Snapshot],
+    keeps_numbers: bool,
+    names_of: fn(&[&Snapshot]) -> Result<Names>,
+) -> Result<(Snapshot, Vec<RowMap>)> {
     let _span = tracing::debug_span!("merge", indexes = inputs.len()).entered();
     let mut merged = Snapshot::empty(common_settings(inputs)?);
     merged.unread_section = inputs.iter().find_map(|input| input.unread_section.clone());
-    merged.names = join_names(inputs)?.into();
+    merged.names = names_of(inputs)?.into();
     let parts: Vec<LiveSegment> = inputs.iter().flat_map(|input| &input.parts).cloned().collect();
     merged.queries = without_deleted(res, inputs.iter().find_map(|input| input.queries.as_ref()), &parts)?;
     let Gathered { vectors, numbers, labels } = merged.settings.gather(res, &parts, None)?;

@@ -2,10 +2,9 @@
 //!
 //! They are harder to serve, and often too few to move the mean that an audit measures.
 
-use warpline_device::{Buffer, Resources, Result};
+use warpline_device::{Resources, Result};
 
 use crate::ElementType;
-use crate::common::Scratch;
 use crate::distance::keys::{Keys, distance_of, key_rank};
 use crate::recall::Mark;
 use crate::vectors::rows::Rows;
@@ -30,9 +29,7 @@ impl Usual {
     /// The queries whose sorted `keys` end elsewhere, but for those whose hits all equal them. Waits for the device.
     pub(super) fn others(&self, res: &Resources, keys: &Keys, resolution: f32) -> Result<Vec<u32>> {
         let places = Vec::from_iter((keys.width as u32 - 1..keys.buffer.len() as u32).step_by(keys.width));
-        let (places, mut lasts) = (Buffer::from_host(res, &places)?, Buffer::<u64>::scratch(res, places.len())?);
-        let each = Rows::new(ElementType::U8, keys.buffer.view().cast(), size_of::<u64>()).select(places.view());
-        each.convert_into(res, ElementType::U8, lasts.view_mut().cast())?;
+        let lasts = Rows::new(ElementType::U8, keys.buffer.view().cast(), size_of::<u64>()).gather_raw(res, &places)?;
         let distances = lasts.to_vec(res)?.into_iter().map(|key| distance_of(key_rank(key)));
         let is_unusual = |distance: f32| distance > resolution && !(self.0..=self.1).contains(&distance);
         Ok((0..).zip(distances).filter(|&(_, distance)| is_unusual(distance)).map(|(query, _)| query).collect())

@@ -5,10 +5,9 @@ use std::io::Write;
 
 use bytemuck::cast_slice;
 use safetensors::Dtype;
-use warpline_device::{Buffer, Resources, Result, View};
+use warpline_device::{Resources, Result, View};
 
 use super::{CHECKSUMS, CHUNK_BYTES, FileResult, HEADER_CHECKSUM, MAGIC, Scalar};
-use crate::common::Scratch;
 use crate::vectors::rows::Rows;
 
 enum Bytes<'a> {
@@ -133,8 +132,6 @@ impl<'a> Contents<'a> {
 /// Fills `out` with the bytes from `start` on of the rows `sources`.
 fn copy_chosen(res: &Resources, rows: Rows, sources: &[u32], start: usize, out: &mut [u8]) -> Result<()> {
     let size = rows.row_bytes();
-    let chosen = Buffer::from_host(res, &sources[start / size..(start + out.len()).div_ceil(size)])?;
-    let mut bytes = Buffer::scratch(res, chosen.len() * size)?;
-    rows.select(chosen.view()).convert_into(res, rows.kind, bytes.view_mut())?;
+    let bytes = rows.gather_raw::<u8>(res, &sources[start / size..(start + out.len()).div_ceil(size)])?;
     bytes.slice(start % size..start % size + out.len()).copy_to_host(res, out)
 }

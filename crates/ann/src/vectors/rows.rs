@@ -67,6 +67,13 @@ impl<'a> Rows<'a> {
         self.select(Buffer::from_host(res, ids)?.view()).widen(res)
     }
 
+    /// Copies the bytes of the rows `ids`, whatever the selection. A row is a whole number of `T`s.
+    pub(crate) fn gather_raw<T: Plain>(self, res: &Resources, ids: &[u32]) -> Result<Buffer<T>> {
+        let mut out = Buffer::<T>::scratch(res, ids.len() * self.row_bytes() / size_of::<T>())?;
+        self.select(Buffer::from_host(res, ids)?.view()).convert_into(res, self.kind, out.view_mut().cast())?;
+        Ok(out)
+    }
+
     /// Copies the selected rows as f32, which holds every element type exactly.
     pub(crate) fn widen(&self, res: &Resources) -> Result<Buffer<f32>> {
         let mut out = Buffer::scratch(res, self.len() * self.dim)?;
