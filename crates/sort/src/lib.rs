@@ -37,7 +37,6 @@ mod offsets;
 mod radix;
 mod reduce;
 mod scan;
-mod scratch;
 mod segmented;
 mod tiling;
 mod top_k;
@@ -55,9 +54,11 @@ pub use offsets::*;
 pub use radix::*;
 pub use reduce::*;
 pub use scan::*;
-use scratch::Scratch;
 pub use segmented::*;
 pub use top_k::*;
+
+// SAFETY: Every operation of this crate writes a scratch buffer before it reads or returns it.
+warpline_device::declare_scratch!(unsafe);
 
 /// Compiles every kernel of this crate into `folder`, and returns the number of variants.
 ///

@@ -33,7 +33,6 @@ mod add;
 mod distance;
 mod matrix;
 mod multiply;
-mod scratch;
 mod transpose;
 mod union_find;
 
@@ -45,9 +44,11 @@ pub use add::*;
 pub use distance::*;
 pub use matrix::*;
 pub use multiply::*;
-use scratch::Scratch;
 pub use transpose::*;
 pub use union_find::*;
+
+// SAFETY: Every operation of this crate writes a scratch buffer before it reads or returns it.
+warpline_device::declare_scratch!(unsafe);
 
 /// Compiles every kernel of this crate and of `warpline-sort` into `folder`, and returns the number of variants.
 ///

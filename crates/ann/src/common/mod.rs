@@ -1,7 +1,6 @@
 //! What every other module uses: scratch memory, sampling, bit sets, SIMD detection and the tuning tables.
 
 pub(crate) mod sample;
-mod scratch;
 pub(crate) mod sets;
 pub(crate) mod simd;
 pub(crate) mod slices;
@@ -10,7 +9,8 @@ pub(crate) mod workers;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-pub(crate) use self::scratch::Scratch;
+// SAFETY: Every operation of this crate writes a scratch buffer before it reads or returns it.
+warpline_device::declare_scratch!(unsafe);
 
 /// The threads of a warp.
 pub(crate) const WARP: usize = 32;

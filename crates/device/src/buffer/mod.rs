@@ -2,6 +2,7 @@
 
 mod allocation;
 mod resize;
+mod scratch;
 mod span;
 mod view;
 mod view_mut;
