@@ -9,7 +9,6 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode, Stdio};
 
 use clap::Parser;
-use warpline_device::testing::median_time;
 use warpline_device::{Buffer, Device, Resources};
 
 use crate::bench::Verdict;
@@ -155,8 +154,14 @@ fn describe(device: &Device, args: &Args) -> Outcome<Report> {
 
     let (res, bytes) = (Resources::new(device)?, if args.options.quick { 1 << 20 } else { 1 << 29 });
     let (from, mut to) = (Buffer::filled(&res, bytes, 1u8)?, Buffer::filled(&res, bytes, 2u8)?);
-    let time = median_time(&res, 9, &mut to, |_| Ok(()), |to| to.view_mut().copy_from(&res, from.view()))?;
-    let bandwidth = 2.0 * bytes as f64 / time.as_secs_f64();
+    let mut times = Vec::new();
+    for _ in 0..11 {
+        let start = res.record()?;
+        to.view_mut().copy_from(&res, from.view())?;
+        times.push(res.record()?.duration_since(&start)?);
+    }
+    times.sort();
+    let bandwidth = 2.0 * bytes as f64 / times[times.len() / 2].as_secs_f64();
     let device = format!("{}, with {} host threads", device.name(), device.cpu_threads());
     Ok(Report { device, bandwidth, versions, ..Report::default() })
 }

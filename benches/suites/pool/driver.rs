@@ -60,7 +60,8 @@ fn launch(res: &Resources, case: &mut Case) -> Outcome<bool> {
 
     let stream = plain_stream(res)?;
     let arch = res.device().compute_capability().map_or(0, |version| version.major() * 10 + version.minor());
-    let function = stream.context().load_module(Ptx::from_binary(compile(kernel, 0, arch)?))?.load_function("mark")?;
+    let function =
+        stream.context().load_module(Ptx::from_binary(compile(kernel, 0, arch, None)?.cubin))?.load_function("mark")?;
     let mut their_mark = stream.alloc_zeros::<u32>(1)?;
     let config = LaunchConfig { grid_dim: (1, 1, 1), block_dim: (1, 1, 1), shared_mem_bytes: 0 };
     case.took(seconds).beside("cudarc", || {

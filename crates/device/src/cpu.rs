@@ -16,9 +16,7 @@ pub struct Cpu {
 }
 
 impl Cpu {
-    pub(crate) fn shared() -> Self {
-        Self { pool: None }
-    }
+    pub(crate) const SHARED: Self = Self { pool: None };
 
     pub(crate) fn with_threads(threads: usize) -> Result<Self> {
         let most = rayon::max_num_threads();

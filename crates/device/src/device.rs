@@ -3,9 +3,9 @@
 use std::{fmt, path::Path, sync::Arc};
 
 use crate::choice::expected_a_device;
-use crate::cuda::{self, Context};
+use crate::cuda::{self, Context, Properties};
 use crate::kernel::DiskCache;
-use crate::memory::{AsyncMemory, DeviceMemory, HostMemory, MemoryResource, Metered, Pool, Untrusted};
+use crate::memory::{AsyncMemory, DeviceMemory, HostMemory, MemoryResource, Pool, Statistics, Untrusted};
 use crate::{DeviceChoice, Error, GpuInfo, Result, Version};
 
 /// A CUDA GPU or the CPU. Cheap to clone, and shared between threads.
@@ -15,13 +15,13 @@ use crate::{DeviceChoice, Error, GpuInfo, Result, Version};
 #[derive(Clone)]
 pub struct Device {
     /// `None` is the CPU.
-    context: Option<&'static Context>,
+    pub(crate) context: Option<&'static Context>,
     pub(crate) memory: Arc<Memory>,
     reason: Option<Arc<str>>,
 }
 
 /// A device's memory resource, under its counts and its limit.
-pub(crate) type Memory = Metered<Arc<dyn MemoryResource>>;
+pub(crate) type Memory = Statistics<Arc<dyn MemoryResource>>;
 
 impl Device {
     /// The first GPU that works, or else the CPU. [`reason`](Self::reason) says why.
@@ -62,7 +62,7 @@ impl Device {
     pub fn gpus() -> Result<Vec<GpuInfo>> {
         match cuda::gpu_count() {
             Err(Error::NoDriver) => Ok(Vec::new()),
-            count => (0..count?).map(GpuInfo::query).collect(),
+            count => (0..count?).map(|ordinal| Properties::query(ordinal).map(GpuInfo)).collect(),
         }
     }
 
@@ -127,17 +127,17 @@ impl Device {
 
     /// The GPU's model, such as "NVIDIA H100 80GB HBM3", or "cpu".
     pub fn name(&self) -> &str {
-        self.context().map_or("cpu", |context| &context.properties.name)
+        self.context.map_or("cpu", |context| &context.properties.name)
     }
 
     /// The choice that opens this same device. It is shown as `cpu` or `cuda:N`.
     pub fn choice(&self) -> DeviceChoice {
-        self.context().map_or(DeviceChoice::Cpu, Context::choice)
+        self.context.map_or(DeviceChoice::Cpu, Context::choice)
     }
 
     /// Whether this is a GPU.
     pub fn is_gpu(&self) -> bool {
-        self.context().is_some()
+        self.context.is_some()
     }
 
     /// Why [`auto`](Self::auto) picked this device, or `None` if it was asked for by name.
@@ -157,32 +157,32 @@ impl Device {
 
     /// The limit from [`with_memory_limit`](Self::with_memory_limit).
     pub fn memory_limit(&self) -> Option<usize> {
-        self.memory.limit()
+        self.memory.limit
     }
 
     /// The size of the GPU's memory.
     pub fn memory_bytes(&self) -> Option<usize> {
-        self.context().map(|context| context.properties.memory_bytes)
+        self.context.map(|context| context.properties.memory_bytes)
     }
 
     /// The GPU's compute capability, such as 9.0.
     pub fn compute_capability(&self) -> Option<Version> {
-        self.context().map(|context| context.properties.capability)
+        self.context.map(|context| context.properties.capability)
     }
 
     /// The GPU's number of streaming multiprocessors.
     pub fn multiprocessors(&self) -> Option<usize> {
-        self.context().map(|context| context.properties.multiprocessors)
+        self.context.map(|context| context.properties.multiprocessors)
     }
 
     /// The newest CUDA that the GPU's driver supports.
     pub fn driver_version(&self) -> Option<Version> {
-        self.context().map(|context| context.properties.driver)
+        self.context.map(|context| context.properties.driver)
     }
 
     /// The NVRTC that compiles for this GPU, or `None` if its kernels come from the cache alone.
     pub fn nvrtc_version(&self) -> Option<Version> {
-        self.context().and_then(|context| context.compiler.as_ref().ok()).map(|nvrtc| nvrtc.version())
+        self.context.and_then(|context| context.compiler.as_ref().ok()).map(|nvrtc| nvrtc.version())
     }
 
     /// The threads that CPU operations use, unless [`Resources::with_threads`](crate::Resources::with_threads) is set.
@@ -193,10 +193,6 @@ impl Device {
     /// The folder in which compiled kernels are kept, if there is one.
     pub fn kernel_cache(&self) -> Option<&Path> {
         DiskCache::from_env().map(DiskCache::folder)
-    }
-
-    pub(crate) fn context(&self) -> Option<&'static Context> {
-        self.context
     }
 }
 

@@ -1,4 +1,4 @@
-//! Points in a stream's work, to wait for and to time.
+//! Events and futures: points in a stream's work, to wait for and to time.
 
 use std::fmt;
 use std::pin::Pin;
@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 use std::task::{Context, Poll, Waker};
 use std::time::{Duration, Instant};
 
-use crate::cuda::Marker;
+use crate::cuda::GpuEvent;
 use crate::memory::Stream;
 use crate::{DeviceChoice, Error, Result, lock};
 
@@ -22,44 +22,44 @@ use crate::{DeviceChoice, Error, Result, lock};
 /// assert!(end.is_reached()?);
 /// # Ok::<(), Error>(())
 /// ```
-pub struct Event(Point);
+pub struct Event(Timestamp);
 
-enum Point {
+enum Timestamp {
     Cpu(Instant),
-    Cuda(Marker),
+    Cuda(GpuEvent),
 }
 
 impl Event {
     pub(crate) fn record(stream: Stream) -> Result<Self> {
-        let Some(lane) = stream.0 else { return Ok(Self(Point::Cpu(Instant::now()))) };
-        let marker = Marker::for_timing(lane.context)?;
-        lane.record(&marker).map(|()| Self(Point::Cuda(marker)))
+        let Some(stream) = stream.0 else { return Ok(Self(Timestamp::Cpu(Instant::now()))) };
+        let event = GpuEvent::for_timing(stream.context)?;
+        stream.record(&event).map(|()| Self(Timestamp::Cuda(event)))
     }
 
     /// Makes later work on `stream` wait for this point.
-    pub(crate) fn hold_back(&self, stream: Stream) -> Result<()> {
+    pub(crate) fn make_wait(&self, stream: Stream) -> Result<()> {
         match (&self.0, stream.0) {
-            (Point::Cuda(marker), Some(lane)) => lane.wait(marker),
-            (Point::Cpu(_), Some(lane)) => lane.context.healthy(),
+            (Timestamp::Cuda(event), Some(stream)) => stream.wait(event),
+            (Timestamp::Cpu(_), Some(stream)) => stream.context.healthy(),
             (_, None) => self.synchronize(),
         }
     }
 
     /// Whether the work before this point has finished.
     pub fn is_reached(&self) -> Result<bool> {
-        self.marker().map_or(Ok(true), Marker::is_reached)
+        self.event().map_or(Ok(true), GpuEvent::is_reached)
     }
 
     /// Waits for the work before this point.
     pub fn synchronize(&self) -> Result<()> {
-        self.marker().map_or(Ok(()), Marker::synchronize)
+        self.event().map_or(Ok(()), GpuEvent::synchronize)
     }
 
     /// The time on the device from `earlier` to this point, or zero if that came later. Waits for both.
     pub fn duration_since(&self, earlier: &Self) -> Result<Duration> {
         match (&self.0, &earlier.0) {
-            (Point::Cpu(end), Point::Cpu(start)) => Ok(end.duration_since(*start)),
-            (Point::Cuda(end), Point::Cuda(start)) if self.device() == earlier.device() => {
+            (Timestamp::Cpu(end), Timestamp::Cpu(start)) => Ok(end.duration_since(*start)),
+            (Timestamp::Cuda(end), Timestamp::Cuda(start)) if self.device() == earlier.device() => {
                 start.synchronize()?;
                 end.synchronize()?;
                 end.since(start)
@@ -71,15 +71,15 @@ impl Event {
         }
     }
 
-    fn marker(&self) -> Option<&Marker> {
+    fn event(&self) -> Option<&GpuEvent> {
         match &self.0 {
-            Point::Cpu(_) => None,
-            Point::Cuda(marker) => Some(marker),
+            Timestamp::Cpu(_) => None,
+            Timestamp::Cuda(event) => Some(event),
         }
     }
 
     fn device(&self) -> DeviceChoice {
-        self.marker().map_or(DeviceChoice::Cpu, |marker| marker.context.choice())
+        self.event().map_or(DeviceChoice::Cpu, |event| event.context.choice())
     }
 }
 
@@ -105,7 +105,7 @@ struct State {
 }
 
 impl Promise {
-    pub fn keep(self, outcome: Result<()>) {
+    pub fn set(self, outcome: Result<()>) {
         let before = std::mem::replace(&mut *lock(&self.0), State { outcome: Some(outcome), waker: None });
         if let Some(waker) = before.waker {
             waker.wake();
@@ -116,9 +116,9 @@ impl Promise {
 impl Finished {
     pub(crate) fn new(stream: Stream) -> Self {
         let promise = Promise::default();
-        match stream.0.map(|lane| lane.notify(promise.clone())) {
+        match stream.0.map(|stream| stream.notify(promise.clone())) {
             Some(Ok(())) => {}
-            now => promise.clone().keep(now.unwrap_or(Ok(()))),
+            now => promise.clone().set(now.unwrap_or(Ok(()))),
         }
         Self(promise)
     }

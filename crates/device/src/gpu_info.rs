@@ -1,7 +1,7 @@
 //! A GPU that has not been opened.
 
 use crate::cuda::Properties;
-use crate::{DeviceChoice, Result, Version};
+use crate::{DeviceChoice, Version};
 
 /// One entry of [`Device::gpus`](crate::Device::gpus).
 ///
@@ -13,36 +13,26 @@ use crate::{DeviceChoice, Result, Version};
 /// # Ok::<(), Error>(())
 /// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct GpuInfo {
-    ordinal: usize,
-    name: String,
-    memory_bytes: usize,
-    capability: Version,
-}
+pub struct GpuInfo(pub(crate) Properties);
 
 impl GpuInfo {
-    pub(crate) fn query(ordinal: usize) -> Result<Self> {
-        let Properties { name, memory_bytes, capability, .. } = Properties::query(ordinal)?;
-        Ok(Self { ordinal, name, memory_bytes, capability })
-    }
-
     /// The choice that opens it.
     pub fn choice(&self) -> DeviceChoice {
-        DeviceChoice::Cuda(self.ordinal)
+        DeviceChoice::Cuda(self.0.ordinal)
     }
 
     /// Its model.
     pub fn name(&self) -> &str {
-        &self.name
+        &self.0.name
     }
 
     /// The size of its memory.
     pub fn memory_bytes(&self) -> usize {
-        self.memory_bytes
+        self.0.memory_bytes
     }
 
     /// Its compute capability, such as 9.0.
     pub fn compute_capability(&self) -> Version {
-        self.capability
+        self.0.capability
     }
 }

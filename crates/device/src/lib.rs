@@ -63,7 +63,7 @@ pub use version::Version;
 #[doc(hidden)]
 pub use {
     cpu::Cpu,
-    kernel::{AnyKernel, Compiled, Element, Field, FieldType, Nvrtc, compile, compile_verbose, precompile},
+    kernel::{AnyKernel, Field, FieldType, Nvrtc, compile, precompile},
     resources::Backend,
 };
 

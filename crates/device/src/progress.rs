@@ -6,16 +6,12 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 /// How far one stage of an operation has come.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Progress {
-    stage: &'static str,
-    done: u64,
-    total: u64,
+    pub(crate) stage: &'static str,
+    pub(crate) done: u64,
+    pub(crate) total: u64,
 }
 
 impl Progress {
-    pub(crate) fn new(stage: &'static str, done: usize, total: usize) -> Self {
-        Self { stage, done: done as u64, total: total as u64 }
-    }
-
     /// What the operation is doing, in a word or two.
     pub fn stage(&self) -> &'static str {
         self.stage

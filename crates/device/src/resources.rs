@@ -2,7 +2,7 @@
 
 use std::{fmt, sync::Arc};
 
-use crate::buffer::Supplier;
+use crate::buffer::MemoryHandle;
 use crate::memory::Stream;
 use crate::{CancelToken, Cpu, Device, Error, Event, Finished, Gpu, Progress, Result};
 
@@ -11,7 +11,7 @@ use crate::{CancelToken, Cpu, Device, Error, Event, Finished, Gpu, Progress, Res
 /// Buffers may be used with any `Resources` of their device, and may outlive the one that made them.
 pub struct Resources {
     device: Device,
-    supplier: Arc<Supplier>,
+    pub(crate) memory: Arc<MemoryHandle>,
     cpu: Cpu,
     gpu: Option<Gpu>,
     progress: Option<Box<dyn Fn(Progress) + Send + Sync>>,
@@ -30,9 +30,9 @@ pub enum Backend<'a> {
 impl Resources {
     /// Resources on `device`, with a stream of their own. To borrow one, see [`interop`](crate::interop).
     pub fn new(device: &Device) -> Result<Self> {
-        let gpu = device.context().map(Gpu::new).transpose()?;
-        let supplier = Arc::new(Supplier(device.memory.clone()));
-        Ok(Self { device: device.clone(), supplier, cpu: Cpu::shared(), gpu, progress: None, cancel: None })
+        let gpu = device.context.map(Gpu::new).transpose()?;
+        let memory = Arc::new(MemoryHandle(device.memory.clone()));
+        Ok(Self { device: device.clone(), memory, cpu: Cpu::SHARED, gpu, progress: None, cancel: None })
     }
 
     /// Has long operations call `callback` as they advance. It may be called from any thread.
@@ -99,13 +99,13 @@ impl Resources {
     /// # Ok::<(), warpline_device::Error>(())
     /// ```
     pub fn wait_for(&self, event: &Event) -> Result<()> {
-        event.hold_back(self.stream())
+        event.make_wait(self.stream())
     }
 
     /// The stream, as a [`MemoryResource`](crate::memory::MemoryResource) takes it.
     #[inline]
     pub fn stream(&self) -> Stream {
-        Stream(self.gpu.as_ref().map(Gpu::lane))
+        Stream(self.gpu.as_ref().map(|gpu| gpu.stream))
     }
 
     /// The GPU, to launch kernels on. Fails on the CPU.
@@ -115,11 +115,6 @@ impl Resources {
 
     pub(crate) fn gpu_mut(&mut self) -> Result<&mut Gpu> {
         self.gpu.as_mut().ok_or_else(no_gpu)
-    }
-
-    #[inline]
-    pub(crate) fn supplier(&self) -> &Arc<Supplier> {
-        &self.supplier
     }
 
     /// Tells the progress callback, and then fails if the operation has been cancelled. A long operation calls it
@@ -140,7 +135,7 @@ impl Resources {
     /// ```
     pub fn report(&self, stage: &'static str, done: usize, total: usize) -> Result<()> {
         if let Some(callback) = &self.progress {
-            callback(Progress::new(stage, done, total));
+            callback(Progress { stage, done: done as u64, total: total as u64 });
         }
         if self.cancel.as_ref().is_some_and(CancelToken::is_cancelled) { Err(Error::Cancelled) } else { Ok(()) }
     }

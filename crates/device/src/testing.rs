@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::time::Duration;
 
 use crate::memory::{Block, MemoryResource, Stream};
 use crate::{Device, Error, Resources, Result};
@@ -104,29 +103,4 @@ unsafe impl MemoryResource for RunsOut {
         // SAFETY: The block came from the inner resource, and the caller vouches for the rest.
         unsafe { self.inner.deallocate(block, stream) }
     }
-}
-
-/// The median time on the device of `runs` calls of `run`, after two that warm up. `reset` comes before each, untimed.
-///
-/// On a GPU the time is between two events, as a C++ benchmark takes it, so it includes any wait for the host.
-#[doc(hidden)]
-pub fn median_time<S>(
-    res: &Resources,
-    runs: usize,
-    state: &mut S,
-    mut reset: impl FnMut(&mut S) -> Result<()>,
-    mut run: impl FnMut(&mut S) -> Result<()>,
-) -> Result<Duration> {
-    let mut times = Vec::new();
-    for _ in 0..runs.max(1) + 2 {
-        reset(state)?;
-        let start = res.record()?;
-        run(state)?;
-        let end = res.record()?;
-        end.synchronize()?;
-        times.push(end.duration_since(&start)?);
-    }
-    let warm = &mut times[2..];
-    warm.sort();
-    Ok(warm[warm.len() / 2])
 }

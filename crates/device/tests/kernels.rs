@@ -78,12 +78,12 @@ fn threads_launch_one_kernel_with_different_shared_memory() {
 fn compiling_bad_source_names_its_line_or_the_missing_compiler() {
     static BAD_SOURCE: Source = Source { path: "bad.cu", text: "\n\nint x = no_such_name;\n", includes: &[] };
     static BAD: Kernel<ReverseParams<'static>> = Kernel::new(&BAD_SOURCE, "bad");
-    match compile(&BAD, 0, 90).unwrap_err() {
+    match compile(&BAD, 0, 90, None).unwrap_err() {
         Error::Compile { kernel, log, .. } => {
             let names_the_line = log.contains("bad.cu(3)") || log.contains("bad.cu:3");
             assert!(kernel == "bad" && names_the_line && log.contains("no_such_name"), "{log}");
-            assert!(!compile(&REVERSE, 1, 90).unwrap().is_empty());
-            assert!(matches!(compile(&REVERSE, 1, 7), Err(Error::UnknownArchitecture { arch: 7, .. })));
+            assert!(!compile(&REVERSE, 1, 90, None).unwrap().cubin.is_empty());
+            assert!(matches!(compile(&REVERSE, 1, 7, None), Err(Error::UnknownArchitecture { arch: 7, .. })));
         }
         missing => assert!(missing.to_string().contains("pip install nvidia-cuda-nvrtc"), "{missing}"),
     }

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use warpline_device::{Error, compile_verbose};
+use warpline_device::{Error, compile};
 
 use super::report::{Report, has_warning};
 use crate::registry::Variant;
@@ -22,19 +22,15 @@ impl Job<'_> {
     pub fn run(&self) -> Result<Report, String> {
         let Variant { kernel, number } = self.variant;
         let failure = |log: &str| format!("{}:\n{log}", self.label());
-        let compiled = compile_verbose(kernel, number, self.arch).map_err(|error| match error {
+        let compiled = compile(kernel, number, self.arch, self.output).map_err(|error| match error {
             Error::Compile { log, .. } => failure(&log),
             other => other.to_string(),
         })?;
-        let (log, name) = (compiled.log(), kernel.name());
+        let (log, name) = (&compiled.log, kernel.name());
         if has_warning(log) {
             return Err(failure(log));
         }
         let report = Report::parse(log).filter(|_| log.contains(&format!("entry function '{name}'")));
-        let report = report.ok_or_else(|| failure(&format!("there is no `extern \"C\" __global__ void {name}`")))?;
-        if let Some(folder) = self.output {
-            compiled.store(folder).map_err(|error| format!("cannot write to {}: {error}", folder.display()))?;
-        }
-        Ok(report)
+        report.ok_or_else(|| failure(&format!("there is no `extern \"C\" __global__ void {name}`")))
     }
 }

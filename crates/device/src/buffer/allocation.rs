@@ -7,16 +7,16 @@ use crate::device::Memory;
 use crate::memory::{Block, Contents, MemoryResource, Stream};
 use crate::{DeviceChoice, Error, Gpu, Resources, Result};
 
-/// One `Resources`' hold on its device's memory. Buffers count references to this, and not to the memory itself, so that
-/// no two streams write the same count.
+/// One `Resources`' handle to its device's memory. Buffers count references to this, and not to the memory itself, so
+/// that no two streams write the same count.
 #[repr(align(128))]
-pub(crate) struct Supplier(pub Arc<Memory>);
+pub(crate) struct MemoryHandle(pub Arc<Memory>);
 
 pub(crate) struct Allocation {
     block: Block,
     /// `None` on the CPU, where work ends before its borrows do.
     order: Option<StreamOrder>,
-    supplier: Arc<Supplier>,
+    memory: Arc<MemoryHandle>,
 }
 
 impl Allocation {
@@ -24,20 +24,19 @@ impl Allocation {
     #[inline]
     #[track_caller]
     pub fn new(res: &Resources, bytes: usize) -> Result<Self> {
-        let (stream, supplier) = (res.stream(), res.supplier());
-        if let Some(lane) = stream.0 {
-            lane.context.healthy()?;
+        let (stream, memory) = (res.stream(), res.memory.clone());
+        if let Some(stream) = stream.0 {
+            stream.context.healthy()?;
         }
-        let supplier = supplier.clone();
-        let block = if bytes == 0 { Block::EMPTY } else { supplier.0.allocate(bytes, stream)? };
-        Ok(Self { block, order: stream.0.map(StreamOrder::new), supplier })
+        let block = if bytes == 0 { Block::EMPTY } else { memory.0.allocate(bytes, stream)? };
+        Ok(Self { block, order: stream.0.map(StreamOrder::new), memory })
     }
 
     /// The one block that `owner` has to give, which must be `bytes` long.
     pub fn foreign(stream: Stream, owner: impl MemoryResource + 'static, bytes: usize) -> Result<Self> {
-        let supplier = Arc::new(Supplier(Arc::new(Memory::new(Arc::new(owner), None))));
-        let block = if bytes == 0 { Block::EMPTY } else { supplier.0.allocate(bytes, stream)? };
-        Ok(Self { block, order: stream.0.map(StreamOrder::new), supplier })
+        let memory = Arc::new(MemoryHandle(Arc::new(Memory::new(Arc::new(owner), None))));
+        let block = if bytes == 0 { Block::EMPTY } else { memory.0.allocate(bytes, stream)? };
+        Ok(Self { block, order: stream.0.map(StreamOrder::new), memory })
     }
 
     pub fn bytes(&self) -> usize {
@@ -70,7 +69,7 @@ impl Allocation {
     pub fn for_reading(&self, gpu: &Gpu) -> Result<u64> {
         self.check_gpu(gpu)?;
         if let Some(order) = &self.order {
-            order.before_read(gpu.lane())?;
+            order.before_read(gpu.stream)?;
         }
         Ok(self.block.address)
     }
@@ -79,7 +78,7 @@ impl Allocation {
     pub fn for_writing(&mut self, gpu: &Gpu) -> Result<u64> {
         self.check_gpu(gpu)?;
         if let Some(order) = &mut self.order {
-            order.before_write(gpu.lane())?;
+            order.before_write(gpu.stream)?;
         }
         Ok(self.block.address)
     }
@@ -92,12 +91,12 @@ impl Allocation {
     }
 
     fn check_gpu(&self, gpu: &Gpu) -> Result<()> {
-        gpu.lane().context.healthy()?;
-        self.check_device(gpu.lane().context.choice())
+        gpu.stream.context.healthy()?;
+        self.check_device(gpu.stream.context.choice())
     }
 
     fn home(&self) -> Stream {
-        Stream(self.order.as_ref().map(StreamOrder::home))
+        Stream(self.order.as_ref().map(|order| order.home))
     }
 
     fn start(&self) -> *mut u8 {
@@ -114,6 +113,6 @@ impl Drop for Allocation {
             order.before_free();
         }
         // SAFETY: The block came from this resource on the home stream, which now follows its every use.
-        unsafe { self.supplier.0.deallocate(self.block, self.home()) };
+        unsafe { self.memory.0.deallocate(self.block, self.home()) };
     }
 }

@@ -9,7 +9,7 @@ mod view_mut;
 
 use std::{fmt, marker::PhantomData, ops::RangeBounds};
 
-pub(crate) use allocation::{Allocation, Supplier};
+pub(crate) use allocation::{Allocation, MemoryHandle};
 pub(crate) use span::Span;
 pub use view::View;
 pub use view_mut::ViewMut;

@@ -1,6 +1,6 @@
 //! Scratch memory: buffers that an operation allocates without filling.
 
-/// Declares `Buffer::scratch`, as a trait `Scratch` that is private to the calling crate. Call it with the word `unsafe`.
+/// Declares `Buffer::scratch`, as a trait `Scratch` that is private to the calling crate. Its argument is `unsafe`.
 ///
 /// # Safety
 /// The crate must write each element of such a buffer before it reads it or lets it out. The kernel checker fails a test

@@ -1,4 +1,4 @@
-//! Shared views.
+//! `View`: a shared slice of a buffer.
 
 use std::{fmt, marker::PhantomData, mem::MaybeUninit, ops::RangeBounds};
 
@@ -61,7 +61,7 @@ impl<'a, T: Plain> View<'a, T> {
             // SAFETY: `read` has ordered the view on this stream. The download writes all `len` elements, and any bytes
             // are a valid `T`.
             Backend::Cuda(gpu) => unsafe {
-                gpu.lane().download(&mut values.spare_capacity_mut()[..len], self.read(gpu)?.address())?;
+                gpu.stream.download(&mut values.spare_capacity_mut()[..len], self.read(gpu)?.address)?;
                 values.set_len(len);
             },
         }
@@ -77,7 +77,7 @@ impl<'a, T: Plain> View<'a, T> {
             // bytes are a valid `T`.
             Backend::Cuda(gpu) => unsafe {
                 let target = &mut *(std::ptr::from_mut(target) as *mut [MaybeUninit<T>]);
-                gpu.lane().download(target, self.read(gpu)?.address())?;
+                gpu.stream.download(target, self.read(gpu)?.address)?;
             },
         }
         Ok(())
@@ -151,7 +151,7 @@ impl<'a, T: Plain> View<'a, T> {
 
     /// The elements, for a kernel on `gpu`, which is ordered after the last write.
     pub fn read(self, gpu: &Gpu) -> Result<In<'a, T>> {
-        Ok(In::new(self.allocation.for_reading(gpu)? + self.span.offset as u64))
+        Ok(In { address: self.allocation.for_reading(gpu)? + self.span.offset as u64, borrow: PhantomData })
     }
 }
 

@@ -1,10 +1,10 @@
-//! Exclusive views.
+//! `ViewMut`: a mutable slice of a buffer.
 
 use std::{fmt, marker::PhantomData, ops::RangeBounds};
 
 use super::Allocation;
 use super::span::{Span, check_lengths};
-use crate::{Backend, Cpu, Gpu, In, Out, Plain, Resources, Result, View};
+use crate::{Backend, Cpu, Gpu, Out, Plain, Resources, Result, View};
 
 /// Part of a [`Buffer`](crate::Buffer), to write: a device's `&mut [T]`.
 ///
@@ -70,7 +70,7 @@ impl<'a, T: Plain> ViewMut<'a, T> {
             Backend::Cuda(gpu) => {
                 let (from, to) = (source.read(gpu)?, self.reborrow().write(gpu)?);
                 // SAFETY: Both views hold `len` elements and are ordered on this stream. The borrows keep them apart.
-                unsafe { gpu.lane().copy(to.address(), from.address(), len * size_of::<T>()) }?;
+                unsafe { gpu.stream.copy(to.address, from.address, len * size_of::<T>()) }?;
             }
         }
         Ok(())
@@ -83,7 +83,7 @@ impl<'a, T: Plain> ViewMut<'a, T> {
             Backend::Cpu(cpu) => cpu.copy(self.reborrow().host_mut(cpu)?, source),
             // SAFETY: The view is as long as `source`, and `write` has ordered it on this stream.
             Backend::Cuda(gpu) => unsafe {
-                gpu.lane().upload(self.reborrow().write(gpu)?.address(), bytemuck::cast_slice(source))?;
+                gpu.stream.upload(self.reborrow().write(gpu)?.address, bytemuck::cast_slice(source))?;
             },
         }
         Ok(())
@@ -112,7 +112,7 @@ impl<'a, T: Plain> ViewMut<'a, T> {
             Backend::Cuda(gpu) => {
                 let to = self.reborrow().write(gpu)?;
                 // SAFETY: The view holds `len` elements, and is ordered on this stream.
-                unsafe { gpu.lane().fill(to.address(), bytemuck::bytes_of(&value), len) }?;
+                unsafe { gpu.stream.fill(to.address, bytemuck::bytes_of(&value), len) }?;
             }
         }
         Ok(())
@@ -125,11 +125,6 @@ impl<'a, T: Plain> ViewMut<'a, T> {
         ViewMut::new(self.allocation, self.span.cast::<T, U>())
     }
 
-    #[doc(hidden)]
-    pub fn host(self, cpu: &Cpu) -> Result<&'a [T]> {
-        View::new(self.allocation, self.span).host(cpu)
-    }
-
     /// The elements, for a CPU algorithm.
     #[doc(hidden)]
     pub fn host_mut(self, _: &Cpu) -> Result<&'a mut [T]> {
@@ -138,14 +133,9 @@ impl<'a, T: Plain> ViewMut<'a, T> {
         Ok(unsafe { std::slice::from_raw_parts_mut(start.cast(), self.span.len) })
     }
 
-    #[doc(hidden)]
-    pub fn read(self, gpu: &Gpu) -> Result<In<'a, T>> {
-        View::new(self.allocation, self.span).read(gpu)
-    }
-
     /// The elements, for a kernel on `gpu`, which is ordered after every earlier use.
     pub fn write(self, gpu: &Gpu) -> Result<Out<'a, T>> {
-        Ok(Out::new(self.allocation.for_writing(gpu)? + self.span.offset as u64))
+        Ok(Out { address: self.allocation.for_writing(gpu)? + self.span.offset as u64, borrow: PhantomData })
     }
 }
 

@@ -1,13 +1,13 @@
-//! All that a process keeps for one GPU.
+//! A GPU's primary context, and all else that a process keeps for that GPU.
 
 use std::sync::{Arc, Mutex, OnceLock};
 
 use cudarc::driver::sys::{self, CUresult};
 
-use super::courier::Couriers;
 use super::driver::{Handle, Properties, check, error_of};
 use super::module::Functions;
-use super::{DeviceMemory, Lane};
+use super::staging::StagingBuffers;
+use super::{DeviceMemory, GpuStream};
 use crate::kernel::{DiskCache, Nvrtc};
 use crate::memory::Pool;
 use crate::{DeviceChoice, Error, Result, lock};
@@ -23,9 +23,9 @@ pub(crate) struct Context {
     /// `None` if `WARPLINE_POOL` is `off`.
     pub pool: Option<Arc<Pool<DeviceMemory>>>,
     pub(super) functions: Functions,
-    /// Lanes that no `Resources` holds now.
-    pub(super) spare_lanes: Mutex<Vec<&'static Lane>>,
-    pub(super) couriers: Mutex<Couriers>,
+    /// Streams that no `Resources` holds now.
+    pub(super) spare_streams: Mutex<Vec<&'static GpuStream>>,
+    pub(super) staging_buffers: Mutex<StagingBuffers>,
 }
 
 impl Context {
@@ -43,7 +43,7 @@ impl Context {
     fn new(ordinal: usize) -> Result<Self> {
         let properties = Properties::query(ordinal)?;
         properties.check_supported()?;
-        let compiler = Nvrtc::load().and_then(|nvrtc| nvrtc.suit(properties.driver, properties.arch()));
+        let compiler = Nvrtc::load().and_then(|nvrtc| nvrtc.compatible_with(properties.driver, properties.arch()));
         if let Err(error) = &compiler
             && !DiskCache::from_env().is_some_and(DiskCache::is_prefilled)
         {
@@ -60,8 +60,8 @@ impl Context {
             compiler,
             pool: pooled.then(|| Arc::new(Pool::new(DeviceMemory))),
             functions: Functions::default(),
-            spare_lanes: Mutex::default(),
-            couriers: Mutex::default(),
+            spare_streams: Mutex::default(),
+            staging_buffers: Mutex::default(),
         })
     }
 

@@ -107,6 +107,7 @@ fn attribute(device: sys::CUdevice, name: Attribute) -> Result<usize> {
 }
 
 /// The facts about one GPU.
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Properties {
     pub(super) device: sys::CUdevice,
     pub ordinal: usize,

@@ -4,56 +4,47 @@ use std::{fmt, sync::Arc};
 
 use cudarc::driver::{CudaStream, sys};
 
-use super::{Context, Lane};
+use super::{Context, GpuStream};
 use crate::{AnyKernel, Grid, Kernel, KernelParams, Result, lock};
 
 /// One stream of one GPU, on which to launch kernels. [`Kernel`] has an example.
 pub struct Gpu {
-    lane: &'static Lane,
+    pub(crate) stream: &'static GpuStream,
     /// Keeps a stream that was borrowed from cudarc alive.
-    lender: Option<Arc<CudaStream>>,
+    pub(crate) lender: Option<Arc<CudaStream>>,
 }
 
 impl Gpu {
-    /// Reuses a lane if one is spare, with its pinned memory and its part of the pool. That also bounds the readers
+    /// Reuses a stream if one is spare, with its pinned memory and its part of the pool. That also bounds the readers
     /// that a long-lived buffer collects by the number of `Resources` alive at once.
     pub(crate) fn new(context: &'static Context) -> Result<Self> {
         context.healthy()?;
-        let spare = lock(&context.spare_lanes).pop();
-        Ok(Self { lane: spare.map_or_else(|| Lane::new(context), Ok)?, lender: None })
+        let spare = lock(&context.spare_streams).pop();
+        Ok(Self { stream: spare.map_or_else(|| GpuStream::new(context), Ok)?, lender: None })
     }
 
-    /// Queues all later work on `stream`.
+    /// Queues all later work on `foreign`.
     ///
     /// # Safety
-    /// `stream` must stay live until this is dropped, which holding `lender` may see to.
-    pub(crate) unsafe fn borrow(&mut self, stream: sys::CUstream, lender: Option<Arc<CudaStream>>) -> Result<()> {
+    /// `foreign` must stay live until this is dropped, which holding `lender` may see to.
+    pub(crate) unsafe fn borrow(&mut self, foreign: sys::CUstream, lender: Option<Arc<CudaStream>>) -> Result<()> {
         // SAFETY: Dropping `self` gives the stream back, before the lender goes.
-        unsafe { self.lane.borrow(stream) }.map(|()| self.lender = lender)
-    }
-
-    pub(crate) fn lender(&self) -> Option<&Arc<CudaStream>> {
-        self.lender.as_ref()
-    }
-
-    #[inline]
-    pub(crate) fn lane(&self) -> &'static Lane {
-        self.lane
+        unsafe { self.stream.borrow(foreign) }.map(|()| self.lender = lender)
     }
 
     /// The number of streaming multiprocessors.
     pub fn multiprocessors(&self) -> usize {
-        self.lane.context.properties.multiprocessors
+        self.stream.context.properties.multiprocessors
     }
 
     /// The most shared memory that one block can have, static and dynamic together.
     pub fn max_shared_bytes(&self) -> usize {
-        self.lane.context.properties.shared_bytes_per_block
+        self.stream.context.properties.shared_bytes_per_block
     }
 
     /// The shared memory of one multiprocessor, of which the driver keeps 1 KiB for each resident block.
     pub fn shared_bytes_per_multiprocessor(&self) -> usize {
-        self.lane.context.properties.shared_bytes_per_multiprocessor
+        self.stream.context.properties.shared_bytes_per_multiprocessor
     }
 
     /// Queues one variant of a kernel, compiling it on first use. A grid of no blocks does nothing.
@@ -70,7 +61,7 @@ impl Gpu {
         grid: Grid,
         mut params: P,
     ) -> Result<()> {
-        let context = self.lane.context;
+        let context = self.stream.context;
         if grid.is_empty() {
             return context.healthy();
         }
@@ -80,21 +71,21 @@ impl Gpu {
         let (arguments, extra) = (arguments.as_mut_ptr(), std::ptr::null_mut());
         // SAFETY: The kernel's one argument is declared from `P`, and the driver copies it before returning. The caller
         // vouches for what the kernel does.
-        self.lane.call("cuLaunchKernel", |stream| unsafe {
-            sys::cuLaunchKernel(function.raw.0, blocks, 1, 1, threads, 1, 1, shared, stream, arguments, extra)
+        self.stream.call("cuLaunchKernel", |raw| unsafe {
+            sys::cuLaunchKernel(function.raw.0, blocks, 1, 1, threads, 1, 1, shared, raw, arguments, extra)
         })
     }
 }
 
 impl Drop for Gpu {
     fn drop(&mut self) {
-        self.lane.give_back();
-        lock(&self.lane.context.spare_lanes).push(self.lane);
+        self.stream.restore();
+        lock(&self.stream.context.spare_streams).push(self.stream);
     }
 }
 
 impl fmt::Debug for Gpu {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Gpu({}, stream {})", self.lane.context.choice(), self.lane.index)
+        write!(f, "Gpu({}, stream {})", self.stream.context.choice(), self.stream.index)
     }
 }

@@ -2,7 +2,7 @@
 
 use cudarc::driver::sys::{self, CUmemAttach_flags, CUresult};
 
-use super::{Context, Lane};
+use super::Context;
 use crate::memory::{Block, Contents, MemoryResource, Stream};
 use crate::{Error, Result};
 
@@ -47,7 +47,7 @@ fn allocate(
 
 /// Calls `free` once the stream has finished. Either step fails only if the GPU is lost, which the next call reports.
 fn free_when_finished(stream: Stream, name: &'static str, free: impl FnOnce() -> CUresult) {
-    let _ = stream.0.map(|lane| lane.synchronize().and_then(|()| lane.context.call(name, free)));
+    let _ = stream.0.map(|stream| stream.synchronize().and_then(|()| stream.context.call(name, free)));
 }
 
 // SAFETY: Each block is a fresh allocation of its own, which the driver aligns to 256 bytes.
@@ -55,7 +55,7 @@ unsafe impl MemoryResource for DeviceMemory {
     fn allocate(&self, bytes: usize, stream: Stream) -> Result<Block> {
         // SAFETY: The call writes one address through a valid pointer.
         let call = |address: &mut u64, bytes| unsafe { sys::cuMemAlloc_v2(address, bytes) };
-        allocate(stream.lane("DeviceMemory")?.context, "cuMemAlloc", bytes, call)
+        allocate(stream.on_gpu("DeviceMemory")?.context, "cuMemAlloc", bytes, call)
     }
 
     unsafe fn deallocate(&self, block: Block, stream: Stream) {
@@ -67,24 +67,24 @@ unsafe impl MemoryResource for DeviceMemory {
 // SAFETY: The driver orders each block's earlier uses before this stream's next work, and aligns it to 256 bytes.
 unsafe impl MemoryResource for AsyncMemory {
     fn allocate(&self, bytes: usize, stream: Stream) -> Result<Block> {
-        let lane = stream.lane("AsyncMemory")?;
-        let raw = lane.raw();
+        let stream = stream.on_gpu("AsyncMemory")?;
+        let raw = stream.raw();
         // SAFETY: The stream is live, and the call writes one address through a valid pointer.
         let call = |address: &mut u64, bytes| unsafe { sys::cuMemAllocAsync(address, bytes, raw.0) };
-        allocate(lane.context, "cuMemAllocAsync", bytes, call)
+        allocate(stream.context, "cuMemAllocAsync", bytes, call)
     }
 
     unsafe fn deallocate(&self, block: Block, stream: Stream) {
+        let Some(stream) = stream.0 else { return };
         // SAFETY: The block is live, and its every use comes before this point in the stream.
-        let free = |lane: &Lane| lane.call("cuMemFreeAsync", |raw| unsafe { sys::cuMemFreeAsync(block.address, raw) });
-        let _ = stream.0.map(free);
+        let _ = stream.call("cuMemFreeAsync", |raw| unsafe { sys::cuMemFreeAsync(block.address, raw) });
     }
 }
 
 // SAFETY: Each block is a fresh allocation of its own, which the driver aligns to 256 bytes.
 unsafe impl MemoryResource for ManagedMemory {
     fn allocate(&self, bytes: usize, stream: Stream) -> Result<Block> {
-        let context = stream.lane("ManagedMemory")?.context;
+        let context = stream.on_gpu("ManagedMemory")?.context;
         let flags = CUmemAttach_flags::CU_MEM_ATTACH_GLOBAL as u32;
         // SAFETY: The call writes one address through a valid pointer.
         let call = |address: &mut u64, bytes| unsafe { sys::cuMemAllocManaged(address, bytes, flags) };
@@ -103,7 +103,7 @@ unsafe impl MemoryResource for ManagedMemory {
 // it has one address for the host and the GPU.
 unsafe impl MemoryResource for PinnedMemory {
     fn allocate(&self, bytes: usize, stream: Stream) -> Result<Block> {
-        let block = allocate_pinned(stream.lane("PinnedMemory")?.context, bytes)?;
+        let block = allocate_pinned(stream.on_gpu("PinnedMemory")?.context, bytes)?;
         Ok(Block { contents: Contents::HostVisible, ..block })
     }
 

@@ -1,4 +1,4 @@
-//! Kernels that are loaded on one GPU.
+//! CUDA modules: the kernels that are loaded on one GPU.
 
 use std::ffi::CString;
 use std::sync::{Arc, Mutex};

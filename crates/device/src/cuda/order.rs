@@ -1,4 +1,4 @@
-//! Ordering the uses of one buffer across streams.
+//! Stream ordering of the uses of one buffer across streams.
 //!
 //! Nothing is recorded while a buffer stays on one stream. When another stream arrives, an event goes at the present
 //! end of each stream that used the buffer. That covers the uses, because their borrows have ended and so they are
@@ -6,36 +6,32 @@
 
 use std::sync::{OnceLock, PoisonError, RwLock};
 
-use super::{Lane, Marker};
+use super::{GpuEvent, GpuStream};
 use crate::Result;
 
 pub(crate) struct StreamOrder {
     /// The stream that the memory came from and goes back to.
-    home: &'static Lane,
+    pub home: &'static GpuStream,
     /// The stream of the last write.
-    writer: &'static Lane,
+    writer: &'static GpuStream,
     readers: OnceLock<Box<RwLock<Readers>>>,
 }
 
 /// The streams, other than the writer's, that have read since the last write.
 #[derive(Default)]
 struct Readers {
-    streams: Vec<&'static Lane>,
+    streams: Vec<&'static GpuStream>,
     /// Follows the last write. All readers wait for this one event, so none waits for another.
-    written: Option<Marker>,
+    written: Option<GpuEvent>,
 }
 
 impl StreamOrder {
-    pub fn new(home: &'static Lane) -> Self {
+    pub fn new(home: &'static GpuStream) -> Self {
         Self { home, writer: home, readers: OnceLock::new() }
     }
 
-    pub fn home(&self) -> &'static Lane {
-        self.home
-    }
-
     /// Orders later work on `stream` after the last write.
-    pub fn before_read(&self, stream: &'static Lane) -> Result<()> {
+    pub fn before_read(&self, stream: &'static GpuStream) -> Result<()> {
         if stream.index == self.writer.index {
             return Ok(());
         }
@@ -47,8 +43,8 @@ impl StreamOrder {
         let mut readers = readers.write().unwrap_or_else(PoisonError::into_inner);
         if !has_waited(&readers) {
             let written = match &mut readers.written {
-                Some(marker) => marker,
-                none => none.insert(self.writer.mark()?),
+                Some(event) => event,
+                none => none.insert(self.writer.record_new()?),
             };
             stream.wait(written)?;
             readers.streams.push(stream);
@@ -57,7 +53,7 @@ impl StreamOrder {
     }
 
     /// Orders later work on `stream` after every earlier use.
-    pub fn before_write(&mut self, stream: &'static Lane) -> Result<()> {
+    pub fn before_write(&mut self, stream: &'static GpuStream) -> Result<()> {
         self.wait_for_users(stream)?;
         self.readers.take();
         self.writer = stream;
@@ -73,7 +69,7 @@ impl StreamOrder {
         }
     }
 
-    fn wait_for_users(&self, stream: &Lane) -> Result<()> {
+    fn wait_for_users(&self, stream: &GpuStream) -> Result<()> {
         stream.wait_for(self.writer)?;
         let Some(readers) = self.readers.get() else { return Ok(()) };
         let readers = readers.read().unwrap_or_else(PoisonError::into_inner);

@@ -1,7 +1,7 @@
-//! Copies and fills on a stream.
+//! Copies and fills on a stream: `cuMemcpy` and `cuMemset`.
 //!
 //! Small transfers go through the stream's own pinned memory. An upload then returns without waiting for the GPU, and a
-//! download is one copy and one wait. Large ones go to the couriers.
+//! download is one copy and one wait. Large ones go through the staging buffers of `staging.rs`.
 
 use std::mem::MaybeUninit;
 use std::ptr::{copy_nonoverlapping, with_exposed_provenance_mut};
@@ -9,7 +9,7 @@ use std::ptr::{copy_nonoverlapping, with_exposed_provenance_mut};
 use cudarc::driver::sys;
 
 use super::memory::allocate_pinned;
-use super::{Context, Lane};
+use super::{Context, GpuStream};
 use crate::{Result, lock};
 
 const STAGING_BYTES: usize = 4 << 20;
@@ -18,18 +18,18 @@ const MAX_STAGED_BYTES: usize = STAGING_BYTES / 2;
 const FILL_SEED_BYTES: usize = 64 << 10;
 
 /// Pinned host memory, which is never freed. Queued copies may still be using the first `used` bytes.
-pub(super) struct Staging {
+pub(super) struct StagingArea {
     start: usize,
     used: usize,
 }
 
-impl Staging {
+impl StagingArea {
     pub fn new(context: &Context) -> Result<Self> {
         Ok(Self { start: allocate_pinned(context, STAGING_BYTES)?.address as usize, used: 0 })
     }
 
     /// Returns `bytes`, at most [`MAX_STAGED_BYTES`], that no queued copy uses.
-    fn reserve(&mut self, bytes: usize, stream: &Lane) -> Result<*mut u8> {
+    fn reserve(&mut self, bytes: usize, stream: &GpuStream) -> Result<*mut u8> {
         if self.used + bytes > STAGING_BYTES {
             stream.synchronize()?;
             self.used = 0;
@@ -40,7 +40,7 @@ impl Staging {
     }
 }
 
-impl Lane {
+impl GpuStream {
     /// Copies `from` to the device, and has finished with it on return.
     ///
     /// # Safety

@@ -3,7 +3,7 @@
 use std::sync::Mutex;
 
 use crate::buffer::Allocation;
-use crate::cuda::Lane;
+use crate::cuda::GpuStream;
 use crate::memory::{Block, MemoryResource, Stream};
 use crate::{Buffer, Error, Gpu, Plain, Result, lock};
 
@@ -14,21 +14,21 @@ struct Foreign<F> {
 }
 
 // SAFETY: Only `adopt` makes one, and allocates from it once. Its caller vouches for the memory.
-unsafe impl<F: FnOnce(&Lane) + Send> MemoryResource for Foreign<F> {
+unsafe impl<F: FnOnce(&GpuStream) + Send> MemoryResource for Foreign<F> {
     fn allocate(&self, bytes: usize, _: Stream) -> Result<Block> {
         Ok(Block::new(self.address, bytes))
     }
 
     unsafe fn deallocate(&self, _: Block, stream: Stream) {
-        if let (Some(release), Some(lane)) = (lock(&self.release).take(), stream.0) {
-            release(lane);
+        if let (Some(release), Some(stream)) = (lock(&self.release).take(), stream.0) {
+            release(stream);
         }
     }
 }
 
 /// A buffer of the `len` elements at `address`, which must be a multiple of `align`.
 ///
-/// When it is dropped, `release` is given a lane that follows the buffer's every use. If `len` is 0, it is not called.
+/// When it is dropped, `release` is given a stream that follows the buffer's every use. If `len` is 0, it is not called.
 ///
 /// # Safety
 /// The elements must be written, be ordered before the next work on `gpu`, and stay valid until `release`. Until then
@@ -38,13 +38,13 @@ pub(super) unsafe fn adopt<T: Plain>(
     address: u64,
     len: usize,
     align: usize,
-    release: impl FnOnce(&Lane) + Send + 'static,
+    release: impl FnOnce(&GpuStream) + Send + 'static,
 ) -> Result<Buffer<T>> {
-    gpu.lane().context.healthy()?;
+    gpu.stream.context.healthy()?;
     if len > 0 && (address == 0 || !address.is_multiple_of(align as u64)) {
         return Err(Error::invalid("address", format!("is {address:#x}, but must be a non-zero multiple of {align}")));
     }
     let owner = Foreign { address, release: Mutex::new(Some(release)) };
-    let allocation = Allocation::foreign(Stream(Some(gpu.lane())), owner, Buffer::<T>::bytes_of(len)?)?;
+    let allocation = Allocation::foreign(Stream(Some(gpu.stream)), owner, Buffer::<T>::bytes_of(len)?)?;
     Ok(Buffer::from_allocation(allocation, len))
 }

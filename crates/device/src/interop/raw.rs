@@ -1,4 +1,4 @@
-//! Handles and addresses, for any library.
+//! Raw `CUstream` handles and device pointers, for any library.
 
 use std::ffi::c_void;
 
@@ -36,12 +36,12 @@ pub fn raw_stream(res: &Resources) -> Result<*mut c_void> {
 
 /// The address of a view, which work on [`raw_stream`] may read if it is queued before the buffer is next changed.
 pub fn address<T: Plain>(res: &Resources, view: View<'_, T>) -> Result<u64> {
-    Ok(view.read(res.gpu()?)?.address())
+    Ok(view.read(res.gpu()?)?.address)
 }
 
 /// The address of a view, which work on [`raw_stream`] may write if it is queued before the buffer is next used.
 pub fn address_mut<T: Plain>(res: &Resources, view: ViewMut<'_, T>) -> Result<u64> {
-    Ok(view.write(res.gpu()?)?.address())
+    Ok(view.write(res.gpu()?)?.address)
 }
 
 /// A buffer of the `len` elements at `address`, which must be a multiple of 256.
@@ -70,8 +70,8 @@ pub unsafe fn buffer_from_raw<T: Plain>(
 ) -> Result<Buffer<T>> {
     // SAFETY: The caller vouches for the memory. A wait fails only if the GPU is lost, and then nothing uses it.
     unsafe {
-        adopt(res.gpu()?, address, len, GPU_ALIGN, move |lane| {
-            let _ = lane.synchronize();
+        adopt(res.gpu()?, address, len, GPU_ALIGN, move |stream| {
+            let _ = stream.synchronize();
             drop(owner);
         })
     }

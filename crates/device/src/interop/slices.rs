@@ -9,7 +9,7 @@ use cudarc::driver::{CudaSlice, CudaStream, CudaView, CudaViewMut, DevicePtr, De
 
 use super::foreign::adopt;
 use super::streams::check;
-use crate::cuda::Lane;
+use crate::cuda::GpuStream;
 use crate::memory::GPU_ALIGN;
 use crate::{Buffer, Gpu, Plain, Resources, Result, View, ViewMut};
 
@@ -23,7 +23,7 @@ impl<T> OfCudarc for CudaViewMut<'_, T> {}
 /// Takes over cudarc's slice. Dropping the buffer drops the slice. It counts towards no memory limit.
 pub fn buffer_from_cudarc<T: Plain>(res: &Resources, mut slice: CudaSlice<T>) -> Result<Buffer<T>> {
     let (gpu, stream, len) = (res.gpu()?, slice.stream().clone(), slice.len());
-    check(gpu.lane(), &stream)?;
+    check(gpu.stream, &stream)?;
     let (address, _) = slice.device_ptr_mut(&stream);
     // SAFETY: The slice stays whole and unused inside the buffer, and its stream follows its every earlier use.
     unsafe { adopt_from(gpu, stream, address, len, GPU_ALIGN, slice) }
@@ -36,7 +36,7 @@ pub fn with_view<T: Plain, R>(
     work: impl FnOnce(View<'_, T>) -> R,
 ) -> Result<R> {
     let (gpu, stream) = (res.gpu()?, slice.stream());
-    check(gpu.lane(), stream)?;
+    check(gpu.stream, stream)?;
     let (address, _records_the_read) = slice.device_ptr(stream);
     // SAFETY: The buffer is only read, and is dropped within the borrow. The slice's stream follows its last write.
     let buffer = unsafe { adopt_from(gpu, stream.clone(), address, slice.len(), align_of::<T>(), ()) }?;
@@ -50,7 +50,7 @@ pub fn with_view_mut<T: Plain, R>(
     work: impl FnOnce(ViewMut<'_, T>) -> R,
 ) -> Result<R> {
     let (gpu, stream, len) = (res.gpu()?, slice.stream().clone(), slice.len());
-    check(gpu.lane(), &stream)?;
+    check(gpu.stream, &stream)?;
     let (address, _records_the_write) = slice.device_ptr_mut(&stream);
     // SAFETY: The buffer is dropped within the exclusive borrow. The slice's stream follows its every earlier use.
     let mut buffer = unsafe { adopt_from(gpu, stream.clone(), address, len, align_of::<T>(), ()) }?;
@@ -75,8 +75,8 @@ pub fn with_cudarc_view<T: Plain, R>(
     work: impl FnOnce(CudaView<'_, T>) -> R,
 ) -> Result<R> {
     let gpu = res.gpu()?;
-    // SAFETY: The view is ordered on this lane, and is borrowed for longer than the loan, which only reads it.
-    unsafe { lend(gpu.lane(), view.read(gpu)?.address(), view.len(), stream, |slice| work(slice.as_view())) }
+    // SAFETY: The view is ordered on our stream, and is borrowed for longer than the loan, which only reads it.
+    unsafe { lend(gpu.stream, view.read(gpu)?.address, view.len(), stream, |slice| work(slice.as_view())) }
 }
 
 /// Calls `work` with `view` as cudarc's type, on `stream`, to be written.
@@ -87,8 +87,8 @@ pub fn with_cudarc_view_mut<T: Plain, R>(
     work: impl FnOnce(CudaViewMut<'_, T>) -> R,
 ) -> Result<R> {
     let (gpu, len) = (res.gpu()?, view.len());
-    // SAFETY: The view is ordered on this lane for writing, and is borrowed exclusively for longer than the loan.
-    unsafe { lend(gpu.lane(), view.write(gpu)?.address(), len, stream, |slice| work(slice.as_view_mut())) }
+    // SAFETY: The view is ordered on our stream for writing, and is borrowed exclusively for longer than the loan.
+    unsafe { lend(gpu.stream, view.write(gpu)?.address, len, stream, |slice| work(slice.as_view_mut())) }
 }
 
 /// A buffer whose uses come after the work now on `stream`, and before what is queued there once it is dropped.
@@ -105,10 +105,10 @@ unsafe fn adopt_from<T: Plain>(
 ) -> Result<Buffer<T>> {
     // SAFETY: The stream is held until its last use, and the caller vouches for the rest.
     unsafe {
-        gpu.lane().wait_for_foreign(stream.cu_stream())?;
-        adopt(gpu, address, len, align, move |lane| {
-            if let Err(error) = lane.hold_back_foreign(stream.cu_stream()) {
-                lane.context.fail(error);
+        gpu.stream.wait_for_foreign(stream.cu_stream())?;
+        adopt(gpu, address, len, align, move |ours| {
+            if let Err(error) = ours.make_foreign_wait(stream.cu_stream()) {
+                ours.context.fail(error);
             }
             drop(owner);
         })
@@ -116,18 +116,18 @@ unsafe fn adopt_from<T: Plain>(
 }
 
 /// # Safety
-/// `address` must start `len` elements that `lane` may use as `work` does. `work` must not take or replace the slice.
+/// `address` must start `len` elements that `ours` may use as `work` does. `work` must not take or replace the slice.
 unsafe fn lend<T, R>(
-    lane: &Lane,
+    ours: &GpuStream,
     address: u64,
     len: usize,
     stream: &Arc<CudaStream>,
     work: impl FnOnce(&mut CudaSlice<T>) -> R,
 ) -> Result<R> {
-    check(lane, stream)?;
+    check(ours, stream)?;
     // SAFETY: The stream is live and has been checked.
-    unsafe { lane.hold_back_foreign(stream.cu_stream()) }?;
-    let mut loan = Loan { lane, stream, slice: None };
+    unsafe { ours.make_foreign_wait(stream.cu_stream()) }?;
+    let mut loan = Loan { ours, stream, slice: None };
     // SAFETY: The caller vouches for the elements. The loan leaks the slice, so cudarc never frees the pointer.
     let slice = loan.slice.insert(unsafe { stream.upgrade_device_ptr(address, len) });
     // Marks this point as the slice's last write, for cudarc's other streams to wait for.
@@ -137,7 +137,7 @@ unsafe fn lend<T, R>(
 
 /// Takes memory back from cudarc, even if the borrower panics.
 struct Loan<'a, T> {
-    lane: &'a Lane,
+    ours: &'a GpuStream,
     stream: &'a CudaStream,
     slice: Option<CudaSlice<T>>,
 }
@@ -147,8 +147,8 @@ impl<T> Drop for Loan<'_, T> {
         // Leaking makes the slice's stream wait for its uses on any other.
         self.slice.take().map(CudaSlice::leak);
         // SAFETY: The stream is borrowed, and has been checked.
-        if let Err(error) = unsafe { self.lane.wait_for_foreign(self.stream.cu_stream()) } {
-            self.lane.context.fail(error);
+        if let Err(error) = unsafe { self.ours.wait_for_foreign(self.stream.cu_stream()) } {
+            self.ours.context.fail(error);
         }
     }
 }

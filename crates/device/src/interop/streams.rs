@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex};
 
 use cudarc::driver::{CudaContext, CudaStream, DriverError};
 
-use crate::cuda::Lane;
+use crate::cuda::GpuStream;
 use crate::{Device, Error, Resources, Result, lock};
 
 /// Resources that queue their work on cudarc's stream. Buffers made on it may outlive it.
@@ -13,7 +13,7 @@ use crate::{Device, Error, Resources, Result, lock};
 pub fn resources_on(device: &Device, stream: Arc<CudaStream>) -> Result<Resources> {
     let mut res = Resources::new(device)?;
     let gpu = res.gpu_mut()?;
-    check(gpu.lane(), &stream)?;
+    check(gpu.stream, &stream)?;
     // SAFETY: The `Gpu` holds the stream's owner until it gives the stream back.
     unsafe { gpu.borrow(stream.cu_stream(), Some(stream)) }?;
     Ok(res)
@@ -22,13 +22,13 @@ pub fn resources_on(device: &Device, stream: Arc<CudaStream>) -> Result<Resource
 /// The stream on which `res` queues its work, for cudarc to queue more.
 pub fn cudarc_stream(res: &Resources) -> Result<Arc<CudaStream>> {
     let gpu = res.gpu()?;
-    let (context, raw) = (gpu.lane().context, gpu.lane().with_raw(|raw| raw)?);
-    if let Some(stream) = gpu.lender() {
+    let (context, raw) = (gpu.stream.context, gpu.stream.with_raw(|raw| raw)?);
+    if let Some(stream) = &gpu.lender {
         return Ok(stream.clone());
     }
     let theirs = shared_context(context.properties.ordinal);
     let theirs = theirs.map_err(|error| context.failure("CudaContext::new", error.0))?;
-    // SAFETY: A lane's own stream is never destroyed, and the caller of `resources_on_raw` vouched for any other.
+    // SAFETY: Our own stream is never destroyed, and the caller of `resources_on_raw` vouched for any other.
     Ok(unsafe { theirs.wrap_borrowed_stream(raw) })
 }
 
@@ -45,13 +45,13 @@ fn shared_context(ordinal: usize) -> std::result::Result<Arc<CudaContext>, Drive
     Ok(context)
 }
 
-/// Fails unless `lane` and `stream` can use the same memory.
-pub(super) fn check(lane: &Lane, stream: &CudaStream) -> Result<()> {
-    let (expected, ordinal) = (lane.context.choice(), stream.context().ordinal());
-    if ordinal != lane.context.properties.ordinal {
+/// Fails unless `ours` and `stream` can use the same memory.
+pub(super) fn check(ours: &GpuStream, stream: &CudaStream) -> Result<()> {
+    let (expected, ordinal) = (ours.context.choice(), stream.context().ordinal());
+    if ordinal != ours.context.properties.ordinal {
         return Err(Error::WrongDevice { expected: expected.to_string(), found: format!("cuda:{ordinal}") });
     }
-    lane.context.check_is(stream.context().cu_ctx())?;
+    ours.context.check_is(stream.context().cu_ctx())?;
     // SAFETY: The stream is live while it is borrowed.
-    unsafe { lane.check_foreign(stream.cu_stream()) }
+    unsafe { ours.check_foreign(stream.cu_stream()) }
 }

@@ -1,4 +1,4 @@
-//! Compiled kernels on disk.
+//! The kernel cache: cubins on disk.
 //!
 //! An entry is a SHA-256 checksum, NVRTC's major and minor version as little-endian u32s, and the cubin. The checksum
 //! covers the program's key and the rest of the entry. It matters, because the driver trusts the sizes inside a cubin.

@@ -1,4 +1,4 @@
-//! The shape of a launch.
+//! A launch configuration: blocks, threads and dynamic shared memory.
 
 use crate::{Error, Result};
 

@@ -10,18 +10,16 @@ mod program;
 #[cfg(test)]
 mod tests;
 
-use std::{fmt, io, marker::PhantomData, path::Path};
+use std::{fmt, marker::PhantomData};
 
 use warpline_kernels::Source;
 
 pub(crate) use cache::DiskCache;
 pub use grid::Grid;
 pub use nvrtc::Nvrtc;
-pub use params::{Element, Field, FieldType, In, KernelParams, Out};
-pub use precompile::precompile;
+pub use params::{Field, FieldType, In, KernelParams, Out};
+pub use precompile::{compile, precompile};
 pub(crate) use program::Program;
-
-use crate::{Result, Version};
 
 /// The macros that make one variant of a kernel, as names and values.
 pub type Defines = &'static [(&'static str, &'static str)];
@@ -127,38 +125,5 @@ impl<P: KernelParams> AnyKernel for Kernel<P> {
 
     fn params_declaration(&self) -> String {
         params::declaration::<P>()
-    }
-}
-
-/// Compiles a variant to machine code for `sm_{arch}`. Needs NVRTC but no GPU, and uses no cache.
-pub fn compile(kernel: &dyn AnyKernel, variant: usize, arch: u32) -> Result<Vec<u8>> {
-    Ok(compile_verbose(kernel, variant, arch)?.cubin)
-}
-
-/// As [`compile`], and keeps the compiler's warnings and its report of registers, spills and shared memory.
-pub fn compile_verbose(kernel: &dyn AnyKernel, variant: usize, arch: u32) -> Result<Compiled> {
-    let program = Program::new(kernel, variant, arch)?;
-    let nvrtc = Nvrtc::load()?.targeting(arch)?;
-    let nvrtc::Output { cubin, log } = nvrtc.compile(&program, &["--ptxas-options=-v"])?;
-    Ok(Compiled { program, compiler: nvrtc.version(), cubin, log })
-}
-
-/// One compiled variant.
-pub struct Compiled {
-    program: Program,
-    compiler: Version,
-    cubin: Vec<u8>,
-    log: String,
-}
-
-impl Compiled {
-    /// The compiler's messages.
-    pub fn log(&self) -> &str {
-        &self.log
-    }
-
-    /// Adds the variant to a kernel cache, creating the folder if need be.
-    pub fn store(&self, folder: &Path) -> io::Result<()> {
-        DiskCache::at(folder.to_owned()).write(&self.program, self.compiler, &self.cubin)
     }
 }

@@ -14,8 +14,12 @@ pub struct Nvrtc {
     version: Version,
 }
 
-pub(crate) struct Output {
+/// One compiled variant.
+#[derive(Debug)]
+pub struct Compiled {
+    /// The machine code.
     pub cubin: Vec<u8>,
+    /// The warnings, and if asked for, the registers, spills and shared memory.
     pub log: String,
 }
 
@@ -45,7 +49,7 @@ impl Nvrtc {
     }
 
     /// Fails unless this compiler's code will run on `sm_{arch}` under that driver.
-    pub(crate) fn suit(self, driver: Version, arch: u32) -> Result<Self> {
+    pub(crate) fn compatible_with(self, driver: Version, arch: u32) -> Result<Self> {
         if self.version.major() > driver.major() {
             return Err(Error::NvrtcTooNew { found: self.version, driver });
         }
@@ -72,7 +76,7 @@ impl Nvrtc {
     }
 
     /// Compiles `program`. `log_options` are not in its cache key, so they must change nothing but the log.
-    pub(crate) fn compile(self, program: &Program, log_options: &[&str]) -> Result<Output> {
+    pub(crate) fn compile(self, program: &Program, log_options: &[&str]) -> Result<Compiled> {
         let _span = tracing::info_span!("compile", kernel = program.name).entered();
         let failure = |log: String| Error::Compile { kernel: program.name.to_owned(), log };
         let check = |status| if succeeded(status) { Ok(()) } else { Err(failure(format!("{status:?}"))) };
@@ -98,7 +102,7 @@ impl Nvrtc {
             return Err(failure(if log.is_empty() { format!("{status:?}") } else { log }));
         }
         let cubin = handle.fetch(sys::nvrtcGetCUBINSize, sys::nvrtcGetCUBIN).filter(|cubin| !cubin.is_empty());
-        Ok(Output { cubin: cubin.ok_or_else(|| failure("NVRTC made no machine code".into()))?, log })
+        Ok(Compiled { cubin: cubin.ok_or_else(|| failure("NVRTC made no machine code".into()))?, log })
     }
 }
 

@@ -7,48 +7,35 @@ use half::f16;
 /// A device pointer that a kernel reads: `const T*`.
 #[derive(Clone, Copy, Debug)]
 #[repr(transparent)]
-pub struct In<'a, T>(u64, PhantomData<&'a [T]>);
+pub struct In<'a, T> {
+    pub(crate) address: u64,
+    pub(crate) borrow: PhantomData<&'a [T]>,
+}
 
 /// A device pointer that a kernel writes, and may read: `T*`.
 #[derive(Debug)]
 #[repr(transparent)]
-pub struct Out<'a, T>(u64, PhantomData<&'a mut [T]>);
+pub struct Out<'a, T> {
+    pub(crate) address: u64,
+    pub(crate) borrow: PhantomData<&'a mut [T]>,
+}
 
 impl<T> In<'_, T> {
-    pub(crate) const fn new(address: u64) -> Self {
-        Self(address, PhantomData)
-    }
-
     /// No input. An empty buffer's pointer is not null.
     pub const fn null() -> Self {
-        Self::new(0)
-    }
-
-    pub(crate) fn address(&self) -> u64 {
-        self.0
+        Self { address: 0, borrow: PhantomData }
     }
 }
 
 impl<T> Out<'_, T> {
-    pub(crate) const fn new(address: u64) -> Self {
-        Self(address, PhantomData)
-    }
-
     /// No output. An empty buffer's pointer is not null.
     pub const fn null() -> Self {
-        Self::new(0)
-    }
-
-    pub(crate) fn address(&self) -> u64 {
-        self.0
+        Self { address: 0, borrow: PhantomData }
     }
 }
 
-/// A type that `common/types.cuh` knows.
-pub trait Element {
-    /// Its name there.
-    const NAME: &'static str;
-}
+/// A scalar type that `common/types.cuh` knows.
+pub trait Scalar: FieldType {}
 
 /// A type that a parameter struct can hold.
 pub trait FieldType {
@@ -56,31 +43,29 @@ pub trait FieldType {
     fn cpp() -> String;
 }
 
-macro_rules! elements {
+macro_rules! scalars {
     ($($name:ident)*) => {$(
-        impl Element for $name {
-            const NAME: &'static str = stringify!($name);
-        }
+        impl Scalar for $name {}
 
         impl FieldType for $name {
             fn cpp() -> String {
-                Self::NAME.to_owned()
+                stringify!($name).to_owned()
             }
         }
     )*};
 }
 
-elements!(u8 u16 u32 u64 i8 i16 i32 i64 f16 f32 f64);
+scalars!(u8 u16 u32 u64 i8 i16 i32 i64 f16 f32 f64);
 
-impl<T: Element> FieldType for In<'_, T> {
+impl<T: Scalar> FieldType for In<'_, T> {
     fn cpp() -> String {
-        format!("const {}*", T::NAME)
+        format!("const {}*", T::cpp())
     }
 }
 
-impl<T: Element> FieldType for Out<'_, T> {
+impl<T: Scalar> FieldType for Out<'_, T> {
     fn cpp() -> String {
-        format!("{}*", T::NAME)
+        format!("{}*", T::cpp())
     }
 }
 

@@ -1,8 +1,9 @@
 //! What the compiler is given, and the disk cache. None of this needs NVRTC.
 
-use std::fs;
+use std::{fs, path::Path};
 
 use super::*;
+use crate::Version;
 
 crate::kernel_params! {
     struct Params<'a> {

@@ -2,18 +2,18 @@
 
 use std::fmt;
 
-use super::{Block, MemoryResource, Metered, Stream};
+use super::{Block, MemoryResource, Statistics, Stream};
 use crate::Result;
 
 /// Counts the bytes that pass through a resource, exactly, without making streams take turns.
 ///
 /// The [module's example](super) uses one.
-pub struct Counted<R>(Metered<R>);
+pub struct Counted<R>(Statistics<R>);
 
 impl<R: MemoryResource> Counted<R> {
     /// Wraps `inner`, counting from zero.
     pub fn new(inner: R) -> Self {
-        Self(Metered::new(inner, None))
+        Self(Statistics::new(inner, None))
     }
 
     /// The bytes in live blocks.
@@ -35,12 +35,12 @@ impl<R: MemoryResource> Counted<R> {
 /// Refuses an allocation that would take the bytes in live blocks past a limit.
 ///
 /// A refusal changes nothing, and never makes another thread's request fail. The [module's example](super) uses one.
-pub struct Limited<R>(Metered<R>);
+pub struct Limited<R>(Statistics<R>);
 
 impl<R: MemoryResource> Limited<R> {
     /// Wraps `inner`, with a limit of `bytes`.
     pub fn new(inner: R, bytes: usize) -> Self {
-        Self(Metered::new(inner, Some(bytes)))
+        Self(Statistics::new(inner, Some(bytes)))
     }
 
     /// The bytes in live blocks.
@@ -49,7 +49,7 @@ impl<R: MemoryResource> Limited<R> {
     }
 }
 
-macro_rules! forward_to_the_meter {
+macro_rules! forward_to_statistics {
     ($($name:ident),*) => {$(
         // SAFETY: Blocks pass to and from the inner resource unchanged.
         unsafe impl<R: MemoryResource> MemoryResource for $name<R> {
@@ -71,4 +71,4 @@ macro_rules! forward_to_the_meter {
     )*};
 }
 
-forward_to_the_meter!(Counted, Limited);
+forward_to_statistics!(Counted, Limited);

@@ -35,10 +35,10 @@
 
 mod counted;
 mod host;
-mod meter;
 mod per_stream;
 mod poisoned;
 mod pool;
+mod statistics;
 mod stream;
 mod tracked;
 mod untrusted;
@@ -47,9 +47,9 @@ use std::sync::Arc;
 
 pub use counted::{Counted, Limited};
 pub use host::HostMemory;
-pub(crate) use meter::Metered;
 pub use poisoned::Poisoned;
 pub use pool::Pool;
+pub(crate) use statistics::Statistics;
 pub use stream::Stream;
 pub use tracked::{LiveBlock, Tracked};
 pub(crate) use untrusted::Untrusted;

@@ -1,4 +1,4 @@
-//! How slabs and free ranges move between streams and the upstream resource.
+//! Per-stream arenas: how slabs and free ranges move between streams and the upstream resource.
 //!
 //! Each stream has an arena of ranges, cut from slabs. The last use of a free range is already queued on its arena's
 //! stream, so the same stream can have it again at once, with no driver call. A range changes arena only when its stream
@@ -97,7 +97,7 @@ impl<B: Backing> Arenas<B> {
             return Err(Error::exhausted(bytes));
         }
         let padded = bytes.max(1).next_multiple_of(GPU_ALIGN);
-        let cached = self.arenas.lock(B::index(stream)).ranges.take(padded);
+        let cached = self.arenas.lock(B::index(stream)).ranges.allocate(padded);
         let block = match cached {
             Some(block) => block,
             None => self.refill(padded, stream).map_err(|error| error.wanting(bytes))?,
@@ -109,7 +109,7 @@ impl<B: Backing> Arenas<B> {
     /// As for [`MemoryResource::deallocate`](crate::memory::MemoryResource::deallocate).
     #[inline]
     pub unsafe fn deallocate(&self, block: Block, stream: B::Stream) {
-        self.arenas.lock(B::index(stream)).ranges.give_back(block.tag);
+        self.arenas.lock(B::index(stream)).ranges.deallocate(block.tag);
     }
 
     /// Gives back every slab that has no live block.

@@ -1,4 +1,4 @@
-//! A stream-ordered pool.
+//! A stream-ordered memory pool, which suballocates from slabs of an upstream resource.
 
 mod arenas;
 #[cfg(test)]

@@ -1,6 +1,6 @@
-//! The ranges of memory that one stream has, used and free. Taking one and giving it back take constant time.
+//! One stream's free lists: a two-level segregated fit (TLSF), which allocates and frees in constant time.
 //!
-//! This is a two-level segregated fit. Free ranges are listed in bins by size, and a bitmap finds the smallest bin that
+//! Free ranges are listed in bins by size, and a bitmap finds the smallest bin that
 //! will do. Each range is also linked to its neighbours in memory, so that it joins them as soon as both are free.
 
 use crate::memory::{Block, Contents, GPU_ALIGN};
@@ -59,29 +59,29 @@ impl Default for Ranges {
 }
 
 impl Ranges {
-    /// Cuts `bytes`, a positive multiple of the alignment, from a free range. The block's tag is for giving it back.
+    /// Cuts `bytes`, a positive multiple of the alignment, from a free range. The block's tag is for freeing it.
     ///
     /// This may overlook a range that is only just large enough.
     #[inline]
-    pub fn take(&mut self, bytes: usize) -> Option<Block> {
+    pub fn allocate(&mut self, bytes: usize) -> Option<Block> {
         let bin = bin_of(bytes);
         let first = self.bins[bin];
         let id = if self.at(first).bytes >= bytes { first } else { self.bins[self.filled_bin_from(bin + 1)?] };
         Some(self.cut(id, bytes))
     }
 
-    /// As [`take`](Self::take), but overlooks nothing.
+    /// As [`allocate`](Self::allocate), but overlooks nothing.
     pub fn search(&mut self, bytes: usize) -> Option<Block> {
         let mut id = self.bins[bin_of(bytes)];
         while id != NONE && self.at(id).bytes < bytes {
             id = self.at(id).next;
         }
-        if id == NONE { self.take(bytes) } else { Some(self.cut(id, bytes)) }
+        if id == NONE { self.allocate(bytes) } else { Some(self.cut(id, bytes)) }
     }
 
     /// Frees the block with this tag.
     #[inline]
-    pub fn give_back(&mut self, tag: u64) {
+    pub fn deallocate(&mut self, tag: u64) {
         let mut id = tag as Id;
         let Range { below, above, .. } = *self.at(id);
         if self.at(above).is_free {

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::Who;
+use super::ThreadId;
 
 /// A block, a warp or a thread. A block sorts just before its members.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -11,16 +11,16 @@ pub struct Actor(u32);
 impl Actor {
     const MEMBER_BITS: u32 = 11;
 
-    pub fn block(who: Who) -> Self {
-        Self(who.block() << Self::MEMBER_BITS)
+    pub fn block(thread_id: ThreadId) -> Self {
+        Self(thread_id.block() << Self::MEMBER_BITS)
     }
 
-    pub fn warp(who: Who) -> Self {
-        Self(Self::block(who).0 + 1 + who.thread() as u32 / 32)
+    pub fn warp(thread_id: ThreadId) -> Self {
+        Self(Self::block(thread_id).0 + 1 + thread_id.thread() as u32 / 32)
     }
 
-    pub fn thread(who: Who) -> Self {
-        Self(Self::block(who).0 + 64 + who.thread() as u32)
+    pub fn thread(thread_id: ThreadId) -> Self {
+        Self(Self::block(thread_id).0 + 64 + thread_id.thread() as u32)
     }
 
     fn its_block(self) -> Self {
@@ -65,9 +65,9 @@ impl Clock {
         }
     }
 
-    pub fn covers(&self, who: Who, time: u32) -> bool {
+    pub fn covers(&self, thread_id: ThreadId, time: u32) -> bool {
         let Some(entries) = &self.0 else { return false };
         let knows = |actor| entries.binary_search_by_key(&actor, |entry| entry.0).is_ok_and(|at| time < entries[at].1);
-        knows(Actor::block(who)) || knows(Actor::warp(who)) || knows(Actor::thread(who))
+        knows(Actor::block(thread_id)) || knows(Actor::warp(thread_id)) || knows(Actor::thread(thread_id))
     }
 }

@@ -7,6 +7,6 @@ mod shadow;
 mod shared;
 
 pub use memory::{Memory, PINNED, reserve};
-pub use order::{BlockOrder, MAX_BLOCKS, Released, Scope, Who};
-pub use shadow::{Access, Footprint, Problem, Shadow, Verb};
+pub use order::{BlockOrder, MAX_BLOCKS, Released, Scope, ThreadId};
+pub use shadow::{Access, AccessKind, Footprint, Problem, Shadow};
 pub use shared::{RESIDENT_BLOCKS, SharedLayout};

@@ -1,4 +1,4 @@
-//! What happens before what, within one launch, by CUDA's memory model.
+//! The happens-before relation within one launch, by CUDA's memory model.
 //!
 //! Time is one counter for the launch, which every synchronization advances. Barriers, the common case, are a time kept
 //! for each block and warp. Only releases, acquires and partial warp barriers need vector clocks.
@@ -8,14 +8,14 @@ use std::collections::BTreeMap;
 use super::clock::{Actor, Clock};
 use crate::emulation::bits;
 
-/// The most blocks whose threads have a [`Who`] and an [`Actor`].
+/// The most blocks whose threads have a [`ThreadId`] and an [`Actor`].
 pub const MAX_BLOCKS: u64 = 1 << 21;
 
 /// A thread of a launch.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub struct Who(u32);
+pub struct ThreadId(u32);
 
-impl Who {
+impl ThreadId {
     pub fn new(block: u32, thread: usize) -> Self {
         Self(block << 10 | thread as u32)
     }
@@ -85,7 +85,7 @@ impl BlockOrder {
 
     /// Whether what `other` did at `time` happens before what `me`, of this block, does now.
     #[inline(always)]
-    pub fn precedes(&self, other: Who, time: u32, me: Who) -> bool {
+    pub fn precedes(&self, other: ThreadId, time: u32, me: ThreadId) -> bool {
         let differs = other.0 ^ me.0;
         let warp = self.warps[me.thread() / 32];
         let by_barrier = (differs == 0) | (differs < 1024) & (time < self.barrier) | (differs < 32) & (time < warp);
@@ -93,15 +93,15 @@ impl BlockOrder {
     }
 
     #[inline(never)]
-    fn has_acquired(&self, other: Who, time: u32, me: Who) -> bool {
+    fn has_acquired(&self, other: ThreadId, time: u32, me: ThreadId) -> bool {
         self.known.covers(other, time) || self.threads.get(me.thread()).is_some_and(|t| t.known.covers(other, time))
     }
 
-    fn thread(&mut self, who: Who) -> &mut ThreadOrder {
-        if self.threads.len() <= who.thread() {
-            self.threads.resize_with((who.thread() + 1).next_multiple_of(32), ThreadOrder::default);
+    fn thread(&mut self, thread_id: ThreadId) -> &mut ThreadOrder {
+        if self.threads.len() <= thread_id.thread() {
+            self.threads.resize_with((thread_id.thread() + 1).next_multiple_of(32), ThreadOrder::default);
         }
-        &mut self.threads[who.thread()]
+        &mut self.threads[thread_id.thread()]
     }
 
     /// Takes all that `threads` know.
@@ -124,13 +124,13 @@ impl BlockOrder {
     }
 
     /// A barrier of the lanes in `mask`, in the warp of `me`.
-    pub fn warp_barrier(&mut self, me: Who, mask: u32, now: u32) {
+    pub fn warp_barrier(&mut self, me: ThreadId, mask: u32, now: u32) {
         let first = me.thread() / 32 * 32;
         let lanes = || bits(mask).map(|lane| first + lane);
         if mask == u32::MAX {
             self.warps[first / 32] = now;
         } else {
-            let stamps = lanes().map(|thread| (Actor::thread(Who::new(me.block(), thread)), now));
+            let stamps = lanes().map(|thread| (Actor::thread(ThreadId::new(me.block(), thread)), now));
             self.thread(me).known.join(&Clock::new(stamps.collect()));
         }
         if first < self.threads.len() {
@@ -140,7 +140,7 @@ impl BlockOrder {
     }
 
     /// All that happens before the present point of `me`.
-    fn snapshot(&mut self, me: Who, now: u32) -> Clock {
+    fn snapshot(&mut self, me: ThreadId, now: u32) -> Clock {
         let warp = self.warps[me.thread() / 32];
         let mut all =
             Clock::new(vec![(Actor::block(me), self.barrier), (Actor::warp(me), warp), (Actor::thread(me), now)]);
@@ -149,7 +149,7 @@ impl BlockOrder {
         all
     }
 
-    pub fn fence(&mut self, me: Who, scope: Scope, now: u32) {
+    pub fn fence(&mut self, me: ThreadId, scope: Scope, now: u32) {
         let thread = self.thread(me);
         thread.known.join(&std::mem::take(&mut thread.observed.near));
         if scope == Scope::Device {
@@ -164,7 +164,7 @@ impl BlockOrder {
     }
 
     /// An atomic read of a value that carries `released`.
-    pub fn observe(&mut self, me: Who, released: &Released, scope: Scope, acquires: bool) {
+    pub fn observe(&mut self, me: ThreadId, released: &Released, scope: Scope, acquires: bool) {
         let ThreadOrder { known, observed, .. } = self.thread(me);
         if let Some(near) = released.near.get(&me.block()) {
             if acquires { &mut *known } else { &mut observed.near }.join(near);
@@ -174,12 +174,12 @@ impl BlockOrder {
         }
     }
 
-    pub fn has_fenced(&self, me: Who) -> bool {
+    pub fn has_fenced(&self, me: ThreadId) -> bool {
         self.threads.get(me.thread()).is_some_and(|thread| !thread.fenced.near.is_empty())
     }
 
     /// An atomic write, which is itself a release if it is given a time.
-    pub fn publish(&mut self, me: Who, released: &mut Released, scope: Scope, release_at: Option<u32>) {
+    pub fn publish(&mut self, me: ThreadId, released: &mut Released, scope: Scope, release_at: Option<u32>) {
         let Message { near, far } = match release_at.map(|now| self.snapshot(me, now)) {
             Some(all) => Message { near: all.clone(), far: all },
             None => self.thread(me).fenced.clone(),

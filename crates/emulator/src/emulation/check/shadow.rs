@@ -1,4 +1,4 @@
-//! Checking each access of a launch against the earlier ones to the same bytes.
+//! Shadow memory: checking each access of a launch against the earlier ones to the same bytes.
 //!
 //! A cell keeps the last write and two reads. Of reads that nothing orders it keeps the two farthest apart, since a
 //! barrier that orders a write after both of those orders it after all.
@@ -7,11 +7,11 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 use super::memory::{LINE_BYTES, Line, line_mask};
-use super::{BlockOrder, Memory, RESIDENT_BLOCKS, Released, SharedLayout, Who};
+use super::{BlockOrder, Memory, RESIDENT_BLOCKS, Released, SharedLayout, ThreadId};
 
 /// The kind of an access. The `Block` ones are atomic only among the threads of one block.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Verb {
+pub enum AccessKind {
     Read,
     Write,
     AtomicRead,
@@ -20,7 +20,7 @@ pub enum Verb {
     BlockWrite,
 }
 
-impl Verb {
+impl AccessKind {
     const ALL: [Self; 6] =
         [Self::Read, Self::Write, Self::AtomicRead, Self::AtomicWrite, Self::BlockRead, Self::BlockWrite];
 
@@ -45,24 +45,24 @@ impl Verb {
 /// One access. Time 0 marks none.
 #[derive(Clone, Copy, Default)]
 pub struct Access {
-    pub who: Who,
+    pub thread_id: ThreadId,
     time: u32,
-    site_and_verb: u32,
+    site_and_kind: u32,
 }
 
 impl Access {
     /// `site` is an offset in the kernel's code.
     #[inline(always)]
-    pub fn new(who: Who, time: u32, site: u32, verb: Verb) -> Self {
-        Self { who, time, site_and_verb: site << 3 | verb as u32 }
+    pub fn new(thread_id: ThreadId, time: u32, site: u32, kind: AccessKind) -> Self {
+        Self { thread_id, time, site_and_kind: site << 3 | kind as u32 }
     }
 
     pub fn site(self) -> u32 {
-        self.site_and_verb >> 3
+        self.site_and_kind >> 3
     }
 
-    pub fn verb(self) -> Verb {
-        Verb::ALL[self.site_and_verb as usize % 8]
+    pub fn kind(self) -> AccessKind {
+        AccessKind::ALL[self.site_and_kind as usize % 8]
     }
 }
 
@@ -90,17 +90,17 @@ type AtomicCells = [[[Access; 2]; 2]; LINE_BYTES / 4];
 
 /// The running thread, for one access to one line.
 #[derive(Clone, Copy)]
-struct Viewer<'a> {
+struct Accessor<'a> {
     access: Access,
     order: &'a BlockOrder,
     /// Earlier accesses do not count. In shared memory, they may be those of the slot's last block.
     floor: u32,
 }
 
-impl Viewer<'_> {
+impl Accessor<'_> {
     #[inline(always)]
     fn follows(self, other: Access) -> bool {
-        other.time < self.floor || self.order.precedes(other.who, other.time, self.access.who)
+        other.time < self.floor || self.order.precedes(other.thread_id, other.time, self.access.thread_id)
     }
 
     #[inline(always)]
@@ -110,7 +110,8 @@ impl Viewer<'_> {
 
     #[inline(always)]
     fn remember(self, [first, second]: &mut [Access; 2]) {
-        let is_farther = || first.who.distance(self.access.who) >= first.who.distance(second.who);
+        let is_farther =
+            || first.thread_id.distance(self.access.thread_id) >= first.thread_id.distance(second.thread_id);
         if self.follows(*first) {
             *first = self.access;
         } else if is_farther() || self.follows(*second) {
@@ -164,7 +165,7 @@ impl Shadow {
         &mut self,
         at: usize,
         bytes: usize,
-        verb: Verb,
+        kind: AccessKind,
         access: Access,
         order: &BlockOrder,
     ) -> Result<(), Problem> {
@@ -175,26 +176,26 @@ impl Shadow {
         }
         let line = self.memory.line(at).ok_or(Problem::NotAllocated)?;
         let (offset, mask) = (at % LINE_BYTES, ((1 << bytes) - 1) << (at % LINE_BYTES));
-        let viewer = Viewer { access, order, floor: if line.shared { order.barrier } else { 1 } };
+        let accessor = Accessor { access, order, floor: if line.shared { order.barrier } else { 1 } };
         if line.valid & mask != mask {
             return Err(Problem::NotAllocated);
         }
         let first = line.cells as usize + (offset >> line.shift);
         for cell in &mut self.cells[first..first + (bytes >> line.shift)] {
-            if line.last_write >= viewer.floor {
-                viewer.must_follow(cell.write)?;
+            if line.last_write >= accessor.floor {
+                accessor.must_follow(cell.write)?;
             }
-            if verb.writes() {
-                viewer.must_follow(cell.reads[0])?;
-                viewer.must_follow(cell.reads[1])?;
+            if kind.writes() {
+                accessor.must_follow(cell.reads[0])?;
+                accessor.must_follow(cell.reads[1])?;
             }
-            match verb {
-                Verb::Read => viewer.remember(&mut cell.reads),
-                Verb::Write => *cell = Cell { write: access, ..Cell::default() },
+            match kind {
+                AccessKind::Read => accessor.remember(&mut cell.reads),
+                AccessKind::Write => *cell = Cell { write: access, ..Cell::default() },
                 _ => {}
             }
         }
-        if verb.writes() {
+        if kind.writes() {
             line.written |= mask;
             line.stored |= mask;
             line.last_write = access.time;
@@ -204,37 +205,37 @@ impl Shadow {
             return Err(Problem::Unwritten);
         }
         // A write also ends the releases that a word carries.
-        let oldest = if verb == Verb::Write && !self.released.is_empty() { 1 } else { viewer.floor };
-        if verb.is_atomic() || line.last_atomic >= oldest { self.check_atomics(at, bytes, viewer) } else { Ok(()) }
+        let oldest = if kind == AccessKind::Write && !self.released.is_empty() { 1 } else { accessor.floor };
+        if kind.is_atomic() || line.last_atomic >= oldest { self.check_atomics(at, bytes, accessor) } else { Ok(()) }
     }
 
     #[inline(never)]
-    fn check_atomics(&mut self, at: usize, bytes: usize, viewer: Viewer) -> Result<(), Problem> {
-        let (line, verb) = (self.memory.line(at).ok_or(Problem::NotAllocated)?, viewer.access.verb());
+    fn check_atomics(&mut self, at: usize, bytes: usize, accessor: Accessor) -> Result<(), Problem> {
+        let (line, kind) = (self.memory.line(at).ok_or(Problem::NotAllocated)?, accessor.access.kind());
         if line.atomics == 0 {
             self.atomics.push(AtomicCells::default());
             line.atomics = self.atomics.len() as u32;
         }
-        if verb.is_atomic() {
-            line.last_atomic = viewer.access.time;
+        if kind.is_atomic() {
+            line.last_atomic = accessor.access.time;
         }
         let both_atomic = |other: Access| {
-            let in_scope = other.who.block() == viewer.access.who.block()
-                || (verb.has_device_scope() && other.verb().has_device_scope());
-            verb.is_atomic() && in_scope
+            let in_scope = other.thread_id.block() == accessor.access.thread_id.block()
+                || (kind.has_device_scope() && other.kind().has_device_scope());
+            kind.is_atomic() && in_scope
         };
         let offset = at % LINE_BYTES;
         for word in &mut self.atomics[line.atomics as usize - 1][offset / 4..(offset + bytes).div_ceil(4)] {
-            for &other in word[usize::from(!verb.writes())..].as_flattened() {
+            for &other in word[usize::from(!kind.writes())..].as_flattened() {
                 if other.time != 0 && !both_atomic(other) {
-                    viewer.must_follow(other)?;
+                    accessor.must_follow(other)?;
                 }
             }
-            if verb.is_atomic() {
-                viewer.remember(&mut word[usize::from(verb.writes())]);
+            if kind.is_atomic() {
+                accessor.remember(&mut word[usize::from(kind.writes())]);
             }
         }
-        if verb == Verb::Write && !self.released.is_empty() {
+        if kind == AccessKind::Write && !self.released.is_empty() {
             (at & !3..at + bytes).step_by(4).for_each(|word| drop(self.released.remove(&word)));
         }
         Ok(())

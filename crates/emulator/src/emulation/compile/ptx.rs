@@ -64,12 +64,12 @@ fn twin(opcode: &str) -> Option<String> {
 /// The twin of `ld` or `st` with an order and a scope.
 fn ordered_access(opcode: &str) -> Option<String> {
     let parts: Vec<&str> = opcode.split('.').collect();
-    let (verb, order, scope, space, word) = match parts[..] {
-        [verb, order, scope, word] => (verb, order, scope, "0", word),
-        [verb, order, scope, "global", word] => (verb, order, scope, "kWlGlobal", word),
+    let (kind, order, scope, space, word) = match parts[..] {
+        [kind, order, scope, word] => (kind, order, scope, "0", word),
+        [kind, order, scope, "global", word] => (kind, order, scope, "kWlGlobal", word),
         _ => return None,
     };
-    let (name, order) = match (verb, order) {
+    let (name, order) = match (kind, order) {
         ("ld", "relaxed") => ("load", "0"),
         ("ld", "acquire") => ("load", "kWlAcquire"),
         ("st", "relaxed") => ("store", "0"),

@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use super::streams::{Place, Progress};
+use super::streams::{Epoch, VectorClock};
 use crate::emulation::check::{Footprint, Memory};
 use crate::emulation::finding::{Kind, report};
 use crate::emulation::machine::Kernel;
 
-pub enum Author {
+pub enum Origin {
     Kernel(Arc<Kernel>),
     /// A copy, fill, allocation or free.
     Driver(&'static str),
@@ -15,7 +15,7 @@ pub enum Author {
 
 /// The memory that one piece of work used: its reads and then its writes, each in order of address.
 pub struct Usage {
-    pub author: Author,
+    pub origin: Origin,
     pub footprints: Vec<Footprint>,
 }
 
@@ -41,12 +41,12 @@ impl Usage {
         })
     }
 
-    fn describe(&self, part: &Footprint, place: Option<Place>) -> String {
+    fn describe(&self, part: &Footprint, epoch: Option<Epoch>) -> String {
         let verb = if part.writes { "write" } else { "read" };
-        let stream = place.map_or("by the host".into(), |place| format!("on stream {}", place.stream));
-        match &self.author {
-            Author::Driver(what) => format!("{what} {stream}"),
-            Author::Kernel(kernel) => {
+        let stream = epoch.map_or("by the host".into(), |epoch| format!("on stream {}", epoch.stream));
+        match &self.origin {
+            Origin::Driver(what) => format!("{what} {stream}"),
+            Origin::Kernel(kernel) => {
                 format!("{verb} {stream} at {} in kernel {kernel}", kernel.module.source_line(part.site))
             }
         }
@@ -55,23 +55,23 @@ impl Usage {
 
 #[derive(Default)]
 pub struct History {
-    recent: Vec<(Place, Usage)>,
+    recent: Vec<(Epoch, Usage)>,
 }
 
 impl History {
-    /// Checks work that comes `after` some progress, and remembers it if it has a place on a stream.
-    pub fn add(&mut self, usage: Usage, place: Option<Place>, after: &Progress, memory: &Memory) {
-        for (other_place, other) in self.recent.iter().filter(|(other, _)| !after.covers(*other)) {
+    /// Checks work that comes `after` some point, and remembers it if it is on a stream.
+    pub fn add(&mut self, usage: Usage, epoch: Option<Epoch>, after: &VectorClock, memory: &Memory) {
+        for (other_epoch, other) in self.recent.iter().filter(|(other, _)| !after.covers(*other)) {
             let Some((mine, theirs)) = usage.conflict(other) else { continue };
             let at = mine.bytes.start.max(theirs.bytes.start);
             let bytes = memory.nearest(at).map(|allocation| allocation.describe(at)).unwrap_or_default();
-            let details = [usage.describe(mine, place), other.describe(theirs, Some(*other_place))];
+            let details = [usage.describe(mine, epoch), other.describe(theirs, Some(*other_epoch))];
             report(Kind::StreamRace, format!("{bytes} is used twice, with no event or wait between"), &details);
         }
-        self.recent.extend(place.map(|place| (place, usage)));
+        self.recent.extend(epoch.map(|epoch| (epoch, usage)));
     }
 
-    pub fn forget(&mut self, settled: &Progress) {
-        self.recent.retain(|(place, _)| !settled.covers(*place));
+    pub fn forget(&mut self, settled: &VectorClock) {
+        self.recent.retain(|(epoch, _)| !settled.covers(*epoch));
     }
 }

@@ -63,7 +63,7 @@ impl Driver {
     }
 
     /// Queues a copy or fill, unless it is empty.
-    fn transfer(&mut self, stream: usize, bytes: usize, work: Work) -> Result<Option<super::streams::Place>> {
+    fn transfer(&mut self, stream: usize, bytes: usize, work: Work) -> Result<Option<super::streams::Epoch>> {
         if bytes == 0 {
             return Ok(None);
         }
@@ -90,8 +90,8 @@ impl Driver {
     pub unsafe fn upload(&mut self, to: usize, from: usize, bytes: usize, stream: usize) -> Result {
         let (to, from) = (range(to, bytes)?.start, range(from, bytes)?);
         if bytes == 0 || self.pinned.holds(&from) {
-            let place = self.transfer(stream, bytes, Work::UploadPinned { to, from: from.clone() })?;
-            place.into_iter().for_each(|place| self.pinned.begin(from.clone(), place, false));
+            let epoch = self.transfer(stream, bytes, Work::UploadPinned { to, from: from.clone() })?;
+            epoch.into_iter().for_each(|epoch| self.pinned.begin(from.clone(), epoch, false));
             return Ok(());
         }
         // SAFETY: The caller vouches for the range.
@@ -105,11 +105,11 @@ impl Driver {
     /// `to` must be `bytes` of writable host memory.
     pub unsafe fn download(&mut self, to: usize, from: usize, bytes: usize, stream: usize) -> Result {
         let (target, from) = (range(to, bytes)?, range(from, bytes)?);
-        let Some(place) = self.transfer(stream, bytes, Work::Download { to, from })? else { return Ok(()) };
+        let Some(epoch) = self.transfer(stream, bytes, Work::Download { to, from })? else { return Ok(()) };
         if !self.pinned.holds(&target) {
             return self.synchronize_stream(stream);
         }
-        self.pinned.begin(target, place, true);
+        self.pinned.begin(target, epoch, true);
         Ok(())
     }
 

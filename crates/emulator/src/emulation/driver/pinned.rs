@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use super::streams::{Place, Progress};
+use super::streams::{Epoch, VectorClock};
 use super::{Result, Status};
 use crate::emulation::finding::{Kind, report};
 
@@ -15,7 +15,7 @@ const POISON: u8 = 0xFB;
 
 struct Transfer {
     bytes: Range<usize>,
-    place: Place,
+    epoch: Epoch,
     is_download: bool,
     has_run: bool,
 }
@@ -27,7 +27,7 @@ impl Transfer {
 
     fn describe(&self) -> String {
         let what = if self.is_download { "download" } else { "upload" };
-        format!("{what} of {} bytes on stream {}", self.bytes.len(), self.place.stream)
+        format!("{what} of {} bytes on stream {}", self.bytes.len(), self.epoch.stream)
     }
 }
 
@@ -73,30 +73,30 @@ impl Pinned {
     }
 
     /// Notes a copy that has just been queued.
-    pub fn begin(&mut self, bytes: Range<usize>, place: Place, is_download: bool) {
+    pub fn begin(&mut self, bytes: Range<usize>, epoch: Epoch, is_download: bool) {
         let overlapping: Vec<_> = (0..self.in_flight.len()).filter(|&i| self.in_flight[i].overlaps(&bytes)).collect();
         overlapping.iter().for_each(|&other| self.check_unchanged(other));
         if is_download && overlapping.is_empty() {
             self.both(&bytes).into_iter().for_each(|(host, _)| host.fill(POISON));
         }
         self.expect_present_contents(&bytes);
-        self.in_flight.push(Transfer { bytes, place, is_download, has_run: false });
+        self.in_flight.push(Transfer { bytes, epoch, is_download, has_run: false });
     }
 
     pub fn expect_present_contents(&mut self, bytes: &Range<usize>) {
         self.both(bytes).into_iter().for_each(|(host, mirror)| mirror.copy_from_slice(host));
     }
 
-    /// Checks the copy at `place`, which is about to run, against the host and against other streams' copies.
-    pub fn verify(&mut self, bytes: &Range<usize>, place: Place, after: &Progress) {
-        let Some(index) = self.in_flight.iter().position(|transfer| transfer.place == place) else { return };
+    /// Checks the copy at `epoch`, which is about to run, against the host and against other streams' copies.
+    pub fn verify(&mut self, bytes: &Range<usize>, epoch: Epoch, after: &VectorClock) {
+        let Some(index) = self.in_flight.iter().position(|transfer| transfer.epoch == epoch) else { return };
         self.check_unchanged(index);
         let mine = &self.in_flight[index];
         let races = |other: &&Transfer| {
             other.has_run
                 && other.overlaps(bytes)
                 && (mine.is_download || other.is_download)
-                && !after.covers(other.place)
+                && !after.covers(other.epoch)
         };
         if let Some(other) = self.in_flight.iter().find(races) {
             let summary = "pinned memory is used twice, with no event or wait between".into();
@@ -106,13 +106,13 @@ impl Pinned {
     }
 
     /// Gives back to the host the bytes of the copies that it has waited for.
-    pub fn retire(&mut self, finished: &Progress) {
+    pub fn retire(&mut self, finished: &VectorClock) {
         for index in 0..self.in_flight.len() {
-            if finished.covers(self.in_flight[index].place) {
+            if finished.covers(self.in_flight[index].epoch) {
                 self.check_unchanged(index);
             }
         }
-        self.in_flight.retain(|transfer| !finished.covers(transfer.place));
+        self.in_flight.retain(|transfer| !finished.covers(transfer.epoch));
     }
 
     fn check_unchanged(&mut self, index: usize) {

@@ -11,15 +11,15 @@ const MAX_QUEUED: usize = 256;
 
 /// For each stream, by its number, how much of its work comes before some point.
 #[derive(Clone, Default)]
-pub struct Progress(Vec<u64>);
+pub struct VectorClock(Vec<u64>);
 
-impl Progress {
+impl VectorClock {
     fn of(&self, stream: usize) -> u64 {
         self.0.get(stream).copied().unwrap_or(0)
     }
 
-    pub fn covers(&self, place: Place) -> bool {
-        place.position <= self.of(place.stream)
+    pub fn covers(&self, epoch: Epoch) -> bool {
+        epoch.position <= self.of(epoch.stream)
     }
 
     fn join(&mut self, other: &Self) {
@@ -30,28 +30,28 @@ impl Progress {
 
 /// A piece of work's stream, and its position there from 1. The default stream is number 0.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub struct Place {
+pub struct Epoch {
     pub stream: usize,
     position: u64,
 }
 
 pub struct Queued {
     pub work: Work,
-    pub place: Place,
+    pub epoch: Epoch,
     /// All that is sure to have finished when it starts, and itself.
-    pub after: Progress,
+    pub after: VectorClock,
     /// What the host knew to have finished when it was queued.
-    settled: Progress,
+    settled: VectorClock,
 }
 
 struct Stream {
-    end: Progress,
+    end: VectorClock,
     /// Whether it takes turns with the default stream.
     blocking: bool,
 }
 
 struct Event {
-    after: Progress,
+    after: VectorClock,
     is_timed: bool,
     /// When the host recorded it, which says nothing of a GPU's speed.
     recorded: Option<Instant>,
@@ -65,7 +65,7 @@ pub struct Streams {
     next_event: usize,
     queue: VecDeque<Queued>,
     /// What any host thread has waited for. The emulator cannot see how those threads order one another.
-    finished: Progress,
+    finished: VectorClock,
 }
 
 impl Streams {
@@ -74,7 +74,7 @@ impl Streams {
 
     pub fn new() -> Self {
         let (handles, events, queue, finished) = Default::default();
-        let all = vec![Stream { end: Progress::default(), blocking: true }];
+        let all = vec![Stream { end: VectorClock::default(), blocking: true }];
         Self { all, handles, events, next_event: 1, queue, finished }
     }
 
@@ -82,7 +82,7 @@ impl Streams {
         let free = self.handles.iter().position(Option::is_none).unwrap_or(self.handles.len());
         self.handles.resize(self.handles.len().max(free + 1), None);
         self.handles[free] = Some(self.all.len());
-        self.all.push(Stream { end: Progress::default(), blocking });
+        self.all.push(Stream { end: VectorClock::default(), blocking });
         Self::FIRST_HANDLE + free
     }
 
@@ -105,7 +105,7 @@ impl Streams {
     }
 
     /// All that work queued on a stream now would follow.
-    pub fn end(&self, handle: usize) -> Result<Progress> {
+    pub fn end(&self, handle: usize) -> Result<VectorClock> {
         let number = self.number(handle)?;
         let mut end = self.finished.clone();
         let others = if number == 0 { &self.all[..] } else { &self.all[..usize::from(self.all[number].blocking)] };
@@ -114,22 +114,22 @@ impl Streams {
         Ok(end)
     }
 
-    pub fn end_of_all(&self) -> Progress {
-        Progress(self.all.iter().enumerate().map(|(number, stream)| stream.end.of(number)).collect())
+    pub fn end_of_all(&self) -> VectorClock {
+        VectorClock(self.all.iter().enumerate().map(|(number, stream)| stream.end.of(number)).collect())
     }
 
-    pub fn finished(&self) -> &Progress {
+    pub fn finished(&self) -> &VectorClock {
         &self.finished
     }
 
     /// What all work that has yet to run comes after.
-    pub fn settled(&self) -> &Progress {
+    pub fn settled(&self) -> &VectorClock {
         self.queue.front().map_or(&self.finished, |oldest| &oldest.settled)
     }
 
     pub fn create_event(&mut self, is_timed: bool) -> usize {
         self.next_event += 1;
-        self.events.insert(self.next_event, Event { after: Progress::default(), is_timed, recorded: None });
+        self.events.insert(self.next_event, Event { after: VectorClock::default(), is_timed, recorded: None });
         self.next_event
     }
 
@@ -137,7 +137,7 @@ impl Streams {
         self.events.remove(&event).map(drop).ok_or(Status::InvalidHandle)
     }
 
-    pub fn event(&self, event: usize) -> Result<Progress> {
+    pub fn event(&self, event: usize) -> Result<VectorClock> {
         self.events.get(&event).map(|event| event.after.clone()).ok_or(Status::InvalidHandle)
     }
 
@@ -151,7 +151,7 @@ impl Streams {
     pub fn milliseconds_between(&self, start: usize, end: usize) -> Result<f32> {
         let time = |event| {
             let event = self.events.get(&event).filter(|event| event.is_timed).ok_or(Status::InvalidHandle)?;
-            let is_pending = self.queue.iter().any(|queued| event.after.covers(queued.place));
+            let is_pending = self.queue.iter().any(|queued| event.after.covers(queued.epoch));
             if is_pending { Err(Status::NotReady) } else { event.recorded.ok_or(Status::InvalidHandle) }
         };
         let (start, end) = (time(start)?, time(end)?);
@@ -166,26 +166,26 @@ impl Streams {
 }
 
 impl Driver {
-    pub fn enqueue(&mut self, handle: usize, work: Work) -> Result<Place> {
+    pub fn enqueue(&mut self, handle: usize, work: Work) -> Result<Epoch> {
         if self.streams.queue.len() >= MAX_QUEUED {
             self.run_all()?;
         }
         let streams = &mut self.streams;
         let (stream, mut after) = (streams.number(handle)?, streams.end(handle)?);
-        let place = Place { stream, position: after.of(stream) + 1 };
+        let epoch = Epoch { stream, position: after.of(stream) + 1 };
         after.0.resize(after.0.len().max(stream + 1), 0);
-        after.0[stream] = place.position;
+        after.0[stream] = epoch.position;
         streams.all[stream].end = after.clone();
-        streams.queue.push_back(Queued { work, place, after, settled: streams.finished.clone() });
-        Ok(place)
+        streams.queue.push_back(Queued { work, epoch, after, settled: streams.finished.clone() });
+        Ok(epoch)
     }
 
     pub fn run_all(&mut self) -> Result {
         self.run_until(&self.streams.end_of_all())
     }
 
-    fn run_until(&mut self, point: &Progress) -> Result {
-        while let Some(next) = self.streams.queue.iter().position(|queued| point.covers(queued.place)) {
+    fn run_until(&mut self, point: &VectorClock) -> Result {
+        while let Some(next) = self.streams.queue.iter().position(|queued| point.covers(queued.epoch)) {
             self.healthy()?;
             if let Some(queued) = self.streams.queue.remove(next) {
                 self.execute(queued);
@@ -195,7 +195,7 @@ impl Driver {
     }
 
     /// Waits on the host. The seed decides whether other work has got ahead meanwhile, or stays behind.
-    pub fn synchronize(&mut self, point: &Progress) -> Result {
+    pub fn synchronize(&mut self, point: &VectorClock) -> Result {
         if self.random.u8(..4) == 0 { self.run_all() } else { self.run_until(point) }?;
         self.streams.finished.join(point);
         self.pinned.retire(&self.streams.finished);
@@ -208,8 +208,8 @@ impl Driver {
     }
 
     /// Sometimes finds that queued work has finished, so that a loop of queries ends.
-    pub fn query(&mut self, point: &Progress) -> Result {
-        let is_pending = self.streams.queue.iter().any(|queued| point.covers(queued.place));
+    pub fn query(&mut self, point: &VectorClock) -> Result {
+        let is_pending = self.streams.queue.iter().any(|queued| point.covers(queued.epoch));
         if is_pending && self.random.u8(..4) != 0 { Err(Status::NotReady) } else { self.synchronize(point) }
     }
 }

@@ -1,8 +1,8 @@
-//! What a stream can hold, and doing it.
+//! The operations that a stream queues, and running them.
 
 use std::{ops::Range, ptr, sync::Arc};
 
-use super::history::{Author, Usage};
+use super::history::{Origin, Usage};
 use super::streams::Queued;
 use super::{Driver, Status};
 use crate::emulation::check::Footprint;
@@ -43,7 +43,7 @@ pub enum Work {
 pub fn usage(what: &'static str, reads: Option<Range<usize>>, writes: Option<Range<usize>>) -> Usage {
     let footprint = |bytes: Option<_>, writes| bytes.map(|bytes| Footprint { bytes, writes, site: 0 });
     let footprints = [footprint(reads, false), footprint(writes, true)].into_iter().flatten().collect();
-    Usage { author: Author::Driver(what), footprints }
+    Usage { origin: Origin::Driver(what), footprints }
 }
 
 impl Work {
@@ -64,13 +64,13 @@ impl Work {
 }
 
 impl Driver {
-    pub fn execute(&mut self, Queued { work, place, after, .. }: Queued) {
+    pub fn execute(&mut self, Queued { work, epoch, after, .. }: Queued) {
         let usage = match &work {
             Work::Launch(launch) => self.run_kernel(launch.clone()),
             _ => work.usage().inspect(|usage| self.check_bounds(usage)),
         };
         if let (Some(usage), Some(shadow)) = (usage, &self.shadow) {
-            self.history.add(usage, Some(place), &after, &shadow.memory);
+            self.history.add(usage, Some(epoch), &after, &shadow.memory);
         }
         match work {
             Work::Launch(_) | Work::Allocate(_) => {}
@@ -96,7 +96,7 @@ impl Driver {
                 self.memory().mark_written(to..to + bytes.len());
             }
             Work::UploadPinned { to, from } => {
-                self.pinned.verify(&from, place, &after);
+                self.pinned.verify(&from, epoch, &after);
                 // SAFETY: The target is live device memory, and freeing the source would have been a finding.
                 unsafe { ptr::copy(from.start as *const u8, to as *mut u8, from.len()) };
                 self.memory().mark_written(to..to + from.len());
@@ -104,11 +104,11 @@ impl Driver {
             Work::Download { to, from } => {
                 if let Some(at) = self.memory().first_unwritten(from.clone()) {
                     let bytes = self.memory().nearest(at).map(|allocation| allocation.describe(at)).unwrap_or_default();
-                    let detail = format!("download of {} bytes on stream {}", from.len(), place.stream);
+                    let detail = format!("download of {} bytes on stream {}", from.len(), epoch.stream);
                     report(Kind::Unwritten, format!("{bytes} has not been written"), &[detail]);
                 }
                 let target = to..to + from.len();
-                self.pinned.verify(&target, place, &after);
+                self.pinned.verify(&target, epoch, &after);
                 // SAFETY: The source is live device memory. The target is pinned, or its caller is still waiting.
                 unsafe { ptr::copy(from.start as *const u8, to as *mut u8, from.len()) };
                 self.pinned.expect_present_contents(&target);
@@ -117,7 +117,7 @@ impl Driver {
     }
 
     pub fn check_bounds(&mut self, usage: &Usage) {
-        let Author::Driver(what) = usage.author else { return };
+        let Origin::Driver(what) = usage.origin else { return };
         for Footprint { bytes, .. } in &usage.footprints {
             let (kind, place) = match self.memory().nearest(bytes.start) {
                 None => (Kind::OutOfBounds, format!("address {:#x}, which is not device memory", bytes.start)),
@@ -143,6 +143,6 @@ impl Driver {
         if footprints.is_none() {
             self.fault = Some(Status::LaunchFailed);
         }
-        Some(Usage { author: Author::Kernel(kernel), footprints: footprints? })
+        Some(Usage { origin: Origin::Kernel(kernel), footprints: footprints? })
     }
 }

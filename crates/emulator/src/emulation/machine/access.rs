@@ -4,18 +4,18 @@ use std::arch::naked_asm;
 
 use super::fiber::{STACK_BYTES, hook};
 use super::{Machine, machine};
-use crate::emulation::check::{Access, Problem, Verb};
+use crate::emulation::check::{Access, AccessKind, Problem};
 use crate::emulation::finding::Kind;
 
 /// Exports hooks that return at once for the thread's own stack, as most accesses are to its local arrays.
 macro_rules! access_hooks {
-    ($verb:ident: $($bytes:literal $name:ident)*) => {$(
+    ($kind:ident: $($bytes:literal $name:ident)*) => {$(
         #[unsafe(no_mangle)]
         #[unsafe(naked)]
         unsafe extern "C" fn $name() {
             unsafe extern "C" fn hook(at: usize, caller: usize) {
                 // SAFETY: Only kernel code calls this, and no Rust frame is suspended.
-                unsafe { machine() }.access(at, $bytes, Verb::$verb, caller);
+                unsafe { machine() }.access(at, $bytes, AccessKind::$kind, caller);
             }
             naked_asm!(
                 "mov rax, rdi; sub rax, rsp; cmp rax, {stack}; jae 2f; ret; 2: mov rsi, [rsp]; jmp {hook}",
@@ -32,8 +32,8 @@ access_hooks!(Write: 1 __tsan_write1 2 __tsan_write2 4 __tsan_write4 8 __tsan_wr
 access_hooks!(Read: 1 __tsan_volatile_read1 2 __tsan_volatile_read2 16 __tsan_volatile_read16);
 access_hooks!(Write: 1 __tsan_volatile_write1 2 __tsan_volatile_write2 16 __tsan_volatile_write16);
 
-hook!(__tsan_read_range(at, bytes) "rdx", |m: &mut Machine, at, bytes, caller| m.range(at, bytes, Verb::Read, caller));
-hook!(__tsan_write_range(at, bytes) "rdx", |m: &mut Machine, at, bytes, caller| m.range(at, bytes, Verb::Write, caller));
+hook!(__tsan_read_range(at, bytes) "rdx", |m: &mut Machine, at, bytes, caller| m.range(at, bytes, AccessKind::Read, caller));
+hook!(__tsan_write_range(at, bytes) "rdx", |m: &mut Machine, at, bytes, caller| m.range(at, bytes, AccessKind::Write, caller));
 hook!(__wrap_memcpy(to, from, bytes) "rcx", Machine::memcpy);
 hook!(__wrap_memset(to, value, bytes) "rcx", Machine::memset);
 hook!(wl_require_global(at) "rsi", Machine::require_global);
@@ -43,28 +43,28 @@ extern "C" fn __tsan_init() {}
 
 impl Machine {
     #[inline(always)]
-    fn access(&mut self, at: usize, bytes: usize, verb: Verb, caller: usize) {
-        if !at.is_multiple_of(bytes) || self.record(at, bytes, verb, caller).is_err() {
-            self.range(at, bytes, verb, caller);
+    fn access(&mut self, at: usize, bytes: usize, kind: AccessKind, caller: usize) {
+        if !at.is_multiple_of(bytes) || self.record(at, bytes, kind, caller).is_err() {
+            self.range(at, bytes, kind, caller);
         }
     }
 
     /// An access to device memory by an instruction that needs `at` to be a multiple of `bytes`.
     #[inline(always)]
-    pub(super) fn aligned_access(&mut self, at: usize, bytes: usize, verb: Verb, caller: usize) {
+    pub(super) fn aligned_access(&mut self, at: usize, bytes: usize, kind: AccessKind, caller: usize) {
         if !at.is_multiple_of(bytes) {
             self.report_misaligned(at, bytes, caller);
         }
-        if let Err(problem) = self.record(at, bytes, verb, caller) {
-            self.report_access(problem, at, bytes, verb, caller);
+        if let Err(problem) = self.record(at, bytes, kind, caller) {
+            self.report_access(problem, at, bytes, kind, caller);
         }
     }
 
     /// A problem is found again if the same access is recorded again.
     #[inline(always)]
-    fn record(&mut self, at: usize, bytes: usize, verb: Verb, caller: usize) -> Result<(), Problem> {
-        let access = Access::new(self.me, self.now, self.site(caller), verb);
-        self.shadow.access(at, bytes, verb, access, &self.block.order)
+    fn record(&mut self, at: usize, bytes: usize, kind: AccessKind, caller: usize) -> Result<(), Problem> {
+        let access = Access::new(self.me, self.now, self.site(caller), kind);
+        self.shadow.access(at, bytes, kind, access, &self.block.order)
     }
 
     #[inline(always)]
@@ -79,30 +79,30 @@ impl Machine {
 
     /// An access of any size and alignment, to any kind of memory. Returns `start`.
     #[inline(never)]
-    fn range(&mut self, start: usize, bytes: usize, verb: Verb, caller: usize) -> usize {
+    fn range(&mut self, start: usize, bytes: usize, kind: AccessKind, caller: usize) -> usize {
         let is_argument = |words: &Vec<u128>| start.wrapping_sub(words.as_ptr() as usize) < size_of_val(&words[..]);
         let is_constant = || self.launch.kernel.module.holds(start) || self.launch.arguments.iter().any(is_argument);
-        if self.is_local(start) || (verb == Verb::Read && is_constant()) {
+        if self.is_local(start) || (kind == AccessKind::Read && is_constant()) {
             return start;
         }
         let (mut at, end) = (start, start.saturating_add(bytes));
         while at < end {
             let piece = 1 << at.trailing_zeros().min((end - at).ilog2()).min(4);
-            self.aligned_access(at, piece, verb, caller);
+            self.aligned_access(at, piece, kind, caller);
             at += piece;
         }
         start
     }
 
     fn memcpy(&mut self, to: usize, from: usize, bytes: usize, caller: usize) -> usize {
-        self.range(from, bytes, Verb::Read, caller);
-        self.range(to, bytes, Verb::Write, caller);
+        self.range(from, bytes, AccessKind::Read, caller);
+        self.range(to, bytes, AccessKind::Write, caller);
         // SAFETY: Both ranges have just been checked.
         unsafe { libc::memmove(to as *mut _, from as *const _, bytes) as usize }
     }
 
     fn memset(&mut self, to: usize, value: usize, bytes: usize, caller: usize) -> usize {
-        self.range(to, bytes, Verb::Write, caller);
+        self.range(to, bytes, AccessKind::Write, caller);
         // SAFETY: The range has just been checked.
         unsafe { libc::memset(to as *mut _, value as i32, bytes) as usize }
     }

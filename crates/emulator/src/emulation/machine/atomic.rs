@@ -4,7 +4,7 @@ use std::arch::naked_asm;
 
 use super::fiber::{hook, suspending_hook};
 use super::{Machine, machine};
-use crate::emulation::check::{Scope, Verb};
+use crate::emulation::check::{AccessKind, Scope};
 
 /// `WlFlags` in `abi.h`.
 const WIDE: u32 = 1 << 8;
@@ -144,20 +144,20 @@ impl Machine {
     }
 
     fn atomic_read(&mut self, at: usize, how: u32, caller: usize) {
-        let verb = if how & BLOCK_SCOPE == 0 { Verb::AtomicRead } else { Verb::BlockRead };
+        let kind = if how & BLOCK_SCOPE == 0 { AccessKind::AtomicRead } else { AccessKind::BlockRead };
         let scope = self.scope(at, how);
         if !self.shadow.released.is_empty()
             && let Some(released) = self.shadow.released.get(&at)
         {
             self.block.order.observe(self.me, released, scope, how & ACQUIRE != 0);
         }
-        self.aligned_access(at, if how & WIDE == 0 { 4 } else { 8 }, verb, caller);
+        self.aligned_access(at, if how & WIDE == 0 { 4 } else { 8 }, kind, caller);
     }
 
     /// A read-modify-write `continues` the releases before it, and a store ends them.
     fn atomic_write(&mut self, at: usize, how: u32, continues: bool, caller: usize) {
-        let verb = if how & BLOCK_SCOPE == 0 { Verb::AtomicWrite } else { Verb::BlockWrite };
-        self.aligned_access(at, if how & WIDE == 0 { 4 } else { 8 }, verb, caller);
+        let kind = if how & BLOCK_SCOPE == 0 { AccessKind::AtomicWrite } else { AccessKind::BlockWrite };
+        self.aligned_access(at, if how & WIDE == 0 { 4 } else { 8 }, kind, caller);
         if !continues && !self.shadow.released.is_empty() {
             self.shadow.released.remove(&at);
         }

@@ -6,7 +6,7 @@ use super::copies::Copies;
 use super::fiber::{self, Frame, hook, suspending_hook};
 use super::warp::Warp;
 use super::{Extent, Machine, unflatten, watchdog};
-use crate::emulation::check::{BlockOrder, SharedLayout, Who};
+use crate::emulation::check::{BlockOrder, SharedLayout, ThreadId};
 use crate::emulation::finding::Kind;
 
 /// `WlBlock` in `abi.h`.
@@ -112,7 +112,7 @@ impl Machine {
         }
         let Some(thread) = self.block.ready.pop().map(usize::from) else { return self.scheduler };
         self.burst -= 1;
-        self.me = Who::new(self.block.index, thread);
+        self.me = ThreadId::new(self.block.index, thread);
         // SAFETY: Only the thread that runs the launch uses this.
         unsafe { THREAD = self.indices[thread] };
         self.block.frames[thread]

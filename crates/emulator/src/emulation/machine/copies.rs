@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use super::Machine;
 use super::fiber::hook;
-use crate::emulation::check::Verb;
+use crate::emulation::check::AccessKind;
 
 #[derive(Clone, Copy)]
 struct Pending {
@@ -52,11 +52,11 @@ impl Machine {
     fn check_copy(&mut self, Pending { to, from, bytes, source_bytes, caller, .. }: Pending) {
         if source_bytes == bytes {
             self.require_global(from, caller);
-            self.aligned_access(from, bytes, Verb::Read, caller);
+            self.aligned_access(from, bytes, AccessKind::Read, caller);
         } else {
-            (from..from + source_bytes).for_each(|at| self.aligned_access(at, 1, Verb::Read, caller));
+            (from..from + source_bytes).for_each(|at| self.aligned_access(at, 1, AccessKind::Read, caller));
         }
-        self.aligned_access(to, bytes, Verb::Write, caller);
+        self.aligned_access(to, bytes, AccessKind::Write, caller);
     }
 
     fn commit_copies(&mut self, _caller: usize) -> usize {

@@ -1,4 +1,4 @@
-//! Stacks for CUDA threads, and switching between them.
+//! Fibers: stacks for CUDA threads, and switching between them.
 
 use std::{arch::naked_asm, sync::LazyLock};
 

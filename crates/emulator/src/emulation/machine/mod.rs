@@ -23,7 +23,7 @@ use fastrand::Rng;
 use fiber::Frame;
 pub use module::{Kernel, Module};
 
-use super::check::{Footprint, MAX_BLOCKS, RESIDENT_BLOCKS, Shadow, Who};
+use super::check::{Footprint, MAX_BLOCKS, RESIDENT_BLOCKS, Shadow, ThreadId};
 use super::finding::Kind;
 use super::settings::SETTINGS;
 
@@ -51,7 +51,7 @@ struct Machine {
     code: usize,
     /// The running block and thread.
     block: Block,
-    me: Who,
+    me: ThreadId,
     others: Vec<Block>,
     /// Each thread's `threadIdx` and lane.
     indices: Vec<[u32; 4]>,
@@ -111,7 +111,7 @@ impl Machine {
             arguments: launch.arguments.iter().map(|argument| argument.as_ptr()).collect(),
             code: launch.kernel.module.base,
             block: Block::new(0, threads),
-            me: Who::default(),
+            me: ThreadId::default(),
             others: (1..resident).map(|slot| Block::new(slot, threads)).collect(),
             indices: (0..threads as u32).map(index).collect(),
             now: 1,

@@ -1,10 +1,10 @@
-//! Putting a kernel's findings into words.
+//! The messages of a kernel's findings.
 
 use std::collections::BTreeMap;
 
 use super::{Machine, volume};
 use crate::emulation::bits;
-use crate::emulation::check::{Problem, Verb, Who};
+use crate::emulation::check::{AccessKind, Problem, ThreadId};
 use crate::emulation::finding::{self, Kind};
 
 impl Machine {
@@ -21,9 +21,9 @@ impl Machine {
         self.report(kind, summary, vec![self.describe("reached", self.me, self.site(caller))])
     }
 
-    fn describe(&self, action: &str, who: Who, site: u32) -> String {
+    fn describe(&self, action: &str, thread_id: ThreadId, site: u32) -> String {
         let place = self.launch.kernel.module.source_line(site);
-        format!("{action} by block {} thread {} at {place}", who.block(), who.thread())
+        format!("{action} by block {} thread {} at {place}", thread_id.block(), thread_id.thread())
     }
 
     #[cold]
@@ -33,13 +33,20 @@ impl Machine {
     }
 
     #[cold]
-    pub(super) fn report_access(&self, problem: Problem, at: usize, bytes: usize, verb: Verb, caller: usize) -> ! {
+    pub(super) fn report_access(
+        &self,
+        problem: Problem,
+        at: usize,
+        bytes: usize,
+        verb: AccessKind,
+        caller: usize,
+    ) -> ! {
         let (place, mut details) =
             (self.shadow.describe(at), vec![self.describe(verb.name(), self.me, self.site(caller))]);
         let is_freed = self.shadow.memory.nearest(at).is_some_and(|old| old.freed && old.range().contains(&at));
         let (kind, summary) = match problem {
             Problem::Race(other) => {
-                details.push(self.describe(other.verb().name(), other.who, other.site()));
+                details.push(self.describe(other.kind().name(), other.thread_id, other.site()));
                 (Kind::Race, format!("two threads use {place} with nothing to order them"))
             }
             Problem::Unwritten => {
@@ -67,7 +74,7 @@ impl Machine {
 
     pub(super) fn describe_wait(&mut self, thread: usize) -> String {
         let site = self.waiting_site(thread).unwrap_or(0);
-        self.describe("reached", Who::new(self.block.index, thread), site)
+        self.describe("reached", ThreadId::new(self.block.index, thread), site)
     }
 
     /// A line for each place at which the running block has threads.

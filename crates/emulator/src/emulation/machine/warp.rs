@@ -2,7 +2,7 @@
 
 use super::fiber::suspending_hook;
 use super::{Machine, tensor};
-use crate::emulation::check::Verb;
+use crate::emulation::check::AccessKind;
 use crate::emulation::{bits, finding::Kind};
 
 /// What a shuffle gets from a lane that takes no part: huge, and no sentinel, in every type.
@@ -69,7 +69,7 @@ impl Machine {
     fn load_matrices(&mut self) {
         let (row, caller) = (self.arguments()[0] as usize, self.caller());
         self.require_shared(row, caller);
-        self.aligned_access(row, 16, Verb::Read, caller);
+        self.aligned_access(row, 16, AccessKind::Read, caller);
         self.arrive(Op::LoadMatrices, u32::MAX);
     }
 

@@ -1,4 +1,4 @@
-//! Ending a kernel that loops for ever without calling any hook, as a spin on a plain variable compiles to.
+//! A watchdog, which ends a kernel that loops for ever without calling any hook, as a spin on a plain variable does.
 
 use std::sync::Once;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};

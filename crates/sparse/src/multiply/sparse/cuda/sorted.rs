@@ -103,8 +103,8 @@ impl SortedRows {
                     out.fill(res, T::ZERO)?;
                 }
                 let params = AddSortedParams {
-                    keys: keys.read(gpu)?,
-                    products: products.cast().read(gpu)?,
+                    keys: keys.view().read(gpu)?,
+                    products: products.view().cast().read(gpu)?,
                     list: self.list.read(gpu)?,
                     offsets: values.offsets,
                     columns: values.columns,

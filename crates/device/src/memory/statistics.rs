@@ -1,5 +1,5 @@
-//! Exact counts of live and peak bytes, and an exact limit, with no counter that every allocation must write.
-//! Only a limit costs each allocation a shared lock.
+//! The statistics and limiting adaptor: exact counts of live and peak bytes, and an exact limit, with no counter that
+//! every allocation must write. Only a limit costs each allocation a shared lock.
 //!
 //! The gap between the peak and the bytes in use is *credit*. An allocation paid for with credit sets no new peak, and so
 //! passes no limit. A stream earns credit by freeing, and spends its own; only a surplus or a shortfall goes through the
@@ -25,9 +25,9 @@ struct Account {
     total: u64,
 }
 
-pub(crate) struct Metered<R> {
+pub(crate) struct Statistics<R> {
     inner: R,
-    limit: Option<usize>,
+    pub limit: Option<usize>,
     accounts: PerStream<Account>,
     /// The credit that a stream keeps after a visit to the common balance. It may hold twice as much.
     keep: AtomicUsize,
@@ -39,7 +39,7 @@ pub(crate) struct Metered<R> {
     recalling: CachePadded<RwLock<()>>,
 }
 
-impl<R: MemoryResource> Metered<R> {
+impl<R: MemoryResource> Statistics<R> {
     pub fn new(inner: R, limit: Option<usize>) -> Self {
         let (accounts, keep, common, peak, recalling) = Default::default();
         Self { inner, limit, accounts, keep, common, peak, recalling }
@@ -55,10 +55,6 @@ impl<R: MemoryResource> Metered<R> {
 
     pub fn peak(&self) -> usize {
         self.peak.load(Relaxed)
-    }
-
-    pub fn limit(&self) -> Option<usize> {
-        self.limit
     }
 
     #[inline]
@@ -138,7 +134,7 @@ fn with_use(error: Error, used: usize) -> Error {
 }
 
 // SAFETY: Blocks pass to and from the inner resource unchanged.
-unsafe impl<R: MemoryResource> MemoryResource for Metered<R> {
+unsafe impl<R: MemoryResource> MemoryResource for Statistics<R> {
     #[inline]
     fn allocate(&self, bytes: usize, stream: Stream) -> Result<Block> {
         let in_flight = self.limit.map(|_| self.recalling.read().unwrap_or_else(PoisonError::into_inner));

@@ -1,43 +1,43 @@
-//! Streams that last as long as the process, and are lent to one `Resources` at a time.
+//! CUDA streams that last as long as the process, and are lent to one `Resources` at a time.
 //!
-//! A lane is one unbroken order of work. It runs on a stream of its own, except while its holder has borrowed another,
-//! and at each change the new stream waits for the old. So buffers and free lists can name a lane for ever, with no count
-//! of references, and never see a handle that has been destroyed or reused.
+//! A `GpuStream` is one unbroken order of work. It runs on its own `CUstream`, except while its holder has borrowed
+//! another, and at each change the new handle waits for the old. So buffers and free lists can name it for ever, with no
+//! reference count, and never see a handle that has been destroyed or reused.
 
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Mutex, PoisonError, RwLock, RwLockReadGuard};
 
 use cudarc::driver::sys::{self, CUresult, CUstream, CUstream_flags};
 
+use super::completion::CompletionThread;
 use super::driver::Handle;
-use super::transfer::Staging;
-use super::watcher::Watcher;
-use super::{Context, Marker};
+use super::transfer::StagingArea;
+use super::{Context, GpuEvent};
 use crate::{Error, Result};
 
 /// The driver's name for whichever default stream belongs to the calling thread.
 const PER_THREAD_STREAM: usize = 2;
 
 #[repr(align(128))]
-pub(crate) struct Lane {
+pub(crate) struct GpuStream {
     pub context: &'static Context,
     /// Counted from 1 over all GPUs, since the CPU's stream is 0.
     pub index: usize,
     own: Handle<CUstream>,
     /// Read for the whole of each driver call, so that no call falls between two streams.
     current: RwLock<Handle<CUstream>>,
-    pub(super) staging: Mutex<Staging>,
-    pub(super) watcher: Watcher,
+    pub(super) staging: Mutex<StagingArea>,
+    pub(super) completion: CompletionThread,
 }
 
-impl Lane {
+impl GpuStream {
     pub(super) fn new(context: &'static Context) -> Result<&'static Self> {
         static NEXT_INDEX: AtomicUsize = AtomicUsize::new(1);
         let mut raw = std::ptr::null_mut();
         let flags = CUstream_flags::CU_STREAM_NON_BLOCKING as u32;
         // SAFETY: The call writes one handle through a valid pointer.
         context.call("cuStreamCreate", || unsafe { sys::cuStreamCreate(&mut raw, flags) })?;
-        let staging = Staging::new(context).inspect_err(|_| {
+        let staging = StagingArea::new(context).inspect_err(|_| {
             // SAFETY: This is the handle's only use.
             let _ = context.call("cuStreamDestroy", || unsafe { sys::cuStreamDestroy_v2(raw) });
         })?;
@@ -47,7 +47,7 @@ impl Lane {
             own: Handle(raw),
             current: RwLock::new(Handle(raw)),
             staging: Mutex::new(staging),
-            watcher: Watcher::default(),
+            completion: CompletionThread::default(),
         })))
     }
 
@@ -77,81 +77,81 @@ impl Lane {
     }
 
     /// Marks the end of the work queued so far.
-    pub fn record(&self, marker: &Marker) -> Result<()> {
+    pub fn record(&self, event: &GpuEvent) -> Result<()> {
         // SAFETY: The stream is live.
-        unsafe { marker.record_on(self.raw().0) }
+        unsafe { event.record_on(self.raw().0) }
     }
 
-    /// A new marker at the end of the work queued so far.
-    pub fn mark(&self) -> Result<Marker> {
-        let marker = Marker::for_ordering(self.context)?;
-        self.record(&marker).map(|()| marker)
+    /// A new event at the end of the work queued so far.
+    pub fn record_new(&self) -> Result<GpuEvent> {
+        let event = GpuEvent::for_ordering(self.context)?;
+        self.record(&event).map(|()| event)
     }
 
-    /// Makes later work on this lane wait for `marker`. The host does not wait.
-    pub fn wait(&self, marker: &Marker) -> Result<()> {
+    /// Makes later work on this stream wait for `event`. The host does not wait.
+    pub fn wait(&self, event: &GpuEvent) -> Result<()> {
         // SAFETY: The stream is live.
-        unsafe { marker.hold_back(self.context, self.raw().0) }
+        unsafe { event.make_wait(self.context, self.raw().0) }
     }
 
-    /// Makes later work on this lane wait for the work queued on `other` so far.
+    /// Makes later work on this stream wait for the work queued on `other` so far.
     pub fn wait_for(&self, other: &Self) -> Result<()> {
-        if self.index == other.index { Ok(()) } else { self.wait(&other.mark()?) }
+        if self.index == other.index { Ok(()) } else { self.wait(&other.record_new()?) }
     }
 
-    /// Makes later work on this lane wait for the work queued on `stream` so far.
+    /// Makes later work on this stream wait for the work queued on `foreign` so far.
     ///
     /// # Safety
-    /// `stream` must be live, and of this context.
-    pub unsafe fn wait_for_foreign(&self, stream: CUstream) -> Result<()> {
+    /// `foreign` must be live, and of this context.
+    pub unsafe fn wait_for_foreign(&self, foreign: CUstream) -> Result<()> {
         // SAFETY: The caller vouches for one stream, and the guard for the other.
-        unsafe { order(self.context, stream, self.raw().0) }
+        unsafe { order(self.context, foreign, self.raw().0) }
     }
 
-    /// Makes later work on `stream` wait for the work queued on this lane so far.
+    /// Makes later work on `foreign` wait for the work queued on this stream so far.
     ///
     /// # Safety
-    /// `stream` must be live, and of this context.
-    pub unsafe fn hold_back_foreign(&self, stream: CUstream) -> Result<()> {
+    /// `foreign` must be live, and of this context.
+    pub unsafe fn make_foreign_wait(&self, foreign: CUstream) -> Result<()> {
         // SAFETY: The caller vouches for one stream, and the guard for the other.
-        unsafe { order(self.context, self.raw().0, stream) }
+        unsafe { order(self.context, self.raw().0, foreign) }
     }
 
-    /// Fails unless `stream` is of this context, and means the same on every thread.
+    /// Fails unless `foreign` is of this context, and means the same on every thread.
     ///
     /// # Safety
-    /// `stream` must be live.
-    pub unsafe fn check_foreign(&self, stream: CUstream) -> Result<()> {
-        if stream.addr() == PER_THREAD_STREAM {
+    /// `foreign` must be live.
+    pub unsafe fn check_foreign(&self, foreign: CUstream) -> Result<()> {
+        if foreign.addr() == PER_THREAD_STREAM {
             let problem = "is the per-thread default stream, which buffers cannot follow across threads; create one";
             return Err(Error::invalid("stream", problem));
         }
         let mut owner = std::ptr::null_mut();
         // SAFETY: The caller vouches for the stream, and the call writes one handle through a valid pointer.
-        self.context.call("cuStreamGetCtx", || unsafe { sys::cuStreamGetCtx(stream, &mut owner) })?;
+        self.context.call("cuStreamGetCtx", || unsafe { sys::cuStreamGetCtx(foreign, &mut owner) })?;
         self.context.check_is(owner)
     }
 
-    /// Continues on `stream`.
+    /// Continues on `foreign`.
     ///
     /// # Safety
-    /// `stream` must stay live until [`give_back`](Self::give_back).
-    pub(super) unsafe fn borrow(&self, stream: CUstream) -> Result<()> {
-        // SAFETY: The caller vouches for `stream`, and whoever set the current one vouched for that.
+    /// `foreign` must stay live until [`restore`](Self::restore).
+    pub(super) unsafe fn borrow(&self, foreign: CUstream) -> Result<()> {
+        // SAFETY: The caller vouches for `foreign`, and whoever set the current one vouched for that.
         unsafe {
-            self.check_foreign(stream)?;
+            self.check_foreign(foreign)?;
             let mut current = self.current.write().unwrap_or_else(PoisonError::into_inner);
-            order(self.context, current.0, stream).map(|()| current.0 = stream)
+            order(self.context, current.0, foreign).map(|()| current.0 = foreign)
         }
     }
 
-    /// Continues on the lane's own stream, or else stops all later work on the GPU.
-    pub(super) fn give_back(&self) {
+    /// Continues on the stream's own handle, or else stops all later work on the GPU.
+    pub(super) fn restore(&self) {
         if self.raw().0 == self.own.0 {
             return;
         }
         let mut current = self.current.write().unwrap_or_else(PoisonError::into_inner);
-        // SAFETY: The borrowed stream is live until this returns, and the lane's own always is.
+        // SAFETY: The borrowed stream is live until this returns, and our own always is.
         if let Err(error) = unsafe { order(self.context, current.0, self.own.0) } {
             self.context.fail(error);
         }
@@ -164,7 +164,7 @@ impl Lane {
 /// # Safety
 /// Both streams must be live, and of this context.
 unsafe fn order(context: &'static Context, first: CUstream, then: CUstream) -> Result<()> {
-    let marker = Marker::for_ordering(context)?;
+    let event = GpuEvent::for_ordering(context)?;
     // SAFETY: The caller vouches for both streams.
-    unsafe { marker.record_on(first).and_then(|()| marker.hold_back(context, then)) }
+    unsafe { event.record_on(first).and_then(|()| event.make_wait(context, then)) }
 }

@@ -1,4 +1,4 @@
-//! The driver's events.
+//! CUDA events, by which streams wait for one another and work is timed.
 
 use std::time::Duration;
 
@@ -11,12 +11,12 @@ use crate::{Error, Result};
 const UNTIMED: u32 = CUevent_flags::CU_EVENT_DISABLE_TIMING as u32;
 
 /// A point in a stream's work.
-pub(crate) struct Marker {
+pub(crate) struct GpuEvent {
     pub context: &'static Context,
     raw: Handle<CUevent>,
 }
 
-impl Marker {
+impl GpuEvent {
     pub fn for_ordering(context: &'static Context) -> Result<Self> {
         Self::new(context, UNTIMED)
     }
@@ -48,12 +48,12 @@ impl Marker {
     ///
     /// # Safety
     /// `stream` must be live, and of `context`.
-    pub(super) unsafe fn hold_back(&self, context: &Context, stream: CUstream) -> Result<()> {
+    pub(super) unsafe fn make_wait(&self, context: &Context, stream: CUstream) -> Result<()> {
         // SAFETY: The event is live, and the caller vouches for the stream.
         context.call("cuStreamWaitEvent", || unsafe { sys::cuStreamWaitEvent(stream, self.raw.0, 0) })
     }
 
-    /// Returns at once if the marker has never been recorded.
+    /// Returns at once if the event has never been recorded.
     pub fn synchronize(&self) -> Result<()> {
         // SAFETY: The event is live.
         self.context.call("cuEventSynchronize", || unsafe { sys::cuEventSynchronize(self.raw.0) })
@@ -79,7 +79,7 @@ impl Marker {
     }
 }
 
-impl Drop for Marker {
+impl Drop for GpuEvent {
     fn drop(&mut self) {
         // SAFETY: This is the handle's last use. The driver keeps the event for any wait that is still queued.
         let _ = self.context.call("cuEventDestroy", || unsafe { sys::cuEventDestroy_v2(self.raw.0) });
