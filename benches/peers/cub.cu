@@ -1,77 +1,40 @@
 // Times CUB and Thrust, with outputs and scratch allocated beforehand: cub KIND LENGTH ..., as `main` reads them.
 // It needs CCCL 3.2 or newer, for DeviceTopK.
-#include <cub/cub.cuh>
 #include <cub/device/device_topk.cuh>
-#include <thrust/device_vector.h>
-#include <thrust/iterator/counting_iterator.h>
 #include <thrust/iterator/zip_iterator.h>
 #include <thrust/remove.h>
-#include <thrust/tabulate.h>
+#include <thrust/sort.h>
+#include <thrust/transform_reduce.h>
 
-#include <climits>
-#include <cmath>
-#include <string>
+#include "cub_shared.cuh"
 
-#include "timing.cuh"
+template <class Call> void timed_cub(Call call) { say("CUB", seconds_of(call)); }
 
-template <class T> using Vec = thrust::device_vector<T>;
-template <class T> T* raw(Vec<T>& v) { return thrust::raw_pointer_cast(v.data()); }
-
-// SplitMix64's output number `position`.
-__host__ __device__ uint64_t mixed(uint64_t position) {
-  uint64_t x = (position + 1) * 0x9e3779b97f4a7c15ull;
-  x = (x ^ x >> 30) * 0xbf58476d1ce4e5b9ull;
-  x = (x ^ x >> 27) * 0x94d049bb133111ebull;
-  return x ^ x >> 31;
-}
-
-template <class T> struct Random {
-  uint64_t mask;
-  __device__ T operator()(uint64_t position) const { return T(mixed(position) & mask); }
+struct Mixed {
+  __host__ __device__ uint64_t operator()(uint64_t key) const { return mixed(key); }
 };
 
-template <class T> Vec<T> random(size_t n, uint64_t mask = ~0ull) {
-  Vec<T> v(n);
-  thrust::tabulate(v.begin(), v.end(), Random<T>{mask});
-  return v;
+// The same for any order of the same keys.
+template <class K> uint64_t digest(const Vec<K>& keys) {
+  return thrust::transform_reduce(keys.begin(), keys.end(), Mixed{}, uint64_t{0}, cuda::std::plus<uint64_t>{});
 }
 
-template <class Reset, class Run> void timed(const char* peer, Reset reset, Run run) {
-  answer(peer, dotted(CUB_MAJOR_VERSION, CUB_MINOR_VERSION), median_milliseconds(15, reset, run) / 1e3);
-}
-
-// `call(scratch, bytes)` follows CUB's convention: a null scratch asks for the size.
-template <class Call> void timed_cub(Call call) {
-  size_t bytes = 0;
-  check(call(nullptr, bytes));
-  Vec<char> scratch(bytes);
-  timed("CUB", [] {}, [&] { check(call(raw(scratch), bytes)); });
-}
-
-template <class K> void sort_keys(int n, uint64_t mask) {
-  Vec<K> in = random<K>(n, mask), out(n);
-  timed_cub([&](void* s, size_t& b) { return cub::DeviceRadixSort::SortKeys(s, b, raw(in), raw(out), n); });
+// CUB is told how many bits the keys have, which Warpline has to find out.
+template <class K> void sort_keys(int n, int bits) {
+  Vec<K> in = random<K>(n, low_bits(bits)), out(n);
+  const double seconds =
+      seconds_of([&](void* s, size_t& b) { return cub::DeviceRadixSort::SortKeys(s, b, raw(in), raw(out), n, 0, bits); });
+  require(thrust::is_sorted(out.begin(), out.end()) && digest(out) == digest(in), "the result is wrong");
+  say("CUB", seconds, bits < 8 * int(sizeof(K)) ? "end_bit " + std::to_string(bits) : "");
 }
 
 void sort_pairs(int n) {
-  Vec<uint32_t> k = random<uint32_t>(n), v = k, k2(n), v2(n);
-  timed_cub([&](void* s, size_t& b) {
-    return cub::DeviceRadixSort::SortPairs(s, b, raw(k), raw(k2), raw(v), raw(v2), n);
+  Pairs<uint32_t> p({0, n}, 32);
+  const double seconds = seconds_of([&](void* s, size_t& b) {
+    return cub::DeviceRadixSort::SortPairs(s, b, raw(p.keys), raw(p.sorted), raw(p.rows), raw(p.order), n);
   });
-}
-
-// A length of 0 stands for Pareto lengths.
-template <class K> void segmented(int n, uint64_t mask, long usual) {
-  const auto pareto = [](size_t segment) { return std::min(4e6, std::pow(1 - (mixed(segment) >> 11) * 0x1p-53, -1 / 0.8)); };
-  const auto length = [&](size_t segment) { return usual ? usual : long(pareto(segment)); };
-  std::vector<int> host{0};
-  while (host.back() < n) host.push_back(std::min<long>(n, host.back() + length(host.size() - 1)));
-  Vec<int> offsets = host, v(n), v2(n);
-  Vec<K> k = random<K>(n, mask), k2(n);
-  timed_cub([&](void* s, size_t& b) {
-    return cub::DeviceSegmentedSort::StableSortPairs(s, b, raw(k), raw(k2), raw(v), raw(v2), n,
-                                                     host.size() - 1, raw(offsets), raw(offsets) + 1);
-  });
+  require(p.are_sorted(), "the result is wrong");
+  say("CUB", seconds);
 }
 
 struct Odd {
@@ -100,12 +63,12 @@ void remove_zip(int n) {
   Vec<int> kept(1);
   auto rows = thrust::make_zip_iterator(a.begin(), b.begin(), c.begin(), d.begin());
   auto reset = [&] { a = a0, b = b0; };
-  timed("Thrust", reset, [&] { thrust::remove_if(rows, rows + n, BothZero{}); });
+  say("Thrust", seconds_of(reset, [&] { thrust::remove_if(rows, rows + n, BothZero{}); }));
   size_t bytes = 0;
   auto keep = cuda::std::not_fn(BothZero{});
-  check(cub::DeviceSelect::If(nullptr, bytes, rows, raw(kept), n, keep));
+  require(cub::DeviceSelect::If(nullptr, bytes, rows, raw(kept), n, keep));
   Vec<char> scratch(bytes);
-  timed("CUB", reset, [&] { check(cub::DeviceSelect::If(raw(scratch), bytes, rows, raw(kept), n, keep)); });
+  say("CUB", seconds_of(reset, [&] { require(cub::DeviceSelect::If(raw(scratch), bytes, rows, raw(kept), n, keep)); }));
 }
 
 struct Unit {
@@ -126,11 +89,10 @@ void top_k(int n, int k) {
   });
 }
 
-int main(int count, char** arguments) {
+int main(int count, char** arguments) try {
   if (count < 3) fail("usage: cub KIND LENGTH ...");
   const std::vector<std::string> words(arguments + 1, arguments + count);
   const auto number = [&](size_t at) { return std::stol(words.at(at)); };
-  const auto mask = [&] { return ~0ull >> (64 - number(3)); };
   const std::string& kind = words[0];
   const long n = number(1);
   if (n > INT_MAX) fail("this program takes 32-bit lengths");
@@ -138,8 +100,9 @@ int main(int count, char** arguments) {
   else if (kind == "select") select_odd(n);
   else if (kind == "remove-if") remove_zip(n);
   else if (kind == "sort-pairs") sort_pairs(n);
-  else if (kind == "sort-keys") words.at(2) == "u32" ? sort_keys<uint32_t>(n, mask()) : sort_keys<uint64_t>(n, mask());
-  else if (kind == "segmented") words.at(2) == "u32" ? segmented<uint32_t>(n, ~0ull, number(3)) : segmented<uint8_t>(n, 1, number(3));
+  else if (kind == "sort-keys") words.at(2) == "u32" ? sort_keys<uint32_t>(n, number(3)) : sort_keys<uint64_t>(n, number(3));
   else if (kind != "top-k") fail("there is no job " + kind);
   else if (number(2) == 1) top_k(n, number(3));
+} catch (const std::exception& error) {
+  fail(error.what());
 }

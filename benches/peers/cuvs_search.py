@@ -8,7 +8,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import product
 from pathlib import Path
@@ -32,6 +32,7 @@ CHECKED_ROWS = 5000
 METRICS = {"l2": "sqeuclidean", "cosine": "cosine", "dot": "inner_product"}
 # For queries unlike the rows. One block serves a query up to an itopk_size of 512.
 WIDE_SETTINGS: list[dict[str, Any]] = [{"itopk_size": 512, "search_width": 4}, {"itopk_size": 1024}]
+ON_BYTES = "CAGRA on bytes"
 
 say = partial(answer, "cuVS", cuvs.__version__)
 
@@ -61,6 +62,22 @@ class Set:
     res: Resources
     metric: str = METRICS["l2"]
 
+    @staticmethod
+    def load(folder: Path, metric: str) -> "Set":
+        """It also gives cuVS a memory pool."""
+        if not (folder / "truth.ibin").exists():
+            sys.exit("the set has no truth.ibin, by which recall is counted")
+        rmm.reinitialize(pool_allocator=True, initial_pool_size=16 << 30)
+        files = {"base.fbin": "f4", "query.fbin": "f4", "truth.ibin": "u4"}
+        base, queries, truth = (cp.array(read_bin(folder / name, dtype)) for name, dtype in files.items())
+        return Set(base, queries, truth, Resources(), metric)
+
+    def as_bytes(self) -> "Set | None":
+        """The same set, if its values are all whole numbers from 0 to 255."""
+        base, queries = self.base.astype("u1"), self.queries.astype("u1")
+        is_same = bool((queries == self.queries).all()) and bool((base == self.base).all())
+        return replace(self, base=base, queries=queries) if is_same else None
+
     def build(self, algorithm: str, degree: int) -> cagra.Index:
         params = cagra.IndexParams(
             metric=self.metric, build_algo=algorithm, graph_degree=degree, intermediate_graph_degree=2 * degree
@@ -74,7 +91,7 @@ class Set:
         for degree in (32, 64):
             index = self.build("nn_descent", degree)
             graphs.append((f"degree {degree}, f32", index, self.queries))
-            graphs.append((f"degree {degree}, f16", self.over_halves(index), self.queries.astype("f2")))
+            graphs.append((f"degree {degree}, f16", self.over(self.halves, index), self.queries.astype("f2")))
         return graphs
 
     @cached_property
@@ -86,8 +103,9 @@ class Set:
         """The rows at a length of about 1, at which their distances fit a half."""
         return (self.base / 2.0 ** round(float(cp.log2(cp.linalg.norm(self.base[0]))))).astype("f2")
 
-    def over_halves(self, index: cagra.Index) -> cagra.Index:
-        return cagra.from_graph(cp.asarray(index.graph), self.halves, metric=self.metric, resources=self.res)
+    def over(self, rows: cp.ndarray, index: cagra.Index) -> cagra.Index:
+        """The same graph over rows of another type. The result keeps neither `rows` nor `index` alive."""
+        return cagra.from_graph(cp.asarray(index.graph), rows, metric=self.metric, resources=self.res)
 
 
 def recall(ids: cp.ndarray, truth: cp.ndarray) -> float:
@@ -128,22 +146,37 @@ def exact(data: Set) -> None:
     say(seconds)
 
 
+def time_graph(data: Set, index: cagra.Index, queries: cp.ndarray, note: str, name: str = "") -> None:
+    """Answers for each recall that the graph reaches. A `name` gets a line of its own in the report."""
+    search = partial(cagra.search, resources=data.res)
+    points = sweep(search, index, queries, data.truth, settings((32, 64, 128, 256), (1, 2)))
+    note = f"{note}, {queries.dtype}"
+    if max(points)[0] < 0.95:
+        with may_fail(f"wide searches, {note}"):
+            for setting in WIDE_SETTINGS:
+                points += sweep(search, index, queries, data.truth, [setting])
+    for target in TARGETS:
+        if time_there := seconds_at(target, points):
+            say(time_there, part=f"{target:.2f}", setting=name, recall=target, note=note, curve=points)
+
+
 def batch(data: Set) -> None:
-    search, grid = partial(cagra.search, resources=data.res), settings((32, 64, 128, 256), (1, 2))
+    """Bytes come last, so that their failure leaves the other answers."""
+    as_bytes, graphs = data.as_bytes(), []
     for degree, algorithm in product((32, 64), ("ivf_pq", "nn_descent")):
         index, seconds = timed(partial(data.build, algorithm, degree), 1)
-        say(seconds, part="build", note=f"{algorithm}, degree {degree}")
-        for kind in ("f4", "f2"):
-            own_index = index if kind == "f4" else data.over_halves(index)
-            points = sweep(search, own_index, data.queries.astype(kind), data.truth, grid)
-            if max(points)[0] < 0.95:
-                with may_fail(f"wide searches, {algorithm}, degree {degree}"):
-                    for setting in WIDE_SETTINGS:
-                        points += sweep(search, own_index, data.queries.astype(kind), data.truth, [setting])
-            note = f"{algorithm}, degree {degree}, {np.dtype(kind)}"
-            for target in TARGETS:
-                if time_there := seconds_at(target, points):
-                    say(time_there, part=f"{target:.2f}", recall=target, note=note, curve=points)
+        note = f"{algorithm}, degree {degree}"
+        say(seconds, part="build", note=note)
+        time_graph(data, index, data.queries, note)
+        time_graph(data, data.over(data.halves, index), data.queries.astype("f2"), note)
+        graphs += [(index, note)] if as_bytes else []
+    if as_bytes:
+        for index, note in graphs:
+            time_graph(data, data.over(as_bytes.base, index), as_bytes.queries, note, ON_BYTES)
+        # The quickest build may be quicker still from bytes.
+        index, seconds = timed(partial(as_bytes.build, "ivf_pq", 32), 1)
+        say(seconds, part="build", setting=ON_BYTES, note="ivf_pq, degree 32")
+        time_graph(data, index, as_bytes.queries, "ivf_pq from bytes, degree 32", ON_BYTES)
 
 
 def one_by_one(data: Set, index: cagra.Index, queries: cp.ndarray, params: cagra.SearchParams) -> tuple[float, float]:
@@ -204,7 +237,8 @@ def by_descent(data: Set, degree: int, iterations: int) -> Any:
 
 
 def by_cagra(data: Set, size: int, iterations: int) -> Any:
-    index = data.over_halves(data.build("ivf_pq", 32))
+    built = data.build("ivf_pq", 32)
+    index = data.over(data.halves, built)
     params = cagra.SearchParams(itopk_size=size, max_iterations=iterations)
     return cagra.search(params, index, data.halves, NEIGHBORS + 1, resources=data.res)[1]
 
@@ -256,16 +290,11 @@ def neighbors(data: Set) -> None:
 
 
 def main(kind: str, folder: Path) -> None:
-    if not (folder / "truth.ibin").exists():
-        sys.exit("the set has no truth.ibin, by which recall is counted")
     metric = "l2" if kind == "neighbors" else metric_of(folder)
     if kind == "filtered" and metric != "l2":
         sys.exit("filtered searches are timed only by L2")
-    rmm.reinitialize(pool_allocator=True, initial_pool_size=16 << 30)
-    files = {"base.fbin": "f4", "query.fbin": "f4", "truth.ibin": "u4"}
-    base, queries, truth = (cp.array(read_bin(folder / name, dtype)) for name, dtype in files.items())
     jobs = {job.__name__: job for job in (exact, batch, one, filtered, neighbors)}
-    jobs[kind](Set(base, queries, truth, Resources(), METRICS[metric]))
+    jobs[kind](Set.load(folder, METRICS[metric]))
 
 
 if __name__ == "__main__":
