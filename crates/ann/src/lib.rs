@@ -44,7 +44,7 @@ mod segment;
 mod store;
 mod vectors;
 
-pub use graph::params::BuildParams;
+pub use graph::BuildParams;
 pub use half::bf16;
 pub use index::{
     Added, AuditStats, Deleted, Filter, Index, IndexBuilder, IndexFile, Parts, RowMap, SearchParams, SegmentStats,
@@ -53,11 +53,9 @@ pub use index::{
 pub use metric::Metric;
 pub use neighbors::{Groups, Neighbors, WithinParams};
 pub use searcher::{Pending, Searcher, SearcherParams};
-pub use segment::hits::{Hit, Hits, Method};
-pub use segment::names::Names;
+pub use segment::{Hit, Hits, Method, Names};
 pub use store::FileError;
-pub use vectors::queries::{AsQueries, Queries};
-pub use vectors::{Element, ElementType};
+pub use vectors::{AsQueries, Element, ElementType, Queries};
 pub use warpline_device::{Buffer, Device, Error, Matrix, Plain, Resources, Result, View, ViewMut, f16};
 pub use warpline_sort::{Bitmap, BitmapBuffer};
 pub use warpline_sparse::{Csr, Pattern};
@@ -84,29 +82,29 @@ pub fn precompile(folder: impl AsRef<std::path::Path>, arch: u32) -> Result<usiz
 /// Every kernel that this crate launches.
 #[doc(hidden)]
 pub static KERNELS: &[&dyn warpline_device::AnyKernel] = &[
-    &quantize::encode::ENCODE,
-    &vectors::convert::CONVERT,
-    &segment::emit::EMIT,
-    &flat::bound::PROVE,
-    &flat::redo::SCATTER,
-    &store::check::CHECK_EDGES,
-    &graph::duplicates::DUPLICATES,
-    &graph::build::entries::ENTRIES,
-    &kmeans::groups::GROUP,
-    &graph::build::link::LINK,
-    &kmeans::assign::PLACE,
-    &kmeans::means::MEANS,
-    &graph::build::knn::VOTE,
-    &graph::sq4::PACK,
-    &graph::build::prune::PRUNE,
-    &graph::search::resolution::UNRESOLVED,
-    &graph::search::block::BLOCK_SEARCH,
-    &graph::search::shapes::WARP_SEARCH,
-    &graph::search::order::ORDER_WALKS,
-    &segment::merge_hits::MERGE_HITS,
     &distance::nearest::cuda::NEAREST,
-    &recall::marks::MARKS,
     &distance::rerank::RERANK,
+    &flat::error_bound::PROVE,
+    &flat::redo::SCATTER,
+    &graph::build::entries::ENTRIES,
+    &graph::build::knn::VOTE,
+    &graph::build::link::LINK,
+    &graph::build::prune::PRUNE,
+    &graph::duplicates::DUPLICATES,
+    &graph::search::block::BLOCK_SEARCH,
+    &graph::search::order::ORDER_QUERIES,
+    &graph::search::resolution::UNRESOLVED,
+    &graph::search::variants::WARP_SEARCH,
+    &kmeans::assign::ASSIGN,
+    &kmeans::buckets::SPLIT_KEYS,
+    &kmeans::means::MEANS,
+    &quantize::encode::ENCODE,
+    &quantize::sq4::PACK_SQ4,
+    &recall::signatures::SIGNATURES,
+    &segment::emit::EMIT,
+    &segment::merge_hits::MERGE_HITS,
     &segment::selection::MEMBERS,
+    &store::check::CHECK_EDGES,
+    &vectors::convert::CONVERT,
     &vectors::statistics::STATISTICS,
 ];

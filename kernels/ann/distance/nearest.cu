@@ -8,7 +8,7 @@
 #include "ann/distance/tile.cuh"
 
 constexpr u32 kThreads = 128, kTileQueries = 128, kStages = 3;
-using Scores = Tile<PRECISION>;
+using Scores = Tile<ENCODING>;
 using Score = Scores::Score;
 
 struct Span {
@@ -106,7 +106,7 @@ struct Selection {
     for (u32 i = 0; i < kLaneQueries; i++) {
       const bool carried = p.earlier && lane_query(i) < live;
       const u64 last = carried ? p.earlier[u64(first_query + lane_query(i) + 1) * p.keep - 1] : kNoKey;
-      floors[i] = last == kNoKey ? ScoreOf<PRECISION>::lowest() : score_of<Score>(key_rank(last));
+      floors[i] = last == kNoKey ? ScoreOf<ENCODING>::lowest() : score_of<Score>(key_rank(last));
       best_rows[i] = key_id(last);
     }
     if (ONLY_BEST) return;

@@ -14,7 +14,7 @@ __device__ inline u32 swizzled(u32 row, u32 word) { return row * kChunkWords + (
 __device__ inline u32 lane_query(u32 i) { return lane_id() / 4 + 8 * i; }
 __device__ inline u32 lane_row(u32 j) { return j / 2 * 8 + lane_id() % 4 * 2 + j % 2; }
 
-template <u32 kPrecision>
+template <u32 kEncoding>
 struct ScoreOf {
   using Type = f32;
   __device__ static f32 from_bits(u32 bits) { return __uint_as_float(bits); }
@@ -22,15 +22,15 @@ struct ScoreOf {
 };
 
 template <>
-struct ScoreOf<kByte> {
+struct ScoreOf<kSq8> {
   using Type = i32;
   __device__ static i32 from_bits(u32 bits) { return i32(bits); }
   __device__ static i32 lowest() { return i32(0x80000000); }
 };
 
-template <u32 kPrecision>
+template <u32 kEncoding>
 struct Tile {
-  using Score = typename ScoreOf<kPrecision>::Type;
+  using Score = typename ScoreOf<kEncoding>::Type;
   Score sums[2][8][4];
 
   __device__ Score& score(u32 i, u32 j) { return sums[i / 2][j / 2][i % 2 * 2 + j % 2]; }
@@ -41,8 +41,8 @@ struct Tile {
       const uint2 pair = *reinterpret_cast<const uint2*>(biases + lane_row(j));
 #pragma unroll
       for (u32 i = 0; i < kLaneQueries; i++) {
-        score(i, j) = ScoreOf<kPrecision>::from_bits(pair.x);
-        score(i, j + 1) = ScoreOf<kPrecision>::from_bits(pair.y);
+        score(i, j) = ScoreOf<kEncoding>::from_bits(pair.x);
+        score(i, j + 1) = ScoreOf<kEncoding>::from_bits(pair.y);
       }
     }
   }
@@ -63,7 +63,7 @@ struct Tile {
 #pragma unroll
       for (u32 pair = 0; pair < 4; pair++) {
         const u32 m = pair % 2, side = pair / 2;
-        if constexpr (kPrecision == kByte) multiply_bytes(sums[m][n + side], a[m], b[2 * side], b[2 * side + 1]);
+        if constexpr (kEncoding == kSq8) multiply_bytes(sums[m][n + side], a[m], b[2 * side], b[2 * side + 1]);
         else multiply_halves(sums[m][n + side], a[m], b[2 * side], b[2 * side + 1]);
       }
     }
@@ -92,7 +92,7 @@ struct Tile {
   // Adds a chunk, of which only the first `words` matter. The tensor cores multiply all of it, padded with zeros: with a
   // second path, the compiler moves all the sums between registers at every step.
   __device__ void add_chunk(const uint4* queries, const uint4* rows, u32 words, bool products) {
-    if constexpr (kPrecision == kSingle) {
+    if constexpr (kEncoding == kFp32) {
 #pragma unroll 1
       for (u32 word = 0; word < words; word++) {
         if (products) compare<true>(queries, rows, word);

@@ -1,5 +1,5 @@
 // prove: marks each query for which a row that the half-precision pass dropped might still be among the k nearest.
-// No dropped row scored above the last candidate; `flat/bound.rs` derives what that means. A warp serves one query.
+// No dropped row scored above the last candidate; `flat/error_bound.rs` derives what that means. A warp serves one query.
 #include "ann/quantize/codes.cuh"
 #include "ann/vectors/rows.cuh"
 #include "common/warp.cuh"
@@ -18,10 +18,10 @@ extern "C" __global__ void __launch_bounds__(256) prove(const ProveParams p) {
     floor = -((ceiling + p.absolute_error) * sqrt(team_sum(square)) / p.scale + team_sum(shift));
   } else {
     const f64 query_square = -2 * f64(__uint_as_float(p.query_biases[query]));
-    const f64 code_gap = sqrt(fmax(query_square - 2 * ceiling, 0.0));
-    const f64 slack = p.relative_error * (code_gap + 2 * sqrt(query_square)) + p.absolute_error;
-    const f64 gap = fmax(code_gap - slack, 0.0) / p.scale;
-    floor = p.metric == kCosine ? gap * gap / 2 : gap * gap;
+    const f64 code_distance = sqrt(fmax(query_square - 2 * ceiling, 0.0));
+    const f64 slack = p.relative_error * (code_distance + 2 * sqrt(query_square)) + p.absolute_error;
+    const f64 distance = fmax(code_distance - slack, 0.0) / p.scale;
+    floor = p.metric == kCosine ? distance * distance / 2 : distance * distance;
   }
   // Compared in f32, since a row that rounds to the same distance could win the tie.
   const f32 kth = distance_of(key_rank(p.found[(query + 1) * p.k - 1]));

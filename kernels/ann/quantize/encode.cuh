@@ -9,13 +9,13 @@ constexpr u32 kLiftDims = 16;
 constexpr f32 kHalfLimit = 32768.0f;
 constexpr f32 kSingleLimit = 3.402823466e38f;
 
-// As `Encoding` in Rust describes.
-struct Encoding {
+// As `Encoder` in Rust describes.
+struct Encoder {
   const f32* centre;
   f64 length, lift_square, scale;
   f32 square_weight, length_weight, blank_bias;
   bool keep_digits;
-  u32 dim, code_dim, code_bytes, precision;
+  u32 dim, code_dim, code_bytes, encoding;
 };
 
 template <typename T>
@@ -30,8 +30,8 @@ __device__ inline f64 squared_length(const T* row, u32 dim) {
 }
 
 // Rounds and stores four values, and leaves in `quad` what was stored.
-__device__ inline void store_quad(u32 precision, u8* code, u32 column, Quad<f32>& quad) {
-  if (precision == kByte) {
+__device__ inline void store_quad(u32 encoding, u8* code, u32 column, Quad<f32>& quad) {
+  if (encoding == kSq8) {
     u32 word = 0;
 #pragma unroll
     for (u32 i = 0; i < 4; i++) {
@@ -39,7 +39,7 @@ __device__ inline void store_quad(u32 precision, u8* code, u32 column, Quad<f32>
       word |= u32(quad.at[i]) << 8 * i;
     }
     *reinterpret_cast<u32*>(code + column) = word;
-  } else if (precision == kHalf) {
+  } else if (encoding == kFp16) {
     const uint2 words = make_uint2(pack_halves(quad.at[0], quad.at[1]), pack_halves(quad.at[2], quad.at[3]));
 #pragma unroll
     for (u32 i = 0; i < 4; i++) quad.at[i] = half_to_float(u16((i < 2 ? words.x : words.y) >> i % 2 * 16));
@@ -51,10 +51,10 @@ __device__ inline void store_quad(u32 precision, u8* code, u32 column, Quad<f32>
 
 // Whole warp. Writes the code, and returns the bits of its bias.
 template <typename T>
-__device__ inline u32 encode_row(const Encoding& p, const T* row, u8* code) {
+__device__ inline u32 encode_row(const Encoder& p, const T* row, u8* code) {
   f64 factor = 1, lift = 0, own_length = 0;
   bool blank = false;
-  if (p.length > 0 || p.lift_square > 0 || (p.precision == kSingle && p.length_weight > 0)) {
+  if (p.length > 0 || p.lift_square > 0 || (p.encoding == kFp32 && p.length_weight > 0)) {
     const f64 square = squared_length(row, p.dim);
     own_length = sqrt(square);
     blank = p.length > 0 && square == 0;
@@ -62,11 +62,11 @@ __device__ inline u32 encode_row(const Encoding& p, const T* row, u8* code) {
     if (p.keep_digits) factor = ldexp(1.0, ilogb(factor));
     lift = sqrt(fmax(p.lift_square - square, 0.0) / kLiftDims);
   }
-  const f32 limit = p.precision == kSingle ? kSingleLimit : kHalfLimit;
+  const f32 limit = p.encoding == kFp32 ? kSingleLimit : kHalfLimit;
   f32 square = 0;
   u32 byte_square = 0;
   bool clamped = false;
-  for (u32 column = 4 * lane_id(); column < p.code_bytes >> p.precision; column += 4 * kWarp) {
+  for (u32 column = 4 * lane_id(); column < p.code_bytes >> p.encoding; column += 4 * kWarp) {
     Quad<f32> quad = load_quad(row, p.dim, column);
     const Quad<f32> centre = load_quad(p.centre, p.centre ? p.code_dim : 0, column);
 #pragma unroll
@@ -74,22 +74,22 @@ __device__ inline u32 encode_row(const Encoding& p, const T* row, u8* code) {
       const bool lifted = column + i >= p.dim && column + i < p.code_dim;
       f32 value = f32(((lifted ? lift : quad.at[i] * factor) - centre.at[i]) * p.scale);
       // The lift's columns are equal, so their rounding errors would add up. Staggered, they cancel.
-      if (lifted && p.precision == kByte) value += (column + i - p.dim + 0.5f) / kLiftDims - 0.5f;
+      if (lifted && p.encoding == kSq8) value += (column + i - p.dim + 0.5f) / kLiftDims - 0.5f;
       clamped |= fabsf(value) > limit;
       quad.at[i] = fminf(fmaxf(value, -limit), limit);
     }
-    store_quad(p.precision, code, column, quad);
+    store_quad(p.encoding, code, column, quad);
 #pragma unroll
     for (u32 i = 0; i < 4; i++) {
-      if (p.precision == kByte) byte_square += u32(quad.at[i] * quad.at[i]);
-      if (p.precision == kHalf) square += quad.at[i] * quad.at[i];
+      if (p.encoding == kSq8) byte_square += u32(quad.at[i] * quad.at[i]);
+      if (p.encoding == kFp16) square += quad.at[i] * quad.at[i];
     }
   }
   square = team_sum(square);
   byte_square = __reduce_add_sync(kAllLanes, byte_square);
   clamped = __any_sync(kAllLanes, clamped);
-  const f64 length = p.precision == kSingle ? own_length : sqrtf(square);
+  const f64 length = p.encoding == kFp32 ? own_length : sqrtf(square);
   f32 bias = p.square_weight * square + f32(p.length_weight * length) + (blank ? p.blank_bias : 0.0f);
   if (clamped && p.length_weight > 0) bias = __uint_as_float(0x7f800000);
-  return p.precision == kByte ? 0u - byte_square / 2 : __float_as_uint(bias);
+  return p.encoding == kSq8 ? 0u - byte_square / 2 : __float_as_uint(bias);
 }

@@ -1,5 +1,5 @@
 // emit: turns each query's sorted keys into k ids and distances, a thread for each hit.
-// With `next_copy`, a key stands for all copies of its row that are in `mask`, and a warp serves each query.
+// With `next_duplicate`, a key stands for all duplicates of its row that are in `mask`, and a warp serves each query.
 #include "ann/distance/keys.cuh"
 #include "ann/graph/search/mask.cuh"
 #include "common/warp.cuh"
@@ -9,17 +9,17 @@ __device__ inline void write_hit(const EmitParams& p, u64 at, u64 key) {
   p.distances[at] = p.sign * (key == kNoKey ? __uint_as_float(0x7f800000) : distance_of(key_rank(key))) + 0.0f;
 }
 
-// Merges the copies into the keys, in place.
+// Merges the duplicates into the keys, in place.
 __device__ inline void write_with_copies(const EmitParams& p, u64 query, u64* keys) {
   for (u64 hit = 0, head = 0; hit < p.k;) {
     const u64 key = head < p.width ? keys[head] : kNoKey;
     if (key == kNoKey || in_mask(p.mask, key_id(key))) write_hit(p, query * p.k + hit++, key);
-    const u32 copy = key == kNoKey ? kNoId : p.next_copy[key_id(key)];
-    if (copy == kNoId) {
+    const u32 duplicate = key == kNoKey ? kNoId : p.next_duplicate[key_id(key)];
+    if (duplicate == kNoId) {
       head++;
       continue;
     }
-    const u64 successor = make_key(key_rank(key), copy);
+    const u64 successor = make_key(key_rank(key), duplicate);
     u64 place = head;
     for (; place + 1 < p.width && keys[place + 1] < successor; place++) keys[place] = keys[place + 1];
     keys[place] = successor;
@@ -28,18 +28,18 @@ __device__ inline void write_with_copies(const EmitParams& p, u64 query, u64* ke
 
 extern "C" __global__ void __launch_bounds__(256) emit(const EmitParams p) {
   const auto key_at = [&](u64 query, u64 hit) { return hit < p.width ? p.keys[query * p.width + hit] : kNoKey; };
-  if (!p.next_copy) {
+  if (!p.next_duplicate) {
     const u64 at = thread_in_grid();
     if (at < p.query_count * p.k) write_hit(p, at, key_at(at / p.k, at % p.k));
     return;
   }
   const u64 query = warp_in_grid();
   if (query >= p.query_count) return;
-  // Most queries' hits have no copies, which all lanes can look up at once.
+  // Most queries' hits have no duplicates, which all lanes can look up at once.
   bool plain = true;
   for (u64 hit = lane_id(); hit < p.k; hit += kWarp) {
     const u64 key = key_at(query, hit);
-    plain &= key == kNoKey || (p.next_copy[key_id(key)] == kNoId && in_mask(p.mask, key_id(key)));
+    plain &= key == kNoKey || (p.next_duplicate[key_id(key)] == kNoId && in_mask(p.mask, key_id(key)));
     write_hit(p, query * p.k + hit, key);
   }
   __syncwarp();

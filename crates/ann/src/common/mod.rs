@@ -1,13 +1,20 @@
 //! What every other module uses: scratch memory, sampling, bit sets, SIMD detection and the tuning tables.
 
 pub(crate) mod sample;
-pub(crate) mod sets;
-pub(crate) mod simd;
-pub(crate) mod slices;
-pub(crate) mod tuning;
-pub(crate) mod workers;
+mod sets;
+mod simd;
+mod slices;
+mod tuning;
+mod workers;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
+
+pub(crate) use self::sample::mix;
+pub(crate) use self::sets::{RowSet, bitmap_of, bitmap_where, has_bit, words};
+pub(crate) use self::simd::{Simd, ones, prefetch, sum_pairs};
+pub(crate) use self::slices::{BATCH_KEYS, Slicing, scratch_bytes};
+pub(crate) use self::tuning::Tuning;
+pub(crate) use self::workers::for_each_with_scratch;
 
 // SAFETY: Every operation of this crate writes a scratch buffer before it reads or returns it.
 warpline_device::declare_scratch!(unsafe);

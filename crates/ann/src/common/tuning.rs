@@ -27,8 +27,8 @@ pub(crate) struct Tuning {
     pub full_precision_cost: f64,
     /// Nanoseconds for each query of an exact search, whatever the number of rows.
     pub selection_cost: f64,
-    /// Nanoseconds for each byte of code at the end of an edge that a walk follows.
-    pub walk_cost: f64,
+    /// Nanoseconds for each byte of code at the end of an edge that a beam search follows.
+    pub beam_search_cost: f64,
     /// Nanoseconds for a query alone: for each value that exact search compares and, on a GPU, for each place in its beam.
     pub single_exact_cost: f64,
     pub single_place_cost: Option<f64>,
@@ -58,7 +58,7 @@ const GPU: Tuning = Tuning {
     exact_cost: 1e-5,
     full_precision_cost: 1e-4,
     selection_cost: 70.0,
-    walk_cost: 3e-4,
+    beam_search_cost: 3e-4,
     single_exact_cost: 2e-3,
     single_place_cost: Some(400.0),
     call_cost: 4e4,
@@ -84,7 +84,7 @@ const CPU: Tuning = Tuning {
     exact_cost: 0.075,
     full_precision_cost: 0.075,
     selection_cost: 5000.0,
-    walk_cost: 0.14,
+    beam_search_cost: 0.14,
     single_exact_cost: 0.3,
     single_place_cost: None,
     call_cost: 0.0,

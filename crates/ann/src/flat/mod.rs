@@ -1,22 +1,18 @@
 //! Flat (brute-force) exact search: every query against every row, a slice of the rows at a time.
 
-pub(crate) mod bound;
-mod half;
+pub(crate) mod error_bound;
+mod fp16;
+mod fp32;
 pub(crate) mod redo;
-mod single;
 
 use warpline_device::{Backend, Resources, Result};
 
+pub(crate) use self::redo::{flagged, redo};
 use crate::Metric;
-use crate::common::slices::{Slicing, scratch_bytes};
-use crate::common::tuning::Tuning;
-use crate::distance::keys::Keys;
-use crate::distance::nearest::Nearest;
-use crate::distance::rerank::rerank_all;
-use crate::quantize::encode::Encoding;
-use crate::quantize::scaling::{Scaling, TrainingSample};
-use crate::quantize::{Codes, Precision};
-use crate::vectors::rows::Rows;
+use crate::common::{Slicing, Tuning, scratch_bytes};
+use crate::distance::{Keys, Nearest, rerank_all};
+use crate::quantize::{Codes, Encoder, Encoding, Scaling, TrainingSample};
+use crate::vectors::Rows;
 
 /// Each slice gives the next a floor, below which it need keep nothing, so the rows come in growing stages.
 const FIRST_STAGE_ROWS: usize = 16_384;
@@ -38,8 +34,8 @@ struct Wanted {
 impl Exact {
     pub(crate) fn new(res: &Resources, metric: Metric, sample: &TrainingSample) -> Result<Self> {
         let length = if metric == Metric::Cosine { 1.0 } else { 0.0 };
-        let encoding = Encoding { length, ..Encoding::plain(Precision::Half) };
-        let scaling = res.device().is_gpu().then(|| Scaling::fit(res, sample, &[encoding])).transpose()?;
+        let encoder = Encoder { length, ..Encoder::plain(Encoding::Fp16) };
+        let scaling = res.device().is_gpu().then(|| Scaling::fit(res, sample, &[encoder])).transpose()?;
         Ok(Self { metric, scaling })
     }
 
@@ -53,10 +49,8 @@ impl Exact {
         let wanted = Wanted { k: k.min(rows.len()), enough };
         match (res.backend(), &self.scaling) {
             _ if wanted.k == 0 => Keys::scratch(res, queries.len(), 0),
-            (Backend::Cuda(gpu), Some(scaling)) => {
-                self.search_in_half_precision(res, gpu, scaling, rows, queries, wanted)
-            }
-            _ => self.search_in_single_precision(res, rows, queries, wanted),
+            (Backend::Cuda(gpu), Some(scaling)) => self.search_fp16(res, gpu, scaling, rows, queries, wanted),
+            _ => self.search_fp32(res, rows, queries, wanted),
         }
     }
 
@@ -72,21 +66,14 @@ impl Exact {
     }
 
     /// The positions of the `keep` rows that score highest, or of all, if fewer.
-    fn candidates(
-        &self,
-        res: &Resources,
-        rows: Rows,
-        encoding: &Encoding,
-        queries: &Codes,
-        keep: usize,
-    ) -> Result<Keys> {
+    fn candidates(&self, res: &Resources, rows: Rows, encoder: &Encoder, queries: &Codes, keep: usize) -> Result<Keys> {
         let item_bytes = queries.view().code_bytes;
         let slicing = Slicing { most: Tuning::of(res).slice_bytes / item_bytes, unit: LEAST_SLICE_ROWS, item_bytes };
         let (products, keep) = (self.metric == Metric::Dot, keep.min(rows.len()));
         let (mut best, mut stage) = (None, 0..rows.len().min(FIRST_STAGE_ROWS));
         while !stage.is_empty() {
             slicing.run(res, stage.clone(), |slice| {
-                let (first_id, codes) = (slice.start, encoding.encode(res, rows.slice(slice))?);
+                let (first_id, codes) = (slice.start, encoder.encode(res, rows.slice(slice))?);
                 let nearest = Nearest::new(queries.view(), codes.view(), keep);
                 best = Some(Nearest { products, first_id, earlier: best.as_ref(), ..nearest }.run(res)?);
                 Ok(())

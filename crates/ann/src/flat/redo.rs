@@ -2,8 +2,8 @@
 
 use warpline_device::{Backend, Buffer, Grid, In, Kernel, Out, Resources, Result, kernel_params};
 
-use crate::distance::keys::Keys;
-use crate::vectors::rows::Rows;
+use crate::distance::Keys;
+use crate::vectors::Rows;
 
 /// The positions of the flags that are set. Waits for the device.
 pub(crate) fn flagged(res: &Resources, flags: &Buffer<u8>) -> Result<Vec<u32>> {

@@ -4,23 +4,23 @@ use warpline_device::{Backend, Buffer, Grid, In, Kernel, Out, Resources, Result,
 use warpline_sort::{SortParams, sort_order};
 
 use crate::common::Scratch;
-use crate::distance::keys::{NO_ID, group_key};
-use crate::kmeans::groups::Groups;
-use crate::vectors::rows::Rows;
+use crate::distance::{NO_ID, group_key};
+use crate::kmeans::Buckets;
+use crate::vectors::Rows;
 
-/// The rising ids of the rows that repeat no earlier one and, if any row does, each row's next copy or `NO_ID`.
+/// The rising ids of the rows that repeat no earlier one and, if any row does, each row's next duplicate or `NO_ID`.
 pub(crate) fn find_duplicates(
     res: &Resources,
     rows: Rows,
     hashes: &Buffer<u64>,
 ) -> Result<(Buffer<u32>, Option<Buffer<u32>>)> {
     let order = sort_order(res, hashes.view(), &SortParams::new())?;
-    let (mut keys, mut next_copy) = (Buffer::scratch(res, rows.len())?, Buffer::scratch(res, rows.len())?);
+    let (mut keys, mut next_duplicate) = (Buffer::scratch(res, rows.len())?, Buffer::scratch(res, rows.len())?);
     match res.backend() {
         Backend::Cpu(cpu) => {
-            let (host, hashes, keys, next_copy) =
-                (rows.host(cpu)?, hashes.host(cpu)?, keys.host_mut(cpu)?, next_copy.host_mut(cpu)?);
-            next_copy.fill(NO_ID);
+            let (host, hashes, keys, next_duplicate) =
+                (rows.host(cpu)?, hashes.host(cpu)?, keys.host_mut(cpu)?, next_duplicate.host_mut(cpu)?);
+            next_duplicate.fill(NO_ID);
             (0..).zip(keys.iter_mut()).for_each(|(row, key)| *key = group_key(0, 0, row));
             let (mut first, mut second) = (vec![0.0; rows.dim], vec![0.0; rows.dim]);
             for pair in order.host(cpu)?.windows(2) {
@@ -29,7 +29,7 @@ pub(crate) fn find_duplicates(
                     host.widen(earlier, &mut first);
                     host.widen(row, &mut second);
                     if first == second {
-                        (next_copy[earlier], keys[row]) = (pair[1], group_key(1, 0, pair[1]));
+                        (next_duplicate[earlier], keys[row]) = (pair[1], group_key(1, 0, pair[1]));
                     }
                 }
             }
@@ -40,7 +40,7 @@ pub(crate) fn find_duplicates(
                 hashes: hashes.read(gpu)?,
                 order: order.read(gpu)?,
                 keys: keys.write(gpu)?,
-                next_copy: next_copy.write(gpu)?,
+                next_duplicate: next_duplicate.write(gpu)?,
                 rows: rows.len() as u64,
                 dim: rows.dim as u32,
                 kind: rows.kind as u32,
@@ -49,14 +49,14 @@ pub(crate) fn find_duplicates(
             unsafe { gpu.launch(&DUPLICATES, 0, Grid::covering(rows.len(), 8, 256), params) }?;
         }
     }
-    let distinct = Groups::sort(res, keys, 1)?.trim(res)?.members;
+    let distinct = Buckets::sort(res, keys, 1)?.trim(res)?.members;
     let repeated = distinct.len() < rows.len();
-    Ok((distinct, repeated.then_some(next_copy)))
+    Ok((distinct, repeated.then_some(next_duplicate)))
 }
 
-/// `row` and its later copies. `next` may be empty.
+/// `row` and its later duplicates. `next` may be empty.
 pub(crate) fn chain(next: &[u32], row: u32) -> impl Iterator<Item = u32> {
-    std::iter::successors(Some(row), |&row| next.get(row as usize).copied().filter(|&copy| copy != NO_ID))
+    std::iter::successors(Some(row), |&row| next.get(row as usize).copied().filter(|&duplicate| duplicate != NO_ID))
 }
 
 kernel_params! {
@@ -65,7 +65,7 @@ kernel_params! {
         hashes: In<'a, u64>,
         order: In<'a, u32>,
         keys: Out<'a, u64>,
-        next_copy: Out<'a, u32>,
+        next_duplicate: Out<'a, u32>,
         rows: u64,
         dim: u32,
         kind: u32,

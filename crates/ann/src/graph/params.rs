@@ -4,9 +4,9 @@ use warpline_device::{Error, Result};
 
 use crate::{ElementType, Metric};
 
-pub(crate) const MAX_DIM: usize = 16_384;
+const MAX_DIM: usize = 16_384;
 /// A beam item holds a node in 31 bits.
-pub(crate) const MAX_ROWS: usize = (1 << 31) - 1;
+const MAX_ROWS: usize = (1 << 31) - 1;
 /// `prune.cu` and `link.cu` size their shared memory for this.
 const MAX_DEGREE: usize = 128;
 /// A beam lives in shared memory.

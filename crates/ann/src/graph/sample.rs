@@ -4,9 +4,9 @@ use warpline_device::{Buffer, Resources, Result};
 
 use super::Graph;
 use super::search::{Attempt, BeamSearch};
-use crate::distance::keys::{NO_ID, NO_KEY, distance_of, key_id, key_rank, rank_of};
+use crate::distance::{NO_ID, NO_KEY, distance_of, key_id, key_rank, rank_of};
 use crate::flat::Exact;
-use crate::vectors::rows::Rows;
+use crate::vectors::Rows;
 
 /// Recall is measured for these numbers of hits with all the queries, and for [`MANY_HITS`] with a few, which is enough
 /// because each query then has many.
@@ -14,18 +14,18 @@ pub(crate) const FEW_HITS: [usize; 5] = [1, 3, 10, 30, 100];
 pub(crate) const MANY_HITS: [usize; 3] = [200, 500, MOST_CALIBRATED_K];
 pub(crate) const MOST_CALIBRATED_K: usize = 1000;
 /// The most rows hidden from one query.
-pub(crate) const HIDDEN: usize = 16;
-/// Rows are a query's near copies if the next row's squared distance is this many times theirs.
-const COPY_GAP: f32 = 4.0;
+pub(super) const HIDDEN: usize = 16;
+/// Rows are a query's near-duplicates if the next row's squared distance is this many times theirs.
+const DUPLICATE_RATIO: f32 = 4.0;
 
 /// Where a sample's queries come from.
 #[derive(Clone, Copy)]
 pub(crate) enum Source<'a> {
     /// Real queries.
     Queries(Rows<'a>),
-    /// The index's own rows. Each must find neither itself nor its near copies, which a new query would not have.
-    /// Where the metric does not show which those are, `copy_finder` does.
-    OwnRows { copy_finder: Option<&'a Exact> },
+    /// The index's own rows. Each must find neither itself nor its near-duplicates, which a new query would not have.
+    /// Where the metric does not show which those are, `duplicate_finder` does.
+    OwnRows { duplicate_finder: Option<&'a Exact> },
 }
 
 pub(crate) struct CalibrationSample {
@@ -51,7 +51,7 @@ impl CalibrationSample {
     ) -> Result<Self> {
         let from = if let Source::Queries(queries) = source { queries } else { nodes };
         let queries = from.gather(res, ids)?;
-        let mut sampled = Self {
+        let mut sample = Self {
             queries,
             dim: nodes.dim,
             tie: rank_of(exact.metric().resolution()),
@@ -59,18 +59,21 @@ impl CalibrationSample {
             truth: Vec::new(),
         };
         let nearest = |exact: &Exact, k: usize| {
-            exact.search(res, nodes, sampled.queries(), k, exact.metric().resolution())?.buffer.to_vec(res)
+            exact.search(res, nodes, sample.queries(), k, exact.metric().resolution())?.buffer.to_vec(res)
         };
         let found = nearest(exact, k + HIDDEN)?;
-        if let Source::OwnRows { copy_finder } = source {
-            let apart = copy_finder.map(|finder| nearest(finder, HIDDEN + 1)).transpose()?;
+        if let Source::OwnRows { duplicate_finder } = source {
+            let apart = duplicate_finder.map(|finder| nearest(finder, HIDDEN + 1)).transpose()?;
             let keys = apart.as_ref().unwrap_or(&found);
-            sampled.hidden =
-                keys.chunks(keys.len() / ids.len()).zip(ids).map(|(keys, &own)| with_copies(own, keys)).collect();
+            sample.hidden = keys
+                .chunks(keys.len() / ids.len())
+                .zip(ids)
+                .map(|(keys, &own)| with_near_duplicates(own, keys))
+                .collect();
         }
         let each = found.chunks(found.len() / ids.len()).enumerate();
-        sampled.truth = each.map(|(query, keys)| sampled.visible(query, keys).take(k).collect()).collect();
-        Ok(sampled)
+        sample.truth = each.map(|(query, keys)| sample.visible(query, keys).take(k).collect()).collect();
+        Ok(sample)
     }
 
     pub(crate) fn queries(&self) -> Rows<'_> {
@@ -78,7 +81,7 @@ impl CalibrationSample {
     }
 
     /// The ids of each query's `k` nearest rows.
-    pub(crate) fn nearest_rows(&self, k: usize) -> impl Iterator<Item = impl Iterator<Item = u32>> {
+    pub(super) fn nearest_rows(&self, k: usize) -> impl Iterator<Item = impl Iterator<Item = u32>> {
         self.truth.iter().map(move |keys| keys.iter().take(k).map(|&key| key_id(key)))
     }
 
@@ -88,7 +91,7 @@ impl CalibrationSample {
     }
 
     /// Given the same number of `keys` for every query, replaces those that it must not find by padding at their end.
-    pub(crate) fn drop_hidden(&self, keys: &mut [u64]) {
+    pub(super) fn drop_hidden(&self, keys: &mut [u64]) {
         for (query, keys) in keys.chunks_mut(keys.len() / self.truth.len()).enumerate() {
             let mut visible = Vec::from_iter(self.visible(query, keys)).into_iter();
             keys.fill_with(|| visible.next().unwrap_or(NO_KEY));
@@ -96,7 +99,7 @@ impl CalibrationSample {
     }
 
     /// The mean of [`Self::recall`], given the same number of `keys` for every query.
-    pub(crate) fn mean_recall(&self, keys: &[u64], depth: usize, k: usize) -> f64 {
+    pub(super) fn mean_recall(&self, keys: &[u64], depth: usize, k: usize) -> f64 {
         let each = keys.chunks(keys.len() / self.truth.len()).enumerate();
         each.map(|(query, keys)| self.recall(query, keys, depth, k)).sum::<f64>() / self.truth.len() as f64
     }
@@ -113,11 +116,11 @@ impl CalibrationSample {
 }
 
 /// `own`, and the rows that come before the last wide gap among the first of its sorted `keys`.
-fn with_copies(own: u32, keys: &[u64]) -> [u32; HIDDEN] {
+fn with_near_duplicates(own: u32, keys: &[u64]) -> [u32; HIDDEN] {
     let distance = |key: u64| distance_of(key_rank(key));
-    let gap = keys.windows(2).take(HIDDEN).rposition(|pair| distance(pair[0]) * COPY_GAP < distance(pair[1]));
-    let copies = keys[..gap.map_or(0, |at| at + 1)].iter().map(|&key| key_id(key)).filter(|&id| id != own);
-    let mut ids = [own].into_iter().chain(copies);
+    let gap = keys.windows(2).take(HIDDEN).rposition(|pair| distance(pair[0]) * DUPLICATE_RATIO < distance(pair[1]));
+    let duplicates = keys[..gap.map_or(0, |at| at + 1)].iter().map(|&key| key_id(key)).filter(|&id| id != own);
+    let mut ids = [own].into_iter().chain(duplicates);
     std::array::from_fn(|_| ids.next().unwrap_or(NO_ID))
 }
 
@@ -138,22 +141,22 @@ impl CalibrationSamples {
 }
 
 /// The true keys of the nodes that lead the beam of each of these of a sample's `queries`.
-pub(crate) fn walk_some(
+pub(crate) fn search_sample(
     res: &Resources,
     graph: &Graph,
     rows: Rows,
-    sampled: &CalibrationSample,
+    sample: &CalibrationSample,
     queries: &[u32],
     node_of: &[u32],
     (k, beam): (usize, usize),
 ) -> Result<Vec<u64>> {
-    let values = sampled.queries().gather(res, queries)?;
-    let hidden_rows = queries.iter().filter_map(|&query| sampled.hidden.get(query as usize)).flatten();
+    let values = sample.queries().gather(res, queries)?;
+    let hidden_rows = queries.iter().filter_map(|&query| sample.hidden.get(query as usize)).flatten();
     let hidden: Vec<u32> = hidden_rows.map(|&row| node_of.get(row as usize).map_or(NO_ID, |&node| node)).collect();
     let hidden = (!hidden.is_empty()).then(|| Buffer::from_host(res, &hidden)).transpose()?;
     let queries = Rows::of_floats(values.view(), rows.dim);
     let beam = beam.min(graph.nodes());
     let attempt = Attempt { k: k.min(beam), reach: beam, beam };
-    let walk = BeamSearch { graph, rows, queries, attempt, mask: None, seeds: None };
-    walk.run_hiding(res, hidden.as_ref().map(Buffer::view))?.buffer.to_vec(res)
+    let search = BeamSearch { graph, rows, queries, attempt, mask: None, seeds: None };
+    search.run_hiding(res, hidden.as_ref().map(Buffer::view))?.buffer.to_vec(res)
 }

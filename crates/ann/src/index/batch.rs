@@ -7,12 +7,9 @@ use warpline_device::{Buffer, Resources, Result, View, ViewMut};
 
 use super::params::Filters;
 use super::search::check_len;
-use crate::recall::marks::Marks;
-use crate::segment::emit::Sink;
-use crate::segment::snapshot::Snapshot;
-use crate::segment::{Plan, Shape};
-use crate::vectors::rows::Rows;
-use crate::vectors::statistics::{check_finite, queue_statistics, verdict};
+use crate::recall::Signatures;
+use crate::segment::{Goal, Plan, Sink, Snapshot};
+use crate::vectors::{Rows, check_finite, queue_statistics, verdict};
 use crate::{ElementType, Filter, Hits, Method, SearchParams};
 
 #[derive(Clone, Copy)]
@@ -54,25 +51,25 @@ impl Batch<'_> {
 
     fn search(self, positions: Range<usize>, filter: Option<&Filter>, sink: &mut Sink) -> Result<Method> {
         let (res, count) = (self.res, positions.len());
-        let mut plans = self.snapshot.plans(res, self.params, filter, Shape::Batch, count)?;
+        let mut plans = self.snapshot.plans(res, self.params, filter, Goal::Throughput, count)?;
         if count == 0 || !plans.iter().any(Plan::is_audited) {
             return self.checked()?.run("searching", &plans, positions, None, sink);
         }
-        let mut marks = Marks::new(res, count, plans.len())?;
-        // A walk clamps whatever it is given, and ends. Exact search would try ever harder to prove a NaN.
-        match res.gpu().ok().filter(|_| !self.is_checked && plans.iter().all(Plan::only_walks)) {
-            Some(gpu) => queue_statistics(gpu, self.queries, None, marks.findings())?,
+        let mut signatures = Signatures::new(res, count, plans.len())?;
+        // A beam search clamps whatever it is given, and ends. Exact search would try ever harder to prove a NaN.
+        match res.gpu().ok().filter(|_| !self.is_checked && plans.iter().all(Plan::is_graph_only)) {
+            Some(gpu) => queue_statistics(gpu, self.queries, None, signatures.findings())?,
             None => _ = self.checked()?,
         }
-        let method = self.run("searching", &plans, positions.clone(), Some(&mut marks), sink)?;
-        let (findings, marks) = marks.read(res)?;
+        let method = self.run("searching", &plans, positions.clone(), Some(&mut signatures), sink)?;
+        let (findings, signatures) = signatures.read(res)?;
         self.snapshot.check_range(verdict(findings, "queries")?)?;
 
         let fetch =
             |chosen: &[u32]| Ok((self.queries.slice(positions.clone()).gather(res, chosen)?.to_vec(res)?, None));
         let mut is_widened = false;
-        for (plan, marks) in plans.iter_mut().zip(marks) {
-            if let Some(wider) = plan.review(res, plan.auditor(), count, &marks, &fetch)? {
+        for (plan, signatures) in plans.iter_mut().zip(signatures) {
+            if let Some(wider) = plan.review(res, plan.auditor(), count, &signatures, &fetch)? {
                 (*plan, is_widened) = (wider, true);
             }
         }
@@ -84,7 +81,7 @@ impl Batch<'_> {
         stage: &'static str,
         plans: &[Plan],
         positions: Range<usize>,
-        mut marks: Option<&mut Marks>,
+        mut signatures: Option<&mut Signatures>,
         sink: &mut Sink,
     ) -> Result<Method> {
         let (Self { res, queries, .. }, first) = (self, positions.start);
@@ -92,10 +89,10 @@ impl Batch<'_> {
             res.report(stage, slice.start, queries.len())?;
             sink.slice(slice.clone()).gather(res, plans.len(), |at, sink| {
                 let (plan, keys) = (&plans[at], plans[at].keys(res, queries.slice(slice.clone()), None)?);
-                if let Some(marks) = marks.as_mut().filter(|_| plan.is_audited()) {
-                    marks.take(res, at, slice.start - first, &keys)?;
+                if let Some(signatures) = signatures.as_mut().filter(|_| plan.is_audited()) {
+                    signatures.take(res, at, slice.start - first, &keys)?;
                 }
-                plan.emit(res, keys, &plan.segment().ids, sink)
+                plan.emit(res, keys, &plan.core().ids, sink)
             })
         })?;
         Ok(Method::of_all(plans.iter().map(|plan| plan.method)))

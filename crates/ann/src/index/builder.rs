@@ -4,10 +4,9 @@ use std::fmt;
 
 use warpline_device::{Buffer, Error, Resources, Result};
 
-use crate::common::slices::Slicing;
-use crate::quantize::rounding::Originals;
-use crate::vectors::convert::Pile;
-use crate::vectors::rows::Rows;
+use crate::common::Slicing;
+use crate::quantize::Originals;
+use crate::vectors::{Rows, VectorsBuilder};
 use crate::{BuildParams, Element, ElementType, Index};
 
 /// The most of a chunk that is on the device in its own type at once.
@@ -29,7 +28,7 @@ pub struct IndexBuilder {
     params: BuildParams,
     dim: usize,
     capacity: usize,
-    pile: Pile,
+    builder: VectorsBuilder,
     originals: Originals,
 }
 
@@ -38,8 +37,8 @@ impl IndexBuilder {
     pub fn new(res: &Resources, rows: usize, dim: usize, params: &BuildParams) -> Result<Self> {
         params.check(rows, dim)?;
         let stored = params.store.unwrap_or(ElementType::F32);
-        let (pile, originals) = (Pile::new(res, stored, dim, rows)?, Originals::new(stored, rows, dim));
-        Ok(Self { params: params.clone(), dim, capacity: rows, pile, originals })
+        let (builder, originals) = (VectorsBuilder::new(res, stored, dim, rows)?, Originals::new(stored, rows, dim));
+        Ok(Self { params: params.clone(), dim, capacity: rows, builder, originals })
     }
 
     /// Appends whole rows. If it fails, none of them has been taken.
@@ -48,7 +47,7 @@ impl IndexBuilder {
     }
 
     fn push_bytes(&mut self, res: &Resources, kind: ElementType, bytes: &[u8]) -> Result<()> {
-        let (dim, size, before) = (self.dim, self.dim * kind.bytes(), self.pile.len());
+        let (dim, size, before) = (self.dim, self.dim * kind.bytes(), self.builder.len());
         let (rows, room) = (bytes.len() / size, self.capacity - before);
         if !bytes.len().is_multiple_of(size) {
             let problem = format!("number {}, which is not whole rows of {dim}", bytes.len() / kind.bytes());
@@ -61,21 +60,21 @@ impl IndexBuilder {
             res.report("uploading", before + slice.start, self.capacity)?;
             let staged = Buffer::from_host(res, &bytes[slice.start * size..slice.end * size])?;
             let rows = Rows::new(kind, staged.view(), dim);
-            self.originals.take(res, self.pile.len(), rows)?;
-            self.pile.push(res, rows)
+            self.originals.take(res, self.builder.len(), rows)?;
+            self.builder.push(res, rows)
         });
-        pushed.inspect_err(|_| self.pile.truncate(before))
+        pushed.inspect_err(|_| self.builder.truncate(before))
     }
 
     /// Builds the index of the rows pushed so far, as [`Index::build`] does, with a label for each or with none.
     pub fn finish(self, res: &Resources, labels: Option<&[u64]>) -> Result<Index> {
-        self.originals.check(self.pile.len())?;
-        Index::build_on(res, self.pile.finish()?, labels, &self.params, None)
+        self.originals.check(self.builder.len())?;
+        Index::build_on(res, self.builder.finish()?, labels, &self.params, None)
     }
 }
 
 impl fmt::Debug for IndexBuilder {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("IndexBuilder").field("rows", &self.pile.len()).field("capacity", &self.capacity).finish()
+        f.debug_struct("IndexBuilder").field("rows", &self.builder.len()).field("capacity", &self.capacity).finish()
     }
 }

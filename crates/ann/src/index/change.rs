@@ -8,12 +8,9 @@ use std::ops::Range;
 use warpline_device::{Error, Matrix, Resources, Result};
 
 use super::filter::distinct;
-use crate::common::sets::Bits;
-use crate::common::tuning::Tuning;
-use crate::segment::snapshot::{Gathered, Snapshot};
-use crate::segment::{Ids, LiveSegment, without_deleted};
-use crate::vectors::Vectors;
-use crate::vectors::statistics::check_finite;
+use crate::common::{Tuning, bitmap_where};
+use crate::segment::{Gathered, Ids, Segment, Snapshot, without_deleted};
+use crate::vectors::{Vectors, check_finite};
 use crate::{Element, Index};
 
 /// A segment has more than this many times the live rows of all the newer ones together.
@@ -42,7 +39,7 @@ pub struct Deleted {
 impl Index {
     /// Adds rows to an index that has no labels. They are kept as its element type. Waits for the device.
     ///
-    /// Once the rows added since a segment was built reach a twelfth of its own, it is built again with them. That call
+    /// A segment is built again once the rows added after it reach a twelfth of its own, or half are deleted. That call
     /// takes the time of such a build, and its memory beside the old segment's. So add in batches where you can.
     ///
     /// ```
@@ -120,32 +117,33 @@ impl Snapshot {
     /// Returns how many of these rising ids were live.
     fn delete(&mut self, res: &Resources, ids: &[u64]) -> Result<usize> {
         let before = self.len();
-        for part in &mut self.parts {
-            let rows = part.segment.ids.find_all(ids);
+        for segment in &mut self.segments {
+            let rows = segment.core.ids.find_all(ids);
             if !rows.is_empty() {
-                let mut bits =
-                    part.live.as_ref().map_or_else(|| Bits::full(part.segment.len()), |live| live.bits.clone());
+                let all = || bitmap_where(segment.core.len(), |_| true);
+                let mut bits = segment.live.as_ref().map_or_else(all, |live| live.bits.clone());
                 rows.into_iter().for_each(|row| bits.set(row as usize, false));
-                *part = part.keeping(res, bits)?;
+                *segment = segment.keeping(res, bits)?;
             }
         }
-        self.queries = without_deleted(res, self.queries.as_ref(), self.parts.iter().filter(|part| part.len() == 0))?;
-        self.parts.retain(|part| part.len() > 0);
+        self.queries =
+            without_deleted(res, self.queries.as_ref(), self.segments.iter().filter(|segment| segment.len() == 0))?;
+        self.segments.retain(|segment| segment.len() > 0);
         Ok(before - self.len())
     }
 
     /// Builds the new rows into a last segment.
     fn absorb(&mut self, res: &Resources, mut vectors: Vectors, mut ids: Ids) -> Result<()> {
         let least_graph_rows = Tuning::of(res).least_graph_rows;
-        let (mut kept, mut newer) = (self.parts.len(), vectors.rows().len());
-        for (at, part) in self.parts.iter().enumerate().rev() {
-            let is_only_copied = part.segment.graph.is_none() && part.len() < least_graph_rows;
-            if is_only_copied || part.len() <= SIZE_RATIO * newer || is_mostly_deleted(part) {
+        let (mut kept, mut newer) = (self.segments.len(), vectors.rows().len());
+        for (at, segment) in self.segments.iter().enumerate().rev() {
+            let is_only_copied = segment.core.graph.is_none() && segment.len() < least_graph_rows;
+            if is_only_copied || segment.len() <= SIZE_RATIO * newer || is_mostly_deleted(segment) {
                 kept = at;
             }
-            newer += part.len();
+            newer += segment.len();
         }
-        let (learned, joined) = (self.learned(), self.parts.split_off(kept));
+        let (learned, joined) = (self.learned(), self.segments.split_off(kept));
         self.queries = without_deleted(res, self.queries.as_ref(), &joined)?;
         if !joined.is_empty() {
             let Gathered { vectors: all, numbers, labels } =
@@ -157,6 +155,6 @@ impl Snapshot {
     }
 }
 
-fn is_mostly_deleted(part: &LiveSegment) -> bool {
-    part.len() < part.segment.len() / 2
+fn is_mostly_deleted(segment: &Segment) -> bool {
+    segment.len() < segment.core.len() / 2
 }

@@ -3,15 +3,13 @@
 use std::fmt;
 use std::sync::{Arc, Mutex};
 
+use fixedbitset::FixedBitSet;
 use warpline_device::{Error, Resources, Result};
 use warpline_sort::Bitmap;
 
 use crate::Index;
-use crate::common::lock;
-use crate::common::sets::{Bits, RowSet};
-use crate::segment::selection::Selection;
-use crate::segment::snapshot::Snapshot;
-use crate::segment::{LiveSegment, Segment};
+use crate::common::{RowSet, bitmap_of, bitmap_where, lock};
+use crate::segment::{Segment, SegmentCore, Selection, Snapshot};
 
 /// The rows that a search may return, prepared once for any number of searches and threads. Clones share their memory.
 ///
@@ -40,14 +38,14 @@ struct Rule {
     named: Named,
     /// The numbering in which it names rows, unless it names labels.
     numbering: Option<u64>,
-    /// For each part of the snapshot that was last searched.
+    /// For each segment of the snapshot that was last searched.
     prepared: Mutex<Arc<[Prepared]>>,
 }
 
 enum Named {
     /// Rising.
     Ids(Vec<u64>),
-    Numbers(Bits),
+    Numbers(FixedBitSet),
 }
 
 #[derive(Clone)]
@@ -83,9 +81,8 @@ impl Index {
     /// ```
     pub fn allow_rows(&self, res: &Resources, bitmap: Bitmap) -> Result<Filter> {
         let flags = bitmap.to_vec(res)?;
-        let pack = |flags: &[bool]| flags.iter().rfold(0, |word, &flag| word << 1 | u32::from(flag));
-        let (snapshot, bits) = (self.snapshot(), Bits::from_words(flags.chunks(32).map(pack).collect(), flags.len()));
-        Filter::new(res, &snapshot, bits.count(), Named::Numbers(bits), Some(snapshot.numbering))
+        let (snapshot, bits) = (self.snapshot(), bitmap_where(flags.len(), |row| flags[row]));
+        Filter::new(res, &snapshot, bits.count_ones(..), Named::Numbers(bits), Some(snapshot.numbering))
     }
 }
 
@@ -119,33 +116,33 @@ impl Filter {
     }
 
     /// The same for clones, and different for any other filter alive.
-    pub(crate) fn address(&self) -> usize {
+    pub(super) fn address(&self) -> usize {
         Arc::as_ptr(&self.rule).addr()
     }
 
-    /// What it allows of each part. Only those that have changed since the last call are looked at again.
-    pub(crate) fn prepared(&self, res: &Resources, snapshot: &Snapshot) -> Result<Arc<[Prepared]>> {
+    /// What it allows of each segment. Only those that have changed since the last call are looked at again.
+    pub(super) fn prepared(&self, res: &Resources, snapshot: &Snapshot) -> Result<Arc<[Prepared]>> {
         if self.rule.numbering.map_or(!snapshot.settings.labelled, |numbering| numbering != snapshot.numbering) {
             let problem = "was prepared for another index, or before the rows were numbered anew; prepare it again";
             return Err(Error::invalid("the filter", problem));
         }
-        let state_of = |part: &LiveSegment| (part.segment.serial, part.len());
+        let state_of = |segment: &Segment| (segment.core.serial, segment.len());
         let known = lock(&self.rule.prepared).clone();
-        if known.iter().map(|prepared| prepared.state).eq(snapshot.parts.iter().map(state_of)) {
+        if known.iter().map(|prepared| prepared.state).eq(snapshot.segments.iter().map(state_of)) {
             return Ok(known);
         }
-        let prepare = |part: &LiveSegment| {
-            let (state, segment) = (state_of(part), &*part.segment);
+        let prepare = |segment: &Segment| {
+            let (state, core) = (state_of(segment), &*segment.core);
             let named = match known.iter().find(|prepared| prepared.state.0 == state.0) {
                 Some(prepared) if prepared.state == state => return Ok(prepared.clone()),
                 Some(prepared) => prepared.named.clone(),
-                None => Arc::new(self.rule.named.rows_of(segment)),
+                None => Arc::new(self.rule.named.rows_of(core)),
             };
-            let live = part.live.as_ref().map(|live| named.within(&live.bits));
-            let selection = Selection::new(res, segment, live.as_ref().unwrap_or(&named))?;
-            Ok(Prepared { state, named, selection: (selection.len() < segment.len()).then(|| Arc::new(selection)) })
+            let live = segment.live.as_ref().map(|live| named.within(&live.bits));
+            let selection = Selection::new(res, core, live.as_ref().unwrap_or(&named))?;
+            Ok(Prepared { state, named, selection: (selection.len() < core.len()).then(|| Arc::new(selection)) })
         };
-        let fresh: Arc<[_]> = snapshot.parts.iter().map(prepare).collect::<Result<_>>()?;
+        let fresh: Arc<[_]> = snapshot.segments.iter().map(prepare).collect::<Result<_>>()?;
         *lock(&self.rule.prepared) = fresh.clone();
         Ok(fresh)
     }
@@ -154,36 +151,29 @@ impl Filter {
 impl Snapshot {
     /// As it would be if the rows that `filter` does not allow were deleted.
     pub(crate) fn allowing(&self, res: &Resources, filter: &Filter) -> Result<Self> {
-        let mut parts = Vec::new();
-        for (part, prepared) in self.parts.iter().zip(filter.prepared(res, self)?.iter()) {
-            let len = part.segment.len();
-            let named = match &*prepared.named {
-                RowSet::Few(rows) => Bits::from_rows(rows.iter().map(|&row| row as usize), len),
+        let mut segments = Vec::new();
+        for (segment, prepared) in self.segments.iter().zip(filter.prepared(res, self)?.iter()) {
+            let mut bits = match &*prepared.named {
+                RowSet::Few(rows) => bitmap_of(rows.iter().copied(), segment.core.len()),
                 RowSet::Many(bits) => bits.clone(),
             };
-            let bits = Bits::from_rows(part.live_rows().filter(|&row| named.has(row)), len);
-            match bits.count() {
+            segment.live.iter().for_each(|live| bits.intersect_with(&live.bits));
+            match bits.count_ones(..) {
                 0 => {}
-                count if count == part.len() => parts.push(part.clone()),
-                _ => parts.push(part.keeping(res, bits)?),
+                count if count == segment.len() => segments.push(segment.clone()),
+                _ => segments.push(segment.keeping(res, bits)?),
             }
         }
-        Ok(Self { parts, ..self.clone() })
+        Ok(Self { segments, ..self.clone() })
     }
 }
 
 impl Named {
-    fn rows_of(&self, segment: &Segment) -> RowSet {
-        let (ids, len) = (&segment.ids, segment.len());
+    fn rows_of(&self, core: &SegmentCore) -> RowSet {
+        let (ids, len) = (&core.ids, core.len());
         match self {
             Self::Ids(named) => RowSet::from_rows(ids.find_all(named), len),
-            Self::Numbers(bits) => {
-                let word = |first: usize| {
-                    (first..len.min(first + 32))
-                        .rfold(0, |word, row| word << 1 | u32::from(bits.has(ids.number(row) as usize)))
-                };
-                RowSet::from_bits(Bits::from_words((0..len).step_by(32).map(word).collect(), len))
-            }
+            Self::Numbers(bits) => RowSet::from_bits(bitmap_where(len, |row| bits.contains(ids.number(row) as usize))),
         }
     }
 }

@@ -2,8 +2,7 @@
 
 use warpline_device::Result;
 
-use crate::quantize::Precision;
-use crate::quantize::encode::LIFT_DIMS;
+use crate::quantize::{Encoding, LIFT_DIMS};
 use crate::{BuildParams, ElementType, Metric};
 
 /// For each row, beside its vector, code and edges: its hash, label and places in the lists, and their sorts' scratch.
@@ -35,7 +34,7 @@ impl BuildParams {
         if !self.graph {
             return Ok(base);
         }
-        let widest = if element == ElementType::F32 { Precision::Single } else { Precision::Half };
+        let widest = if element == ElementType::F32 { Encoding::Fp32 } else { Encoding::Fp16 };
         let code_bytes = widest.code_bytes(dim + if self.metric == Metric::Dot { LIFT_DIMS } else { 0 }) + 4;
         // The codes on which k-means runs, an eighth of the rows' at most, are gone before the edges come.
         let passing = (rows * self.degree * EDGE_BYTES).max(rows * code_bytes / 7);

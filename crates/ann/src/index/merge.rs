@@ -4,8 +4,7 @@ use std::fmt;
 
 use warpline_device::{Error, Resources, Result};
 
-use crate::segment::snapshot::{Gathered, Settings, Snapshot};
-use crate::segment::{Ids, LiveSegment, Repeat, without_deleted};
+use crate::segment::{Gathered, Ids, Repeat, Segment, Settings, Snapshot, without_deleted};
 use crate::{BuildParams, ElementType, Index, Names};
 
 /// Where one index's rows went in a merge. They keep their order.
@@ -102,9 +101,9 @@ fn merge(
     let mut merged = Snapshot::empty(common_settings(inputs)?);
     merged.unread_section = inputs.iter().find_map(|input| input.unread_section.clone());
     merged.names = names_of(inputs)?.into();
-    let parts: Vec<LiveSegment> = inputs.iter().flat_map(|input| &input.parts).cloned().collect();
-    merged.queries = without_deleted(res, inputs.iter().find_map(|input| input.queries.as_ref()), &parts)?;
-    let Gathered { vectors, numbers, labels } = merged.settings.gather(res, &parts, None)?;
+    let segments: Vec<Segment> = inputs.iter().flat_map(|input| &input.segments).cloned().collect();
+    merged.queries = without_deleted(res, inputs.iter().find_map(|input| input.queries.as_ref()), &segments)?;
+    let Gathered { vectors, numbers, labels } = merged.settings.gather(res, &segments, None)?;
     let (mut maps, mut start) = (Vec::new(), 0);
     for input in inputs {
         let first_new = (!keeps_numbers).then_some(start as u64);

@@ -10,7 +10,7 @@ mod lock;
 mod memory;
 mod merge;
 mod named;
-pub(crate) mod params;
+mod params;
 mod parts;
 mod search;
 mod single;
@@ -26,16 +26,16 @@ pub use self::change::{Added, Deleted};
 pub use self::filter::Filter;
 pub use self::lock::IndexFile;
 pub use self::merge::RowMap;
+pub(crate) use self::params::Filters;
 pub use self::params::SearchParams;
 pub use self::parts::Parts;
 pub(crate) use self::single::check_single;
 pub use self::stats::{AuditStats, SegmentStats, Stats};
 use crate::common::lock;
 use crate::graph::MOST_CALIBRATION_QUERIES;
-use crate::quantize::rounding::Originals;
-use crate::recall::Request;
-use crate::segment::snapshot::{Settings, Snapshot};
-use crate::segment::{Ids, LiveSegment, widen};
+use crate::quantize::Originals;
+use crate::recall::Workload;
+use crate::segment::{Ids, Segment, Settings, Snapshot, widen};
 use crate::vectors::Vectors;
 use crate::{AsQueries, BuildParams, Element, ElementType, Metric};
 
@@ -156,28 +156,29 @@ impl Index {
 
     /// Whether a row has this id.
     pub fn contains(&self, id: u64) -> bool {
-        self.snapshot().parts.iter().any(|part| part.find(id).is_some())
+        self.snapshot().segments.iter().any(|segment| segment.find(id).is_some())
     }
 
     /// The number of segments, each of which a search looks through. [`compact`](Self::compact) leaves one.
     pub fn segments(&self) -> usize {
-        self.snapshot().parts.len()
+        self.snapshot().segments.len()
     }
 
     /// The number of deleted rows that still take memory. [`compact`](Self::compact) leaves none.
     pub fn deleted_rows(&self) -> usize {
-        self.snapshot().parts.iter().map(|part| part.segment.len() - part.len()).sum()
+        self.snapshot().segments.iter().map(|segment| segment.core.len() - segment.len()).sum()
     }
 
     /// The beam at which the graph reaches `recall` for `k` hits, or `None` if it was not seen to. It follows the
     /// audits of such searches without a filter. Of several graphs, it is the widest. Nothing is measured above k = 1,000.
     pub fn beam_for(&self, k: usize, recall: f64) -> Option<usize> {
         let snapshot = self.snapshot();
-        let graphs = snapshot.parts.iter().filter(|part| part.segment.graph.is_some());
-        let request = Request { k, recall, share: 1.0, is_by_block: false, within: None, is_stray: false };
-        let widening = |part: &LiveSegment| part.auditor.learned_for(&request).map_or(1.0, |learned| learned.widening);
+        let graphs = snapshot.segments.iter().filter(|segment| segment.core.graph.is_some());
+        let workload = Workload { k, recall, share: 1.0, is_by_block: false, within: None, is_outlier: false };
+        let widening =
+            |segment: &Segment| segment.auditor.learned_for(&workload).map_or(1.0, |learned| learned.widening);
         graphs
-            .map(|part| widen(part.calibration.beam_for(k, recall)?, widening(part)))
+            .map(|segment| widen(segment.calibration.beam_for(k, recall)?, widening(segment)))
             .reduce(|a, b| Some(a?.max(b?)))?
     }
 
@@ -206,8 +207,8 @@ impl Index {
         }
         let queries = queries.sample(res, MOST_CALIBRATION_QUERIES)?;
         self.change(res, |snapshot| {
-            let calibrated = |part: &LiveSegment| part.calibrated(res, queries.rows());
-            snapshot.parts = snapshot.parts.iter().map(calibrated).collect::<Result<_>>()?;
+            let calibrated = |segment: &Segment| segment.calibrated(res, queries.rows());
+            snapshot.segments = snapshot.segments.iter().map(calibrated).collect::<Result<_>>()?;
             snapshot.queries = snapshot.settings.params.graph.then_some(queries);
             Ok(())
         })

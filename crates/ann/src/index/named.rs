@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use warpline_device::{Error, Matrix, Resources, Result};
 
-use crate::segment::snapshot::Snapshot;
+use crate::segment::Snapshot;
 use crate::{Added, BuildParams, Element, Hits, Index, Names};
 
 impl Index {
@@ -107,10 +107,10 @@ impl Snapshot {
 
     /// Forgets the names of the deleted rows in those segments of `before` that are gone.
     pub(super) fn forget_names_dropped_since(&mut self, before: &Self) {
-        let is_kept = |serial| self.parts.iter().any(|part| part.segment.serial == serial);
-        let gone = before.parts.iter().filter(|part| !before.names.is_empty() && !is_kept(part.segment.serial));
-        for &label in gone.flat_map(|part| part.segment.ids.labels().unwrap_or_default()) {
-            if self.parts.iter().all(|part| part.find(label).is_none()) {
+        let is_kept = |serial| self.segments.iter().any(|segment| segment.core.serial == serial);
+        let gone = before.segments.iter().filter(|segment| !before.names.is_empty() && !is_kept(segment.core.serial));
+        for &label in gone.flat_map(|segment| segment.core.ids.labels().unwrap_or_default()) {
+            if self.segments.iter().all(|segment| segment.find(label).is_none()) {
                 Arc::make_mut(&mut self.names).remove(label);
             }
         }

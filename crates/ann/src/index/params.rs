@@ -4,8 +4,7 @@ use std::sync::Arc;
 
 use warpline_device::{Error, Resources, Result};
 
-use crate::common::tuning::Tuning;
-use crate::graph::params::MAX_BEAM;
+use crate::graph::MAX_BEAM;
 use crate::segment::Effort;
 use crate::{BuildParams, Filter};
 
@@ -41,7 +40,7 @@ impl SearchParams {
         Self { effort: Effort::Recall(recall), ..self }
     }
 
-    /// Walks the graph, keeping this many candidates: from 1 to 4,096. A beam below k is raised to k. Under a filter the
+    /// Searches the graph, keeping this many candidates: from 1 to 4,096. A beam below k is raised to k. Under a filter the
     /// beam is widened to hold about this many allowed rows, and the search is exact if that would pass 4,096.
     #[must_use]
     pub fn beam(self, beam: usize) -> Self {
@@ -100,11 +99,6 @@ impl BuildParams {
     /// ```
     #[must_use]
     pub fn for_one_search(self, res: &Resources, rows: usize, queries: usize, params: &SearchParams) -> Self {
-        let is_worth_it = match params.effort.among(rows) {
-            Effort::Beam(_) => true,
-            // To calibrate a graph, its build searches about this many rows exactly.
-            effort => effort.recall() < 1.0 && queries > Tuning::of(res).calibration_rows.min(rows / 8),
-        };
-        Self { graph: self.graph && is_worth_it, ..self }
+        Self { graph: self.graph && params.effort.repays_graph(res, rows, queries), ..self }
     }
 }

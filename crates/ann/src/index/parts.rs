@@ -2,11 +2,9 @@
 
 use warpline_device::{Buffer, Error, Matrix, Resources, Result};
 
-use crate::distance::keys::NO_ID;
-use crate::segment::snapshot::{Gathered, Settings, Snapshot};
-use crate::segment::{Ids, LiveSegment};
-use crate::vectors::Vectors;
-use crate::vectors::convert::Pile;
+use crate::distance::NO_ID;
+use crate::segment::{Gathered, Ids, Segment, Settings, Snapshot};
+use crate::vectors::{Vectors, VectorsBuilder};
 use crate::{BuildParams, Element, Index};
 
 /// An index as plain arrays, with a row for each of its own, in order and without the deleted ones.
@@ -39,21 +37,23 @@ impl Index {
         let (snapshot, dim) = (self.snapshot(), self.dim());
         snapshot.settings.params.clone().exact_only().check(ids.len(), dim)?;
         // For each segment, the rows to take and their places among the ids.
-        let mut wanted = vec![(Vec::new(), Vec::new()); snapshot.parts.len()];
+        let mut wanted = vec![(Vec::new(), Vec::new()); snapshot.segments.len()];
         for (place, &id) in ids.iter().enumerate() {
-            let mut found = snapshot.parts.iter().zip(&mut wanted).filter_map(|(part, to)| Some((part.find(id)?, to)));
+            let mut found =
+                snapshot.segments.iter().zip(&mut wanted).filter_map(|(segment, to)| Some((segment.find(id)?, to)));
             let unknown = || Error::invalid_data("ids", place, format!("no row has the id {id}"));
             let (row, (rows, places)) = found.next().ok_or_else(unknown)?;
             rows.push(row);
             places.push(place);
         }
-        let (mut pile, mut order) = (Pile::new(res, snapshot.settings.element, dim, ids.len())?, vec![0; ids.len()]);
-        for (part, (rows, places)) in snapshot.parts.iter().zip(wanted) {
-            (pile.len() as u32..).zip(places).for_each(|(at, place)| order[place] = at);
-            pile.push(res, part.segment.rows().select(Buffer::from_host(res, &rows)?.view()))?;
+        let (mut builder, mut order) =
+            (VectorsBuilder::new(res, snapshot.settings.element, dim, ids.len())?, vec![0; ids.len()]);
+        for (segment, (rows, places)) in snapshot.segments.iter().zip(wanted) {
+            (builder.len() as u32..).zip(places).for_each(|(at, place)| order[place] = at);
+            builder.push(res, segment.core.rows().select(Buffer::from_host(res, &rows)?.view()))?;
         }
-        let (gathered, order) = (pile.finish()?, Buffer::from_host(res, &order)?);
-        let vectors = Pile::of(res, T::TYPE, gathered.rows().select(order.view()))?;
+        let (gathered, order) = (builder.finish()?, Buffer::from_host(res, &order)?);
+        let vectors = VectorsBuilder::of(res, T::TYPE, gathered.rows().select(order.view()))?;
         res.synchronize().map(|()| T::restore(vectors))
     }
 
@@ -76,7 +76,7 @@ impl Index {
         let _span = tracing::debug_span!("to_parts").entered();
         let snapshot = self.snapshot();
         let settings = Settings { element: T::TYPE, ..snapshot.settings.clone() };
-        let Gathered { vectors, numbers, labels } = settings.gather(res, &snapshot.parts, None)?;
+        let Gathered { vectors, numbers, labels } = settings.gather(res, &snapshot.segments, None)?;
         let edges = settings.params.graph.then(|| snapshot.row_edges(res, &vectors)).transpose()?;
         let graph = edges.map(|edges| Matrix::from_host(res, &edges, settings.params.degree)).transpose()?;
         Ok(Parts { vectors: T::restore(vectors), ids: labels.unwrap_or(numbers), graph })
@@ -117,11 +117,11 @@ impl Snapshot {
     pub(crate) fn row_edges(&self, res: &Resources, vectors: &Vectors) -> Result<Vec<u32>> {
         let (rows, params) = (vectors.rows().len(), BuildParams { graph: true, ..self.settings.params });
         params.check(rows, self.settings.dim)?;
-        let whole = match &self.parts[..] {
+        let whole = match &self.segments[..] {
             [] => return Ok(Vec::new()),
-            [only] if only.live.is_none() && only.segment.graph.is_some() => only.clone(),
-            _ => LiveSegment::build(res, vectors.clone(), Ids::counting(0, rows), &params, None)?,
+            [only] if only.live.is_none() && only.core.graph.is_some() => only.clone(),
+            _ => Segment::build(res, vectors.clone(), Ids::counting(0, rows), &params, None)?,
         };
-        whole.segment.graph.as_ref().expect("it has a graph").row_edges(res, rows)
+        whole.core.graph.as_ref().expect("it has a graph").row_edges(res, rows)
     }
 }

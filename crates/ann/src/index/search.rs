@@ -2,14 +2,10 @@
 
 use warpline_device::{Buffer, Error, Resources, Result, ViewMut};
 
-use crate::common::slices::{BATCH_KEYS, Slicing};
-use crate::common::tuning::Tuning;
-use crate::distance::keys::{Keys, NO_KEY};
-use crate::distance::rerank::rerank;
-use crate::segment::emit::Sink;
-use crate::segment::snapshot::{Snapshot, check_dim};
-use crate::segment::{Ask, Effort, Plan, Shape};
-use crate::vectors::rows::Rows;
+use crate::common::{BATCH_KEYS, Slicing, Tuning};
+use crate::distance::{Keys, NO_KEY, rerank};
+use crate::segment::{Effort, Goal, Plan, Request, Sink, Snapshot, check_dim};
+use crate::vectors::Rows;
 use crate::{AsQueries, Filter, Hits, Index, Method, Queries, SearchParams};
 
 impl Index {
@@ -97,30 +93,30 @@ impl Snapshot {
     }
 
     pub(crate) fn check_effort(&self, effort: Effort) -> Result<()> {
-        if matches!(effort, Effort::Beam(_)) && !self.settings.params.graph && !self.parts.is_empty() {
+        if matches!(effort, Effort::Beam(_)) && !self.settings.params.graph && !self.segments.is_empty() {
             return Err(Error::invalid("beam", "needs a graph, and this index was built for exact search only"));
         }
         Ok(())
     }
 
-    /// A plan for each part that has an allowed row, for a call of `count` queries.
+    /// A plan for each segment that has an allowed row, for a call of `count` queries.
     pub(super) fn plans(
         &self,
         res: &Resources,
         params: &SearchParams,
         filter: Option<&Filter>,
-        shape: Shape,
+        goal: Goal,
         count: usize,
     ) -> Result<Vec<Plan<'_>>> {
         self.check_effort(params.effort)?;
         let (prepared, effort) =
             (filter.map(|filter| filter.prepared(res, self)).transpose()?, params.effort.among(self.len()));
-        let plans = self.parts.iter().enumerate().filter_map(|(at, part)| {
+        let plans = self.segments.iter().enumerate().filter_map(|(at, segment)| {
             let selection =
-                prepared.as_ref().map_or_else(|| part.selection(), |prepared| prepared[at].selection.clone());
+                prepared.as_ref().map_or_else(|| segment.selection(), |prepared| prepared[at].selection.clone());
             let has_rows = selection.as_ref().is_none_or(|selection| selection.len() > 0);
-            let ask = Ask::nearest(selection, params.k, effort, shape);
-            has_rows.then(|| part.plan(res, ask).advised(res, &part.auditor, count))
+            let request = Request::nearest(selection, params.k, effort, goal);
+            has_rows.then(|| segment.plan(res, request).advised(res, &segment.auditor, count))
         });
         Ok(plans.collect())
     }
@@ -136,19 +132,20 @@ impl Snapshot {
     fn score(&self, res: &Resources, queries: Rows, ids: &[u64], k: usize) -> Result<Hits> {
         let _span = tracing::debug_span!("score", k).entered();
         check_len("ids", ids.len(), queries.len(), k)?;
-        let is_unknown = |&id: &u64| id != Hits::MISSING && self.parts.iter().all(|part| part.find(id).is_none());
+        let is_unknown =
+            |&id: &u64| id != Hits::MISSING && self.segments.iter().all(|segment| segment.find(id).is_none());
         if let Some(position) = ids.iter().position(is_unknown) {
             let problem = format!("there is no row {} among the {} vectors", ids[position], self.len());
             return Err(Error::invalid_data("ids", position, problem));
         }
         let metric = self.settings.params.metric;
         let mut hits = Hits::scratch(res, queries.len(), k, metric)?;
-        hits.sink().gather(res, self.parts.len(), |at, sink| {
-            let part = &self.parts[at];
-            let rows = Vec::from_iter(ids.iter().map(|&id| part.find(id).map_or(NO_KEY, u64::from)));
+        hits.sink().gather(res, self.segments.len(), |at, sink| {
+            let segment = &self.segments[at];
+            let rows = Vec::from_iter(ids.iter().map(|&id| segment.find(id).map_or(NO_KEY, u64::from)));
             let candidates = Keys { buffer: Buffer::from_host(res, &rows)?, width: k };
-            let keys = rerank(res, metric, part.segment.rows(), queries, &candidates)?.least(res, k)?;
-            sink.emit(res, keys, &part.segment.ids, None)
+            let keys = rerank(res, metric, segment.core.rows(), queries, &candidates)?.least(res, k)?;
+            sink.emit(res, keys, &segment.core.ids, None)
         })?;
         Ok(hits)
     }

@@ -4,12 +4,10 @@ use warpline_device::{Buffer, Error, Resources, Result};
 
 use super::params::Filters;
 use super::search::check_len;
-use crate::distance::keys::key_rank;
-use crate::recall::Mark;
-use crate::segment::snapshot::{Snapshot, check_dim};
-use crate::segment::{Plan, Shape};
-use crate::vectors::range::Extremes;
-use crate::vectors::rows::Rows;
+use crate::distance::key_rank;
+use crate::recall::Signature;
+use crate::segment::{Goal, Plan, Snapshot, check_dim};
+use crate::vectors::{Extremes, Rows};
 use crate::{Filter, Hit, Index, SearchParams};
 
 impl Index {
@@ -61,39 +59,42 @@ impl Snapshot {
         let (dim, count) = (self.settings.dim, queries.len() / self.settings.dim);
         let _span = tracing::debug_span!("search_one", queries = count, k = params.k).entered();
         self.check_range(Extremes::default())?;
-        let mut plans = self.plans(res, params, filter_of(params)?, Shape::Single, count)?;
-        let (hits, marks) = self.run_singles(res, &plans, queries, params.k)?;
+        let mut plans = self.plans(res, params, filter_of(params)?, Goal::Latency, count)?;
+        let (hits, signatures) = self.run_singles(res, &plans, queries, params.k)?;
         let values_of = |&query: &u32| &queries[query as usize * dim..][..dim];
         let fetch = |chosen: &[u32]| Ok((chosen.iter().flat_map(values_of).copied().collect(), None));
         let mut is_widened = false;
-        for (plan, marks) in plans.iter_mut().zip(marks.chunks(count)) {
-            if let Some(wider) = plan.review(res, plan.auditor(), count, marks, &fetch)? {
+        for (plan, signatures) in plans.iter_mut().zip(signatures.chunks(count)) {
+            if let Some(wider) = plan.review(res, plan.auditor(), count, signatures, &fetch)? {
                 (*plan, is_widened) = (wider, true);
             }
         }
         Ok(if is_widened { self.run_singles(res, &plans, queries, params.k)?.0 } else { hits })
     }
 
-    /// Each query's hits, and each plan's mark for each query.
+    /// Each query's hits, and each plan's signature for each query.
     fn run_singles(
         &self,
         res: &Resources,
         plans: &[Plan],
         queries: &[f32],
         k: usize,
-    ) -> Result<(Vec<Vec<Hit>>, Vec<Mark>)> {
+    ) -> Result<(Vec<Vec<Hit>>, Vec<Signature>)> {
         let (dim, sign) = (self.settings.dim, self.settings.params.metric.sign());
         let count = queries.len() / dim;
-        let (mut hits, mut marks) = (vec![Vec::new(); count], vec![Mark::default(); plans.len() * count]);
+        let (mut hits, mut signatures) = (vec![Vec::new(); count], vec![Signature::default(); plans.len() * count]);
         self.slicing(res, k).run(res, 0..count, |batch| {
             let on_device = Buffer::from_host(res, &queries[batch.start * dim..batch.end * dim])?;
             let (keys, lens) = keys_on_host(res, plans, Rows::of_floats(on_device.view(), dim))?;
             let mut rest = &keys[..];
-            for ((plan, len), marks) in plans.iter().zip(lens).zip(marks.chunks_mut(count)) {
+            for ((plan, len), signatures) in plans.iter().zip(lens).zip(signatures.chunks_mut(count)) {
                 let keys = rest.split_off(..len).expect("each plan has its keys");
                 plan.append_hits(keys, &mut hits[batch.clone()]);
                 let each = keys.chunks(len / batch.len()).map(|keys| [keys[0], keys[keys.len() - 1]].map(key_rank));
-                marks[batch.clone()].iter_mut().zip(each).for_each(|(mark, ranks)| *mark = Mark::of_ranks(ranks));
+                signatures[batch.clone()]
+                    .iter_mut()
+                    .zip(each)
+                    .for_each(|(signature, ranks)| *signature = Signature::of_ranks(ranks));
             }
             Ok(())
         })?;
@@ -101,7 +102,7 @@ impl Snapshot {
             hits.sort_by(|a, b| (sign * a.distance).total_cmp(&(sign * b.distance)));
             hits.truncate(k);
         }
-        Ok((hits, marks))
+        Ok((hits, signatures))
     }
 }
 

@@ -1,7 +1,7 @@
 //! What an index holds, and what its audits have shown.
 
 use crate::recall::Learned;
-use crate::segment::{LiveSegment, widen};
+use crate::segment::{Segment, widen};
 use crate::{ElementType, Index, Metric};
 
 /// An index at one moment.
@@ -34,7 +34,7 @@ pub struct SegmentStats {
     pub rows: usize,
     /// The number of deleted rows.
     pub deleted_rows: usize,
-    /// The type of the codes on which this device walks the graph: `u4`, `u8`, `f16` or `f32`. `None` with no graph.
+    /// The type of the codes on which this device searches the graph: `u4`, `u8`, `f16` or `f32`. `None` with no graph.
     pub codes: Option<&'static str>,
     /// The device memory of the vectors.
     pub vector_bytes: usize,
@@ -80,8 +80,9 @@ impl Index {
     pub fn stats(&self) -> Stats {
         let snapshot = self.snapshot();
         let metric = snapshot.settings.params.metric;
-        let segments = Vec::from_iter(snapshot.parts.iter().map(|part| SegmentStats::of(part, metric)));
-        let id_bytes = snapshot.parts.iter().filter_map(|part| part.segment.ids.on_device()).map(|ids| 8 * ids.len());
+        let segments = Vec::from_iter(snapshot.segments.iter().map(|segment| SegmentStats::of(segment, metric)));
+        let id_bytes =
+            snapshot.segments.iter().filter_map(|segment| segment.core.ids.on_device()).map(|ids| 8 * ids.len());
         let bytes = segments.iter().map(|segment| segment.vector_bytes + segment.code_bytes + segment.graph_bytes);
         let audits = segments.iter().flat_map(|segment| &segment.audits);
         Stats {
@@ -98,26 +99,26 @@ impl Index {
 }
 
 impl SegmentStats {
-    fn of(part: &LiveSegment, metric: Metric) -> Self {
-        let (segment, graph) = (&part.segment, part.segment.graph.as_ref());
+    fn of(segment: &Segment, metric: Metric) -> Self {
+        let (core, graph) = (&segment.core, segment.core.graph.as_ref());
         let (code_bytes, graph_bytes) = graph.map_or((0, 0), |graph| graph.bytes());
-        let audit = |Learned { request, widening, queries, recall }| AuditStats {
-            k: request.k,
-            asked_recall: request.recall,
-            allowed_share: request.share,
-            within: request.within.map(|distance| metric.sign() * distance),
+        let audit = |Learned { workload, widening, queries, recall }| AuditStats {
+            k: workload.k,
+            asked_recall: workload.recall,
+            allowed_share: workload.share,
+            within: workload.within.map(|distance| metric.sign() * distance),
             queries,
             recall,
-            beam: part.calibration.beam_for(request.k, request.recall).and_then(|beam| widen(beam, widening)),
+            beam: segment.calibration.beam_for(workload.k, workload.recall).and_then(|beam| widen(beam, widening)),
         };
         Self {
-            rows: part.len(),
-            deleted_rows: segment.len() - part.len(),
-            codes: graph.map(|graph| graph.code_name()),
-            vector_bytes: segment.rows().values.len(),
+            rows: segment.len(),
+            deleted_rows: core.len() - segment.len(),
+            codes: graph.map(|graph| graph.ivf.searched_codes().encoding.name()),
+            vector_bytes: core.rows().values.len(),
             code_bytes,
             graph_bytes,
-            audits: part.auditor.learned().into_iter().map(audit).collect(),
+            audits: segment.auditor.learned().into_iter().map(audit).collect(),
         }
     }
 }

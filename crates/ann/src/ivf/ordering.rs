@@ -1,9 +1,9 @@
-//! Putting lists in an order in which near ones lie together, so that walks taken in that order share the cache.
+//! Putting lists in an order in which near ones lie together, so that beam searches taken in that order share the cache.
 
 use warpline_device::{Resources, Result};
 
-use crate::common::simd::sum_pairs;
-use crate::distance::keys::rank_of;
+use crate::common::sum_pairs;
+use crate::distance::rank_of;
 use crate::quantize::Codes;
 
 /// The order among this many lists makes no difference to a cache.
@@ -14,16 +14,16 @@ const MOST_SAMPLED: usize = 256;
 const TURNS: usize = 3;
 
 /// The same centres, ordered by cutting them in halves again and again.
-pub(crate) fn order_lists(res: &Resources, codes: Codes) -> Result<Codes> {
+pub(super) fn order_lists(res: &Resources, codes: Codes) -> Result<Codes> {
     let centres = codes.view();
     if centres.len() <= UNCUT {
         return Ok(codes);
     }
-    let columns = centres.precision.columns(centres.code_bytes);
+    let columns = centres.encoding.columns(centres.code_bytes);
     let values = centres.decode(res, columns)?;
     let mut rows = Vec::from_iter(values.chunks(columns));
     halve(&mut rows);
-    Codes::of_values(res, centres.precision, &rows.concat(), columns)
+    Codes::of_values(res, centres.encoding, &rows.concat(), columns)
 }
 
 fn halve(rows: &mut [&[f32]]) {

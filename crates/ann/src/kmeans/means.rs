@@ -3,16 +3,15 @@
 use rayon::prelude::*;
 use warpline_device::{Backend, Buffer, Grid, In, Kernel, Out, Resources, Result, kernel_params};
 
-use super::groups::Groups;
+use super::buckets::Buckets;
 use crate::common::Scratch;
-use crate::quantize::encode::Encoding;
-use crate::quantize::{Codes, CodesView};
-use crate::vectors::rows::Rows;
+use crate::quantize::{Codes, CodesView, Encoder};
+use crate::vectors::Rows;
 
 /// The code of each group's mean. An empty group restarts from one of the codes, which `round` helps to pick.
-pub(crate) fn means(res: &Resources, codes: CodesView, groups: &Groups, round: usize) -> Result<Codes> {
-    let (precision, size, count) = (codes.precision, codes.code_bytes, groups.offsets.len() - 1);
-    let columns = precision.columns(size);
+pub(crate) fn means(res: &Resources, codes: CodesView, groups: &Buckets, round: usize) -> Result<Codes> {
+    let (encoding, size, count) = (codes.encoding, codes.code_bytes, groups.offsets.len() - 1);
+    let columns = encoding.columns(size);
     let mut means = Buffer::scratch(res, count * columns)?;
     match res.backend() {
         Backend::Cpu(cpu) => {
@@ -26,7 +25,7 @@ pub(crate) fn means(res: &Resources, codes: CodesView, groups: &Groups, round: u
                     let members = if members.is_empty() { &restart } else { members };
                     let mut sums = vec![0.0; columns];
                     for code in members.iter().map(|&member| &values[member as usize * size..][..size]) {
-                        sums.iter_mut().enumerate().for_each(|(at, sum)| *sum += f64::from(precision.decode(code, at)));
+                        sums.iter_mut().enumerate().for_each(|(at, sum)| *sum += f64::from(encoding.decode(code, at)));
                     }
                     mean.iter_mut().zip(sums).for_each(|(mean, sum)| *mean = (sum / members.len() as f64) as f32);
                 })
@@ -40,14 +39,14 @@ pub(crate) fn means(res: &Resources, codes: CodesView, groups: &Groups, round: u
                 out: means.write(gpu)?,
                 count: codes.len() as u32,
                 code_bytes: size as u32,
-                precision: precision as u32,
+                encoding: encoding as u32,
                 round: round as u32,
             };
             // SAFETY: There is a block and a row of `out` for each group, whose members are positions of codes.
             unsafe { gpu.launch(&MEANS, 0, Grid::new(count, 128), params) }?;
         }
     }
-    Encoding::plain(precision).encode(res, Rows::of_floats(means.view(), columns))
+    Encoder::plain(encoding).encode(res, Rows::of_floats(means.view(), columns))
 }
 
 kernel_params! {
@@ -58,7 +57,7 @@ kernel_params! {
         out: Out<'a, f32>,
         count: u32,
         code_bytes: u32,
-        precision: u32,
+        encoding: u32,
         round: u32,
     }
 }

@@ -1,13 +1,14 @@
 //! k-means clustering of codes, by Lloyd's algorithm.
 
 pub(crate) mod assign;
-pub(crate) mod groups;
+pub(crate) mod buckets;
 pub(crate) mod means;
 
 use warpline_device::{Resources, Result};
 
-use self::assign::assign;
-use self::means::means;
+pub(crate) use self::assign::assign;
+pub(crate) use self::buckets::{Buckets, split_keys};
+pub(crate) use self::means::means;
 use crate::quantize::{Codes, CodesView};
 
 /// Moves the `centres` towards the means of the `codes`, for this many rounds.

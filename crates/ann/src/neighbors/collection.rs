@@ -4,13 +4,10 @@ use std::sync::Arc;
 
 use warpline_device::{Buffer, Error, Resources, Result};
 
-use crate::common::sets::{Bits, RowSet};
-use crate::index::params::Filters;
-use crate::segment::selection::Selection;
-use crate::segment::snapshot::Snapshot;
-use crate::segment::{Ids, LiveSegment};
-use crate::vectors::Vectors;
-use crate::vectors::convert::Pile;
+use crate::common::{RowSet, bitmap_of};
+use crate::index::Filters;
+use crate::segment::{Ids, Segment, Selection, Snapshot};
+use crate::vectors::{Vectors, VectorsBuilder};
 use crate::{ElementType, SearchParams};
 
 pub(super) struct Collection {
@@ -18,20 +15,20 @@ pub(super) struct Collection {
     pub places: Vec<Places>,
 }
 
-/// Between one part's rows and their positions.
+/// Between one segment's rows and their positions.
 pub(super) struct Places {
     pub first: usize,
     /// The row at each position, from the first on.
     pub rows: Vec<u32>,
     /// Names each live row by its position.
     pub names: Ids,
-    /// For every position of the collection, this part's node with an equal row, or `NO_ID`.
+    /// For every position of the collection, this segment's node with an equal row, or `NO_ID`.
     pub seeds: Option<Vec<u32>>,
 }
 
 /// The rows that a search may find.
 pub(super) struct Among {
-    /// For each part, or `None` for all of its segment.
+    /// For each segment, or `None` for all its rows.
     pub selections: Vec<Option<Arc<Selection>>>,
     /// Whether they include each row that is a query, and a row of each segment that has one equal to it.
     pub has_the_queries: bool,
@@ -47,16 +44,16 @@ impl Collection {
             Filters::Each(_) => return Err(Error::invalid("filters", "are one for each query; give one for all rows")),
         };
         let mut places: Vec<Places> = Vec::new();
-        for part in &snapshot.parts {
+        for segment in &snapshot.segments {
             let first = places.last().map_or(0, |last| last.first + last.rows.len());
-            let rows = Vec::from_iter(part.live_rows().map(|row| row as u32));
-            let names = if part.live.is_none() {
+            let rows = Vec::from_iter(segment.live_rows().map(|row| row as u32));
+            let names = if segment.live.is_none() {
                 Ids::counting(first as u64, rows.len())
             } else {
                 // A deleted row is never found, so it may share the position of the next.
-                let mut positions = Vec::with_capacity(part.segment.len());
+                let mut positions = Vec::with_capacity(segment.core.len());
                 (first as u64..).zip(&rows).for_each(|(position, &row)| positions.resize(row as usize + 1, position));
-                positions.resize(part.segment.len(), (first + rows.len()) as u64);
+                positions.resize(segment.core.len(), (first + rows.len()) as u64);
                 Ids::numbered(res, positions)?
             };
             places.push(Places { first, rows, names, seeds: None });
@@ -68,10 +65,10 @@ impl Collection {
         self.snapshot.len()
     }
 
-    /// Each part, with its live rows and the position of the first.
-    pub(super) fn parts(&self) -> impl Iterator<Item = (&LiveSegment, &[u32], usize)> {
-        let each = self.snapshot.parts.iter().zip(&self.places);
-        each.map(|(part, places)| (part, &places.rows[..], places.first))
+    /// Each segment, with its live rows and the position of the first.
+    pub(super) fn segments(&self) -> impl Iterator<Item = (&Segment, &[u32], usize)> {
+        let each = self.snapshot.segments.iter().zip(&self.places);
+        each.map(|(segment, places)| (segment, &places.rows[..], places.first))
     }
 
     /// The id at each position.
@@ -81,27 +78,28 @@ impl Collection {
 
     /// Copies the rows at these rising positions, as f32.
     pub(super) fn vectors(&self, res: &Resources, mut positions: &[u32]) -> Result<Vectors> {
-        let mut pile = Pile::new(res, ElementType::F32, self.snapshot.settings.dim, positions.len())?;
-        for (part, rows, first) in self.parts() {
+        let mut builder = VectorsBuilder::new(res, ElementType::F32, self.snapshot.settings.dim, positions.len())?;
+        for (segment, rows, first) in self.segments() {
             let own;
             (own, positions) = positions.split_at(positions.partition_point(|&at| (at as usize) < first + rows.len()));
             let own = Buffer::from_host(res, &Vec::from_iter(own.iter().map(|&at| rows[at as usize - first])))?;
-            pile.push(res, part.segment.rows().select(own.view()))?;
+            builder.push(res, segment.core.rows().select(own.view()))?;
         }
-        pile.finish()
+        builder.finish()
     }
 
     pub(super) fn all(&self) -> Among {
-        Among { selections: self.snapshot.parts.iter().map(LiveSegment::selection).collect(), has_the_queries: true }
+        Among { selections: self.snapshot.segments.iter().map(Segment::selection).collect(), has_the_queries: true }
     }
 
     pub(super) fn only(&self, res: &Resources, mut has_position: impl FnMut(u32) -> bool) -> Result<Among> {
-        let select = |(part, rows, first): (&LiveSegment, &[u32], usize)| {
+        let select = |(segment, rows, first): (&Segment, &[u32], usize)| {
             let kept = (first as u32..).zip(rows).filter(|&(position, _)| has_position(position));
-            let bits = Bits::from_rows(kept.map(|(_, &row)| row as usize), part.segment.len());
-            let is_whole = bits.count() == part.segment.len();
-            (!is_whole).then(|| Selection::new(res, &part.segment, &RowSet::from_bits(bits)).map(Arc::new)).transpose()
+            let bits = bitmap_of(kept.map(|(_, &row)| row), segment.core.len());
+            (!bits.is_full())
+                .then(|| Selection::new(res, &segment.core, &RowSet::from_bits(bits)).map(Arc::new))
+                .transpose()
         };
-        Ok(Among { selections: self.parts().map(select).collect::<Result<_>>()?, has_the_queries: false })
+        Ok(Among { selections: self.segments().map(select).collect::<Result<_>>()?, has_the_queries: false })
     }
 }

@@ -73,7 +73,7 @@ impl Index {
         let mut joining =
             Joining { res, collection: &collection, params, originals: &originals, sets, has_hit, methods };
         joining.join_originals()?;
-        // A row can be far from its own copy: a zero row by cosine, or a short one by dot.
+        // A row can be far from its own duplicate: a zero row by cosine, or a short one by dot.
         for (row, &original) in (0..).zip(&originals).filter(|&(_, &original)| joining.has_hit[original as usize]) {
             sets.join(original, row);
         }

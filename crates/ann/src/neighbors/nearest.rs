@@ -12,7 +12,7 @@ use crate::segment::Effort;
 use crate::{Index, Neighbors, SearchParams};
 
 impl Index {
-    /// The k nearest other rows of every row, or all if there are fewer. A row finds its copies, but never itself.
+    /// The k nearest other rows of every row, or all if there are fewer. A row finds its duplicates, but never itself.
     /// Under a filter, the other rows are left out, as if they were deleted. Waits for the device.
     ///
     /// ```

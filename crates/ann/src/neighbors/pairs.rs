@@ -9,7 +9,7 @@ use super::Question;
 use super::collection::{Among, Collection};
 use super::within::{FIRST_K, next_k};
 use crate::common::sample;
-use crate::vectors::rows::Rows;
+use crate::vectors::Rows;
 use crate::{AsQueries, Index, Method, Neighbors, WithinParams};
 
 const ENTRY_BYTES: usize = size_of::<u32>() + size_of::<f32>();
@@ -41,7 +41,7 @@ impl Index {
         Pairs::new(res, &collection, params, Some(queries.rows()))?.find(queries.len())
     }
 
-    /// As [`search_within`](Self::search_within), with each row as a query that finds its copies but never itself.
+    /// As [`search_within`](Self::search_within), with each row as a query that finds its duplicates but never itself.
     ///
     /// ```
     /// # use warpline_ann::*;

@@ -2,7 +2,7 @@
 
 use warpline_device::{Resources, Result};
 
-use crate::vectors::statistics::squared_length;
+use crate::vectors::squared_length;
 use crate::{Index, Neighbors};
 
 const VALUES_AT_ONCE: usize = 1 << 18;

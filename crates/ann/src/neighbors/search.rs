@@ -6,12 +6,9 @@ use warpline_device::{Buffer, Resources, Result};
 
 use super::collection::{Among, Collection};
 use super::unusual::Usual;
-use crate::recall::marks::{MOST_MARKS, Marks, picked};
-use crate::recall::{LEAST_BATCH, Mark};
-use crate::segment::{Ask, Auditor, Effort, Ids, Plan, Shape};
-use crate::vectors::Vectors;
-use crate::vectors::convert::Pile;
-use crate::vectors::rows::Rows;
+use crate::recall::{LEAST_BATCH, MOST_SIGNATURES, Signature, Signatures, picked};
+use crate::segment::{Auditor, Effort, Goal, Ids, Plan, Request};
+use crate::vectors::{Rows, Vectors, VectorsBuilder};
 use crate::{ElementType, Hits, Method, Metric};
 
 #[derive(Clone, Copy)]
@@ -71,11 +68,11 @@ impl<'a> Search<'a> {
         // An audit would search them all exactly.
         let is_few = own_rows && count < LEAST_BATCH && matches!(effort, Effort::Recall(_));
         let effort = if is_few { Effort::Exact } else { effort };
-        let each = self.collection.snapshot.parts.iter().zip(&self.collection.places).zip(&self.among.selections);
+        let each = self.collection.snapshot.segments.iter().zip(&self.collection.places).zip(&self.among.selections);
         let each = each.filter(|(_, selection)| selection.as_ref().is_none_or(|selection| selection.len() > 0));
-        let legs = each.map(|((part, places), selection)| {
-            let ask = Ask::nearest(selection.clone(), self.k, effort, Shape::Batch);
-            let plan = part.plan(res, Ask { within: self.within, own_rows, ..ask });
+        let legs = each.map(|((segment, places), selection)| {
+            let request = Request::nearest(selection.clone(), self.k, effort, Goal::Throughput);
+            let plan = segment.plan(res, Request { within: self.within, own_rows, ..request });
             let seeds = places.seeds.as_deref().filter(|_| own_rows && self.among.has_the_queries);
             Leg { plan, names: &places.names, seeds, usual: None }
         });
@@ -89,28 +86,28 @@ impl<'a> Search<'a> {
         }
         // The rows say nothing of the queries that the index serves, so each search of them has an auditor of its own.
         let own = Auditor::new([]);
-        let (auditor, marks) = match self.queries {
-            Some(_) => (leg.plan.auditor(), self.marks(res, leg, chosen)?),
+        let (auditor, signatures) = match self.queries {
+            Some(_) => (leg.plan.auditor(), self.signatures(res, leg, chosen)?),
             None => (&own, Vec::new()),
         };
         let fetch = |places: &[u32]| {
             let picks = Vec::from_iter(places.iter().map(|&at| chosen[at as usize]));
             Ok((self.vectors(res, &picks)?.rows().floats().to_vec(res)?, leg.seeds_of(&picks)))
         };
-        let plan = leg.plan.review(res, auditor, chosen.len(), &marks, &fetch)?;
+        let plan = leg.plan.review(res, auditor, chosen.len(), &signatures, &fetch)?;
         leg.plan = plan.unwrap_or_else(|| leg.plan.advised(res, auditor, chosen.len()));
         let has_distances = self.collection.snapshot.settings.params.metric != Metric::Dot;
         if self.queries.is_none() && self.within.is_none() && has_distances && leg.plan.method != Method::Exact {
-            leg.usual = Some(Usual::of(&self.marks(res, leg, chosen)?));
+            leg.usual = Some(Usual::of(&self.signatures(res, leg, chosen)?));
         }
         Ok(())
     }
 
     /// Searches a sample of the queries `chosen`.
-    fn marks(&self, res: &Resources, leg: &Leg, chosen: &[u32]) -> Result<Vec<Mark>> {
-        let picks = chosen.len().min(MOST_MARKS);
+    fn signatures(&self, res: &Resources, leg: &Leg, chosen: &[u32]) -> Result<Vec<Signature>> {
+        let picks = chosen.len().min(MOST_SIGNATURES);
         let pilots = Vec::from_iter((0..picks).map(|pick| chosen[picked(pick, picks, chosen.len())]));
-        let mut taken = Marks::new(res, picks, 1)?;
+        let mut taken = Signatures::new(res, picks, 1)?;
         self.collection.snapshot.slicing(res, self.k).run(res, 0..picks, |batch| {
             let (first, pilots) = (batch.start, &pilots[batch]);
             let keys = leg.plan.keys(res, self.vectors(res, pilots)?.rows(), leg.seeds_of(pilots).as_deref())?;
@@ -122,7 +119,9 @@ impl<'a> Search<'a> {
     /// Copies these queries, as f32.
     fn vectors(&self, res: &Resources, chosen: &[u32]) -> Result<Vectors> {
         match self.queries {
-            Some(queries) => Pile::of(res, ElementType::F32, queries.select(Buffer::from_host(res, chosen)?.view())),
+            Some(queries) => {
+                VectorsBuilder::of(res, ElementType::F32, queries.select(Buffer::from_host(res, chosen)?.view()))
+            }
             None => self.collection.vectors(res, chosen),
         }
     }

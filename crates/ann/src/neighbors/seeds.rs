@@ -1,13 +1,12 @@
-//! Starting each row's walk at its own node, and in another segment at that of an equal row, so that it cannot miss them.
+//! Starting each row's search at its own node, and in another segment at that of an equal row, so that it cannot miss them.
 
 use std::collections::HashMap;
 
 use warpline_device::{Resources, Result};
 
 use super::collection::Collection;
-use crate::distance::keys::NO_ID;
-use crate::vectors::range::Extremes;
-use crate::vectors::statistics::statistics;
+use crate::distance::NO_ID;
+use crate::vectors::{Extremes, statistics};
 
 impl Collection {
     /// Readies the collection for its own rows to be the queries.
@@ -15,13 +14,13 @@ impl Collection {
         self.snapshot.check_range(Extremes { zero: Some(0), ..Extremes::default() })?;
         // With one segment, no row need be looked up.
         let mut hashes = Vec::new();
-        for (part, rows, _) in self.parts().filter(|_| self.places.len() > 1) {
-            let all = statistics(res, part.segment.rows())?.hashes.to_vec(res)?;
+        for (segment, rows, _) in self.segments().filter(|_| self.places.len() > 1) {
+            let all = statistics(res, segment.core.rows())?.hashes.to_vec(res)?;
             hashes.extend(rows.iter().map(|&row| all[row as usize]));
         }
-        for (part, places) in self.snapshot.parts.iter().zip(&mut self.places) {
-            let Some(graph) = &part.segment.graph else { continue };
-            let node_of = graph.node_of_each_row(res, part.segment.len())?;
+        for (segment, places) in self.snapshot.segments.iter().zip(&mut self.places) {
+            let Some(graph) = &segment.core.graph else { continue };
+            let node_of = graph.node_of_each_row(res, segment.core.len())?;
             let own = places.rows.iter().map(|&row| node_of[row as usize]);
             places.seeds = Some(if hashes.is_empty() {
                 own.collect()

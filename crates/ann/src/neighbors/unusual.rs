@@ -5,9 +5,9 @@
 use warpline_device::{Resources, Result};
 
 use crate::ElementType;
-use crate::distance::keys::{Keys, distance_of, key_rank};
-use crate::recall::Mark;
-use crate::vectors::rows::Rows;
+use crate::distance::{Keys, distance_of, key_rank};
+use crate::recall::Signature;
+use crate::vectors::Rows;
 
 /// An unusual row's last distance is off the median by this factor, and it is among the one in this many at its end.
 const FACTOR: f32 = 3.0;
@@ -17,9 +17,9 @@ const TAIL: usize = 16;
 pub(super) struct Usual(f32, f32);
 
 impl Usual {
-    /// From the marks of a sample of the rows, of which there is at least one.
-    pub(super) fn of(marks: &[Mark]) -> Self {
-        let mut distances = Vec::from_iter(marks.iter().map(|mark| mark.distance()));
+    /// From the signatures of a sample of the rows, of which there is at least one.
+    pub(super) fn of(signatures: &[Signature]) -> Self {
+        let mut distances = Vec::from_iter(signatures.iter().map(|signature| signature.distance()));
         distances.sort_unstable_by(f32::total_cmp);
         let (last, tail) = (distances.len() - 1, distances.len() / TAIL);
         let median = distances[last / 2];

@@ -5,7 +5,7 @@ use warpline_device::{Error, Resources, Result};
 use super::collection::{Among, Collection};
 use super::search::Search;
 use crate::graph::MOST_CALIBRATED_K;
-use crate::vectors::rows::Rows;
+use crate::vectors::Rows;
 use crate::{Filter, Hits, Method, Metric, SearchParams};
 
 pub(super) const FIRST_K: usize = 16;

@@ -4,9 +4,9 @@ use std::collections::HashSet;
 
 use warpline_device::{Error, Resources, Result, f16};
 
-use super::scaling::typical_gap;
+use super::scaling::typical_distance;
 use crate::common::sample;
-use crate::vectors::rows::Rows;
+use crate::vectors::Rows;
 use crate::{ElementType, bf16};
 
 /// Short rows, which rounding merges most easily, are sampled most densely.
@@ -52,8 +52,8 @@ impl Originals {
         let [before, after] = [values, &rounded]
             .map(|values| HashSet::<&[u32]>::from_iter(values.chunks(dim).map(bytemuck::cast_slice)).len() as f64);
         let has_moved = before > 1.0 && values != rounded && {
-            let error = typical_gap(&[values, &rounded].concat(), dim);
-            error > MOST_MOVED * typical_gap(values, dim)
+            let error = typical_distance(&[values, &rounded].concat(), dim);
+            error > MOST_MOVED * typical_distance(values, dim)
         };
         if !has_moved && before - after <= MOST_MERGED * before {
             return Ok(());

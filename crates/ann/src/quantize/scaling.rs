@@ -2,12 +2,10 @@
 
 use warpline_device::{Buffer, Resources, Result};
 
-use super::encode::{Encoding, power_of_two_below};
-use super::{BYTE_ZERO, Precision};
-use crate::common::sample;
-use crate::common::simd::sum_pairs;
-use crate::vectors::rows::Rows;
-use crate::vectors::statistics::squared_length;
+use super::encode::{Encoder, power_of_two_below};
+use super::{BYTE_ZERO, Encoding};
+use crate::common::{sample, sum_pairs};
+use crate::vectors::{Rows, squared_length};
 
 /// The sample has about this many values, within these numbers of rows.
 const SAMPLE_VALUES: usize = 1 << 19;
@@ -34,8 +32,8 @@ impl TrainingSample {
         positive_median(self.values.chunks(self.dim).map(squared_length)).sqrt()
     }
 
-    pub(crate) fn typical_gap(&self) -> f64 {
-        typical_gap(&self.values, self.dim)
+    pub(crate) fn typical_distance(&self) -> f64 {
+        typical_distance(&self.values, self.dim)
     }
 }
 
@@ -46,14 +44,13 @@ pub(crate) struct Scaling {
 }
 
 impl Scaling {
-    /// A scaling that suits the sample as each of `encodings` shapes it. They share a precision and a lift's columns.
-    pub(crate) fn fit(res: &Resources, sample: &TrainingSample, encodings: &[Encoding]) -> Result<Self> {
-        let columns = encodings[0].columns(sample.dim);
-        let rows =
-            encodings.iter().flat_map(|encoding| sample.values.chunks(sample.dim).map(move |row| (encoding, row)));
+    /// A scaling that suits the sample as each of `encoders` shapes it. They share a precision and a lift's columns.
+    pub(crate) fn fit(res: &Resources, sample: &TrainingSample, encoders: &[Encoder]) -> Result<Self> {
+        let columns = encoders[0].columns(sample.dim);
+        let rows = encoders.iter().flat_map(|encoder| sample.values.chunks(sample.dim).map(move |row| (encoder, row)));
         let mut shaped = vec![0.0; rows.clone().count() * columns];
-        for ((encoding, row), out) in rows.zip(shaped.chunks_mut(columns)) {
-            encoding.shape(row, out);
+        for ((encoder, row), out) in rows.zip(shaped.chunks_mut(columns)) {
+            encoder.shape(row, out);
         }
         let quantiles = |column: usize, share: f64| {
             let mut values: Vec<f64> = shaped.iter().skip(column).step_by(columns).copied().collect();
@@ -63,38 +60,38 @@ impl Scaling {
         };
         let ranges = |share: f64| (0..columns).map(|column| quantiles(column, share)).collect::<Vec<_>>();
         let middles = |ranges: &[[f64; 2]]| ranges.iter().map(|[low, high]| (low + high) / 2.0).collect::<Vec<_>>();
-        let (centre, scale) = match encodings[0].precision {
-            Precision::Byte => {
+        let (centre, scale) = match encoders[0].encoding {
+            Encoding::Sq8 | Encoding::Sq4 => {
                 let ranges = ranges(CLIPPED_SHARE);
                 let widest = ranges.iter().map(|[low, high]| high - low).fold(0.0, f64::max);
                 (middles(&ranges), if widest > 0.0 { 255.0 / (widest * HEADROOM) } else { 1.0 })
             }
-            Precision::Half => {
+            Encoding::Fp16 => {
                 let centre = middles(&ranges(0.25));
                 let reach = |row: &[f64]| row.iter().zip(&centre).map(|(x, c)| (x - c).abs()).fold(0.0, f64::max);
                 // A typical row's greatest value lands near 4, far from both ends of a half's range.
                 let scale = power_of_two_below(4.0 / positive_median(shaped.chunks(columns).map(reach)));
                 (centre, scale)
             }
-            Precision::Single => (vec![0.0; columns], 1.0),
+            Encoding::Fp32 => (vec![0.0; columns], 1.0),
         };
         let centre: Vec<f32> = centre.iter().map(|&value| (value as f32).clamp(f32::MIN, f32::MAX)).collect();
         Ok(Self { centre: Buffer::from_host(res, &centre)?, scale })
     }
 
     /// The scaling under which bytes, signed or not, are their own codes.
-    pub(crate) fn of_bytes(res: &Resources, dim: usize, signed: bool) -> Result<Self> {
+    pub(super) fn of_bytes(res: &Resources, dim: usize, signed: bool) -> Result<Self> {
         Ok(Self { centre: Buffer::filled(res, dim, if signed { 0.0 } else { BYTE_ZERO })?, scale: 1.0 })
     }
 
-    pub(crate) fn apply<'a>(&'a self, encoding: Encoding<'a>) -> Encoding<'a> {
-        Encoding { centre: Some(self.centre.view()), scale: self.scale, ..encoding }
+    pub(crate) fn apply<'a>(&'a self, encoder: Encoder<'a>) -> Encoder<'a> {
+        Encoder { centre: Some(self.centre.view()), scale: self.scale, ..encoder }
     }
 }
 
 /// The median distance between two of these rows that differ, or 1. Rows that lie together in a file may be alike, so
 /// each is paired with one from the other half.
-pub(crate) fn typical_gap(values: &[f32], dim: usize) -> f64 {
+pub(crate) fn typical_distance(values: &[f32], dim: usize) -> f64 {
     let pairs = values.chunks(dim).zip(values.chunks(dim).skip(values.len() / dim / 2));
     positive_median(pairs.map(|(a, b)| sum_pairs(a, b, |a, b| (a - b) * (a - b)))).sqrt()
 }

@@ -5,10 +5,8 @@ use std::ops::RangeInclusive;
 use warpline_device::{Resources, Result};
 
 use crate::flat::Exact;
-use crate::graph::Graph;
-use crate::graph::params::MAX_BEAM;
-use crate::graph::sample::{CalibrationSamples, FEW_HITS, MANY_HITS, Source, walk_some};
-use crate::vectors::rows::Rows;
+use crate::graph::{CalibrationSamples, FEW_HITS, Graph, MANY_HITS, MAX_BEAM, Source, search_sample};
+use crate::vectors::Rows;
 
 const FEW_HIT_BEAMS: [usize; 20] =
     [4, 6, 8, 10, 13, 16, 22, 30, 44, 64, 100, 120, 140, 200, 280, 400, 560, 800, 1120, 1600];
@@ -46,16 +44,16 @@ impl Calibration {
         samples: &CalibrationSamples,
         node_of: &[u32],
     ) -> Result<Self> {
-        let (nodes, mut all) = (graph.node_rows.len(), Vec::new());
+        let (nodes, mut all) = (graph.ivf.node_rows.len(), Vec::new());
         let plans =
             [(&samples.few_hits, &FEW_HITS[..], &FEW_HIT_BEAMS[..]), (&samples.many_hits, &MANY_HITS, &MANY_HIT_BEAMS)];
         let mut steps = 0..FEW_HIT_BEAMS.len() + MANY_HIT_BEAMS.len();
         // A sample without a miss does not show that there are none.
         let unseen = 0.5 / samples.few_hits.queries().len() as f64;
-        for (sampled, ks, beams) in plans {
-            let count = sampled.queries().len();
+        for (sample, ks, beams) in plans {
+            let count = sample.queries().len();
             let mut curves: Vec<_> = ks.iter().map(|&k| (Curve { k, points: Vec::new() }, vec![0.0; count])).collect();
-            // A walk that meets every node loses to exact search on any device.
+            // A beam search that meets every node loses to exact search on any device.
             for &beam in beams.iter().filter(|&&beam| beam <= ALWAYS_TRIED || beam * graph.degree <= nodes) {
                 res.report("calibrating", steps.next().unwrap_or_default(), steps.end)?;
                 let is_open = |(curve, recalls): &&mut (Curve, Vec<f64>)| curve.k <= beam && mean(recalls) < SATURATED;
@@ -64,11 +62,11 @@ impl Calibration {
                 // A query that has found all its hits is taken to find them with any wider beam.
                 let is_pending = |&query: &u32| open.iter().any(|(_, recalls)| recalls[query as usize] < 1.0);
                 let pending: Vec<u32> = (0..count as u32).filter(is_pending).collect();
-                let keys = walk_some(res, graph, rows, sampled, &pending, node_of, (last.k, beam))?;
+                let keys = search_sample(res, graph, rows, sample, &pending, node_of, (last.k, beam))?;
                 for (curve, recalls) in open {
-                    let depth = graph.quantizer.depth(curve.k, beam.min(nodes));
+                    let depth = graph.ivf.quantizer.depth(curve.k, beam.min(nodes));
                     for (&query, keys) in pending.iter().zip(keys.chunks(keys.len() / pending.len())) {
-                        recalls[query as usize] = sampled.recall(query as usize, keys, depth, curve.k);
+                        recalls[query as usize] = sample.recall(query as usize, keys, depth, curve.k);
                     }
                     curve.points.push((beam, 1.0 - mean(recalls) + CAUTION * standard_error(recalls) + unseen));
                 }

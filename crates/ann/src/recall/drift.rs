@@ -1,9 +1,9 @@
-//! Change detection: are these queries like those that were audited?
+//! Drift detection by CUSUM: are these queries like those that were audited?
 //!
 //! The statistic is free: how far a query's last hit is, and how much nearer its first. Those also decide how hard it is,
 //! and unlike its distance from a centre they follow filters and deletions.
 
-use crate::distance::keys::distance_of;
+use crate::distance::distance_of;
 
 /// The score of a value within the range that was seen is at most this many standard deviations.
 const MOST_SCORE: f32 = 4.0;
@@ -14,17 +14,17 @@ const LEAST_SHIFT: f32 = 0.25;
 /// A cumulative sum past this is a change. By chance, that takes about a million queries.
 const ALARM: f32 = 30.0;
 const MOST_PATIENCE: f32 = 16.0;
-/// A gap of this many standard deviations sets the farther queries apart, once there are this many marks.
-const STRAY_GAP: f32 = 1.5;
+/// A gap of this many standard deviations sets the farther queries apart, once there are this many signatures.
+const OUTLIER_GAP: f32 = 1.5;
 const LEAST_FENCED: usize = 16;
-const MOST_MARKS: usize = 1024;
+const MOST_SIGNATURES: usize = 1024;
 const LEAST_ADDED: usize = 96;
 
-/// A query's statistic.
+/// A query's statistic: the distance of its last hit, and the contrast with its first.
 #[derive(Clone, Copy, Default, PartialEq)]
-pub(crate) struct Mark([f32; 2]);
+pub(crate) struct Signature([f32; 2]);
 
-impl Mark {
+impl Signature {
     /// From the ranks of its first and last keys.
     pub(crate) fn of_ranks(ranks: [u32; 2]) -> Self {
         let [first, last] = ranks.map(distance_of);
@@ -37,73 +37,75 @@ impl Mark {
     }
 }
 
-/// The distribution of the marks of one kind of query.
+/// The distribution of the signatures of one kind of query.
 #[derive(Default)]
 pub(super) struct Profile {
-    marks: Vec<Mark>,
+    signatures: Vec<Signature>,
     /// The latest, which may yet prove to be the start of a change.
-    pub unsure: Vec<Mark>,
-    /// The number of marks to which the scales were fitted.
+    pub unsure: Vec<Signature>,
+    /// The number of signatures to which the scales were fitted.
     fitted: usize,
     scales: [Scale; 2],
-    /// A query whose last hit is farther than this is a stray.
+    /// A query whose last hit is farther than this is an outlier.
     pub fence: Option<f32>,
 }
 
 impl Profile {
     pub(super) fn len(&self) -> usize {
-        self.marks.len()
+        self.signatures.len()
     }
 
-    pub(super) fn marks(&self) -> &[Mark] {
-        &self.marks
+    pub(super) fn signatures(&self) -> &[Signature] {
+        &self.signatures
     }
 
-    pub(super) fn extend(&mut self, marks: &[Mark]) {
-        self.marks.extend(marks.iter().take(MOST_MARKS - self.len()));
-        if self.len() > self.fitted && self.len() >= (self.fitted + self.fitted / 8).min(MOST_MARKS) {
-            self.scales = [0, 1].map(|at| Scale::fit(self.marks.iter().map(|mark| mark.0[at]).collect()));
-            self.fence = (self.len() >= LEAST_FENCED).then(|| fence(&self.marks));
+    pub(super) fn extend(&mut self, signatures: &[Signature]) {
+        self.signatures.extend(signatures.iter().take(MOST_SIGNATURES - self.len()));
+        if self.len() > self.fitted && self.len() >= (self.fitted + self.fitted / 8).min(MOST_SIGNATURES) {
+            self.scales =
+                [0, 1].map(|at| Scale::fit(self.signatures.iter().map(|signature| signature.0[at]).collect()));
+            self.fence = (self.len() >= LEAST_FENCED).then(|| fence(&self.signatures));
             self.fitted = self.len();
         }
     }
 
     /// As [`Self::extend`], once many have passed and the sums are calm. Taking only the calm ones would bias it.
-    pub(super) fn extend_later(&mut self, marks: &[Mark], cusum: &Cusum) {
-        self.unsure.extend(marks.iter().take((MOST_MARKS - self.len()).saturating_sub(self.unsure.len())));
-        if self.unsure.len() >= LEAST_ADDED.min(MOST_MARKS - self.len()) && cusum.greatest(0) < ALARM / 4.0 {
+    pub(super) fn extend_later(&mut self, signatures: &[Signature], cusum: &Cusum) {
+        self.unsure.extend(signatures.iter().take((MOST_SIGNATURES - self.len()).saturating_sub(self.unsure.len())));
+        if self.unsure.len() >= LEAST_ADDED.min(MOST_SIGNATURES - self.len()) && cusum.greatest(0) < ALARM / 4.0 {
             let sure = std::mem::take(&mut self.unsure);
             self.extend(&sure);
         }
     }
 
-    /// The patience that lets its own marks pass, in their order: 1, unless they came in runs.
+    /// The patience that lets its own signatures pass, in their order: 1, unless they came in runs.
     pub(super) fn patience(&self) -> f32 {
         let mut cusum = Cusum::default();
-        let sums = self.marks.chunks(1).map(|mark| (cusum.add(self, mark, 0.0, 1.0), cusum.greatest(0)).1);
+        let sums =
+            self.signatures.chunks(1).map(|signature| (cusum.add(self, signature, 0.0, 1.0), cusum.greatest(0)).1);
         let peak = sums.fold(0.0, f32::max) / ALARM;
         if peak < 0.5 { 1.0 } else { MOST_PATIENCE.min(6.0 * peak) }
     }
 
-    /// By how many standard errors the mean of `marks` lies outside this profile's, widened by `slack` deviations.
-    pub(super) fn misfit(&self, marks: &[Mark], slack: f32) -> f32 {
-        let (count, [far, contrast]) = (marks.len() as f32, self.sums(marks));
+    /// By how many standard errors the mean of `signatures` lies outside this profile's, widened by `slack` deviations.
+    pub(super) fn misfit(&self, signatures: &[Signature], slack: f32) -> f32 {
+        let (count, [far, contrast]) = (signatures.len() as f32, self.sums(signatures));
         let error = (1.0 / count + 1.0 / self.fitted as f32).sqrt().max(LEAST_SHIFT / 4.0);
         (far.abs().max(contrast.abs()) / count - slack) / error
     }
 
-    fn sums(&self, marks: &[Mark]) -> [f32; 2] {
-        [0, 1].map(|at| marks.iter().map(|mark| self.scales[at].score(mark.0[at])).sum())
+    fn sums(&self, signatures: &[Signature]) -> [f32; 2] {
+        [0, 1].map(|at| signatures.iter().map(|signature| self.scales[at].score(signature.0[at])).sum())
     }
 }
 
-/// The far side of the first wide gap above the median distance, so that it holds although strays are among the marks.
-fn fence(marks: &[Mark]) -> f32 {
-    let mut distances = Vec::from_iter(marks.iter().map(|mark| mark.distance()));
+/// The far side of the first wide gap above the median distance, so that it holds with outliers among them.
+fn fence(signatures: &[Signature]) -> f32 {
+    let mut distances = Vec::from_iter(signatures.iter().map(|signature| signature.distance()));
     distances.sort_unstable_by(f32::total_cmp);
     let [low, median, high] = [1, 2, 3].map(|quarter| distances[distances.len() * quarter / 4]);
     // In a normal distribution, the quartiles are 1.35 deviations apart.
-    let gap = STRAY_GAP * (high - low) / 1.35;
+    let gap = OUTLIER_GAP * (high - low) / 1.35;
     distances.iter().fold(median + gap, |fence, &next| if next <= fence { fence.max(next + gap) } else { fence })
 }
 
@@ -140,18 +142,18 @@ impl Scale {
     }
 }
 
-/// Page's cumulative sums: for a slight and for a gross change, each as a rise and a fall in each part of the marks.
+/// Page's cumulative sums: for a slight and for a gross change, each as a rise and a fall in each part of the signatures.
 #[derive(Default)]
 pub(super) struct Cusum([[[f32; 2]; 2]; 2]);
 
 impl Cusum {
-    /// Returns whether the marks so far show a change. One of up to `slack` deviations more than usual is none, and a
+    /// Returns whether the signatures so far show a change. One of up to `slack` deviations more than usual is none, and a
     /// slight one must last `patience` times as long as usual.
-    pub(super) fn add(&mut self, profile: &Profile, marks: &[Mark], slack: f32, patience: f32) -> bool {
+    pub(super) fn add(&mut self, profile: &Profile, signatures: &[Signature], slack: f32, patience: f32) -> bool {
         // The profile's own mean is known only roughly.
-        let (sums, slight) = (profile.sums(marks), LEAST_SHIFT + slack + 1.5 / (profile.fitted as f32).sqrt());
+        let (sums, slight) = (profile.sums(signatures), LEAST_SHIFT + slack + 1.5 / (profile.fitted as f32).sqrt());
         for (parts, shift) in self.0.iter_mut().zip([slight, MOST_SCORE]) {
-            let allowed = marks.len() as f32 * shift;
+            let allowed = signatures.len() as f32 * shift;
             for ([rise, fall], sum) in parts.iter_mut().zip(sums) {
                 (*rise, *fall) = ((*rise + sum - allowed).max(0.0), (*fall - sum - allowed).max(0.0));
             }

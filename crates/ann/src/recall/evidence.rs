@@ -1,6 +1,6 @@
 //! From audited queries to the widening that they need.
 //!
-//! An audit searches each query on a ladder of ever wider beams. Misses are counted in units of what was allowed, so the
+//! An audit searches each query in a sweep of ever wider beams. Misses are counted in units of what was allowed, so the
 //! recall holds where their mean is at most 1.
 
 use std::collections::VecDeque;
@@ -11,21 +11,21 @@ const ABOUT_RIGHT: f64 = 1.15;
 /// While it is, this much of the margin for sampling error is waived, and at most this much is kept.
 const WAIVED_MARGIN: f64 = 0.2;
 const KEPT_MARGIN: f64 = 0.5;
-/// Misses that fall by more than this from one rung to the next have a cliff between, as where a beam outgrows a cluster.
+/// Misses that fall by more than this from one step to the next have a cliff between, as where a beam outgrows a cluster.
 const CLIFF: f64 = 3.0;
 /// Two kinds of query are told apart if there are this many of each, and their means differ by this many times the sum of
 /// their deviations. No one bell or plateau comes to that.
 const LEAST_SIDE: usize = 5;
 const SEPARATION: f64 = 2.0;
 
-pub(crate) fn rung_widening(rung: usize) -> f64 {
-    SQRT_2.powi(rung as i32)
+pub(crate) fn step_widening(step: usize) -> f64 {
+    SQRT_2.powi(step as i32)
 }
 
 /// Whether an audit should climb further. A `thorough` one goes on until even a small, hard kind among them is served.
-pub(crate) fn needs_rung(records: &[Record], thorough: bool) -> bool {
+pub(crate) fn needs_step(records: &[Record], thorough: bool) -> bool {
     let records = Vec::from_iter(records);
-    let [first, last] = [0, usize::MAX].map(|rung| Estimate::of(&records, rung).mean);
+    let [first, last] = [0, usize::MAX].map(|step| Estimate::of(&records, step).mean);
     last > if thorough || first > 1.5 { 0.03 } else { 0.4 }
 }
 
@@ -34,12 +34,12 @@ pub(crate) struct Record {
     /// Of its last true hit.
     pub distance: f32,
     pub weight: f32,
-    /// The share of its hits that it may miss, and the share that it missed on each rung. The last holds from there up.
+    /// The share of its hits that it may miss, and the share that it missed at each step. The last holds from there up.
     pub allowed: f32,
     pub missed: Vec<f32>,
 }
 
-/// The misses on one rung.
+/// The misses at one step.
 #[derive(Clone, Copy)]
 struct Estimate {
     mean: f64,
@@ -49,10 +49,10 @@ struct Estimate {
 }
 
 impl Estimate {
-    fn of(records: &[&Record], rung: usize) -> Self {
+    fn of(records: &[&Record], step: usize) -> Self {
         let total: f64 = records.iter().map(|record| f64::from(record.weight)).sum();
         let each = records.iter().map(|&Record { weight, allowed, missed, .. }| {
-            [f64::from(*weight) / total, f64::from(missed[rung.min(missed.len() - 1)] / allowed), f64::from(*allowed)]
+            [f64::from(*weight) / total, f64::from(missed[step.min(missed.len() - 1)] / allowed), f64::from(*allowed)]
         });
         let mean = each.clone().map(|[weight, misses, _]| weight * misses).sum::<f64>();
         let variance = each.clone().map(|[weight, misses, _]| (weight * (misses - mean)).powi(2)).sum::<f64>();
@@ -65,23 +65,23 @@ impl Estimate {
     }
 }
 
-/// An estimate for each rung.
+/// An estimate for each step.
 #[derive(Default)]
 struct Curve(Vec<Estimate>);
 
 impl Curve {
     fn of(records: &[&Record]) -> Self {
-        let rungs = records.iter().map(|record| record.missed.len()).max().unwrap_or(0);
-        Self((0..rungs).map(|rung| Estimate::of(records, rung)).collect())
+        let steps = records.iter().map(|record| record.missed.len()).max().unwrap_or(0);
+        Self((0..steps).map(|step| Estimate::of(records, step)).collect())
     }
 
     /// The least widening at which the mean and this much of its margin come to 1.
     fn widening(&self, kept: impl Fn(f64) -> f64) -> f64 {
-        let bound = |rung: usize| self.0[rung].mean + kept(self.0[rung].margin());
-        match (0..self.0.len()).find(|&rung| bound(rung) <= 1.0) {
+        let bound = |step: usize| self.0[step].mean + kept(self.0[step].margin());
+        match (0..self.0.len()).find(|&step| bound(step) <= 1.0) {
             None => f64::INFINITY,
-            Some(rung) if rung == 0 || self.0[rung - 1].mean > CLIFF * self.0[rung].mean => rung_widening(rung),
-            Some(rung) => rung_widening(rung) / SQRT_2.powf((1.0 - bound(rung)) / (bound(rung - 1) - bound(rung))),
+            Some(step) if step == 0 || self.0[step - 1].mean > CLIFF * self.0[step].mean => step_widening(step),
+            Some(step) => step_widening(step) / SQRT_2.powf((1.0 - bound(step)) / (bound(step - 1) - bound(step))),
         }
     }
 
@@ -170,8 +170,8 @@ impl Evidence {
 
     /// The recall of these queries at their widening, where `allowed` may be missed.
     pub(super) fn recall(&self, allowed: f64) -> f64 {
-        let walked = self.widening.filter(|widening| widening.is_finite());
-        walked.map_or(1.0, |widening| (1.0 - allowed * self.curve.at(widening).0).max(0.0))
+        let finite = self.widening.filter(|widening| widening.is_finite());
+        finite.map_or(1.0, |widening| (1.0 - allowed * self.curve.at(widening).0).max(0.0))
     }
 }
 

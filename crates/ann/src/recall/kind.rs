@@ -6,9 +6,9 @@ use std::mem::take;
 
 use super::drift::Profile;
 use super::evidence::{Evidence, Record};
-use super::request::{Learned, Request};
+use super::workload::{Learned, Workload};
 
-/// A call of so many queries is judged by its own marks, and audited before it returns.
+/// A call of so many queries is judged by its own signatures, and audited before it returns.
 pub(crate) const LEAST_BATCH: usize = 64;
 /// A burst audits all of a kind's first queries, and then a share that completes it by [`BURST_QUERIES`].
 const FIRST_AUDITED: usize = 128;
@@ -40,7 +40,7 @@ pub(crate) struct Due {
     pub least: f64,
     /// Whether the audit must find the beam for every query, and not only confirm the calibration.
     pub is_thorough: bool,
-    /// Those of its queries whose last hit is farther than this are strays.
+    /// Those of its queries whose last hit is farther than this are outliers.
     pub fence: f32,
     pub(super) kind: usize,
     pub(super) count: usize,
@@ -54,7 +54,7 @@ pub(super) struct Kind<Q> {
     /// That count when its last stint ended.
     pub left: usize,
     pub profile: Profile,
-    /// So many of its first queries join it whatever their marks, so they are all audited.
+    /// So many of its first queries join it whatever their signatures, so they are all audited.
     pub forming: usize,
     /// How many times as long as usual single queries must differ from it to leave it.
     pub patience: f32,
@@ -86,8 +86,8 @@ impl<Q> Kind<Q> {
 
     /// Whether its trial can end, at a call of `count` queries. A batch that left its kind by chance is soon outweighed.
     pub(super) fn is_ripe_for_trial(&self, count: usize) -> bool {
-        let has_marks = count < LEAST_BATCH || self.profile.len() >= 6 * LEAST_BATCH;
-        self.is_on_trial && self.evidence.len() >= self.forming && has_marks
+        let has_signatures = count < LEAST_BATCH || self.profile.len() >= 6 * LEAST_BATCH;
+        self.is_on_trial && self.evidence.len() >= self.forming && has_signatures
     }
 
     /// Whether steady audits have taken over from its burst.
@@ -119,10 +119,10 @@ impl<Q> Kind<Q> {
     }
 
     /// `None` until it is well audited.
-    pub(super) fn learned(&self, request: Request) -> Option<Learned> {
-        let (queries, recall) = (self.evidence.len(), self.evidence.recall(1.0 - request.recall));
+    pub(super) fn learned(&self, workload: Workload) -> Option<Learned> {
+        let (queries, recall) = (self.evidence.len(), self.evidence.recall(1.0 - workload.recall));
         let widening = self.evidence.widening().filter(|_| queries >= LEAST_BATCH)?;
-        Some(Learned { request, widening, queries, recall })
+        Some(Learned { workload, widening, queries, recall })
     }
 
     pub(super) fn is_settled(&self) -> bool {
@@ -147,7 +147,7 @@ impl<Q> Kind<Q> {
     }
 
     pub(super) fn learn(&mut self, records: Vec<Record>, budget: Budget) {
-        // A change that the marks did not show.
+        // A change that the signatures did not show.
         if self.evidence.len() >= LEAST_BATCH && self.evidence.differs_from(&records) {
             (self.profile, self.evidence, self.served) = (Profile::default(), Evidence::default(), records.len());
         }

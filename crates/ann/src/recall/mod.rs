@@ -11,20 +11,21 @@ mod calibration;
 mod drift;
 mod evidence;
 mod kind;
-pub(crate) mod marks;
-mod request;
+pub(crate) mod signatures;
 mod traffic;
+mod workload;
 
 use std::collections::BTreeMap;
 use std::sync::Mutex;
 
 pub(crate) use self::calibration::Calibration;
-pub(crate) use self::drift::Mark;
-pub(crate) use self::evidence::{Record, needs_rung, rung_widening};
+pub(crate) use self::drift::Signature;
+pub(crate) use self::evidence::{Record, needs_step, step_widening};
 pub(crate) use self::kind::{Budget, Due, LEAST_BATCH};
-use self::request::Class;
-pub(crate) use self::request::{Learned, Request};
+pub(crate) use self::signatures::{MOST_SIGNATURES, Signatures, picked};
 use self::traffic::Traffic;
+use self::workload::Class;
+pub(crate) use self::workload::{Learned, Workload};
 use crate::common::lock;
 
 /// What one segment has learned from its queries. A `Q` is a query that waits for its audit.
@@ -33,36 +34,43 @@ pub(crate) struct Auditor<Q>(Mutex<BTreeMap<Class, Traffic<Q>>>);
 impl<Q> Auditor<Q> {
     /// Starts from what a file, or an earlier graph, had `learned`. That holds until the first audit.
     pub(crate) fn new(learned: impl IntoIterator<Item = Learned>) -> Self {
-        let classes = learned.into_iter().map(|learned| (learned.request.class(), Traffic::new(Some(learned))));
+        let classes = learned.into_iter().map(|learned| (learned.workload.class(), Traffic::new(Some(learned))));
         Self(Mutex::new(classes.collect()))
     }
 
     /// The widening with which to start a call of `count` queries. A few that no audit covers are searched exactly.
-    pub(crate) fn widening(&self, request: &Request, count: usize) -> f64 {
-        let learned = || self.learned_for(request).map(|learned| learned.widening);
+    pub(crate) fn widening(&self, workload: &Workload, count: usize) -> f64 {
+        let learned = || self.learned_for(workload).map(|learned| learned.widening);
         // A batch is audited before it returns, so it may start from a guess.
         if count >= LEAST_BATCH {
             return learned().unwrap_or(1.0);
         }
-        let audited = lock(&self.0).get(&request.class()).and_then(Traffic::widening);
+        let audited = lock(&self.0).get(&workload.class()).and_then(Traffic::widening);
         audited.or_else(learned).unwrap_or(f64::INFINITY)
     }
 
-    /// Takes note of `count` queries that were searched at the widening `used`. `marks` are of a sample of them.
-    pub(crate) fn observe(&self, request: &Request, count: usize, marks: &[Mark], budget: Budget, used: f64) -> Due {
+    /// Takes note of `count` queries that were searched at the widening `used`. `signatures` are of a sample of them.
+    pub(crate) fn observe(
+        &self,
+        workload: &Workload,
+        count: usize,
+        signatures: &[Signature],
+        budget: Budget,
+        used: f64,
+    ) -> Due {
         let mut classes = lock(&self.0);
-        classes.entry(request.class()).or_insert_with(|| Traffic::new(None)).observe(count, marks, budget, used)
+        classes.entry(workload.class()).or_insert_with(|| Traffic::new(None)).observe(count, signatures, budget, used)
     }
 
     /// Adds `queries` to those of their kind that wait, and returns them all if they are now worth an audit.
-    pub(crate) fn pool(&self, request: &Request, due: &Due, queries: Vec<Q>) -> Vec<Q> {
-        lock(&self.0).get_mut(&request.class()).map_or(Vec::new(), |traffic| traffic.pool(due, queries))
+    pub(crate) fn pool(&self, workload: &Workload, due: &Due, queries: Vec<Q>) -> Vec<Q> {
+        lock(&self.0).get_mut(&workload.class()).map_or(Vec::new(), |traffic| traffic.pool(due, queries))
     }
 
     /// Takes an audit's `records`, and brings `due` up to date.
-    pub(crate) fn learn(&self, request: &Request, due: &mut Due, records: Vec<Record>) {
-        if let Some(traffic) = lock(&self.0).get_mut(&request.class()) {
-            traffic.learn(request, due, records);
+    pub(crate) fn learn(&self, workload: &Workload, due: &mut Due, records: Vec<Record>) {
+        if let Some(traffic) = lock(&self.0).get_mut(&workload.class()) {
+            traffic.learn(workload, due, records);
         }
     }
 
@@ -71,13 +79,13 @@ impl<Q> Auditor<Q> {
         lock(&self.0)
             .values()
             .filter_map(|traffic| traffic.learned)
-            .filter(|learned| !learned.request.is_stray)
+            .filter(|learned| !learned.workload.is_outlier)
             .collect()
     }
 
-    pub(crate) fn learned_for(&self, request: &Request) -> Option<Learned> {
+    pub(crate) fn learned_for(&self, workload: &Workload) -> Option<Learned> {
         let classes = lock(&self.0);
-        let of = |request: &Request| classes.get(&request.class())?.learned;
-        of(request).or_else(|| of(&Request { is_by_block: !request.is_by_block, ..*request }))
+        let of = |workload: &Workload| classes.get(&workload.class())?.learned;
+        of(workload).or_else(|| of(&Workload { is_by_block: !workload.is_by_block, ..*workload }))
     }
 }

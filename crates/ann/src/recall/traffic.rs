@@ -1,11 +1,11 @@
 //! The queries of one class, as a succession of *kinds*, each with its own profile, audits and widening.
 //!
-//! When the marks change, the queries return to a kind that fits them, or else start a new one.
+//! When the signatures change, the queries return to a kind that fits them, or else start a new one.
 
-use super::drift::{Cusum, Mark};
+use super::drift::{Cusum, Signature};
 use super::evidence::Record;
 use super::kind::{Budget, Due, Kind, LEAST_BATCH};
-use super::request::{Learned, Request};
+use super::workload::{Learned, Workload};
 
 const MOST_KINDS: usize = 12;
 /// In standard errors: the misfit at which a batch leaves its kind, and that up to which queries join a known one.
@@ -18,7 +18,7 @@ pub(super) struct Traffic<Q> {
     /// The present one is the last.
     kinds: Vec<Kind<Q>>,
     cusum: Cusum,
-    latest: Option<Mark>,
+    latest: Option<Signature>,
     served: usize,
     /// When the present kind was taken up, and for how many queries the one before had been.
     since: usize,
@@ -56,22 +56,22 @@ impl<Q> Traffic<Q> {
         }
     }
 
-    pub(super) fn observe(&mut self, count: usize, marks: &[Mark], budget: Budget, used: f64) -> Due {
+    pub(super) fn observe(&mut self, count: usize, signatures: &[Signature], budget: Budget, used: f64) -> Due {
         // A query that is asked again says nothing new about the others.
-        let is_repeat = count == 1 && self.latest.as_slice() == marks;
-        let marks = if is_repeat { &[] } else { marks };
-        self.latest = marks.last().copied().or(self.latest);
-        if self.is_change(count, marks) {
-            self.change_kind(count, marks);
+        let is_repeat = count == 1 && self.latest.as_slice() == signatures;
+        let signatures = if is_repeat { &[] } else { signatures };
+        self.latest = signatures.last().copied().or(self.latest);
+        if self.is_change(count, signatures) {
+            self.change_kind(count, signatures);
         } else if self.kinds.last().is_some_and(|kind| kind.is_ripe_for_trial(count)) {
             self.end_trial(budget);
         }
         self.served += count;
         let kind = self.kinds.last_mut().expect("the first call is a change");
         if kind.profile.len() < kind.forming {
-            kind.profile.extend(marks);
+            kind.profile.extend(signatures);
         } else {
-            kind.profile.extend_later(marks, &self.cusum);
+            kind.profile.extend_later(signatures, &self.cusum);
         }
         kind.serve(count, budget, used)
     }
@@ -81,7 +81,7 @@ impl<Q> Traffic<Q> {
         kind.pool(queries, due.budget)
     }
 
-    pub(super) fn learn(&mut self, request: &Request, due: &mut Due, records: Vec<Record>) {
+    pub(super) fn learn(&mut self, workload: &Workload, due: &mut Due, records: Vec<Record>) {
         // Another thread has ended the kind meanwhile.
         let Some(kind) = self.kinds.iter_mut().find(|kind| kind.id == due.kind) else {
             (due.again, due.least) = ((due.count >= LEAST_BATCH).then_some(f64::INFINITY), f64::INFINITY);
@@ -95,7 +95,7 @@ impl<Q> Traffic<Q> {
         if kind.is_settled() {
             due.queries = 0;
         }
-        self.learned = kind.learned(*request).or(self.learned);
+        self.learned = kind.learned(*workload).or(self.learned);
     }
 
     /// How far needless changes have loosened the tests.
@@ -107,21 +107,21 @@ impl<Q> Traffic<Q> {
         0.1 * self.tolerance()
     }
 
-    fn is_change(&mut self, count: usize, marks: &[Mark]) -> bool {
+    fn is_change(&mut self, count: usize, signatures: &[Signature]) -> bool {
         let slack = self.slack();
         let Some(Kind { profile, forming, patience, .. }) = self.kinds.last() else { return true };
         if count >= LEAST_BATCH {
-            let fits = profile.len() >= LEAST_BATCH && profile.misfit(marks, slack) <= LEAVING_MISFIT;
-            return !fits || self.cusum.add(profile, marks, slack, 1.0);
+            let fits = profile.len() >= LEAST_BATCH && profile.misfit(signatures, slack) <= LEAVING_MISFIT;
+            return !fits || self.cusum.add(profile, signatures, slack, 1.0);
         }
-        profile.len() >= *forming && self.cusum.add(profile, marks, 0.0, *patience)
+        profile.len() >= *forming && self.cusum.add(profile, signatures, 0.0, *patience)
     }
 
-    fn change_kind(&mut self, count: usize, marks: &[Mark]) {
+    fn change_kind(&mut self, count: usize, signatures: &[Signature]) {
         self.kinds.last_mut().into_iter().for_each(|kind| kind.leave(self.served));
         (self.cusum, self.last_stint, self.since) = (Cusum::default(), self.served - self.since, self.served);
         let earlier = self.kinds.len().saturating_sub(1);
-        match (count >= LEAST_BATCH).then(|| self.best_fit(earlier, marks, self.slack())).flatten() {
+        match (count >= LEAST_BATCH).then(|| self.best_fit(earlier, signatures, self.slack())).flatten() {
             Some(known) => self.resume(known),
             None => {
                 self.kinds.drain(..self.kinds.len().saturating_sub(MOST_KINDS - 1));
@@ -145,20 +145,20 @@ impl<Q> Traffic<Q> {
         }
         let (last, kind) = (self.kinds.len() - 1, &self.kinds[self.kinds.len() - 1]);
         let is_as_hard = |&known: &usize| self.kinds[known].evidence.is_as_hard_as(&kind.evidence);
-        if let Some(known) = self.best_fit(last, kind.profile.marks(), 0.0).filter(is_as_hard) {
+        if let Some(known) = self.best_fit(last, kind.profile.signatures(), 0.0).filter(is_as_hard) {
             let records = self.kinds.remove(last).evidence.into_records();
             self.kinds[known].learn(records, budget);
             self.resume(known);
         }
     }
 
-    /// The one among the first `count` kinds to which these marks belong.
-    fn best_fit(&self, count: usize, marks: &[Mark], slack: f32) -> Option<usize> {
+    /// The one among the first `count` kinds to which these signatures belong.
+    fn best_fit(&self, count: usize, signatures: &[Signature], slack: f32) -> Option<usize> {
         let known = self.kinds[..count]
             .iter()
             .enumerate()
             .filter(|(_, kind)| kind.evidence.len().min(kind.profile.len()) >= LEAST_BATCH);
-        let misfits = known.map(|(at, kind)| (at, kind.profile.misfit(marks, slack)));
+        let misfits = known.map(|(at, kind)| (at, kind.profile.misfit(signatures, slack)));
         misfits.filter(|&(_, misfit)| misfit <= JOINING_MISFIT).min_by(|a, b| a.1.total_cmp(&b.1)).map(|(at, _)| at)
     }
 
@@ -166,6 +166,6 @@ impl<Q> Traffic<Q> {
         self.kinds[known..].rotate_left(1);
         let kind = self.kinds.last_mut().expect("it is there");
         kind.is_on_trial = false;
-        self.learned = self.learned.map(|learned| kind.learned(learned.request).unwrap_or(learned));
+        self.learned = self.learned.map(|learned| kind.learned(learned.workload).unwrap_or(learned));
     }
 }

@@ -4,8 +4,8 @@ use std::fmt;
 use std::pin::Pin;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
-use std::task::{Context, Poll, Wake, Waker};
-use std::thread::{self, Thread};
+use std::task::{Context, Poll, Waker};
+use std::thread;
 use std::time::{Duration, Instant};
 
 use warpline_device::{Error, Result};
@@ -104,20 +104,14 @@ impl Pending {
     }
 
     /// Blocks until the hits have come.
-    pub fn wait(mut self) -> Result<Vec<Hit>> {
+    pub fn wait(self) -> Result<Vec<Hit>> {
         if self.ticket.is_none() {
             linger(LINGER, || self.slot.answered.load(Relaxed));
         }
         if let Some(answer) = lock(&self.slot.state).take() {
             return answer;
         }
-        let waker = Waker::from(Arc::new(Unpark(thread::current())));
-        loop {
-            match Pin::new(&mut self).poll(&mut Context::from_waker(&waker)) {
-                Poll::Ready(answer) => return answer,
-                Poll::Pending => thread::park(),
-            }
-        }
+        pollster::block_on(self)
     }
 }
 
@@ -136,13 +130,5 @@ impl Future for Pending {
 impl fmt::Debug for Pending {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Pending").field("answered", &self.slot.answered).finish_non_exhaustive()
-    }
-}
-
-struct Unpark(Thread);
-
-impl Wake for Unpark {
-    fn wake(self: Arc<Self>) {
-        self.0.unpark();
     }
 }

@@ -6,10 +6,9 @@ use rayon::prelude::*;
 use warpline_device::{Backend, Grid, In, Kernel, Out, Resources, Result, View, ViewMut, kernel_params};
 
 use super::Ids;
-use crate::common::WARP;
-use crate::common::sets::has_bit;
-use crate::distance::keys::{Keys, NO_ID, NO_KEY, distance_of, key_id, key_rank, make_key};
-use crate::vectors::rows::read_optional;
+use crate::common::{WARP, has_bit};
+use crate::distance::{Keys, NO_ID, NO_KEY, distance_of, key_id, key_rank, make_key};
+use crate::vectors::read_optional;
 use crate::{Hit, Hits, Metric};
 
 /// What a key stands for when it names a node: the rows on the chain of `next` from its own, as far as `mask` has them.
@@ -35,7 +34,7 @@ impl Sink<'_> {
     }
 
     /// Writes that nothing was found.
-    pub(crate) fn leave_missing(mut self, res: &Resources) -> Result<()> {
+    pub(super) fn leave_missing(mut self, res: &Resources) -> Result<()> {
         self.ids.fill(res, Hits::MISSING)?;
         self.distances.fill(res, self.metric.sign() * f32::INFINITY)
     }
@@ -76,7 +75,7 @@ impl Sink<'_> {
                 let threads = queries * if chains.is_some() { WARP } else { k };
                 let params = EmitParams {
                     keys: keys.buffer.write(gpu)?,
-                    next_copy: read_optional(gpu, chains.map(|chains| chains.next))?,
+                    next_duplicate: read_optional(gpu, chains.map(|chains| chains.next))?,
                     mask: read_optional(gpu, chains.and_then(|chains| chains.mask))?,
                     row_ids: read_optional(gpu, names.on_device())?,
                     ids: ids.write(gpu)?,
@@ -106,8 +105,10 @@ pub(crate) fn hits_of<'a>(
     pending.extend(keys.iter().rev());
     let take_nearest = move || {
         let key = pending.pop().filter(|&key| key != NO_KEY)?;
-        if let Some(copy) = chains.map(|chains| chains.next[key_id(key) as usize]).filter(|&copy| copy != NO_ID) {
-            let successor = make_key(key_rank(key), copy);
+        if let Some(duplicate) =
+            chains.map(|chains| chains.next[key_id(key) as usize]).filter(|&duplicate| duplicate != NO_ID)
+        {
+            let successor = make_key(key_rank(key), duplicate);
             pending.insert(pending.partition_point(|&other| other > successor), successor);
         }
         Some(key)
@@ -124,7 +125,7 @@ pub(crate) fn hits_of<'a>(
 kernel_params! {
     pub(crate) struct EmitParams<'a> {
         keys: Out<'a, u64>,
-        next_copy: In<'a, u32>,
+        next_duplicate: In<'a, u32>,
         mask: In<'a, u32>,
         row_ids: In<'a, u64>,
         ids: Out<'a, u64>,

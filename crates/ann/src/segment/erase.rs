@@ -4,27 +4,27 @@ use std::collections::{HashMap, HashSet};
 
 use warpline_device::{Buffer, Matrix, Resources, Result};
 
-use super::LiveSegment;
-use crate::vectors::rows::Rows;
+use super::Segment;
+use crate::vectors::Rows;
 use crate::{ElementType, Queries};
 
 /// The bytes of rows that come to the host at once.
 const SLICE_BYTES: usize = 1 << 20;
 
-/// The `queries` that equal none of the deleted rows of `parts`, once rounded as those were. `None` if none is left.
+/// The `queries` that equal none of the deleted rows of `segments`, once rounded as those were. `None` if none is left.
 pub(crate) fn without_deleted<'a>(
     res: &Resources,
     queries: Option<&Queries>,
-    parts: impl IntoIterator<Item = &'a LiveSegment>,
+    segments: impl IntoIterator<Item = &'a Segment>,
 ) -> Result<Option<Queries>> {
     let Some(queries) = queries else { return Ok(None) };
     let (all, mut dropped) = (Vec::from_iter(0..queries.len() as u32), HashSet::<u32>::new());
-    for (part, live) in parts.into_iter().filter_map(|part| Some((part, part.live.as_ref()?))) {
-        let (rows, mut equals) = (part.segment.rows(), HashMap::<_, Vec<_>>::new());
+    for (segment, live) in segments.into_iter().filter_map(|segment| Some((segment, segment.live.as_ref()?))) {
+        let (rows, mut equals) = (segment.core.rows(), HashMap::<_, Vec<_>>::new());
         for_each_row(res, queries.rows(), &all, rows.kind, |query, bytes| {
             equals.entry(bytes.to_vec()).or_default().push(query)
         })?;
-        let deleted = Vec::from_iter((0..rows.len() as u32).filter(|&row| !live.bits.has(row as usize)));
+        let deleted = Vec::from_iter((0..rows.len() as u32).filter(|&row| !live.bits.contains(row as usize)));
         for_each_row(res, rows, &deleted, rows.kind, |_, bytes| {
             dropped.extend(equals.remove(bytes).unwrap_or_default())
         })?;

@@ -14,7 +14,7 @@ use crate::common::Scratch;
 pub enum Method {
     /// Each query was compared with every row.
     Exact,
-    /// The graph was walked, in one segment at least.
+    /// The graph was searched, in one segment at least.
     #[non_exhaustive]
     Graph {
         /// The candidates kept for each query: the most, where segments or filters differ.
@@ -112,9 +112,9 @@ impl Hits {
     ///
     /// It is counted by distance: any row as near as the last true one is a match. With nothing to find, it is 1.
     pub fn recall(&self, res: &Resources, truth: &Self) -> Result<f64> {
-        let shape = |hits: &Self| format!("{} {} hits for each of {} queries", hits.k, hits.metric, hits.queries());
-        if shape(self) != shape(truth) {
-            return Err(Error::invalid("truth", format!("has {}, and the search has {}", shape(truth), shape(self))));
+        let goal = |hits: &Self| format!("{} {} hits for each of {} queries", hits.k, hits.metric, hits.queries());
+        if goal(self) != goal(truth) {
+            return Err(Error::invalid("truth", format!("has {}, and the search has {}", goal(truth), goal(self))));
         }
         let (found, wanted) = (self.present_distances(res)?, truth.present_distances(res)?);
         let (mut matched, mut total) = (0, 0);

@@ -1,42 +1,41 @@
-//! A segment: rows that were built together, and never change. A [`LiveSegment`] adds its deletions and its audits.
+//! A segment, as in Lucene: rows that were built together. Its *core* never changes; its deletions and audits do.
 
 mod audit;
 mod duplicates;
-mod effort;
 pub(crate) mod emit;
 mod erase;
-pub(crate) mod hits;
+mod hits;
 mod ids;
 pub(crate) mod merge_hits;
-pub(crate) mod names;
-mod plan;
+mod names;
+mod planner;
 mod review;
 mod search;
 pub(crate) mod selection;
-pub(crate) mod snapshot;
+mod snapshot;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
+use fixedbitset::FixedBitSet;
 use warpline_device::{Resources, Result};
 
 use self::duplicates::Duplicates;
-pub(crate) use self::effort::Effort;
+pub(crate) use self::emit::Sink;
 pub(crate) use self::erase::without_deleted;
+pub use self::hits::{Hit, Hits, Method};
 pub(crate) use self::ids::{Ids, Repeat};
-pub(crate) use self::plan::{Ask, Plan, Shape, widen};
+pub use self::names::Names;
+pub(crate) use self::planner::{Effort, Goal, Plan, Request, widen};
 pub(crate) use self::review::Auditor;
-use self::selection::Selection;
-use crate::common::sets::{Bits, RowSet};
+pub(crate) use self::selection::Selection;
+pub(crate) use self::snapshot::{Gathered, Settings, Snapshot, check_dim};
+use crate::common::RowSet;
 use crate::flat::Exact;
-use crate::graph::Graph;
-use crate::graph::build::Built;
-use crate::quantize::scaling::TrainingSample;
+use crate::graph::{Built, Graph};
+use crate::quantize::TrainingSample;
 use crate::recall::{Calibration, Learned};
-use crate::vectors::Vectors;
-use crate::vectors::range::{Extremes, SHORTEST};
-use crate::vectors::rows::Rows;
-use crate::vectors::statistics::statistics;
+use crate::vectors::{Extremes, Rows, SHORTEST, Vectors, statistics};
 use crate::{BuildParams, Metric};
 
 /// A number that no other call in this process returns.
@@ -46,19 +45,19 @@ pub(crate) fn serial() -> u64 {
 }
 
 /// It has at least one row.
-pub(crate) struct Segment {
+pub(crate) struct SegmentCore {
     pub serial: u64,
-    pub vectors: Vectors,
+    vectors: Vectors,
     pub ids: Ids,
     pub exact: Exact,
     pub graph: Option<Graph>,
     pub extremes: Extremes,
     /// Whether a typical row is too short for its products or, under L2, too near the others for its distances.
     pub are_most_short: bool,
-    copies: Option<Duplicates>,
+    duplicates: Option<Duplicates>,
 }
 
-impl Segment {
+impl SegmentCore {
     /// It has no graph yet. `sample` is of the vectors.
     pub(crate) fn new(
         res: &Resources,
@@ -68,9 +67,9 @@ impl Segment {
         extremes: Extremes,
         sample: &TrainingSample,
     ) -> Result<Self> {
-        let typical = if metric == Metric::L2 { sample.typical_gap() } else { sample.typical_length() };
+        let typical = if metric == Metric::L2 { sample.typical_distance() } else { sample.typical_length() };
         let (exact, are_most_short) = (Exact::new(res, metric, sample)?, typical.powi(2) < SHORTEST);
-        Ok(Self { serial: serial(), vectors, ids, exact, graph: None, extremes, are_most_short, copies: None })
+        Ok(Self { serial: serial(), vectors, ids, exact, graph: None, extremes, are_most_short, duplicates: None })
     }
 
     pub(crate) fn rows(&self) -> Rows<'_> {
@@ -84,13 +83,13 @@ impl Segment {
 
 /// The rows of a segment that have not been deleted.
 pub(crate) struct Live {
-    pub bits: Bits,
+    pub bits: FixedBitSet,
     pub selection: Arc<Selection>,
 }
 
 #[derive(Clone)]
-pub(crate) struct LiveSegment {
-    pub segment: Arc<Segment>,
+pub(crate) struct Segment {
+    pub core: Arc<SegmentCore>,
     pub calibration: Arc<Calibration>,
     /// Its widenings are of this calibration's beams.
     pub auditor: Arc<Auditor>,
@@ -98,18 +97,18 @@ pub(crate) struct LiveSegment {
     pub live: Option<Arc<Live>>,
 }
 
-impl LiveSegment {
-    pub(crate) fn new(res: &Resources, mut segment: Segment, built: Option<(Graph, Calibration)>) -> Result<Self> {
+impl Segment {
+    pub(crate) fn new(res: &Resources, mut core: SegmentCore, built: Option<(Graph, Calibration)>) -> Result<Self> {
         let (graph, calibration) = built.unzip();
-        let next_copy = graph.as_ref().and_then(Graph::next_copy).map(|next| next.to_vec(res)).transpose()?;
-        (segment.graph, segment.copies) = (graph, next_copy.map(Duplicates::new));
+        let next_duplicate = graph.as_ref().and_then(Graph::next_duplicate).map(|next| next.to_vec(res)).transpose()?;
+        (core.graph, core.duplicates) = (graph, next_duplicate.map(Duplicates::new));
         let (calibration, auditor) = (calibration.unwrap_or_default().into(), Auditor::new([]).into());
-        Ok(Self { segment: segment.into(), calibration, auditor, live: None })
+        Ok(Self { core: core.into(), calibration, auditor, live: None })
     }
 
     /// The same segment, which starts from these widenings if it has a graph.
     pub(crate) fn knowing(self, learned: Vec<Learned>) -> Self {
-        if self.segment.graph.is_some() { Self { auditor: Auditor::new(learned).into(), ..self } } else { self }
+        if self.core.graph.is_some() { Self { auditor: Auditor::new(learned).into(), ..self } } else { self }
     }
 
     /// The live rows, unless all are.
@@ -127,40 +126,40 @@ impl LiveSegment {
     ) -> Result<Self> {
         let (statistics, sample) = (statistics(res, vectors.rows())?, TrainingSample::take(res, vectors.rows())?);
         statistics.extremes.check_long(params.metric, "vectors")?;
-        let segment = Segment::new(res, vectors, ids, params.metric, statistics.extremes, &sample)?;
+        let core = SegmentCore::new(res, vectors, ids, params.metric, statistics.extremes, &sample)?;
         if !params.graph {
-            return Self::new(res, segment, None);
+            return Self::new(res, core, None);
         }
         let Built { graph, samples, node_of } =
-            Graph::build(res, segment.rows(), statistics, &sample, &segment.exact, params, edges)?;
-        let calibration = Calibration::measure(res, &graph, segment.rows(), &samples, &node_of)?;
-        Self::new(res, segment, Some((graph, calibration)))
+            Graph::build(res, core.rows(), statistics, &sample, &core.exact, params, edges)?;
+        let calibration = Calibration::measure(res, &graph, core.rows(), &samples, &node_of)?;
+        Self::new(res, core, Some((graph, calibration)))
     }
 
     /// The number of live rows.
     pub(crate) fn len(&self) -> usize {
-        self.live.as_ref().map_or(self.segment.len(), |live| live.selection.len())
+        self.live.as_ref().map_or(self.core.len(), |live| live.selection.len())
     }
 
     /// The live row with this id.
     pub(crate) fn find(&self, id: u64) -> Option<u32> {
-        self.segment.ids.find(id).filter(|&row| self.live.as_ref().is_none_or(|live| live.bits.has(row as usize)))
+        self.core.ids.find(id).filter(|&row| self.live.as_ref().is_none_or(|live| live.bits.contains(row as usize)))
     }
 
     pub(crate) fn live_rows(&self) -> impl Iterator<Item = usize> {
-        (0..self.segment.len()).filter(|&row| self.live.as_ref().is_none_or(|live| live.bits.has(row)))
+        (0..self.core.len()).filter(|&row| self.live.as_ref().is_none_or(|live| live.bits.contains(row)))
     }
 
     /// The same segment, in which only the rows `bits` are live.
-    pub(crate) fn keeping(&self, res: &Resources, bits: Bits) -> Result<Self> {
-        let selection = Arc::new(Selection::new(res, &self.segment, &RowSet::from_bits(bits.clone()))?);
+    pub(crate) fn keeping(&self, res: &Resources, bits: FixedBitSet) -> Result<Self> {
+        let selection = Arc::new(Selection::new(res, &self.core, &RowSet::from_bits(bits.clone()))?);
         Ok(Self { live: Some(Arc::new(Live { bits, selection })), ..self.clone() })
     }
 
     /// The same segment, calibrated on these queries.
     pub(crate) fn calibrated(&self, res: &Resources, queries: Rows) -> Result<Self> {
-        let Segment { graph: Some(graph), exact, .. } = &*self.segment else { return Ok(self.clone()) };
-        let calibration = Calibration::of_queries(res, graph, self.segment.rows(), exact, queries)?.into();
+        let SegmentCore { graph: Some(graph), exact, .. } = &*self.core else { return Ok(self.clone()) };
+        let calibration = Calibration::of_queries(res, graph, self.core.rows(), exact, queries)?.into();
         Ok(Self { calibration, ..self.clone() }.knowing(Vec::new()))
     }
 }

@@ -3,7 +3,7 @@
 use rpds::HashTrieMapSync;
 
 use crate::Hits;
-use crate::common::sample::mix;
+use crate::common::mix;
 
 /// A table between the caller's ids and labels, for ids that cannot be labels themselves. An index keeps it, also in its
 /// file: see [`Index::add_named`](crate::Index::add_named). A clone shares the entries, and takes no time.

@@ -3,15 +3,13 @@
 use warpline_device::{Buffer, Resources, Result};
 
 use super::emit::{Sink, hits_of};
-use super::plan::{Ask, Plan, Shape};
+use super::planner::{Goal, Plan, Request};
 use super::selection::{Mask, Selection};
 use super::{Effort, Ids};
-use crate::distance::keys::{Keys, NO_KEY};
-use crate::flat::redo::{flagged, redo};
-use crate::graph::MOST_CALIBRATED_K;
-use crate::graph::search::resolution::Unresolved;
-use crate::graph::search::{BeamSearch, Found};
-use crate::vectors::rows::Rows;
+use crate::distance::{Keys, NO_KEY};
+use crate::flat::{flagged, redo};
+use crate::graph::{BeamSearch, Found, MOST_CALIBRATED_K, Unresolved};
+use crate::vectors::Rows;
 use crate::{Hit, Metric};
 
 impl Plan<'_> {
@@ -21,9 +19,9 @@ impl Plan<'_> {
     pub(crate) fn keys(&self, res: &Resources, queries: Rows, seeds: Option<&[u32]>) -> Result<Keys> {
         let mut keys = self.search_from(res, queries, seeds, 0)?;
         // There each row's answer counts, and not only their mean.
-        let is_thorough = self.ask.own_rows || self.ask.within.is_some();
-        let is_walk = matches!(self.ask.effort, Effort::Recall(_)) && !self.attempts.is_empty();
-        if is_thorough && is_walk {
+        let is_thorough = self.request.own_rows || self.request.within.is_some();
+        let uses_graph = matches!(self.request.effort, Effort::Recall(_)) && !self.attempts.is_empty();
+        if is_thorough && uses_graph {
             self.resolve(res, queries, seeds, &mut keys)?;
         }
         Ok(keys)
@@ -31,7 +29,7 @@ impl Plan<'_> {
 
     /// Writes the hits of these keys, with `names` for the segment's rows.
     pub(crate) fn emit(&self, res: &Resources, keys: Keys, names: &Ids, sink: Sink) -> Result<()> {
-        sink.emit(res, keys, names, self.segment().chains(self.selection()).filter(|_| !self.attempts.is_empty()))
+        sink.emit(res, keys, names, self.core().chains(self.selection()).filter(|_| !self.attempts.is_empty()))
     }
 
     /// Queues the first attempt, and returns each query's sorted keys for [`Self::finish`].
@@ -55,28 +53,28 @@ impl Plan<'_> {
 
     /// Appends each query's hits to its list, from its keys on the host.
     pub(crate) fn append_hits(&self, keys: &[u64], hits: &mut [Vec<Hit>]) {
-        let (segment, width, mut pending) = (self.segment(), keys.len() / hits.len(), Vec::new());
-        let chains = segment.host_chains(self.selection()).filter(|_| !self.attempts.is_empty());
+        let (core, width, mut pending) = (self.core(), keys.len() / hits.len(), Vec::new());
+        let chains = core.host_chains(self.selection()).filter(|_| !self.attempts.is_empty());
         for (hits, keys) in hits.iter_mut().zip(keys.chunks(width)) {
             hits.reserve(width);
-            hits.extend(hits_of(keys, &mut pending, &segment.ids, chains, self.metric()).take(self.ask.k));
+            hits.extend(hits_of(keys, &mut pending, &core.ids, chains, self.metric()).take(self.request.k));
         }
     }
 
     pub(super) fn metric(&self) -> Metric {
-        self.segment().exact.metric()
+        self.core().exact.metric()
     }
 
     /// Any k rows as near as this are a right answer.
     pub(super) fn enough(&self) -> f32 {
-        let tie = if self.ask.effort == Effort::Exact { f32::NEG_INFINITY } else { self.metric().resolution() };
-        self.ask.within.map_or(tie, |within| within.max(tie))
+        let tie = if self.request.effort == Effort::Exact { f32::NEG_INFINITY } else { self.metric().resolution() };
+        self.request.within.map_or(tie, |within| within.max(tie))
     }
 
     /// Searches again, for ever more hits and in the end exactly, until the last hit lies past the rows that the codes
     /// cannot tell from the query. All of those are then ordered by their true distances.
     fn resolve(&self, res: &Resources, queries: Rows, seeds: Option<&[u32]>, keys: &mut Keys) -> Result<()> {
-        let graph = self.segment().graph.as_ref().expect("it was walked");
+        let graph = self.core().graph.as_ref().expect("it was walked");
         let on_device = seeds.map(|seeds| Buffer::from_host(res, seeds)).transpose()?;
         let Unresolved { blurred, clamped } =
             graph.unresolved(res, queries, on_device.as_ref().map(Buffer::view), keys, self.enough())?;
@@ -84,7 +82,7 @@ impl Plan<'_> {
         self.search_further(res, queries, seeds, &blurred, keys)
     }
 
-    /// Replaces the keys of the queries `chosen` by the first of several times as many. The plan has a walk.
+    /// Replaces the keys of the queries `chosen` by the first of several times as many. The plan has a beam search.
     pub(crate) fn search_further(
         &self,
         res: &Resources,
@@ -94,10 +92,10 @@ impl Plan<'_> {
         keys: &mut Keys,
     ) -> Result<()> {
         let seeds = seeds.map(|seeds| Vec::from_iter(chosen.iter().map(|&query| seeds[query as usize])));
-        let (k, width) = (4 * self.ask.k + 24, keys.width);
+        let (k, width) = (4 * self.request.k + 24, keys.width);
         redo(res, queries, chosen, keys, |again| {
-            let wider = self.part.plan_at(res, Ask { k, ..self.ask.clone() }, self.widening);
-            if k > MOST_CALIBRATED_K || width < self.ask.k || wider.attempts.is_empty() {
+            let wider = self.segment.plan_at(res, Request { k, ..self.request.clone() }, self.widening);
+            if k > MOST_CALIBRATED_K || width < self.request.k || wider.attempts.is_empty() {
                 return self.exact(res, again, true);
             }
             wider.keys(res, again, seeds.as_deref())?.least(res, width)
@@ -115,33 +113,33 @@ impl Plan<'_> {
         Ok(keys)
     }
 
-    /// The keys are of nodes if the plan has any walk, and otherwise of rows.
+    /// The keys are of nodes if the plan has any beam search, and otherwise of rows.
     fn attempt(&self, res: &Resources, queries: Rows, seeds: Option<&[u32]>, number: usize) -> Result<Found> {
-        let (Some(graph), Some(&attempt)) = (&self.segment().graph, self.attempts.get(number)) else {
+        let (Some(graph), Some(&attempt)) = (&self.core().graph, self.attempts.get(number)) else {
             return Ok((self.exact(res, queries, number > 0)?, None));
         };
         // The queries that fall short are usually few, and the whole batch waits for them.
-        let is_urgent = self.ask.shape == Shape::Single || (number > 0 && seeds.is_none());
+        let is_urgent = self.request.goal == Goal::Latency || (number > 0 && seeds.is_none());
         let seeds = seeds.map(|seeds| Buffer::from_host(res, seeds)).transpose()?;
-        let (mask, seeds) = (self.selection().and_then(Selection::leads).map(Mask::words), seeds.as_ref());
-        let walk =
-            BeamSearch { graph, rows: self.segment().rows(), queries, attempt, mask, seeds: seeds.map(Buffer::view) };
+        let (mask, seeds) = (self.selection().and_then(Selection::allowed_nodes).map(Mask::words), seeds.as_ref());
+        let search =
+            BeamSearch { graph, rows: self.core().rows(), queries, attempt, mask, seeds: seeds.map(Buffer::view) };
         graph
             .gpu_for_blocks(res, attempt.beam)
             .filter(|_| is_urgent)
-            .map_or_else(|| walk.run(res), |gpu| walk.run_by_blocks(res, gpu))
+            .map_or_else(|| search.run(res), |gpu| search.run_by_blocks(res, gpu))
     }
 
     fn exact(&self, res: &Resources, queries: Rows, of_nodes: bool) -> Result<Keys> {
-        let (segment, k) = (self.segment(), self.ask.k);
-        let exact = |rows: Rows| match self.ask.shape {
-            Shape::Batch => segment.exact.search(res, rows, queries, k, self.enough()),
-            Shape::Single => segment.exact.search_soon(res, rows, queries, k),
+        let (core, k) = (self.core(), self.request.k);
+        let exact = |rows: Rows| match self.request.goal {
+            Goal::Throughput => core.exact.search(res, rows, queries, k, self.enough()),
+            Goal::Latency => core.exact.search_soon(res, rows, queries, k),
         };
-        match (self.selection().and_then(Selection::leads), &segment.graph) {
-            (Some(leads), _) if of_nodes => exact(segment.rows().select(leads.members(res)?.view())),
-            (None, Some(graph)) if of_nodes && graph.next_copy().is_some() => exact(graph.first_rows(segment.rows())),
-            _ => segment.with_rows(res, self.selection(), exact),
+        match (self.selection().and_then(Selection::allowed_nodes), &core.graph) {
+            (Some(allowed_nodes), _) if of_nodes => exact(core.rows().select(allowed_nodes.members(res)?.view())),
+            (None, Some(graph)) if of_nodes && graph.next_duplicate().is_some() => exact(graph.first_rows(core.rows())),
+            _ => core.with_rows(res, self.selection(), exact),
         }
     }
 }

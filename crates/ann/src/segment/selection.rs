@@ -1,12 +1,12 @@
 //! The rows of a segment that a search may return, on the device.
 
+use fixedbitset::FixedBitSet;
 use warpline_device::{Backend, Buffer, Grid, In, Kernel, Out, Resources, Result, View, kernel_params};
 
-use super::Segment;
+use super::SegmentCore;
 use super::emit::Chains;
-use crate::common::Scratch;
-use crate::common::sets::{Bits, RowSet};
-use crate::vectors::rows::Rows;
+use crate::common::{RowSet, Scratch, words};
+use crate::vectors::Rows;
 
 pub(crate) enum Selection {
     /// Rising. So few are always searched exactly.
@@ -16,30 +16,31 @@ pub(crate) enum Selection {
 
 pub(crate) struct Masks {
     rows: Mask,
-    /// The first rows of the nodes that have an allowed row. Absent if no row has a copy.
-    leads: Option<Mask>,
-    /// Each row's next allowed copy, where the segment's own chains would be slow.
+    /// The first rows of the nodes that have an allowed row. Absent if no row has a duplicate.
+    allowed_nodes: Option<Mask>,
+    /// Each row's next allowed duplicate, where the segment's own chains would be slow.
     next_allowed: Option<(Vec<u32>, Buffer<u32>)>,
 }
 
 pub(super) struct Mask {
-    bits: Bits,
+    bits: FixedBitSet,
     pub len: usize,
     /// The words, and then the number of members before each.
     on_device: Buffer<u32>,
 }
 
 impl Selection {
-    pub(crate) fn new(res: &Resources, segment: &Segment, set: &RowSet) -> Result<Self> {
+    pub(crate) fn new(res: &Resources, core: &SegmentCore, set: &RowSet) -> Result<Self> {
         let bits = match set {
             RowSet::Few(rows) => return Ok(Self::Few(Buffer::from_host(res, rows)?)),
             RowSet::Many(bits) => bits,
         };
-        let (leads, next_allowed) = segment.copies.as_ref().map(|copies| copies.leads(bits)).unzip();
+        let (allowed_nodes, next_allowed) =
+            core.duplicates.as_ref().map(|duplicates| duplicates.allowed_nodes(bits)).unzip();
         let upload = |next: Vec<u32>| Buffer::from_host(res, &next).map(|on_device| (next, on_device));
         Ok(Self::Many(Box::new(Masks {
             rows: Mask::new(res, bits.clone())?,
-            leads: leads.map(|leads| Mask::new(res, leads)).transpose()?,
+            allowed_nodes: allowed_nodes.map(|allowed_nodes| Mask::new(res, allowed_nodes)).transpose()?,
             next_allowed: next_allowed.flatten().map(upload).transpose()?,
         })))
     }
@@ -51,9 +52,9 @@ impl Selection {
         }
     }
 
-    /// The first rows of the allowed nodes, if there are enough for a walk to find.
-    pub(super) fn leads(&self) -> Option<&Mask> {
-        self.masks().map(|masks| masks.leads.as_ref().unwrap_or(&masks.rows))
+    /// The first rows of the allowed nodes, if there are enough for a beam search to find.
+    pub(super) fn allowed_nodes(&self) -> Option<&Mask> {
+        self.masks().map(|masks| masks.allowed_nodes.as_ref().unwrap_or(&masks.rows))
     }
 
     fn masks(&self) -> Option<&Masks> {
@@ -61,9 +62,9 @@ impl Selection {
     }
 }
 
-impl Segment {
+impl SegmentCore {
     /// Runs `work` on the selected rows, or on all.
-    pub(crate) fn with_rows<R>(
+    pub(super) fn with_rows<R>(
         &self,
         res: &Resources,
         selection: Option<&Selection>,
@@ -78,23 +79,23 @@ impl Segment {
 
     /// How the key of a node leads to its selected rows, if any node has several.
     pub(super) fn chains<'a>(&'a self, selection: Option<&'a Selection>) -> Option<Chains<View<'a, u32>>> {
-        let (own, masks) = (self.graph.as_ref()?.next_copy()?, selection.and_then(Selection::masks));
+        let (own, masks) = (self.graph.as_ref()?.next_duplicate()?, selection.and_then(Selection::masks));
         let next = masks.and_then(|masks| masks.next_allowed.as_ref()).map_or(own, |(_, next)| next.view());
         Some(Chains { next, mask: masks.map(|masks| masks.rows.words()) })
     }
 
     /// [`Self::chains`], on the host.
     pub(super) fn host_chains<'a>(&'a self, selection: Option<&'a Selection>) -> Option<Chains<&'a [u32]>> {
-        let (own, masks) = (&self.copies.as_ref()?.next, selection.and_then(Selection::masks));
+        let (own, masks) = (&self.duplicates.as_ref()?.next, selection.and_then(Selection::masks));
         let next = masks.and_then(|masks| masks.next_allowed.as_ref()).map_or(own, |(next, _)| next);
-        Some(Chains { next, mask: masks.map(|masks| masks.rows.bits.words()) })
+        Some(Chains { next, mask: masks.map(|masks| words(&masks.rows.bits)) })
     }
 }
 
 impl Mask {
-    fn new(res: &Resources, bits: Bits) -> Result<Self> {
-        let (mut values, mut len) = (bits.words().to_vec(), 0);
-        for word in bits.words() {
+    fn new(res: &Resources, bits: FixedBitSet) -> Result<Self> {
+        let (mut values, mut len) = (words(&bits).to_vec(), 0);
+        for word in words(&bits) {
             values.push(len);
             len += word.count_ones();
         }
@@ -102,14 +103,16 @@ impl Mask {
     }
 
     pub(super) fn words(&self) -> View<'_, u32> {
-        self.on_device.slice(..self.bits.words().len())
+        self.on_device.slice(..words(&self.bits).len())
     }
 
     /// The rows, rising. They are listed for each search, which reads them all anyway, so that a change need not.
     pub(super) fn members(&self, res: &Resources) -> Result<Buffer<u32>> {
-        let (mut out, words) = (Buffer::scratch(res, self.len)?, self.bits.words().len());
+        let (mut out, words) = (Buffer::scratch(res, self.len)?, words(&self.bits).len());
         match res.backend() {
-            Backend::Cpu(cpu) => out.host_mut(cpu)?.iter_mut().zip(self.bits.rows()).for_each(|(to, row)| *to = row),
+            Backend::Cpu(cpu) => {
+                out.host_mut(cpu)?.iter_mut().zip(self.bits.ones()).for_each(|(to, row)| *to = row as u32)
+            }
             Backend::Cuda(gpu) => {
                 let params = MembersParams {
                     mask: self.words().read(gpu)?,

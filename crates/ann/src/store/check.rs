@@ -3,11 +3,11 @@
 use rayon::prelude::*;
 use warpline_device::{Backend, Buffer, Grid, In, Kernel, Out, Resources, Result, View, kernel_params};
 
-use crate::common::simd::Simd;
-use crate::distance::keys::NO_ID;
+use crate::common::Simd;
+use crate::distance::NO_ID;
 
 /// The first node with an edge that is repeated, or is neither a node nor `NO_ID`. Waits for the device.
-pub(crate) fn first_bad_node(res: &Resources, edges: View<u32>, degree: usize) -> Result<Option<usize>> {
+pub(super) fn first_bad_node(res: &Resources, edges: View<u32>, degree: usize) -> Result<Option<usize>> {
     let nodes = edges.len() / degree;
     match res.backend() {
         Backend::Cpu(cpu) => {

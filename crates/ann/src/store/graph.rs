@@ -1,20 +1,17 @@
 //! A graph in the index file. Codes are not stored: they are made again from the vectors, so none can be forged.
 
-use warpline_device::{Backend, Buffer, Resources, Result};
+use warpline_device::{Buffer, Resources, Result};
 
 use super::check::first_bad_node;
 use super::{FileResult, Section, SectionWriter};
-use crate::common::sets::Bits;
-use crate::distance::keys::NO_ID;
-use crate::graph::Graph;
-use crate::graph::params::MAX_BEAM;
-use crate::graph::quantizer::Quantizer;
-use crate::kmeans::groups::Groups;
-use crate::quantize::encode::Encoding;
-use crate::quantize::scaling::Scaling;
-use crate::quantize::{Codes, Precision};
+use crate::common::bitmap_of;
+use crate::distance::NO_ID;
+use crate::graph::{Graph, MAX_BEAM};
+use crate::ivf::Ivf;
+use crate::kmeans::Buckets;
+use crate::quantize::{Codes, Encoder, Encoding, Quantizer, Scaling};
 use crate::recall::Calibration;
-use crate::vectors::rows::Rows;
+use crate::vectors::Rows;
 use crate::{BuildParams, Metric};
 
 impl Graph {
@@ -26,8 +23,8 @@ impl Graph {
         centres: Option<&Codes>,
         out: &mut SectionWriter<'_, 'a>,
     ) -> Result<()> {
-        let (quantizer, centres) = (&self.quantizer, centres.unwrap_or(&self.centres).view());
-        out.value("codes", centres.precision.name());
+        let (quantizer, centres) = (&self.ivf.quantizer, centres.unwrap_or(&self.ivf.centres).view());
+        out.value("codes", centres.encoding.name());
         out.value("scale", quantizer.scaling.scale);
         out.value("query_length", quantizer.for_queries().length);
         out.value("rerank", quantizer.depth_for_10);
@@ -40,8 +37,8 @@ impl Graph {
         out.on_host("calibration", calibration.points().as_flattened(), 3);
         out.on_device("entry_offsets", self.entries.offsets.view(), 1);
         out.on_device("entries", self.entries.members.view(), 1);
-        out.on_device("node_rows", self.node_rows.view(), 1);
-        self.next_copy().inspect(|&next| out.on_device("next_copy", next, 1));
+        out.on_device("node_rows", self.ivf.node_rows.view(), 1);
+        self.next_duplicate().inspect(|&next| out.on_device("next_copy", next, 1));
         out.on_device("edges", self.edges.view(), self.degree);
         Ok(())
     }
@@ -54,18 +51,18 @@ impl Graph {
         file: &mut Section,
     ) -> FileResult<(Self, Calibration)> {
         let quantizer = load_quantizer(res, rows.dim, params, file)?;
-        let (precision, columns) = (quantizer.for_rows().precision, quantizer.scaling.centre.len());
+        let (encoding, columns) = (quantizer.for_rows().encoding, quantizer.scaling.centre.len());
         let centres: Vec<f32> = file.on_host("centres", columns)?;
         file.require(
             "centres",
             !centres.is_empty() && centres.iter().all(|value| value.is_finite()),
             "must be finite",
         )?;
-        let centres = Codes::of_values(res, precision, &centres, columns)?;
+        let centres = Codes::of_values(res, encoding, &centres, columns)?;
 
-        let (node_rows, next_copy): (Vec<u32>, Vec<u32>) =
+        let (node_rows, next_duplicate): (Vec<u32>, Vec<u32>) =
             (file.on_host("node_rows", 1)?, file.on_host("next_copy", 1)?);
-        let covered = covers_each_row_once(&node_rows, &next_copy, rows.len());
+        let covered = covers_each_row_once(&node_rows, &next_duplicate, rows.len());
         file.require("node_rows", covered, "must, with the chains of copies, name each row once")?;
         let (degree, nodes) = (params.degree, node_rows.len());
         let edges: Buffer<u32> = file.on_device(res, "edges", degree)?;
@@ -85,37 +82,28 @@ impl Graph {
         let calibration = calibration.ok_or_else(|| file.damaged("calibration", "has a row that is no measurement"))?;
 
         let node_rows = Buffer::from_host(res, &node_rows)?;
-        let mut graph = Self {
-            metric: params.metric,
-            codes: quantizer.for_rows().encode(res, rows.select(node_rows.view()))?,
-            quantizer,
-            sq4_codes: None,
-            node_rows,
-            next_copy: (nodes < rows.len()).then(|| Buffer::from_host(res, &next_copy)).transpose()?,
-            edges,
-            degree,
-            centres,
-            entries: Groups { offsets: Buffer::from_host(res, &offsets)?, members: Buffer::from_host(res, &entries)? },
-        };
-        if let (Backend::Cuda(gpu), Some(_)) = (res.backend(), graph.quantizer.sq4_stretch) {
-            graph.sq4_codes = Some(graph.pack_sq4(res, gpu)?);
-        }
-        Ok((graph, calibration))
+        let codes = quantizer.for_rows().encode(res, rows.select(node_rows.view()))?;
+        let mut ivf = Ivf { quantizer, centres, codes, sq4_codes: None, node_rows };
+        ivf.load_sq4(res)?;
+        let next_duplicate = (nodes < rows.len()).then(|| Buffer::from_host(res, &next_duplicate)).transpose()?;
+        let entries =
+            Buckets { offsets: Buffer::from_host(res, &offsets)?, members: Buffer::from_host(res, &entries)? };
+        Ok((Self { metric: params.metric, ivf, next_duplicate, edges, degree, entries }, calibration))
     }
 }
 
 fn load_quantizer(res: &Resources, dim: usize, params: &BuildParams, file: &mut Section) -> FileResult<Quantizer> {
     let name: String = file.value("codes")?;
-    let known = [Precision::Byte, Precision::Half, Precision::Single].into_iter().find(|known| known.name() == name);
-    let precision = known.ok_or_else(|| file.damaged("codes", "must be u8, f16 or f32"))?;
+    let known = Encoding::OF_ROWS.into_iter().find(|known| known.name() == name);
+    let encoding = known.ok_or_else(|| file.damaged("codes", "must be u8, f16 or f32"))?;
     let size = |name: &str| match file.optional::<f64>(name)? {
         Some(size) if !(size.is_finite() && size >= 0.0) => Err(file.damaged(name, "must be finite, and not negative")),
         size => Ok(size),
     };
     let needed = |name: &str| size(name)?.ok_or_else(|| file.damaged(name, "is missing"));
     let (scale, query_length, sq4_stretch) = (needed("scale")?, needed("query_length")?, size("nibble_stretch")?);
-    let plain = Encoding { lift_square: size("lift_square")?, ..Encoding::plain(precision) };
-    file.require("nibble_stretch", sq4_stretch.is_none() || precision == Precision::Byte, "needs u8 codes")?;
+    let plain = Encoder { lift_square: size("lift_square")?, ..Encoder::plain(encoding) };
+    file.require("nibble_stretch", sq4_stretch.is_none() || encoding == Encoding::Sq8, "needs u8 codes")?;
     let depth_for_10 = file.value("rerank")?;
     file.require("rerank", (10..=MAX_BEAM).contains(&depth_for_10), "must be from 10 to 4096")?;
     let origin: Vec<f32> = file.on_host("origin", 1)?;
@@ -129,13 +117,13 @@ fn load_quantizer(res: &Resources, dim: usize, params: &BuildParams, file: &mut 
     Ok(quantizer)
 }
 
-/// Whether each row is either a node's or the next copy of an earlier row. `next_copy` may be empty.
-fn covers_each_row_once(node_rows: &[u32], next_copy: &[u32], rows: usize) -> bool {
-    let copies = || (0..).zip(next_copy).filter(|&(_, &copy)| copy != NO_ID);
-    let named = || node_rows.iter().chain(copies().map(|(_, copy)| copy)).map(|&row| row as usize);
-    (next_copy.is_empty() || next_copy.len() == rows)
-        && copies().all(|(row, &copy): (u32, _)| copy > row)
-        && named().all(|row| row < rows)
+/// Whether each row is either a node's or the next duplicate of an earlier row. `next_duplicate` may be empty.
+fn covers_each_row_once(node_rows: &[u32], next_duplicate: &[u32], rows: usize) -> bool {
+    let duplicates = || (0..).zip(next_duplicate).filter(|&(_, &duplicate)| duplicate != NO_ID);
+    let named = || node_rows.iter().chain(duplicates().map(|(_, duplicate)| duplicate)).copied();
+    (next_duplicate.is_empty() || next_duplicate.len() == rows)
+        && duplicates().all(|(row, &duplicate): (u32, _)| duplicate > row)
+        && named().all(|row| (row as usize) < rows)
         && named().count() == rows
-        && Bits::from_rows(named(), rows).count() == rows
+        && bitmap_of(named(), rows).is_full()
 }

@@ -7,14 +7,12 @@ use super::error::damaged;
 use super::read::Loaded;
 use super::write::Contents;
 use super::{EXTRA, FileError, FileResult, Section, SectionWriter, names};
-use crate::common::sets::Bits;
+use crate::common::{bitmap_where, has_bit, words};
 use crate::graph::Graph;
-use crate::quantize::scaling::TrainingSample;
+use crate::quantize::TrainingSample;
 use crate::recall::Learned;
-use crate::segment::snapshot::{Settings, Snapshot};
-use crate::segment::{Ids, LiveSegment, Segment, without_deleted};
-use crate::vectors::Vectors;
-use crate::vectors::statistics::check_finite;
+use crate::segment::{Ids, Segment, SegmentCore, Settings, Snapshot, without_deleted};
+use crate::vectors::{Vectors, check_finite};
 use crate::{BuildParams, ElementType, Hits, Queries};
 
 /// Leaves numbers for any rows that could still be added.
@@ -36,13 +34,13 @@ pub(super) fn store<'a>(res: &Resources, snapshot: &'a Snapshot) -> Result<Conte
     out.value("graph", params.graph);
     out.value("labelled", labelled);
     out.value("next_number", snapshot.next_number);
-    out.value("segments", snapshot.parts.len());
-    if let Some(queries) = without_deleted(res, snapshot.queries.as_ref(), &snapshot.parts)? {
+    out.value("segments", snapshot.segments.len());
+    if let Some(queries) = without_deleted(res, snapshot.queries.as_ref(), &snapshot.segments)? {
         out.on_host("queries", &queries.matrix.to_vec(res)?, *dim);
     }
-    for (at, part) in snapshot.parts.iter().enumerate() {
-        store_part(res, part, contents.section(format!("{at}.")))?;
-        let efforts = Vec::from_iter(part.auditor.learned().into_iter().flat_map(Learned::to_row));
+    for (at, segment) in snapshot.segments.iter().enumerate() {
+        store_segment(res, segment, contents.section(format!("{at}.")))?;
+        let efforts = Vec::from_iter(segment.auditor.learned().into_iter().flat_map(Learned::to_row));
         contents.section(format!("{EXTRA}{at}.")).on_host(EFFORTS, &efforts, 8);
     }
     names::store(snapshot, contents.section(NAMES.into()));
@@ -50,30 +48,30 @@ pub(super) fn store<'a>(res: &Resources, snapshot: &'a Snapshot) -> Result<Conte
 }
 
 /// A deleted row gets a live one's vector, and a label that means nothing.
-fn store_part<'a>(res: &Resources, part: &'a LiveSegment, mut out: SectionWriter<'_, 'a>) -> Result<()> {
-    let (segment, live) = (&part.segment, part.live.as_ref().map(|live| &live.bits));
-    let is_live = |row: usize| live.is_none_or(|live| live.has(row));
-    let mut spare = (0..Hits::MISSING).rev().filter(|&label| part.find(label).is_none());
-    let labels = segment.ids.labels().unwrap_or_default().iter().enumerate();
+fn store_segment<'a>(res: &Resources, segment: &'a Segment, mut out: SectionWriter<'_, 'a>) -> Result<()> {
+    let (core, live) = (&segment.core, segment.live.as_ref().map(|live| &live.bits));
+    let is_live = |row: usize| live.is_none_or(|live| live.contains(row));
+    let mut spare = (0..Hits::MISSING).rev().filter(|&label| segment.find(label).is_none());
+    let labels = core.ids.labels().unwrap_or_default().iter().enumerate();
     let labels = labels.filter_map(|(row, &label)| if is_live(row) { Some(label) } else { spare.next() });
-    out.value("first_number", segment.ids.number(0));
-    out.on_host("numbers", segment.ids.numbers().unwrap_or_default(), 1);
+    out.value("first_number", core.ids.number(0));
+    out.on_host("numbers", core.ids.numbers().unwrap_or_default(), 1);
     out.on_host("labels", &Vec::from_iter(labels), 1);
-    out.on_host("live", live.map_or(&[][..], Bits::words), 1);
+    out.on_host("live", live.map_or(&[][..], words), 1);
 
-    let (sources, centres) = match (live, &segment.graph) {
+    let (sources, centres) = match (live, &core.graph) {
         (None, _) => (None, None),
         (Some(live), Some(graph)) => {
-            let erased = graph.erased(res, live, segment.len())?;
+            let erased = graph.erased(res, live, core.len())?;
             (Some(erased.sources), Some(erased.centres))
         }
         (Some(live), None) => {
-            let (rows, any) = (0..segment.len() as u32, live.rows().next().expect("a row is live"));
-            (Some(rows.map(|row| if live.has(row as usize) { row } else { any }).collect()), None)
+            let (rows, any) = (0..core.len() as u32, live.minimum().expect("a row is live") as u32);
+            (Some(rows.map(|row| if live.contains(row as usize) { row } else { any }).collect()), None)
         }
     };
-    out.rows("vectors", dtype_of(segment.rows().kind), segment.rows(), sources);
-    segment.graph.as_ref().map_or(Ok(()), |graph| graph.store(res, &part.calibration, centres.as_ref(), &mut out))
+    out.rows("vectors", dtype_of(core.rows().kind), core.rows(), sources);
+    core.graph.as_ref().map_or(Ok(()), |graph| graph.store(res, &segment.calibration, centres.as_ref(), &mut out))
 }
 
 pub(super) fn load(res: &Resources, mut loaded: Loaded) -> FileResult<Snapshot> {
@@ -110,22 +108,24 @@ fn load_all(res: &Resources, loaded: &mut Loaded) -> FileResult<Snapshot> {
     let mut free_numbers = 0..snapshot.next_number;
     for at in 0..file.value::<usize>("segments")? {
         file.prefix = format!("{at}.");
-        let part = load_part(res, &snapshot.settings, &mut file)?;
-        let [first, last] = [0, part.segment.len() - 1].map(|row| part.segment.ids.number(row));
+        let segment = load_segment(res, &snapshot.settings, &mut file)?;
+        let [first, last] = [0, segment.core.len() - 1].map(|row| segment.core.ids.number(row));
         let are_free = free_numbers.contains(&first) && free_numbers.contains(&last);
         file.require("numbers", are_free, "must lie between those of the segment before and next_number")?;
         free_numbers.start = last + 1;
         file.prefix = format!("{EXTRA}{at}.");
         let efforts: Vec<f64> = file.on_host(EFFORTS, 8)?;
         let learned: Option<_> = efforts.as_chunks().0.iter().copied().map(Learned::from_row).collect();
-        snapshot.parts.push(part.knowing(learned.ok_or_else(|| file.damaged(EFFORTS, "has a row that is no effort"))?));
+        snapshot
+            .segments
+            .push(segment.knowing(learned.ok_or_else(|| file.damaged(EFFORTS, "has a row that is no effort"))?));
     }
     file.prefix = NAMES.into();
     snapshot.names = names::load(&mut file)?.into();
     Ok(snapshot)
 }
 
-fn load_part(res: &Resources, settings: &Settings, file: &mut Section) -> FileResult<LiveSegment> {
+fn load_segment(res: &Resources, settings: &Settings, file: &mut Section) -> FileResult<Segment> {
     let Settings { ref params, dim, element, labelled } = *settings;
     let vectors = Vectors::from_bytes(element, file.bytes_on_device(res, "vectors", dtype_of(element), dim)?, dim)?;
     let (rows, len) = (vectors.rows(), vectors.rows().len());
@@ -142,17 +142,17 @@ fn load_part(res: &Resources, settings: &Settings, file: &mut Section) -> FileRe
     let ids = ids.with_labels(res, labels)?.distinct()?;
 
     let sample = TrainingSample::take(res, rows)?;
-    let segment = Segment::new(res, vectors, ids, params.metric, extremes, &sample)?;
+    let core = SegmentCore::new(res, vectors, ids, params.metric, extremes, &sample)?;
     let has_graph = params.graph && file.optional::<String>("codes")?.is_some();
-    let built = has_graph.then(|| Graph::load(res, segment.rows(), params, file)).transpose()?;
-    let part = LiveSegment::new(res, segment, built)?;
+    let built = has_graph.then(|| Graph::load(res, core.rows(), params, file)).transpose()?;
+    let segment = Segment::new(res, core, built)?;
 
     let words: Vec<u32> = file.on_host("live", 1)?;
     if words.is_empty() {
-        return Ok(part);
+        return Ok(segment);
     }
     file.require("live", words.len() == len.div_ceil(32), "must have a bit for each row")?;
-    let live = Bits::from_words(words, len);
-    file.require("live", live.count() > 0, "must have a bit that is set")?;
-    Ok(part.keeping(res, live)?)
+    let live = bitmap_where(len, |row| has_bit(&words, row));
+    file.require("live", !live.is_clear(), "must have a bit that is set")?;
+    Ok(segment.keeping(res, live)?)
 }

@@ -18,7 +18,7 @@ pub use self::error::FileError;
 pub(crate) use self::error::FileResult;
 pub(crate) use self::section::Section;
 pub(crate) use self::write::SectionWriter;
-use crate::segment::snapshot::Snapshot;
+use crate::segment::Snapshot;
 
 /// The latest. A file has the lowest that can hold it.
 const VERSION: u64 = 2;

@@ -2,7 +2,7 @@
 
 use super::{FileResult, Section, SectionWriter};
 use crate::Names;
-use crate::segment::snapshot::Snapshot;
+use crate::segment::Snapshot;
 
 pub(super) fn store(snapshot: &Snapshot, mut out: SectionWriter) {
     let (mut labels, mut ends, mut text) = (Vec::new(), Vec::new(), String::new());

@@ -17,15 +17,15 @@ pub(crate) struct Section<'a> {
 
 impl Section<'_> {
     /// Reads "{name} {problem}".
-    pub(crate) fn damaged(&self, name: &str, problem: &str) -> FileError {
+    pub(super) fn damaged(&self, name: &str, problem: &str) -> FileError {
         damaged(format!("{}{name} {problem}", self.prefix))
     }
 
-    pub(crate) fn require(&self, name: &str, holds: bool, rule: &str) -> FileResult<()> {
+    pub(super) fn require(&self, name: &str, holds: bool, rule: &str) -> FileResult<()> {
         if holds { Ok(()) } else { Err(self.damaged(name, rule)) }
     }
 
-    pub(crate) fn optional<T: FromStr>(&self, name: &str) -> FileResult<Option<T>> {
+    pub(super) fn optional<T: FromStr>(&self, name: &str) -> FileResult<Option<T>> {
         let text = self.file.values.get(&format!("{}{name}", self.prefix));
         text.map(|text| text.parse().map_err(|_| self.damaged(name, &format!("cannot be {text:?}")))).transpose()
     }
@@ -34,7 +34,7 @@ impl Section<'_> {
         self.optional(name)?.ok_or_else(|| self.damaged(name, "is missing"))
     }
 
-    pub(crate) fn on_host<T: Scalar>(&mut self, name: &str, columns: usize) -> FileResult<Vec<T>> {
+    pub(super) fn on_host<T: Scalar>(&mut self, name: &str, columns: usize) -> FileResult<Vec<T>> {
         match self.take(name, T::DTYPE, columns)? {
             Bytes::Host(bytes) => Ok(bytemuck::pod_collect_to_vec(&bytes)),
             Bytes::Device(_) => unreachable!("{name} is not among the tensors that are read to the device"),

@@ -8,7 +8,7 @@ use safetensors::Dtype;
 use warpline_device::{Resources, Result, View};
 
 use super::{CHECKSUMS, CHUNK_BYTES, FileResult, HEADER_CHECKSUM, MAGIC, Scalar};
-use crate::vectors::rows::Rows;
+use crate::vectors::Rows;
 
 enum Bytes<'a> {
     Host(Vec<u8>),
@@ -43,7 +43,7 @@ impl<'a> SectionWriter<'_, 'a> {
         self.contents.values.push((format!("{}{name}", self.prefix), value.to_string()));
     }
 
-    pub(crate) fn on_host<T: Scalar>(&mut self, name: &str, values: &[T], columns: usize) {
+    pub(super) fn on_host<T: Scalar>(&mut self, name: &str, values: &[T], columns: usize) {
         self.tensor(name, T::DTYPE, columns, size_of_val(values), Bytes::Host(cast_slice(values).to_vec()));
     }
 

@@ -4,12 +4,10 @@ use bytemuck::cast_slice_mut;
 use half::bf16;
 use half::slice::HalfFloatSliceExt;
 use rayon::prelude::*;
-use warpline_device::{Backend, Buffer, Error, Grid, In, Kernel, Out, Resources, Result, ViewMut, f16, kernel_params};
+use warpline_device::{Backend, Buffer, Grid, In, Kernel, Out, Resources, Result, ViewMut, f16, kernel_params};
 
-use super::Vectors;
 use super::rows::{HostRows, Rows, read_optional};
 use crate::ElementType;
-use crate::common::Scratch;
 
 /// Fewer values than this are not worth a task.
 const TASK_VALUES: usize = 1 << 14;
@@ -82,54 +80,6 @@ where
     let is_too_small = row.iter().all(|value| value.abs() < least_normal.into())
         && pairs.clone().any(|(rounded, &value): (f32, _)| rounded != value);
     !is_too_small && pairs.all(|(rounded, value)| rounded.is_finite() || !value.is_finite())
-}
-
-/// Vectors that arrive in pieces, of any element types.
-pub(crate) struct Pile {
-    kind: ElementType,
-    dim: usize,
-    /// Written as far as `len` rows.
-    bytes: Buffer<u8>,
-    len: usize,
-}
-
-impl Pile {
-    pub(crate) fn new(res: &Resources, kind: ElementType, dim: usize, capacity: usize) -> Result<Self> {
-        Ok(Self { kind, dim, bytes: Buffer::scratch(res, capacity * dim * kind.bytes())?, len: 0 })
-    }
-
-    /// The rows as `kind`.
-    pub(crate) fn of(res: &Resources, kind: ElementType, rows: Rows) -> Result<Vectors> {
-        let mut pile = Self::new(res, kind, rows.dim, rows.len())?;
-        pile.push(res, rows)?;
-        pile.finish()
-    }
-
-    pub(crate) fn len(&self) -> usize {
-        self.len
-    }
-
-    /// Forgets all but the first `len` rows.
-    pub(crate) fn truncate(&mut self, len: usize) {
-        self.len = self.len.min(len);
-    }
-
-    /// There must be room. A row that does not fit the type is named by its place in the pile.
-    pub(crate) fn push(&mut self, res: &Resources, rows: Rows) -> Result<()> {
-        let (kind, size, end) = (self.kind, self.dim * self.kind.bytes(), self.len + rows.len());
-        if let Some(at) = rows.convert_into(res, kind, self.bytes.slice_mut(self.len * size..end * size))? {
-            let problem =
-                format!("the row has a value that {kind} cannot hold; rescale it, or store the vectors as f32");
-            return Err(Error::invalid_data("vectors", self.len + at, problem));
-        }
-        self.len = end;
-        Ok(())
-    }
-
-    pub(crate) fn finish(mut self) -> Result<Vectors> {
-        self.bytes.truncate(self.len * self.dim * self.kind.bytes());
-        Vectors::from_bytes(self.kind, self.bytes, self.dim)
-    }
 }
 
 kernel_params! {

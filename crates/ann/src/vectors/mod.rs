@@ -1,31 +1,25 @@
 //! Vectors and queries: their element types, conversions and statistics. A matrix's element type is a run-time value.
 
 pub(crate) mod convert;
-pub(crate) mod queries;
-pub(crate) mod range;
-pub(crate) mod rows;
+mod queries;
+mod range;
+mod rows;
 pub(crate) mod statistics;
+mod storage;
 
 use std::fmt;
 use std::str::FromStr;
 
-use half::bf16;
-use warpline_device::{Buffer, Error, Matrix, Plain, Result, f16};
+use warpline_device::{Error, Result};
 
-use self::rows::Rows;
-
-/// A type that vectors can be made of: `f32`, `f16`, `bf16`, `u8` or `i8`.
-pub trait Element: Plain + Sealed {
-    /// This type as a value.
-    const TYPE: ElementType;
-}
-
-pub trait Sealed: Plain {
-    fn erase(matrix: &Matrix<Self>) -> Vectors;
-
-    /// The vectors must be of this type.
-    fn restore(vectors: Vectors) -> Matrix<Self>;
-}
+pub use self::queries::{AsQueries, Queries};
+pub(crate) use self::range::{Extremes, SHORTEST};
+pub(crate) use self::rows::{HostRows, Rows, read_optional};
+pub(crate) use self::statistics::{
+    Findings, Statistics, check_finite, queue_statistics, squared_length, statistics, verdict,
+};
+pub use self::storage::Element;
+pub(crate) use self::storage::{Vectors, VectorsBuilder};
 
 /// An [`Element`] type, as a value.
 // Numbered as in `rows.cuh`.
@@ -76,49 +70,3 @@ impl FromStr for ElementType {
             })
     }
 }
-
-#[derive(Clone)]
-pub enum Vectors {
-    F32(Matrix<f32>),
-    F16(Matrix<f16>),
-    U8(Matrix<u8>),
-    I8(Matrix<i8>),
-    BF16(Matrix<bf16>),
-}
-
-macro_rules! elements {
-    ($($element:ty => $variant:ident),*) => {
-        $(
-            impl Element for $element {
-                const TYPE: ElementType = ElementType::$variant;
-            }
-
-            impl Sealed for $element {
-                fn erase(matrix: &Matrix<Self>) -> Vectors {
-                    Vectors::$variant(matrix.clone())
-                }
-
-                fn restore(vectors: Vectors) -> Matrix<Self> {
-                    let Vectors::$variant(matrix) = vectors else { unreachable!("the vectors are of another type") };
-                    matrix
-                }
-            }
-        )*
-
-        impl Vectors {
-            pub(crate) fn from_bytes(kind: ElementType, bytes: Buffer<u8>, dim: usize) -> Result<Self> {
-                match kind {
-                    $(ElementType::$variant => Matrix::from_buffer(bytes.into_cast(), dim).map(Self::$variant),)*
-                }
-            }
-
-            pub(crate) fn rows(&self) -> Rows<'_> {
-                match self {
-                    $(Self::$variant(matrix) => Rows::new(ElementType::$variant, matrix.view().cast(), matrix.dim()),)*
-                }
-            }
-        }
-    };
-}
-
-elements!(f32 => F32, f16 => F16, u8 => U8, i8 => I8, bf16 => BF16);

@@ -6,7 +6,7 @@ use super::statistics::squared_length;
 use crate::Metric;
 
 /// Squared lengths. Two vectors within the first are at a finite distance, and those above the second keep their digits.
-pub(crate) const LONGEST: f64 = 8e37;
+pub(super) const LONGEST: f64 = 8e37;
 pub(crate) const SHORTEST: f64 = 1e-36;
 
 /// The first vector of each sort, if there is one.

@@ -1,5 +1,5 @@
-// A warp's sorted list of the nearest nodes met so far, in shared memory.
-// An item is a distance, a node and, in the lowest bit, whether the node's edges have been followed.
+// A warp's sorted list of the nearest nodes visited so far, in shared memory.
+// An item is a distance, a node and, in the lowest bit, whether the node's edges have been expanded.
 // Its loops are short, and unrolling them only adds instructions.
 #pragma once
 #include "ann/distance/keys.cuh"
@@ -13,7 +13,7 @@ struct Beam {
   u64* arrivals;  // Room for one item a lane, aligned to 16 bytes.
   u32 width;
   u32 filled = 0;      // The items in the beam.
-  u32 first_open = 0;  // Items before this have been followed.
+  u32 first_open = 0;  // Items before this have been expanded.
 
   __device__ u32 groups() const { return (width + kWarp - 1) / kWarp; }
 
@@ -42,8 +42,8 @@ struct Beam {
     if (enters) items[place] = mine;
   }
 
-  // Marks and returns the nearest node that has not been followed, or `kNoId`.
-  __device__ u32 follow() {
+  // Marks and returns the nearest node that has not been expanded, or `kNoId`.
+  __device__ u32 expand() {
 #pragma unroll 1
     for (; first_open < filled; first_open += kWarp) {
       const u32 at = first_open + lane_id();

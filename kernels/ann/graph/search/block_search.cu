@@ -1,25 +1,25 @@
 // block_search: a whole beam search in one launch, with a block for each query, for the shortest wait.
-// It encodes the query, finds the nearest lists, walks following several nodes a step, post-filters and re-ranks. It writes the
-// k least true keys, sorted and padded; a query that fell short gets none, and is marked if `fell_short` is given.
+// It encodes the query, finds the nearest lists, expands several nodes a step, post-filters and re-ranks. It writes
+// the k least true keys, sorted and padded; a query that fell short gets none, and is marked if `fell_short` is given.
 // Ordering: all that threads share is in shared memory, and a barrier ends each phase and each half of a merge.
-// Determinism: `seen` admits a node once, whichever thread comes first, and is cleared after a fixed number of steps. The
+// Determinism: `visited` admits a node once, whichever thread comes first, and is cleared after a fixed number of steps. The
 //   order of arrivals varies; the merged list does not.
 #include "ann/quantize/encode.cuh"
 #include "ann/graph/search/finish.cuh"
-#include "ann/graph/search/measure.cuh"
+#include "ann/distance/code_distance.cuh"
 #include "ann/graph/search/post_filter.cuh"
 #include "ann/graph/search/wide_beam.cuh"
 
 constexpr u32 kThreads = 256, kMostParents = kThreads / kWarp;
 constexpr u32 kSeenBits = 13, kSeen = 1 << kSeenBits, kStepsBetweenClears = kSeen / kThreads * 3 / 4;
 // SQ4 codes would blur the centres, which lie close together where a list holds many islands.
-constexpr u32 kCentrePrecision = PRECISION == kSq4 ? kByte : PRECISION;
+constexpr u32 kCentrePrecision = ENCODING == kSq4 ? kSq8 : ENCODING;
 using Centres = CodeDistance<kCentrePrecision, 8, 1>;
-using Codes = CodeDistance<PRECISION, PRECISION == kSq4 ? 4 : 8, WORDS>;
+using Codes = CodeDistance<ENCODING, ENCODING == kSq4 ? 4 : 8, WORDS>;
 using Leaders = WideBeam<kThreads>;
 
 struct Shared {
-  alignas(16) u32 seen[kSeen];  // An open-addressed set of nodes.
+  alignas(16) u32 visited[kSeen];  // An open-addressed set of nodes.
   u32 lists[kThreads];
   Leaders::Storage beam;
   u32 taken;
@@ -30,8 +30,8 @@ __device__ inline void find_lists(const BlockSearchParams& p, Shared& shared, Ce
   const auto centre_item = [&](u32 first) {
     const u32 list = first + threadIdx.x;
     centres.start(list < p.lists ? list : kNoId);
-    const u32 gap = centres.finish();
-    return list < p.lists ? beam_item(gap, list) : kNoKey;
+    const u32 distance = centres.finish();
+    return list < p.lists ? beam_item(distance, list) : kNoKey;
   };
   u64 best = kNoKey;
   beam.width = p.list_count;
@@ -53,18 +53,18 @@ __device__ inline void find_lists(const BlockSearchParams& p, Shared& shared, Ce
 __device__ inline void clear_seen(Shared& shared) {
 #pragma unroll 4
   for (u32 at = threadIdx.x; at < kSeen / 4; at += kThreads) {
-    reinterpret_cast<uint4*>(shared.seen)[at] = make_uint4(kNoId, kNoId, kNoId, kNoId);
+    reinterpret_cast<uint4*>(shared.visited)[at] = make_uint4(kNoId, kNoId, kNoId, kNoId);
   }
 }
 
 __device__ inline bool first_meeting(Shared& shared, u32 node) {
   for (u32 at = node * 2654435761u >> (32 - kSeenBits);; at = (at + 1) % kSeen) {
-    const u32 held = atomicCAS(shared.seen + at, kNoId, node);
+    const u32 held = atomicCAS(shared.visited + at, kNoId, node);
     if (held == kNoId || held == node) return held == kNoId;
   }
 }
 
-__device__ inline void walk(const BlockSearchParams& p, Shared& shared, Codes codes, Leaders& beam) {
+__device__ inline void beam_search(const BlockSearchParams& p, Shared& shared, Codes codes, Leaders& beam) {
   const u32 parents = min(kMostParents, kThreads / p.degree);
   const u32 parent_rank = threadIdx.x / p.degree, edge = threadIdx.x % p.degree;
   for (u32 step = 1, lists_taken = 0, entry = 0, entries_end = 0;; step++) {
@@ -78,15 +78,15 @@ __device__ inline void walk(const BlockSearchParams& p, Shared& shared, Codes co
       if (entry + threadIdx.x < entries_end) node = __ldg(p.entries + entry + threadIdx.x);
       entry += kThreads;
     } else {
-      const u32 parent = beam.follow(parents, parent_rank);
-      if (beam.followed == 0) return;
+      const u32 parent = beam.expand(parents, parent_rank);
+      if (beam.expanded == 0) return;
       if (parent != kNoId) node = __ldg(p.edges + u64(parent) * p.degree + edge);
     }
     const bool is_new = node != kNoId && first_meeting(shared, node);
     codes.start(is_new ? node : kNoId);
-    const u32 gap = __any_sync(kAllLanes, is_new) ? codes.finish() : 0;
-    const u64 item = is_new ? beam_item(gap, node) : kNoKey;
-    // A node that may be followed soon has its edges fetched while the beam is merged.
+    const u32 distance = __any_sync(kAllLanes, is_new) ? codes.finish() : 0;
+    const u64 item = is_new ? beam_item(distance, node) : kNoKey;
+    // A node that may be expanded soon has its edges fetched while the beam is merged.
     if (beam.has_room_for(item)) prefetch(p.edges + u64(node_of(item)) * p.degree);
     beam.merge(item);
     if (step % kStepsBetweenClears == 0) {
@@ -107,17 +107,17 @@ extern "C" __global__ void __launch_bounds__(kThreads, 2) block_search(const Blo
   clear_seen(shared);
   if (threadIdx.x < 2) shared.beam.counts[threadIdx.x] = 0;
   if (warp_in_block() == 0) {
-    const Encoding encoding{p.centre, p.length, 0, p.scale, 0, 0, 0, false, p.dim, p.code_dim, 16 * p.words, kCentrePrecision};
-    encode_row(encoding, query, reinterpret_cast<u8*>(code));
+    const Encoder encoder{p.centre, p.length, 0, p.scale, 0, 0, 0, false, p.dim, p.code_dim, 16 * p.words, kCentrePrecision};
+    encode_row(encoder, query, reinterpret_cast<u8*>(code));
   }
   __syncthreads();
   find_lists(p, shared, {code, p.centres, p.words}, beam);
-  if (PRECISION == kSq4) {
+  if (ENCODING == kSq4) {
     u32* bytes = reinterpret_cast<u32*>(code);
-    for (u32 at = threadIdx.x; at < 4 * p.words; at += kThreads) bytes[at] = for_gap<PRECISION>(bytes[at], p.stretch);
+    for (u32 at = threadIdx.x; at < 4 * p.words; at += kThreads) bytes[at] = query_bytes<ENCODING>(bytes[at], p.stretch);
     __syncthreads();
   }
-  walk(p, shared, {code, p.codes, p.words / Codes::Words::kQueryWords}, beam);
+  beam_search(p, shared, {code, p.codes, p.words / Codes::Words::kQueryWords}, beam);
 
   u64* keys = beam.spare;
   if (warp_in_block() == 0) {

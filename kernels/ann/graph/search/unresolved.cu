@@ -10,9 +10,9 @@ extern "C" __global__ void __launch_bounds__(256) unresolved(const UnresolvedPar
   const f64 factor = p.length > 0 && square > 0 ? p.length / sqrt(square) : 1;
   f64 error = 0;
   for (u32 column = lane_id(); column < p.dim; column += kWarp) {
-    const f64 coded = decode(p.precision, p.codes + query * p.code_bytes, column);
-    const f64 gap = (values[column] * factor - p.centre[column]) * p.scale - coded;
-    error += gap * gap;
+    const f64 coded = decode(p.encoding, p.codes + query * p.code_bytes, column);
+    const f64 difference = (values[column] * factor - p.centre[column]) * p.scale - coded;
+    error += difference * difference;
   }
   error = team_sum(error);
   const f32 first = distance_of(key_rank(p.keys[query * p.width]));

@@ -2,16 +2,16 @@
 // lists. It then post-filters the beam and re-ranks. It writes the k least true keys in order if `sorted`, and else up to `most`
 // in the beam's order; both are padded. A query that fell short gets none, and is marked if `fell_short` is given.
 // A warp serves one query, in its own shared memory. Warps take the queries in `order`, if that is given.
-// Determinism: `seen` forgets nodes in an order that may vary. A node met again is either still in the beam or
+// Determinism: `visited` forgets nodes in an order that may vary. A node visited again is either still in the beam or
 //   behind its end, so forgetting costs time and changes no result.
 #include "ann/graph/search/finish.cuh"
-#include "ann/graph/search/measure.cuh"
+#include "ann/distance/code_distance.cuh"
 #include "ann/graph/search/post_filter.cuh"
 
-using Codes = CodeDistance<PRECISION, TEAM, WORDS>;
+using Codes = CodeDistance<ENCODING, TEAM, WORDS>;
 
-// The last two nodes met with each value of the low bits. A word holds their other bits, plus 1, in its halves.
-struct Seen {
+// The last two nodes visited with each value of the low bits. A word holds their other bits, plus 1, in its halves.
+struct Visited {
   u32* words;
   u32 bits;
 
@@ -26,7 +26,7 @@ struct Seen {
   }
 };
 
-// The nodes that a walk meets, up to 32 a step: the entries of its lists, and then the edges of the nodes it follows.
+// The nodes that a search visits, up to 32 a step: the entries of its lists, and then the edges of the nodes it expands.
 struct Route {
   const WarpSearchParams& p;
   u32 query;
@@ -38,7 +38,7 @@ struct Route {
   __device__ bool step(Beam& beam, u32& node) {
     node = kNoId;
     if (remaining <= 0 && lists_taken == p.list_count) {
-      const u32 parent = beam.follow();
+      const u32 parent = beam.expand();
       if (parent == kNoId) return false;
       next = p.edges + lane_id() + u64(parent) * p.degree, remaining = p.degree;
     } else if (remaining <= 0) {
@@ -65,7 +65,7 @@ __device__ inline u32 unless_hidden(const WarpSearchParams& p, u32 query, u32 no
 }
 
 // Each step is chosen before the last one's nodes are merged, so that its codes load meanwhile.
-__device__ inline void fill_beam(const WarpSearchParams& p, u32 query, Codes codes, Seen seen, Beam& beam) {
+__device__ inline void fill_beam(const WarpSearchParams& p, u32 query, Codes codes, Visited visited, Beam& beam) {
   Route route{p, query};
   // The seed is a step of one node.
   if (p.seeds) route.next = p.seeds + query + lane_id() - kWarp, route.remaining = 1;
@@ -77,7 +77,7 @@ __device__ inline void fill_beam(const WarpSearchParams& p, u32 query, Codes cod
     if (!has_step && !is_loading) return;
     const u32 measured = codes.id, distance = is_loading ? codes.finish() : 0;
     node = unless_hidden(p, query, node);
-    codes.start(seen.admits(node) ? node : kNoId);
+    codes.start(visited.admits(node) ? node : kNoId);
     is_loading = has_step;
     beam.merge(measured != kNoId, beam_item(distance, measured));
     __syncwarp();
@@ -101,16 +101,16 @@ extern "C" __global__ void __launch_bounds__(2 * kWarp, kBlocks) warp_search(con
   uint4* code = reinterpret_cast<uint4*>(arrivals + kWarp);
   u64* items = reinterpret_cast<u64*>(code + query_words);
   Beam beam{items, arrivals, p.beam};
-  uint4* seen = reinterpret_cast<uint4*>(items + beam.groups() * kWarp);
+  uint4* visited = reinterpret_cast<uint4*>(items + beam.groups() * kWarp);
 
 #pragma unroll 1
   for (u32 at = lane_id(); at < 4 * query_words; at += kWarp) {
-    reinterpret_cast<u32*>(code)[at] = for_gap<PRECISION>(p.query_codes[query * 4 * query_words + at], p.stretch);
+    reinterpret_cast<u32*>(code)[at] = query_bytes<ENCODING>(p.query_codes[query * 4 * query_words + at], p.stretch);
   }
 #pragma unroll 1
-  for (u32 at = lane_id(); at < (1u << p.seen_bits) / 4; at += kWarp) seen[at] = make_uint4(0, 0, 0, 0);
+  for (u32 at = lane_id(); at < (1u << p.visited_bits) / 4; at += kWarp) visited[at] = make_uint4(0, 0, 0, 0);
   beam.clear();
-  fill_beam(p, query, {code, p.codes, words}, {reinterpret_cast<u32*>(seen), p.seen_bits}, beam);
+  fill_beam(p, query, {code, p.codes, words}, {reinterpret_cast<u32*>(visited), p.visited_bits}, beam);
 
   const PostFilter filter{p.node_rows, p.mask, p.k, p.reach, p.depth, p.most};
   const u32 taken = filter.take(items, beam.filled, items);

@@ -1,4 +1,4 @@
-// A block's sorted list of the nearest nodes met so far, in shared memory. Its items are those of `Beam`.
+// A block's sorted list of the nearest nodes visited so far, in shared memory. Its items are those of `Beam`.
 // Every thread holds the same state. A merge writes a second list, which then becomes the first.
 #pragma once
 #include "ann/graph/search/beam.cuh"
@@ -15,7 +15,7 @@ struct WideBeam {
   u64* spare;
   u32 width;
   u32 filled = 0, turn = 0;
-  u32 followed = 0;  // The next merge marks the items before this as followed.
+  u32 expanded = 0;  // The next merge marks the items before this as expanded.
 
   __device__ bool has_room_for(u64 item) const { return item < (filled < width ? kNoKey : items[width - 1]); }
 
@@ -48,18 +48,18 @@ struct WideBeam {
 #pragma unroll 1
     for (u32 at = threadIdx.x; at < filled; at += kThreads) {
       const u32 to = at + arrivals_before(items[at]);
-      if (to < width) spare[to] = items[at] | (at < followed);
+      if (to < width) spare[to] = items[at] | (at < expanded);
     }
     __syncthreads();
 
     u64* const merged = spare;
     spare = items, items = merged;
-    filled = min(filled + count, width), followed = 0;
+    filled = min(filled + count, width), expanded = 0;
   }
 
-  // Whole block. Takes the nearest `most` nodes that have not been followed, and returns the one of this thread's `rank`
-  // among them, or `kNoId`. It leaves `followed` at 0 if there were none.
-  __device__ u32 follow(u32 most, u32 rank) {
+  // Whole block. Takes the nearest `most` nodes that have not been expanded, and returns the one of this thread's `rank`
+  // among them, or `kNoId`. It leaves `expanded` at 0 if there were none.
+  __device__ u32 expand(u32 most, u32 rank) {
     u32 found = 0, node = kNoId;
 #pragma unroll 1
     for (u32 first = 0; first < filled && found < most; first += kWarp) {
@@ -74,7 +74,7 @@ struct WideBeam {
       for (u32 step = kWarp / 2; step; step /= 2) lane += u32(__popc(taken & ((1u << (lane + step)) - 1))) <= rank - found ? step : 0;
       const u32 theirs = __shfl_sync(kAllLanes, node_of(item), lane);
       if (rank - found < u32(__popc(taken))) node = theirs;
-      found += __popc(taken), followed = first + kWarp - __clz(taken);
+      found += __popc(taken), expanded = first + kWarp - __clz(taken);
     }
     return node;
   }

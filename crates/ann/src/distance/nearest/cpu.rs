@@ -7,13 +7,11 @@ use bytemuck::cast_slice_mut;
 use warpline_device::{Cpu, Resources, Result};
 
 use super::Nearest;
-use super::pool::Pool;
-use crate::common::simd::{Simd, ones, prefetch};
-use crate::common::tuning::Tuning;
-use crate::common::workers::for_each_with_scratch;
+use super::top_k::TopK;
+use crate::common::{Simd, Tuning, for_each_with_scratch, ones, prefetch};
 use crate::distance::keys::{Keys, key_rank, make_key};
 use crate::distance::simd::{Lanes, Score, TILE_QUERIES, TILE_ROWS, Tile};
-use crate::quantize::Precision;
+use crate::quantize::Encoding;
 
 /// Fewer bytes of codes than this are not worth a thread.
 const PART_BYTES: usize = 1 << 17;
@@ -55,7 +53,7 @@ pub(super) fn nearest(res: &Resources, cpu: &Cpu, job: &Nearest) -> Result<Keys>
 /// A job, on the host.
 struct Scan<'a> {
     simd: Simd,
-    precision: Precision,
+    encoding: Encoding,
     score: Score,
     code_bytes: usize,
     code_words: usize,
@@ -70,17 +68,17 @@ struct Scan<'a> {
 
 impl<'a> Scan<'a> {
     fn new(res: &Resources, cpu: &'a Cpu, job: &Nearest<'a>) -> Result<Self> {
-        let (precision, code_bytes) = (job.codes.precision, job.codes.code_bytes);
+        let (encoding, code_bytes) = (job.codes.encoding, job.codes.code_bytes);
         Ok(Self {
             simd: Simd::detect(),
-            precision,
-            score: match precision {
-                Precision::Byte => Score::ByteProduct,
-                Precision::Single if !job.products => Score::Distance,
+            encoding,
+            score: match encoding {
+                Encoding::Sq8 => Score::ByteProduct,
+                Encoding::Fp32 if !job.products => Score::Distance,
                 _ => Score::Product,
             },
             code_bytes,
-            code_words: code_bytes / if precision == Precision::Single { 4 } else { 2 },
+            code_words: code_bytes / if encoding == Encoding::Fp32 { 4 } else { 2 },
             queries: job.queries.values.host(cpu)?,
             codes: job.codes.values.host(cpu)?,
             biases: job.codes.biases.host(cpu)?,
@@ -109,47 +107,47 @@ impl<'a> Scan<'a> {
         let room = self.group_len.min(query_count) * 2 * keep;
         for_each_with_scratch(res, cpu, tasks.into_iter(), room, |(part, (group, out)), room| {
             let first = group * self.group_len;
-            let mut pools: Vec<_> =
-                room[..2 * out.len()].chunks_mut(2 * keep).map(|room| Pool::new(room, keep)).collect();
+            let mut bests: Vec<_> =
+                room[..2 * out.len()].chunks_mut(2 * keep).map(|room| TopK::new(room, keep)).collect();
             for keys in found {
-                for (pool, keys) in pools.iter_mut().zip(keys[first * keep..].chunks(keep)) {
-                    keys.iter().for_each(|&key| _ = pool.offer(key));
-                    pool.cut();
+                for (best, keys) in bests.iter_mut().zip(keys[first * keep..].chunks(keep)) {
+                    keys.iter().for_each(|&key| _ = best.offer(key));
+                    best.cut();
                 }
             }
-            self.offer_rows(first, spans(part, group), &mut pools);
-            pools.into_iter().zip(out.chunks_mut(keep)).for_each(|(pool, out)| pool.finish(out));
+            self.offer_rows(first, spans(part, group), &mut bests);
+            bests.into_iter().zip(out.chunks_mut(keep)).for_each(|(best, out)| best.finish(out));
         })
     }
 
     /// Offers each row of `spans` to the pools of the queries from `first` on.
-    fn offer_rows(&self, first: usize, spans: impl IntoIterator<Item = Range<usize>>, pools: &mut [Pool]) {
+    fn offer_rows(&self, first: usize, spans: impl IntoIterator<Item = Range<usize>>, bests: &mut [TopK]) {
         let (size, words) = (self.code_bytes, self.code_words);
         // As lanes, so that no vector straddles two cache lines.
         let mut room = vec![Lanes::default(); (TILE_ROWS * size / 2).div_ceil(TILE_QUERIES)];
         let room = cast_slice_mut(&mut room);
-        let panels = self.transpose(first..first + pools.len(), room);
-        let bounds_of = |pools: &[Pool]| Lanes(from_fn(|at| pools.get(at).map_or(0, |pool| key_rank(pool.bound()))));
-        let mut bounds: Vec<Lanes> = pools.chunks(TILE_QUERIES).map(bounds_of).collect();
+        let panels = self.transpose(first..first + bests.len(), room);
+        let bounds_of = |bests: &[TopK]| Lanes(from_fn(|at| bests.get(at).map_or(0, |best| key_rank(best.bound()))));
+        let mut bounds: Vec<Lanes> = bests.chunks(TILE_QUERIES).map(bounds_of).collect();
         let mut ranks = [Lanes::default(); TILE_ROWS];
         for span in spans {
             for start in span.clone().step_by(TILE_ROWS) {
                 // A short last tile repeats its last row.
                 let count = TILE_ROWS.min(span.end - start);
-                let block = self.simd.words(self.precision, &self.codes[start * size..][..count * size], room);
+                let block = self.simd.words(self.encoding, &self.codes[start * size..][..count * size], room);
                 prefetch(
                     self.codes.get((start + AHEAD) * size..(start + AHEAD + TILE_ROWS) * size).unwrap_or_default(),
                 );
                 let rows = from_fn(|row| &block[row.min(count - 1) * words..][..words]);
                 let biases = from_fn(|row| self.biases[start + row.min(count - 1)]);
-                for (panel, (pools, bounds)) in pools.chunks_mut(TILE_QUERIES).zip(&mut bounds).enumerate() {
-                    let (queries, query_count) = (&panels[panel * words..][..words], pools.len());
+                for (panel, (bests, bounds)) in bests.chunks_mut(TILE_QUERIES).zip(&mut bounds).enumerate() {
+                    let (queries, query_count) = (&panels[panel * words..][..words], bests.len());
                     let tile = Tile { score: self.score, queries, query_count, rows, biases };
                     let mut mask = self.simd.rank_tile(&tile, bounds, &mut ranks) & pairs_in_use(count, query_count);
                     if let Some(own_row) = self.own_row {
                         mask &= !own_pairs(start, own_row + first + panel * TILE_QUERIES);
                     }
-                    offer_pairs(mask, &ranks, (self.first_id + start) as u32, pools, bounds);
+                    offer_pairs(mask, &ranks, (self.first_id + start) as u32, bests, bounds);
                 }
             }
         }
@@ -161,7 +159,7 @@ impl<'a> Scan<'a> {
         for (at, query) in queries.enumerate() {
             let code = &self.queries[query * self.code_bytes..][..self.code_bytes];
             let panel = &mut panels[at / TILE_QUERIES * self.code_words..];
-            for (lanes, &word) in panel.iter_mut().zip(self.simd.words(self.precision, code, room)) {
+            for (lanes, &word) in panel.iter_mut().zip(self.simd.words(self.encoding, code, room)) {
                 lanes.0[at % TILE_QUERIES] = word;
             }
         }
@@ -171,11 +169,11 @@ impl<'a> Scan<'a> {
 
 /// Offers the pairs in a tile's `mask`, and keeps the `bounds` up to date.
 #[inline]
-fn offer_pairs(mask: u64, ranks: &[Lanes; TILE_ROWS], first_id: u32, pools: &mut [Pool], bounds: &mut Lanes) {
+fn offer_pairs(mask: u64, ranks: &[Lanes; TILE_ROWS], first_id: u32, bests: &mut [TopK], bounds: &mut Lanes) {
     for pair in ones(mask) {
         let (row, query) = (pair / TILE_QUERIES, pair % TILE_QUERIES);
-        if pools[query].offer(make_key(ranks[row].0[query], first_id + row as u32)) {
-            bounds.0[query] = key_rank(pools[query].bound());
+        if bests[query].offer(make_key(ranks[row].0[query], first_id + row as u32)) {
+            bounds.0[query] = key_rank(bests[query].bound());
         }
     }
 }

@@ -3,10 +3,9 @@
 use warpline_device::{Buffer, Gpu, Grid, In, Kernel, Out, Resources, Result, kernel_params};
 
 use super::Nearest;
-use crate::common::Scratch;
-use crate::common::slices::scratch_bytes;
+use crate::common::{Scratch, scratch_bytes};
 use crate::distance::keys::{Keys, NO_ID};
-use crate::vectors::rows::read_optional;
+use crate::vectors::read_optional;
 
 // The kernel's shape.
 const THREADS: u32 = 128;
@@ -75,7 +74,7 @@ pub(super) fn nearest(res: &Resources, gpu: &Gpu, job: &Nearest) -> Result<Keys>
     };
     assert!(job.probes.is_none_or(|probes| probes.lists.len() == tiles * probes.count));
     assert!(job.earlier.is_none_or(|keys| keys.buffer.len() == queries * keep));
-    let variant = 2 * job.codes.precision as usize + usize::from(only_best);
+    let variant = 2 * job.codes.encoding as usize + usize::from(only_best);
     // SAFETY: Both sets of codes have `words` words each, and a list's offsets lie among the codes. Each block has a
     // shortlist for each of its queries, which a cut leaves room for a tile. `out` has `keep` keys for each split.
     unsafe { gpu.launch(&NEAREST, variant, Grid::new(blocks, THREADS).shared(shared_bytes), params) }?;
@@ -113,10 +112,10 @@ kernel_params! {
 
 pub(crate) static NEAREST: Kernel<NearestParams<'static>> = Kernel::new(&warpline_kernels::ann::NEAREST, "nearest")
     .with_variants(&[
-        &[("PRECISION", "kByte"), ("ONLY_BEST", "0")],
-        &[("PRECISION", "kByte"), ("ONLY_BEST", "1")],
-        &[("PRECISION", "kHalf"), ("ONLY_BEST", "0")],
-        &[("PRECISION", "kHalf"), ("ONLY_BEST", "1")],
-        &[("PRECISION", "kSingle"), ("ONLY_BEST", "0")],
-        &[("PRECISION", "kSingle"), ("ONLY_BEST", "1")],
+        &[("ENCODING", "kSq8"), ("ONLY_BEST", "0")],
+        &[("ENCODING", "kSq8"), ("ONLY_BEST", "1")],
+        &[("ENCODING", "kFp16"), ("ONLY_BEST", "0")],
+        &[("ENCODING", "kFp16"), ("ONLY_BEST", "1")],
+        &[("ENCODING", "kFp32"), ("ONLY_BEST", "0")],
+        &[("ENCODING", "kFp32"), ("ONLY_BEST", "1")],
     ]);

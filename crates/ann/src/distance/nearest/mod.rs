@@ -2,7 +2,7 @@
 
 mod cpu;
 pub(crate) mod cuda;
-mod pool;
+mod top_k;
 
 use warpline_device::{Backend, Resources, Result, View};
 
@@ -49,7 +49,7 @@ impl<'a> Nearest<'a> {
 
     /// Each query's `keep` least keys, sorted. Their ranks are those of `rank_of_score` in `codes.cuh`.
     pub(crate) fn run(&self, res: &Resources) -> Result<Keys> {
-        assert!(self.queries.precision == self.codes.precision && self.queries.code_bytes == self.codes.code_bytes);
+        assert!(self.queries.encoding == self.codes.encoding && self.queries.code_bytes == self.codes.code_bytes);
         match res.backend() {
             Backend::Cpu(cpu) => cpu::nearest(res, cpu, self),
             Backend::Cuda(gpu) => cuda::nearest(res, gpu, self),

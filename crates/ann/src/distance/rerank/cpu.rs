@@ -4,10 +4,9 @@ use rayon::prelude::*;
 use warpline_device::{Cpu, Result};
 
 use crate::Metric;
-use crate::common::simd::{Simd, prefetch, sum_pairs};
+use crate::common::{Simd, prefetch, sum_pairs};
 use crate::distance::keys::{Keys, NO_ID, NO_KEY, key_id, make_key, rank_of};
-use crate::vectors::rows::{HostRows, Rows};
-use crate::vectors::statistics::squared_length;
+use crate::vectors::{HostRows, Rows, squared_length};
 
 /// The rows that are asked of memory at once, so that their waits overlap.
 const AHEAD: usize = 16;

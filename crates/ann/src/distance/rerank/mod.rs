@@ -7,7 +7,7 @@ use warpline_device::{Backend, Grid, In, Kernel, Out, Resources, Result, kernel_
 pub(crate) use self::cpu::true_distance;
 use super::keys::Keys;
 use crate::Metric;
-use crate::vectors::rows::{Rows, read_optional};
+use crate::vectors::{Rows, read_optional};
 
 /// Gives each candidate, a position in `rows`, the key of its true distance and its row's id. The order is kept.
 pub(crate) fn rerank(res: &Resources, metric: Metric, rows: Rows, queries: Rows, candidates: &Keys) -> Result<Keys> {

@@ -6,25 +6,25 @@ use bytemuck::{cast, cast_slice_mut};
 
 use super::{Lanes, Score, TILE_QUERIES, TILE_ROWS, Tile, portable};
 use crate::distance::keys::NO_ID;
-use crate::quantize::Precision;
+use crate::quantize::Encoding;
 
 #[target_feature(enable = "avx2,fma,f16c")]
-pub(super) fn words<'a>(precision: Precision, codes: &'a [u8], room: &'a mut [u32]) -> &'a [u32] {
+pub(super) fn words<'a>(encoding: Encoding, codes: &'a [u8], room: &'a mut [u32]) -> &'a [u32] {
     let pairs = cast_slice_mut::<_, [u32; 16]>(&mut room[..codes.len() / 2]).iter_mut().zip(codes.as_chunks::<32>().0);
-    match precision {
-        Precision::Byte => {
+    match encoding {
+        Encoding::Sq8 => {
             for (to, &from) in pairs {
                 let [low, high] = cast(from);
                 *to = cast([_mm256_cvtepu8_epi16(low), _mm256_cvtepu8_epi16(high)]);
             }
         }
-        Precision::Half => {
+        Encoding::Fp16 => {
             for (to, &from) in pairs {
                 let [low, high] = cast(from);
                 *to = cast([_mm256_cvtph_ps(low), _mm256_cvtph_ps(high)]);
             }
         }
-        Precision::Single => return portable::words(precision, codes, room),
+        _ => return portable::words(encoding, codes, room),
     }
     &room[..codes.len() / 2]
 }
@@ -41,7 +41,7 @@ fn rank_vectors<const VECTORS: usize>(tile: &Tile, bounds: &Lanes, ranks: &mut [
     let mut sums: [[__m256i; VECTORS]; TILE_ROWS] = match tile.score {
         Score::ByteProduct => sum_tile(tile, |sum, q, x| _mm256_add_epi32(sum, _mm256_madd_epi16(q, x))),
         Score::Product => sum_tile(tile, |sum, q, x| cast(_mm256_fmadd_ps(cast(q), cast(x), cast(sum)))),
-        Score::Distance => sum_tile(tile, |sum, q, x| add_squared_gap(sum, cast(q), cast(x))),
+        Score::Distance => sum_tile(tile, |sum, q, x| add_squared_difference(sum, cast(q), cast(x))),
     };
     for (sums, bias) in sums.iter_mut().zip(tile.biases) {
         let bias = _mm256_set1_epi32(bias as i32);
@@ -99,9 +99,9 @@ fn rank_of(distance: __m256) -> __m256i {
 
 #[inline]
 #[target_feature(enable = "avx2,fma,f16c")]
-fn add_squared_gap(sum: __m256i, left: __m256, right: __m256) -> __m256i {
-    let gap = _mm256_sub_ps(left, right);
-    cast(_mm256_fmadd_ps(gap, gap, cast(sum)))
+fn add_squared_difference(sum: __m256i, left: __m256, right: __m256) -> __m256i {
+    let difference = _mm256_sub_ps(left, right);
+    cast(_mm256_fmadd_ps(difference, difference, cast(sum)))
 }
 
 #[target_feature(enable = "avx2,fma,f16c")]
@@ -121,17 +121,17 @@ pub(super) fn absent(table: &[u32], ids: &[u32]) -> u64 {
 }
 
 #[target_feature(enable = "avx2,fma,f16c")]
-pub(super) fn distances(precision: Precision, query: &[u8], codes: &[u8], ids: &[u32], out: &mut [u32]) {
+pub(super) fn distances(encoding: Encoding, query: &[u8], codes: &[u8], ids: &[u32], out: &mut [u32]) {
     let total_floats = |[a, b, c, d]: [__m256i; 4]| {
         let [low, high] = cast(_mm256_hadd_ps(_mm256_hadd_ps(cast(a), cast(b)), _mm256_hadd_ps(cast(c), cast(d))));
         cast(_mm_add_ps(low, high))
     };
-    match precision {
-        Precision::Byte => {
+    match encoding {
+        Encoding::Sq8 => {
             let add = |sum, q: [u8; 32], x: [u8; 32]| {
-                let gaps = _mm256_sub_epi8(_mm256_max_epu8(cast(q), cast(x)), _mm256_min_epu8(cast(q), cast(x)));
-                let low = _mm256_unpacklo_epi8(gaps, _mm256_setzero_si256());
-                let high = _mm256_unpackhi_epi8(gaps, _mm256_setzero_si256());
+                let differences = _mm256_sub_epi8(_mm256_max_epu8(cast(q), cast(x)), _mm256_min_epu8(cast(q), cast(x)));
+                let low = _mm256_unpacklo_epi8(differences, _mm256_setzero_si256());
+                let high = _mm256_unpackhi_epi8(differences, _mm256_setzero_si256());
                 _mm256_add_epi32(sum, _mm256_add_epi32(_mm256_madd_epi16(low, low), _mm256_madd_epi16(high, high)))
             };
             sum_in_fours(query, codes, ids, out, add, |[a, b, c, d]| {
@@ -139,14 +139,16 @@ pub(super) fn distances(precision: Precision, query: &[u8], codes: &[u8], ids: &
                 cast(_mm_add_epi32(low, high))
             });
         }
-        Precision::Half => {
-            let add = |sum, q: [u8; 16], x| add_squared_gap(sum, _mm256_cvtph_ps(cast(q)), _mm256_cvtph_ps(cast(x)));
+        Encoding::Fp16 => {
+            let add =
+                |sum, q: [u8; 16], x| add_squared_difference(sum, _mm256_cvtph_ps(cast(q)), _mm256_cvtph_ps(cast(x)));
             sum_in_fours(query, codes, ids, out, add, total_floats);
         }
-        Precision::Single => {
-            let add = |sum, q: [u8; 32], x| add_squared_gap(sum, cast(q), cast(x));
+        Encoding::Fp32 => {
+            let add = |sum, q: [u8; 32], x| add_squared_difference(sum, cast(q), cast(x));
             sum_in_fours(query, codes, ids, out, add, total_floats);
         }
+        Encoding::Sq4 => unreachable!("only a GPU reads SQ4 codes"),
     }
 }
 

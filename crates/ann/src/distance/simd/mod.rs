@@ -10,12 +10,12 @@ mod tests;
 
 use bytemuck::{Pod, Zeroable};
 
-use crate::common::simd::Simd;
-use crate::quantize::Precision;
+use crate::common::Simd;
+use crate::quantize::Encoding;
 
 /// A tile compares this many queries with this many rows, so its pairs fill a 64-bit mask.
-pub(crate) const TILE_QUERIES: usize = 16;
-pub(crate) const TILE_ROWS: usize = 4;
+pub(super) const TILE_QUERIES: usize = 16;
+pub(super) const TILE_ROWS: usize = 4;
 
 /// A word for each query of a tile.
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
@@ -56,14 +56,14 @@ macro_rules! dispatch {
 impl Simd {
     /// The words of `codes`: singles as they are, and others widened into `room`, which holds twice their bytes.
     #[inline]
-    pub(crate) fn words<'a>(self, precision: Precision, codes: &'a [u8], room: &'a mut [u32]) -> &'a [u32] {
-        dispatch!(self.words(precision, codes, room))
+    pub(crate) fn words<'a>(self, encoding: Encoding, codes: &'a [u8], room: &'a mut [u32]) -> &'a [u32] {
+        dispatch!(self.words(encoding, codes, room))
     }
 
     /// Writes the rank of each pair's score. Bit `row * TILE_QUERIES + query` of the result is set if that rank is at
     /// most the query's bound.
     #[inline]
-    pub(crate) fn rank_tile(self, tile: &Tile, bounds: &Lanes, ranks: &mut [Lanes; TILE_ROWS]) -> u64 {
+    pub(super) fn rank_tile(self, tile: &Tile, bounds: &Lanes, ranks: &mut [Lanes; TILE_ROWS]) -> u64 {
         dispatch!(self.rank_tile(tile, bounds, ranks))
     }
 
@@ -77,7 +77,7 @@ impl Simd {
     /// The squared distance from `query` to each of the codes `ids`: an integer for bytes, and else an f32's bits.
     /// `out` has a place for each, rounded up to a multiple of 4.
     #[inline]
-    pub(crate) fn distances(self, precision: Precision, query: &[u8], codes: &[u8], ids: &[u32], out: &mut [u32]) {
-        dispatch!(self.distances(precision, query, codes, ids, out))
+    pub(crate) fn distances(self, encoding: Encoding, query: &[u8], codes: &[u8], ids: &[u32], out: &mut [u32]) {
+        dispatch!(self.distances(encoding, query, codes, ids, out))
     }
 }

@@ -8,15 +8,16 @@ use warpline_device::f16;
 
 use super::{Lanes, Score, TILE_QUERIES, TILE_ROWS, Tile};
 use crate::distance::keys::{NO_ID, rank_of};
-use crate::quantize::Precision;
+use crate::quantize::Encoding;
 
 #[inline(always)]
-pub(super) fn words<'a>(precision: Precision, codes: &'a [u8], room: &'a mut [u32]) -> &'a [u32] {
+pub(super) fn words<'a>(encoding: Encoding, codes: &'a [u8], room: &'a mut [u32]) -> &'a [u32] {
     let room = &mut room[..codes.len() / 2];
-    match precision {
-        Precision::Byte => cast_slice_mut(room).iter_mut().zip(codes).for_each(|(to, &from)| *to = u16::from(from)),
-        Precision::Half => cast_slice::<_, f16>(codes).convert_to_f32_slice(cast_slice_mut(room)),
-        Precision::Single => return cast_slice(codes),
+    match encoding {
+        Encoding::Sq8 => cast_slice_mut(room).iter_mut().zip(codes).for_each(|(to, &from)| *to = u16::from(from)),
+        Encoding::Fp16 => cast_slice::<_, f16>(codes).convert_to_f32_slice(cast_slice_mut(room)),
+        Encoding::Fp32 => return cast_slice(codes),
+        Encoding::Sq4 => unreachable!("only a GPU reads SQ4 codes"),
     }
     room
 }
@@ -56,17 +57,18 @@ pub(super) fn absent(table: &[u32], ids: &[u32]) -> u64 {
     ids.iter().rfold(0, |mask, &id| mask << 1 | u64::from(is_absent(id)))
 }
 
-pub(super) fn distances(precision: Precision, query: &[u8], codes: &[u8], ids: &[u32], out: &mut [u32]) {
+pub(super) fn distances(encoding: Encoding, query: &[u8], codes: &[u8], ids: &[u32], out: &mut [u32]) {
     for (out, &id) in out.iter_mut().zip(ids) {
         let code = &codes[id as usize * query.len()..][..query.len()];
-        *out = match precision {
-            Precision::Byte => {
+        *out = match encoding {
+            Encoding::Sq8 => {
                 let squares =
                     query.iter().zip(code).map(|(&q, &x)| u32::from(u16::from(q.abs_diff(x)).wrapping_pow(2)));
                 squares.fold(0, u32::wrapping_add)
             }
-            Precision::Half => float_distance(query, code, f16::to_f32),
-            Precision::Single => float_distance(query, code, |value: f32| value),
+            Encoding::Fp16 => float_distance(query, code, f16::to_f32),
+            Encoding::Fp32 => float_distance(query, code, |value: f32| value),
+            Encoding::Sq4 => unreachable!("only a GPU reads SQ4 codes"),
         };
     }
 }

@@ -6,10 +6,9 @@ use bytemuck::{cast_slice, cast_slice_mut};
 use warpline_device::f16;
 
 use super::{Lanes, Score, TILE_QUERIES, TILE_ROWS, Tile};
-use crate::common::sample::mix;
-use crate::common::simd::{Simd, sum_pairs};
+use crate::common::{Simd, mix, sum_pairs};
 use crate::distance::keys::{NO_ID, rank_of};
-use crate::quantize::Precision;
+use crate::quantize::Encoding;
 
 const COLUMNS: [usize; 4] = [32, 64, 96, 224];
 
@@ -20,13 +19,13 @@ fn rows(count: usize, columns: usize) -> Vec<Vec<u8>> {
 }
 
 /// As words, for their alignment.
-fn encode(precision: Precision, values: &[u8]) -> Vec<u32> {
-    let mut code = vec![0; precision.code_bytes(values.len()) / 4];
+fn encode(encoding: Encoding, values: &[u8]) -> Vec<u32> {
+    let mut code = vec![0; encoding.code_bytes(values.len()) / 4];
     for (at, &value) in values.iter().enumerate() {
-        match precision {
-            Precision::Byte => cast_slice_mut(&mut code)[at] = value,
-            Precision::Half => cast_slice_mut(&mut code)[at] = f16::from(value),
-            Precision::Single => code[at] = f32::from(value).to_bits(),
+        match encoding {
+            Encoding::Sq8 => cast_slice_mut(&mut code)[at] = value,
+            Encoding::Fp16 => cast_slice_mut(&mut code)[at] = f16::from(value),
+            _ => code[at] = f32::from(value).to_bits(),
         }
     }
     code
@@ -40,9 +39,9 @@ fn distance(left: &[u8], right: &[u8]) -> i32 {
     product(left, left) + product(right, right) - 2 * product(left, right)
 }
 
-fn check_tile(simd: Simd, precision: Precision, score: Score, columns: usize, query_count: usize) {
+fn check_tile(simd: Simd, encoding: Encoding, score: Score, columns: usize, query_count: usize) {
     let (values, biases) = (rows(TILE_QUERIES, columns), [0, -70_000, 3, -1]);
-    let widen = |row: &Vec<u8>| simd.words(precision, cast_slice(&encode(precision, row)), &mut [0; 512]).to_vec();
+    let widen = |row: &Vec<u8>| simd.words(encoding, cast_slice(&encode(encoding, row)), &mut [0; 512]).to_vec();
     let words: Vec<Vec<u32>> = values.iter().map(widen).collect();
     let queries: Vec<Lanes> = (0..words[0].len()).map(|at| Lanes(from_fn(|query| words[query][at]))).collect();
     let expected = |row: usize, query: usize| match score {
@@ -57,7 +56,7 @@ fn check_tile(simd: Simd, precision: Precision, score: Score, columns: usize, qu
     for (row, query) in (0..TILE_ROWS).flat_map(|row| (0..query_count).map(move |query| (row, query))) {
         let found = (ranks[row].0[query], mask >> (row * TILE_QUERIES + query) & 1 == 1);
         let rank = expected(row, query);
-        assert_eq!(found, (rank, rank <= bounds.0[query]), "{precision:?} {score:?} {columns} {row} {query}");
+        assert_eq!(found, (rank, rank <= bounds.0[query]), "{encoding:?} {score:?} {columns} {row} {query}");
     }
 }
 
@@ -65,10 +64,10 @@ fn check_tile(simd: Simd, precision: Precision, score: Score, columns: usize, qu
 fn tiles_match_the_oracle() {
     for simd in [Simd::PORTABLE, Simd::detect()] {
         for (columns, query_count) in COLUMNS.into_iter().flat_map(|columns| [1, 8, 9, 16].map(|n| (columns, n))) {
-            check_tile(simd, Precision::Byte, Score::ByteProduct, columns, query_count);
-            check_tile(simd, Precision::Half, Score::Product, columns, query_count);
-            check_tile(simd, Precision::Single, Score::Product, columns, query_count);
-            check_tile(simd, Precision::Single, Score::Distance, columns, query_count);
+            check_tile(simd, Encoding::Sq8, Score::ByteProduct, columns, query_count);
+            check_tile(simd, Encoding::Fp16, Score::Product, columns, query_count);
+            check_tile(simd, Encoding::Fp32, Score::Product, columns, query_count);
+            check_tile(simd, Encoding::Fp32, Score::Distance, columns, query_count);
         }
     }
 }
@@ -77,15 +76,15 @@ fn tiles_match_the_oracle() {
 fn distances_match_the_oracle() {
     let ids = [1, 8, 0, 3, 3, 7, 2, 5, 4];
     for simd in [Simd::PORTABLE, Simd::detect()] {
-        for precision in [Precision::Byte, Precision::Half, Precision::Single] {
+        for encoding in [Encoding::Sq8, Encoding::Fp16, Encoding::Fp32] {
             for (columns, count) in COLUMNS.into_iter().flat_map(|columns| (0..=9).map(move |n| (columns, n))) {
                 let (values, mut found) = (rows(10, columns), [0; 12]);
-                let (query, codes) = (encode(precision, &values[count]), encode(precision, &values.concat()));
-                simd.distances(precision, cast_slice(&query), cast_slice(&codes), &ids[..count], &mut found);
+                let (query, codes) = (encode(encoding, &values[count]), encode(encoding, &values.concat()));
+                simd.distances(encoding, cast_slice(&query), cast_slice(&codes), &ids[..count], &mut found);
                 for (&id, found) in ids[..count].iter().zip(found) {
                     let exact = distance(&values[count], &values[id as usize]);
-                    let expected = if precision == Precision::Byte { exact as u32 } else { (exact as f32).to_bits() };
-                    assert_eq!(found, expected, "{precision:?} {columns} {count} {id}");
+                    let expected = if encoding == Encoding::Sq8 { exact as u32 } else { (exact as f32).to_bits() };
+                    assert_eq!(found, expected, "{encoding:?} {columns} {count} {id}");
                 }
             }
         }

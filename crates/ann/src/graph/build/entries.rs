@@ -1,4 +1,4 @@
-//! Choosing where a walk in each list starts.
+//! Choosing where a beam search in each list starts.
 //!
 //! A node is an entry unless its nearest neighbours include more central nodes of its own list. So every island of
 //! nodes within a list has entries, however far it lies from the rest, and a list that is one piece has few.
@@ -7,18 +7,18 @@ use warpline_device::{Backend, Buffer, Grid, In, Kernel, Out, Resources, Result,
 
 use super::knn::KnnGraph;
 use crate::common::Scratch;
-use crate::distance::keys::group_key;
-use crate::kmeans::groups::Groups;
+use crate::distance::group_key;
+use crate::kmeans::Buckets;
 
 /// The more central neighbours that spare a node. Two, so that an island keeps an entry when the calibration hides one.
 const ENOUGH: usize = 2;
 
-pub(crate) fn find_entries(
+pub(super) fn find_entries(
     res: &Resources,
     neighbours: &KnnGraph,
     offsets: View<u32>,
     degree: usize,
-) -> Result<Groups> {
+) -> Result<Buckets> {
     let (width, lists) = (neighbours.width, offsets.len() - 1);
     let considered = degree.min(width);
     let mut keys = Buffer::scratch(res, neighbours.nodes.len() / width)?;
@@ -46,7 +46,7 @@ pub(crate) fn find_entries(
             unsafe { gpu.launch(&ENTRIES, 0, Grid::new(lists, 128), params) }?;
         }
     }
-    Groups::sort(res, keys, lists)?.trim(res)
+    Buckets::sort(res, keys, lists)?.trim(res)
 }
 
 kernel_params! {

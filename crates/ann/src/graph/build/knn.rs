@@ -6,13 +6,10 @@ use rayon::prelude::*;
 use warpline_device::{Backend, Buffer, Grid, In, Kernel, Out, Resources, Result, kernel_params};
 use warpline_sort::{TopKParams, top_k};
 
-use crate::common::Scratch;
-use crate::common::slices::Slicing;
-use crate::common::tuning::Tuning;
-use crate::distance::keys::key_id;
-use crate::distance::nearest::{Nearest, Probes};
-use crate::ivf::Lists;
-use crate::kmeans::groups::split_keys;
+use crate::common::{Scratch, Slicing, Tuning};
+use crate::distance::{Nearest, Probes, key_id};
+use crate::ivf::Partition;
+use crate::kmeans::split_keys;
 use crate::quantize::CodesView;
 
 /// A node votes for this many of its nearest lists, or as many as can win.
@@ -31,10 +28,10 @@ pub(crate) struct KnnGraph {
 }
 
 /// Each tile searches `count` of the lists.
-pub(crate) fn knn_graph(
+pub(super) fn knn_graph(
     res: &Resources,
     codes: CodesView,
-    lists: &Lists,
+    lists: &Partition,
     count: usize,
     width: usize,
 ) -> Result<KnnGraph> {

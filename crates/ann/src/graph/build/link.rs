@@ -7,7 +7,7 @@ use warpline_device::{Backend, Buffer, Grid, In, Kernel, Out, Resources, Result,
 use warpline_sparse::{Csr, transpose_entries};
 
 use crate::common::Scratch;
-use crate::distance::keys::{NO_ID, key_id, make_key};
+use crate::distance::{NO_ID, key_id, make_key};
 
 /// `degree` distinct nodes for each node, padded with `NO_ID`: the next node, the first half of its kept neighbours,
 /// the nodes that rank it best, and its other kept neighbours, as far as there is room.
@@ -56,7 +56,7 @@ pub(crate) fn link(res: &Resources, kept: Csr<u32>, degree: usize) -> Result<Buf
     Ok(edges)
 }
 
-pub(crate) fn fill_distinct(edges: &mut [u32], mut targets: impl Iterator<Item = u32>) {
+pub(super) fn fill_distinct(edges: &mut [u32], mut targets: impl Iterator<Item = u32>) {
     for count in 0..edges.len() {
         edges[count] = targets.find(|target| !edges[..count].contains(target)).unwrap_or(NO_ID);
     }

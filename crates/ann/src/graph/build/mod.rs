@@ -1,32 +1,31 @@
 //! The steps of a graph build, in order.
 
-mod adopt;
+mod encoding;
 pub(crate) mod entries;
+mod import;
 pub(crate) mod knn;
 pub(crate) mod link;
 mod probes;
 pub(crate) mod prune;
 
-use warpline_device::{Backend, Buffer, Resources, Result};
+use warpline_device::{Buffer, Resources, Result};
 
-use self::adopt::adopt;
+use self::encoding::choose_quantizer;
 use self::entries::find_entries;
+use self::import::import_edges;
 use self::knn::knn_graph;
 use self::link::link;
 use self::probes::choose_probes;
 use self::prune::prune;
 use super::Graph;
 use super::duplicates::find_duplicates;
-use super::quantizer::Quantizer;
 use super::sample::{CalibrationSamples, Source};
-use crate::common::sample;
-use crate::common::tuning::Tuning;
-use crate::distance::keys::NO_ID;
+use crate::common::{Tuning, sample};
+use crate::distance::NO_ID;
 use crate::flat::Exact;
-use crate::ivf::Lists;
-use crate::quantize::scaling::TrainingSample;
-use crate::vectors::rows::Rows;
-use crate::vectors::statistics::Statistics;
+use crate::ivf::{Ivf, Partition};
+use crate::quantize::TrainingSample;
+use crate::vectors::{Rows, Statistics};
 use crate::{BuildParams, Metric};
 
 /// A graph, and what calibrating it takes.
@@ -51,7 +50,7 @@ impl Graph {
     ) -> Result<Built> {
         let (metric, degree) = (params.metric, params.degree);
         res.report("finding copies", 0, 1)?;
-        let (distinct, next_copy) = find_duplicates(res, rows, &statistics.hashes)?;
+        let (distinct, next_duplicate) = find_duplicates(res, rows, &statistics.hashes)?;
         let (nodes, distinct_ids) = (rows.select(distinct.view()), distinct.to_vec(res)?);
 
         res.report("sampling", 0, 1)?;
@@ -59,24 +58,24 @@ impl Graph {
         let held_out_len = Tuning::of(res).calibration_rows.min((nodes.len() / 8).max(64));
         let picks = sample::positions(nodes.len(), held_out_len, 2);
         let held_out_ids: Vec<u32> = picks.map(|at| distinct_ids[at]).collect();
-        let copy_finder = (metric == Metric::Dot).then(|| Exact::new(res, Metric::L2, sample)).transpose()?;
+        let duplicate_finder = (metric == Metric::Dot).then(|| Exact::new(res, Metric::L2, sample)).transpose()?;
         let samples = CalibrationSamples::new(
             res,
             exact,
             nodes,
-            Source::OwnRows { copy_finder: copy_finder.as_ref() },
+            Source::OwnRows { duplicate_finder: duplicate_finder.as_ref() },
             &held_out_ids,
         )?;
         res.report("choosing codes", 0, 1)?;
-        let (quantizer, codes) = Quantizer::choose(res, metric, nodes, &statistics, sample, &samples.few_hits)?;
+        let (quantizer, codes) = choose_quantizer(res, metric, nodes, &statistics, sample, &samples.few_hits)?;
         drop(statistics);
 
-        let lists = Lists::partition(res, &quantizer.for_rows(), nodes, &distinct_ids, codes)?;
+        let lists = Partition::new(res, &quantizer.for_rows(), nodes, &distinct_ids, codes)?;
         let codes = quantizer.for_rows().encode(res, rows.select(lists.groups.members.view()))?;
         let mut node_of = vec![NO_ID; rows.len()];
         (0..).zip(lists.groups.members.to_vec(res)?).for_each(|(node, row)| node_of[row as usize] = node);
         let (edges, entries) = match given {
-            Some(given) => adopt(res, given, degree, &lists, &node_of, next_copy.as_ref())?,
+            Some(given) => import_edges(res, given, degree, &lists, &node_of, next_duplicate.as_ref())?,
             None => {
                 let probes = choose_probes(res, &lists, &quantizer, &samples.few_hits, &node_of)?;
                 let neighbours = knn_graph(res, codes.view(), &lists, probes, 2 * degree)?;
@@ -91,12 +90,9 @@ impl Graph {
             }
         };
 
-        let (centres, node_rows) = (lists.centres, lists.groups.members);
-        let mut graph =
-            Self { metric, quantizer, codes, sq4_codes: None, node_rows, next_copy, edges, degree, centres, entries };
-        if let Backend::Cuda(gpu) = res.backend() {
-            graph.try_sq4(res, gpu, rows, &samples.few_hits, &node_of)?;
-        }
+        let ivf = Ivf { quantizer, centres: lists.centres, codes, sq4_codes: None, node_rows: lists.groups.members };
+        let mut graph = Self { metric, ivf, next_duplicate, edges, degree, entries };
+        graph.try_sq4(res, rows, &samples.few_hits, &node_of)?;
         Ok(Built { graph, samples, node_of })
     }
 }

@@ -2,22 +2,21 @@
 
 use warpline_device::{Resources, Result};
 
-use crate::common::tuning::Tuning;
-use crate::distance::keys::key_id;
-use crate::distance::nearest::Nearest;
-use crate::graph::quantizer::Quantizer;
+use crate::common::Tuning;
+use crate::distance::{Nearest, key_id};
 use crate::graph::sample::CalibrationSample;
-use crate::ivf::Lists;
+use crate::ivf::Partition;
+use crate::quantize::Quantizer;
 
 /// Enough lists are searched to hold this share of the sampled rows' nearest neighbours.
 const COVERED_SHARE: f64 = 0.8;
 
 /// A number within the back end's range: low where neighbours keep to a few lists, and high where they scatter.
-pub(crate) fn choose_probes(
+pub(super) fn choose_probes(
     res: &Resources,
-    lists: &Lists,
+    lists: &Partition,
     quantizer: &Quantizer,
-    sampled: &CalibrationSample,
+    sample: &CalibrationSample,
     node_of: &[u32],
 ) -> Result<usize> {
     let (centres, range) = (lists.centres.view(), Tuning::of(res).probes(lists.groups.members.len()));
@@ -25,11 +24,11 @@ pub(crate) fn choose_probes(
     if least == most {
         return Ok(most);
     }
-    let codes = quantizer.for_rows().encode(res, sampled.queries())?;
+    let codes = quantizer.for_rows().encode(res, sample.queries())?;
     let nearest_lists = Nearest::new(codes.view(), centres, most).run(res)?.buffer.to_vec(res)?;
     let offsets = lists.groups.offsets.to_vec(res)?;
     let mut ranks = Vec::new();
-    for (keys, neighbours) in nearest_lists.chunks(most).zip(sampled.nearest_rows(10)) {
+    for (keys, neighbours) in nearest_lists.chunks(most).zip(sample.nearest_rows(10)) {
         ranks.extend(neighbours.map(|row| {
             let list = offsets.partition_point(|&offset| offset <= node_of[row as usize]) - 1;
             keys.iter().position(|&key| key_id(key) as usize == list).unwrap_or(most)

@@ -4,14 +4,14 @@ use warpline_device::{Buffer, Gpu, Grid, In, Kernel, Out, Resources, Result, ker
 
 use super::{Attempt, BeamSearch, Found};
 use crate::common::Scratch;
-use crate::distance::keys::Keys;
+use crate::distance::Keys;
 use crate::graph::Graph;
-use crate::graph::sq4::Format;
-use crate::vectors::rows::read_optional;
+use crate::quantize::Encoding;
+use crate::vectors::read_optional;
 
 const THREADS: u32 = 256;
-/// The variants are for each format, and then for SQ4 codes of more words than this.
-const SHORT_WORDS: usize = 4;
+/// The variants are for each encoding, and then for SQ4 codes that are longer than this.
+const SHORT_BYTES: usize = 64;
 const FIXED_SHARED_BYTES: usize = 37 * 1024;
 
 impl Graph {
@@ -21,7 +21,7 @@ impl Graph {
     }
 
     fn block_shared_bytes(&self, beam: usize) -> usize {
-        self.codes.view().code_bytes + 2 * size_of::<u64>() * beam
+        self.ivf.codes.view().code_bytes + 2 * size_of::<u64>() * beam
     }
 }
 
@@ -29,28 +29,28 @@ impl BeamSearch<'_> {
     /// As [`Self::run`], in one launch. It takes no seeds.
     pub(crate) fn run_by_blocks(&self, res: &Resources, gpu: &Gpu) -> Result<Found> {
         let &Self { graph, rows, queries, attempt: Attempt { k, reach, beam }, mask, .. } = self;
-        let (centres, encoding) = (graph.centres.view(), graph.quantizer.for_queries());
-        let codes = graph.walked_codes();
+        let (centres, encoder) = (graph.ivf.centres.view(), graph.ivf.quantizer.for_queries());
+        let codes = graph.ivf.searched_codes();
         let mut out = Keys::scratch(res, queries.len(), k)?;
         let mut fell_short = mask.map(|_| Buffer::scratch(res, queries.len())).transpose()?;
         let params = BlockSearchParams {
             queries: queries.floats().read(gpu)?,
-            centre: read_optional(gpu, encoding.centre)?,
+            centre: read_optional(gpu, encoder.centre)?,
             centres: centres.values.read(gpu)?,
             entry_offsets: graph.entries.offsets.read(gpu)?,
             entries: graph.entries.members.read(gpu)?,
             codes: codes.values.read(gpu)?,
             edges: graph.edges.read(gpu)?,
-            node_rows: graph.node_rows.read(gpu)?,
+            node_rows: graph.ivf.node_rows.read(gpu)?,
             mask: read_optional(gpu, mask)?,
             values: rows.values.read(gpu)?,
             out: out.buffer.write(gpu)?,
             fell_short: fell_short.as_mut().map_or(Ok(Out::null()), |flags| flags.write(gpu))?,
-            length: encoding.length,
-            scale: encoding.scale,
-            stretch: graph.stretch(),
+            length: encoder.length,
+            scale: encoder.scale,
+            stretch: graph.ivf.quantizer.stretch(),
             dim: rows.dim as u32,
-            code_dim: encoding.columns(rows.dim) as u32,
+            code_dim: encoder.columns(rows.dim) as u32,
             words: (centres.code_bytes / 16) as u32,
             lists: centres.len() as u32,
             list_count: graph.start_lists(beam) as u32,
@@ -62,7 +62,8 @@ impl BeamSearch<'_> {
             kind: rows.kind as u32,
             metric: graph.metric as u32,
         };
-        let variant = codes.format as usize + usize::from(codes.format == Format::Sq4 && codes.words > SHORT_WORDS);
+        let variant =
+            codes.encoding as usize + usize::from(codes.encoding == Encoding::Sq4 && codes.code_bytes > SHORT_BYTES);
         let grid = Grid::new(queries.len(), THREADS).shared(graph.block_shared_bytes(beam));
         // SAFETY: Edges and entries are nodes or `NO_ID`, there is at least one entry, and each node's row is one of `values`
         // and of the mask. A beam of at most 4,096 starts from no more lists than it, or a step, has places. Each block has
@@ -107,9 +108,9 @@ kernel_params! {
 /// `WORDS` of each of its codes are what a lane has in flight.
 pub(crate) static BLOCK_SEARCH: Kernel<BlockSearchParams<'static>> =
     Kernel::new(&warpline_kernels::ann::BLOCK_SEARCH, "block_search").with_variants(&[
-        &[("PRECISION", "kByte"), ("WORDS", "1")],
-        &[("PRECISION", "kHalf"), ("WORDS", "1")],
-        &[("PRECISION", "kSingle"), ("WORDS", "1")],
-        &[("PRECISION", "kSq4"), ("WORDS", "1")],
-        &[("PRECISION", "kSq4"), ("WORDS", "3")],
+        &[("ENCODING", "kSq8"), ("WORDS", "1")],
+        &[("ENCODING", "kFp16"), ("WORDS", "1")],
+        &[("ENCODING", "kFp32"), ("WORDS", "1")],
+        &[("ENCODING", "kSq4"), ("WORDS", "1")],
+        &[("ENCODING", "kSq4"), ("WORDS", "3")],
     ]);

@@ -1,34 +1,33 @@
-//! The walk on the CPU.
+//! Beam search on the CPU.
 
 use rayon::prelude::*;
 use warpline_device::{Cpu, Resources, Result};
 
 use super::post_filter::post_filter;
 use super::{BeamSearch, Found, Start};
-use crate::common::simd::{Simd, ones, prefetch};
-use crate::distance::keys::{Keys, NO_ID, NO_KEY, key_id, key_rank, make_key};
-use crate::distance::rerank::rerank;
+use crate::common::{Simd, ones, prefetch};
+use crate::distance::{Keys, NO_ID, NO_KEY, key_id, key_rank, make_key, rerank};
 use crate::graph::sample::HIDDEN;
-use crate::quantize::Precision;
+use crate::quantize::Encoding;
 
 /// The nodes that are scored together, as on a GPU.
 const STEP_NODES: usize = crate::common::WARP;
 /// A beam item is a key whose id is a node above this bit.
-const FOLLOWED: u64 = 1;
-const MAX_SEEN: usize = 1 << 16;
-/// Fewer walks than this are not worth a task.
-const TASK_WALKS: usize = 4;
+const EXPANDED: u64 = 1;
+const MAX_VISITED: usize = 1 << 16;
+/// Fewer beam searches than this are not worth a task.
+const TASK_QUERIES: usize = 4;
 
 /// The keys come in the beam's order.
 pub(crate) fn search(res: &Resources, cpu: &Cpu, job: &BeamSearch, start: &Start) -> Result<Found> {
     let mut beams = Keys::scratch(res, job.queries.len(), job.attempt.beam)?;
-    walk(cpu, job, start, &mut beams)?;
+    beam_search(cpu, job, start, &mut beams)?;
     let (rows, fell_short) = post_filter(res, cpu, job, beams, start.most)?;
     Ok((rerank(res, job.graph.metric, job.rows, job.queries, &rows)?, fell_short))
 }
 
 /// Fills `out` with the keys of the nodes of each query's last beam.
-fn walk(cpu: &Cpu, job: &BeamSearch, start: &Start, out: &mut Keys) -> Result<()> {
+fn beam_search(cpu: &Cpu, job: &BeamSearch, start: &Start, out: &mut Keys) -> Result<()> {
     let (graph, beam, size) = (job.graph, job.attempt.beam, start.codes.code_bytes);
     let seeds = job.seeds.map(|seeds| seeds.host(cpu)).transpose()?;
     let (queries, lists) = (start.codes.values.host(cpu)?, start.lists.buffer.host(cpu)?);
@@ -36,13 +35,13 @@ fn walk(cpu: &Cpu, job: &BeamSearch, start: &Start, out: &mut Keys) -> Result<()
     let hidden = start.hidden.map(|hidden| hidden.host(cpu)).transpose()?;
     let host = HostGraph {
         simd: Simd::detect(),
-        precision: start.codes.precision,
-        codes: graph.codes.view().values.host(cpu)?,
+        encoding: start.codes.encoding,
+        codes: graph.ivf.codes.view().values.host(cpu)?,
         edges: graph.edges.host(cpu)?,
         degree: graph.degree,
     };
     let outs = out.buffer.host_mut(cpu)?.chunks_mut(out.width).enumerate();
-    let mut walks: Vec<_> =
+    let mut jobs: Vec<_> =
         outs.zip(lists.chunks(start.lists.width)).map(|((at, out), lists)| (lists, at, out)).collect();
     let entries_of = |&key: &u64| match &entries
         [offsets[key_id(key) as usize] as usize..offsets[key_id(key) as usize + 1] as usize]
@@ -51,19 +50,19 @@ fn walk(cpu: &Cpu, job: &BeamSearch, start: &Start, out: &mut Keys) -> Result<()
         own => own,
     };
     cpu.install(|| {
-        // Walks from one list meet the same nodes, so each finds many in the cache.
-        walks.par_sort_unstable_by_key(|(lists, ..)| key_id(lists[0]));
-        walks.par_iter_mut().with_min_len(TASK_WALKS).for_each_init(
-            || Walker::new(host, beam),
-            |walker, (lists, at, out)| {
+        // Searches from one list visit the same nodes, so each finds many in the cache.
+        jobs.par_sort_unstable_by_key(|(lists, ..)| key_id(lists[0]));
+        jobs.par_iter_mut().with_min_len(TASK_QUERIES).for_each_init(
+            || BeamSearcher::new(host, beam),
+            |searcher, (lists, at, out)| {
                 let starts = seeds.map(|seeds| &seeds[*at..=*at]).into_iter().chain(lists.iter().map(entries_of));
-                walker.walk(
+                searcher.beam_search(
                     &queries[*at * size..][..size],
                     starts,
                     hidden.map_or(&[], |hidden| &hidden[*at * HIDDEN..][..HIDDEN]),
                 );
                 out.fill(NO_KEY);
-                for (key, &item) in out.iter_mut().zip(&walker.beam) {
+                for (key, &item) in out.iter_mut().zip(&searcher.beam) {
                     *key = make_key(key_rank(item), node_of(item));
                 }
             },
@@ -75,7 +74,7 @@ fn walk(cpu: &Cpu, job: &BeamSearch, start: &Start, out: &mut Keys) -> Result<()
 #[derive(Clone, Copy)]
 struct HostGraph<'a> {
     simd: Simd,
-    precision: Precision,
+    encoding: Encoding,
     codes: &'a [u8],
     edges: &'a [u32],
     degree: usize,
@@ -87,63 +86,63 @@ impl<'a> HostGraph<'a> {
     }
 }
 
-struct Walker<'a> {
+struct BeamSearcher<'a> {
     graph: HostGraph<'a>,
     /// Sorted, and at most `width` long.
     beam: Vec<u64>,
     width: usize,
-    /// Every item before this place has been followed.
+    /// Every item before this place has been expanded.
     next: usize,
-    /// The last node met with each value of the low bits. Forgetting one costs only time: met again, it is either
+    /// The last node visited with each value of the low bits. Forgetting one costs only time: visited again, it is either
     /// still in the beam or too far to enter it.
-    seen: Vec<u32>,
+    visited: Vec<u32>,
     /// The nodes of one step that were not seen, and their distances.
     fresh: [u32; STEP_NODES],
     distances: [u32; STEP_NODES],
 }
 
-impl<'a> Walker<'a> {
+impl<'a> BeamSearcher<'a> {
     fn new(graph: HostGraph<'a>, width: usize) -> Self {
-        let seen = vec![NO_ID; (2 * (width + 8) * graph.degree).next_power_of_two().min(MAX_SEEN)];
-        Self { graph, beam: Vec::with_capacity(width + 1), width, next: 0, seen, fresh: [0; _], distances: [0; _] }
+        let visited = vec![NO_ID; (2 * (width + 8) * graph.degree).next_power_of_two().min(MAX_VISITED)];
+        Self { graph, beam: Vec::with_capacity(width + 1), width, next: 0, visited, fresh: [0; _], distances: [0; _] }
     }
 
-    /// Each step is chosen before the last one's nodes are met, as in `warp_search.cu`, so that a beam finds as much on either.
-    fn walk(&mut self, query: &[u8], mut starts: impl Iterator<Item = &'a [u32]>, hidden: &[u32]) {
-        self.seen.fill(NO_ID);
+    /// Each step is chosen before the last one's nodes are visited, as in `warp_search.cu`, so that both find as much.
+    fn beam_search(&mut self, query: &[u8], mut starts: impl Iterator<Item = &'a [u32]>, hidden: &[u32]) {
+        self.visited.fill(NO_ID);
         self.beam.clear();
         self.next = 0;
         let (mut steps, mut last) = ([].chunks(STEP_NODES), None);
         loop {
             let step = steps.next().or_else(|| {
-                steps = starts.next().or_else(|| self.follow())?.chunks(STEP_NODES);
+                steps = starts.next().or_else(|| self.expand())?.chunks(STEP_NODES);
                 steps.next()
             });
             match std::mem::replace(&mut last, step) {
-                Some(nodes) => self.meet(query, nodes, hidden),
+                Some(nodes) => self.visit(query, nodes, hidden),
                 None if step.is_none() => return,
                 None => {}
             }
         }
     }
 
-    /// Marks the nearest node that has not been followed, and returns its edges.
-    fn follow(&mut self) -> Option<&'a [u32]> {
-        self.next += self.beam[self.next..].iter().position(|item| item & FOLLOWED == 0)?;
-        self.beam[self.next] |= FOLLOWED;
+    /// Marks the nearest node that has not been expanded, and returns its edges.
+    fn expand(&mut self) -> Option<&'a [u32]> {
+        self.next += self.beam[self.next..].iter().position(|item| item & EXPANDED == 0)?;
+        self.beam[self.next] |= EXPANDED;
         Some(self.graph.edges_of(node_of(self.beam[self.next])))
     }
 
-    fn meet(&mut self, query: &[u8], nodes: &[u32], hidden: &[u32]) {
-        let (graph, seen, mut count) = (self.graph, &mut self.seen[..], 0);
-        for at in ones(graph.simd.absent(seen, nodes)) {
+    fn visit(&mut self, query: &[u8], nodes: &[u32], hidden: &[u32]) {
+        let (graph, visited, mut count) = (self.graph, &mut self.visited[..], 0);
+        for at in ones(graph.simd.absent(visited, nodes)) {
             let node = nodes[at];
             prefetch(&graph.codes[node as usize * query.len()..][..query.len()]);
-            seen[node as usize & (seen.len() - 1)] = node;
+            visited[node as usize & (visited.len() - 1)] = node;
             self.fresh[count] = node;
             count += 1;
         }
-        graph.simd.distances(graph.precision, query, graph.codes, &self.fresh[..count], &mut self.distances);
+        graph.simd.distances(graph.encoding, query, graph.codes, &self.fresh[..count], &mut self.distances);
 
         // A mask, since a branch for each node could not be predicted.
         let bound = self.beam.get(self.width - 1).map_or(u32::MAX, |&item| key_rank(item));
@@ -157,7 +156,7 @@ impl<'a> Walker<'a> {
 
     fn insert(&mut self, item: u64) {
         let place = self.beam.partition_point(|&other| other < item);
-        if self.beam.get(place).is_none_or(|other| other & !FOLLOWED != item) {
+        if self.beam.get(place).is_none_or(|other| other & !EXPANDED != item) {
             prefetch(self.graph.edges_of(node_of(item)));
             self.beam.insert(place, item);
             self.beam.truncate(self.width);

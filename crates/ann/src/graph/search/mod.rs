@@ -1,6 +1,6 @@
-//! Beam search of the graph for a batch: a best-first *walk* on codes, and then a re-rank of the nodes that lead its beam.
+//! Beam search: a best-first traversal of the graph on codes, and then a re-rank of the nodes that lead the beam.
 //!
-//! The walk ignores any filter, and the allowed rows are then post-filtered from its beam. If k of them lie among the first
+//! It ignores any filter, and the allowed rows are then post-filtered from its beam. If k of them lie among the first
 //! `reach` nodes, they are among the `reach` nearest of all, which the calibration says how well that beam finds.
 //! A query for which they do not *falls short*, and needs a further attempt.
 
@@ -9,18 +9,17 @@ mod cpu;
 pub(crate) mod order;
 mod post_filter;
 pub(crate) mod resolution;
-pub(crate) mod shapes;
+pub(crate) mod variants;
 mod warp;
 
 use warpline_device::{Backend, Buffer, Resources, Result, View};
 
 use super::Graph;
-use crate::distance::keys::Keys;
-use crate::distance::nearest::Nearest;
+use crate::distance::{Keys, Nearest};
 use crate::quantize::CodesView;
-use crate::vectors::rows::Rows;
+use crate::vectors::Rows;
 
-/// One walk for `k` hits, where `k <= reach <= beam <= nodes`.
+/// One beam search for `k` hits, where `k <= reach <= beam <= nodes`.
 #[derive(Clone, Copy)]
 pub(crate) struct Attempt {
     pub k: usize,
@@ -36,7 +35,7 @@ pub(crate) struct BeamSearch<'a> {
     pub graph: &'a Graph,
     pub rows: Rows<'a>,
     pub queries: Rows<'a>,
-    /// The nearest nodes met are kept, `beam` of them, and the walk ends when it has followed the edges of them all.
+    /// The `beam` nearest nodes that were visited are kept, and the search ends when it has expanded them all.
     pub attempt: Attempt,
     /// The allowed rows.
     pub mask: Option<View<'a, u32>>,
@@ -62,19 +61,19 @@ impl BeamSearch<'_> {
     }
 
     /// The keys of the first [`Self::depth`] nodes, in the beam's order. A query never visits its `hidden` nodes.
-    pub(crate) fn run_hiding(&self, res: &Resources, hidden: Option<View<u32>>) -> Result<Keys> {
+    pub(super) fn run_hiding(&self, res: &Resources, hidden: Option<View<u32>>) -> Result<Keys> {
         Ok(self.on_back_end(res, hidden, false)?.0)
     }
 
     /// The nodes that are re-ranked, beside any that tie with the last of them: from k to the beam.
     pub(crate) fn depth(&self) -> usize {
-        self.graph.quantizer.depth(self.attempt.k, self.attempt.beam)
+        self.graph.ivf.quantizer.depth(self.attempt.k, self.attempt.beam)
     }
 
     fn on_back_end(&self, res: &Resources, hidden: Option<View<u32>>, sorted: bool) -> Result<Found> {
         let (graph, Attempt { k, beam, .. }) = (self.graph, self.attempt);
-        let codes = graph.quantizer.for_queries().encode(res, self.queries)?;
-        let lists = Nearest::new(codes.view(), graph.centres.view(), graph.start_lists(beam)).run(res)?;
+        let codes = graph.ivf.quantizer.for_queries().encode(res, self.queries)?;
+        let lists = Nearest::new(codes.view(), graph.ivf.centres.view(), graph.start_lists(beam)).run(res)?;
         let start =
             Start { codes: codes.view(), lists: &lists, hidden, most: if sorted { beam } else { self.depth() } };
         let (keys, fell_short) = match res.backend() {

@@ -1,9 +1,9 @@
-//! Ordering a batch's walks by list on a GPU. Those that run at once then read the same codes, from the cache.
+//! Ordering a batch's beam searches by list on a GPU. Those that run at once then read the same codes, from the cache.
 
 use warpline_device::{Buffer, Gpu, Grid, In, Kernel, Out, Resources, Result, kernel_params};
 
 use crate::common::Scratch;
-use crate::distance::keys::Keys;
+use crate::distance::Keys;
 
 /// Also the number of buckets.
 const THREADS: usize = 1024;
@@ -11,10 +11,10 @@ const RUN: usize = 16 * THREADS;
 const BLOCKS_PER_RUN: usize = 16;
 
 /// Each query once. The ids of its `nearest` are below `lists`.
-pub(crate) fn order_walks(res: &Resources, gpu: &Gpu, nearest: &Keys, lists: usize) -> Result<Buffer<u32>> {
+pub(super) fn order_queries(res: &Resources, gpu: &Gpu, nearest: &Keys, lists: usize) -> Result<Buffer<u32>> {
     let queries = nearest.buffer.len() / nearest.width;
     let mut order = Buffer::scratch(res, queries)?;
-    let params = OrderWalksParams {
+    let params = OrderQueriesParams {
         lists: nearest.buffer.read(gpu)?,
         order: order.write(gpu)?,
         query_count: queries as u32,
@@ -23,12 +23,12 @@ pub(crate) fn order_walks(res: &Resources, gpu: &Gpu, nearest: &Keys, lists: usi
     };
     let grid = Grid::new(queries.div_ceil(RUN) * BLOCKS_PER_RUN, THREADS as u32);
     // SAFETY: Each query has its lists and a place, and the shift leaves every list a bucket.
-    unsafe { gpu.launch(&ORDER_WALKS, 0, grid, params) }?;
+    unsafe { gpu.launch(&ORDER_QUERIES, 0, grid, params) }?;
     Ok(order)
 }
 
 kernel_params! {
-    pub(crate) struct OrderWalksParams<'a> {
+    pub(crate) struct OrderQueriesParams<'a> {
         lists: In<'a, u64>,
         order: Out<'a, u32>,
         query_count: u32,
@@ -37,15 +37,15 @@ kernel_params! {
     }
 }
 
-pub(crate) static ORDER_WALKS: Kernel<OrderWalksParams<'static>> =
-    Kernel::new(&warpline_kernels::ann::ORDER_WALKS, "order_walks");
+pub(crate) static ORDER_QUERIES: Kernel<OrderQueriesParams<'static>> =
+    Kernel::new(&warpline_kernels::ann::ORDER_QUERIES, "order_queries");
 
 #[cfg(test)]
 mod tests {
     use warpline_device::Device;
 
     use super::*;
-    use crate::distance::keys::{key_id, make_key};
+    use crate::distance::{key_id, make_key};
 
     #[test]
     #[ignore = "needs a GPU"]
@@ -54,7 +54,7 @@ mod tests {
         for (queries, lists, bucket_lists) in [(1, 1, 1), (1500, 65, 1), (3000, 1025, 2), (RUN + 1, 65_535, 64)] {
             let keys = Vec::from_iter((0..2 * queries).map(|_| make_key(random.u32(..), random.u32(..lists))));
             let nearest = Keys { buffer: Buffer::from_host(&res, &keys)?, width: 2 };
-            let mut order = order_walks(&res, res.gpu()?, &nearest, lists as usize)?.to_vec(&res)?;
+            let mut order = order_queries(&res, res.gpu()?, &nearest, lists as usize)?.to_vec(&res)?;
             for run in order.chunks_mut(RUN) {
                 assert!(run.is_sorted_by_key(|&query| key_id(keys[2 * query as usize]) / bucket_lists));
                 run.sort_unstable();

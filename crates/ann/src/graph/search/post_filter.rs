@@ -4,17 +4,16 @@ use rayon::prelude::*;
 use warpline_device::{Buffer, Cpu, Resources, Result};
 
 use super::{Attempt, BeamSearch, Found};
-use crate::common::Scratch;
-use crate::common::sets::has_bit;
-use crate::distance::keys::{Keys, NO_ID, NO_KEY, key_id, key_rank};
+use crate::common::{Scratch, has_bit};
+use crate::distance::{Keys, NO_ID, NO_KEY, key_id, key_rank};
 
 /// Fewer beams than this are not worth a task.
 const TASK_BEAMS: usize = 64;
 
 /// Each query's first allowed rows: as many as are re-ranked and then, up to `most`, those whose codes tie with the last.
-pub(crate) fn post_filter(res: &Resources, cpu: &Cpu, job: &BeamSearch, mut beams: Keys, most: usize) -> Result<Found> {
+pub(super) fn post_filter(res: &Resources, cpu: &Cpu, job: &BeamSearch, mut beams: Keys, most: usize) -> Result<Found> {
     let (Attempt { k, reach, beam }, queries, depth) = (job.attempt, job.queries.len(), job.depth());
-    let (node_rows, mask) = (job.graph.node_rows.host(cpu)?, job.mask.map(|mask| mask.host(cpu)).transpose()?);
+    let (node_rows, mask) = (job.graph.ivf.node_rows.host(cpu)?, job.mask.map(|mask| mask.host(cpu)).transpose()?);
     let allowed_row = |&key: &u64| {
         let row = (key_id(key) != NO_ID).then(|| node_rows[key_id(key) as usize]);
         row.filter(|&row| mask.is_none_or(|mask| has_bit(mask, row as usize)))

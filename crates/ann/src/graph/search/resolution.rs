@@ -1,7 +1,7 @@
 //! Finding the queries whose hits the codes are too coarse to have chosen.
 //!
 //! A query's code is off by its rounding, and by far more if it was clamped, and so are those of the rows around it. If
-//! its last hit is not well clear of that error, as among near-copies or outliers, nearer rows may have been passed over.
+//! its last hit is not well clear of that error, as among near-duplicates or outliers, nearer rows may have been missed.
 //! Under a dot product no row is near a query, and it is the first hit that must be clear of the last.
 
 use rayon::prelude::*;
@@ -9,20 +9,17 @@ use warpline_device::{Backend, Buffer, Grid, In, Kernel, Out, Resources, Result,
 
 use crate::Metric;
 use crate::common::Scratch;
-use crate::distance::keys::{Keys, NO_ID, distance_of, key_rank};
+use crate::distance::{Keys, NO_ID, distance_of, key_rank};
 use crate::graph::Graph;
-use crate::quantize::Precision;
-use crate::vectors::rows::{Rows, read_optional};
-use crate::vectors::statistics::squared_length;
+use crate::quantize::{Encoding, SQ4_ERROR};
+use crate::vectors::{Rows, read_optional, squared_length};
 
 /// The last hit's squared distance must be this many times the squared error.
 const CLEARANCE: f64 = 16.0;
 /// Less will do for a clamped query, since its neighbours are clamped alike.
 const CLAMPED_CLEARANCE: f64 = 4.0;
-/// The mean squared error of a value that is rounded to a step of 16.
-const SQ4_ERROR: f64 = 16.0 * 16.0 / 12.0;
 
-/// The queries that a walk for more hits may serve, and those whose codes are clamped, which none will.
+/// The queries that a beam search for more hits may serve, and those whose codes are clamped, which none will.
 pub(crate) struct Unresolved {
     pub blurred: Vec<u32>,
     pub clamped: Vec<u32>,
@@ -39,17 +36,17 @@ impl Graph {
         keys: &Keys,
         enough: f32,
     ) -> Result<Unresolved> {
-        let (encoding, dim, width) = (self.quantizer.for_queries(), queries.dim, keys.width);
-        let (codes, centre) = (encoding.encode(res, queries)?, self.quantizer.scaling.centre.view());
+        let (encoder, dim, width) = (self.ivf.quantizer.for_queries(), queries.dim, keys.width);
+        let (codes, centre) = (encoder.encode(res, queries)?, self.ivf.quantizer.scaling.centre.view());
         let (codes, is_dot) = (codes.view(), self.metric == Metric::Dot);
         let resolution = if is_dot { f32::INFINITY } else { self.metric.resolution() };
         let clearances = if is_dot { [1.0; 2] } else { [CLEARANCE, CLAMPED_CLEARANCE] };
         // Between unit vectors the squared distance is twice the cosine distance.
-        let to_code_units = encoding.scale.powi(2) * if self.metric == Metric::Cosine { 2.0 } else { 1.0 };
-        let sq4_error = SQ4_ERROR * dim as f64 / f64::from(self.stretch()).powi(2);
-        let least_square = if self.sq4_codes.is_some() { sq4_error } else { 0.0 };
+        let to_code_units = encoder.scale.powi(2) * if self.metric == Metric::Cosine { 2.0 } else { 1.0 };
+        let sq4_error = SQ4_ERROR * dim as f64 / f64::from(self.ivf.quantizer.stretch()).powi(2);
+        let least_square = if self.ivf.sq4_codes.is_some() { sq4_error } else { 0.0 };
         // Rounding to a byte is off by half a step at most. Wider codes leave room for all but the wildest outliers.
-        let most_rounding = if codes.precision == Precision::Byte { dim as f64 / 4.0 } else { f64::INFINITY };
+        let most_rounding = if codes.encoding == Encoding::Sq8 { dim as f64 / 4.0 } else { f64::INFINITY };
         let mut flags = Buffer::scratch(res, queries.len())?;
         match res.backend() {
             Backend::Cpu(cpu) => {
@@ -59,10 +56,10 @@ impl Graph {
                 let each = flags.host_mut(cpu)?.par_iter_mut().zip(keys.buffer.host(cpu)?.par_chunks(width));
                 let judge =
                     |shaped: &mut Vec<f64>, (at, ((flag, keys), (query, code))): (usize, ((&mut u8, &[u64]), _))| {
-                        let is_blank = encoding.shape(query, shaped);
-                        let value = |column: usize| (shaped[column] - f64::from(centre[column])) * encoding.scale;
-                        let gap = |column: usize| value(column) - f64::from(codes.precision.decode(code, column));
-                        let error: f64 = (0..dim).map(|column| gap(column).powi(2)).sum();
+                        let is_blank = encoder.shape(query, shaped);
+                        let value = |column: usize| (shaped[column] - f64::from(centre[column])) * encoder.scale;
+                        let difference = |column: usize| value(column) - f64::from(codes.encoding.decode(code, column));
+                        let error: f64 = (0..dim).map(|column| difference(column).powi(2)).sum();
                         let [first, last] = [keys[0], keys[width - 1]].map(|key| distance_of(key_rank(key)));
                         let is_clamped = error > most_rounding;
                         // A product takes the error of one direction in `dim`.
@@ -84,8 +81,8 @@ impl Graph {
                     seeds: read_optional(gpu, seeds)?,
                     keys: keys.buffer.read(gpu)?,
                     flags: flags.write(gpu)?,
-                    length: encoding.length,
-                    scale: encoding.scale,
+                    length: encoder.length,
+                    scale: encoder.scale,
                     to_code_units,
                     clearance: clearances[0],
                     clamped_clearance: clearances[1],
@@ -96,7 +93,7 @@ impl Graph {
                     query_count: queries.len() as u32,
                     dim: dim as u32,
                     code_bytes: codes.code_bytes as u32,
-                    precision: codes.precision as u32,
+                    encoding: codes.encoding as u32,
                     width: width as u32,
                     is_dot: is_dot.into(),
                 };
@@ -131,7 +128,7 @@ kernel_params! {
         query_count: u32,
         dim: u32,
         code_bytes: u32,
-        precision: u32,
+        encoding: u32,
         width: u32,
         is_dot: u32,
     }

@@ -2,37 +2,39 @@
 
 use warpline_device::{Buffer, Gpu, Grid, In, Out, Resources, Result, kernel_params};
 
-use super::order::order_walks;
-use super::shapes::{WARP_SEARCH, shape_for};
+use super::order::order_queries;
+use super::variants::{WARP_SEARCH, variant_for};
 use super::{Attempt, BeamSearch, Found, Start};
 use crate::common::{Scratch, WARP};
-use crate::distance::keys::Keys;
-use crate::vectors::rows::read_optional;
+use crate::distance::Keys;
+use crate::vectors::read_optional;
 
 /// The kernel sorts by comparing all pairs, so it leaves more keys than this to a top-k.
-pub(crate) const MOST_SORTED: usize = 256;
+pub(super) const MOST_SORTED: usize = 256;
 
 /// The k least keys if they are to be `sorted`, and otherwise all in the beam's order.
 pub(crate) fn search(res: &Resources, gpu: &Gpu, job: &BeamSearch, start: &Start, sorted: bool) -> Result<Found> {
     let (graph, queries, Attempt { k, reach, beam }) = (job.graph, job.queries.len(), job.attempt);
-    let codes = graph.walked_codes();
+    let codes = graph.ivf.searched_codes();
     let other_bytes = 8 * WARP + start.codes.code_bytes + 8 * beam.next_multiple_of(WARP);
-    let seen_bits = seen_bits(beam * graph.degree, graph.nodes(), gpu.max_shared_bytes().saturating_sub(other_bytes));
-    let warp_words = (other_bytes + (4 << seen_bits)).div_ceil(16);
+    let visited_bits =
+        visited_bits(beam * graph.degree, graph.nodes(), gpu.max_shared_bytes().saturating_sub(other_bytes));
+    let warp_words = (other_bytes + (4 << visited_bits)).div_ceil(16);
     let warps = if 2 * 16 * warp_words <= gpu.max_shared_bytes() { 2 } else { 1 };
     let mut out = Keys::scratch(res, queries, if sorted { k } else { start.most })?;
     let mut fell_short = job.mask.map(|_| Buffer::scratch(res, queries)).transpose()?;
-    let (variant, shape) = shape_for(&codes);
-    let resident = shape.resident.min(gpu.shared_bytes_per_multiprocessor() / (16 * warp_words));
+    let (number, variant) = variant_for(&codes);
+    let resident = variant.resident.min(gpu.shared_bytes_per_multiprocessor() / (16 * warp_words));
     let takes_turns = queries > resident * gpu.multiprocessors();
-    let order = takes_turns.then(|| order_walks(res, gpu, start.lists, graph.centres.view().len())).transpose()?;
+    let order =
+        takes_turns.then(|| order_queries(res, gpu, start.lists, graph.ivf.centres.view().len())).transpose()?;
     let params = WarpSearchParams {
         order: read_optional(gpu, order.as_ref().map(Buffer::view))?,
         codes: codes.values.read(gpu)?,
         edges: graph.edges.read(gpu)?,
         entry_offsets: graph.entries.offsets.read(gpu)?,
         entries: graph.entries.members.read(gpu)?,
-        node_rows: graph.node_rows.read(gpu)?,
+        node_rows: graph.ivf.node_rows.read(gpu)?,
         mask: read_optional(gpu, job.mask)?,
         values: job.rows.values.read(gpu)?,
         queries: job.queries.floats().read(gpu)?,
@@ -42,11 +44,11 @@ pub(crate) fn search(res: &Resources, gpu: &Gpu, job: &BeamSearch, start: &Start
         seeds: read_optional(gpu, job.seeds)?,
         out: out.buffer.write(gpu)?,
         fell_short: fell_short.as_mut().map_or(Ok(Out::null()), |flags| flags.write(gpu))?,
-        stretch: graph.stretch(),
+        stretch: graph.ivf.quantizer.stretch(),
         query_count: queries as u32,
         hidden_count: start.hidden.map_or(0, |hidden| (hidden.len() / queries) as u32),
         list_count: start.lists.width as u32,
-        words: codes.words as u32,
+        words: (codes.code_bytes / 16) as u32,
         degree: graph.degree as u32,
         beam: beam as u32,
         k: k as u32,
@@ -57,21 +59,21 @@ pub(crate) fn search(res: &Resources, gpu: &Gpu, job: &BeamSearch, start: &Start
         dim: job.rows.dim as u32,
         kind: job.rows.kind as u32,
         metric: graph.metric as u32,
-        seen_bits,
+        visited_bits,
         warp_words: warp_words as u32,
     };
     let grid = Grid::covering(queries, warps, (warps * WARP) as u32).shared(16 * warps * warp_words);
     // SAFETY: Edges, entries and seeds are nodes or `NO_ID`, there is at least one entry, and each node's row is one of `values`
     // and of the mask. Each query has a turn, `dim` floats, its lists, a code of the size that the variant reads, and its
     // places. `warp_words` covers the four arrays that the kernel lays out.
-    unsafe { gpu.launch(&WARP_SEARCH, variant, grid, params) }?;
+    unsafe { gpu.launch(&WARP_SEARCH, number, grid, params) }?;
     Ok((out, fell_short))
 }
 
-/// The size of the table of nodes met, as the logarithm of its words. A larger one forgets fewer of the nodes at the ends
+/// The size of the visited table, as the logarithm of its words. A larger one forgets fewer of the nodes at the ends
 /// of these `edges`, but leaves room for fewer warps, which past 1,024 words is the greater loss. It has 16 bits for a
 /// node, beside those that pick its word.
-fn seen_bits(edges: usize, nodes: usize, room_bytes: usize) -> u32 {
+fn visited_bits(edges: usize, nodes: usize, room_bytes: usize) -> u32 {
     let words = (edges / 16).min(1 << 10).max(nodes.div_ceil(0xffff)).next_power_of_two().min(room_bytes / 4);
     words.clamp(1 << 9, 1 << 12).ilog2()
 }
@@ -108,7 +110,7 @@ kernel_params! {
         dim: u32,
         kind: u32,
         metric: u32,
-        seen_bits: u32,
+        visited_bits: u32,
         warp_words: u32,
     }
 }
@@ -118,9 +120,9 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_table_of_nodes_met_grows_with_the_walk_and_the_graph_as_far_as_there_is_room() {
+    fn the_visited_table_grows_with_the_search_and_the_graph_as_far_as_there_is_room() {
         let sizes = [(1, 1), (1 << 14, 1), (1 << 19, 1), (1, 512 * 0xffff), (1, 512 * 0xffff + 1), (1, 1 << 31)];
-        assert_eq!(sizes.map(|(edges, nodes)| seen_bits(edges, nodes, 1 << 20)), [9, 10, 10, 9, 10, 12]);
-        assert_eq!([0, 4095, 4096].map(|room| seen_bits(1 << 19, 1, room)), [9, 9, 10]);
+        assert_eq!(sizes.map(|(edges, nodes)| visited_bits(edges, nodes, 1 << 20)), [9, 10, 10, 9, 10, 12]);
+        assert_eq!([0, 4095, 4096].map(|room| visited_bits(1 << 19, 1, room)), [9, 9, 10]);
     }
 }

@@ -6,13 +6,9 @@
 use rayon::prelude::*;
 use warpline_device::{Matrix, Resources, Result};
 
-use crate::common::sample;
-use crate::common::simd::Simd;
-use crate::common::slices::Slicing;
-use crate::distance::keys::NO_ID;
-use crate::distance::rerank::true_distance;
-use crate::vectors::rows::Rows;
-use crate::vectors::statistics::squared_length;
+use crate::common::{Simd, Slicing, sample};
+use crate::distance::{NO_ID, true_distance};
+use crate::vectors::{Rows, squared_length};
 use crate::{BuildParams, Index, Metric, SearchParams};
 
 /// A row's candidates are its nearest in the level, and then in ever thinner samples of it, which reach further.
@@ -21,7 +17,7 @@ const THINNINGS: [usize; 3] = [1, 4, 16];
 const CANDIDATES: usize = 4;
 const CANDIDATE_RECALL: f64 = 0.9;
 /// A row is remote if its squared distance from the sample is this many times the median.
-const REMOTE_GAP: f32 = 4.0;
+const REMOTE_RATIO: f32 = 4.0;
 const REMOTE_BEAM: usize = 16;
 
 pub(super) struct Level {
@@ -61,17 +57,22 @@ pub(super) fn upper_levels(res: &Resources, all: Rows, metric: Metric, degree: u
 fn remote_rows(res: &Resources, all: Rows, sampled: &[u32], metric: Metric) -> Result<Vec<u32>> {
     let params = BuildParams::new(if metric == Metric::Cosine { metric } else { Metric::L2 });
     let index = Index::build(res, &Matrix::from_buffer(all.gather(res, sampled)?, all.dim)?, &params)?;
-    let mut gaps = Vec::with_capacity(all.len());
+    let mut distances = Vec::with_capacity(all.len());
     Slicing { most: 1 << 16, unit: 1, item_bytes: 8 * all.dim }.run(res, 0..all.len(), |slice| {
         let queries = Matrix::from_buffer(all.slice(slice.clone()).widen(res)?, all.dim)?;
         let nearest = index.search(res, &queries, &SearchParams::new(1).beam(REMOTE_BEAM))?;
-        gaps.extend(nearest.distances().to_vec(res)?.into_iter().zip(slice.start as u32..));
+        distances.extend(nearest.distances().to_vec(res)?.into_iter().zip(slice.start as u32..));
         Ok(())
     })?;
-    gaps.retain(|(_, row)| sampled.binary_search(row).is_err());
-    gaps.sort_by(|a, b| b.0.total_cmp(&a.0));
-    let least = REMOTE_GAP * gaps[gaps.len() / 2].0;
-    Ok(gaps.iter().take(sampled.len()).take_while(|(gap, _)| *gap > least).map(|&(_, row)| row).collect())
+    distances.retain(|(_, row)| sampled.binary_search(row).is_err());
+    distances.sort_by(|a, b| b.0.total_cmp(&a.0));
+    let least = REMOTE_RATIO * distances[distances.len() / 2].0;
+    Ok(distances
+        .iter()
+        .take(sampled.len())
+        .take_while(|(distance, _)| *distance > least)
+        .map(|&(_, row)| row)
+        .collect())
 }
 
 fn spread_edges(

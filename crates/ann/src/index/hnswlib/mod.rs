@@ -1,6 +1,6 @@
 //! Writing an index in hnswlib's layout.
 //!
-//! The graph becomes its lowest level. hnswlib has no lists from which to start a walk, so levels of ever fewer rows are
+//! The graph becomes its lowest level. hnswlib has no lists from which to start a search, so levels of ever fewer rows are
 //! built above it, as its own indexes have.
 
 mod levels;
@@ -13,10 +13,10 @@ use warpline_device::Resources;
 
 use self::levels::upper_levels;
 use self::routes::Router;
-use crate::distance::keys::NO_ID;
-use crate::segment::snapshot::{Gathered, Snapshot};
+use crate::distance::NO_ID;
+use crate::segment::{Gathered, Snapshot};
 use crate::store::{CHUNK_BYTES, FileError, FileResult};
-use crate::vectors::statistics::squared_length;
+use crate::vectors::squared_length;
 use crate::{Index, Metric};
 
 /// The effort with which hnswlib will add rows: its own default.
@@ -47,7 +47,7 @@ impl Index {
 fn export(res: &Resources, snapshot: &Snapshot, writer: &mut dyn Write) -> FileResult<()> {
     let _span = tracing::debug_span!("export_hnswlib").entered();
     let (params, dim) = (&snapshot.settings.params, snapshot.settings.dim);
-    let Gathered { vectors, numbers, labels } = snapshot.settings.gather(res, &snapshot.parts, None)?;
+    let Gathered { vectors, numbers, labels } = snapshot.settings.gather(res, &snapshot.segments, None)?;
     let (rows, ids, degree) = (vectors.rows(), labels.unwrap_or(numbers), params.degree);
     // hnswlib divides by the logarithm of this.
     let upper_degree = (degree / 2).max(2);

@@ -6,10 +6,9 @@ use rayon::prelude::*;
 
 use super::levels::Level;
 use crate::Metric;
-use crate::common::simd::Simd;
-use crate::distance::keys::NO_ID;
-use crate::distance::rerank::true_distance;
-use crate::vectors::statistics::squared_length;
+use crate::common::Simd;
+use crate::distance::{NO_ID, true_distance};
+use crate::vectors::squared_length;
 
 /// Adds edges to levels that have `degree` places for each row.
 #[derive(Clone, Copy)]
@@ -35,8 +34,8 @@ impl Router {
                     self.approach(level, level.place(row).expect("a level has the rows of those above"), query)
                 };
                 let start = above.iter().rfold(entry, |row, level| level.rows[approach(row, level).0]);
-                let (end, gap) = approach(start, level);
-                (gap, target, end)
+                let (end, distance) = approach(start, level);
+                (distance, target, end)
             };
             let mut descents: Vec<_> = (0..level.rows.len()).into_par_iter().map(descend).collect();
             // The worst misses get the free places, and one new edge usually serves a whole group.
@@ -65,7 +64,7 @@ impl Router {
     }
 
     /// The distance of each place from `query`.
-    fn ruler(self, level: &Level, query: &[f32]) -> impl Fn(usize) -> f32 {
+    fn distance_from(self, level: &Level, query: &[f32]) -> impl Fn(usize) -> f32 {
         let square = squared_length(query);
         move |place| {
             self.simd.vectorise(
@@ -81,11 +80,11 @@ impl Router {
 
     /// Steps to the linked place that is nearest to `query`, until none is nearer. Returns the last, and its distance.
     fn approach(self, level: &Level, start: usize, query: &[f32]) -> (usize, f32) {
-        let gap = self.ruler(level, query);
+        let distance = self.distance_from(level, query);
         let nearer = |best: (usize, f32), next: (usize, f32)| if next.1 < best.1 { next } else { best };
-        let mut here = (start, gap(start));
+        let mut here = (start, distance(start));
         loop {
-            match self.linked(level, here.0).map(|place| (place, gap(place))).fold(here, nearer) {
+            match self.linked(level, here.0).map(|place| (place, distance(place))).fold(here, nearer) {
                 next if next.0 == here.0 => return here,
                 next => here = next,
             }
@@ -94,7 +93,7 @@ impl Router {
 
     /// The length of each edge of a place and its slot in the level's edges, from the shortest.
     fn by_length(self, level: &Level, place: usize) -> Vec<(f32, usize)> {
-        let lengths = self.linked(level, place).map(self.ruler(level, self.vector(level, place)));
+        let lengths = self.linked(level, place).map(self.distance_from(level, self.vector(level, place)));
         let mut edges = Vec::from_iter(lengths.zip(place * self.degree..));
         edges.sort_by(|a, b| a.0.total_cmp(&b.0));
         edges
@@ -102,14 +101,14 @@ impl Router {
 
     fn link_if_missed(self, level: &mut Level, start: usize, target: usize) {
         let query = self.vector(level, target);
-        let (end, gap) = self.approach(level, start, query);
-        if gap <= self.ruler(level, query)(target) {
+        let (end, distance) = self.approach(level, start, query);
+        if distance <= self.distance_from(level, query)(target) {
             return;
         }
         let edges = self.by_length(level, end);
         if edges.len() < self.degree {
             level.edges[end * self.degree + edges.len()] = target as u32;
-        } else if gap > edges[3 * self.degree / 4].0 {
+        } else if distance > edges[3 * self.degree / 4].0 {
             // Only one of the longest is worth the place of another.
             level.edges[edges[0].1] = target as u32;
         }

@@ -5,11 +5,10 @@ use half::slice::HalfFloatSliceExt;
 use rayon::prelude::*;
 use warpline_device::{Cpu, Result, f16};
 
-use super::{Encoding, LIFT_DIMS};
-use crate::common::simd::{Simd, prefetch};
-use crate::quantize::{BYTE_ZERO, Precision};
-use crate::vectors::rows::{HostRows, Rows};
-use crate::vectors::statistics::squared_length;
+use super::{Encoder, LIFT_DIMS};
+use crate::common::{Simd, prefetch};
+use crate::quantize::{BYTE_ZERO, Encoding};
+use crate::vectors::{HostRows, Rows, squared_length};
 
 const HALF_LIMIT: f32 = 32768.0;
 /// Fewer values than this are not worth a task.
@@ -17,16 +16,16 @@ const TASK_VALUES: usize = 1 << 15;
 /// Selected rows lie anywhere, so each is asked of memory this many rows early.
 const AHEAD: usize = 4;
 
-pub(super) fn encode(cpu: &Cpu, encoding: &Encoding, rows: Rows, codes: &mut [u8], biases: &mut [u32]) -> Result<()> {
+pub(super) fn encode(cpu: &Cpu, encoder: &Encoder, rows: Rows, codes: &mut [u8], biases: &mut [u32]) -> Result<()> {
     let (simd, host) = (Simd::detect(), rows.host(cpu)?);
-    let centre = encoding.centre.map(|centre| centre.host(cpu)).transpose()?;
-    let (size, task_rows) = (encoding.precision.code_bytes(encoding.columns(rows.dim)), TASK_VALUES.div_ceil(rows.dim));
+    let centre = encoder.centre.map(|centre| centre.host(cpu)).transpose()?;
+    let (size, task_rows) = (encoder.encoding.code_bytes(encoder.columns(rows.dim)), TASK_VALUES.div_ceil(rows.dim));
     let tasks = codes.par_chunks_mut(task_rows * size).zip(biases.par_chunks_mut(task_rows)).enumerate();
     cpu.install(|| {
         tasks.for_each(|(task, (codes, biases))| {
             simd.vectorise(
                 #[inline(always)]
-                || encode_from(task * task_rows, encoding, centre, host, codes, biases),
+                || encode_from(task * task_rows, encoder, centre, host, codes, biases),
             );
         });
     });
@@ -36,61 +35,62 @@ pub(super) fn encode(cpu: &Cpu, encoding: &Encoding, rows: Rows, codes: &mut [u8
 #[inline(always)]
 fn encode_from(
     first: usize,
-    encoding: &Encoding,
+    encoder: &Encoder,
     centre: Option<&[f32]>,
     rows: HostRows,
     codes: &mut [u8],
     biases: &mut [u32],
 ) {
     let (dim, columns, size, end) =
-        (rows.dim, encoding.columns(rows.dim), codes.len() / biases.len(), first + biases.len());
-    let (mut shaped, mut values) = (vec![0.0; columns], vec![0.0; encoding.precision.columns(size)]);
-    let unchanged = encoding.length <= 0.0 && columns == dim && centre.is_none() && encoding.scale == 1.0;
+        (rows.dim, encoder.columns(rows.dim), codes.len() / biases.len(), first + biases.len());
+    let (mut shaped, mut values) = (vec![0.0; columns], vec![0.0; encoder.encoding.columns(size)]);
+    let unchanged = encoder.length <= 0.0 && columns == dim && centre.is_none() && encoder.scale == 1.0;
     for (at, (code, bias)) in (first..).zip(codes.chunks_mut(size).zip(biases)) {
         prefetch(rows.bytes((at + AHEAD).min(end - 1)));
         rows.widen(at, &mut values[..dim]);
         values[dim..].fill(0.0);
         let mut blank = false;
         if !unchanged {
-            blank = encoding.shape(&values[..dim], &mut shaped);
+            blank = encoder.shape(&values[..dim], &mut shaped);
             shaped.iter_mut().zip(centre.unwrap_or_default()).for_each(|(value, &centre)| *value -= f64::from(centre));
-            values.iter_mut().zip(&shaped).for_each(|(to, from)| *to = (from * encoding.scale) as f32);
+            values.iter_mut().zip(&shaped).for_each(|(to, from)| *to = (from * encoder.scale) as f32);
         }
-        *bias = round(encoding, &mut values, dim, blank, code);
+        *bias = round(encoder, &mut values, dim, blank, code);
     }
 }
 
 /// Stores `values`, which are padded with zeros, and returns the bits of the bias.
 #[inline(always)]
-fn round(encoding: &Encoding, values: &mut [f32], dim: usize, blank: bool, code: &mut [u8]) -> u32 {
-    let limit = if encoding.precision == Precision::Single { f32::MAX } else { HALF_LIMIT };
-    let blank_bias = if blank { encoding.blank_bias } else { 0.0 };
-    match encoding.precision {
-        Precision::Byte => {
+fn round(encoder: &Encoder, values: &mut [f32], dim: usize, blank: bool, code: &mut [u8]) -> u32 {
+    let limit = if encoder.encoding == Encoding::Fp32 { f32::MAX } else { HALF_LIMIT };
+    let blank_bias = if blank { encoder.blank_bias } else { 0.0 };
+    match encoder.encoding {
+        Encoding::Sq8 => {
             // The lift's columns are equal, so their rounding errors would add up. Staggered, they cancel.
-            for (step, value) in values[dim..encoding.columns(dim)].iter_mut().enumerate() {
+            for (step, value) in values[dim..encoder.columns(dim)].iter_mut().enumerate() {
                 *value += (step as f32 + 0.5) / LIFT_DIMS as f32 - 0.5;
             }
             code.iter_mut().zip(&*values).for_each(|(to, from)| *to = to_byte(from + (BYTE_ZERO + 0.5)));
             (code.iter().fold(0u32, |sum, &byte| sum.wrapping_add(u32::from(byte) * u32::from(byte))) / 2)
                 .wrapping_neg()
         }
-        Precision::Half => {
-            let unbounded = encoding.length_weight > 0.0 && values.iter().any(|value| value.abs() > limit);
+        Encoding::Fp16 => {
+            let unbounded = encoder.length_weight > 0.0 && values.iter().any(|value| value.abs() > limit);
             values.iter_mut().for_each(|value| *value = value.clamp(-limit, limit));
             let halves: &mut [f16] = cast_slice_mut(code);
             halves.convert_from_f32_slice(values);
             halves.convert_to_f32_slice(values);
             let square = squared_length(values) as f32;
-            let bias = encoding.square_weight * square + encoding.length_weight * square.sqrt() + blank_bias;
+            let bias = encoder.square_weight * square + encoder.length_weight * square.sqrt() + blank_bias;
             if unbounded { f32::INFINITY } else { bias }.to_bits()
         }
-        Precision::Single => {
+        Encoding::Fp32 => {
             let singles: &mut [f32] = cast_slice_mut(code);
             singles.iter_mut().zip(&*values).for_each(|(to, from)| *to = from.clamp(-limit, limit));
-            let length = if encoding.length_weight > 0.0 { squared_length(values).sqrt() } else { 0.0 };
-            ((f64::from(encoding.length_weight) * length) as f32 + blank_bias).to_bits()
+            let length = if encoder.length_weight > 0.0 { squared_length(values).sqrt() } else { 0.0 };
+            ((f64::from(encoder.length_weight) * length) as f32 + blank_bias).to_bits()
         }
+        Encoding::Sq4 => unreachable!("SQ4 codes are made from SQ8 codes"),
     }
 }
 

@@ -4,17 +4,16 @@ mod cpu;
 
 use warpline_device::{Backend, Buffer, Grid, In, Kernel, Out, Resources, Result, View, kernel_params};
 
-use super::{Codes, Precision};
+use super::{Codes, Encoding};
 use crate::common::Scratch;
-use crate::vectors::rows::{Rows, read_optional};
-use crate::vectors::statistics::squared_length;
+use crate::vectors::{Rows, read_optional, squared_length};
 
 /// The columns over which a lift is spread, so that none is much wider than the row's own. As in `encode.cu`.
 pub(crate) const LIFT_DIMS: usize = 16;
 
 /// The steps from a row to its code, in order.
 #[derive(Clone, Copy)]
-pub(crate) struct Encoding<'a> {
+pub(crate) struct Encoder<'a> {
     /// If positive, the row is stretched to this length. A zero row stays, and is called blank.
     pub length: f64,
     /// Stretches by the power of two at or below the factor instead, which rounds nothing.
@@ -24,7 +23,7 @@ pub(crate) struct Encoding<'a> {
     pub centre: Option<View<'a, f32>>,
     pub scale: f64,
     /// Values are clamped to its range, and rounded.
-    pub precision: Precision,
+    pub encoding: Encoding,
     /// A half code's bias is these weights times its squared length and its length. A clamped row with a
     /// `length_weight` has an infinite one. A byte code's is minus half its squared length, and a single's
     /// is `length_weight` times the row's own length.
@@ -34,16 +33,16 @@ pub(crate) struct Encoding<'a> {
     pub blank_bias: f32,
 }
 
-impl Encoding<'_> {
+impl Encoder<'_> {
     /// Only rounds, with the biases that rank by Euclidean distance.
-    pub(crate) fn plain(precision: Precision) -> Self {
+    pub(crate) fn plain(encoding: Encoding) -> Self {
         Self {
             length: 0.0,
             keep_digits: false,
             lift_square: None,
             centre: None,
             scale: 1.0,
-            precision,
+            encoding,
             square_weight: -0.5,
             length_weight: 0.0,
             blank_bias: 0.0,
@@ -74,8 +73,8 @@ impl Encoding<'_> {
     }
 
     pub(crate) fn encode(&self, res: &Resources, rows: Rows) -> Result<Codes> {
-        let (precision, columns) = (self.precision, self.columns(rows.dim));
-        let code_bytes = precision.code_bytes(columns);
+        let (encoding, columns) = (self.encoding, self.columns(rows.dim));
+        let code_bytes = encoding.code_bytes(columns);
         let (mut values, mut biases) =
             (Buffer::scratch(res, rows.len() * code_bytes)?, Buffer::scratch(res, rows.len())?);
         match res.backend() {
@@ -99,19 +98,19 @@ impl Encoding<'_> {
                     dim: rows.dim as u32,
                     code_dim: columns as u32,
                     code_bytes: code_bytes as u32,
-                    precision: precision as u32,
+                    encoding: encoding as u32,
                 };
                 assert!(self.centre.is_none_or(|centre| centre.len() == columns));
                 // SAFETY: Every id is a row of `values`, the centre has `code_dim` values, and both outputs hold `rows`.
                 unsafe { gpu.launch(&ENCODE, 0, Grid::covering(rows.len(), 8, 256), params) }?;
             }
         }
-        Ok(Codes { precision, code_bytes, values, biases })
+        Ok(Codes { encoding, code_bytes, values, biases })
     }
 }
 
 /// The greatest power of two that is at most `value`, which is positive and normal.
-pub(crate) fn power_of_two_below(value: f64) -> f64 {
+pub(super) fn power_of_two_below(value: f64) -> f64 {
     f64::from_bits(value.to_bits() >> 52 << 52)
 }
 
@@ -134,7 +133,7 @@ kernel_params! {
         dim: u32,
         code_dim: u32,
         code_bytes: u32,
-        precision: u32,
+        encoding: u32,
     }
 }
 

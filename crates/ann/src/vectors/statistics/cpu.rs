@@ -6,8 +6,7 @@ use rayon::prelude::*;
 use warpline_device::{Buffer, Cpu, Result};
 
 use super::{Findings, squared_length};
-use crate::common::sample::mix;
-use crate::common::simd::Simd;
+use crate::common::{Simd, mix};
 use crate::vectors::range::{LONGEST, SHORTEST};
 use crate::vectors::rows::Rows;
 

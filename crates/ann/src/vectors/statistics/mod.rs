@@ -6,8 +6,7 @@ use warpline_device::{Backend, Buffer, Error, Gpu, Grid, In, Kernel, Out, Resour
 
 use super::range::{Extremes, LONGEST, SHORTEST};
 use super::rows::Rows;
-use crate::common::Scratch;
-use crate::common::simd::sum_pairs;
+use crate::common::{Scratch, sum_pairs};
 
 pub(crate) struct Statistics {
     /// Equal rows have equal hashes.

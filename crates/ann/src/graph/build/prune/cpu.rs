@@ -2,9 +2,8 @@
 
 use warpline_device::{Cpu, Resources, Result};
 
-use crate::common::simd::{Simd, prefetch};
-use crate::common::workers::for_each_with_scratch;
-use crate::distance::keys::NO_ID;
+use crate::common::{Simd, for_each_with_scratch, prefetch};
+use crate::distance::NO_ID;
 use crate::graph::build::knn::KnnGraph;
 
 const TASK_NODES: usize = 256;

@@ -1,4 +1,4 @@
-//! Dropping the edges that a walk can do without: those with many two-step detours, as CAGRA does.
+//! Dropping the edges that a beam search can do without: those with many two-step detours, as CAGRA does.
 
 mod cpu;
 

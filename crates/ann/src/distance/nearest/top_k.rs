@@ -1,11 +1,11 @@
-//! Keeping the least keys of a stream.
+//! Streaming top-k: keeping the least keys that are offered.
 
-use crate::common::simd::Simd;
+use crate::common::Simd;
 use crate::distance::keys::NO_KEY;
 
 /// Gathers distinct keys until its room is full, and then cuts them down to about `keep`. With room for as many
 /// again, that costs a constant for each key.
-pub(super) struct Pool<'a> {
+pub(super) struct TopK<'a> {
     room: &'a mut [u64],
     len: usize,
     keep: usize,
@@ -13,7 +13,7 @@ pub(super) struct Pool<'a> {
     bound: u64,
 }
 
-impl<'a> Pool<'a> {
+impl<'a> TopK<'a> {
     /// `room` holds twice `keep`.
     pub(super) fn new(room: &'a mut [u64], keep: usize) -> Self {
         Self { room, len: 0, keep, bound: NO_KEY }
@@ -91,9 +91,9 @@ mod tests {
         for (stream, len) in streams.into_iter().flat_map(|stream| [0, 1, 8, 16, 17, 1000].map(|len| (stream, len))) {
             for keep in [1, 2, 8, 64] {
                 let (mut room, mut found) = (vec![0; 2 * keep], vec![0; keep]);
-                let (mut pool, mut expected) = (Pool::new(&mut room, keep), Vec::from_iter((0..len).map(stream)));
-                expected.iter().for_each(|&key| _ = pool.offer(key));
-                pool.finish(&mut found);
+                let (mut best, mut expected) = (TopK::new(&mut room, keep), Vec::from_iter((0..len).map(stream)));
+                expected.iter().for_each(|&key| _ = best.offer(key));
+                best.finish(&mut found);
                 expected.sort();
                 expected.resize(keep, NO_KEY);
                 assert_eq!(found, expected, "len={len} keep={keep}");

@@ -1,14 +1,14 @@
 // A warp's distances from one query to up to 32 codes. Other work can go between starting the loads and using them.
 // A team of lanes serves as many codes as it has lanes, and each lane ends with the distance of one.
 #pragma once
-#include "ann/graph/gap.cuh"
+#include "ann/distance/word_distance.cuh"
 #include "common/warp.cuh"
 
 // A lane has `kWords` words of each of its team's codes in flight at once. No branch or predicate lies on those loads or
 // their uses, because the compiler would then wait for each in turn. An idle lane reads code 0, from the cache.
-template <u32 kPrecision, u32 kTeam, u32 kWords>
+template <u32 kEncoding, u32 kTeam, u32 kWords>
 struct CodeDistance {
-  using Words = Gap<kPrecision>;
+  using Words = WordDistance<kEncoding>;
   using Batch = uint4[kWords][kTeam];
 
   const uint4* query;
@@ -61,10 +61,10 @@ struct CodeDistance {
   __device__ void add(u32 first, const Batch& batch, typename Words::Sum* sums) const {
 #pragma unroll
     for (u32 w = 0; w < kWords; w++) {
-      const Words gap(query, min(word(first, w), words - 1));
+      const Words distance(query, min(word(first, w), words - 1));
 #pragma unroll
       for (u32 i = 0; i < kTeam; i++) {
-        const auto sum = gap.add(sums[i], batch[w][i]);
+        const auto sum = distance.add(sums[i], batch[w][i]);
         sums[i] = word(first, w) < words ? sum : sums[i];
       }
     }

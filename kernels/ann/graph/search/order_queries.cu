@@ -1,4 +1,4 @@
-// order_walks: orders each run of `kRun` queries roughly by their first lists, in a counting sort.
+// order_queries: orders each run of `kRun` queries roughly by their first lists, in a counting sort.
 // Each of a run's blocks reads it all and places the queries of its own buckets, as one block's stores would take too long.
 // Determinism: the order among the queries of a bucket varies. It decides only when each is searched.
 #include "ann/distance/keys.cuh"
@@ -7,7 +7,7 @@
 constexpr u32 kThreads = 1024, kItems = 16, kRun = kThreads * kItems;
 constexpr u32 kBlocksPerRun = 16, kBlockBuckets = kThreads / kBlocksPerRun;
 
-extern "C" __global__ void __launch_bounds__(kThreads) order_walks(const OrderWalksParams p) {
+extern "C" __global__ void __launch_bounds__(kThreads) order_queries(const OrderQueriesParams p) {
   __shared__ u32 counts[kThreads];
   __shared__ u32 warp_totals[kThreads / kWarp];
   const u32 first_query = blockIdx.x / kBlocksPerRun * kRun, first_bucket = blockIdx.x % kBlocksPerRun * kBlockBuckets;

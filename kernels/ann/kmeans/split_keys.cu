@@ -1,8 +1,8 @@
-// group: writes the id of each key and, for sorted group keys, where each group starts.
+// split_keys: writes the id of each key and, for sorted group keys, where each group starts.
 #include "ann/distance/keys.cuh"
 #include "common/warp.cuh"
 
-extern "C" __global__ void __launch_bounds__(256) group(const GroupParams p) {
+extern "C" __global__ void __launch_bounds__(256) split_keys(const SplitKeysParams p) {
   const u64 at = thread_in_grid();
   if (at < p.count) p.members[at] = key_id(p.keys[at]);
   if (at >= p.offset_count) return;

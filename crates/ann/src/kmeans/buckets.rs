@@ -5,15 +5,15 @@ use warpline_device::{Backend, Buffer, Grid, In, Kernel, Out, Resources, Result,
 use warpline_sort::{SortParams, sort_keys};
 
 use crate::common::Scratch;
-use crate::distance::keys::key_id;
+use crate::distance::key_id;
 
-pub(crate) struct Groups {
+pub(crate) struct Buckets {
     /// Where each group starts among the members, and where the last ends.
     pub offsets: Buffer<u32>,
     pub members: Buffer<u32>,
 }
 
-impl Groups {
+impl Buckets {
     /// Sorts `group_key`s into `count` groups. The members of any further group come after the last offset.
     pub(crate) fn sort(res: &Resources, mut keys: Buffer<u64>, count: usize) -> Result<Self> {
         sort_keys(res, keys.view_mut(), &SortParams::new())?;
@@ -43,7 +43,7 @@ pub(crate) fn split_keys(res: &Resources, keys: View<u64>, ids: ViewMut<u32>, of
         }
         Backend::Cuda(gpu) => {
             let grid = Grid::covering(keys.len().max(offsets.len()), 256, 256);
-            let params = GroupParams {
+            let params = SplitKeysParams {
                 count: keys.len() as u64,
                 offset_count: offsets.len() as u64,
                 keys: keys.read(gpu)?,
@@ -51,13 +51,13 @@ pub(crate) fn split_keys(res: &Resources, keys: View<u64>, ids: ViewMut<u32>, of
                 offsets: offsets.write(gpu)?,
             };
             // SAFETY: The keys and the members number `count`, and the offsets `offset_count`.
-            unsafe { gpu.launch(&GROUP, 0, grid, params) }
+            unsafe { gpu.launch(&SPLIT_KEYS, 0, grid, params) }
         }
     }
 }
 
 kernel_params! {
-    pub(crate) struct GroupParams<'a> {
+    pub(crate) struct SplitKeysParams<'a> {
         keys: In<'a, u64>,
         members: Out<'a, u32>,
         offsets: Out<'a, u32>,
@@ -66,4 +66,5 @@ kernel_params! {
     }
 }
 
-pub(crate) static GROUP: Kernel<GroupParams<'static>> = Kernel::new(&warpline_kernels::ann::GROUP, "group");
+pub(crate) static SPLIT_KEYS: Kernel<SplitKeysParams<'static>> =
+    Kernel::new(&warpline_kernels::ann::SPLIT_KEYS, "split_keys");

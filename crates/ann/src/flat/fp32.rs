@@ -8,13 +8,10 @@ use warpline_device::{Resources, Result};
 use super::redo::redo;
 use super::{Exact, Wanted, with_spares};
 use crate::Metric;
-use crate::common::slices::{BATCH_KEYS, Slicing};
-use crate::distance::keys::{Keys, distance_of, key_rank};
-use crate::distance::rerank::rerank;
-use crate::quantize::Precision;
-use crate::quantize::encode::Encoding;
-use crate::vectors::rows::Rows;
-use crate::vectors::statistics::squared_length;
+use crate::common::{BATCH_KEYS, Slicing};
+use crate::distance::{Keys, distance_of, key_rank, rerank};
+use crate::quantize::{Encoder, Encoding};
+use crate::vectors::{Rows, squared_length};
 
 const SPARE_GROWTH: usize = 32;
 /// A query this short overflows no product, even with 16,384 of the greatest floats.
@@ -22,19 +19,13 @@ const DOT_QUERY_LENGTH: f64 = 1.0 / 256.0;
 const EPSILON: f64 = f32::EPSILON as f64;
 
 impl Exact {
-    pub(super) fn search_in_single_precision(
-        &self,
-        res: &Resources,
-        rows: Rows,
-        queries: Rows,
-        wanted: Wanted,
-    ) -> Result<Keys> {
+    pub(super) fn search_fp32(&self, res: &Resources, rows: Rows, queries: Rows, wanted: Wanted) -> Result<Keys> {
         self.search_keeping(res, rows, queries, wanted, with_spares(wanted.k))
     }
 
     fn search_keeping(&self, res: &Resources, rows: Rows, queries: Rows, wanted: Wanted, keep: usize) -> Result<Keys> {
         let Wanted { k, enough } = wanted;
-        let (for_rows, for_queries) = self.single_encodings(rows.dim);
+        let (for_rows, for_queries) = self.fp32_encoders(rows.dim);
         let candidates = self.candidates(res, rows, &for_rows, &for_queries.encode(res, queries)?, keep)?;
         let mut found = rerank(res, self.metric, rows, queries, &candidates)?.least(res, k)?;
         if candidates.width == rows.len() {
@@ -62,16 +53,16 @@ impl Exact {
     }
 
     /// For rows, and for queries.
-    fn single_encodings(&self, dim: usize) -> (Encoding<'static>, Encoding<'static>) {
-        let plain = Encoding::plain(Precision::Single);
+    fn fp32_encoders(&self, dim: usize) -> (Encoder<'static>, Encoder<'static>) {
+        let plain = Encoder::plain(Encoding::Fp32);
         match self.metric {
             Metric::L2 => (plain, plain),
             // Between unit vectors the squared distance is twice the cosine distance, which for a zero row is 1.
-            Metric::Cosine => (Encoding { length: 1.0, blank_bias: -1.0, ..plain }, Encoding { length: 1.0, ..plain }),
+            Metric::Cosine => (Encoder { length: 1.0, blank_bias: -1.0, ..plain }, Encoder { length: 1.0, ..plain }),
             // The bias covers the error of the row's own sum, so that a score is never below the product.
             Metric::Dot => (
-                Encoding { length_weight: (sum_error(dim) * DOT_QUERY_LENGTH) as f32, ..plain },
-                Encoding { length: DOT_QUERY_LENGTH, keep_digits: true, ..plain },
+                Encoder { length_weight: (sum_error(dim) * DOT_QUERY_LENGTH) as f32, ..plain },
+                Encoder { length: DOT_QUERY_LENGTH, keep_digits: true, ..plain },
             ),
         }
     }

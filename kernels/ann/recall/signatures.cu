@@ -1,9 +1,9 @@
-// marks: copies the ranks of the first and last keys of a sample of a batch's queries, a thread for each pick.
+// signatures: copies the ranks of the first and last keys of a sample of a batch's queries, a thread for each pick.
 // `keys` are those of `count` queries from `first` on; a pick among the others is left to another launch.
 #include "ann/distance/keys.cuh"
 #include "common/warp.cuh"
 
-extern "C" __global__ void __launch_bounds__(128) marks(const MarksParams p) {
+extern "C" __global__ void __launch_bounds__(128) signatures(const SignaturesParams p) {
   const u64 pick = thread_in_grid();
   if (pick >= p.picks) return;
   const u64 begin = pick * p.queries / p.picks, end = (pick + 1) * p.queries / p.picks;

@@ -1,27 +1,27 @@
-//! Collecting the marks of an even sample of a batch, whose keys are on the device.
+//! Collecting the signatures of an even sample of a batch, whose keys are on the device.
 
 use warpline_device::{Backend, Buffer, Grid, In, Kernel, Out, Resources, Result, ViewMut, kernel_params};
 
-use super::Mark;
-use crate::distance::keys::{Keys, key_rank};
-use crate::vectors::statistics::Findings;
+use super::Signature;
+use crate::distance::{Keys, key_rank};
+use crate::vectors::Findings;
 
 /// Enough to see the least shift that matters.
-pub(crate) const MOST_MARKS: usize = 512;
+pub(crate) const MOST_SIGNATURES: usize = 512;
 /// The words of the [`Findings`].
 const HEAD: usize = size_of::<Findings>() / size_of::<u32>();
 
-/// The marks of one batch in several segments. They come to the host in one wait, with the check of its queries.
-pub(crate) struct Marks {
+/// The signatures of one batch in several segments. They come to the host in one wait, with the check of its queries.
+pub(crate) struct Signatures {
     /// The findings, and then for each segment, the ranks of each sampled query's first and last keys.
     words: Buffer<u32>,
     queries: usize,
 }
 
-impl Marks {
+impl Signatures {
     /// There is at least one query.
     pub(crate) fn new(res: &Resources, queries: usize, segments: usize) -> Result<Self> {
-        Ok(Self { words: Buffer::filled(res, HEAD + segments * 2 * queries.min(MOST_MARKS), 0)?, queries })
+        Ok(Self { words: Buffer::filled(res, HEAD + segments * 2 * queries.min(MOST_SIGNATURES), 0)?, queries })
     }
 
     /// Zeros, for the queries' statistics to fill.
@@ -31,7 +31,7 @@ impl Marks {
 
     /// Takes a segment's sorted `keys` of the queries from `first` on. The sample does not depend on how the batch is cut.
     pub(crate) fn take(&mut self, res: &Resources, segment: usize, first: usize, keys: &Keys) -> Result<()> {
-        let (picks, width) = (self.queries.min(MOST_MARKS), keys.width);
+        let (picks, width) = (self.queries.min(MOST_SIGNATURES), keys.width);
         let ranks = self.words.slice_mut(HEAD + segment * 2 * picks..HEAD + (segment + 1) * 2 * picks);
         match res.backend() {
             Backend::Cpu(cpu) => {
@@ -45,7 +45,7 @@ impl Marks {
                 Ok(())
             }
             Backend::Cuda(gpu) => {
-                let params = MarksParams {
+                let params = SignaturesParams {
                     keys: keys.buffer.read(gpu)?,
                     ranks: ranks.write(gpu)?,
                     queries: self.queries as u64,
@@ -55,16 +55,16 @@ impl Marks {
                     picks: picks as u64,
                 };
                 // SAFETY: There are `width` keys for each of `count` queries, and two ranks for each pick.
-                unsafe { gpu.launch(&MARKS, 0, Grid::covering(picks, 128, 128), params) }
+                unsafe { gpu.launch(&SIGNATURES, 0, Grid::covering(picks, 128, 128), params) }
             }
         }
     }
 
-    /// The findings, and each segment's marks. Waits for the device.
-    pub(crate) fn read(&self, res: &Resources) -> Result<(Findings, Vec<Vec<Mark>>)> {
+    /// The findings, and each segment's signatures. Waits for the device.
+    pub(crate) fn read(&self, res: &Resources) -> Result<(Findings, Vec<Vec<Signature>>)> {
         let words = self.words.to_vec(res)?;
-        let marks = |ranks: &[u32]| ranks.as_chunks().0.iter().copied().map(Mark::of_ranks).collect();
-        let each = words[HEAD..].chunks(2 * self.queries.min(MOST_MARKS)).map(marks);
+        let signatures = |ranks: &[u32]| ranks.as_chunks().0.iter().copied().map(Signature::of_ranks).collect();
+        let each = words[HEAD..].chunks(2 * self.queries.min(MOST_SIGNATURES)).map(signatures);
         Ok((bytemuck::pod_read_unaligned(bytemuck::cast_slice(&words[..HEAD])), each.collect()))
     }
 }
@@ -76,7 +76,7 @@ pub(crate) fn picked(pick: usize, picks: usize, queries: usize) -> usize {
 }
 
 kernel_params! {
-    pub(crate) struct MarksParams<'a> {
+    pub(crate) struct SignaturesParams<'a> {
         keys: In<'a, u64>,
         ranks: Out<'a, u32>,
         queries: u64,
@@ -87,29 +87,30 @@ kernel_params! {
     }
 }
 
-pub(crate) static MARKS: Kernel<MarksParams<'static>> = Kernel::new(&warpline_kernels::ann::MARKS, "marks");
+pub(crate) static SIGNATURES: Kernel<SignaturesParams<'static>> =
+    Kernel::new(&warpline_kernels::ann::SIGNATURES, "signatures");
 
 #[cfg(test)]
 mod tests {
     use warpline_device::Device;
 
     use super::*;
-    use crate::distance::keys::make_key;
+    use crate::distance::make_key;
 
     #[test]
     fn the_same_queries_are_marked_however_the_batch_is_cut() -> Result<()> {
         let res = Resources::new(&Device::from_env()?)?;
         for (queries, slice, width) in [(1, 1, 1), (129, 50, 3), (512, 512, 2), (513, 512, 2), (3000, 777, 10)] {
-            let mut marks = Marks::new(&res, queries, 2)?;
+            let mut signatures = Signatures::new(&res, queries, 2)?;
             for first in (0..queries).step_by(slice) {
                 let ranks = first * width..queries.min(first + slice) * width;
                 let keys = Vec::from_iter(ranks.map(|rank| make_key(rank as u32, 0)));
-                marks.take(&res, 1, first, &Keys { buffer: Buffer::from_host(&res, &keys)?, width })?;
+                signatures.take(&res, 1, first, &Keys { buffer: Buffer::from_host(&res, &keys)?, width })?;
             }
-            let picks = queries.min(MOST_MARKS);
+            let picks = queries.min(MOST_SIGNATURES);
             let firsts = (0..picks).map(|pick| picked(pick, picks, queries) * width);
             let expected = firsts.flat_map(|first| [first as u32, (first + width - 1) as u32]);
-            assert_eq!(marks.words.slice(HEAD + 2 * picks..).to_vec(&res)?, Vec::from_iter(expected));
+            assert_eq!(signatures.words.slice(HEAD + 2 * picks..).to_vec(&res)?, Vec::from_iter(expected));
         }
         Ok(())
     }

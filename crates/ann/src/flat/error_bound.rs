@@ -16,18 +16,16 @@ use warpline_device::{Buffer, Gpu, Grid, In, Kernel, Out, Resources, Result, ker
 use super::redo::flagged;
 use crate::Metric;
 use crate::common::Scratch;
-use crate::distance::keys::Keys;
-use crate::quantize::encode::Encoding;
-use crate::quantize::scaling::Scaling;
-use crate::quantize::{Codes, Precision};
-use crate::vectors::rows::{Rows, read_optional};
+use crate::distance::Keys;
+use crate::quantize::{Codes, Encoder, Encoding, Scaling};
+use crate::vectors::{Rows, read_optional};
 
 /// u: 2^-11, with 5% for the terms of second order, and for the unit query's values that are too small for a half.
 const RELATIVE_ERROR: f64 = 1.05 / 2048.0;
 
-pub(super) struct Bound<'a> {
-    pub for_rows: Encoding<'a>,
-    pub for_queries: Encoding<'a>,
+pub(super) struct ErrorBound<'a> {
+    pub for_rows: Encoder<'a>,
+    pub for_queries: Encoder<'a>,
     metric: Metric,
     /// 2a.
     absolute_error: f64,
@@ -35,22 +33,22 @@ pub(super) struct Bound<'a> {
     enough: f32,
 }
 
-impl<'a> Bound<'a> {
+impl<'a> ErrorBound<'a> {
     pub(super) fn new(metric: Metric, scaling: &'a Scaling, dim: usize, enough: f32) -> Self {
         // g. Tensor cores truncate, so each term may cost a whole last place of a sum that includes the bias.
         let sum_error = (dim + 16) as f64 * 2f64.powi(-21);
-        let plain = Encoding::plain(Precision::Half);
-        let near = scaling.apply(Encoding { square_weight: (-(1.0 - sum_error) / 2.0) as f32, ..plain });
+        let plain = Encoder::plain(Encoding::Fp16);
+        let near = scaling.apply(Encoder { square_weight: (-(1.0 - sum_error) / 2.0) as f32, ..plain });
         let (for_rows, for_queries) = match metric {
             Metric::L2 => (near, near),
             // A zero row is as far as if it were a unit vector along an axis of its own.
             Metric::Cosine => {
                 let blank_bias = (-(1.0 - sum_error) * near.scale.powi(2) / 2.0).max(f32::MIN.into()) as f32;
-                (Encoding { length: 1.0, blank_bias, ..near }, Encoding { length: 1.0, ..near })
+                (Encoder { length: 1.0, blank_bias, ..near }, Encoder { length: 1.0, ..near })
             }
             Metric::Dot => {
                 let length_weight = (2.0 * RELATIVE_ERROR + sum_error) as f32;
-                (Encoding { square_weight: 0.0, length_weight, ..near }, Encoding { length: 1.0, ..plain })
+                (Encoder { square_weight: 0.0, length_weight, ..near }, Encoder { length: 1.0, ..plain })
             }
         };
         // A half is within 2^-25 of any value too small for it; stretching in f64 adds 2^-53 for each term of a length.

@@ -1,0 +1,33 @@
+//! Partitioning rows into lists, by k-means on their codes.
+
+use warpline_device::{Buffer, Resources, Result};
+
+use super::ordering::order_lists;
+use crate::common::{Tuning, sample};
+use crate::kmeans::{Buckets, assign, train};
+use crate::quantize::{Codes, Encoder};
+use crate::vectors::Rows;
+
+/// A group key holds a list, or the number after the last, in 16 bits.
+const MAX_LISTS: usize = 65_535;
+
+pub(crate) struct Partition {
+    pub centres: Codes,
+    /// The rows of each list, the most central first.
+    pub groups: Buckets,
+}
+
+impl Partition {
+    /// `nodes` selects the rows `ids`, and `encoder` made their `codes`.
+    pub(crate) fn new(res: &Resources, encoder: &Encoder, nodes: Rows, ids: &[u32], codes: Codes) -> Result<Self> {
+        let tuning = Tuning::of(res);
+        let encode_sample = |count: usize, seed: u64| {
+            let picks: Vec<u32> = sample::positions(ids.len(), count, seed).map(|at| ids[at]).collect();
+            encoder.encode(res, nodes.select(Buffer::from_host(res, &picks)?.view()))
+        };
+        let count = ids.len().div_ceil(tuning.list_rows(ids.len())).min(MAX_LISTS);
+        let (centres, training) = (encode_sample(count, 4)?, encode_sample(count * tuning.training_rows, 5)?);
+        let centres = order_lists(res, train(res, training.view(), centres, tuning.training_rounds)?)?;
+        Ok(Self { groups: assign(res, codes.view(), centres.view(), nodes.ids)?, centres })
+    }
+}
