@@ -1,4 +1,4 @@
-// Warp-wide pieces. Every lane of the warp must call those that exchange values.
+// Warp-level primitives. Every lane of the warp must call those that exchange values.
 #pragma once
 #include "common/types.cuh"
 

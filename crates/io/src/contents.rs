@@ -7,7 +7,7 @@ use std::path::Path;
 
 use crate::binary::npy_header::Header;
 use crate::format::{Format, Scalar};
-use crate::formula::unguard;
+use crate::formula::unescape;
 use crate::id_list::is_common_name;
 use crate::text::is_number;
 
@@ -136,7 +136,8 @@ fn of_words(text: &str, separator: char, is_id: Option<&dyn Fn(&str) -> bool>) -
     let reader = reader.has_headers(false).flexible(true).delimiter(separator as u8).from_reader(text.as_bytes());
     let rows = Vec::from_iter(reader.into_records().flatten());
     let cells = || rows.iter().flat_map(|row| row.iter().enumerate()).filter(|(_, cell)| !cell.is_empty());
-    let is_known = |cell: &str| is_id.map_or(cell.parse::<i128>().is_ok(), |is_id| is_id(cell) || is_id(unguard(cell)));
+    let is_known =
+        |cell: &str| is_id.map_or(cell.parse::<i128>().is_ok(), |is_id| is_id(cell) || is_id(unescape(cell)));
     let (known, mut ranks) = (cells().filter(|(_, cell)| is_known(cell)).count(), HashMap::new());
     if 2 * known > cells().count() || cells().next().is_none() {
         Contents::Ids

@@ -114,17 +114,17 @@ impl TableFormat {
 pub fn may_be_text(path: &Path) -> bool {
     matches!(Format::of(path), Some(Format::Text(_)) | None)
         && TableFormat::of(path).is_none()
-        && BundleFormat::of(path).is_none()
+        && ArchiveFormat::of(path).is_none()
 }
 
 /// A format of named arrays.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum BundleFormat {
+pub(crate) enum ArchiveFormat {
     Npz,
     Safetensors,
 }
 
-impl BundleFormat {
+impl ArchiveFormat {
     pub fn of(path: &Path) -> Option<Self> {
         match path.extension()?.to_str()?.to_ascii_lowercase().as_str() {
             "npz" => Some(Self::Npz),

@@ -1,3 +1,5 @@
+//! Tables of ids, such as ground truth.
+
 use std::path::Path;
 
 use crate::binary::Array;
@@ -5,7 +7,7 @@ use crate::binary::npy::{Flat, Npy};
 use crate::format::{Format, Scalar, unsupported};
 use crate::input::Input;
 use crate::text::{self, WholeNumbers};
-use crate::{Result, Skipped, foreign};
+use crate::{Result, Skipped, sniff};
 
 pub(crate) const EXTENSIONS: &str = ".npy, .ibin, .ivecs, .csv, .tsv or .txt";
 
@@ -56,7 +58,7 @@ impl Ids {
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub fn read_ids(path: impl AsRef<Path>) -> Result<Ids> {
-    read(path.as_ref()).map_err(foreign::explain)
+    read(path.as_ref()).map_err(sniff::explain)
 }
 
 fn read(path: &Path) -> Result<Ids> {

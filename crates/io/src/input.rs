@@ -1,3 +1,5 @@
+//! Opening a file to read.
+
 use std::fs::{self, File};
 use std::path::Path;
 

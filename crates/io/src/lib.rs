@@ -31,10 +31,8 @@
 #![forbid(unsafe_code)]
 
 mod binary;
-mod blur;
 mod contents;
 mod error;
-mod foreign;
 mod format;
 mod formula;
 mod id_array;
@@ -45,11 +43,13 @@ mod invalid;
 mod list;
 mod narrowing;
 mod npy_writer;
-mod plain;
+mod precision_loss;
 mod reader;
 mod records;
 mod row_ids;
 mod shards;
+mod single_file;
+mod sniff;
 mod sparse;
 mod staged;
 #[cfg(feature = "parquet")]

@@ -8,7 +8,7 @@ use crate::binary::Array;
 use crate::binary::npy::{Flat, Npy};
 use crate::format::{Format, Scalar, unsupported};
 use crate::input::Input;
-use crate::{Error, Result, foreign};
+use crate::{Error, Result, sniff};
 
 macro_rules! lists {
     ($($variant:ident $type:ident $descr:literal,)*) => {
@@ -75,7 +75,7 @@ lists! {
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub fn read_list(path: impl AsRef<Path>) -> Result<List> {
-    read(path.as_ref()).map_err(foreign::explain)
+    read(path.as_ref()).map_err(sniff::explain)
 }
 
 fn read(path: &Path) -> Result<List> {

@@ -1,4 +1,5 @@
-//! Rounding wider numbers to f32, row by row. What each row loses is kept for [`blur`](crate::blur) to judge.
+//! Rounding wider numbers to f32, row by row. What each row loses is kept for [`precision_loss`](crate::precision_loss)
+//! to judge.
 
 use crate::format::Scalar;
 
@@ -13,8 +14,8 @@ pub(crate) struct Narrowing {
     dim: usize,
     column: usize,
     is_in_range: bool,
-    residue: f64,
-    residues: Vec<f64>,
+    residual: f64,
+    residuals: Vec<f64>,
 }
 
 impl Narrowing {
@@ -35,24 +36,24 @@ impl Narrowing {
         }
         // A tiny f32 that was printed as text loses nothing on its way back.
         self.is_in_range |= if narrow.is_subnormal() { narrow.to_string().parse() == Ok(value) } else { narrow != 0.0 };
-        self.residue += weight(self.column) * error;
+        self.residual += weight(self.column) * error;
         self.column += 1;
         if self.column == self.dim {
-            if !self.is_in_range && self.residue != 0.0 {
+            if !self.is_in_range && self.residual != 0.0 {
                 return Err(
                     "all its values are too small for f32, which starts at 1.2e-38; scale the vectors up".into()
                 );
             }
-            self.residues.push(self.residue);
-            (self.column, self.is_in_range, self.residue) = (0, false, 0.0);
+            self.residuals.push(self.residual);
+            (self.column, self.is_in_range, self.residual) = (0, false, 0.0);
         }
         Ok(narrow)
     }
 
-    /// Each row's rounding errors, projected on one fixed direction. Two rows' residues differ by about as much as
+    /// Each row's rounding errors, projected on one fixed direction. Two rows' residuals differ by about as much as
     /// rounding changed the difference between the rows.
-    pub fn into_residues(self) -> Vec<f64> {
-        self.residues
+    pub fn into_residuals(self) -> Vec<f64> {
+        self.residuals
     }
 }
 

@@ -5,8 +5,8 @@ use std::path::Path;
 use rayon::prelude::*;
 
 use crate::format::TableFormat;
-use crate::shards::{self, Listing, Piece};
-use crate::{Error, Result, Vectors, foreign, plain};
+use crate::shards::{self, Fragment, Listing};
+use crate::{Error, Result, Vectors, single_file, sniff};
 
 /// Reads a file of vectors, or a folder of them as one set. See [`VectorReader::read`].
 pub fn read_vectors(path: impl AsRef<Path>) -> Result<Vectors> {
@@ -87,7 +87,7 @@ impl VectorReader {
     /// ```
     pub fn read(&self, path: impl AsRef<Path>) -> Result<Vectors> {
         let path = path.as_ref();
-        let mut vectors = self.read_set(path).map_err(foreign::explain)?;
+        let mut vectors = self.read_set(path).map_err(sniff::explain)?;
         vectors.check_rounding(path)?;
         if !self.skips_invalid {
             return vectors.check_ids_differ(path).map(|()| vectors);
@@ -102,18 +102,18 @@ impl VectorReader {
     fn read_set(&self, path: &Path) -> Result<Vectors> {
         let Listing { shards, ignored } = match (path.is_dir(), TableFormat::of(path)) {
             (true, _) => Listing::of(path)?,
-            (false, None) => return plain::read(path, self, false),
+            (false, None) => return single_file::read(path, self, false),
             (false, Some(_)) => Listing { shards: vec![path.into()], ignored: Vec::new() },
         };
         // Collected before they are tried, so that the first bad shard is named whichever thread fails first.
         let opened: Vec<_> = shards.par_iter().map(|shard| self.open(shard, Some(shard) != shards.last())).collect();
-        let pieces = opened.into_iter().collect::<Result<Vec<_>>>()?;
-        Ok(Vectors { ignored, ..shards::join(path, pieces.into_iter().flatten().collect())? })
+        let fragments = opened.into_iter().collect::<Result<Vec<_>>>()?;
+        Ok(Vectors { ignored, ..shards::join(path, fragments.into_iter().flatten().collect())? })
     }
 
-    fn open<'a>(&'a self, path: &'a Path, is_followed: bool) -> Result<Vec<Piece<'a>>> {
+    fn open<'a>(&'a self, path: &'a Path, is_followed: bool) -> Result<Vec<Fragment<'a>>> {
         match TableFormat::of(path) {
-            None => Ok(vec![Piece::in_memory(path, plain::read(path, self, is_followed)?)]),
+            None => Ok(vec![Fragment::in_memory(path, single_file::read(path, self, is_followed)?)]),
             #[cfg(feature = "parquet")]
             Some(format) => crate::table::open(path, format, self),
             #[cfg(not(feature = "parquet"))]

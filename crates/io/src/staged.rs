@@ -1,4 +1,4 @@
-//! Files that appear whole or not at all.
+//! Atomic file replacement: files that appear whole or not at all.
 
 use std::fs::File;
 use std::io::{self, BufWriter, Write};

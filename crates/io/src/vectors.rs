@@ -1,9 +1,11 @@
+//! Vectors in host memory.
+
 use std::path::{Path, PathBuf};
 
 use half::{bf16, f16};
 
 use crate::format::Scalar;
-use crate::{Error, Result, RowIds, Setting, Skipped, blur};
+use crate::{Error, Result, RowIds, Setting, Skipped, precision_loss};
 
 pub(crate) const EXTENSIONS: &str = ".npy, .npz, .safetensors, .parquet, .arrow, .csv, .tsv, .txt, .fvecs, .bvecs, \
     .ivecs, .fbin, .f16bin, .u8bin, .i8bin or .ibin";
@@ -47,7 +49,7 @@ pub struct Vectors {
     pub(crate) shards: Vec<(PathBuf, usize)>,
     pub(crate) ignored: Vec<PathBuf>,
     /// What rounding took from each row, until the whole set has been judged.
-    pub(crate) residues: Vec<f64>,
+    pub(crate) residuals: Vec<f64>,
     /// The rows that were null in a table, and hold zeros until they are passed over.
     pub(crate) nulls: Vec<usize>,
     pub(crate) invalid: Vec<usize>,
@@ -55,14 +57,14 @@ pub struct Vectors {
 
 impl Vectors {
     pub(crate) fn new(rows: usize, dim: usize, values: Values) -> Self {
-        let (shards, ignored, residues, nulls, invalid) = Default::default();
-        Self { rows, dim, values, skipped: Skipped::default(), ids: None, shards, ignored, residues, nulls, invalid }
+        let (shards, ignored, residuals, nulls, invalid) = Default::default();
+        Self { rows, dim, values, skipped: Skipped::default(), ids: None, shards, ignored, residuals, nulls, invalid }
     }
 
     /// Refuses a set whose rows were rounded too much.
     pub(crate) fn check_rounding(&mut self, set: &Path) -> Result<()> {
         let Values::F32(values) = &self.values else { return Ok(()) };
-        let judged = blur::check(values, self.dim, &std::mem::take(&mut self.residues));
+        let judged = precision_loss::check(values, self.dim, &std::mem::take(&mut self.residuals));
         judged.map_err(|(row, reason)| Error::in_row(set, row, reason))
     }
 

@@ -1,4 +1,4 @@
-//! Sets of rows, which any number of threads join at once. `common/union_find.cuh` says why that is sound.
+//! Lock-free union-find, which any number of threads join at once. `common/union_find.cuh` says why that is sound.
 
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 

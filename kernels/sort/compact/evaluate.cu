@@ -5,7 +5,7 @@
 extern "C" __global__ void __launch_bounds__(kThreads) evaluate(const __grid_constant__ TileParams p) {
   extern __shared__ uint4 shared[];
 
-  const Tile tile(p, shared, blockIdx.x, Deal::kInTurn);
+  const Tile tile(p, shared, blockIdx.x, Arrangement::kStriped);
   tile.stage();
   using Value = decltype(RULE::at(tile, 0).value);
   Value* out = reinterpret_cast<Value*>(p.out_values) + tile.first;

@@ -1,6 +1,6 @@
 // What the generated source of an expression builds on. `expr/source.rs` writes it, and sample.cuh shows its form.
 #pragma once
-#include "sort/compact/numbers.cuh"
+#include "sort/compact/arithmetic.cuh"
 #include "sort/compact/tile.cuh"
 
 namespace expr {
@@ -18,9 +18,9 @@ struct Row {
   i32 row;
 
   template <typename T>
-  __device__ T load(u32 strip) const { return tile.value<T>(tile.p.strips.at[strip], row); }
+  __device__ T load(u32 array) const { return tile.value<T>(tile.p.arrays.at[array], row); }
 
-  __device__ bool bit(u32 strip) const { return tile.bit(tile.p.strips.at[strip], row); }
+  __device__ bool bit(u32 array) const { return tile.bit(tile.p.arrays.at[array], row); }
 
   template <typename T, u32 kIndex>
   __device__ T constant() const {

@@ -7,7 +7,7 @@ extern "C" __global__ void __launch_bounds__(kThreads) mark(const __grid_constan
   extern __shared__ uint4 shared[];
   __shared__ u32 warp_totals[kWarps];
 
-  const Tile tile(p, shared, blockIdx.x, Deal::kInTurn);
+  const Tile tile(p, shared, blockIdx.x, Arrangement::kStriped);
   tile.stage();
   const u32 flags = RULE::flags(tile) ^ (p.invert ? tile.all_flags() : 0);
   if (p.out_bits) tile.store_flags(p.out_bits, flags);

@@ -1,4 +1,4 @@
-// A tile: the same rows of several strips, copied to shared memory. A strip is a column's values, or a bitmap.
+// A tile: the same rows of several arrays, copied to shared memory. An array is a column's values, or a bitmap.
 // The host lays shared memory out, and `TileParams` in Rust explains the parameters.
 #pragma once
 #include "common/ptx.cuh"
@@ -9,7 +9,7 @@ constexpr u32 kWarps = kThreads / kWarp;
 constexpr u32 kVector = 16;
 constexpr u32 kLine = 128;
 
-using Strip = TileParams::Strips::Strip;
+using Array = TileParams::Arrays::Array;
 
 __device__ inline u32 misalignment(const void* pointer) { return u32(reinterpret_cast<u64>(pointer)) % kVector; }
 
@@ -25,10 +25,10 @@ __device__ inline void start_copy(u8* shared, const u8* global, u32 bytes) {
   }
 }
 
-// How a tile's rows are dealt to its threads. Each gets up to 32, its items.
-enum class Deal {
-  kInTurn,  // Each warp has a run of rows, and its lanes take them in turn.
-  kInRuns,  // Each thread has a run of rows. An odd number of items spreads the runs over the banks.
+// How a tile's rows are arranged among its threads. Each gets up to 32, its items.
+enum class Arrangement {
+  kStriped,  // Each warp has a run of rows, and its lanes take them in turn.
+  kBlocked,  // Each thread has a run of rows. An odd number of items spreads the runs over the banks.
 };
 
 struct Tile {
@@ -39,14 +39,14 @@ struct Tile {
   u32 items;
   i32 start, step;  // Of this thread's rows. Signed, so that the compiler may fold them into addresses.
 
-  __device__ Tile(const TileParams& p, void* shared, u64 number, Deal deal)
+  __device__ Tile(const TileParams& p, void* shared, u64 number, Arrangement arrangement)
       : p(p),
         shared(static_cast<u8*>(shared)),
         first(number * p.tile_rows),
         rows(u32(min(p.rows - first, u64(p.tile_rows)))),
         items((rows + kThreads - 1) / kThreads),
-        start(deal == Deal::kInRuns ? threadIdx.x * items : warp_in_block() * items * kWarp + lane_id()),
-        step(deal == Deal::kInRuns ? 1 : kWarp) {}
+        start(arrangement == Arrangement::kBlocked ? threadIdx.x * items : warp_in_block() * items * kWarp + lane_id()),
+        step(arrangement == Arrangement::kBlocked ? 1 : kWarp) {}
 
   __device__ i32 row(i32 item) const { return start + item * step; }
 
@@ -54,45 +54,47 @@ struct Tile {
   __device__ u32 own_items() const { return min(items, u32(max(i32(rows) - start + step - 1, 0)) / step); }
 
   // Where the tile starts in global memory.
-  __device__ const u8* source(const Strip& strip) const {
-    return (strip.from ? strip.from : strip.to) + first / 8 * max(8u * strip.width, 1u);
+  __device__ const u8* source(const Array& array) const {
+    return (array.from ? array.from : array.to) + first / 8 * max(8u * array.width, 1u);
   }
 
-  __device__ u8* staged(const Strip& strip) const { return shared + strip.offset + misalignment(source(strip)); }
+  __device__ u8* staged(const Array& array) const { return shared + array.offset + misalignment(source(array)); }
 
   template <typename T>
-  __device__ T value(const Strip& strip, i32 row) const {
-    return reinterpret_cast<const T*>(staged(strip))[row];
+  __device__ T value(const Array& array, i32 row) const {
+    return reinterpret_cast<const T*>(staged(array))[row];
   }
 
-  __device__ bool bit(const Strip& strip, u32 row) const {
-    return staged(strip)[(row + strip.code) / 8] >> (row + strip.code) % 8 & 1;
+  __device__ bool bit(const Array& array, u32 row) const {
+    return staged(array)[(row + array.code) / 8] >> (row + array.code) % 8 & 1;
   }
 
-  __device__ u32 bytes(const Strip& strip) const { return strip.width ? rows * strip.width : (rows + strip.code + 7) / 8; }
+  __device__ u32 bytes(const Array& array) const {
+    return array.width ? rows * array.width : (rows + array.code + 7) / 8;
+  }
 
   // Whole block. Starts the rows on their way to the L2 cache.
   __device__ void prefetch_rows() const {
-    for (u32 i = warp_in_block(); i < p.strip_count; i += kWarps) {
-      const Strip strip = p.strips.at[i];
-      const u8 *line = source(strip) + lane_id() * kLine, *end = source(strip) + bytes(strip);
+    for (u32 i = warp_in_block(); i < p.array_count; i += kWarps) {
+      const Array array = p.arrays.at[i];
+      const u8 *line = source(array) + lane_id() * kLine, *end = source(array) + bytes(array);
 #pragma unroll 1
       for (; line < end; line += kWarp * kLine) prefetch(line);
     }
   }
 
-  // Whole block. Starts to copy these strips, as one group.
+  // Whole block. Starts to copy these arrays, as one group.
   __device__ void start_staging(u32 begin, u32 end) const {
     for (u32 i = begin; i < end; ++i) {
-      const Strip strip = p.strips.at[i];
-      start_copy(staged(strip), source(strip), bytes(strip));
+      const Array array = p.arrays.at[i];
+      start_copy(staged(array), source(array), bytes(array));
     }
     commit_copies();
   }
 
   // Whole block. It ends with a barrier.
   __device__ void stage() const {
-    start_staging(0, p.strip_count);
+    start_staging(0, p.array_count);
     wait_for_copies<0>();
     __syncthreads();
   }
@@ -113,7 +115,7 @@ struct Tile {
 
   __device__ u32 all_flags() const { return u32((u64(1) << own_items()) - 1); }
 
-  // Whole warp, dealt in turn. Writes its flags as the words of a bitmap of all rows.
+  // Whole warp, in the striped arrangement. Writes its flags as the words of a bitmap of all rows.
   __device__ void store_flags(u32* words, u32 flags) const {
     u32 word = 0;
     for (u32 item = 0; item < items; ++item) {

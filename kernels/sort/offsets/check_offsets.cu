@@ -6,8 +6,8 @@
 #include "sort/offsets/offsets.cuh"
 
 extern "C" __global__ void check_offsets(const CheckOffsetsParams p) {
-  __shared__ u32 census[kSizeClasses];
-  if (threadIdx.x < kSizeClasses) census[threadIdx.x] = 0;
+  __shared__ u32 class_counts[kSizeClasses];
+  if (threadIdx.x < kSizeClasses) class_counts[threadIdx.x] = 0;
   __syncthreads();
 
   const Offsets offsets = {p.offsets, p.width};
@@ -17,12 +17,14 @@ extern "C" __global__ void check_offsets(const CheckOffsetsParams p) {
     const u64 offset = offsets[i], before = offsets[i ? i - 1 : 0];
     if (offset < before || offset > p.greatest) fault = max(fault, ~i);
     longest = max(longest, offset - before);
-    if (i) atomicAdd(&census[size_class(offset - before)], 1u);
+    if (i) atomicAdd(&class_counts[size_class(offset - before)], 1u);
   }
   fault = warp_max(fault), longest = warp_max(longest);
   if (lane_id() == 0 && fault) atomicMax(p.found, fault);
   if (lane_id() == 0) atomicMax(p.found + 1, longest);
   if (thread_in_grid() == 0) p.found[2] = offsets[0], p.found[3] = offsets[p.segments];
   __syncthreads();
-  if (threadIdx.x < kSizeClasses && census[threadIdx.x]) atomicAdd(p.found + 4 + threadIdx.x, u64(census[threadIdx.x]));
+  if (threadIdx.x < kSizeClasses && class_counts[threadIdx.x]) {
+    atomicAdd(p.found + 4 + threadIdx.x, u64(class_counts[threadIdx.x]));
+  }
 }

@@ -1,12 +1,12 @@
 // radix_sweep: every pass of a radix sort, but for those in which all keys have one digit. Needs `state` zeroed, and
-//   then filled by count_digits.
+//   then filled by digit_histogram.
 // Rows go back and forth between `out` and `spare`, and end in `out`. They start in `keys` and `values`; null `values`
 //   stand for each row's position, and null `keys` for a sort in place, which ends with a copy if its passes are odd.
 // Progress: an atomic ticket hands out the tiles of the first step, then of the second, and so on. A block works on its
 //   tickets in order and waits only for lower ones, which blocks that have started hold.
 // Ordering: a block releases its writes when it adds its tiles to `finished_tiles`, and starts a step only when it has
 //   acquired a count that covers all earlier steps. For the tiles of one step, see look_back.cuh.
-#include "sort/radix/tile.cuh"
+#include "sort/radix/onesweep.cuh"
 
 // Every thread must call this. Sets a bit in `s.varying_passes` for each pass in which the keys differ.
 __device__ inline void find_varying_passes(Storage& s, const RadixSweepParams& p) {

@@ -1,4 +1,4 @@
-// count_chunks: how many rows of each chunk have each digit, and the bits in which each run's ranks differ.
+// count_chunks: how many rows of each chunk have each digit, and the bits in which each partition's ranks differ.
 // One block for each chunk that there may be. Blocks share only `differing`, and only by atomics.
 #include "sort/segmented/digit.cuh"
 
@@ -8,15 +8,15 @@ extern "C" __global__ void __launch_bounds__(kDigits, 4) count_chunks(const Segm
   __shared__ u32 counts[kDigits];
   const Round round(p, p.round);
   if (blockIdx.x >= *round.chunk_count) return;
-  Run& run = round.runs[round.run_of_chunk[blockIdx.x]];
-  const Chunk chunk(run, blockIdx.x, p.chunk_rows);
+  Partition& partition = round.partitions[round.partition_of_chunk[blockIdx.x]];
+  const Chunk chunk(partition, blockIdx.x, p.chunk_rows);
   const KeyOrder<Key> order(p.order);
-  const Key* keys = keys_from<Key>(p, run.place);
+  const Key* keys = keys_from<Key>(p, partition.location);
   counts[threadIdx.x] = 0;
   __syncthreads();
 
-  const bool reads_keys = run.reads_keys(p);
-  const Key first_key = reads_keys ? keys[run.start] : 0;
+  const bool reads_keys = partition.reads_keys(p);
+  const Key first_key = reads_keys ? keys[partition.start] : 0;
   Key any = 0, all = Key(~Key(0));
   for (u32 done = 0; done < chunk.len; done += kTile) {
     const u64 own_row = chunk.start + done + threadIdx.x;
@@ -29,7 +29,7 @@ extern "C" __global__ void __launch_bounds__(kDigits, 4) count_chunks(const Segm
       chunk.count_before(p, done) = counts[threadIdx.x];
       __syncthreads();
     }
-    with_digit<Key>(p, run.bits, run.shift(), [&](auto digit_of) {
+    with_digit<Key>(p, partition.bits, partition.shift(), [&](auto digit_of) {
 #pragma unroll
       for (u32 i = 0; i < kItems; ++i) {
         const Key rank = order.rank(items[i]);
@@ -42,7 +42,7 @@ extern "C" __global__ void __launch_bounds__(kDigits, 4) count_chunks(const Segm
   const u64 differing = Key((any & ~first_rank) | (~all & first_rank));
   const u32 high = as_high_half(__reduce_or_sync(kAllLanes, u32(differing >> 32)));
   const u64 in_warp = u64(high) << 32 | __reduce_or_sync(kAllLanes, u32(differing));
-  if (lane_id() == 0 && (in_warp & ~load_relaxed(&run.differing))) atomicOr(&run.differing, in_warp);
+  if (lane_id() == 0 && (in_warp & ~load_relaxed(&partition.differing))) atomicOr(&partition.differing, in_warp);
   __syncthreads();
   with_digit_counts(p, [&](auto* all_counts) { all_counts[u64(blockIdx.x) * kDigits] = counts[threadIdx.x]; });
 }

@@ -1,4 +1,4 @@
-// The digit by which a run is split.
+// The digit by which a partition is split.
 #pragma once
 #include "sort/columns/bitmap.cuh"
 #include "sort/columns/order.cuh"

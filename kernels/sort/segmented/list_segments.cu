@@ -1,4 +1,5 @@
-// list_segments: puts each segment that is not tiny in the list of its size class, or among the first round's runs.
+// list_segments: puts each segment that is not small in the list of its size class, or among the first round's
+// partitions.
 // One thread for each segment.
 #include "sort/segmented/work.cuh"
 
@@ -7,7 +8,7 @@ extern "C" __global__ void list_segments(const SegmentedParams p) {
   const u64 segment = thread_in_grid();
   const u64 start = segment < p.segments ? offsets[segment] : 0;
   const u64 len = segment < p.segments ? offsets[segment + 1] - start : 0;
-  const bool is_run = len > p.longest_piece;
-  if (is_run) Round(p, 0).add(start, len, p.key_bits + (p.validity ? kDigitBits : 0), kInput);
-  add_pieces(p, is_run || len <= p.longest_tiny ? 0 : size_class(len), Piece::of(start, u32(len), kInput));
+  const bool is_partition = len > p.longest_medium;
+  if (is_partition) Round(p, 0).add(start, len, p.key_bits + (p.validity ? kDigitBits : 0), kInput);
+  add_subarrays(p, is_partition || len <= p.longest_small ? 0 : size_class(len), Subarray::of(start, u32(len), kInput));
 }

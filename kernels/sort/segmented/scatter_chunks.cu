@@ -1,5 +1,5 @@
-// scatter_chunks: a stable scatter of each run by its digit, to the next place. `scatter_blocks` blocks for each chunk
-// that there may be. The counts fix where every tile's rows go, so blocks share nothing.
+// scatter_chunks: a stable scatter of each partition by its digit, to the next location. `scatter_blocks` blocks for
+// each chunk that there may be. The counts fix where every tile's rows go, so blocks share nothing.
 // A tile is put in order in shared memory. Padding has the highest digit and the highest positions, so it ranks last
 // and is never stored.
 #include "sort/radix/ranking.cuh"
@@ -12,7 +12,7 @@ constexpr u32 kWarps = kThreads / kWarp;
 struct Storage {
   Ranking<kWarps> ranking;
   u64 row_minus_rank[kDigits];
-  u64 run_totals[kWarps];
+  u64 partition_totals[kWarps];
   u8 digits[kTile];  // By rank.
 };
 
@@ -30,17 +30,17 @@ extern "C" __global__ void __launch_bounds__(kThreads, 4) scatter_chunks(const S
   const Round round(p, p.round);
   const u32 index = blockIdx.x / p.scatter_blocks, first_done = blockIdx.x % p.scatter_blocks * kTile;
   if (index >= *round.chunk_count) return;
-  const Run run = round.runs[round.run_of_chunk[index]];
-  const Chunk chunk(run, index, p.chunk_rows);
-  if (!run.moves || first_done >= chunk.len) return;
-  const Key* keys_in = keys_from<Key>(p, run.place);
-  Key* keys_out = keys_to<Key>(p, place_after(p, run.place));
-  const Values values(p, run.place, place_after(p, run.place));
+  const Partition partition = round.partitions[round.partition_of_chunk[index]];
+  const Chunk chunk(partition, index, p.chunk_rows);
+  if (!partition.moves || first_done >= chunk.len) return;
+  const Key* keys_in = keys_from<Key>(p, partition.location);
+  Key* keys_out = keys_to<Key>(p, location_after(p, partition.location));
+  const Values values(p, partition.location, location_after(p, partition.location));
 
-  u64 in_run, in_earlier_chunks;
+  u64 in_partition, in_earlier_chunks;
   with_digit_counts(p, [&](const auto* counts) {
-    in_run = counts[u64(run.first_chunk + run.chunks - 1) * kDigits];
-    in_earlier_chunks = index > run.first_chunk ? counts[u64(index - 1) * kDigits] : 0;
+    in_partition = counts[u64(partition.first_chunk + partition.chunks - 1) * kDigits];
+    in_earlier_chunks = index > partition.first_chunk ? counts[u64(index - 1) * kDigits] : 0;
   });
   u64 chunk_row = 0;  // Where the chunk's first row with this thread's digit goes.
   u32 counted = 0;
@@ -48,16 +48,19 @@ extern "C" __global__ void __launch_bounds__(kThreads, 4) scatter_chunks(const S
   const u32 own = warp_in_block() * kWarp * kItems + lane_id();
   for (u32 done = first_done; done < chunk.len; done += p.scatter_blocks * kTile) {
     const u64 own_row = chunk.start + done + own;
-    const u32 len = min(chunk.len - done, kTile), own_len = len - min(len, own), own_keys = run.reads_keys(p) ? own_len : 0;
+    const u32 len = min(chunk.len - done, kTile), own_len = len - min(len, own);
+    const u32 own_keys = partition.reads_keys(p) ? own_len : 0;
     Key items[kItems];
 #pragma unroll
     for (u32 i = 0; i < kItems; ++i) items[i] = i * kWarp < own_keys ? (keys_in + own_row)[i * kWarp] : 0;
     if (const u32 i = threadIdx.x * kItems; i < len) values.warm(chunk.start + done + i, min(len - i, kItems));
     if (done && p.tile_counts) counted = chunk.count_before(p, done);
-    if (done == first_done) chunk_row = run.start + block_exclusive_sum(in_run, s.run_totals).before + in_earlier_chunks;
+    if (done == first_done) {
+      chunk_row = partition.start + block_exclusive_sum(in_partition, s.partition_totals).before + in_earlier_chunks;
+    }
 
     u32 ranks[kItems];  // At first, the digits.
-    with_digit<Key>(p, run.bits, run.shift(), [&](auto digit_of) {
+    with_digit<Key>(p, partition.bits, partition.shift(), [&](auto digit_of) {
 #pragma unroll
       for (u32 i = 0; i < kItems; ++i) ranks[i] = i * kWarp < own_len ? digit_of(items[i], own_row + i * kWarp) : kDigits - 1;
     });
@@ -93,7 +96,7 @@ extern "C" __global__ void __launch_bounds__(kThreads, 4) scatter_chunks(const S
         finish_staging();
         __syncthreads();
         for_each_rank(s, len, [&](u32 rank, u64 row) {
-          if (offset == 0 && run.writes_keys(p)) keys_out[row] = keys[rank];
+          if (offset == 0 && partition.writes_keys(p)) keys_out[row] = keys[rank];
           values.store(row, offset, parts[rank]);
         });
       }

@@ -1,21 +1,22 @@
 // top_k_block: the k best of each segment whose length is in `shortest..=longest`. Blocks stride over the segments.
 // Results are in order of position, or sorted if `sorts` is set. That takes a thread for each, or at most `kMostCounted`.
-#include "sort/top_k/choose.cuh"
+#include "sort/top_k/radix_select.cuh"
 #include "sort/top_k/descent.cuh"
-#include "sort/top_k/places.cuh"
+#include "sort/top_k/merge_sort.cuh"
 
 constexpr u32 kMostCounted = 256;
 
 struct Storage {
-  Chooser chooser;
+  RadixSelect radix_select;
   Key best[kMostCounted];
 };
 
-// Every thread must call this. Returns the cut that leaves `wanted`, of which at least so many are at most `bound`.
-__device__ inline Cut load(Chooser& chooser, const Candidates& nodes, u32 wanted, Key bound, Key* ranks) {
+// Every thread must call this. Returns the threshold that leaves `wanted`, of which at least so many are at most
+// `bound`.
+__device__ inline Threshold load(RadixSelect& radix_select, const Candidates& nodes, u32 wanted, Key bound, Key* ranks) {
   Key low = kHighest, high = 0;
   nodes.for_each_in_block([&](u32 i, Key rank) { ranks[i] = rank, low = min(low, rank), high = max(high, rank); });
-  return chooser.find_cut(ranks, nodes.count, wanted, low, min(high, bound));
+  return radix_select.find_threshold(ranks, nodes.count, wanted, low, min(high, bound));
 }
 
 // Every thread must call this. The workspace holds `capacity` ranks, and then two lists of up to k indices.
@@ -26,11 +27,11 @@ __device__ inline void select(const SelectionParams& p, Storage& s, u64 segment,
   Key bound = kHighest;
   for (u32 level = descent.top;; --level) {
     const Candidates nodes = descent.candidates(level, winners);
-    const Cut cut = load(s.chooser, nodes, k, bound, ranks);
-    s.chooser.list(ranks, nodes.count, cut, p.validity, [&](u32 i) { return nodes.is_null(i); }, chosen);
+    const Threshold threshold = load(s.radix_select, nodes, k, bound, ranks);
+    s.radix_select.list(ranks, nodes.count, threshold, p.validity, [&](u32 i) { return nodes.is_null(i); }, chosen);
     if (level == 0) break;
-    // Each winner has a node of its own rank under it, so the next cut is no higher.
-    bound = cut.bound;
+    // Each winner has a node of its own rank under it, so the next threshold is no higher.
+    bound = threshold.bound;
     for (u32 i = threadIdx.x; i < k; i += blockDim.x) chosen[i] = u32(nodes[chosen[i]]);
     u32* const spare = winners;
     winners = chosen, chosen = spare;
@@ -38,12 +39,12 @@ __device__ inline void select(const SelectionParams& p, Storage& s, u64 segment,
   }
 
   const Candidates rows = descent.candidates(0, winners);
-  const auto write = [&](u32 i, u32 place) {
-    emit(p, out_start_of(p, segment) + place, descent.start, descent.start + rows[chosen[i]]);
+  const auto write = [&](u32 i, u32 out_position) {
+    emit(p, out_start_of(p, segment) + out_position, descent.start, descent.start + rows[chosen[i]]);
   };
   if (p.sorts && k <= blockDim.x) {
-    const u32 place = place_by_merging(ranks, k, threadIdx.x < k ? ranks[chosen[threadIdx.x]] : 0);
-    if (threadIdx.x < k) write(threadIdx.x, place);
+    const u32 out_position = merge_sort_position(ranks, k, threadIdx.x < k ? ranks[chosen[threadIdx.x]] : 0);
+    if (threadIdx.x < k) write(threadIdx.x, out_position);
   } else {
     for (u32 i = threadIdx.x; p.sorts && i < k; i += blockDim.x) s.best[i] = ranks[chosen[i]];
     __syncthreads();
@@ -55,7 +56,7 @@ __device__ inline void select(const SelectionParams& p, Storage& s, u64 segment,
 extern "C" __global__ void __launch_bounds__(1024) top_k_block(const SelectionParams p) {
   __shared__ Storage s;
   extern __shared__ uint4 dynamic[];
-  for (u32 bin = threadIdx.x; bin < kBins; bin += blockDim.x) s.chooser.bins[bin] = 0;
+  for (u32 bin = threadIdx.x; bin < kBins; bin += blockDim.x) s.radix_select.bins[bin] = 0;
 
   // Every warp looks at the block's next 32 segments, since few may be for this launch.
   for (u64 first = blockIdx.x; first < p.segments; first += u64(kWarp) * gridDim.x) {

@@ -25,12 +25,12 @@ __device__ inline void sort_row(const SelectionParams& p, u64 row) {
   warp_sort(items);
 #pragma unroll
   for (u32 i = 0; i < kItems; ++i) {
-    const u32 place = i * kWarp + lane_id();
-    if (place >= u32(p.k)) continue;
+    const u32 out_position = i * kWarp + lane_id();
+    if (out_position >= u32(p.k)) continue;
     if (kPositions) {
-      emit(p, row * p.k + place, start, start + items[i].position);
+      emit(p, row * p.k + out_position, start, start + items[i].position);
     } else {
-      reinterpret_cast<Key*>(p.keys_out)[row * p.k + place] = items[i].key ^ order.flip;
+      reinterpret_cast<Key*>(p.keys_out)[row * p.k + out_position] = items[i].key ^ order.flip;
     }
   }
 }

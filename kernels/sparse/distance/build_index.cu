@@ -29,7 +29,7 @@ __device__ inline u64 row_of(const Rows& rows, u64 entry) {
 
 extern "C" __global__ void build_index(const BuildIndexParams p) {
   if (p.step == 1) return reserve_postings(p);
-  const Rows rows(p.offsets, p.columns, p.values, p.summaries, p.rows, p.wide);
+  const Rows rows(p.offsets, p.columns, p.values, p.statistics, p.rows, p.wide);
   const u64 entry = thread_in_grid();
   if (entry >= p.entries || rows.values[entry] == 0) return;
   const u64 row = row_of(rows, entry), column = rows.columns[entry];

@@ -1,7 +1,7 @@
 // Walking two rows side by side, alone or as a warp.
 #pragma once
 #include "sparse/distance/rows.cuh"
-#include "sparse/distance/sum.cuh"
+#include "sparse/distance/compensated_sum.cuh"
 
 struct Pair {
   const Rows &a, &b;
@@ -22,7 +22,7 @@ struct Pair {
     return as_warp ? total * (lane_id() + ahead) / kWarp : total * ahead;
   }
 
-  // The place in each row after `steps` of their merge, moved on if it would part a shared column.
+  // The position in each row after `steps` of their merge, moved on if it would part a shared column.
   __device__ void split(u64 steps, u64& i, u64& j) const {
     u64 low = steps - min(steps, b_end - b_begin), high = min(steps, a_end - a_begin);
     while (low < high) {
@@ -69,14 +69,14 @@ struct Pair {
     }
   }
 
-  __device__ f64 total(Sum sum) const {
+  __device__ f64 total(CompensatedSum sum) const {
     if (as_warp) sum.join_lanes();
     return sum.value();
   }
 
   template <typename Term>
   __device__ f64 sum(Term term) const {
-    Sum own;
+    CompensatedSum own;
     each_of_union([&](f64 x, f64 y) { own.add(term(x, y)); });
     return total(own);
   }

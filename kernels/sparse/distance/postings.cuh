@@ -30,7 +30,7 @@ struct Postings {
   const T* weights;
   i32 left;
 
-  __device__ Postings(const MeasureParams& p, u64 span)
+  __device__ Postings(const PairwiseParams& p, u64 span)
       : tags(p.tags + lane_id() + span_start(span)),
         weights(reinterpret_cast<const T*>(p.weights) + lane_id() + span_start(span)),
         left(i32(span_count(span)) - i32(lane_id())) {}
@@ -41,7 +41,7 @@ struct Postings {
 };
 
 // `matches` is padded with empty spans to a multiple of `kDepth`.
-__device__ inline void add_postings(const MeasureParams& p, const Match* matches, u32 count, Term::Cell* cells) {
+__device__ inline void add_postings(const PairwiseParams& p, const Match* matches, u32 count, Term::Cell* cells) {
   const auto add = [&](Term::Query query, Posting posting) {
     Term::Cell& cell = cells[Term::kRanked ? posting.tag % kChunk : posting.tag];
     Term::add(cell, query, posting.weight, posting.tag >> kRankShift, p.parameter);
@@ -76,7 +76,7 @@ __device__ inline void add_postings(const MeasureParams& p, const Match* matches
 }
 
 // Takes the query's entries 32 at a time, and of those runs only each `parts`th, starting at `part`.
-__device__ inline void add_shared_columns(const MeasureParams& p, const Task& task, u32 part, u32 parts, Match* matches,
+__device__ inline void add_shared_columns(const PairwiseParams& p, const Task& task, u32 part, u32 parts, Match* matches,
                                           Term::Cell* cells) {
   const Table table(task.rows, task.chunk);
   const u64 begin = task.queries.offsets[task.query], end = task.queries.offsets[task.query + 1];

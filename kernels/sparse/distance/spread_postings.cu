@@ -35,8 +35,8 @@ extern "C" __global__ void spread_postings(const SpreadParams p) {
     u64 left = lane_id() < kBanks ? staged.rows_of_bank[lane_id()] : 0;
     for (u32 written = 0, giving; (giving = ballot(left != 0)); written += __popc(giving), left &= left - 1) {
       if (left == 0) continue;
-      const u32 row = (__ffsll(left) - 1) * kBanks + lane_id(), place = written + lanes_before(giving);
-      tags[place] = staged.tags[row], weights[place] = staged.weights[row];
+      const u32 row = (__ffsll(left) - 1) * kBanks + lane_id(), position = written + lanes_before(giving);
+      tags[position] = staged.tags[row], weights[position] = staged.weights[row];
     }
     __syncwarp();
   }

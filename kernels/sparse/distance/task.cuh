@@ -1,9 +1,9 @@
-// What `measure` and `redo` share: a task is one query against one chunk of rows.
+// What `pairwise` and `recompute` share: a task is one query against one chunk of rows.
 #pragma once
 #include "sparse/distance/index.cuh"
 
 // The counters: of tickets, and of the tasks in each list.
-constexpr u32 kTicket = 0, kPutOff = 1, kDoubtful = 2;
+constexpr u32 kTicket = 0, kDeferred = 1, kInexact = 2;
 
 struct Task {
   Rows queries, rows;
@@ -12,9 +12,9 @@ struct Task {
   T* out;     // The cell of the chunk's first row.
 
   // Tasks go through the queries first, so that the warps at work share a chunk's postings in the cache.
-  __device__ Task(const MeasureParams& p, u64 number)
-      : queries(p.query_offsets, p.query_columns, p.query_values, p.query_summaries, p.query_rows, p.wide),
-        rows(p.offsets, p.columns, p.values, p.summaries, p.rows, p.wide) {
+  __device__ Task(const PairwiseParams& p, u64 number)
+      : queries(p.query_offsets, p.query_columns, p.query_values, p.query_statistics, p.query_rows, p.wide),
+        rows(p.offsets, p.columns, p.values, p.statistics, p.rows, p.wide) {
     chunk = number / p.batch;
     const u64 line = number - chunk * p.batch;
     query = p.first_query + line;

@@ -35,7 +35,7 @@ struct Count : Summed {
 
 struct Ratio : Summed {
   __device__ static void add(Cell& cell, T x, T y, u32, f64) {
-    // A divisor near overflow would give 0. NaN sends the pair to be redone.
+    // A divisor near overflow would give 0. NaN sends the pair to be recomputed.
     const T size = fabs(x) + fabs(y);
     const T ratio = size < T(sizeof(T) == 4 ? 8e37 : 1e308) ? quick_divide(fabs(x - y), size) : not_a_number();
     cell += fma(f64(ratio), -0.5, 1.0);

@@ -1,6 +1,7 @@
-// within: counts, writes or joins the hits in a tile of distances. A warp for each piece of a query's line.
-// The count leaves each piece's hits in `counts`. The write takes their exclusive sum in `starts`, and keeps their order.
-// Ordering: a piece has its own outputs, and lanes exchange values only by votes. Joins meet only in `UnionFind`.
+// within: counts, writes or joins the hits in a tile of distances. A warp for each slice of a query's line.
+// The count leaves each slice's hits in `counts`. The write takes their exclusive sum in `starts`, and keeps their
+// order.
+// Ordering: a slice has its own outputs, and lanes exchange values only by votes. Joins meet only in `UnionFind`.
 #include "common/union_find.cuh"
 #include "common/warp.cuh"
 #include "sparse/matrix/indices.cuh"
@@ -29,11 +30,11 @@ __device__ inline u32 hits_from(const HitsParams& p, u64 line, u64 first, u64 en
 }
 
 extern "C" __global__ void within(const HitsParams p) {
-  const u64 piece = warp_in_grid();
-  if (piece >= p.pieces) return;
-  if (p.step == kWrite && p.starts[piece] == p.starts[piece + 1]) return;
-  const u64 line = piece / p.pieces_per_line, begin = piece % p.pieces_per_line * p.piece_len;
-  const u64 end = min(begin + p.piece_len, p.rows);
+  const u64 slice = warp_in_grid();
+  if (slice >= p.slices) return;
+  if (p.step == kWrite && p.starts[slice] == p.starts[slice + 1]) return;
+  const u64 line = slice / p.slices_per_line, begin = slice % p.slices_per_line * p.slice_len;
+  const u64 end = min(begin + p.slice_len, p.rows);
   u32 count = 0, member = p.step == kJoin ? p.query_rows[line] : 0;
   for (u64 first = begin + lane_id(); first - lane_id() < end; first += kHeld * kWarp) {
     const u32 hits = p.wide_values ? hits_from<f64>(p, line, first, end) : hits_from<f32>(p, line, first, end);
@@ -47,9 +48,9 @@ extern "C" __global__ void within(const HitsParams p) {
       for (u32 i = 0; i < kHeld; ++i) {
         const u32 voters = ballot(hits >> i & 1);
         if (hits >> i & 1) {
-          const u64 row = first + i * kWarp, place = p.starts[piece] + count + lanes_before(voters);
-          IndicesOut{p.columns, p.wide_indices}.set(place, row);
-          IndicesOut{p.values, p.wide_values}.set(place, Indices{p.cells, p.wide_values}[line * p.rows + row]);
+          const u64 row = first + i * kWarp, position = p.starts[slice] + count + lanes_before(voters);
+          IndicesOut{p.columns, p.wide_indices}.set(position, row);
+          IndicesOut{p.values, p.wide_values}.set(position, Indices{p.cells, p.wide_values}[line * p.rows + row]);
         }
         count += __popc(voters);
       }
@@ -57,5 +58,5 @@ extern "C" __global__ void within(const HitsParams p) {
   }
   if (p.step != kCount) return;
   count = team_sum(count);
-  if (lane_id() == 0) p.counts[piece] = count;
+  if (lane_id() == 0) p.counts[slice] = count;
 }

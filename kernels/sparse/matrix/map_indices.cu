@@ -2,7 +2,7 @@
 #include "common/warp.cuh"
 #include "sparse/matrix/indices.cuh"
 
-// As `Rule` in `matrix/indices.rs`.
+// As `IndexOp` in `matrix/indices.rs`.
 constexpr u32 kMinus = 0;
 constexpr u32 kQuotient = 1;
 
@@ -10,5 +10,5 @@ extern "C" __global__ void map_indices(const MapIndicesParams p) {
   const u64 i = thread_in_grid();
   if (i >= p.n) return;
   const u64 x = p.input ? Indices{p.input, p.input_wide}[i] : i;
-  IndicesOut{p.out, p.out_wide}.set(i, p.rule == kMinus ? x - p.by : p.rule == kQuotient ? x / p.by : x % p.by);
+  IndicesOut{p.out, p.out_wide}.set(i, p.op == kMinus ? x - p.by : p.op == kQuotient ? x / p.by : x % p.by);
 }

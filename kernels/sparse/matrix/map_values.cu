@@ -5,7 +5,7 @@
 
 using Real = REAL;
 
-// As `Change` in `matrix/values.rs`.
+// As `UnaryOp` in `matrix/values.rs`.
 constexpr u32 kScale = 0;
 constexpr u32 kSquare = 1;
 constexpr u32 kRoot = 2;
@@ -15,7 +15,7 @@ extern "C" __global__ void map_values(const MapValuesParams p) {
   const u64 i = thread_in_grid();
   if (i >= p.n) return;
   Real& x = reinterpret_cast<Real*>(p.values)[i];
-  switch (p.change) {
+  switch (p.op) {
     case kScale: x = times(x, reinterpret_cast<const Real*>(p.factors)[Indices{p.indices, p.wide}[i]]); break;
     case kSquare: x = times(x, x); break;
     case kRoot: x = sqrt(x); break;

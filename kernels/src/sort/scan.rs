@@ -5,9 +5,9 @@ use super::offsets::OFFSETS;
 use crate::common::{PTX, TICKET, WARP};
 
 sources! {
-    FOLDS = "sort/scan/folds.cuh", [ORDER];
-    SPANS = "sort/scan/spans.cuh", [FOLDS, PTX, WARP];
+    OPS = "sort/scan/ops.cuh", [ORDER];
+    AGGREGATES = "sort/scan/aggregates.cuh", [OPS, PTX, WARP];
     STAGING = "sort/scan/staging.cuh", [PTX, WARP];
-    FOLD_TILES = "sort/scan/fold_tiles.cu", [BIT_RUNS, OFFSETS, SPANS, STAGING, TICKET];
-    CUT_TILES = "sort/scan/cut_tiles.cu", [OFFSETS, WARP];
+    SCAN_TILES = "sort/scan/scan_tiles.cu", [BIT_RUNS, OFFSETS, AGGREGATES, STAGING, TICKET];
+    PARTITION_TILES = "sort/scan/partition_tiles.cu", [OFFSETS, WARP];
 }

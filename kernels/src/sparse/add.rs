@@ -1,13 +1,13 @@
-//! Sums of matrices.
+//! Sparse matrix addition.
 
-use super::matrix::SUMMANDS;
+use super::matrix::MERGE_MAP;
 use crate::common::{PTX, SCAN, WARP};
 
 sources! {
-    PATH = "sparse/add/path.cuh", [WARP];
-    SUM_TILE = "sparse/add/sum_tile.cuh", [PATH];
-    CUT_PATH = "sparse/add/cut_path.cu", [PATH];
-    MERGE_TILES = "sparse/add/merge_tiles.cu", [PTX, SCAN, PATH];
-    SUM_COLUMNS = "sparse/add/sum_columns.cu", [SUM_TILE];
-    SUM_VALUES = "sparse/add/sum_values.cu", [SUM_TILE, SUMMANDS];
+    MERGE_PATH = "sparse/add/merge_path.cuh", [WARP];
+    SUM_TILE = "sparse/add/sum_tile.cuh", [MERGE_PATH];
+    SPADD_PARTITION = "sparse/add/spadd_partition.cu", [MERGE_PATH];
+    SPADD_SYMBOLIC = "sparse/add/spadd_symbolic.cu", [PTX, SCAN, MERGE_PATH];
+    SPADD_COLUMNS = "sparse/add/spadd_columns.cu", [SUM_TILE];
+    SPADD_NUMERIC = "sparse/add/spadd_numeric.cu", [SUM_TILE, MERGE_MAP];
 }

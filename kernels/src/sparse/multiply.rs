@@ -1,4 +1,4 @@
-//! Products, and arithmetic on vectors.
+//! SpMV, SpMM, SpGEMM and BLAS level 1.
 
 use super::matrix::{INDICES, REAL};
 use crate::common::{BITONIC, PTX, SCAN, TYPES, WARP};
@@ -7,23 +7,23 @@ sources! {
     AXPBY = "sparse/multiply/vector/axpby.cu", [WARP, REAL];
     DOT = "sparse/multiply/vector/dot.cu", [PTX, WARP];
 
-    PATH = "sparse/multiply/dense/path.cuh", [WARP];
-    CUT_ROWS = "sparse/multiply/dense/cut_rows.cu", [INDICES, PATH];
-    TIMES_VECTOR = "sparse/multiply/dense/times_vector.cu", [PATH];
-    TIMES_DENSE = "sparse/multiply/dense/times_dense.cu", [PATH];
-    JOIN_ROWS = "sparse/multiply/dense/join_rows.cu", [INDICES, PATH];
+    MERGE_PATH = "sparse/multiply/spmm/merge_path.cuh", [WARP];
+    SPMM_PARTITION = "sparse/multiply/spmm/spmm_partition.cu", [INDICES, MERGE_PATH];
+    SPMV = "sparse/multiply/spmm/spmv.cu", [MERGE_PATH];
+    SPMM = "sparse/multiply/spmm/spmm.cu", [MERGE_PATH];
+    SPMM_FIXUP = "sparse/multiply/spmm/spmm_fixup.cu", [INDICES, MERGE_PATH];
 
-    TERMS = "sparse/multiply/sparse/terms.cuh", [SCAN, INDICES];
-    STRIPS = "sparse/multiply/sparse/strips.cuh", [TYPES];
-    RANK_COLUMNS = "sparse/multiply/sparse/rank_columns.cu", [TERMS];
-    COUNT_TERMS = "sparse/multiply/sparse/count_terms.cu", [TERMS];
-    LIST_ROWS = "sparse/multiply/sparse/list_rows.cu", [TERMS];
-    HASH_COLUMNS = "sparse/multiply/sparse/hash_columns.cu", [BITONIC, TERMS];
-    MARK_COLUMNS = "sparse/multiply/sparse/mark_columns.cu", [TERMS];
-    LIST_STRIPS = "sparse/multiply/sparse/list_strips.cu", [STRIPS, TERMS];
-    SUM_STRIPS = "sparse/multiply/sparse/sum_strips.cu", [REAL, STRIPS, TERMS];
-    COUNT_LISTED = "sparse/multiply/sparse/count_listed.cu", [TERMS];
-    EXPAND_TERMS = "sparse/multiply/sparse/expand_terms.cu", [REAL, TERMS];
-    PLACE_KEYS = "sparse/multiply/sparse/place_keys.cu", [TERMS];
-    ADD_SORTED = "sparse/multiply/sparse/add_sorted.cu", [REAL, TERMS];
+    TERMS = "sparse/multiply/spgemm/terms.cuh", [SCAN, INDICES];
+    TILES = "sparse/multiply/spgemm/tiles.cuh", [TYPES];
+    RANK_COLUMNS = "sparse/multiply/spgemm/rank_columns.cu", [TERMS];
+    COUNT_TERMS = "sparse/multiply/spgemm/count_terms.cu", [TERMS];
+    LIST_ROWS = "sparse/multiply/spgemm/list_rows.cu", [TERMS];
+    HASH_COLUMNS = "sparse/multiply/spgemm/hash_columns.cu", [BITONIC, TERMS];
+    BITMAP_COLUMNS = "sparse/multiply/spgemm/bitmap_columns.cu", [TERMS];
+    LIST_TILES = "sparse/multiply/spgemm/list_tiles.cu", [TILES, TERMS];
+    SUM_TILES = "sparse/multiply/spgemm/sum_tiles.cu", [REAL, TILES, TERMS];
+    COUNT_LISTED = "sparse/multiply/spgemm/count_listed.cu", [TERMS];
+    EXPAND_TERMS = "sparse/multiply/spgemm/expand_terms.cu", [REAL, TERMS];
+    COMPRESS_KEYS = "sparse/multiply/spgemm/compress_keys.cu", [TERMS];
+    COMPRESS_VALUES = "sparse/multiply/spgemm/compress_values.cu", [REAL, TERMS];
 }

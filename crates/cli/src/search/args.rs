@@ -1,3 +1,5 @@
+//! The arguments of `warpline search`.
+
 use std::path::{Path, PathBuf};
 
 use warpline_ann::{Metric, SearchParams, WithinParams};

@@ -1,7 +1,7 @@
 //! Binary files. Each format parses its header into a `Layout`; one reader then fetches the values.
 
+pub(crate) mod archive;
 mod bin;
-pub(crate) mod bundle;
 pub(crate) mod npy;
 pub(crate) mod npy_header;
 mod safetensors;

@@ -5,7 +5,7 @@ use std::io::{BufReader, Read};
 use safetensors::Dtype;
 use safetensors::tensor::Metadata;
 
-use super::bundle::Member;
+use super::archive::Member;
 use super::npy_header::Header;
 use crate::input::Input;
 

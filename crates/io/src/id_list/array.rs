@@ -3,19 +3,19 @@
 use std::path::Path;
 
 use super::{IdReader, MASK};
-use crate::binary::bundle::Bundle;
+use crate::binary::archive::Archive;
 use crate::binary::npy::{Flat, Npy};
-use crate::format::{BundleFormat, Format, Scalar};
+use crate::format::{ArchiveFormat, Format, Scalar};
 use crate::input::Input;
 use crate::{Error, Result, RowIds, Setting, read_ids};
 
 pub(super) fn read(path: &Path, reader: &IdReader) -> Result<RowIds> {
     let mut column = reader.column.as_deref();
-    let (mut ids, columns) = if let Some(format) = BundleFormat::of(path) {
-        let mut bundle = Bundle::open(Input::open(path)?, format)?;
+    let (mut ids, columns) = if let Some(format) = ArchiveFormat::of(path) {
+        let mut archive = Archive::open(Input::open(path)?, format)?;
         let named = column.take_if(|_| !reader.takes_all()).map(|name| Ok(name.to_owned()));
-        let name = named.unwrap_or_else(|| bundle.only(|header| header.shape.len() == 1, "ids"))?;
-        bundle.read(&name, of_npy)?
+        let name = named.unwrap_or_else(|| archive.only(|header| header.shape.len() == 1, "ids"))?;
+        archive.read(&name, of_npy)?
     } else if Format::of(path) == Some(Format::Npy) {
         of_npy(Npy::open(Input::open(path)?)?)?
     } else {

@@ -17,7 +17,7 @@ pub(super) struct Layout {
     pub title_lines: usize,
     pub has_header: bool,
     /// The line after the titles is taken for an id, but could be a header.
-    pub is_in_doubt: bool,
+    pub is_ambiguous: bool,
     pub index_columns: usize,
     /// Nothing says that the ids are not in the index, so it must only count the rows, from this number.
     pub index_start: Option<usize>,
@@ -104,10 +104,10 @@ impl Layout {
         };
         let is_harmless = reader.rows.is_none() && is_known.is_some_and(|is_known| !is_known(cell));
         let has_header = is_header || reader.header.unwrap_or(may_be_header && !may_be_id);
-        let is_in_doubt = !has_header && reader.header.is_none() && may_be_header && !is_harmless;
+        let is_ambiguous = !has_header && reader.header.is_none() && may_be_header && !is_harmless;
         // R quotes the empty name, and counts from 1.
         let index_start = (reader.column.is_none() && !suggests_ids(cell)).then(|| first.is_quoted(0).into());
-        Ok(Self { title_lines, has_header, is_in_doubt, index_columns, index_start, columns, width })
+        Ok(Self { title_lines, has_header, is_ambiguous, index_columns, index_start, columns, width })
     }
 }
 

@@ -12,12 +12,12 @@ pub(crate) use self::text::is_plainly_text;
 use crate::format::{TableFormat, may_be_text};
 use crate::shards::Listing;
 use crate::text::{is_number, parse_id};
-use crate::{Error, Result, RowIds, Setting, Skipped, foreign};
+use crate::{Error, Result, RowIds, Setting, Skipped, sniff};
 
 /// The name that picks every column.
 const ALL: &str = "all";
 pub(crate) const MASK: &str = "`np.flatnonzero(mask)` gives the ids of a mask";
-pub(crate) const INDEX_IN_DOUBT: &str =
+pub(crate) const AMBIGUOUS_INDEX: &str =
     "the index does not just count the rows, so the ids could be there or beside it";
 
 /// Reads a list of ids from text, `.npy`, `.npz`, `.safetensors`, `.ibin` or `.ivecs`, and with the feature `parquet`,
@@ -48,12 +48,12 @@ enum Kind<'a> {
     Texts(&'a dyn Fn(&str) -> bool),
 }
 
-/// What a file lists, before a doubt about its first line is settled.
+/// What a file lists, before an ambiguity about its first line is settled.
 struct Listed {
     ids: RowIds,
     skipped: Skipped,
     /// The line of the first id, if that could be a header.
-    doubt: Option<u64>,
+    ambiguity: Option<u64>,
     /// Leaving aside a first id above others, which could be a header.
     are_quoted: bool,
 }
@@ -99,13 +99,13 @@ impl<'a> IdReader<'a> {
     /// Also says what else text held.
     pub fn read(&self, path: impl AsRef<Path>) -> Result<(RowIds, Skipped)> {
         let path = path.as_ref();
-        let Listed { mut ids, mut skipped, doubt, .. } = self.list(path).map_err(foreign::explain)?;
+        let Listed { mut ids, mut skipped, ambiguity, .. } = self.list(path).map_err(sniff::explain)?;
         if self.rows.is_none() && !self.takes_all() && is_mask(&ids) {
             let reason = format!("it looks like a mask, with a yes or no for each row; {MASK}, or list each id once");
             return Err(Error::in_file(path, reason));
         }
         let is_usual_header = |first: &str| is_number(first) || is_common_name(first.trim());
-        match (doubt, self.rows) {
+        match (ambiguity, self.rows) {
             (Some(_), Some(rows)) if ids.len() == rows + 1 && is_usual_header(&ids.texts()[0]) => {
                 ids.remove(&[0]);
                 skipped.header = true;
@@ -145,7 +145,7 @@ impl<'a> IdReader<'a> {
             }
             (ids, _) => ids,
         };
-        Ok(Listed { ids, skipped: Skipped::default(), doubt: None, are_quoted: false })
+        Ok(Listed { ids, skipped: Skipped::default(), ambiguity: None, are_quoted: false })
     }
 }
 

@@ -6,8 +6,8 @@ use std::path::Path;
 
 use super::layout::Layout;
 use super::lines::{Line, Lines};
-use super::{INDEX_IN_DOUBT, IdReader, Kind, Listed, MASK};
-use crate::formula::{is_sheet, unguard};
+use super::{AMBIGUOUS_INDEX, IdReader, Kind, Listed, MASK};
+use crate::formula::{is_sheet, unescape};
 use crate::input::Input;
 use crate::text::{NOT_TEXT, is_missing, is_number, line_at, parse_id, quoted};
 use crate::{Error, Result, RowIds, Setting, Skipped};
@@ -68,7 +68,7 @@ impl TextFile<'_> {
             return integers;
         }
         let texts = self.texts(&|_| false)?;
-        let header_lines = usize::from(texts.doubt.is_some() && integers.is_err());
+        let header_lines = usize::from(texts.ambiguity.is_some() && integers.is_err());
         let has_text = texts.ids.texts().iter().skip(header_lines).any(|id| is_plainly_text(id));
         if has_text || texts.are_quoted { Ok(texts) } else { integers }
     }
@@ -84,7 +84,7 @@ impl TextFile<'_> {
     fn texts(&self, is_known: &dyn Fn(&str) -> bool) -> Result<Listed> {
         let is_sheet = is_sheet(self.input.path);
         self.list(Some(is_known), RowIds::Texts, |line, cell| {
-            let id = if is_sheet { unguard(cell) } else { cell };
+            let id = if is_sheet { unescape(cell) } else { cell };
             let (is_whole, is_quoted) = (!line.is_split(), line.raw.contains('"'));
             if !is_sheet && is_whole && line.raw != id && is_known(line.raw) && is_known(id) {
                 let (bare, whole) = (line.raw, line.raw.replace('"', "\"\""));
@@ -134,7 +134,7 @@ impl TextFile<'_> {
         let line_of = |offset: usize| line_at(self.input, (self.start + offset) as u64).ok();
         let (head, mut ids) = (Lines::new(self.text, separator, is_known).head(), Vec::new());
         if head.is_empty() {
-            return Ok(Listed { ids: wrap(ids), skipped: Skipped::default(), doubt: None, are_quoted: false });
+            return Ok(Listed { ids: wrap(ids), skipped: Skipped::default(), ambiguity: None, are_quoted: false });
         }
         let layout = Layout::find(&head, self.reader, is_known, self.is_csv);
         let layout = layout.map_err(|(reason, setting)| Error::in_file(path, reason).settled_by(setting))?;
@@ -174,7 +174,7 @@ impl TextFile<'_> {
                 return Err(fault(line.offset, reason.into()));
             }
             if layout.index_start.is_some_and(|start| line.has_other_index(index_columns, start + rows_read)) {
-                return Err(fault(line.offset, INDEX_IN_DOUBT.into()).settled_by(Setting::Column));
+                return Err(fault(line.offset, AMBIGUOUS_INDEX.into()).settled_by(Setting::Column));
             }
             rows_read += 1;
             for column in column..layout.columns.end.min(line.len().max(column + 1)) {
@@ -194,7 +194,7 @@ impl TextFile<'_> {
                 skipped.empty_rows += rows;
             }
         }
-        let doubt = line_of(head[title_lines].offset).filter(|_| layout.is_in_doubt);
-        Ok(Listed { ids: wrap(ids), skipped, doubt, are_quoted })
+        let ambiguity = line_of(head[title_lines].offset).filter(|_| layout.is_ambiguous);
+        Ok(Listed { ids: wrap(ids), skipped, ambiguity, are_quoted })
     }
 }

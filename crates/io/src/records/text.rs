@@ -8,7 +8,7 @@ use rayon::prelude::*;
 
 use super::{Cells, count_records};
 use crate::RowIds;
-use crate::formula::{guard, is_sheet};
+use crate::formula::{escape, is_sheet};
 use crate::id_list::is_plainly_text;
 
 const LINES_IN_BLOCK: usize = 1 << 13;
@@ -83,7 +83,7 @@ fn write_cell(out: &mut Vec<u8>, cells: Cells, line: usize, dialect: Dialect) ->
 }
 
 pub(crate) fn write_text(out: &mut dyn Write, text: &str, dialect: Dialect) -> io::Result<()> {
-    let text = if dialect.is_sheet { guard(text) } else { text.into() };
+    let text = if dialect.is_sheet { escape(text) } else { text.into() };
     let is_quoted = match dialect.quotes {
         Quotes::None => false,
         Quotes::Numbers => !is_plainly_text(&text),

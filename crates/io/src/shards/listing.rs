@@ -3,7 +3,7 @@
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
-use crate::format::{BundleFormat, Format, TableFormat};
+use crate::format::{ArchiveFormat, Format, TableFormat};
 use crate::vectors::EXTENSIONS;
 use crate::{Error, Result};
 
@@ -25,7 +25,7 @@ impl Listing {
         let binary_rank = |path: &PathBuf| match Format::of(path) {
             Some(Format::Text(_)) => None,
             Some(_) => Some(2),
-            None => BundleFormat::of(path).map(|_| 1),
+            None => ArchiveFormat::of(path).map(|_| 1),
         };
         let has_binaries = files.iter().any(|path| binary_rank(path).is_some());
         let tables_count = !has_binaries || files.iter().any(|path| may_be_table_of_vectors(path));

@@ -63,5 +63,5 @@ pub fn read_sparse(path: impl AsRef<Path>) -> Result<SparseMatrix> {
         SparseFormat::MtxGz => mtx_read::read(path, BufReader::new(MultiGzDecoder::new(input.file))),
         SparseFormat::Npz => npz_read::read(input),
     }
-    .map_err(crate::foreign::explain)
+    .map_err(crate::sniff::explain)
 }

@@ -8,7 +8,7 @@ use zip::ZipArchive;
 
 use super::{Reals, SparseMatrix};
 use crate::Error;
-use crate::binary::bundle::is_sparse;
+use crate::binary::archive::is_sparse;
 use crate::binary::npy_header::Header;
 use crate::format::Scalar;
 use crate::input::Input;

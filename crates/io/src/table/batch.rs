@@ -9,7 +9,7 @@ use arrow_schema::DataType;
 
 use super::columns::Columns;
 use super::{append_ids, ids};
-use crate::shards::Cells;
+use crate::shards::Sink;
 use crate::{Error, Result, Setting};
 
 /// At least one row, from `first_row` of its file on.
@@ -33,12 +33,12 @@ impl Batch<'_> {
     }
 
     /// Stores each run of valid rows at once, and zeros for the others.
-    pub fn store(&self, cells: &mut Cells) -> Result<()> {
-        let (dim, scalar, items) = (cells.dim, self.columns.scalar, self.items().to_data());
+    pub fn store(&self, sink: &mut Sink) -> Result<()> {
+        let (dim, scalar, items) = (sink.dim, self.columns.scalar, self.items().to_data());
         let (width, nulls) = (scalar.bytes() as usize, items.nulls().filter(|nulls| nulls.null_count() > 0));
-        let store = |cells: &mut Cells, rows: Range<usize>| {
+        let store = |sink: &mut Sink, rows: Range<usize>| {
             let start = self.items_of(rows.start).map_or(0, |items| items.start) + items.offset();
-            let stored = cells.store(scalar, &items.buffers()[0][start * width..][..rows.len() * dim * width]);
+            let stored = sink.store(scalar, &items.buffers()[0][start * width..][..rows.len() * dim * width]);
             stored.map_err(|(at, reason)| self.invalid(rows.start + at / dim, reason))
         };
         let mut run = 0..0;
@@ -59,23 +59,23 @@ impl Batch<'_> {
                 },
             };
             self.pass_over(row, reason)?;
-            Some(run).filter(|run| !run.is_empty()).map_or(Ok(()), |run| store(cells, run))?;
-            cells.store(scalar, &vec![0; dim * width]).map_err(|(_, reason)| self.invalid(row, reason))?;
-            cells.found.nulls.push(self.first_row + row);
+            Some(run).filter(|run| !run.is_empty()).map_or(Ok(()), |run| store(sink, run))?;
+            sink.store(scalar, &vec![0; dim * width]).map_err(|(_, reason)| self.invalid(row, reason))?;
+            sink.found.nulls.push(self.first_row + row);
             run = row + 1..row + 1;
         }
-        Some(run).filter(|run| !run.is_empty()).map_or(Ok(()), |run| store(cells, run))?;
-        self.store_ids(cells)
+        Some(run).filter(|run| !run.is_empty()).map_or(Ok(()), |run| store(sink, run))?;
+        self.store_ids(sink)
     }
 
-    fn store_ids(&self, cells: &mut Cells) -> Result<()> {
+    fn store_ids(&self, sink: &mut Sink) -> Result<()> {
         let Some(name) = &self.columns.ids else { return Ok(()) };
         let column = &self.rows[name.as_str()];
         for row in ids::null_rows(column) {
             self.pass_over(row, format!("the id in {name:?} is null; fill it or drop that row"))?;
-            cells.found.nulls.push(self.first_row + row);
+            sink.found.nulls.push(self.first_row + row);
         }
-        append_ids(self.path, column, &mut cells.found.ids)
+        append_ids(self.path, column, &mut sink.found.ids)
     }
 
     /// Refuses the row, unless invalid ones are to be passed over.

@@ -7,7 +7,7 @@ use arrow_schema::{DataType, Schema};
 use super::ids::holds_ids;
 use super::pandas;
 use crate::format::Scalar;
-use crate::id_list::{INDEX_IN_DOUBT, MASK};
+use crate::id_list::{AMBIGUOUS_INDEX, MASK};
 use crate::text::suggests_ids;
 use crate::{Error, Result, Setting, VectorReader};
 
@@ -67,7 +67,7 @@ pub(super) fn pick_ids(path: &Path, schema: &Schema, column: Option<&str>) -> Re
     match table.of_ids(only)? {
         ids if suggests_ids(schema.field(ids).name()) => Ok(vec![ids]),
         _ if pandas::has_other_range(schema) => {
-            let cause = format!("{INDEX_IN_DOUBT}; `reset_index()` makes it a column, and now there are only");
+            let cause = format!("{AMBIGUOUS_INDEX}; `reset_index()` makes it a column, and now there are only");
             Err(table.fault(&cause, table.all()).settled_by(Setting::Column))
         }
         ids => Ok([vec![ids], index].concat()),

@@ -5,10 +5,10 @@ use super::columns::Columns;
 use super::damaged;
 use super::ipc_file::IpcFile;
 use crate::input::Input;
-use crate::shards::{Cells, Piece};
+use crate::shards::{Fragment, Sink};
 use crate::{Result, VectorReader};
 
-pub(super) fn open<'a>(input: Input<'a>, reader: &VectorReader) -> Result<Vec<Piece<'a>>> {
+pub(super) fn open<'a>(input: Input<'a>, reader: &VectorReader) -> Result<Vec<Fragment<'a>>> {
     let path = input.path;
     let file = IpcFile::open(&input.file).map_err(|cause| damaged(path, cause))?;
     // pandas gives the columns of an empty table no type.
@@ -16,15 +16,15 @@ pub(super) fn open<'a>(input: Input<'a>, reader: &VectorReader) -> Result<Vec<Pi
         return Ok(Vec::new());
     }
     let columns = Columns::pick(path, file.schema(), reader)?;
-    let (mut pieces, mut first_row, mut dim) = (Vec::new(), 0, None);
+    let (mut fragments, mut first_row, mut dim) = (Vec::new(), 0, None);
     for batch in file.batches(&columns.projection).map_err(|cause| damaged(path, cause))? {
         let (rows, scalar, columns) = (batch.num_rows(), columns.scalar, columns.clone());
         if dim.is_none() {
             dim = Batch { path, columns: &columns, first_row, rows: &batch }.dim()?;
         }
-        let decode = move |cells: &mut Cells| Batch { path, columns: &columns, first_row, rows: &batch }.store(cells);
-        pieces.push(Piece::new(path, first_row..first_row + rows, dim, scalar, Box::new(decode)));
+        let decode = move |sink: &mut Sink| Batch { path, columns: &columns, first_row, rows: &batch }.store(sink);
+        fragments.push(Fragment::new(path, first_row..first_row + rows, dim, scalar, Box::new(decode)));
         first_row += rows;
     }
-    Ok(pieces)
+    Ok(fragments)
 }

@@ -16,13 +16,13 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 
 use crate::format::TableFormat;
-use crate::id_list::INDEX_IN_DOUBT;
+use crate::id_list::AMBIGUOUS_INDEX;
 use crate::input::Input;
-use crate::shards::Piece;
+use crate::shards::Fragment;
 use crate::{Error, Result, RowIds, Setting, VectorReader};
 use ipc_file::IpcFile;
 
-pub(crate) fn open<'a>(path: &'a Path, format: TableFormat, reader: &VectorReader) -> Result<Vec<Piece<'a>>> {
+pub(crate) fn open<'a>(path: &'a Path, format: TableFormat, reader: &VectorReader) -> Result<Vec<Fragment<'a>>> {
     with_table(path, format, |input| match format {
         TableFormat::Parquet => parquet::open(input, reader),
         TableFormat::Ipc => ipc::open(input, reader),
@@ -61,7 +61,7 @@ pub(crate) fn read_ids(path: &Path, column: Option<&str>) -> Result<Option<RowId
                 return Err(Error::in_row(path, first_row + row, "the id is null; fill it or drop that row"));
             }
             if !batch.columns().iter().all(|index| names.len() == 1 || pandas::adds_nothing(index, first_row, column)) {
-                let reason = format!("{INDEX_IN_DOUBT}, among the columns {names:?}");
+                let reason = format!("{AMBIGUOUS_INDEX}, among the columns {names:?}");
                 return Err(Error::in_file(path, reason).settled_by(Setting::Column));
             }
             append_ids(path, column, &mut all)?;

@@ -1,4 +1,4 @@
-//! Parquet. Each row group is a piece, decoded a few rows at a time.
+//! Parquet. Each row group is a fragment, decoded a few rows at a time.
 
 use std::collections::HashMap;
 use std::fs::File;
@@ -15,7 +15,7 @@ use super::batch::Batch;
 use super::columns::Columns;
 use super::{damaged, guarded};
 use crate::input::Input;
-use crate::shards::{Cells, Piece};
+use crate::shards::{Fragment, Sink};
 use crate::{Error, Result, VectorReader};
 
 /// Values decoded at a time: few enough to stay in cache.
@@ -66,13 +66,13 @@ pub(super) fn columns(input: &Input, pick: impl FnOnce(&Schema) -> Result<Vec<us
     batches.map(|batch| batch.map_err(|cause| damaged(path, cause))).collect()
 }
 
-pub(super) fn open<'a>(input: Input<'a>, reader: &VectorReader) -> Result<Vec<Piece<'a>>> {
+pub(super) fn open<'a>(input: Input<'a>, reader: &VectorReader) -> Result<Vec<Fragment<'a>>> {
     let (path, footer) = (input.path, footer(&input)?);
     if is_empty(&footer) {
         return Ok(Vec::new());
     }
     let columns = Columns::pick(path, footer.schema(), reader)?;
-    let (mut pieces, mut first_row, mut dim) = (Vec::new(), 0usize, None);
+    let (mut fragments, mut first_row, mut dim) = (Vec::new(), 0usize, None);
     for (number, group) in footer.metadata().row_groups().iter().enumerate().filter(|(_, group)| group.num_rows() != 0)
     {
         let rows = usize::try_from(group.num_rows()).map_err(|cause| damaged(path, cause))?;
@@ -80,16 +80,16 @@ pub(super) fn open<'a>(input: Input<'a>, reader: &VectorReader) -> Result<Vec<Pi
         if dim.is_none() {
             dim = group.dim()?;
         }
-        let decode = Box::new(move |cells: &mut Cells| guarded(path, || group.decode(cells)));
+        let decode = Box::new(move |sink: &mut Sink| guarded(path, || group.decode(sink)));
         let end = first_row.saturating_add(rows);
-        pieces.push(Piece::new(path, first_row..end, dim, columns.scalar, decode));
+        fragments.push(Fragment::new(path, first_row..end, dim, columns.scalar, decode));
         first_row = end;
     }
     let promised = footer.metadata().file_metadata().num_rows();
     if usize::try_from(promised) != Ok(first_row) {
         return Err(damaged(path, format_args!("it promises {promised} rows, but its row groups have {first_row}")));
     }
-    Ok(pieces)
+    Ok(fragments)
 }
 
 impl Group<'_> {
@@ -105,16 +105,16 @@ impl Group<'_> {
         if self.columns.skips_invalid { Ok(None) } else { Err(self.miscounted()) }
     }
 
-    fn decode(&self, cells: &mut Cells) -> Result<()> {
+    fn decode(&self, sink: &mut Sink) -> Result<()> {
         let mut done = 0;
-        for rows in self.batches(BLOCK.div_ceil(cells.dim))? {
+        for rows in self.batches(BLOCK.div_ceil(sink.dim))? {
             let first_row = self.first_row + done;
             let rows = rows.map_err(|cause| damaged(self.path, format_args!("from row {first_row} on: {cause}")))?;
             done += rows.num_rows();
             if done > self.rows {
                 break;
             }
-            Batch { path: self.path, columns: &self.columns, first_row, rows: &rows }.store(cells)?;
+            Batch { path: self.path, columns: &self.columns, first_row, rows: &rows }.store(sink)?;
         }
         if done == self.rows { Ok(()) } else { Err(self.miscounted()) }
     }

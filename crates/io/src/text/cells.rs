@@ -15,12 +15,12 @@ pub(crate) trait CellParser: Sized {
     fn parse(&mut self, cell: &str) -> Result<Self::Value, String>;
 
     /// The reason to refuse a value already parsed, unless a later cell settles its meaning.
-    fn doubt(&self) -> Option<String> {
+    fn ambiguity(&self) -> Option<String> {
         None
     }
 
     /// What rounding took from each row, if it took anything.
-    fn into_residues(self) -> Vec<f64> {
+    fn into_residuals(self) -> Vec<f64> {
         Vec::new()
     }
 }
@@ -71,13 +71,13 @@ impl CellParser for Coordinates {
         }
     }
 
-    fn doubt(&self) -> Option<String> {
+    fn ambiguity(&self) -> Option<String> {
         let cell = self.ambiguous.as_ref().filter(|_| !self.seen_decimal_comma)?;
         Some(format!("the comma in {} could mark decimals or thousands; {PLAIN}", quoted(cell)))
     }
 
-    fn into_residues(self) -> Vec<f64> {
-        self.narrowing.into_residues()
+    fn into_residuals(self) -> Vec<f64> {
+        self.narrowing.into_residuals()
     }
 }
 

@@ -1,13 +1,13 @@
 //! Tables of numbers in text, as NumPy, pandas, R and spreadsheets save them.
 
+mod ambiguity;
 mod cells;
-mod doubts;
 mod preamble;
 mod records;
 mod skipped;
 
+pub(crate) use ambiguity::{counts_from, suggests_ids};
 pub(crate) use cells::{Coordinates, WholeNumbers, is_missing, is_name, is_number, parse_id, quoted};
-pub(crate) use doubts::{counts_from, suggests_ids};
 pub(crate) use preamble::names_an_index;
 pub(crate) use records::{NOT_TEXT, line_at};
 pub use skipped::Skipped;
@@ -34,7 +34,7 @@ pub(crate) struct Table<T> {
     pub values: Vec<T>,
     pub columns: usize,
     pub skipped: Skipped,
-    pub residues: Vec<f64>,
+    pub residuals: Vec<f64>,
 }
 
 pub(crate) fn read<P: CellParser>(input: Input, mut parser: P, options: Options) -> Result<Table<P::Value>> {
@@ -48,7 +48,7 @@ pub(crate) fn read<P: CellParser>(input: Input, mut parser: P, options: Options)
     let mut skipped = Skipped { header: preamble.header.is_some(), ..Skipped::default() };
     if P::ARE_IDS && head.len() <= preamble.lines().min(1) {
         skipped.header = !head.is_empty();
-        return Ok(Table { values: Vec::new(), columns: 1, skipped, residues: Vec::new() });
+        return Ok(Table { values: Vec::new(), columns: 1, skipped, residuals: Vec::new() });
     }
     let Some(first) = head.get(preamble.lines()) else {
         let seen = head.last().map(|last| format!(": there is only text such as {}", quoted(&last.cell(0))));
@@ -57,7 +57,7 @@ pub(crate) fn read<P: CellParser>(input: Input, mut parser: P, options: Options)
     (skipped.title_lines, skipped.index_columns) = (preamble.title_lines, start);
 
     parser.start(width.saturating_sub(start), options.keeps_missing);
-    let mut rows = Rows { input: &input, preamble, options, parser, values: Vec::new(), first_doubt: None };
+    let mut rows = Rows { input: &input, preamble, options, parser, values: Vec::new(), first_ambiguity: None };
     if width <= start {
         return Err(rows.fault(0, first.offset(), "the row has an index but no values".into()));
     }
@@ -69,10 +69,10 @@ pub(crate) fn read<P: CellParser>(input: Input, mut parser: P, options: Options)
     if options.keeps_missing || options.is_followed {
         rows.push_empty(records.last_empty_rows())?;
     }
-    if let (Some((row, offset, reason)), Some(_)) = (rows.first_doubt.take(), rows.parser.doubt()) {
+    if let (Some((row, offset, reason)), Some(_)) = (rows.first_ambiguity.take(), rows.parser.ambiguity()) {
         return Err(rows.fault(row, offset, reason));
     }
-    Ok(Table { values: rows.values, columns: width - start, skipped, residues: rows.parser.into_residues() })
+    Ok(Table { values: rows.values, columns: width - start, skipped, residuals: rows.parser.into_residuals() })
 }
 
 struct Rows<'a, P: CellParser> {
@@ -82,7 +82,7 @@ struct Rows<'a, P: CellParser> {
     parser: P,
     values: Vec<P::Value>,
     /// The row, the offset and the reason.
-    first_doubt: Option<(usize, u64, String)>,
+    first_ambiguity: Option<(usize, u64, String)>,
 }
 
 impl<P: CellParser> Rows<'_, P> {
@@ -126,8 +126,8 @@ impl<P: CellParser> Rows<'_, P> {
                 format!("{found} value{plural} where earlier rows have {expected}; rows must be of one length");
             return Err(self.fault(row, record.offset(), reason));
         }
-        if self.first_doubt.is_none() {
-            self.first_doubt = self.parser.doubt().map(|reason| (row, record.offset(), reason));
+        if self.first_ambiguity.is_none() {
+            self.first_ambiguity = self.parser.ambiguity().map(|reason| (row, record.offset(), reason));
         }
         Ok(())
     }

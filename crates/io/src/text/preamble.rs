@@ -1,8 +1,8 @@
 //! Decides where the data starts. A line that might be a damaged row is left as data, to be refused with its cause.
 
 use super::Options;
+use super::ambiguity::{self, counts_from};
 use super::cells::{is_missing, is_name, is_number};
-use super::doubts::{self, counts_from};
 use super::records::Record;
 use crate::Setting;
 
@@ -12,18 +12,18 @@ pub(super) struct Preamble<'a> {
     pub index_columns: usize,
     /// The cells of a row, with its index.
     pub width: usize,
-    /// What every row of the head starts with. Should it change to another whole number, the column is in doubt.
+    /// What every row of the head starts with. Should it change to another whole number, the column is ambiguous.
     pub steady_start: Option<String>,
 }
 
 pub(super) const MAY_BE_INDEX: &str = "could be an index, or the first value of each vector";
 
 /// The record at fault, the reason to refuse it, and what would settle that.
-pub(super) type Doubt<'a> = (&'a Record, String, Option<Setting>);
+pub(super) type Ambiguity<'a> = (&'a Record, String, Option<Setting>);
 
 impl<'a> Preamble<'a> {
-    /// Tables of ids raise no doubts: any row of theirs could be a header, so the caller counts them.
-    pub fn find(head: &'a [Record], options: Options, are_ids: bool) -> Result<Self, Doubt<'a>> {
+    /// Tables of ids are never ambiguous: any row of theirs could be a header, so the caller counts them.
+    pub fn find(head: &'a [Record], options: Options, are_ids: bool) -> Result<Self, Ambiguity<'a>> {
         let words = count_words(head);
         let (above, rest) = head.split_at(words);
         let Some((first, below)) = rest.split_first() else {
@@ -36,11 +36,11 @@ impl<'a> Preamble<'a> {
             _ if names.is_some() => false,
             _ if are_ids => false,
             _ if is_numbered(first, below) => true,
-            None if doubts::may_be_header(first, below) => {
+            None if ambiguity::may_be_header(first, below) => {
                 let reason = "this line could be a header of numbers, or the first row".into();
                 return Err((first, reason, Some(Setting::Header)));
             }
-            stated => stated == Some(true) && (above.is_empty() || doubts::may_be_header(first, below)),
+            stated => stated == Some(true) && (above.is_empty() || ambiguity::may_be_header(first, below)),
         };
         let (title_lines, header, rows) =
             if is_header { (words, Some(first), below) } else { (words - usize::from(names.is_some()), names, rest) };
@@ -50,7 +50,7 @@ impl<'a> Preamble<'a> {
         found.index_columns = options.index_columns.unwrap_or_else(|| found.named_index(rows, is_header, are_ids));
         if options.index_columns.is_none() && !are_ids && !rows.is_empty() {
             found.check_columns(rows)?;
-            let may_be_index = header.is_none() && doubts::may_start_slow_index(rows, 0);
+            let may_be_index = header.is_none() && ambiguity::may_start_slow_index(rows, 0);
             found.steady_start = may_be_index.then(|| rows[0].cell(0).into());
         }
         Ok(found)
@@ -83,36 +83,36 @@ impl<'a> Preamble<'a> {
         named.max(before_numbers.into())
     }
 
-    fn check_columns(&self, rows: &'a [Record]) -> Result<(), Doubt<'a>> {
+    fn check_columns(&self, rows: &'a [Record]) -> Result<(), Ambiguity<'a>> {
         let column = self.index_columns;
         let called = |column: usize| match self.name(column) {
             Some(name) => format!("column {} ({})", column + 1, super::quoted(&name)),
             None => format!("column {}", column + 1),
         };
-        let has_id_name = |column| self.name(column).is_some_and(|name| doubts::suggests_ids(&name));
+        let has_id_name = |column| self.name(column).is_some_and(|name| ambiguity::suggests_ids(&name));
         // A word among numbered columns was added to them.
         let is_added = self.name(column).is_some_and(|name| is_name(&name))
             && self.name(self.width - 1).is_some_and(|name| is_number(&name));
-        let doubt = |reason, levels| {
+        let ambiguity = |reason, levels| {
             Err((&rows[0], reason, Some(Setting::IndexColumns { least: column, likely: column + levels })))
         };
-        if let Some(levels) = doubts::index_levels(rows, column) {
-            return doubt(
+        if let Some(levels) = ambiguity::index_levels(rows, column) {
+            return ambiguity(
                 format!("columns {} to {} could be an index, or values", column + 1, column + levels),
                 levels,
             );
         }
         let reason = if column + 1 >= self.width {
             None
-        } else if doubts::holds_labels(rows, column) {
+        } else if ambiguity::holds_labels(rows, column) {
             Some("holds labels, not numbers")
         } else {
             let is_unnamed = column == 0 && self.lacks_first_name();
             let is_odd = is_unnamed || is_added || has_id_name(column);
-            (is_odd || doubts::may_be_index(rows, column, self.header.is_some())).then_some(MAY_BE_INDEX)
+            (is_odd || ambiguity::may_be_index(rows, column, self.header.is_some())).then_some(MAY_BE_INDEX)
         };
         if let Some(reason) = reason {
-            return doubt(format!("{} {reason}", called(column)), 1);
+            return ambiguity(format!("{} {reason}", called(column)), 1);
         }
         match (column + 1..self.width).find(|&column| has_id_name(column)) {
             Some(later) => {

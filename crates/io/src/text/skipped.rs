@@ -1,3 +1,5 @@
+//! What a text file held beside its data.
+
 use std::fmt;
 
 /// The parts of a text file that were not data. Displays as a list: "a header line, an index column".

@@ -1,4 +1,4 @@
-//! Selecting the rows at which an expression is true.
+//! Stream compaction by a predicate: the rows at which an expression is true.
 
 use super::outputs;
 use super::rule::Keep;

@@ -96,7 +96,7 @@ pub fn remove_selected<'a>(
 /// The number of rows that `stencil` selects. Waits for the device.
 pub fn count_selected<'a>(res: &Resources, stencil: impl Into<Stencil<'a>>) -> Result<usize> {
     let stencil = stencil.into();
-    Selector::Stencil(stencil).count(res, Table { rows: stencil.len(), fields: Vec::new(), strips: Vec::new() })
+    Selector::Stencil(stencil).count(res, Table { rows: stencil.len(), fields: Vec::new(), arrays: Vec::new() })
 }
 
 /// As [`partition`](crate::partition), with the rows that `stencil` selects first. [`remove_selected`] has an example.

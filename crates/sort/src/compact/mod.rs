@@ -1,8 +1,9 @@
-//! Keeping some rows of several columns.
+//! Stream compaction: keeping some rows of several columns, as `copy_if`, `remove_if`, `partition` and `unique` do.
 //!
-//! Every operation erases its columns' types to [`strip`]s, and gives them and a [`rule`] to one of three jobs:
+//! Every operation erases its columns' types to [`array`]s, and gives them and a [`rule`] to one of three jobs:
 //! compact, mark or evaluate.
 
+mod array;
 mod by_predicate;
 mod by_stencil;
 mod columns;
@@ -13,10 +14,10 @@ mod evaluate;
 mod outputs;
 mod rule;
 mod selector;
-mod strip;
 mod table;
 mod unique;
 
+pub(crate) use array::HostArray;
 pub use by_predicate::{copy_if, copy_if_into, count_if, mark_if, partition, partition_into, remove_if};
 pub use by_stencil::{
     Stencil, count_selected, partition_selected, partition_selected_into, remove_selected, select, select_into,
@@ -24,7 +25,6 @@ pub use by_stencil::{
 pub use columns::Columns;
 pub use columns_mut::ColumnsMut;
 pub use evaluate::{evaluate, evaluate_into};
-pub(crate) use strip::HostStrip;
 pub use unique::{unique, unique_by_key, unique_by_key_into, unique_into};
 
 pub(crate) static KERNELS: crate::Kernels = &[&cuda::COMPACT, &cuda::MARK, &cuda::EVALUATE];

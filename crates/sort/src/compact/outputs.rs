@@ -1,10 +1,10 @@
 //! Where a job's rows go: new columns, the caller's, or the inputs themselves.
 
+use super::array::Array;
 use super::columns::sealed::{Erased, Kind, Owned};
 use super::columns_mut::sealed::Target;
 use super::rule::Keep;
 use super::selector::Selector;
-use super::strip::Strip;
 use super::table::{Table, erase};
 use crate::{BitmapBuffer, Buffer, Columns, Error, Resources, Result, ViewMut};
 
@@ -48,16 +48,16 @@ pub(super) fn copy_into(
     selector: Selector<'_>,
     keep: Keep,
 ) -> Result<usize> {
-    let Table { rows, fields, strips } = Table::reading(columns)?;
+    let Table { rows, fields, arrays } = Table::reading(columns)?;
     let shapes = Vec::from_iter(columns.iter().map(|column| (column.kind, column.validity.is_some())));
     let mut count = 0;
     fill(res, out, &shapes, rows, |targets| {
-        let copy = |(strip, target)| match strip {
-            Strip::Read(source) => Strip::Copy(source, target),
+        let copy = |(array, target)| match array {
+            Array::Read(source) => Array::Copy(source, target),
             _ => unreachable!("these strips are only read"),
         };
-        let strips = strips.into_iter().zip(targets).map(copy).collect();
-        count = selector.compact(res, Table { rows, fields, strips }, keep)?;
+        let arrays = arrays.into_iter().zip(targets).map(copy).collect();
+        count = selector.compact(res, Table { rows, fields, arrays }, keep)?;
         Ok(if keep == Keep::SelectedThenOthers { rows } else { count })
     })?;
     Ok(count)
@@ -65,7 +65,7 @@ pub(super) fn copy_into(
 
 /// Removes the selected rows, and returns how many are left.
 pub(super) fn remove(res: &Resources, columns: &mut [Target<'_>], selector: Selector<'_>) -> Result<usize> {
-    let left = selector.compact(res, Table::in_place(columns)?, Keep::Others)?;
+    let left = selector.compact(res, Table::in_position(columns)?, Keep::Others)?;
     for Target { values, kind, validity } in columns {
         // SAFETY: The column only gets shorter.
         unsafe { values.set_size(left * kind.width) };
@@ -74,7 +74,7 @@ pub(super) fn remove(res: &Resources, columns: &mut [Target<'_>], selector: Sele
     Ok(left)
 }
 
-/// Lends `write` a target of `rows` rows for each strip of `out`. It must return how many rows it wrote in all of them.
+/// Lends `write` a target of `rows` rows for each array of `out`. It must return how many rows it wrote in all of them.
 ///
 /// `shapes` gives each column's kind, and whether it has a validity bitmap.
 pub(super) fn fill(

@@ -1,22 +1,22 @@
-//! What selects rows, and what becomes of them.
+//! The selection rule, which CUB calls a select operator, and what becomes of the rows.
 
 use crate::columns::KeyOrder;
 use crate::expr::Program;
 
 /// The twin of `sort/compact/rules.cuh`.
 pub(super) struct Rule<'a> {
-    /// The strips that it reads.
+    /// The arrays that it reads.
     pub reads: &'a [usize],
     pub test: Test<'a>,
 }
 
 #[derive(Clone, Copy)]
 pub(super) enum Test<'a> {
-    /// Every strip, of bits or of bytes, is true.
+    /// Every array, of bits or of bytes, is true.
     Stencil,
-    /// The row is the first, or its keys do not tie with those before it. There is an order for each strip of keys,
+    /// The row is the first, or its keys do not tie with those before it. There is an order for each array of keys,
     /// and none for the validity that may follow it.
-    Changed(&'a [Option<KeyOrder>]),
+    HeadFlags(&'a [Option<KeyOrder>]),
     Formula(&'a Program),
 }
 

@@ -2,8 +2,8 @@
 
 use warpline_device::Backend;
 
+use super::array::{Array, Source};
 use super::rule::{Keep, Rule, Test};
-use super::strip::{Source, Strip};
 use super::table::Table;
 use super::{Stencil, cpu, cuda};
 use crate::columns::KeyOrder;
@@ -54,21 +54,21 @@ impl<'a> Selector<'a> {
             }
             Self::Stencil(stencil) => {
                 check_len("the stencil", stencil.len(), table.rows)?;
-                let first = table.strips.len();
+                let first = table.arrays.len();
                 let bytes = stencil.bytes.map(|bytes| Source::Values(bytes.cast(), 1));
-                table.strips.extend(bytes.into_iter().chain(stencil.bits.map(Source::Bits)).map(Strip::Read));
-                let reads = Vec::from_iter(first..table.strips.len());
+                table.arrays.extend(bytes.into_iter().chain(stencil.bits.map(Source::Bits)).map(Array::Read));
+                let reads = Vec::from_iter(first..table.arrays.len());
                 job(table, &Rule { reads: &reads, test: Test::Stencil })
             }
             Self::FirstOfRun(keys) => {
                 let orders = key_orders(&table, keys)?;
-                job(table, &Rule { reads: &Vec::from_iter(0..orders.len()), test: Test::Changed(&orders) })
+                job(table, &Rule { reads: &Vec::from_iter(0..orders.len()), test: Test::HeadFlags(&orders) })
             }
         }
     }
 }
 
-/// One for each of the keys' strips.
+/// One for each of the keys' arrays.
 fn key_orders(table: &Table<'_>, keys: usize) -> Result<Vec<Option<KeyOrder>>> {
     if !(1..=Expr::MAX_COLUMNS).contains(&keys) {
         return Err(Error::invalid("keys", format!("must be 1 to {} columns, not {keys}", Expr::MAX_COLUMNS)));

@@ -1,4 +1,4 @@
-//! Casts on the CPU, as loops over slices. `sort/compact/numbers.cuh` is their twin.
+//! Casts on the CPU, as loops over slices. `sort/compact/arithmetic.cuh` is their twin.
 
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
 use half::{bf16, f16};

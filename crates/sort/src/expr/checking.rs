@@ -1,4 +1,4 @@
-//! The rules that an expression must keep.
+//! Type checking of expressions, and their limits.
 
 use super::listing::Line;
 use super::tree::Operator;

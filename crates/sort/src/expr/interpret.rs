@@ -1,4 +1,4 @@
-//! Running a program on the CPU, each step over a whole chunk of rows.
+//! A vectorised interpreter: it runs a program on the CPU, each step over a whole chunk of rows.
 
 use std::ops::Range;
 
@@ -7,7 +7,7 @@ use bytemuck::{cast_slice, cast_slice_mut};
 use super::program::{Program, Step, Value};
 use super::{cast::cast, scalar};
 use crate::columns::{Bits, by_width};
-use crate::compact::HostStrip;
+use crate::compact::HostArray;
 
 /// One thread's registers for a program.
 pub(crate) struct Interpreter<'a> {
@@ -41,7 +41,7 @@ impl<'a> Interpreter<'a> {
 
     /// The values of at most a chunk of rows, and a byte of validity for each if they can be null. `reads` are the
     /// program's own.
-    pub fn run<'s>(&'s mut self, reads: &[HostStrip<'s>], rows: Range<usize>) -> (&'s [u8], Option<&'s [u8]>) {
+    pub fn run<'s>(&'s mut self, reads: &[HostArray<'s>], rows: Range<usize>) -> (&'s [u8], Option<&'s [u8]>) {
         let program = self.program;
         for (&(step, element_type), &home) in program.steps.iter().zip(&self.homes) {
             let Some(home) = home else { continue };
@@ -66,7 +66,7 @@ impl<'a> Interpreter<'a> {
         (self.bytes(program.value, reads, rows.clone()), program.valid.map(|valid| self.bytes(valid, reads, rows)))
     }
 
-    fn bytes<'s>(&'s self, value: Value, reads: &[HostStrip<'s>], rows: Range<usize>) -> &'s [u8] {
+    fn bytes<'s>(&'s self, value: Value, reads: &[HostArray<'s>], rows: Range<usize>) -> &'s [u8] {
         match (self.program.steps[value], self.homes[value]) {
             ((Step::Load(read), _), _) => reads[read].values(rows),
             ((_, element_type), home) => {

@@ -11,7 +11,7 @@ use crate::ElementType::{self, Bool};
 pub(crate) struct Field {
     /// None for a payload that is not an element.
     pub element_type: Option<ElementType>,
-    /// The strips that hold it.
+    /// The arrays that hold it.
     pub values: usize,
     pub validity: Option<usize>,
 }
@@ -40,7 +40,7 @@ impl Program {
                 let element_type = element_type.expect("a checked column holds elements");
                 let value =
                     self.read(values, Step::Load, if element_type == Bool { ElementType::U8 } else { element_type });
-                (self.cast(value, element_type), validity.map(|strip| self.read(strip, Step::Bit, Bool)))
+                (self.cast(value, element_type), validity.map(|array| self.read(array, Step::Bit, Bool)))
             }
             Operator::Constant(element_type, bits) => {
                 self.constants.push(bits);

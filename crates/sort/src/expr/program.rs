@@ -60,7 +60,7 @@ pub(crate) struct Program {
     pub(super) value: Value,
     /// Where the result is not null, if it can be.
     pub(super) valid: Option<Value>,
-    /// The strips that it reads, in the order of their first use, so that other columns do not change its source.
+    /// The arrays that it reads, in the order of their first use, so that other columns do not change its source.
     pub reads: Vec<usize>,
     /// The bits of each.
     pub constants: Vec<u64>,

@@ -1,4 +1,4 @@
-//! A program's primitives on the CPU, as loops over slices. `sort/compact/numbers.cuh` is their twin.
+//! A program's primitives on the CPU, as loops over slices. `sort/compact/arithmetic.cuh` is their twin.
 
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
 

@@ -1,4 +1,4 @@
-//! A program as CUDA C++, on top of `sort/compact/formula.cuh`.
+//! Code generation: a program as CUDA C++, on top of `sort/compact/formula.cuh`.
 
 use std::fmt::{self, Write};
 

@@ -12,9 +12,9 @@ impl Program {
         self.steps.len() - 1
     }
 
-    pub(super) fn read(&mut self, strip: usize, step: fn(usize) -> Step, element_type: ElementType) -> Value {
-        let read = self.reads.iter().position(|&known| known == strip).unwrap_or_else(|| {
-            self.reads.push(strip);
+    pub(super) fn read(&mut self, array: usize, step: fn(usize) -> Step, element_type: ElementType) -> Value {
+        let read = self.reads.iter().position(|&known| known == array).unwrap_or_else(|| {
+            self.reads.push(array);
             self.reads.len() - 1
         });
         self.push(step(read), element_type)

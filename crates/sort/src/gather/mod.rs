@@ -1,4 +1,4 @@
-//! Moving rows by position.
+//! Gather and scatter: moving rows by position.
 
 mod cpu;
 mod cuda;

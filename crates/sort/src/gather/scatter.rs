@@ -1,4 +1,4 @@
-//! Sending rows to positions.
+//! Scatter: sending rows to positions.
 
 use warpline_device::Backend;
 

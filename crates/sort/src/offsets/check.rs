@@ -23,16 +23,16 @@ kernel_params! {
 pub(super) static CHECK_OFFSETS: Kernel<CheckOffsetsParams<'static>> =
     Kernel::new(&source::CHECK_OFFSETS, "check_offsets");
 
-/// The lowest position of an offset that decreases or is too great, and the offsets with their summary filled in.
-type Survey<'a> = (Option<usize>, Offsets<'a>);
+/// The lowest position of an offset that decreases or is too great, and the offsets with their statistics filled in.
+type Statistics<'a> = (Option<usize>, Offsets<'a>);
 
 pub(super) fn check<'a>(res: &Resources, offsets: Offsets<'a>) -> Result<Offsets<'a>> {
     let _span = tracing::debug_span!("check_offsets", segments = offsets.segments()).entered();
     // Read without its sign, a negative offset is greater than this.
     let greatest =
         u64::MAX >> (64 - 8 * offsets.element_type.width()) >> u8::from(offsets.element_type.is_signed_integer());
-    let (position, surveyed) = survey(res, offsets, greatest)?;
-    let Some(position) = position else { return Ok(surveyed) };
+    let (position, measured) = statistics(res, offsets, greatest)?;
+    let Some(position) = position else { return Ok(measured) };
     let problem = match value_at(res, offsets, position)? {
         negative @ ..0 => format!("it is {negative}, but offsets must not be negative"),
         offset => format!("{offset} follows {}, but offsets must not decrease", value_at(res, offsets, position - 1)?),
@@ -41,7 +41,7 @@ pub(super) fn check<'a>(res: &Resources, offsets: Offsets<'a>) -> Result<Offsets
 }
 
 pub(super) fn past_the_end(res: &Resources, offsets: Offsets<'_>, len: usize) -> Result<Error> {
-    let position = survey(res, offsets, len as u64)?.0.unwrap_or(offsets.segments());
+    let position = statistics(res, offsets, len as u64)?.0.unwrap_or(offsets.segments());
     let problem = format!("it is {}, but the column has only {len} rows", value_at(res, offsets, position)?);
     Ok(Error::invalid_data("offsets", position, problem))
 }
@@ -57,25 +57,25 @@ fn value_at(res: &Resources, offsets: Offsets<'_>, position: usize) -> Result<i1
     })
 }
 
-fn survey<'a>(res: &Resources, offsets: Offsets<'a>, greatest: u64) -> Result<Survey<'a>> {
+fn statistics<'a>(res: &Resources, offsets: Offsets<'a>, greatest: u64) -> Result<Statistics<'a>> {
     match res.backend() {
-        Backend::Cpu(cpu) => survey_on_cpu(cpu, offsets, greatest as usize),
-        Backend::Cuda(gpu) => survey_on_gpu(res, gpu, offsets, greatest),
+        Backend::Cpu(cpu) => statistics_on_cpu(cpu, offsets, greatest as usize),
+        Backend::Cuda(gpu) => statistics_on_gpu(res, gpu, offsets, greatest),
     }
 }
 
-fn survey_on_cpu<'a>(cpu: &Cpu, offsets: Offsets<'a>, greatest: usize) -> Result<Survey<'a>> {
+fn statistics_on_cpu<'a>(cpu: &Cpu, offsets: Offsets<'a>, greatest: usize) -> Result<Statistics<'a>> {
     let (host, segments) = (offsets.host(cpu)?, offsets.segments());
     let is_bad = |&i: &usize| host.get(i) > greatest || host.get(i) < host.get(i.saturating_sub(1));
     let (fault, longest) = cpu.install(|| {
         let longest = (0..segments).into_par_iter().map(|segment| host.segment(segment).len()).max();
         ((0..segments + 1).into_par_iter().find_first(is_bad), longest.unwrap_or(0))
     });
-    let lengths = Lengths { longest, census: None };
+    let lengths = Lengths { longest, class_counts: None };
     Ok((fault, Offsets { first: host.get(0), last: host.get(segments), lengths, ..offsets }))
 }
 
-fn survey_on_gpu<'a>(res: &Resources, gpu: &Gpu, offsets: Offsets<'a>, greatest: u64) -> Result<Survey<'a>> {
+fn statistics_on_gpu<'a>(res: &Resources, gpu: &Gpu, offsets: Offsets<'a>, greatest: u64) -> Result<Statistics<'a>> {
     let mut found = Buffer::filled(res, 4 + SIZE_CLASSES, 0u64)?;
     let ((bytes, width), segments) = (offsets.read(gpu)?, offsets.segments());
     let params =
@@ -87,6 +87,6 @@ fn survey_on_gpu<'a>(res: &Resources, gpu: &Gpu, offsets: Offsets<'a>, greatest:
     unsafe { gpu.launch(&CHECK_OFFSETS, 0, grid, params) }?;
     let found = found.to_vec(res)?;
     let [fault, longest, first, last] = [0, 1, 2, 3].map(|i| found[i] as usize);
-    let census = Some(std::array::from_fn(|class| found[4 + class] as usize));
-    Ok(((fault != 0).then_some(!fault), Offsets { first, last, lengths: Lengths { longest, census }, ..offsets }))
+    let class_counts = Some(std::array::from_fn(|class| found[4 + class] as usize));
+    Ok(((fault != 0).then_some(!fault), Offsets { first, last, lengths: Lengths { longest, class_counts }, ..offsets }))
 }

@@ -1,4 +1,4 @@
-//! Where segments start and end.
+//! Segment offsets, as in Arrow's lists and CSR: where segments start and end.
 
 mod check;
 
@@ -42,7 +42,7 @@ pub struct Offsets<'a> {
 pub(crate) struct Lengths {
     longest: usize,
     /// The number of segments in each size class, if a GPU has counted them.
-    census: Option<[usize; SIZE_CLASSES]>,
+    class_counts: Option<[usize; SIZE_CLASSES]>,
 }
 
 impl<'a> Offsets<'a> {
@@ -60,7 +60,7 @@ impl<'a> Offsets<'a> {
     /// longer than `longest`: kernels index memory by them.
     #[doc(hidden)]
     pub unsafe fn new_unchecked<P: Position>(offsets: View<'a, P>, rows: Range<usize>, longest: usize) -> Self {
-        let lengths = Lengths { longest, census: None };
+        let lengths = Lengths { longest, class_counts: None };
         Self { bytes: offsets.cast(), element_type: P::TYPE, first: rows.start, last: rows.end, lengths }
     }
 
@@ -81,8 +81,8 @@ impl<'a> Offsets<'a> {
 
     /// No more segments are in this size class.
     pub(crate) fn most_in_class(&self, class: usize) -> usize {
-        match self.lengths.census {
-            Some(census) => census[class],
+        match self.lengths.class_counts {
+            Some(class_counts) => class_counts[class],
             None if class > size_class(self.lengths.longest) => 0,
             None if class == 0 => self.segments(),
             None => self.segments().min(self.rows().len() >> (class - 1)),

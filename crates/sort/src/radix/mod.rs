@@ -16,4 +16,4 @@ pub use pairs::{sort_pairs, sort_pairs_into};
 pub use table::{table_order, table_order_into};
 
 pub(crate) static KERNELS: crate::Kernels =
-    &[&cuda::COUNT_DIGITS, &cuda::RADIX_SWEEP, &cuda::SORT_BY_COUNTING, &refinement::KEYS_IN_ORDER];
+    &[&cuda::DIGIT_HISTOGRAM, &cuda::RADIX_SWEEP, &cuda::RANK_SORT, &refinement::GATHER_KEYS];

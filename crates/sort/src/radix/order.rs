@@ -1,4 +1,4 @@
-//! The order of one column, and the positions that hold an order.
+//! Argsort: the order of one column, and the positions that hold an order.
 
 use super::job::Values;
 use super::table::{order_rows, table_order, table_order_into};

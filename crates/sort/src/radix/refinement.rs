@@ -20,7 +20,7 @@ pub(super) struct Refinement<'a> {
 }
 
 kernel_params! {
-    pub(super) struct KeysInOrderParams<'a> {
+    pub(super) struct GatherKeysParams<'a> {
         keys: In<'a, u8>,
         validity: In<'a, u8>,
         order: Out<'a, u8>,
@@ -33,8 +33,7 @@ kernel_params! {
     }
 }
 
-pub(super) static KEYS_IN_ORDER: Kernel<KeysInOrderParams<'static>> =
-    Kernel::new(&source::KEYS_IN_ORDER, "keys_in_order");
+pub(super) static GATHER_KEYS: Kernel<GatherKeysParams<'static>> = Kernel::new(&source::GATHER_KEYS, "gather_keys");
 
 impl Refinement<'_> {
     pub fn run(self, res: &Resources, mut order: Positions) -> Result<()> {
@@ -42,15 +41,15 @@ impl Refinement<'_> {
         let (positions, out) = (order.reborrow(), keys.view_mut());
         match res.backend() {
             Backend::Cpu(cpu) => by_width!(self.ranks.width, K => match positions.width {
-                4 => self.fetch_on_cpu::<K, u32>(cpu, positions.bytes.cast(), out.cast()),
-                _ => self.fetch_on_cpu::<K, u64>(cpu, positions.bytes.cast(), out.cast()),
+                4 => self.gather_on_cpu::<K, u32>(cpu, positions.bytes.cast(), out.cast()),
+                _ => self.gather_on_cpu::<K, u64>(cpu, positions.bytes.cast(), out.cast()),
             }),
-            Backend::Cuda(gpu) => self.fetch_on_gpu(gpu, positions, out),
+            Backend::Cuda(gpu) => self.gather_on_gpu(gpu, positions, out),
         }?;
         Job { ranks: self.ranks, keys: None, keys_out: Some(keys.view_mut()), values: Some(order.into()) }.run(res)
     }
 
-    fn fetch_on_cpu<K: Bits, P: Bits>(self, cpu: &Cpu, order: ViewMut<'_, P>, out: ViewMut<'_, K>) -> Result<()> {
+    fn gather_on_cpu<K: Bits, P: Bits>(self, cpu: &Cpu, order: ViewMut<'_, P>, out: ViewMut<'_, K>) -> Result<()> {
         const CHUNK: usize = 1 << 14;
         let keys = self.keys.map(|keys| keys.cast::<K>().host(cpu)).transpose()?;
         let (validity, order, out) = (Bitmap::host(self.validity, cpu)?, order.host_mut(cpu)?, out.host_mut(cpu)?);
@@ -68,9 +67,9 @@ impl Refinement<'_> {
         Ok(())
     }
 
-    fn fetch_on_gpu(self, gpu: &Gpu, order: Positions, out: ViewMut<'_, u8>) -> Result<()> {
+    fn gather_on_gpu(self, gpu: &Gpu, order: Positions, out: ViewMut<'_, u8>) -> Result<()> {
         let (len, (validity, first_bit)) = (order.len(), Bitmap::read(self.validity, gpu)?);
-        let params = KeysInOrderParams {
+        let params = GatherKeysParams {
             keys: self.keys.map_or(Ok(In::null()), |keys| keys.read(gpu))?,
             validity,
             order: order.bytes.write(gpu)?,
@@ -82,6 +81,6 @@ impl Refinement<'_> {
             starts_order: self.is_first.into(),
         };
         // SAFETY: Every array has `len` rows. Unless the kernel starts the order, a sort has made it a permutation.
-        unsafe { gpu.launch(&KEYS_IN_ORDER, 0, thread_for_each(len), params) }
+        unsafe { gpu.launch(&GATHER_KEYS, 0, thread_for_each(len), params) }
     }
 }

@@ -1,4 +1,4 @@
-//! Binary searches of sorted keys.
+//! Lower and upper bounds, as in NumPy's `searchsorted`: binary searches of sorted keys.
 
 use rayon::prelude::*;
 use warpline_device::{Backend, Cpu, Gpu, In, Kernel, Out, kernel_params};

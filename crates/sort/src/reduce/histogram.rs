@@ -1,4 +1,4 @@
-//! Counting values by bin.
+//! Histograms: counting values by bin.
 
 use half::f16;
 use rayon::prelude::*;

@@ -1,4 +1,4 @@
-//! One result for a column, or for each of its segments.
+//! Reduce and segmented reduce: one result for a column, or for each of its segments.
 
 use crate::scan::{Job, Output};
 use crate::{

@@ -6,8 +6,8 @@ use std::{marker::PhantomData, ops::Range};
 use half::{bf16, f16};
 use warpline_device::Cpu;
 
-use super::folds::{Extreme, ExtremeRow, FloatSum, Fold, IntegerSum};
 use super::job::{Job, Operator, Output};
+use super::ops::{ArgMinMax, FloatSum, IntegerSum, MinMax, ScanOp};
 use crate::{Bitmap, Bits, ElementType, HostBits, HostOffsets, Result, ViewMut, by_width, pack_bits};
 
 const CHUNK: usize = 1 << 14;
@@ -15,26 +15,26 @@ const CHUNK: usize = 1 << 14;
 pub(super) fn run(cpu: &Cpu, job: &Job, out: ViewMut<u8>, validity: Option<ViewMut<u32>>) -> Result<()> {
     let (element_type, (order, bump)) = (job.values.element_type, job.order());
     match (job.operator, element_type) {
-        (Operator::Sum, ElementType::F16) => run_fold(cpu, job, FloatSum::<f16>(PhantomData), out, validity),
-        (Operator::Sum, ElementType::Bf16) => run_fold(cpu, job, FloatSum::<bf16>(PhantomData), out, validity),
-        (Operator::Sum, ElementType::F32) => run_fold(cpu, job, FloatSum::<f32>(PhantomData), out, validity),
-        (Operator::Sum, ElementType::F64) => run_fold(cpu, job, FloatSum::<f64>(PhantomData), out, validity),
+        (Operator::Sum, ElementType::F16) => run_op(cpu, job, FloatSum::<f16>(PhantomData), out, validity),
+        (Operator::Sum, ElementType::Bf16) => run_op(cpu, job, FloatSum::<bf16>(PhantomData), out, validity),
+        (Operator::Sum, ElementType::F32) => run_op(cpu, job, FloatSum::<f32>(PhantomData), out, validity),
+        (Operator::Sum, ElementType::F64) => run_op(cpu, job, FloatSum::<f64>(PhantomData), out, validity),
         _ => by_width!(element_type.width(), B => {
-            let extreme = Extreme { order, bump, highest: B::truncate(job.identity()) };
+            let min_max = MinMax { order, bump, highest: B::truncate(job.identity()) };
             match (job.operator, job.output) {
-                (Operator::Sum, _) => run_fold(cpu, job, IntegerSum::<B>(PhantomData), out, validity),
-                (_, Output::Rows) => run_fold(cpu, job, ExtremeRow(extreme), out, validity),
-                _ => run_fold(cpu, job, extreme, out, validity),
+                (Operator::Sum, _) => run_op(cpu, job, IntegerSum::<B>(PhantomData), out, validity),
+                (_, Output::Rows) => run_op(cpu, job, ArgMinMax(min_max), out, validity),
+                _ => run_op(cpu, job, min_max, out, validity),
             }
         }),
     }
 }
 
-fn run_fold<F: Fold>(cpu: &Cpu, job: &Job, fold: F, out: ViewMut<u8>, validity: Option<ViewMut<u32>>) -> Result<()> {
+fn run_op<F: ScanOp>(cpu: &Cpu, job: &Job, op: F, out: ViewMut<u8>, validity: Option<ViewMut<u32>>) -> Result<()> {
     let (items, valid) = (job.values.bytes.cast().host(cpu)?, Bitmap::host(job.values.validity, cpu)?);
     let whole = [0, items.len() as u64];
     let offsets = job.offsets.map_or(Ok(HostOffsets::Wide(&whole)), |offsets| offsets.host(cpu))?;
-    let rows = Rows { fold, items, valid, offsets, is_exclusive: job.output == Output::Exclusive };
+    let rows = Rows { op, items, valid, offsets, is_exclusive: job.output == Output::Exclusive };
     let (out, segments) = (out.cast().host_mut(cpu)?, job.segments());
     if let Some(words) = validity {
         let words = words.host_mut(cpu)?;
@@ -52,15 +52,15 @@ fn mark_segments_with_values(cpu: &Cpu, valid: HostBits, offsets: HostOffsets, s
     pack_bits(cpu, words, segments, has_value);
 }
 
-struct Rows<'a, F: Fold> {
-    fold: F,
+struct Rows<'a, F: ScanOp> {
+    op: F,
     items: &'a [F::Item],
     valid: HostBits<'a>,
     offsets: HostOffsets<'a>,
     is_exclusive: bool,
 }
 
-impl<F: Fold> Rows<'_, F> {
+impl<F: ScanOp> Rows<'_, F> {
     /// Where to halve these segments, if they are worth sharing between threads.
     fn middle(&self, segments: &Range<usize>) -> Option<usize> {
         let work = self.offsets.get(segments.end) - self.offsets.get(segments.start) + segments.len();
@@ -68,7 +68,7 @@ impl<F: Fold> Rows<'_, F> {
     }
 
     fn step(&self, state: F::State, row: usize) -> F::State {
-        if self.valid.get(row) { self.fold.combine(state, self.fold.lift(self.items[row], row)) } else { state }
+        if self.valid.get(row) { self.op.combine(state, self.op.lift(self.items[row], row)) } else { state }
     }
 
     fn segmented_reduce(&self, segments: Range<usize>, out: &mut [F::Out]) {
@@ -78,18 +78,18 @@ impl<F: Fold> Rows<'_, F> {
                 self.segmented_reduce(middle..segments.end, high);
             });
         }
-        segments.zip(out).for_each(|(segment, out)| *out = self.fold.lower(self.reduce(self.offsets.segment(segment))));
+        segments.zip(out).for_each(|(segment, out)| *out = self.op.lower(self.reduce(self.offsets.segment(segment))));
     }
 
     fn reduce(&self, rows: Range<usize>) -> F::State {
         if rows.len() > CHUNK {
-            let (middle, [mut low, mut high]) = (rows.start.midpoint(rows.end), [self.fold.identity(); 2]);
+            let (middle, [mut low, mut high]) = (rows.start.midpoint(rows.end), [self.op.identity(); 2]);
             join(&mut || low = self.reduce(rows.start..middle), &mut || high = self.reduce(middle..rows.end));
-            self.fold.combine(low, high)
+            self.op.combine(low, high)
         } else if self.valid.bytes.is_some() {
-            rows.fold(self.fold.identity(), |state, row| self.step(state, row))
+            rows.fold(self.op.identity(), |state, row| self.step(state, row))
         } else {
-            self.fold.over(&self.items[rows.clone()], rows.start)
+            self.op.over(&self.items[rows.clone()], rows.start)
         }
     }
 
@@ -107,17 +107,17 @@ impl<F: Fold> Rows<'_, F> {
             if rows.len() > CHUNK {
                 self.scan_long(rows.start, out)
             } else {
-                self.scan(self.fold.identity(), rows.start, out)
+                self.scan(self.op.identity(), rows.start, out)
             }
         }
     }
 
     fn scan_long(&self, first: usize, out: &mut [F::Out]) {
-        let mut states = vec![self.fold.identity(); out.len().div_ceil(CHUNK)];
+        let mut states = vec![self.op.identity(); out.len().div_ceil(CHUNK)];
         self.reduce_chunks(first..first + out.len(), &mut states);
-        let mut before = self.fold.identity();
+        let mut before = self.op.identity();
         for state in &mut states {
-            (*state, before) = (before, self.fold.combine(before, *state));
+            (*state, before) = (before, self.op.combine(before, *state));
         }
         self.scan_chunks(&states, first, out);
     }
@@ -143,18 +143,18 @@ impl<F: Fold> Rows<'_, F> {
         });
     }
 
-    /// Keeps the chunk's own fold apart from `before`, so that small floats are not lost against a large sum.
+    /// Keeps the chunk's own aggregate apart from `before`, so that small floats are not lost against a large sum.
     fn scan(&self, before: F::State, first: usize, out: &mut [F::Out]) {
-        let mut state = self.fold.identity();
+        let mut state = self.op.identity();
         for (out, row) in out.iter_mut().zip(first..) {
             let next = self.step(state, row);
-            *out = self.fold.lower(self.fold.combine(before, if self.is_exclusive { state } else { next }));
+            *out = self.op.lower(self.op.combine(before, if self.is_exclusive { state } else { next }));
             state = next;
         }
     }
 }
 
-/// Not generic, so that rayon's code is not compiled again for each fold.
+/// Not generic, so that rayon's code is not compiled again for each operator.
 fn join(a: &mut (dyn FnMut() + Send), b: &mut (dyn FnMut() + Send)) {
     rayon::join(a, b);
 }

@@ -7,7 +7,7 @@ use super::job::{Job, Operator, Output};
 use crate::{Bitmap, Buffer, ElementType, Offsets, Resources, Result, Scratch, ViewMut, tiling::thread_for_each};
 
 kernel_params! {
-    pub(super) struct FoldTilesParams<'a> {
+    pub(super) struct ScanTilesParams<'a> {
         values: In<'a, u8>,
         validity: In<'a, u8>,
         offsets: In<'a, u8>,
@@ -29,7 +29,7 @@ kernel_params! {
 }
 
 kernel_params! {
-    pub(super) struct CutTilesParams<'a> {
+    pub(super) struct PartitionTilesParams<'a> {
         offsets: In<'a, u8>,
         cuts: Out<'a, u64>,
         segments: u64,
@@ -40,23 +40,24 @@ kernel_params! {
 }
 
 const THREADS: u32 = 256;
-/// The bytes of words that a thread folds.
+/// The bytes of words that a thread scans.
 const RUN_BYTES: usize = 128;
 /// A tile of segments starts up to this many rows early, at an aligned one.
 const ALIGNMENT_ROWS: usize = 32;
 
 macro_rules! variants {
-    ($($fold:literal $blocks:literal,)*) => {
+    ($($op:literal $blocks:literal,)*) => {
         &[$(
-            &[("FOLD", $fold), ("WORD", "u32"), ("THREADS", "256"), ("ITEMS", "32"), ("BLOCKS", $blocks)],
-            &[("FOLD", $fold), ("WORD", "u64"), ("THREADS", "256"), ("ITEMS", "16"), ("BLOCKS", $blocks)],
+            &[("OP", $op), ("WORD", "u32"), ("THREADS", "256"), ("ITEMS", "32"), ("BLOCKS", $blocks)],
+            &[("OP", $op), ("WORD", "u64"), ("THREADS", "256"), ("ITEMS", "16"), ("BLOCKS", $blocks)],
         )*]
     };
 }
 
-pub(super) static FOLD_TILES: Kernel<FoldTilesParams<'static>> = Kernel::new(&source::FOLD_TILES, "fold_tiles")
-    .with_variants(variants!("IntegerSum" "6", "FloatSum" "6", "Extreme" "5", "ExtremeRow" "4",));
-pub(super) static CUT_TILES: Kernel<CutTilesParams<'static>> = Kernel::new(&source::CUT_TILES, "cut_tiles");
+pub(super) static SCAN_TILES: Kernel<ScanTilesParams<'static>> = Kernel::new(&source::SCAN_TILES, "scan_tiles")
+    .with_variants(variants!("IntegerSum" "6", "FloatSum" "6", "MinMax" "5", "ArgMinMax" "4",));
+pub(super) static PARTITION_TILES: Kernel<PartitionTilesParams<'static>> =
+    Kernel::new(&source::PARTITION_TILES, "partition_tiles");
 
 /// How an element becomes a word, as in `sort/scan/staging.cuh`.
 enum Format {
@@ -76,7 +77,7 @@ pub(super) unsafe fn run(
 ) -> Result<()> {
     let (element_type, len) = (job.values.element_type, job.values.len());
     let (width, word) = (element_type.width(), element_type.width().max(4));
-    let (fold, state_bytes) = match (job.operator, job.output) {
+    let (op, state_bytes) = match (job.operator, job.output) {
         (Operator::Sum, _) => (usize::from(element_type.fraction_bits().is_some()), word),
         (_, Output::Rows) => (3, word + 8),
         _ => (2, 2 * word),
@@ -87,7 +88,7 @@ pub(super) unsafe fn run(
         _ => Format::TopBits,
     };
     let tile_rows = THREADS as usize * RUN_BYTES / word;
-    let cuts = job.offsets.map(|offsets| cut_tiles(res, gpu, offsets, tile_rows - ALIGNMENT_ROWS)).transpose()?;
+    let cuts = job.offsets.map(|offsets| partition_tiles(res, gpu, offsets, tile_rows - ALIGNMENT_ROWS)).transpose()?;
     let tiles = cuts.as_ref().map_or(len.div_ceil(tile_rows).max(1), |cuts| cuts.len() / 2 - 1);
     let mut states = Buffer::filled(res, 1 + (tiles + tiles / 31) * state_bytes / 4, 0u64)?;
     out_validity.as_mut().map_or(Ok(()), |words| words.fill(res, 0))?;
@@ -95,7 +96,7 @@ pub(super) unsafe fn run(
     let (validity, first_bit) = Bitmap::read(job.values.validity, gpu)?;
     let (offsets, offset_width) = job.offsets.map_or(Ok((In::null(), 0)), |offsets| offsets.read(gpu))?;
     let ((order, bump), spare_bits) = (job.order(), 8 * (word - width) as u32);
-    let params = FoldTilesParams {
+    let params = ScanTilesParams {
         values: job.values.bytes.read(gpu)?,
         validity,
         offsets,
@@ -117,16 +118,22 @@ pub(super) unsafe fn run(
     };
     // SAFETY: The offsets fit the values, and no tile has more rows than slots. `states` is zeroed, and holds the
     // ticket and the tree. The caller vouches for the outputs.
-    unsafe { gpu.launch(&FOLD_TILES, 2 * fold + word / 8, Grid::new(tiles, THREADS), params) }
+    unsafe { gpu.launch(&SCAN_TILES, 2 * op + word / 8, Grid::new(tiles, THREADS), params) }
 }
 
 /// A row and a segment for the start of each tile, and for the end of the last. A tile has up to `steps` of the two.
-fn cut_tiles(res: &Resources, gpu: &Gpu, offsets: Offsets, steps: usize) -> Result<Buffer<u64>> {
+fn partition_tiles(res: &Resources, gpu: &Gpu, offsets: Offsets, steps: usize) -> Result<Buffer<u64>> {
     let (segments, tiles) = (offsets.segments() as u64, (offsets.rows().len() + offsets.segments()).div_ceil(steps));
     let (mut cuts, (offsets, width)) = (Buffer::scratch(res, 2 * (tiles + 1))?, offsets.read(gpu)?);
-    let params =
-        CutTilesParams { offsets, cuts: cuts.write(gpu)?, segments, tiles: tiles as u64, steps: steps as u32, width };
+    let params = PartitionTilesParams {
+        offsets,
+        cuts: cuts.write(gpu)?,
+        segments,
+        tiles: tiles as u64,
+        steps: steps as u32,
+        width,
+    };
     // SAFETY: There are `segments + 1` offsets, and each thread writes its own two words.
-    unsafe { gpu.launch(&CUT_TILES, 0, thread_for_each(tiles + 1), params) }?;
+    unsafe { gpu.launch(&PARTITION_TILES, 0, thread_for_each(tiles + 1), params) }?;
     Ok(cuts)
 }

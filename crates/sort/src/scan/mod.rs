@@ -1,9 +1,9 @@
-//! Scans, and the engine that reductions share with them.
+//! Scans (prefix sums), plain and segmented, and the engine that reductions share with them.
 
 mod cpu;
 mod cuda;
-mod folds;
 mod job;
+mod ops;
 
 use crate::{
     AnyColumn, Buffer, Column, ColumnBuffer, Element, Number, Offsets, Resources, Result, Scratch, View, ViewMut,
@@ -12,7 +12,7 @@ use crate::{
 pub use job::Operator;
 pub(crate) use job::{Job, Output};
 
-pub(crate) static KERNELS: crate::Kernels = &[&cuda::FOLD_TILES, &cuda::CUT_TILES];
+pub(crate) static KERNELS: crate::Kernels = &[&cuda::SCAN_TILES, &cuda::PARTITION_TILES];
 
 /// Which scan to make.
 #[derive(Clone, Copy, Debug)]

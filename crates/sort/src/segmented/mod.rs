@@ -1,4 +1,4 @@
-//! The stable sort of each segment.
+//! Segmented sort: the stable sort of each segment.
 
 mod cpu;
 mod cuda;

@@ -1,4 +1,5 @@
-//! A thread reads a segment once, keeping the keys that beat its k-th best so far. Threads share a long one.
+//! Top-k by repeated quickselect. A thread reads a segment once, keeping the keys that beat its k-th best so far.
+//! Threads share a long one.
 //! All scratch is taken before the threads start, so that their schedule cannot decide whether a call fits a limit.
 
 use std::ops::Range;

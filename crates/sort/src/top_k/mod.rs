@@ -1,4 +1,4 @@
-//! The best k keys of a column, of each row or of each segment.
+//! Top-k selection: the best k keys of a column, of each row or of each segment.
 
 mod cpu;
 mod cuda;

@@ -1,8 +1,8 @@
-//! Sums of matrices.
+//! Sparse matrix addition (SpAdd, cuSPARSE's `csrgeam2`), by merge path.
 
 mod cpu;
 mod cuda;
-mod path;
+mod merge_path;
 mod plan;
 
 pub use plan::AddPlan;
@@ -10,7 +10,7 @@ pub use plan::AddPlan;
 use crate::{Csr, Index, Real, Resources, Result};
 
 pub(crate) static KERNELS: crate::Kernels =
-    &[&cuda::CUT_PATH, &cuda::MERGE_TILES, &cuda::SUM_COLUMNS, &cuda::SUM_VALUES];
+    &[&cuda::SPADD_PARTITION, &cuda::SPADD_SYMBOLIC, &cuda::SPADD_COLUMNS, &cuda::SPADD_NUMERIC];
 
 /// `alpha * a + beta * b`, sorted and merged. To add matrices with the same patterns again, keep an [`AddPlan`].
 ///

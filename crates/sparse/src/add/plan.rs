@@ -1,9 +1,9 @@
-//! The two phases of a sum.
+//! The symbolic and numeric phases of a sum.
 
 use warpline_device::Backend;
 
-use super::{cpu, cuda, path::Path};
-use crate::matrix::Summands;
+use super::{cpu, cuda, merge_path::MergePath};
+use crate::matrix::MergeMap;
 use crate::{Csr, Error, Index, Pattern, Real, Resources, Result, View};
 
 /// The symbolic phase of [`add`](crate::add), kept so that matrices with the same two patterns can be added again.
@@ -26,8 +26,8 @@ use crate::{Csr, Error, Index, Pattern, Real, Resources, Result, View};
 /// ```
 #[derive(Debug)]
 pub struct AddPlan<I: Index = u32> {
-    operands: [(Pattern<I>, Summands<I>); 2],
-    path: Path,
+    operands: [(Pattern<I>, MergeMap<I>); 2],
+    path: MergePath,
     sum: Pattern<I>,
 }
 
@@ -35,7 +35,7 @@ pub struct AddPlan<I: Index = u32> {
 pub(super) struct Term<'a, T: Real, I: Index> {
     pub factor: T,
     pub values: View<'a, T>,
-    pub summands: &'a Summands<I>,
+    pub merge_map: &'a MergeMap<I>,
 }
 
 impl<I: Index> AddPlan<I> {
@@ -49,9 +49,9 @@ impl<I: Index> AddPlan<I> {
             let problem = format!("is {} x {}, but a is {} x {}", b_shape.0, b_shape.1, a_shape.0, a_shape.1);
             return Err(Error::invalid("b", problem + "; a sum needs two matrices of one shape"));
         }
-        let ((merged_a, a_summands), (merged_b, b_summands)) = (a.merged(res)?, b.merged(res)?);
-        let (path, sum) = Path::merge(res, &merged_a, &merged_b)?;
-        Ok(Self { operands: [(a.clone(), a_summands), (b.clone(), b_summands)], path, sum })
+        let ((merged_a, a_map), (merged_b, b_map)) = (a.merged(res)?, b.merged(res)?);
+        let (path, sum) = MergePath::merge(res, &merged_a, &merged_b)?;
+        Ok(Self { operands: [(a.clone(), a_map), (b.clone(), b_map)], path, sum })
     }
 
     /// The pattern of the sum. If an operand is canonical and has every place that the other has, this is a clone of its
@@ -78,13 +78,13 @@ impl<I: Index> AddPlan<I> {
         out: &mut Csr<T, I>,
     ) -> Result<()> {
         let _span = tracing::debug_span!("add", entries = self.sum.entries()).entered();
-        let [(a_pattern, a_summands), (b_pattern, b_summands)] = &self.operands;
+        let [(a_pattern, a_map), (b_pattern, b_map)] = &self.operands;
         a_pattern.check_planned("a", a.pattern())?;
         b_pattern.check_planned("b", b.pattern())?;
         self.sum.check_planned("out", out.pattern())?;
         let terms = [
-            Term { factor: alpha, values: a.values(), summands: a_summands },
-            Term { factor: beta, values: b.values(), summands: b_summands },
+            Term { factor: alpha, values: a.values(), merge_map: a_map },
+            Term { factor: beta, values: b.values(), merge_map: b_map },
         ];
         match res.backend() {
             Backend::Cpu(cpu) => cpu::values(cpu, &self.path, terms, out.values_mut()),

@@ -8,16 +8,16 @@ use std::ops::Range;
 
 use warpline_device::Backend;
 
-use super::summary::Summarized;
+use super::statistics::WithStatistics;
 use super::{Metric, cpu, cuda};
 use crate::{Buffer, Index, Real, Resources, Result, Scratch};
 
-/// A tag is the row's place in its chunk, and above this many bits, the entry's rank.
+/// A tag is the row's position in its chunk, and above this many bits, the entry's rank.
 pub(super) const RANK_SHIFT: u32 = 12;
 /// A span is its first posting, and below it in this many bits, their count.
 pub(super) const COUNT_BITS: u32 = 16;
 
-pub(super) struct Inverted<T: Real> {
+pub(super) struct InvertedIndex<T: Real> {
     /// A column plus one, or 0 if the slot is free, and its span. See [`slots_of`].
     pub slots: Buffer<[u64; 2]>,
     pub tags: Buffer<u16>,
@@ -29,8 +29,8 @@ pub(super) fn slots_of(chunk: usize, entries: &Range<usize>) -> Range<usize> {
     2 * entries.start + chunk..2 * entries.end + chunk + 1
 }
 
-impl<T: Real> Inverted<T> {
-    pub fn new<I: Index>(res: &Resources, side: &Summarized<'_, T, I>, metric: Metric) -> Result<Self> {
+impl<T: Real> InvertedIndex<T> {
+    pub fn new<I: Index>(res: &Resources, side: &WithStatistics<'_, T, I>, metric: Metric) -> Result<Self> {
         let entries = side.matrix.entries();
         let chunk = if res.device().is_gpu() { cuda::CHUNK } else { cpu::CHUNK };
         let slots = Buffer::filled(res, 2 * entries + side.matrix.rows().div_ceil(chunk), [0; 2])?;

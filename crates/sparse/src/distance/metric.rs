@@ -54,7 +54,7 @@ pub enum Metric {
 const ALIASES: [(&str, Metric); 3] =
     [("l1", Metric::Manhattan), ("cityblock", Metric::Manhattan), ("jensen-shannon", Metric::JensenShannon)];
 
-/// What a shared column adds to a pair's cell, in the order of the variants of `measure.cu`.
+/// What a shared column adds to a pair's cell, in the order of the variants of `pairwise.cu`.
 ///
 /// Most are the overlap `(f(a, 0) + f(0, b) - f(a, b)) / 2` of the metric's own term `f`.
 #[derive(Clone, Copy)]

@@ -1,18 +1,18 @@
-//! Distances between the rows of sparse matrices.
+//! Pairwise distances between the rows of sparse matrices, as in SciPy's `cdist`.
 //!
-//! A distance is made of each row's own [`summary`] and of a term for each column that the two rows share, which the
-//! [`index`] finds. That form cancels for near-equal rows, so a pair whose result is in [`doubt`] is done again from the
-//! metric's definition.
+//! A distance is made of each row's own [`statistics`] and of a term for each column that the two rows share, which the
+//! [`index`] finds. That form cancels for near-equal rows, so a pair whose result fails its [`error_bound`] is
+//! recomputed from the metric's definition.
 
 mod cpu;
 mod cuda;
-mod doubt;
 mod drop_self;
+mod error_bound;
 mod index;
 mod metric;
 mod nearest;
 mod prepared;
-mod summary;
+mod statistics;
 mod tiles;
 mod within;
 
@@ -25,12 +25,12 @@ pub use within::{WithinParams, group_rows, rows_within};
 use crate::{Buffer, Csr, Error, Index, Real, Resources, Result, Scratch, ViewMut};
 
 pub(crate) static KERNELS: crate::Kernels = &[
-    &cuda::prepare::SUMMARIZE_ROWS,
+    &cuda::prepare::ROW_STATISTICS,
     &cuda::prepare::BUILD_INDEX,
     &cuda::prepare::SPREAD_POSTINGS,
-    &cuda::measure::MEASURE,
-    &cuda::measure::REDO,
-    &cuda::measure::MIRROR,
+    &cuda::pairwise::PAIRWISE,
+    &cuda::pairwise::RECOMPUTE,
+    &cuda::pairwise::MIRROR,
     &drop_self::DROP_SELF,
     &cuda::within::WITHIN,
 ];

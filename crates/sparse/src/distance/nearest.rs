@@ -1,4 +1,4 @@
-//! The nearest rows to each query, a tile of distances at a time.
+//! Exact k nearest neighbours: the nearest rows to each query, a tile of distances at a time.
 
 use std::ops::Range;
 
@@ -6,7 +6,7 @@ use warpline_sort::{TopKParams, top_k_into};
 
 use super::tiles::{Tiles, check_ids};
 use super::{Metric, cells, check_cells, drop_self};
-use crate::matrix::{Rule, check_fits, map};
+use crate::matrix::{IndexOp, check_fits, map};
 use crate::{Buffer, Csr, Index, Pattern, Real, Resources, Result, Scratch, View, ViewMut};
 
 /// Which rows [`nearest_rows`] finds.
@@ -93,7 +93,7 @@ impl<T: Real> NearestRows<T> {
     pub fn into_csr<I: Index>(self, res: &Resources) -> Result<Csr<T, I>> {
         check_fits::<I>("the number of hits", self.ids.len())?;
         let offsets: Vec<_> = (0..=self.queries).map(|query| I::from_usize(query * self.k)).collect();
-        let columns = if I::WIDE == 0 { self.ids.into_cast() } else { map(res, self.ids(), Rule::Minus, 0)? };
+        let columns = if I::WIDE == 0 { self.ids.into_cast() } else { map(res, self.ids(), IndexOp::Minus, 0)? };
         Csr::new(Pattern::new(res, Buffer::from_host(res, &offsets)?, columns, self.rows)?, self.distances)
     }
 

@@ -4,8 +4,8 @@ use std::{fmt, ops::Range};
 
 use warpline_device::Backend;
 
-use super::index::Inverted;
-use super::summary::Summarized;
+use super::index::InvertedIndex;
+use super::statistics::WithStatistics;
 use super::{Metric, check_cells, cpu, cuda};
 use crate::{Buffer, Csr, Error, Index, Real, Resources, Result, ViewMut};
 
@@ -26,10 +26,10 @@ use crate::{Buffer, Csr, Error, Index, Real, Resources, Result, ViewMut};
 /// ```
 pub struct PreparedDistances<'a, T: Real, I: Index = u32> {
     pub(super) metric: Metric,
-    pub(super) rows: Summarized<'a, T, I>,
+    pub(super) rows: WithStatistics<'a, T, I>,
     /// `None` if the queries are the rows.
-    pub(super) separate_queries: Option<Summarized<'a, T, I>>,
-    pub(super) index: Inverted<T>,
+    pub(super) separate_queries: Option<WithStatistics<'a, T, I>>,
+    pub(super) index: InvertedIndex<T>,
 }
 
 impl<'a, T: Real, I: Index> PreparedDistances<'a, T, I> {
@@ -46,10 +46,10 @@ impl<'a, T: Real, I: Index> PreparedDistances<'a, T, I> {
         }
         let mut faults = Buffer::filled(res, 2, 0)?;
         let separate_queries = (!std::ptr::eq(queries, matrix))
-            .then(|| Summarized::new(res, queries, metric, faults.slice_mut(..1)))
+            .then(|| WithStatistics::new(res, queries, metric, faults.slice_mut(..1)))
             .transpose()?;
-        let rows = Summarized::new(res, matrix, metric, faults.slice_mut(1..))?;
-        let prepared = Self { metric, index: Inverted::new(res, &rows, metric)?, rows, separate_queries };
+        let rows = WithStatistics::new(res, matrix, metric, faults.slice_mut(1..))?;
+        let prepared = Self { metric, index: InvertedIndex::new(res, &rows, metric)?, rows, separate_queries };
         let faults = faults.to_vec(res)?;
         prepared.rows.check(res, "matrix", metric, faults[1])?;
         prepared.queries().check(res, "queries", metric, faults[0])?;
@@ -70,12 +70,12 @@ impl<'a, T: Real, I: Index> PreparedDistances<'a, T, I> {
             return Ok(());
         }
         match res.backend() {
-            Backend::Cpu(cpu) => cpu::measure(cpu, self, queries, out),
-            Backend::Cuda(gpu) => cuda::measure::measure(res, gpu, self, queries, out),
+            Backend::Cpu(cpu) => cpu::pairwise(cpu, self, queries, out),
+            Backend::Cuda(gpu) => cuda::pairwise::pairwise(res, gpu, self, queries, out),
         }
     }
 
-    pub(super) fn queries(&self) -> &Summarized<'a, T, I> {
+    pub(super) fn queries(&self) -> &WithStatistics<'a, T, I> {
         self.separate_queries.as_ref().unwrap_or(&self.rows)
     }
 }

@@ -1,6 +1,6 @@
-//! From coordinates to compressed rows.
+//! Assembly: from coordinates (COO) to compressed rows (CSR).
 
-use super::{SortedEntries, Summands};
+use super::{MergeMap, SortedEntries};
 use crate::{Coo, CooPattern, Csr, Index, Pattern, Real, Resources, Result};
 
 /// The symbolic phase of [`Coo::to_csr`], kept so that new values for the same entries can be assembled again.
@@ -22,7 +22,7 @@ use crate::{Coo, CooPattern, Csr, Index, Pattern, Real, Resources, Result};
 #[derive(Debug)]
 pub struct AssemblyPlan<I: Index = u32> {
     input: CooPattern<I>,
-    summands: Summands<I>,
+    merge_map: MergeMap<I>,
     assembled: Pattern<I>,
 }
 
@@ -31,8 +31,8 @@ impl<I: Index> AssemblyPlan<I> {
     pub fn new(res: &Resources, pattern: &CooPattern<I>) -> Result<Self> {
         let _span = tracing::debug_span!("plan_assembly", entries = pattern.entries()).entered();
         let sorted = SortedEntries::of_coordinates(res, pattern)?;
-        let (assembled, summands) = sorted.merge(res)?;
-        Ok(Self { input: pattern.clone(), summands, assembled })
+        let (assembled, merge_map) = sorted.merge(res)?;
+        Ok(Self { input: pattern.clone(), merge_map, assembled })
     }
 
     /// The pattern of the result.
@@ -52,7 +52,7 @@ impl<I: Index> AssemblyPlan<I> {
         let _span = tracing::debug_span!("assemble", entries = self.input.entries()).entered();
         self.input.check_planned("matrix", matrix.pattern())?;
         self.assembled.check_planned("out", out.pattern())?;
-        self.summands.sum_into(res, matrix.values(), out.values_mut())
+        self.merge_map.sum_into(res, matrix.values(), out.values_mut())
     }
 }
 

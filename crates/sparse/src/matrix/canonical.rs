@@ -1,8 +1,8 @@
-//! Sorting and merging a matrix's rows.
+//! Canonical form, as SciPy's `sum_duplicates` makes it: sorting and merging a matrix's rows.
 
 use std::ops::Deref;
 
-use super::{SortedEntries, Summands};
+use super::{MergeMap, SortedEntries};
 use crate::{Csr, Index, Pattern, Real, Resources, Result};
 
 /// A matrix with sorted and merged rows: the caller's own if it has them, and otherwise a copy.
@@ -39,8 +39,8 @@ impl<T: Real, I: Index> Csr<T, I> {
     /// ```
     pub fn canonical(&self, res: &Resources) -> Result<Self> {
         let _span = tracing::debug_span!("canonical", entries = self.entries()).entered();
-        let (pattern, summands) = self.pattern().merged(res)?;
-        Self::new(pattern, summands.sum(res, self.values())?)
+        let (pattern, merge_map) = self.pattern().merged(res)?;
+        Self::new(pattern, merge_map.sum(res, self.values())?)
     }
 
     /// [`Csr::canonical`], at no cost if the matrix is so already.
@@ -54,9 +54,9 @@ impl<T: Real, I: Index> Csr<T, I> {
 
 impl<I: Index> Pattern<I> {
     /// The canonical pattern, and the way to its values from this one's. It costs nothing if this one is canonical.
-    pub(crate) fn merged(&self, res: &Resources) -> Result<(Self, Summands<I>)> {
+    pub(crate) fn merged(&self, res: &Resources) -> Result<(Self, MergeMap<I>)> {
         if self.is_canonical() {
-            return Ok((self.clone(), Summands::IDENTITY));
+            return Ok((self.clone(), MergeMap::IDENTITY));
         }
         SortedEntries::of_rows(res, self)?.merge(res)
     }

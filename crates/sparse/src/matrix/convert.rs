@@ -3,7 +3,7 @@
 use std::ops::{Bound, RangeBounds};
 
 use super::check_fits;
-use super::indices::{Rule, map};
+use super::indices::{IndexOp, map};
 use crate::{Coo, CooPattern, Csr, Error, Index, Pattern, Real, Resources, Result};
 
 impl<T: Real, I: Index> Csr<T, I> {
@@ -23,14 +23,14 @@ impl<T: Real, I: Index> Csr<T, I> {
         let _span = tracing::debug_span!("to_index", entries = self.entries()).entered();
         check_fits::<J>("the row count", self.rows())?;
         check_fits::<J>("the column count", self.column_count())?;
-        let (pattern, summands) = self.pattern().merged(res)?;
+        let (pattern, merge_map) = self.pattern().merged(res)?;
         check_fits::<J>("the entry count", pattern.entries())?;
         let (offsets, columns) =
-            (map(res, pattern.offsets(), Rule::Minus, 0)?, map(res, pattern.columns(), Rule::Minus, 0)?);
+            (map(res, pattern.offsets(), IndexOp::Minus, 0)?, map(res, pattern.columns(), IndexOp::Minus, 0)?);
         // SAFETY: These are the numbers of a canonical pattern, and all of them fit.
         let pattern =
             unsafe { Pattern::new_unchecked(offsets, columns, self.column_count(), true, pattern.longest_row()) };
-        Csr::new(pattern, summands.sum(res, self.values())?)
+        Csr::new(pattern, merge_map.sum(res, self.values())?)
     }
 
     /// A copy of some rows, sorted and merged, with work in proportion to those rows. Waits for the GPU.
@@ -50,10 +50,10 @@ impl<T: Real, I: Index> Csr<T, I> {
         let offsets = self.pattern().offsets();
         let offset = |row| offsets.slice(row..=row).to_vec(res).map(|offset| offset[0].to_usize());
         let entries = offset(first)?..offset(end)?;
-        let offsets = map(res, offsets.slice(first..=end), Rule::Minus, entries.start)?;
+        let offsets = map(res, offsets.slice(first..=end), IndexOp::Minus, entries.start)?;
         let columns = self.pattern().columns().slice(entries.clone()).to_buffer(res)?;
-        let (pattern, summands) = Pattern::new(res, offsets, columns, self.column_count())?.merged(res)?;
-        Self::new(pattern, summands.sum(res, self.values().slice(entries))?)
+        let (pattern, merge_map) = Pattern::new(res, offsets, columns, self.column_count())?.merged(res)?;
+        Self::new(pattern, merge_map.sum(res, self.values().slice(entries))?)
     }
 }
 

@@ -1,4 +1,4 @@
-//! Matrices in coordinate form.
+//! Matrices in coordinate form (COO).
 
 use std::sync::Arc;
 

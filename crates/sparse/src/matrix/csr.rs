@@ -1,4 +1,4 @@
-//! Matrices in compressed sparse row form.
+//! Matrices in compressed sparse row form (CSR).
 
 use super::check_len;
 use crate::{Buffer, Index, Pattern, Plain, Resources, Result, Scratch, View, ViewMut};

@@ -4,14 +4,14 @@ use rayon::prelude::*;
 use warpline_device::{Backend, In, Kernel, Out, kernel_params};
 use warpline_kernels::sparse::matrix as source;
 
-use super::indices::{Rule, gather, map};
-use super::{CHUNK, check_fits, marks::nonzero_positions};
+use super::indices::{IndexOp, gather, map};
+use super::{CHUNK, check_fits, flags::nonzero_positions};
 use crate::{
     Buffer, Coo, Csr, Error, Index, Matrix, Pattern, Real, Resources, Result, Scratch, ViewMut, thread_for_each,
 };
 
 kernel_params! {
-    pub(crate) struct FillCellsParams<'a> {
+    pub(crate) struct CooToDenseParams<'a> {
         rows: In<'a, u8>,
         columns: In<'a, u8>,
         values: In<'a, u8>,
@@ -23,7 +23,7 @@ kernel_params! {
     }
 }
 
-pub(super) static FILL_CELLS: Kernel<FillCellsParams<'static>> = Kernel::new(&source::FILL_CELLS, "fill_cells");
+pub(super) static COO_TO_DENSE: Kernel<CooToDenseParams<'static>> = Kernel::new(&source::COO_TO_DENSE, "coo_to_dense");
 
 impl<T: Real, I: Index> Csr<T, I> {
     /// The cells of `dense` that are not zero, NaN among them. Fails if `I` cannot count them.
@@ -45,8 +45,8 @@ impl<T: Real, I: Index> Csr<T, I> {
         check_fits::<I>("the column count", dense.dim())?;
         let cells = nonzero_positions::<T, u64>(res, dense.view())?;
         check_fits::<I>("the count of cells that are not zero", cells.len())?;
-        let rows = map(res, cells.view(), Rule::Quotient, dense.dim())?;
-        let columns = map(res, cells.view(), Rule::Remainder, dense.dim())?;
+        let rows = map(res, cells.view(), IndexOp::Quotient, dense.dim())?;
+        let columns = map(res, cells.view(), IndexOp::Remainder, dense.dim())?;
         // SAFETY: `cells` holds rising positions in `dense`, and the three counts fit.
         let (pattern, values) = unsafe {
             let pattern = Pattern::of_rising_entries(res, rows.view(), columns, (dense.rows(), dense.dim()))?;
@@ -91,7 +91,7 @@ impl<T: Real, I: Index> Csr<T, I> {
                 let rows = pattern.entry_rows(res)?;
                 let (columns, values) = (pattern.columns().cast().read(gpu)?, matrix.values().cast().read(gpu)?);
                 out.fill(res, T::ZERO)?;
-                let params = FillCellsParams {
+                let params = CooToDenseParams {
                     rows: rows.view().cast().read(gpu)?,
                     columns,
                     values,
@@ -102,7 +102,7 @@ impl<T: Real, I: Index> Csr<T, I> {
                     wide_values: T::WIDE as u32,
                 };
                 // SAFETY: `out` has every cell of the matrix, which is canonical, so that no two entries share one.
-                unsafe { gpu.launch(&FILL_CELLS, 0, thread_for_each(rows.len()), params) }
+                unsafe { gpu.launch(&COO_TO_DENSE, 0, thread_for_each(rows.len()), params) }
             }
         }
     }

@@ -1,4 +1,4 @@
-//! From a pattern's offsets to the row of each entry.
+//! CSR to COO: from a pattern's offsets to the row of each entry.
 
 use std::ops::Range;
 
@@ -48,7 +48,7 @@ impl<I: Index> Pattern<I> {
                 cpu.install(|| {
                     chunks.enumerate().for_each(|(chunk, out)| {
                         let first = chunk * CHUNK;
-                        for (row, entries) in row_pieces(offsets, first..first + out.len()) {
+                        for (row, entries) in row_ranges(offsets, first..first + out.len()) {
                             out[entries.start - first..entries.end - first].fill(I::from_usize(row));
                         }
                     });
@@ -88,8 +88,8 @@ pub(crate) fn run_rows<I: Index>(res: &Resources, gpu: &Gpu, pattern: &Pattern<I
     Ok(out)
 }
 
-/// Cuts a range of entries at the ends of rows, and gives each piece with its row.
-pub(crate) fn row_pieces<I: Index>(
+/// Cuts a range of entries at the ends of rows, and gives each part with its row.
+pub(crate) fn row_ranges<I: Index>(
     offsets: &[I],
     entries: Range<usize>,
 ) -> impl Iterator<Item = (usize, Range<usize>)> {

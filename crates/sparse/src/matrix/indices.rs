@@ -10,7 +10,7 @@ use crate::{Buffer, Index, Plain, Resources, Result, Scratch, View, thread_for_e
 
 /// Numbered as in `map_indices.cu`.
 #[derive(Clone, Copy)]
-pub(crate) enum Rule {
+pub(crate) enum IndexOp {
     Minus = 0,
     Quotient = 1,
     Remainder = 2,
@@ -22,7 +22,7 @@ kernel_params! {
         out: Out<'a, u8>,
         n: u64,
         by: u64,
-        rule: u32,
+        op: u32,
         input_wide: u32,
         out_wide: u32,
     }
@@ -32,19 +32,24 @@ pub(super) static MAP_INDICES: Kernel<MapIndicesParams<'static>> = Kernel::new(&
 
 /// 0, 1, 2 and so on.
 pub(super) fn sequence<I: Index>(res: &Resources, len: usize) -> Result<Buffer<I>> {
-    generate::<I, I>(res, None, len, Rule::Minus, 0)
+    generate::<I, I>(res, None, len, IndexOp::Minus, 0)
 }
 
 /// Each index minus `by`, or divided by it. Every result must fit `J`.
-pub(crate) fn map<I: Index, J: Index>(res: &Resources, input: View<'_, I>, rule: Rule, by: usize) -> Result<Buffer<J>> {
-    generate(res, Some(input), input.len(), rule, by)
+pub(crate) fn map<I: Index, J: Index>(
+    res: &Resources,
+    input: View<'_, I>,
+    op: IndexOp,
+    by: usize,
+) -> Result<Buffer<J>> {
+    generate(res, Some(input), input.len(), op, by)
 }
 
 fn generate<I: Index, J: Index>(
     res: &Resources,
     input: Option<View<'_, I>>,
     len: usize,
-    rule: Rule,
+    op: IndexOp,
     by: usize,
 ) -> Result<Buffer<J>> {
     let mut out = Buffer::scratch(res, len)?;
@@ -54,10 +59,10 @@ fn generate<I: Index, J: Index>(
             cpu.install(|| {
                 each.enumerate().with_min_len(CHUNK).for_each(|(i, out)| {
                     let index = input.map_or(i, |input| input[i].to_usize());
-                    *out = J::from_usize(match rule {
-                        Rule::Minus => index - by,
-                        Rule::Quotient => index / by,
-                        Rule::Remainder => index % by,
+                    *out = J::from_usize(match op {
+                        IndexOp::Minus => index - by,
+                        IndexOp::Quotient => index / by,
+                        IndexOp::Remainder => index % by,
                     });
                 });
             });
@@ -68,7 +73,7 @@ fn generate<I: Index, J: Index>(
                 out: out.view_mut().cast().write(gpu)?,
                 n: len as u64,
                 by: by as u64,
-                rule: rule as u32,
+                op: op as u32,
                 input_wide: I::WIDE as u32,
                 out_wide: J::WIDE as u32,
             };

@@ -9,14 +9,14 @@ mod csr;
 mod dense;
 mod diagonal;
 mod entry_rows;
+mod flags;
 mod indices;
-mod marks;
+mod merge_map;
 mod norms;
 mod number;
 mod pattern;
 mod scale;
 mod sorted;
-mod summands;
 mod values;
 mod zeros;
 
@@ -31,25 +31,25 @@ pub use scale::{scale_columns, scale_columns_in_place, scale_rows, scale_rows_in
 pub use zeros::drop_zeros;
 
 pub(crate) use canonical::Canonical;
-pub(crate) use entry_rows::{row_pieces, run_rows};
-pub(crate) use indices::{Rule, gather, map};
+pub(crate) use entry_rows::{row_ranges, run_rows};
+pub(crate) use indices::{IndexOp, gather, map};
+pub(crate) use merge_map::{HostMergeMap, MergeMap};
 pub(crate) use number::{BY_INDEX, BY_REAL, bits_for, check_fits};
 pub(crate) use sorted::SortedEntries;
-pub(crate) use summands::{HostSummands, Summands};
 
 use crate::{Error, Result};
 
 pub(crate) static KERNELS: crate::Kernels = &[
     &check::cuda::CHECK_ROWS,
     &check::cuda::CHECK_INDICES,
-    &dense::FILL_CELLS,
+    &dense::COO_TO_DENSE,
     &diagonal::DIAGONAL,
     &entry_rows::RUN_ROWS,
     &entry_rows::ENTRY_ROWS,
     &indices::MAP_INDICES,
-    &marks::MARK_NEW_PLACES,
-    &marks::MARK_NONZERO,
-    &summands::SUM_DUPLICATES,
+    &flags::FLAG_HEADS,
+    &flags::FLAG_NONZERO,
+    &merge_map::SUM_DUPLICATES,
     &values::MAP_VALUES,
 ];
 

@@ -3,7 +3,7 @@
 use warpline_sort::{Operator, segmented_reduce_into};
 
 use super::check_len;
-use super::values::{Change, change_each};
+use super::values::{UnaryOp, map_values};
 use crate::{Buffer, Csr, Index, Real, Resources, Result, Scratch, ViewMut};
 
 /// A measure of a row's size.
@@ -45,13 +45,13 @@ pub fn row_norms_into<T: Real, I: Index>(
     let _span = tracing::debug_span!("row_norms", entries = matrix.entries()).entered();
     check_len("out", out.len(), matrix.rows(), "rows")?;
     let mut terms = matrix.canonical(res)?;
-    change_each(res, terms.values_mut(), if norm == Norm::L2 { Change::Square } else { Change::Magnitude })?;
+    map_values(res, terms.values_mut(), if norm == Norm::L2 { UnaryOp::Square } else { UnaryOp::Magnitude })?;
     let operator = if norm == Norm::Max { Operator::Max } else { Operator::Sum };
     segmented_reduce_into(res, terms.values(), terms.pattern().segments(), out.reborrow(), operator)?;
     match norm {
         Norm::L1 => Ok(()),
-        Norm::L2 => change_each(res, out, Change::Root),
+        Norm::L2 => map_values(res, out, UnaryOp::Root),
         // The greatest of no values is minus infinity.
-        Norm::Max => change_each(res, out, Change::AtLeastZero),
+        Norm::Max => map_values(res, out, UnaryOp::AtLeastZero),
     }
 }

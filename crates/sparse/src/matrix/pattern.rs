@@ -1,4 +1,4 @@
-//! Where a sparse matrix's entries are.
+//! The sparsity pattern: where a matrix's entries are.
 
 use std::sync::{Arc, OnceLock};
 
@@ -100,7 +100,7 @@ impl<I: Index> Pattern<I> {
         self.0.longest_row
     }
 
-    /// Where a GPU cuts a product with a vector into pieces, once the first such product has found out.
+    /// Where a GPU cuts a product with a vector into tiles, once the first such product has found out.
     pub(crate) fn vector_cuts(&self) -> &OnceLock<Buffer<u64>> {
         &self.0.vector_cuts
     }

@@ -3,7 +3,7 @@
 use warpline_sort::{SortParams, segmented_sort_pairs, sort_pairs};
 
 use super::indices::{gather, offsets_of, sequence};
-use super::{Summands, bits_for, marks::run_starts};
+use super::{MergeMap, bits_for, flags::run_starts};
 use crate::{Buffer, CooPattern, Index, Pattern, Resources, Result, View};
 
 /// A valid matrix's entries, ordered by row, then by column, and then as they were stored.
@@ -43,7 +43,7 @@ impl<I: Index> SortedEntries<I> {
     }
 
     /// The pattern with one entry for each place, and the way to its values. Waits once.
-    pub fn merge(self, res: &Resources) -> Result<(Pattern<I>, Summands<I>)> {
+    pub fn merge(self, res: &Resources) -> Result<(Pattern<I>, MergeMap<I>)> {
         let Self { mut rows, mut columns, order, shape } = self;
         let starts = Some(run_starts(res, rows.view(), columns.view())?).filter(|starts| starts.len() <= order.len());
         if let Some(starts) = &starts {
@@ -54,7 +54,7 @@ impl<I: Index> SortedEntries<I> {
         }
         // SAFETY: The entries are valid and in order, and no place is left twice.
         let pattern = unsafe { Pattern::of_rising_entries(res, rows.view(), columns, shape) }?;
-        Ok((pattern, Summands::new(order, starts)))
+        Ok((pattern, MergeMap::new(order, starts)))
     }
 }
 

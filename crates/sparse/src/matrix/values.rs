@@ -9,7 +9,7 @@ use crate::{Index, Real, Resources, Result, View, ViewMut, thread_for_each};
 
 /// Numbered as in `map_values.cu`, where 0 is to scale.
 #[derive(Clone, Copy)]
-pub(super) enum Change {
+pub(super) enum UnaryOp {
     Square = 1,
     Root = 2,
     Magnitude = 3,
@@ -22,7 +22,7 @@ kernel_params! {
         factors: In<'a, u8>,
         indices: In<'a, u8>,
         n: u64,
-        change: u32,
+        op: u32,
         wide: u32,
     }
 }
@@ -30,31 +30,31 @@ kernel_params! {
 pub(super) static MAP_VALUES: Kernel<MapValuesParams<'static>> =
     Kernel::new(&source::MAP_VALUES, "map_values").with_variants(BY_REAL);
 
-pub(super) fn change_each<T: Real>(res: &Resources, values: ViewMut<'_, T>, change: Change) -> Result<()> {
+pub(super) fn map_values<T: Real>(res: &Resources, values: ViewMut<'_, T>, op: UnaryOp) -> Result<()> {
     let len = values.len();
     match res.backend() {
         Backend::Cpu(cpu) => {
             let chunks = values.host_mut(cpu)?.par_chunks_mut(CHUNK);
-            cpu.install(|| chunks.for_each(|chunk| change_chunk(chunk, change)));
+            cpu.install(|| chunks.for_each(|chunk| map_chunk(chunk, op)));
             Ok(())
         }
         Backend::Cuda(gpu) => {
             let (values, factors, indices) = (values.cast().write(gpu)?, In::null(), In::null());
-            let params = MapValuesParams { values, factors, indices, n: len as u64, change: change as u32, wide: 0 };
+            let params = MapValuesParams { values, factors, indices, n: len as u64, op: op as u32, wide: 0 };
             // SAFETY: There are `n` values, and only scaling reads anything else.
             unsafe { gpu.launch(&MAP_VALUES, T::WIDE, thread_for_each(len), params) }
         }
     }
 }
 
-fn change_chunk<T: Real>(values: &mut [T], change: Change) {
+fn map_chunk<T: Real>(values: &mut [T], op: UnaryOp) {
     let each = values.iter_mut();
-    match change {
-        Change::Square => each.for_each(|x| *x = *x * *x),
+    match op {
+        UnaryOp::Square => each.for_each(|x| *x = *x * *x),
         // An f64 has the digits to round an f32's root as if once.
-        Change::Root => each.for_each(|x| *x = T::from_f64(x.to_f64().sqrt())),
-        Change::Magnitude => each.for_each(|x| *x = x.abs()),
-        Change::AtLeastZero => each.for_each(|x| *x = if *x < T::ZERO { T::ZERO } else { *x }),
+        UnaryOp::Root => each.for_each(|x| *x = T::from_f64(x.to_f64().sqrt())),
+        UnaryOp::Magnitude => each.for_each(|x| *x = x.abs()),
+        UnaryOp::AtLeastZero => each.for_each(|x| *x = if *x < T::ZERO { T::ZERO } else { *x }),
     }
 }
 
@@ -78,7 +78,7 @@ pub(super) unsafe fn scale_each<T: Real, I: Index>(
         Backend::Cuda(gpu) => {
             let (factors, indices) = (factors.cast().read(gpu)?, indices.cast().read(gpu)?);
             let (values, wide) = (values.cast().write(gpu)?, I::WIDE as u32);
-            let params = MapValuesParams { values, factors, indices, n: len as u64, change: 0, wide };
+            let params = MapValuesParams { values, factors, indices, n: len as u64, op: 0, wide };
             // SAFETY: There are `n` values, and the caller vouches for the rest.
             unsafe { gpu.launch(&MAP_VALUES, T::WIDE, thread_for_each(len), params) }
         }

@@ -1,6 +1,6 @@
-//! Removing stored zeros.
+//! Removing stored zeros, as SciPy's `eliminate_zeros` does.
 
-use super::{indices::gather, marks::nonzero_positions};
+use super::{flags::nonzero_positions, indices::gather};
 use crate::{Csr, Index, Pattern, Real, Resources, Result};
 
 /// The matrix, sorted and merged, without the entries that are then zero. NaN stays.

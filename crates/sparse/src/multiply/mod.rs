@@ -1,31 +1,31 @@
-//! Products of a sparse matrix with a vector, a dense matrix or another sparse one, and the rest of a solver's loop.
+//! Products of a sparse matrix with a vector (SpMV), a dense matrix (SpMM) or a sparse one (SpGEMM), and BLAS level 1.
 
-mod dense;
-mod sparse;
+mod spgemm;
+mod spmm;
 mod vector;
 
-pub use dense::{multiply_dense, multiply_dense_into, multiply_vector, multiply_vector_into};
-pub use sparse::{MultiplyPlan, multiply};
+pub use spgemm::{MultiplyPlan, multiply};
+pub use spmm::{multiply_dense, multiply_dense_into, multiply_vector, multiply_vector_into};
 pub use vector::{Scalar, axpby, axpy, dot, dot_into};
 
 use crate::{Error, Result};
 
 pub(crate) static KERNELS: crate::Kernels = &[
-    &dense::cuda::CUT_ROWS,
-    &dense::cuda::TIMES_VECTOR,
-    &dense::cuda::TIMES_DENSE,
-    &dense::cuda::JOIN_ROWS,
-    &sparse::factors::RANK_COLUMNS,
-    &sparse::cuda::COUNT_TERMS,
-    &sparse::cuda::columns::LIST_ROWS,
-    &sparse::cuda::columns::HASH_COLUMNS,
-    &sparse::cuda::columns::MARK_COLUMNS,
-    &sparse::cuda::strips::LIST_STRIPS,
-    &sparse::cuda::strips::SUM_STRIPS,
-    &sparse::cuda::slices::COUNT_LISTED,
-    &sparse::cuda::slices::EXPAND_TERMS,
-    &sparse::cuda::sorted::PLACE_KEYS,
-    &sparse::cuda::sorted::ADD_SORTED,
+    &spmm::cuda::SPMM_PARTITION,
+    &spmm::cuda::SPMV,
+    &spmm::cuda::SPMM,
+    &spmm::cuda::SPMM_FIXUP,
+    &spgemm::factors::RANK_COLUMNS,
+    &spgemm::cuda::COUNT_TERMS,
+    &spgemm::cuda::symbolic::LIST_ROWS,
+    &spgemm::cuda::symbolic::HASH_COLUMNS,
+    &spgemm::cuda::symbolic::BITMAP_COLUMNS,
+    &spgemm::cuda::numeric::LIST_TILES,
+    &spgemm::cuda::numeric::SUM_TILES,
+    &spgemm::cuda::expand::COUNT_LISTED,
+    &spgemm::cuda::expand::EXPAND_TERMS,
+    &spgemm::cuda::compress::COMPRESS_KEYS,
+    &spgemm::cuda::compress::COMPRESS_VALUES,
     &vector::axpby::AXPBY,
     &vector::dot::DOT,
 ];

@@ -4,7 +4,7 @@ use rayon::prelude::*;
 use warpline_device::Cpu;
 
 use super::Transposed;
-use crate::matrix::row_pieces;
+use crate::matrix::row_ranges;
 use crate::{Buffer, Index, Pattern, Resources, Result, View};
 
 /// A shorter chunk is not worth a thread.
@@ -62,7 +62,7 @@ pub(super) fn transpose<I: Index, W: Index>(
         });
         counts_to_starts(cursors, offsets_out);
         cursors.par_chunks_mut(width).enumerate().for_each(|(index, cursors)| {
-            for (row, entries) in row_pieces(offsets, index * chunk..columns.len().min((index + 1) * chunk)) {
+            for (row, entries) in row_ranges(offsets, index * chunk..columns.len().min((index + 1) * chunk)) {
                 for entry in entries {
                     if let Some(column) = columns.get(entry + PREFETCH_DISTANCE) {
                         rows_out.prefetch(cursors[column.to_usize()].to_usize());

@@ -1,4 +1,4 @@
-//! Swapping rows and columns.
+//! The transpose, which is also CSR to CSC: swapping rows and columns.
 
 mod cpu;
 mod cuda;

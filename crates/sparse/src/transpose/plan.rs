@@ -1,7 +1,7 @@
 //! The two phases of a transpose.
 
 use super::move_entries;
-use crate::matrix::{SortedEntries, Summands};
+use crate::matrix::{MergeMap, SortedEntries};
 use crate::{Csr, Index, Pattern, Real, Resources, Result};
 
 /// The symbolic phase of [`transpose`](crate::transpose), kept so that new values can be transposed again.
@@ -23,7 +23,7 @@ use crate::{Csr, Index, Pattern, Real, Resources, Result};
 #[derive(Debug)]
 pub struct TransposePlan<I: Index = u32> {
     input: Pattern<I>,
-    summands: Summands<I>,
+    merge_map: MergeMap<I>,
     transposed: Pattern<I>,
 }
 
@@ -31,12 +31,12 @@ impl<I: Index> TransposePlan<I> {
     /// Transposes a pattern. It waits for the GPU, and takes scratch memory, as [`transpose`](crate::transpose) does.
     pub fn new(res: &Resources, pattern: &Pattern<I>) -> Result<Self> {
         let (moved, order) = move_entries::<I, I>(res, pattern, None)?;
-        let (transposed, summands) = if moved.is_canonical() {
-            (moved, Summands::new(order, None))
+        let (transposed, merge_map) = if moved.is_canonical() {
+            (moved, MergeMap::new(order, None))
         } else {
             SortedEntries::as_stored(res, &moved, order)?.merge(res)?
         };
-        Ok(Self { input: pattern.clone(), summands, transposed })
+        Ok(Self { input: pattern.clone(), merge_map, transposed })
     }
 
     /// The pattern of the transpose.
@@ -56,6 +56,6 @@ impl<I: Index> TransposePlan<I> {
         let _span = tracing::debug_span!("transpose_values", entries = self.input.entries()).entered();
         self.input.check_planned("matrix", matrix.pattern())?;
         self.transposed.check_planned("out", out.pattern())?;
-        self.summands.sum_into(res, matrix.values(), out.values_mut())
+        self.merge_map.sum_into(res, matrix.values(), out.values_mut())
     }
 }

@@ -6,51 +6,51 @@ use bytemuck::cast_slice;
 
 use super::CHUNK_ROWS;
 use crate::columns::{Bits, KeyOrder, by_width};
-use crate::compact::HostStrip;
+use crate::compact::HostArray;
+use crate::compact::array::BITS;
 use crate::compact::rule::Test;
-use crate::compact::strip::BITS;
 use crate::expr::Interpreter;
 
 /// One thread's working memory for a rule.
-pub(super) enum Flagger<'a> {
+pub(super) enum RuleEvaluator<'a> {
     Stencil(Vec<u8>),
-    Changed(Vec<u8>, &'a [Option<KeyOrder>]),
+    HeadFlags(Vec<u8>, &'a [Option<KeyOrder>]),
     Formula(Interpreter<'a>),
 }
 
-impl<'a> Flagger<'a> {
+impl<'a> RuleEvaluator<'a> {
     pub fn new(test: Test<'a>) -> Self {
         match test {
             Test::Stencil => Self::Stencil(vec![0; CHUNK_ROWS]),
-            Test::Changed(orders) => Self::Changed(vec![0; CHUNK_ROWS], orders),
+            Test::HeadFlags(orders) => Self::HeadFlags(vec![0; CHUNK_ROWS], orders),
             Test::Formula(program) => Self::Formula(Interpreter::new(program)),
         }
     }
 
     /// `rows` must not be empty.
-    pub fn flags<'s>(&'s mut self, reads: &[HostStrip<'s>], rows: Range<usize>) -> &'s [u8] {
+    pub fn flags<'s>(&'s mut self, reads: &[HostArray<'s>], rows: Range<usize>) -> &'s [u8] {
         match self {
             Self::Stencil(flags) => stencil(reads, rows.clone(), &mut flags[..rows.len()]),
-            Self::Changed(flags, orders) => changed(reads, orders, rows.clone(), &mut flags[..rows.len()]),
+            Self::HeadFlags(flags, orders) => head_flags(reads, orders, rows.clone(), &mut flags[..rows.len()]),
             Self::Formula(interpreter) => interpreter.run(reads, rows).0,
         }
     }
 }
 
 /// There is at most one bitmap.
-fn stencil<'a>(reads: &[HostStrip<'_>], rows: Range<usize>, flags: &'a mut [u8]) -> &'a [u8] {
-    match reads.iter().find(|strip| strip.width == BITS) {
+fn stencil<'a>(reads: &[HostArray<'_>], rows: Range<usize>, flags: &'a mut [u8]) -> &'a [u8] {
+    match reads.iter().find(|array| array.width == BITS) {
         Some(bits) => bits.unpack(rows.start, flags),
         None => flags.fill(1),
     }
-    for bytes in reads.iter().filter(|strip| strip.width != BITS) {
+    for bytes in reads.iter().filter(|array| array.width != BITS) {
         flags.iter_mut().zip(bytes.values(rows.clone())).for_each(|(flag, &byte)| *flag &= byte.min(1));
     }
     flags
 }
 
-fn changed<'a>(
-    reads: &[HostStrip<'_>],
+fn head_flags<'a>(
+    reads: &[HostArray<'_>],
     orders: &[Option<KeyOrder>],
     rows: Range<usize>,
     flags: &'a mut [u8],
@@ -63,7 +63,7 @@ fn changed<'a>(
     let valid = &mut [0; CHUNK_ROWS + 1][..compared.len()];
     for (i, (keys, order)) in reads.iter().zip(orders).enumerate() {
         let Some(order) = *order else { continue };
-        match reads.get(i + 1).filter(|strip| strip.width == BITS) {
+        match reads.get(i + 1).filter(|array| array.width == BITS) {
             Some(validity) => validity.unpack(compared.start, valid),
             None => valid.fill(1),
         }

@@ -1,15 +1,15 @@
-//! The three jobs on the CPU.
+//! Compacting, marking and evaluating on the CPU.
 
+mod batches;
 mod flags;
 mod moves;
-mod waves;
 
+pub(super) use batches::compact;
 use rayon::prelude::*;
 use warpline_device::Cpu;
-pub(super) use waves::compact;
 
-use self::flags::{Flagger, pack};
-use super::HostStrip;
+use self::flags::{RuleEvaluator, pack};
+use super::HostArray;
 use super::rule::Rule;
 use super::table::Table;
 use crate::expr::{Interpreter, Program};
@@ -23,18 +23,19 @@ const MIN_CHUNKS: usize = 16;
 
 pub(super) fn count(cpu: &Cpu, table: &Table<'_>, rule: &Rule<'_>) -> Result<usize> {
     let (reads, rows) = (reads(cpu, table, rule.reads)?, table.rows);
-    let count = |flagger: &mut Flagger<'_>, number| {
-        flagger.flags(&reads, chunk(number, rows)).iter().map(|&flag| u16::from(flag)).sum::<u16>() as usize
+    let count = |evaluator: &mut RuleEvaluator<'_>, number| {
+        evaluator.flags(&reads, chunk(number, rows)).iter().map(|&flag| u16::from(flag)).sum::<u16>() as usize
     };
     let chunks = (0..rows.div_ceil(CHUNK_ROWS)).into_par_iter().with_min_len(MIN_CHUNKS);
-    Ok(cpu.install(|| chunks.map_init(|| Flagger::new(rule.test), count).sum()))
+    Ok(cpu.install(|| chunks.map_init(|| RuleEvaluator::new(rule.test), count).sum()))
 }
 
 pub(super) fn mark(cpu: &Cpu, table: &Table<'_>, rule: &Rule<'_>, words: ViewMut<'_, u32>) -> Result<()> {
     let (reads, rows) = (reads(cpu, table, rule.reads)?, table.rows);
-    let mark = |flagger: &mut Flagger<'_>, (number, words)| pack(flagger.flags(&reads, chunk(number, rows)), words);
+    let mark =
+        |evaluator: &mut RuleEvaluator<'_>, (number, words)| pack(evaluator.flags(&reads, chunk(number, rows)), words);
     let chunks = words.host_mut(cpu)?.par_chunks_mut(CHUNK_WORDS).enumerate().with_min_len(MIN_CHUNKS);
-    cpu.install(|| chunks.for_each_init(|| Flagger::new(rule.test), mark));
+    cpu.install(|| chunks.for_each_init(|| RuleEvaluator::new(rule.test), mark));
     Ok(())
 }
 
@@ -62,8 +63,8 @@ pub(super) fn evaluate(
     Ok(())
 }
 
-fn reads<'a>(cpu: &Cpu, table: &'a Table<'_>, strips: &[usize]) -> Result<Vec<HostStrip<'a>>> {
-    table.sources(strips).into_iter().map(|source| source.host(cpu)).collect()
+fn reads<'a>(cpu: &Cpu, table: &'a Table<'_>, arrays: &[usize]) -> Result<Vec<HostArray<'a>>> {
+    table.sources(arrays).into_iter().map(|source| source.host(cpu)).collect()
 }
 
 fn chunk(number: usize, rows: usize) -> std::ops::Range<usize> {

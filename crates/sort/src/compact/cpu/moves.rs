@@ -1,6 +1,6 @@
-//! Moving listed rows of a strip on the CPU.
+//! Moving listed rows of an array on the CPU.
 
-use crate::compact::HostStrip;
+use crate::compact::HostArray;
 
 /// Lists the positions of the flags that equal `wanted`, with no branch on them. `list` has room for all.
 pub(super) fn list_rows<'a>(flags: &[u8], wanted: u8, list: &'a mut [u16]) -> &'a [u16] {
@@ -29,24 +29,27 @@ pub(super) fn gather(from: &[u8], width: usize, list: &[u16], to: &mut [u8]) {
     }
 }
 
-/// Copies the listed bits, counted from `first_row`, to `to` from bit `place` on.
-pub(super) fn gather_bits(from: HostStrip<'_>, first_row: usize, list: &[u16], to: &mut [u8], place: usize) {
-    for (place, rows) in (place..).step_by(8).zip(list.chunks(8)) {
+/// Copies the listed bits, counted from `first_row`, to `to` from bit `position` on.
+pub(super) fn gather_bits(from: HostArray<'_>, first_row: usize, list: &[u16], to: &mut [u8], position: usize) {
+    for (position, rows) in (position..).step_by(8).zip(list.chunks(8)) {
         let bits = rows.iter().rfold(0, |bits, &row| bits << 1 | u8::from(from.bit(first_row + usize::from(row))));
-        put_bits(to, place, bits, rows.len());
+        put_bits(to, position, bits, rows.len());
     }
 }
 
-/// Copies the first `count` bits of `from` to `to` from bit `place` on.
-pub(super) fn copy_bits(from: &[u8], count: usize, to: &mut [u8], place: usize) {
-    (0..count).step_by(8).zip(from).for_each(|(done, &bits)| put_bits(to, place + done, bits, (count - done).min(8)));
+/// Copies the first `count` bits of `from` to `to` from bit `position` on.
+pub(super) fn copy_bits(from: &[u8], count: usize, to: &mut [u8], position: usize) {
+    (0..count)
+        .step_by(8)
+        .zip(from)
+        .for_each(|(done, &bits)| put_bits(to, position + done, bits, (count - done).min(8)));
 }
 
 /// Changes only `count` bits, at most 8.
-fn put_bits(to: &mut [u8], place: usize, bits: u8, count: usize) {
-    let own = (((1u16 << count) - 1) << (place % 8)).to_le_bytes();
-    let bits = (u16::from(bits) << (place % 8)).to_le_bytes();
-    for ((byte, own), bits) in to[place / 8..].iter_mut().zip(own).zip(bits) {
+fn put_bits(to: &mut [u8], position: usize, bits: u8, count: usize) {
+    let own = (((1u16 << count) - 1) << (position % 8)).to_le_bytes();
+    let bits = (u16::from(bits) << (position % 8)).to_le_bytes();
+    for ((byte, own), bits) in to[position / 8..].iter_mut().zip(own).zip(bits) {
         *byte = (*byte & !own) | (bits & own);
     }
 }

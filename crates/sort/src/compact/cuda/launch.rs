@@ -3,7 +3,7 @@
 use warpline_device::{AnyKernel, Gpu, Grid, Kernel};
 use warpline_kernels::sort::compact as source;
 
-use super::params::{INLINE_CONSTANTS, StripParams, TileParams};
+use super::params::{ArrayParams, INLINE_CONSTANTS, TileParams};
 use super::tiles::Tiles;
 use crate::compact::rule::Test;
 use crate::{Buffer, Resources, Result};
@@ -12,9 +12,9 @@ type TileKernel = Kernel<TileParams<'static>>;
 
 // The variant with no rule stands for the generated kernels, which have no macros either. It holds every operation.
 pub(in crate::compact) static COMPACT: TileKernel =
-    Kernel::new(&source::COMPACT, "compact").with_variants(&[&[("RULE", "Stencil")], &[("RULE", "Changed")], &[]]);
+    Kernel::new(&source::COMPACT, "compact").with_variants(&[&[("RULE", "Stencil")], &[("RULE", "HeadFlags")], &[]]);
 pub(in crate::compact) static MARK: TileKernel =
-    Kernel::new(&source::MARK, "mark").with_variants(&[&[("RULE", "Stencil")], &[("RULE", "Changed")], &[]]);
+    Kernel::new(&source::MARK, "mark").with_variants(&[&[("RULE", "Stencil")], &[("RULE", "HeadFlags")], &[]]);
 pub(in crate::compact) static EVALUATE: TileKernel = Kernel::new(&source::EVALUATE, "evaluate");
 
 /// A launch that has all it needs but its outputs, so that running it allocates nothing.
@@ -28,31 +28,31 @@ pub(super) struct Launch<'a> {
 }
 
 impl<'a> Launch<'a> {
-    /// `test` reads the first `rule_strips` of the strips.
+    /// `test` reads the first `rule_arrays` of the arrays.
     pub fn new(
         res: &Resources,
         kernel: &'static TileKernel,
         rows: usize,
-        strips: Vec<StripParams<'a>>,
-        rule_strips: usize,
+        arrays: Vec<ArrayParams<'a>>,
+        rule_arrays: usize,
         test: Test<'_>,
     ) -> Result<Self> {
-        let widths = Vec::from_iter(strips.iter().map(|strip| usize::from(strip.width)));
+        let widths = Vec::from_iter(arrays.iter().map(|array| usize::from(array.width)));
         let tiles = Tiles::new(res.gpu()?, rows, &widths, std::ptr::eq(kernel, &COMPACT));
         let mut params = TileParams::new(rows);
         (params.tile_rows, params.tiles_ahead) = (tiles.rows_each as u32, res.gpu()?.multiprocessors() as u32);
-        (params.strip_count, params.rule_strips) = (strips.len() as u32, rule_strips as u32);
-        for (i, (mut strip, &offset)) in strips.into_iter().zip(&tiles.offsets).enumerate() {
-            strip.offset = offset;
-            params.strips.0[i] = strip;
+        (params.array_count, params.rule_arrays) = (arrays.len() as u32, rule_arrays as u32);
+        for (i, (mut array, &offset)) in arrays.into_iter().zip(&tiles.offsets).enumerate() {
+            array.offset = offset;
+            params.arrays.0[i] = array;
         }
 
         let mut more_constants = None;
         let (kernel, variant) = match test {
             Test::Stencil => (kernel, 0),
-            Test::Changed(orders) => {
-                for (strip, order) in params.strips.0.iter_mut().zip(orders) {
-                    strip.code = order.map_or(strip.code, |order| order.code() as u16);
+            Test::HeadFlags(orders) => {
+                for (array, order) in params.arrays.0.iter_mut().zip(orders) {
+                    array.code = order.map_or(array.code, |order| order.code() as u16);
                 }
                 (kernel, 1)
             }
@@ -68,7 +68,7 @@ impl<'a> Launch<'a> {
     }
 
     /// # Safety
-    /// Every strip must have `rows` rows, of the types that the rule reads, and so must every output. `states` must be
+    /// Every array must have `rows` rows, of the types that the rule reads, and so must every output. `states` must be
     /// as the kernel needs it.
     pub unsafe fn run(self, gpu: &Gpu) -> Result<()> {
         let mut params = self.params;

@@ -1,4 +1,4 @@
-//! The three jobs on a GPU.
+//! Compacting, marking and evaluating on a GPU.
 
 mod launch;
 mod params;
@@ -10,7 +10,7 @@ pub(super) use passes::compact;
 use warpline_device::{Gpu, Out};
 
 use self::launch::Launch;
-use self::params::StripParams;
+use self::params::ArrayParams;
 use super::rule::{Rule, Test};
 use super::table::Table;
 use crate::expr::Program;
@@ -32,7 +32,8 @@ pub(super) fn mark(
     let mut launch = Launch::new(res, &MARK, table.rows, reads(gpu, table, rule.reads)?, rule.reads.len(), rule.test)?;
     launch.params.states = count.write(gpu)?;
     launch.params.out_bits = words.map_or(Ok(Out::null()), |words| words.write(gpu))?;
-    // SAFETY: The rule was checked against the table, whose strips all have its rows. So has `words`, and the count is 0.
+    // SAFETY: The rule was checked against the table, whose arrays all have its rows. So has `words`, and the count is
+    // 0.
     unsafe { launch.run(gpu) }?;
     Ok(count)
 }
@@ -45,16 +46,16 @@ pub(super) fn evaluate(
     values: ViewMut<'_, u8>,
     validity: Option<ViewMut<'_, u32>>,
 ) -> Result<()> {
-    let strips = reads(gpu, table, &program.reads)?;
-    let mut launch = Launch::new(res, &EVALUATE, table.rows, strips, program.reads.len(), Test::Formula(program))?;
+    let arrays = reads(gpu, table, &program.reads)?;
+    let mut launch = Launch::new(res, &EVALUATE, table.rows, arrays, program.reads.len(), Test::Formula(program))?;
     launch.params.out_values = values.write(gpu)?;
     launch.params.out_bits = validity.map_or(Ok(Out::null()), |words| words.write(gpu))?;
-    // SAFETY: The program was checked against the table, whose strips all have its rows, and the outputs against both.
+    // SAFETY: The program was checked against the table, whose arrays all have its rows, and the outputs against both.
     unsafe { launch.run(gpu) }
 }
 
-fn reads<'a>(gpu: &Gpu, table: &'a Table<'_>, strips: &[usize]) -> Result<Vec<StripParams<'a>>> {
-    table.sources(strips).into_iter().map(|source| StripParams::reading(gpu, source)).collect()
+fn reads<'a>(gpu: &Gpu, table: &'a Table<'_>, arrays: &[usize]) -> Result<Vec<ArrayParams<'a>>> {
+    table.sources(arrays).into_iter().map(|source| ArrayParams::reading(gpu, source)).collect()
 }
 
 /// Waits.

@@ -2,11 +2,11 @@
 
 use warpline_device::{FieldType, Gpu, In, Out, kernel_params};
 
-use crate::compact::strip::{Source, Strip};
+use crate::compact::array::{Array, Source};
 use crate::{Bitmap, Expr, Result};
 
 /// Enough for the values and the validity of all that a rule may read.
-const MAX_STRIPS: usize = 2 * Expr::MAX_COLUMNS;
+const MAX_ARRAYS: usize = 2 * Expr::MAX_COLUMNS;
 
 pub(super) const INLINE_CONSTANTS: usize = 32;
 
@@ -17,14 +17,14 @@ kernel_params! {
         tile_rows: u32,
         /// How far ahead of its own a block prefetches a tile.
         tiles_ahead: u32,
-        strip_count: u32,
-        /// How many of the first strips the rule reads.
-        rule_strips: u32,
+        array_count: u32,
+        /// How many of the first arrays the rule reads.
+        rule_arrays: u32,
         /// Whether to take the rows that the rule does not select.
         invert: u32,
-        in_place: u32,
+        in_position: u32,
         /// How many of the kernel's rows make one of the caller's. With more than one, `row_mask` is the stencil.
-        pieces: u32,
+        parts: u32,
         row_mask: In<'a, u8>,
         /// For a partition, the number of the caller's rows that are selected.
         split: In<'a, u64>,
@@ -34,7 +34,7 @@ kernel_params! {
         /// Those that `constants` has no room for.
         more_constants: In<'a, u64>,
         constants: Constants,
-        strips: Strips<'a>,
+        arrays: Arrays<'a>,
     }
 }
 
@@ -48,19 +48,19 @@ impl FieldType for Constants {
 }
 
 #[repr(transparent)]
-pub(in crate::compact) struct Strips<'a>(pub [StripParams<'a>; MAX_STRIPS]);
+pub(in crate::compact) struct Arrays<'a>(pub [ArrayParams<'a>; MAX_ARRAYS]);
 
-impl FieldType for Strips<'_> {
+impl FieldType for Arrays<'_> {
     fn cpp() -> String {
         format!(
-            "struct Strips {{ struct Strip {{ const u8* from; u8* to; u32 offset; u16 width, code; }} at[{MAX_STRIPS}]; }}"
+            "struct Arrays {{ struct Array {{ const u8* from; u8* to; u32 offset; u16 width, code; }} at[{MAX_ARRAYS}]; }}"
         )
     }
 }
 
 #[repr(C)]
-pub(in crate::compact) struct StripParams<'a> {
-    /// Null if the strip moves in place.
+pub(in crate::compact) struct ArrayParams<'a> {
+    /// Null if the array moves in place.
     from: In<'a, u8>,
     /// Null if it does not move.
     to: Out<'a, u8>,
@@ -71,7 +71,7 @@ pub(in crate::compact) struct StripParams<'a> {
     pub code: u16,
 }
 
-impl<'a> StripParams<'a> {
+impl<'a> ArrayParams<'a> {
     pub const NONE: Self = Self { from: In::null(), to: Out::null(), offset: 0, width: 0, code: 0 };
 
     pub fn reading(gpu: &Gpu, source: Source<'a>) -> Result<Self> {
@@ -82,28 +82,28 @@ impl<'a> StripParams<'a> {
         Ok(Self { from, width: source.width() as u16, code: first_bit as u16, ..Self::NONE })
     }
 
-    /// A width that does not fit must be replaced by that of a piece.
-    pub fn new(gpu: &Gpu, strip: Strip<'a>) -> Result<Self> {
-        Ok(match strip {
-            Strip::Read(source) => Self::reading(gpu, source)?,
-            Strip::Copy(source, target) => Self { to: target.write(gpu)?, ..Self::reading(gpu, source)? },
-            Strip::InPlace(target, width) => Self { to: target.write(gpu)?, width: width as u16, ..Self::NONE },
+    /// A width that does not fit must be replaced by that of a part.
+    pub fn new(gpu: &Gpu, array: Array<'a>) -> Result<Self> {
+        Ok(match array {
+            Array::Read(source) => Self::reading(gpu, source)?,
+            Array::Copy(source, target) => Self { to: target.write(gpu)?, ..Self::reading(gpu, source)? },
+            Array::InPosition(target, width) => Self { to: target.write(gpu)?, width: width as u16, ..Self::NONE },
         })
     }
 }
 
 impl TileParams<'_> {
-    /// With no strips, no options and no outputs.
+    /// With no arrays, no options and no outputs.
     pub(super) fn new(rows: usize) -> Self {
         Self {
             rows: rows as u64,
             tile_rows: 0,
             tiles_ahead: 0,
-            strip_count: 0,
-            rule_strips: 0,
+            array_count: 0,
+            rule_arrays: 0,
             invert: 0,
-            in_place: 0,
-            pieces: 1,
+            in_position: 0,
+            parts: 1,
             row_mask: In::null(),
             split: In::null(),
             states: Out::null(),
@@ -111,7 +111,7 @@ impl TileParams<'_> {
             out_bits: Out::null(),
             more_constants: In::null(),
             constants: Constants([0; INLINE_CONSTANTS]),
-            strips: Strips([StripParams::NONE; MAX_STRIPS]),
+            arrays: Arrays([ArrayParams::NONE; MAX_ARRAYS]),
         }
     }
 }

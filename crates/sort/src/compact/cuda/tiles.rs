@@ -2,7 +2,7 @@
 
 use warpline_device::{Gpu, Grid};
 
-use crate::compact::strip::BITS;
+use crate::compact::array::BITS;
 
 /// As in `sort/compact/tile.cuh`.
 const THREADS: usize = 256;
@@ -19,19 +19,19 @@ const MIN_TILE_BYTES: usize = 2048;
 /// Small inputs get smaller tiles, until there are this many for each multiprocessor.
 const MIN_TILES_EACH: usize = 4;
 
-/// A strip is as misaligned in shared memory as in global memory, and a bitmap may start within a byte.
-const STRIP_SLACK: usize = 16;
+/// An array is as misaligned in shared memory as in global memory, and a bitmap may start within a byte.
+const ARRAY_SLACK: usize = 16;
 
 pub(super) struct Tiles {
     pub rows_each: usize,
     pub count: usize,
-    /// Where each strip starts. A list of 16-bit rows comes first, if there is one.
+    /// Where each array starts. A list of 16-bit rows comes first, if there is one.
     pub offsets: Vec<u32>,
     shared_bytes: usize,
 }
 
 impl Tiles {
-    /// The strips' widths must add up to at most 1 KiB.
+    /// The arrays' widths must add up to at most 1 KiB.
     pub fn new(gpu: &Gpu, rows: usize, widths: &[usize], has_list: bool) -> Self {
         let list_width = if has_list { size_of::<u16>() } else { 0 };
         let row_bits = widths.iter().map(|&width| if width == BITS { 1 } else { 8 * width }).sum::<usize>().max(1);
@@ -46,7 +46,7 @@ impl Tiles {
         let offsets = Vec::from_iter(widths.iter().map(|&width| {
             let bytes = if width == BITS { rows_each / 8 } else { rows_each * width };
             let offset = shared_bytes;
-            shared_bytes += bytes.next_multiple_of(16) + STRIP_SLACK;
+            shared_bytes += bytes.next_multiple_of(16) + ARRAY_SLACK;
             offset as u32
         }));
         Self { rows_each, count: rows.div_ceil(rows_each), offsets, shared_bytes }

@@ -1,4 +1,5 @@
-//! The highest digit cuts the rows into buckets until one fits in a core's cache, where the lowest digit goes first.
+//! A hybrid of MSD and LSD radix sort. The highest digit cuts the rows into buckets until one fits in a core's cache,
+//! where the lowest digit goes first.
 
 mod rows;
 

@@ -66,7 +66,7 @@ impl<K: Bits, V: Plain> Rows<'_, K, V> {
     pub fn scatter(&self, out: &mut Self, rank: Rank, shift: u32) -> [usize; DIGITS] {
         let chunk = self.chunk();
         let counts = count_digits(self.keys, chunk, rank, shift);
-        let slots = deal(out.keys, &counts).into_iter().zip(deal(out.values, &counts));
+        let slots = assign_slots(out.keys, &counts).into_iter().zip(assign_slots(out.values, &counts));
         let mut chunks = Vec::from_iter(self.keys.chunks(chunk).zip(self.values.chunks(chunk)).zip(slots));
         for_each(&mut chunks, &|((keys, values), (key_slots, value_slots))| {
             let (rank, shift) = (rank, shift);
@@ -106,7 +106,7 @@ fn count_digits<K: Bits>(keys: &[K], chunk: usize, rank: Rank, shift: u32) -> Ve
 }
 
 /// Gives each chunk its slots for each digit. The output is ordered by digit and then by chunk, which makes it stable.
-fn deal<'a, T>(mut out: &'a mut [T], counts: &[[usize; DIGITS]]) -> Vec<[IterMut<'a, T>; DIGITS]> {
+fn assign_slots<'a, T>(mut out: &'a mut [T], counts: &[[usize; DIGITS]]) -> Vec<[IterMut<'a, T>; DIGITS]> {
     let mut slots = Vec::from_iter(counts.iter().map(|_| array::from_fn(|_| IterMut::default())));
     for digit in 0..DIGITS {
         for (slots, counts) in slots.iter_mut().zip(counts) {

@@ -1,24 +1,25 @@
-//! A few thousand rows take one launch. Others take one that counts every digit, and one for all the passes.
+//! LSD radix sort on a GPU. A few thousand rows take one launch. Others take one that counts every digit, and one for
+//! all the passes.
 
-mod counting;
-mod digits;
-mod sweep;
+mod histogram;
+mod onesweep;
+mod rank_sort;
 mod tuning;
 
 use warpline_device::{Gpu, In, Out};
 
 use super::job::Job;
 use crate::{Resources, Result, View, ViewMut};
-pub(super) use {counting::SORT_BY_COUNTING, digits::COUNT_DIGITS, tuning::RADIX_SWEEP};
+pub(super) use {histogram::DIGIT_HISTOGRAM, rank_sort::RANK_SORT, tuning::RADIX_SWEEP};
 
 const MOST_COMPARISONS_PER_MULTIPROCESSOR: usize = 1 << 21;
 
 pub(super) fn sort(res: &Resources, gpu: &Gpu, job: Job) -> Result<()> {
     if job.len() <= (MOST_COMPARISONS_PER_MULTIPROCESSOR * gpu.multiprocessors()).isqrt() {
-        return counting::sort(res, gpu, job);
+        return rank_sort::sort(res, gpu, job);
     }
-    let plan = sweep::Plan::new(gpu, &job);
-    sweep::sort(res, gpu, job, plan)
+    let plan = onesweep::Plan::new(gpu, &job);
+    onesweep::sort(res, gpu, job, plan)
 }
 
 fn read_or_null<'a>(gpu: &Gpu, bytes: Option<View<'a, u8>>) -> Result<In<'a, u8>> {

@@ -3,7 +3,7 @@
 use warpline_device::{AnyKernel, Defines, Gpu, Kernel};
 use warpline_kernels::sort::radix as source;
 
-use super::sweep::RadixSweepParams;
+use super::onesweep::RadixSweepParams;
 use crate::radix::job::Job;
 
 /// A row is the key, the value and `ONLY_FLIPS`; then the threads, their items in a full tile and in a short one, the

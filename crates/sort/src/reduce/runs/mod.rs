@@ -1,4 +1,4 @@
-//! Runs of equal keys.
+//! Run-length encoding: runs of equal keys.
 
 mod cpu;
 pub(super) mod cuda;

@@ -1,4 +1,4 @@
-//! All threads split a long segment by its top digit, until its buckets are short.
+//! MSD radix sort: all threads split a long segment by its top digit, until its buckets are short.
 
 use rayon::prelude::*;
 

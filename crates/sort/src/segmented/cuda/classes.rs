@@ -6,8 +6,8 @@ use warpline_device::Grid;
 
 use crate::{Offsets, SIZE_CLASSES, size_class};
 
-/// The size class of `kLongest` in `sort_tiny.cu`.
-pub(super) const TINY_CLASS: usize = 4;
+/// The size class of `kLongest` in `sort_small.cu`.
+pub(super) const SMALL_CLASS: usize = 4;
 /// The size class that one warp sorts, and `kJoinedClass` in `work.cuh`.
 pub(super) const WARP_CLASS: usize = 10;
 /// That of a block of 512 threads.
@@ -15,8 +15,8 @@ const BLOCK_CLASS: usize = 14;
 /// `kTile` in `work.cuh`.
 pub(super) const TILE: usize = 1 << 12;
 const SHORTEST_CHUNK: usize = 4 * TILE;
-/// One thread adds up a digit's counts over all the chunks of a run.
-const MOST_CHUNKS_IN_A_RUN: usize = 4096;
+/// One thread adds up a digit's counts over all the chunks of a partition.
+const MOST_CHUNKS_IN_A_PARTITION: usize = 4096;
 
 #[derive(Clone, Copy)]
 pub(super) struct Widths {
@@ -34,7 +34,7 @@ impl Widths {
         self.key.max(self.part)
     }
 
-    /// The layout at the top of `sort_pieces`.
+    /// The layout at the top of `sort_medium`.
     fn shared_bytes(self, class: usize, warps: usize) -> usize {
         let buffer = if class > WARP_CLASS { self.part.max(4) } else { self.part };
         warps * 32 * (8 + 33 * self.key + 34 * 2 + 32 * buffer)
@@ -44,17 +44,17 @@ impl Widths {
 pub(super) struct Classes {
     pub widths: Widths,
     longest: usize,
-    /// The greatest class that a block sorts. A longer segment is a run, which is split first.
+    /// The greatest class that a block sorts. A longer segment is a partition, which is split first.
     pub last: usize,
     /// Whether one launch takes every segment, with no list.
     pub is_uniform: bool,
-    pub has_tiny: bool,
-    /// No list of pieces grows longer.
-    pub most_pieces: [usize; SIZE_CLASSES],
-    /// No round has more runs, or more chunks.
-    pub most_runs: usize,
+    pub has_small: bool,
+    /// No list of subarrays grows longer.
+    pub most_subarrays: [usize; SIZE_CLASSES],
+    /// No round has more partitions, or more chunks.
+    pub most_partitions: usize,
     pub chunk_rows: usize,
-    /// The bytes of a digit's count in a run.
+    /// The bytes of a digit's count in a partition.
     pub count_width: usize,
     /// A block that takes tile after tile ends many cache lines that have been evicted since it began them, which on an
     /// H100 doubles the traffic for rows of 8 bytes. Narrow rows stay in the cache, and cannot afford each tile's counts.
@@ -74,13 +74,13 @@ impl Classes {
         let long_rows = long_segments.saturating_mul(longest).min(offsets.rows().len());
         // One round for each digit, and one to carry rows from the spare copy to the output.
         let rounds = if long_rows == 0 { 0 } else { widths.key + usize::from(has_nulls) + 1 };
-        let most_runs = (long_rows >> last) + if has_nulls { long_segments } else { 0 };
+        let most_partitions = (long_rows >> last) + if has_nulls { long_segments } else { 0 };
         // A single digit leaves nothing to sort after its split.
-        let (split_rows, splits) = if rounds > 2 { (long_rows, rounds * most_runs) } else { (0, 0) };
-        let most_pieces = array::from_fn(|class| match class {
-            _ if class <= TINY_CLASS || class > last => 0,
+        let (split_rows, splits) = if rounds > 2 { (long_rows, rounds * most_partitions) } else { (0, 0) };
+        let most_subarrays = array::from_fn(|class| match class {
+            _ if class <= SMALL_CLASS || class > last => 0,
             ..WARP_CLASS => offsets.most_in_class(class),
-            // Between two long buckets, or the ends of a run, there may be one piece of any length.
+            // Between two long buckets, or the ends of a partition, there may be one subarray of any length.
             WARP_CLASS => offsets.most_in_class(class) + (split_rows >> (class - 1)) + 2 * splits,
             _ => offsets.most_in_class(class) + (split_rows >> (class - 1)),
         });
@@ -88,21 +88,21 @@ impl Classes {
             widths,
             longest,
             last,
-            is_uniform: (TINY_CLASS + 1..=last).contains(&top) && is_mostly_top,
-            has_tiny: most_in(0..=TINY_CLASS) > 0,
-            most_pieces,
-            most_runs,
-            chunk_rows: (longest / MOST_CHUNKS_IN_A_RUN).next_multiple_of(SHORTEST_CHUNK).max(SHORTEST_CHUNK),
+            is_uniform: (SMALL_CLASS + 1..=last).contains(&top) && is_mostly_top,
+            has_small: most_in(0..=SMALL_CLASS) > 0,
+            most_subarrays,
+            most_partitions,
+            chunk_rows: (longest / MOST_CHUNKS_IN_A_PARTITION).next_multiple_of(SHORTEST_CHUNK).max(SHORTEST_CHUNK),
             count_width: if u32::try_from(longest).is_ok() { 4 } else { 8 },
             scatter_blocks: if widths.key + widths.part > 4 { SHORTEST_CHUNK / TILE } else { 1 },
             rounds,
         }
     }
 
-    /// For `sort_pieces` on up to `pieces` of a class, in no more than about `most_warps`.
-    pub fn grid(&self, class: usize, pieces: usize, most_warps: usize) -> Grid {
+    /// For `sort_medium` on up to `subarrays` of a class, in no more than about `most_warps`.
+    pub fn grid(&self, class: usize, subarrays: usize, most_warps: usize) -> Grid {
         let warps = self.longest.min(1 << class).div_ceil(1 << WARP_CLASS);
-        let blocks = pieces.div_ceil(1 << WARP_CLASS.saturating_sub(class)).min(most_warps.div_ceil(warps));
+        let blocks = subarrays.div_ceil(1 << WARP_CLASS.saturating_sub(class)).min(most_warps.div_ceil(warps));
         Grid::new(blocks, 32 * warps as u32).shared(self.widths.shared_bytes(class, warps))
     }
 }

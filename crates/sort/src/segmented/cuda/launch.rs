@@ -2,13 +2,13 @@
 
 use warpline_device::{Gpu, Grid, In, Kernel, Out, kernel_params};
 
-use super::classes::{Classes, TILE, TINY_CLASS, WARP_CLASS};
+use super::classes::{Classes, SMALL_CLASS, TILE, WARP_CLASS};
 use crate::segmented::optional::{read, scratch, write};
 use crate::{Bitmap, Buffer, KeyOrder, Resources, Result, SIZE_CLASSES, Task, ViewMut};
 
 pub(super) const DIGITS: usize = 256;
-/// The size of `Run` in `work.cuh`.
-const RUN_WORDS: usize = 5;
+/// The size of `Partition` in `work.cuh`.
+const PARTITION_WORDS: usize = 5;
 const CACHE_LINE: usize = 128;
 
 kernel_params! {
@@ -22,28 +22,28 @@ kernel_params! {
         spare: Out<'a, u8>,
         validity: In<'a, u8>,
         offsets: In<'a, u8>,
-        /// The end of each size class's list, and then each round's numbers of runs and of chunks. Null where the
+        /// The end of each size class's list, and then each round's numbers of partitions and of chunks. Null where the
         /// segments are uniform.
         counters: Out<'a, u64>,
         /// The lists of the other classes.
-        pieces: Out<'a, u64>,
-        runs: Out<'a, u64>,
-        run_of_chunk: Out<'a, u32>,
+        subarrays: Out<'a, u64>,
+        partitions: Out<'a, u64>,
+        partition_of_chunk: Out<'a, u32>,
         digit_counts: Out<'a, u8>,
         /// Null where one block scatters a whole chunk.
         tile_counts: Out<'a, u32>,
         segments: u64,
         first_row: u64,
         spare_values_at: u64,
-        most_runs: u64,
+        most_partitions: u64,
         chunk_rows: u64,
         /// Where the list of `size_class` starts.
-        first_piece: u64,
+        first_subarray: u64,
         size_class: u32,
         round: u32,
         scatter_blocks: u32,
-        longest_tiny: u32,
-        longest_piece: u32,
+        longest_small: u32,
+        longest_medium: u32,
         key_bits: u32,
         value_bytes: u32,
         result_bytes: u32,
@@ -75,9 +75,9 @@ pub(super) struct Launcher<'a> {
     spare: Option<Buffer<u8>>,
     spare_values_at: usize,
     counters: Option<Buffer<u64>>,
-    pieces: Option<Buffer<u64>>,
-    runs: Option<Buffer<u64>>,
-    run_of_chunk: Option<Buffer<u32>>,
+    subarrays: Option<Buffer<u64>>,
+    partitions: Option<Buffer<u64>>,
+    partition_of_chunk: Option<Buffer<u32>>,
     digit_counts: Option<Buffer<u8>>,
     tile_counts: Option<Buffer<u32>>,
 }
@@ -85,9 +85,9 @@ pub(super) struct Launcher<'a> {
 impl<'a> Launcher<'a> {
     /// Allocates all that the sort needs.
     pub fn new(res: &Resources, gpu: &'a Gpu, task: Task<'a>, classes: &'a Classes) -> Result<Self> {
-        let (mut list_starts, mut short_pieces, mut pieces) = ([0; SIZE_CLASSES], 0, 0);
-        for (class, most) in classes.most_pieces.into_iter().enumerate().filter(|_| !classes.is_uniform) {
-            let end = if class < WARP_CLASS { &mut short_pieces } else { &mut pieces };
+        let (mut list_starts, mut short_subarrays, mut subarrays) = ([0; SIZE_CLASSES], 0, 0);
+        for (class, most) in classes.most_subarrays.into_iter().enumerate().filter(|_| !classes.is_uniform) {
+            let end = if class < WARP_CLASS { &mut short_subarrays } else { &mut subarrays };
             list_starts[class] = *end as u64;
             *end += most;
         }
@@ -98,16 +98,16 @@ impl<'a> Launcher<'a> {
         // The second goes to the spare copy, and an order leaves its keys behind if that split is the last.
         let spare_keys = if task.keys_out.is_none() && classes.rounds <= 3 { 0 } else { spare_rows };
         let spare_values_at = (spare_keys * task.key_type.width()).next_multiple_of(CACHE_LINE);
-        let has_lists = short_pieces + pieces + classes.rounds > 0;
+        let has_lists = short_subarrays + subarrays + classes.rounds > 0;
         Ok(Self {
             own_keys: scratch(res, if task.keys_out.is_none() { rows * task.key_type.width() } else { 0 })?,
-            spare: scratch(res, (spare_values_at + spare_rows * task.value_bytes).max(8 * short_pieces))?,
+            spare: scratch(res, (spare_values_at + spare_rows * task.value_bytes).max(8 * short_subarrays))?,
             spare_values_at,
             counters: has_lists.then(|| Buffer::from_host(res, &counters)).transpose()?,
-            pieces: scratch(res, pieces)?,
-            runs: scratch(res, 2 * classes.most_runs * RUN_WORDS)?,
-            run_of_chunk: scratch(res, 2 * classes.most_runs)?,
-            digit_counts: scratch(res, classes.most_runs * DIGITS * classes.count_width)?,
+            subarrays: scratch(res, subarrays)?,
+            partitions: scratch(res, 2 * classes.most_partitions * PARTITION_WORDS)?,
+            partition_of_chunk: scratch(res, 2 * classes.most_partitions)?,
+            digit_counts: scratch(res, classes.most_partitions * DIGITS * classes.count_width)?,
             tile_counts: scratch(res, if classes.scatter_blocks > 1 { rows.div_ceil(TILE) * DIGITS } else { 0 })?,
             gpu,
             task,
@@ -141,22 +141,22 @@ impl<'a> Launcher<'a> {
             validity,
             offsets,
             counters: write(&mut self.counters, gpu)?,
-            pieces: write(&mut self.pieces, gpu)?,
-            runs: write(&mut self.runs, gpu)?,
-            run_of_chunk: write(&mut self.run_of_chunk, gpu)?,
+            subarrays: write(&mut self.subarrays, gpu)?,
+            partitions: write(&mut self.partitions, gpu)?,
+            partition_of_chunk: write(&mut self.partition_of_chunk, gpu)?,
             digit_counts: write(&mut self.digit_counts, gpu)?,
             tile_counts: write(&mut self.tile_counts, gpu)?,
             segments: task.offsets.segments() as u64,
             first_row: task.offsets.rows().start as u64,
             spare_values_at: self.spare_values_at as u64,
-            most_runs: classes.most_runs as u64,
+            most_partitions: classes.most_partitions as u64,
             chunk_rows: classes.chunk_rows as u64,
-            first_piece: self.list_starts[size_class],
+            first_subarray: self.list_starts[size_class],
             size_class: size_class as u32,
             round: if let Step::Round(round) = step { round as u32 } else { 0 },
             scatter_blocks: classes.scatter_blocks as u32,
-            longest_tiny: 1 << TINY_CLASS,
-            longest_piece: 1 << classes.last,
+            longest_small: 1 << SMALL_CLASS,
+            longest_medium: 1 << classes.last,
             key_bits: 8 * task.key_type.width() as u32,
             value_bytes: task.value_bytes as u32,
             result_bytes: classes.widths.greatest() as u32,

@@ -18,7 +18,7 @@ kernel_params! {
 pub(super) static NUMBER_ROWS: Kernel<NumberRowsParams<'static>> = Kernel::new(&source::NUMBER_ROWS, "number_rows");
 
 /// Writes them to the outputs of a sort that is not in place.
-pub(super) fn keep_in_place(res: &Resources, gpu: &Gpu, task: &mut Task<'_>) -> Result<()> {
+pub(super) fn keep_in_location(res: &Resources, gpu: &Gpu, task: &mut Task<'_>) -> Result<()> {
     let (len, covered) = (task.len(), task.offsets.rows());
     let columns =
         [(task.keys, &mut task.keys_out, task.key_type.width()), (task.values, &mut task.values_out, task.value_bytes)];

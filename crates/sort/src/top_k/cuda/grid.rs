@@ -9,7 +9,7 @@ use crate::{Buffer, Resources, Result, Scratch};
 /// As in `top_k_grid.cu`.
 const THREADS: usize = 512;
 const BIN_BITS: usize = 11;
-const TALLY_WORDS_PER_ROUND: usize = (1 << BIN_BITS) / 2 + 3;
+const HISTOGRAM_WORDS_PER_ROUND: usize = (1 << BIN_BITS) / 2 + 3;
 const CANDIDATES_PER_BLOCK: usize = 8 * THREADS;
 const BLOCKS_PER_MULTIPROCESSOR: usize = 3;
 
@@ -25,14 +25,14 @@ pub(super) fn descend(
     let rounds = 8 * selection.keys.element_type.width().max(4) / BIN_BITS + 1;
     let most_shares = (BLOCKS_PER_MULTIPROCESSOR * gpu.multiprocessors()).div_ceil(segments);
     let shares = capacity.div_ceil(CANDIDATES_PER_BLOCK).min(most_shares);
-    let mut tallies = Buffer::filled(res, levels * segments * rounds * TALLY_WORDS_PER_ROUND, 0)?;
+    let mut histograms = Buffer::filled(res, levels * segments * rounds * HISTOGRAM_WORDS_PER_ROUND, 0)?;
     let mut winners = Buffer::scratch(res, 2 * selection.results())?;
     let mut warp_counts = Buffer::scratch(res, segments * shares * THREADS / 32)?;
     for (level, step) in
         (0..levels as u32).rev().flat_map(|level| (0..rounds as u32 + 2).map(move |step| (level, step)))
     {
         let params = SelectionParams {
-            workspaces: tallies.write(gpu)?,
+            workspaces: histograms.write(gpu)?,
             winners: winners.write(gpu)?,
             warp_counts: warp_counts.write(gpu)?,
             capacity: capacity as u32,
@@ -42,7 +42,8 @@ pub(super) fn descend(
             ..minima.params(gpu, selection, out)?
         };
         // SAFETY: The offsets fit the keys and the outputs, and each segment fits the capacity at a level that was made.
-        // The tallies start zeroed, and the steps come in order, so each lists exactly as many winners as there is room for.
+        // The histograms start zeroed, and the steps come in order, so each lists exactly as many winners as there is
+        // room for.
         unsafe { gpu.launch(&TOP_K_GRID, variant(&selection), Grid::new(segments * shares, THREADS as u32), params) }?;
     }
     Ok(())

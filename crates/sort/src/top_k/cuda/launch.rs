@@ -18,7 +18,7 @@ kernel_params! {
         /// The levels above the keys, one after another.
         minima: Out<'a, u8>,
         minima_validity: Out<'a, u32>,
-        /// One for each block, or null if they are in shared memory. `top_k_grid` has its tallies here.
+        /// One for each block, or null if they are in shared memory. `top_k_grid` has its histograms here.
         workspaces: Out<'a, u64>,
         /// Those of an even level, and then those of an odd one, each laid out as the results are.
         winners: Out<'a, u32>,

@@ -1,5 +1,6 @@
-//! A warp sorts a short row. For longer ones, one pass over the keys leaves levels of minima, down which a block, or for
-//! a large k the whole GPU, finds the few keys that it must look at. Where that saves nothing, the segments are sorted.
+//! Top-k by a tournament tree, with a radix select at each level. A warp sorts a short row. For longer ones, one pass
+//! over the keys leaves levels of minima, down which a block, or for a large k the whole GPU, finds the few keys that
+//! it must look at. Where that saves nothing, the segments are sorted.
 
 mod grid;
 mod launch;

@@ -1,4 +1,4 @@
-//! Cutting the path, and marking each tile's entries.
+//! The symbolic phase: cutting the merge path, and making each tile's masks.
 
 use std::ops::Range;
 
@@ -6,7 +6,7 @@ use rayon::prelude::*;
 use warpline_device::Cpu;
 
 use super::TASK_TILES;
-use crate::add::path::{Cut, Path, TILE_STEPS, TILE_WORDS};
+use crate::add::merge_path::{Cut, MergePath, TILE_STEPS, TILE_WORDS};
 use crate::{Index, Pattern, Result, ViewMut};
 
 const IN_A: u8 = 1;
@@ -31,20 +31,20 @@ pub(in crate::add) fn merge<I: Index>(
     cpu: &Cpu,
     a: &Pattern<I>,
     b: &Pattern<I>,
-    path: &mut Path,
+    path: &mut MergePath,
     ends: ViewMut<'_, I>,
 ) -> Result<()> {
     let (a, b, mut ends) = (Operand::new(cpu, a)?, Operand::new(cpu, b)?, ends.host_mut(cpu)?);
-    let (cuts, marks, counts) = (path.cuts.host_mut(cpu)?, path.marks.host_mut(cpu)?, path.starts.host_mut(cpu)?);
+    let (cuts, masks, counts) = (path.cuts.host_mut(cpu)?, path.masks.host_mut(cpu)?, path.starts.host_mut(cpu)?);
     cpu.install(|| {
         let each_cut = cuts.par_iter_mut().enumerate().with_min_len(16 * TASK_TILES);
         each_cut.for_each(|(tile, cut)| *cut = find_cut(&a, &b, tile * TILE_STEPS));
         let own_ends = |cuts: &[Cut]| ends.split_off_mut(..(cuts[1].row - cuts[0].row) as usize).unwrap_or_default();
         let ends: Vec<_> = cuts.windows(2).map(own_ends).collect();
-        (cuts.par_windows(2), marks.par_chunks_mut(TILE_WORDS), counts, ends)
+        (cuts.par_windows(2), masks.par_chunks_mut(TILE_WORDS), counts, ends)
             .into_par_iter()
             .with_min_len(TASK_TILES)
-            .for_each(|(cuts, marks, count, ends)| *count = merge_tile(&a, &b, cuts[0], cuts[1], marks, ends) as u64);
+            .for_each(|(cuts, masks, count, ends)| *count = merge_tile(&a, &b, cuts[0], cuts[1], masks, ends) as u64);
     });
     Ok(())
 }
@@ -77,7 +77,7 @@ fn merge_tile<I: Index>(
     b: &Operand<I>,
     from: Cut,
     to: Cut,
-    marks: &mut [u64],
+    masks: &mut [u64],
     ends: &mut [I],
 ) -> usize {
     let mut sources = [0; 32 * TILE_WORDS];
@@ -91,7 +91,7 @@ fn merge_tile<I: Index>(
         *end = I::from_usize(merge_to(a.start(next_row), b.start(next_row)));
     }
     let count = merge_to(to.a as usize, to.b as usize);
-    for (word, sources) in marks.iter_mut().zip(sources.as_chunks::<32>().0) {
+    for (word, sources) in masks.iter_mut().zip(sources.as_chunks::<32>().0) {
         *word = u64::from(bit_of_each(sources, IN_A)) | u64::from(bit_of_each(sources, IN_B)) << 32;
     }
     count

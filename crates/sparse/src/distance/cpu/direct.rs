@@ -3,13 +3,13 @@
 use std::f64::consts::LN_2;
 use std::iter::from_fn;
 
-use super::measure::Problem;
-use super::sum::Sum;
-use crate::distance::summary::{MEAN, OWN, SUM_HIGH, SUM_LOW};
+use super::compensated_sum::CompensatedSum;
+use super::pairwise::Problem;
+use crate::distance::statistics::{MEAN, OWN, SUM_HIGH, SUM_LOW};
 use crate::{Metric, Real};
 
 /// Two values as shares of their rows' sums. The difference is accurate even where the shares round to the same.
-struct Shares {
+struct Probabilities {
     p: f64,
     q: f64,
     difference: f64,
@@ -18,14 +18,16 @@ struct Shares {
 impl<T: Real> Problem<'_, T> {
     /// The metrics that only count are exact, and never come here.
     pub fn direct(&self, query: usize, row: usize) -> f64 {
-        let sum = |term: &dyn Fn(f64, f64) -> f64| Sum::of(self.union(query, row).map(|(x, y)| term(x, y))).value();
+        let sum = |term: &dyn Fn(f64, f64) -> f64| {
+            CompensatedSum::of(self.union(query, row).map(|(x, y)| term(x, y))).value()
+        };
         let greatest = || self.union(query, row).fold(0.0, |most, (x, y)| (x - y).abs().max(most));
         let both = |plane: usize| (self.queries.plane(plane)[query], self.rows.plane(plane)[row]);
         let (high, low) = (both(SUM_HIGH), both(SUM_LOW));
         let shares = |x: f64, y: f64| {
             let rest = |value, share: f64, high: f64, low: f64| (share.mul_add(-high, value) - share * low) / high;
             let (p, q) = (x / high.0, y / high.1);
-            Shares { p, q, difference: (p - q) + (rest(x, p, high.0, low.0) - rest(y, q, high.1, low.1)) }
+            Probabilities { p, q, difference: (p - q) + (rest(x, p, high.0, low.0) - rest(y, q, high.1, low.1)) }
         };
         match self.metric {
             Metric::Cosine | Metric::Correlation => {
@@ -52,7 +54,9 @@ impl<T: Real> Problem<'_, T> {
             Metric::Canberra => sum(&canberra_term),
             Metric::Hellinger => (sum(&|x, y| shares(x, y).hellinger_term()) / 2.0).sqrt(),
             Metric::JensenShannon => (sum(&|x, y| shares(x, y).jensen_shannon_term()) / 2.0).sqrt(),
-            Metric::Kl => Sum::of(self.of_query(query, row).map(|(x, y)| shares(x, y).kl_term())).value().max(0.0),
+            Metric::Kl => {
+                CompensatedSum::of(self.of_query(query, row).map(|(x, y)| shares(x, y).kl_term())).value().max(0.0)
+            }
             _ => sum(&|x, y| x * y),
         }
     }
@@ -91,7 +95,7 @@ fn canberra_term(x: f64, y: f64) -> f64 {
     if x == y { 0.0 } else { (x - y).abs() / (x.abs() + y.abs()) }
 }
 
-impl Shares {
+impl Probabilities {
     fn hellinger_term(self) -> f64 {
         if self.p + self.q > 0.0 { (self.difference / (self.p.sqrt() + self.q.sqrt())).powi(2) } else { 0.0 }
     }

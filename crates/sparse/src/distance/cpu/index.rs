@@ -7,8 +7,8 @@ use warpline_device::Cpu;
 
 use super::CHUNK;
 use super::rows::Rows;
-use crate::distance::index::{COUNT_BITS, Inverted, RANK_SHIFT, slots_of};
-use crate::distance::summary::Summarized;
+use crate::distance::index::{COUNT_BITS, InvertedIndex, RANK_SHIFT, slots_of};
+use crate::distance::statistics::WithStatistics;
 use crate::{Index, Metric, Real, Result};
 
 /// The slot that has `column`, or else the free one where it belongs.
@@ -33,9 +33,9 @@ pub(super) fn postings(table: &[[u64; 2]], column: usize) -> Range<usize> {
 
 pub(in crate::distance) fn build_index<T: Real, I: Index>(
     cpu: &Cpu,
-    side: &Summarized<'_, T, I>,
+    side: &WithStatistics<'_, T, I>,
     metric: Metric,
-    index: &mut Inverted<T>,
+    index: &mut InvertedIndex<T>,
 ) -> Result<()> {
     let rows = Rows::new(cpu, side)?;
     let (mut slots, mut tags, mut weights) =

@@ -1,17 +1,17 @@
 //! Distances on a CPU, by the same steps as on a GPU.
 
+mod compensated_sum;
 mod direct;
-mod finish;
+mod epilogue;
 mod index;
-mod measure;
+mod pairwise;
 mod rows;
-mod sum;
-mod summarize;
+mod statistics;
 pub(super) mod within;
 
 pub(super) use index::build_index;
-pub(super) use measure::measure;
-pub(super) use summarize::summarize;
+pub(super) use pairwise::pairwise;
+pub(super) use statistics::row_statistics;
 
 use super::index::RANK_SHIFT;
 

@@ -1,11 +1,12 @@
-//! A summarized matrix in host memory, without its index type, so that the algorithms are compiled once for both.
+//! A matrix and its statistics in host memory, without its index type, so that the algorithms are compiled once for
+//! both.
 
 use std::ops::Range;
 
 use warpline_device::Cpu;
 
 use super::CHUNK;
-use crate::distance::summary::{SUM_HIGH, Summarized};
+use crate::distance::statistics::{SUM_HIGH, WithStatistics};
 use crate::{Index, Metric, Real, Result, View};
 
 #[derive(Clone, Copy)]
@@ -27,7 +28,7 @@ impl<'a> Indices<'a> {
         }
     }
 
-    /// The first place in `range`, whose indices rise, that holds `index` or more.
+    /// The first position in `range`, whose indices rise, that holds `index` or more.
     pub fn search(self, range: Range<usize>, index: usize) -> usize {
         range.start
             + match self {
@@ -41,20 +42,20 @@ pub(super) struct Rows<'a, T> {
     offsets: Indices<'a>,
     pub columns: Indices<'a>,
     pub values: &'a [T],
-    summaries: &'a [f64],
+    statistics: &'a [f64],
     ranks: &'a [u8],
     pub count: usize,
     pub width: f64,
 }
 
 impl<'a, T: Real> Rows<'a, T> {
-    pub fn new<I: Index>(cpu: &Cpu, side: &'a Summarized<'_, T, I>) -> Result<Self> {
+    pub fn new<I: Index>(cpu: &Cpu, side: &'a WithStatistics<'_, T, I>) -> Result<Self> {
         let pattern = side.matrix.pattern();
         Ok(Self {
             offsets: Indices::new(cpu, pattern.offsets())?,
             columns: Indices::new(cpu, pattern.columns())?,
             values: side.matrix.values().host(cpu)?,
-            summaries: side.summaries.host(cpu)?,
+            statistics: side.statistics.host(cpu)?,
             ranks: side.ranks.host(cpu)?,
             count: pattern.rows(),
             width: pattern.column_count() as f64,
@@ -74,9 +75,9 @@ impl<'a, T: Real> Rows<'a, T> {
         chunk * CHUNK..self.count.min((chunk + 1) * CHUNK)
     }
 
-    /// One number of every row's summary.
+    /// One statistic of every row.
     pub fn plane(&self, plane: usize) -> &'a [f64] {
-        &self.summaries[plane * self.count..][..self.count]
+        &self.statistics[plane * self.count..][..self.count]
     }
 
     /// The column, weight and rank of each of a row's non-zero values. The weight stands for it in the terms.

@@ -1,6 +1,6 @@
 //! The launches.
 
-pub(super) mod measure;
+pub(super) mod pairwise;
 pub(super) mod prepare;
 pub(super) mod within;
 

@@ -1,17 +1,17 @@
-//! The rows' summaries, and the index.
+//! The rows' statistics, and the index.
 
 use warpline_device::{Gpu, In, Kernel, Out, kernel_params};
 use warpline_kernels::sparse::distance as source;
 
 use super::{BY_TYPE, warp_for_each};
-use crate::distance::{index::Inverted, summary::Summarized};
+use crate::distance::{index::InvertedIndex, statistics::WithStatistics};
 use crate::{Buffer, Index, Metric, Real, Resources, Result, ViewMut, thread_for_each};
 
 kernel_params! {
-    pub(crate) struct SummarizeParams<'a> {
+    pub(crate) struct RowStatisticsParams<'a> {
         offsets: In<'a, u8>,
         values: In<'a, u8>,
-        summaries: Out<'a, f64>,
+        statistics: Out<'a, f64>,
         ranks: Out<'a, u8>,
         fault: Out<'a, u64>,
         rows: u64,
@@ -27,7 +27,7 @@ kernel_params! {
         offsets: In<'a, u8>,
         columns: In<'a, u8>,
         values: In<'a, u8>,
-        summaries: In<'a, f64>,
+        statistics: In<'a, f64>,
         ranks: In<'a, u8>,
         slots: Out<'a, u64>,
         tags: Out<'a, u16>,
@@ -53,22 +53,22 @@ kernel_params! {
 
 pub(crate) static SPREAD_POSTINGS: Kernel<SpreadParams<'static>> =
     Kernel::new(&source::SPREAD_POSTINGS, "spread_postings").with_variants(BY_TYPE);
-pub(crate) static SUMMARIZE_ROWS: Kernel<SummarizeParams<'static>> =
-    Kernel::new(&source::SUMMARIZE_ROWS, "summarize_rows").with_variants(BY_TYPE);
+pub(crate) static ROW_STATISTICS: Kernel<RowStatisticsParams<'static>> =
+    Kernel::new(&source::ROW_STATISTICS, "row_statistics").with_variants(BY_TYPE);
 pub(crate) static BUILD_INDEX: Kernel<BuildIndexParams<'static>> =
     Kernel::new(&source::BUILD_INDEX, "build_index").with_variants(BY_TYPE);
 
-pub(in crate::distance) fn summarize<T: Real, I: Index>(
+pub(in crate::distance) fn row_statistics<T: Real, I: Index>(
     gpu: &Gpu,
-    side: &mut Summarized<'_, T, I>,
+    side: &mut WithStatistics<'_, T, I>,
     metric: Metric,
     fault: ViewMut<'_, u64>,
 ) -> Result<()> {
     let matrix = &side.matrix;
-    let params = SummarizeParams {
+    let params = RowStatisticsParams {
         offsets: matrix.pattern().offsets().cast().read(gpu)?,
         values: matrix.values().cast().read(gpu)?,
-        summaries: side.summaries.write(gpu)?,
+        statistics: side.statistics.write(gpu)?,
         ranks: side.ranks.write(gpu)?,
         fault: fault.write(gpu)?,
         rows: matrix.rows() as u64,
@@ -77,17 +77,17 @@ pub(in crate::distance) fn summarize<T: Real, I: Index>(
         metric: metric.code(),
         wide: I::WIDE as u32,
     };
-    // SAFETY: The pattern is valid. Each warp writes its own row's place in each of the metric's planes, and for
+    // SAFETY: The pattern is valid. Each warp writes its own row's position in each of the metric's planes, and for
     // Chebyshev, which has a rank for each entry, those of its own entries.
-    unsafe { gpu.launch(&SUMMARIZE_ROWS, T::WIDE, warp_for_each(matrix.rows()), params) }
+    unsafe { gpu.launch(&ROW_STATISTICS, T::WIDE, warp_for_each(matrix.rows()), params) }
 }
 
 pub(in crate::distance) fn build_index<T: Real, I: Index>(
     res: &Resources,
     gpu: &Gpu,
-    side: &Summarized<'_, T, I>,
+    side: &WithStatistics<'_, T, I>,
     metric: Metric,
-    index: &mut Inverted<T>,
+    index: &mut InvertedIndex<T>,
 ) -> Result<()> {
     let (matrix, slot_count) = (&side.matrix, index.slots.len());
     let mut cursor = Buffer::filled(res, 1, 0u64)?;
@@ -96,7 +96,7 @@ pub(in crate::distance) fn build_index<T: Real, I: Index>(
             offsets: matrix.pattern().offsets().cast().read(gpu)?,
             columns: matrix.pattern().columns().cast().read(gpu)?,
             values: matrix.values().cast().read(gpu)?,
-            summaries: side.summaries.read(gpu)?,
+            statistics: side.statistics.read(gpu)?,
             ranks: side.ranks.read(gpu)?,
             slots: index.slots.view_mut().cast().write(gpu)?,
             tags: index.tags.write(gpu)?,

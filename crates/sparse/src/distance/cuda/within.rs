@@ -4,7 +4,7 @@ use warpline_device::{Gpu, In, Kernel, Out, kernel_params};
 use warpline_kernels::sparse::distance as source;
 
 use super::warp_for_each;
-use crate::distance::within::{PIECE, Tile};
+use crate::distance::within::{SLICE, Tile};
 use crate::{Index, Real, Result, UnionFind, View, ViewMut};
 
 enum Step {
@@ -24,9 +24,9 @@ kernel_params! {
         links: Out<'a, u32>,
         rows: u64,
         first_query: u64,
-        pieces: u64,
-        pieces_per_line: u64,
-        piece_len: u64,
+        slices: u64,
+        slices_per_line: u64,
+        slice_len: u64,
         low: f64,
         high: f64,
         step: u32,
@@ -39,10 +39,10 @@ kernel_params! {
 pub(crate) static WITHIN: Kernel<HitsParams<'static>> = Kernel::new(&source::WITHIN, "within");
 
 pub(in crate::distance) fn count<T: Real>(gpu: &Gpu, tile: &Tile<'_, T>, counts: ViewMut<'_, u64>) -> Result<()> {
-    assert_eq!(counts.len(), tile.pieces());
+    assert_eq!(counts.len(), tile.slices());
     let params = HitsParams { counts: counts.write(gpu)?, ..params(gpu, tile, Step::Count)? };
-    // SAFETY: The tile is whole lines, and each of its pieces has a count.
-    unsafe { gpu.launch(&WITHIN, 0, warp_for_each(tile.pieces()), params) }
+    // SAFETY: The tile is whole lines, and each of its slices has a count.
+    unsafe { gpu.launch(&WITHIN, 0, warp_for_each(tile.slices()), params) }
 }
 
 /// # Safety
@@ -61,8 +61,8 @@ pub(in crate::distance) unsafe fn write<T: Real, I: Index>(
         wide_indices: I::WIDE as u32,
         ..params(gpu, tile, Step::Write)?
     };
-    // SAFETY: The tile is whole lines, and each piece finds the hits that it counted, for which the caller made room.
-    unsafe { gpu.launch(&WITHIN, 0, warp_for_each(tile.pieces()), params) }
+    // SAFETY: The tile is whole lines, and each slice finds the hits that it counted, for which the caller made room.
+    unsafe { gpu.launch(&WITHIN, 0, warp_for_each(tile.slices()), params) }
 }
 
 /// # Safety
@@ -76,7 +76,7 @@ pub(in crate::distance) unsafe fn join<T: Real>(
     let params =
         HitsParams { query_rows: query_rows.read(gpu)?, links: sets.write(gpu)?, ..params(gpu, tile, Step::Join)? };
     // SAFETY: The tile is whole lines, and the caller vouches for the sets and the rows.
-    unsafe { gpu.launch(&WITHIN, 0, warp_for_each(tile.pieces()), params) }
+    unsafe { gpu.launch(&WITHIN, 0, warp_for_each(tile.slices()), params) }
 }
 
 fn params<'a, T: Real>(gpu: &Gpu, tile: &Tile<'a, T>, step: Step) -> Result<HitsParams<'a>> {
@@ -90,13 +90,13 @@ fn params<'a, T: Real>(gpu: &Gpu, tile: &Tile<'a, T>, step: Step) -> Result<Hits
         links: Out::null(),
         rows: tile.rows as u64,
         first_query: tile.first_query as u64,
-        pieces: tile.pieces() as u64,
-        pieces_per_line: tile.pieces_per_line() as u64,
-        piece_len: PIECE as u64,
-        low: tile.reach.low.to_f64(),
-        high: tile.reach.high.to_f64(),
+        slices: tile.slices() as u64,
+        slices_per_line: tile.slices_per_line() as u64,
+        slice_len: SLICE as u64,
+        low: tile.radius.low.to_f64(),
+        high: tile.radius.high.to_f64(),
         step: step as u32,
-        skip_self: tile.reach.skip_self.into(),
+        skip_self: tile.radius.skip_self.into(),
         wide_values: T::WIDE as u32,
         wide_indices: 0,
     })

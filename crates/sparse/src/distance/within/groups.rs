@@ -29,14 +29,14 @@ pub fn group_rows<T: Real, I: Index>(
     matrix: &Csr<T, I>,
     params: &WithinParams,
 ) -> Result<Buffer<u32>> {
-    let (rows, reach) = (matrix.rows(), WithinParams { skip_self: false, ..*params }.reach()?);
+    let (rows, radius) = (matrix.rows(), WithinParams { skip_self: false, ..*params }.radius()?);
     let _span = tracing::debug_span!("group_rows", rows).entered();
     let mut sets = UnionFind::new(res, rows)?;
     let distinct = Distinct::new(res, matrix)?;
     let queries = distinct.queries.as_ref().unwrap_or(matrix);
     let mut tiles = Tiles::new(res, queries, matrix, params.metric, params.tile_bytes)?;
     for batch in tiles.batches(0) {
-        let tile = Tile { cells: tiles.compute(res, &batch)?, rows, first_query: batch.start, reach };
+        let tile = Tile { cells: tiles.compute(res, &batch)?, rows, first_query: batch.start, radius };
         let query_rows = distinct.rows.slice(batch.clone());
         match res.backend() {
             Backend::Cpu(cpu) => cpu::within::join(cpu, &tile, query_rows, &mut sets),

@@ -1,4 +1,4 @@
-//! The rows within a distance: as pairs, or joined into groups.
+//! Radius search: the rows within a distance, as pairs or joined into groups.
 
 mod distinct;
 mod groups;
@@ -11,7 +11,7 @@ use super::Metric;
 use crate::{Error, Real, Result, View};
 
 /// The cells of a line that one warp or thread takes.
-pub(super) const PIECE: usize = 2048;
+pub(super) const SLICE: usize = 2048;
 
 /// Which rows [`rows_within`] finds, and which [`group_rows`] joins.
 #[derive(Clone, Copy, Debug)]
@@ -42,7 +42,7 @@ impl WithinParams {
         Self { tile_bytes: Some(bytes), ..self }
     }
 
-    fn reach<T: Real>(&self) -> Result<Reach<T>> {
+    fn radius<T: Real>(&self) -> Result<Radius<T>> {
         let Self { metric, distance, skip_self, .. } = *self;
         let (low, high) = match metric {
             _ if distance.is_nan() => return Err(Error::invalid("distance", "is NaN, but must be a number")),
@@ -50,19 +50,19 @@ impl WithinParams {
             _ if distance >= 0.0 => (0.0, distance),
             _ => return Err(Error::invalid("distance", format!("is {distance}, but {metric} is never below 0"))),
         };
-        Ok(Reach { low: T::from_f64(low), high: T::from_f64(high), skip_self })
+        Ok(Radius { low: T::from_f64(low), high: T::from_f64(high), skip_self })
     }
 }
 
 /// The cells that are hits.
 #[derive(Clone, Copy)]
-pub(super) struct Reach<T> {
+pub(super) struct Radius<T> {
     pub low: T,
     pub high: T,
     pub skip_self: bool,
 }
 
-impl<T: Real> Reach<T> {
+impl<T: Real> Radius<T> {
     #[inline]
     pub fn holds(&self, cell: T) -> bool {
         (cell >= self.low) & (cell <= self.high)
@@ -74,15 +74,15 @@ pub(super) struct Tile<'a, T: Real> {
     pub cells: View<'a, T>,
     pub rows: usize,
     pub first_query: usize,
-    pub reach: Reach<T>,
+    pub radius: Radius<T>,
 }
 
 impl<T: Real> Tile<'_, T> {
-    pub fn pieces_per_line(&self) -> usize {
-        self.rows.div_ceil(PIECE)
+    pub fn slices_per_line(&self) -> usize {
+        self.rows.div_ceil(SLICE)
     }
 
-    pub fn pieces(&self) -> usize {
-        self.cells.len() / self.rows * self.pieces_per_line()
+    pub fn slices(&self) -> usize {
+        self.cells.len() / self.rows * self.slices_per_line()
     }
 }

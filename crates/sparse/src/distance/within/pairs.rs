@@ -35,7 +35,7 @@ pub fn rows_within<T: Real, I: Index>(
     matrix: &Csr<T, I>,
     params: &WithinParams,
 ) -> Result<Csr<T, I>> {
-    let (count, rows, reach) = (queries.rows(), matrix.rows(), params.reach()?);
+    let (count, rows, radius) = (queries.rows(), matrix.rows(), params.radius()?);
     let _span = tracing::debug_span!("rows_within", queries = count, rows).entered();
     let mut tiles = Tiles::new(res, queries, matrix, params.metric, params.tile_bytes)?;
     let mut pairs = Pairs::new(res, params.metric)?;
@@ -44,7 +44,7 @@ pub fn rows_within<T: Real, I: Index>(
     let (few, mut kept_queries) = (tiles.budget / 4 / Pairs::<T, I>::BYTES, 0);
     let (mut offsets, mut total) = (vec![I::from_usize(0); count + 1], 0);
     for batch in tiles.batches(0) {
-        let tile = Tile { cells: tiles.compute(res, &batch)?, rows, first_query: batch.start, reach };
+        let tile = Tile { cells: tiles.compute(res, &batch)?, rows, first_query: batch.start, radius };
         let counted = Counted::new(res, tile)?;
         for (offset, &start) in offsets[batch.start..].iter_mut().zip(&counted.line_starts) {
             *offset = I::from_usize(total + start as usize);
@@ -59,7 +59,7 @@ pub fn rows_within<T: Real, I: Index>(
 
     pairs.reserve_all(res, total)?;
     for batch in tiles.batches(kept_queries) {
-        let tile = Tile { cells: tiles.compute(res, &batch)?, rows, first_query: batch.start, reach };
+        let tile = Tile { cells: tiles.compute(res, &batch)?, rows, first_query: batch.start, radius };
         pairs.append(res, &Counted::new(res, tile)?)?;
         res.report("storing rows within", batch.end, count)?;
     }
@@ -69,20 +69,20 @@ pub fn rows_within<T: Real, I: Index>(
 /// A tile, and where its hits start among their own. Each list ends with their number.
 struct Counted<'a, T: Real> {
     tile: Tile<'a, T>,
-    piece_starts: Buffer<u64>,
+    slice_starts: Buffer<u64>,
     line_starts: Vec<u64>,
 }
 
 impl<'a, T: Real> Counted<'a, T> {
     fn new(res: &Resources, tile: Tile<'a, T>) -> Result<Self> {
-        let mut counts = Buffer::filled(res, tile.pieces() + 1, 0)?;
+        let mut counts = Buffer::filled(res, tile.slices() + 1, 0)?;
         match res.backend() {
-            Backend::Cpu(cpu) => cpu::within::count(cpu, &tile, counts.slice_mut(..tile.pieces())),
-            Backend::Cuda(gpu) => cuda::within::count(gpu, &tile, counts.slice_mut(..tile.pieces())),
+            Backend::Cpu(cpu) => cpu::within::count(cpu, &tile, counts.slice_mut(..tile.slices())),
+            Backend::Cuda(gpu) => cuda::within::count(gpu, &tile, counts.slice_mut(..tile.slices())),
         }?;
-        let piece_starts = exclusive_sum(res, counts.view())?;
-        let line_starts = piece_starts.to_vec(res)?.into_iter().step_by(tile.pieces_per_line()).collect();
-        Ok(Self { tile, piece_starts, line_starts })
+        let slice_starts = exclusive_sum(res, counts.view())?;
+        let line_starts = slice_starts.to_vec(res)?.into_iter().step_by(tile.slices_per_line()).collect();
+        Ok(Self { tile, slice_starts, line_starts })
     }
 
     fn hits(&self) -> usize {
@@ -124,7 +124,7 @@ impl<T: Real, I: Index> Pairs<T, I> {
     }
 
     fn append(&mut self, res: &Resources, counted: &Counted<'_, T>) -> Result<()> {
-        let (tile, starts, hits) = (&counted.tile, counted.piece_starts.view(), counted.hits());
+        let (tile, starts, hits) = (&counted.tile, counted.slice_starts.view(), counted.hits());
         if hits == 0 {
             return Ok(());
         }

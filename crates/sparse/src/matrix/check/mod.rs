@@ -14,7 +14,7 @@ pub(super) struct Rows {
 }
 
 /// What a pass over one array finds.
-struct Findings {
+struct Report {
     /// The lowest bad position.
     fault: Option<usize>,
     /// The entries whose index is not above the one before: all of them, or for offsets, those that start a row.
@@ -47,14 +47,14 @@ pub(super) fn coordinates<I: Index>(res: &Resources, indices: [View<'_, I>; 2], 
     check(res, [array("rows", 0), array("columns", 1)]).map(drop)
 }
 
-fn check<I: Index>(res: &Resources, arrays: [Array<'_, I>; 2]) -> Result<[Findings; 2]> {
-    let findings = match res.backend() {
-        Backend::Cpu(cpu) => [cpu::examine(cpu, arrays[0])?, cpu::examine(cpu, arrays[1])?],
-        Backend::Cuda(gpu) => cuda::examine(res, gpu, arrays)?,
+fn check<I: Index>(res: &Resources, arrays: [Array<'_, I>; 2]) -> Result<[Report; 2]> {
+    let reports = match res.backend() {
+        Backend::Cpu(cpu) => [cpu::validate(cpu, arrays[0])?, cpu::validate(cpu, arrays[1])?],
+        Backend::Cuda(gpu) => cuda::validate(res, gpu, arrays)?,
     };
-    match arrays.iter().zip(&findings).find_map(|(array, found)| Some((array, found.fault?))) {
+    match arrays.iter().zip(&reports).find_map(|(array, found)| Some((array, found.fault?))) {
         Some((array, position)) => Err(array.error(res, position)?),
-        None => Ok(findings),
+        None => Ok(reports),
     }
 }
 

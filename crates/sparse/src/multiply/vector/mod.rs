@@ -1,4 +1,4 @@
-//! Arithmetic on dense vectors, with scalars that can stay on the device.
+//! BLAS level 1: arithmetic on dense vectors, with scalars that can stay on the device.
 
 pub(super) mod axpby;
 pub(super) mod dot;

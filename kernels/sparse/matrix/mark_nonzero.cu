@@ -1,8 +1,0 @@
-// mark_nonzero: a byte for each float, which is 1 unless the float is a zero of either sign. One thread for each.
-#include "common/warp.cuh"
-#include "sparse/matrix/indices.cuh"
-
-extern "C" __global__ void mark_nonzero(const MarkNonzeroParams p) {
-  const u64 i = thread_in_grid();
-  if (i < p.n) p.marks[i] = Indices{p.values, p.wide}[i] << (p.wide ? 1 : 33) != 0;
-}

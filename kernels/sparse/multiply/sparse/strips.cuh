@@ -1,6 +1,0 @@
-// A strip is as many adjacent cells of one row of the product as a warp can sum in its shared memory.
-#pragma once
-#include "common/types.cuh"
-
-// A strip's number in its row takes the low bits of a word, and the row the rest.
-constexpr u32 kStripBits = 24;
