@@ -13,7 +13,7 @@ use crate::job::Job;
 use crate::reading::SKIP_ADVICE;
 use crate::summary::count;
 
-/// A different label for each row.
+/// A different label for each row, as an index of these rows alone has them.
 pub struct Labels {
     pub values: Vec<u64>,
     pub names: Names,
@@ -27,32 +27,26 @@ impl Labels {
         known: Option<&Names>,
         job: &mut Job,
     ) -> Result<Option<Self>> {
-        match (file, vectors.ids()) {
-            (Some(path), _) => Self::read(path, vectors, known, job).map(Some),
-            (None, Some(ids)) => Self::of_column(ids, known).map(Some),
-            (None, None) => Ok(None),
-        }
+        let Some(path) = file else { return Ok(vectors.ids().map(Self::new)) };
+        Self::read(path, vectors, known, job).map(Some)
     }
 
-    fn of_column(ids: &RowIds, known: Option<&Names>) -> Result<Self> {
-        let is_text = !matches!(ids, RowIds::Integers(_));
-        let mut names = known.cloned().unwrap_or_else(if is_text { Names::of_text } else { Names::of_integers });
+    fn new(ids: &RowIds) -> Self {
+        let mut names = if let RowIds::Integers(_) = ids { Names::of_integers() } else { Names::of_text() };
         let values = match ids {
-            _ if is_text != names.is_text() => {
-                let [new, old] = if is_text { ["text", "integers"] } else { ["integers", "text"] };
-                return Err(format!("the new ids are {new}, but the index's are {old}; give them one type").into());
+            RowIds::Integers(ids) => {
+                ids.iter().map(|&id| own_label(id).unwrap_or_else(|| names.insert(&id.to_string()))).collect()
             }
-            RowIds::Integers(ids) => ids.iter().map(|&id| label_of(id, &mut names)).collect(),
             _ => ids.texts().iter().map(|id| names.insert(id)).collect(),
         };
-        Ok(Self { values, names })
+        Self { values, names }
     }
 
     /// The file has a label for every row, also for those that are invalid.
     fn read(path: &Path, vectors: &mut VectorFile, known: Option<&Names>, job: &mut Job) -> Result<Self> {
         let (name, rows) = (path.display(), vectors.rows_in_file());
         let ids = read_ids(path, IdReader::new().for_rows(rows), known, job)?;
-        let Self { values: all, names } = Self::of_column(&ids, known)?;
+        let Self { values: all, names } = Self::new(&ids);
         if all.len() != rows {
             let (found, wanted) = (count(all.len(), "label", "labels"), count(rows, "vector", "vectors"));
             let header = match all.len() as isize - rows as isize {
@@ -62,32 +56,22 @@ impl Labels {
             };
             return Err(format!("{name} has {found} for {wanted}; give one for each{header}").into());
         }
-        let (mut firsts, mut values, mut repeat) = (HashMap::with_capacity(rows), Vec::new(), None);
-        let is_repeat = |row: usize| {
-            let first = *firsts.entry(all[row]).or_insert(row);
-            if first == row {
-                values.push(all[row])
-            } else {
-                repeat = repeat.or(Some((row, first)))
-            }
-            first != row
-        };
-        if !vectors.skip_repeats(is_repeat, &mut job.summary)
-            && let Some((row, first)) = repeat
+        let mut firsts = HashMap::with_capacity(rows);
+        let repeats =
+            Vec::from_iter(vectors.row_numbers().filter(|&row| *firsts.entry(all[row]).or_insert(row) != row));
+        if !vectors.skip_repeats(&repeats, &mut job.summary)
+            && let Some(&row) = repeats.first()
         {
+            let first = firsts[&all[row]];
             let label = names.name(all[row]).map_or_else(|| all[row].to_string(), |name| format!("{name:?}"));
             return Err(format!("{name}, row {row}: the label {label} is also in row {first}{SKIP_ADVICE}").into());
         }
-        Ok(Self { values, names })
+        Ok(Self { values: vectors.row_numbers().map(|row| all[row]).collect(), names })
     }
 }
 
 pub fn own_label(id: i128) -> Option<u64> {
     u64::try_from(id).ok().filter(|&label| label != Hits::MISSING)
-}
-
-fn label_of(id: i128, names: &mut Names) -> u64 {
-    own_label(id).unwrap_or_else(|| names.insert(&id.to_string()))
 }
 
 /// Whether every id is its own label.

@@ -10,33 +10,23 @@ use crate::Result;
 
 /// A type that the commands compute in.
 pub trait Value: Real {
-    fn reals(values: Vec<Self>) -> Reals;
-    fn list(values: Vec<Self>) -> List;
+    const REALS: fn(Vec<Self>) -> Reals;
+    const LIST: fn(Vec<Self>) -> List;
 }
 
 impl Value for f32 {
-    fn reals(values: Vec<Self>) -> Reals {
-        Reals::F32(values)
-    }
-
-    fn list(values: Vec<Self>) -> List {
-        values.into()
-    }
+    const REALS: fn(Vec<Self>) -> Reals = Reals::F32;
+    const LIST: fn(Vec<Self>) -> List = List::F32;
 }
 
 impl Value for f64 {
-    fn reals(values: Vec<Self>) -> Reals {
-        Reals::F64(values)
-    }
-
-    fn list(values: Vec<Self>) -> List {
-        values.into()
-    }
+    const REALS: fn(Vec<Self>) -> Reals = Reals::F64;
+    const LIST: fn(Vec<Self>) -> List = List::F64;
 }
 
 pub struct SparseFile<'a> {
     path: &'a Path,
-    matrix: SparseMatrix,
+    pub matrix: SparseMatrix,
 }
 
 impl<'a> SparseFile<'a> {
@@ -50,14 +40,6 @@ impl<'a> SparseFile<'a> {
 
     pub fn is_f32(&self) -> bool {
         matches!(self.matrix.values(), Reals::F32(_))
-    }
-
-    pub fn select_rows(self, rows: &[u64]) -> Self {
-        Self { matrix: self.matrix.select_rows(rows), ..self }
-    }
-
-    pub fn squared_lengths(&self) -> Vec<f64> {
-        self.matrix.squared_lengths()
     }
 
     /// Takes the file, so that the host's copy is freed before the work starts.
@@ -85,5 +67,5 @@ impl fmt::Display for SparseFile<'_> {
 pub fn download<T: Value, I: Index + Into<u64>>(res: &Resources, matrix: &Csr<T, I>) -> Result<SparseMatrix> {
     let widen = |indices: View<I>| indices.to_vec(res).map(|indices| indices.into_iter().map(I::into).collect());
     let (offsets, columns) = (widen(matrix.pattern().offsets())?, widen(matrix.pattern().columns())?);
-    Ok(SparseMatrix::new(offsets, columns, T::reals(matrix.values().to_vec(res)?), matrix.column_count())?)
+    Ok(SparseMatrix::new(offsets, columns, T::REALS(matrix.values().to_vec(res)?), matrix.column_count())?)
 }

@@ -103,16 +103,20 @@ impl Error {
         Self::Write { path: path.into(), cause: cause.into() }
     }
 
+    pub(crate) fn at(path: &Path, row: Option<usize>, line: Option<u64>, reason: impl Into<String>) -> Self {
+        Self::Invalid { path: path.into(), row, line, reason: reason.into(), setting: None }
+    }
+
     pub(crate) fn in_file(path: &Path, reason: impl Into<String>) -> Self {
-        Self::Invalid { path: path.into(), row: None, line: None, reason: reason.into(), setting: None }
+        Self::at(path, None, None, reason)
     }
 
     pub(crate) fn in_line(path: &Path, line: u64, reason: impl Into<String>) -> Self {
-        Self::Invalid { path: path.into(), row: None, line: Some(line), reason: reason.into(), setting: None }
+        Self::at(path, None, Some(line), reason)
     }
 
     pub(crate) fn in_row(path: &Path, row: usize, reason: impl Into<String>) -> Self {
-        Self::Invalid { path: path.into(), row: Some(row), line: None, reason: reason.into(), setting: None }
+        Self::at(path, Some(row), None, reason)
     }
 }
 

@@ -7,57 +7,62 @@ use half::{bf16, f16};
 
 use crate::Error;
 
-/// The type of the numbers in a binary file.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Scalar {
-    F16,
-    BF16,
-    F32,
-    F64,
-    U8,
-    U16,
-    U32,
-    U64,
-    I8,
-    I16,
-    I32,
-    I64,
+/// Each row is a variant, its type, NumPy's code for it, and the way to an `f64`.
+macro_rules! scalars {
+    ($($variant:ident $type:ident $code:literal $widen:expr;)*) => {
+        /// The type of the numbers in a binary file, which NumPy calls a dtype.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub(crate) enum Scalar {
+            $($variant,)*
+        }
+
+        impl Scalar {
+            pub fn from_numpy(code: &str) -> Option<Self> {
+                [$(Self::$variant),*].into_iter().find(|scalar| scalar.numpy_code() == code)
+            }
+
+            /// Without a byte order.
+            pub fn numpy_code(self) -> &'static str {
+                [$($code),*][self as usize]
+            }
+
+            pub fn name(self) -> &'static str {
+                [$(stringify!($type)),*][self as usize]
+            }
+
+            pub fn bytes(self) -> u64 {
+                [$(size_of::<$type>()),*][self as usize] as u64
+            }
+
+            /// Reads one value, in this machine's byte order.
+            pub fn widener(self) -> fn(&[u8]) -> f64 {
+                match self {
+                    $(Self::$variant => |bytes| $widen(value_of::<$type>(bytes)),)*
+                }
+            }
+        }
+    };
+}
+
+scalars! {
+    F16 f16 "f2" f64::from;
+    // NumPy has no bf16, and saves that of ml_dtypes and JAX as two raw bytes.
+    BF16 bf16 "V2" f64::from;
+    F32 f32 "f4" f64::from;
+    F64 f64 "f8" f64::from;
+    U8 u8 "u1" f64::from;
+    U16 u16 "u2" f64::from;
+    U32 u32 "u4" f64::from;
+    U64 u64 "u8" |value| value as f64;
+    I8 i8 "i1" f64::from;
+    I16 i16 "i2" f64::from;
+    I32 i32 "i4" f64::from;
+    I64 i64 "i8" |value| value as f64;
 }
 
 impl Scalar {
-    pub fn bytes(self) -> u64 {
-        match self {
-            Self::U8 | Self::I8 => 1,
-            Self::F16 | Self::BF16 | Self::U16 | Self::I16 => 2,
-            Self::F32 | Self::U32 | Self::I32 => 4,
-            Self::F64 | Self::U64 | Self::I64 => 8,
-        }
-    }
-
-    /// Reads one value, in this machine's byte order.
-    pub fn widener(self) -> fn(&[u8]) -> f64 {
-        match self {
-            Self::F16 => |bytes| value_of::<f16>(bytes).into(),
-            Self::BF16 => |bytes| value_of::<bf16>(bytes).into(),
-            Self::F32 => |bytes| value_of::<f32>(bytes).into(),
-            Self::F64 => value_of,
-            Self::U8 => |bytes| value_of::<u8>(bytes).into(),
-            Self::U16 => |bytes| value_of::<u16>(bytes).into(),
-            Self::U32 => |bytes| value_of::<u32>(bytes).into(),
-            Self::U64 => |bytes| value_of::<u64>(bytes) as f64,
-            Self::I8 => |bytes| value_of::<i8>(bytes).into(),
-            Self::I16 => |bytes| value_of::<i16>(bytes).into(),
-            Self::I32 => |bytes| value_of::<i32>(bytes).into(),
-            Self::I64 => |bytes| value_of::<i64>(bytes) as f64,
-        }
-    }
-
     pub fn is_float(self) -> bool {
         matches!(self, Self::F16 | Self::BF16 | Self::F32 | Self::F64)
-    }
-
-    pub fn name(self) -> String {
-        format!("{self:?}").to_lowercase()
     }
 }
 
@@ -110,7 +115,6 @@ impl TableFormat {
 }
 
 /// Whether the extension of `path` names no binary format.
-#[doc(hidden)]
 pub fn may_be_text(path: &Path) -> bool {
     matches!(Format::of(path), Some(Format::Text(_)) | None)
         && TableFormat::of(path).is_none()

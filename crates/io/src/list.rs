@@ -11,7 +11,7 @@ use crate::input::Input;
 use crate::{Error, Result, sniff};
 
 macro_rules! lists {
-    ($($variant:ident $type:ident $descr:literal,)*) => {
+    ($($variant:ident $type:ident),*) => {
         /// Values of one of NumPy's types.
         #[derive(Clone, Debug, PartialEq)]
         #[non_exhaustive]
@@ -37,7 +37,7 @@ macro_rules! lists {
                 match self {
                     Self::Bool(values) => ("b1", values.len(), values),
                     Self::Times(code, values) => (code, values.len(), bytemuck::cast_slice(values)),
-                    $(Self::$variant(values) => ($descr, values.len(), bytemuck::cast_slice(values)),)*
+                    $(Self::$variant(values) => (Scalar::$variant.numpy_code(), values.len(), bytemuck::cast_slice(values)),)*
                 }
             }
         }
@@ -50,19 +50,7 @@ macro_rules! lists {
     };
 }
 
-lists! {
-    U8 u8 "u1",
-    U16 u16 "u2",
-    U32 u32 "u4",
-    U64 u64 "u8",
-    I8 i8 "i1",
-    I16 i16 "i2",
-    I32 i32 "i4",
-    I64 i64 "i8",
-    F16 f16 "f2",
-    F32 f32 "f4",
-    F64 f64 "f8",
-}
+lists!(U8 u8, U16 u16, U32 u32, U64 u64, I8 i8, I16 i16, I32 i32, I64 i64, F16 f16, F32 f32, F64 f64);
 
 /// Reads a `.npy` of one dimension, or of one row or one column.
 ///

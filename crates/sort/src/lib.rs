@@ -34,6 +34,8 @@ mod compact;
 mod expr;
 mod gather;
 mod offsets;
+mod optional;
+mod parallel;
 mod radix;
 mod reduce;
 mod scan;
@@ -72,6 +74,11 @@ warpline_device::declare_scratch!(unsafe);
 /// ```
 pub fn precompile(folder: impl AsRef<std::path::Path>, arch: u32) -> Result<usize> {
     warpline_device::precompile(&[&kernels()], folder.as_ref(), arch)
+}
+
+/// Only this crate implements its public traits.
+mod sealed {
+    pub trait Sealed {}
 }
 
 type Kernels = &'static [&'static dyn AnyKernel];

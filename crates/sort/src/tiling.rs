@@ -1,6 +1,9 @@
 //! Launch shapes, read from the macros that a kernel is compiled with, so that the two cannot disagree.
 
-use warpline_device::{AnyKernel, Grid};
+use warpline_device::{AnyKernel, Defines, Grid};
+
+/// A variant for each width of key, numbered by its logarithm.
+pub(crate) const BY_KEY: &[Defines] = &[&[("KEY", "u8")], &[("KEY", "u16")], &[("KEY", "u32")], &[("KEY", "u64")]];
 
 /// A block of `THREADS` threads takes a tile of `ITEMS` elements for each.
 #[derive(Clone, Copy)]

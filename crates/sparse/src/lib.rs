@@ -45,7 +45,8 @@ pub use distance::*;
 pub use matrix::*;
 pub use multiply::*;
 pub use transpose::*;
-pub use union_find::*;
+pub use union_find::HostUnionFind;
+use union_find::UnionFind;
 
 // SAFETY: Every operation of this crate writes a scratch buffer before it reads or returns it.
 warpline_device::declare_scratch!(unsafe);

@@ -21,9 +21,7 @@ kernel_params! {
 static FIND_ROOTS: Kernel<FindRootsParams<'static>> = Kernel::new(&source::FIND_ROOTS, "find_roots");
 
 /// Disjoint sets of rows, in 4 bytes for each. The result does not depend on the order of the joins.
-#[doc(hidden)]
-#[derive(Debug)]
-pub struct UnionFind {
+pub(crate) struct UnionFind {
     /// How far below each row its parent is, or 0 for a root.
     links: Buffer<u32>,
 }
@@ -68,7 +66,7 @@ impl UnionFind {
     }
 }
 
-/// A [`UnionFind`] in host memory.
+/// Disjoint sets of rows in host memory.
 #[doc(hidden)]
 #[derive(Clone, Copy, Debug)]
 pub struct HostUnionFind<'a>(&'a [AtomicU32]);

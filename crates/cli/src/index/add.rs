@@ -41,6 +41,12 @@ pub fn run(args: &Args, global: &Global) -> Result<Summary> {
         _ => {}
     }
     let labels = Labels::of(&mut vectors, args.labels.as_deref(), Some(&index.names()), &mut job)?;
+    if let Some(Labels { names, .. }) = &labels
+        && names.is_text() != index.names().is_text()
+    {
+        let [new, old] = if names.is_text() { ["text", "integers"] } else { ["integers", "text"] };
+        return Err(format!("the new ids are {new}, but the index's are {old}; give them one type").into());
+    }
 
     let rows = vectors.rows();
     let added = job.timed("add", |res| vectors.add_to(res, &index, labels))?;

@@ -3,20 +3,29 @@
 mod read;
 
 use std::error::Error as AnyError;
+use std::ops::Deref;
 use std::path::{Path, PathBuf};
 
 use warpline_ann::{Added, BuildParams, Element, ElementType, Index, IndexBuilder, Queries};
 use warpline_device::{Error, Matrix, Resources};
-use warpline_io::{RowIds, Values, Vectors};
+use warpline_io::{Values, Vectors};
 
 use crate::Result;
-use crate::labels::Labels;
+use crate::labels::{Labels, are_plain, ids_of};
 use crate::reading::SKIP_ADVICE;
 
 pub struct VectorFile<'a> {
     path: &'a Path,
     vectors: Vectors,
     skips_invalid: bool,
+}
+
+impl Deref for VectorFile<'_> {
+    type Target = Vectors;
+
+    fn deref(&self) -> &Vectors {
+        &self.vectors
+    }
 }
 
 /// Evaluates `$body` with the file's values, whatever their element type.
@@ -37,21 +46,9 @@ macro_rules! with_values {
 
 impl VectorFile<'_> {
     /// Rows without labels are known by their numbers. So an invalid one joins the index as a copy, and is deleted.
-    fn hold_places(&mut self, labels: &Option<Labels>) -> Vec<u64> {
+    fn add_placeholders(&mut self, labels: &Option<Labels>) -> Vec<u64> {
         let held = if labels.is_none() { self.vectors.fill_invalid_rows() } else { Vec::new() };
         held.into_iter().map(|row| row as u64).collect()
-    }
-
-    pub fn rows(&self) -> usize {
-        self.vectors.rows()
-    }
-
-    pub fn dim(&self) -> usize {
-        self.vectors.dim()
-    }
-
-    pub fn ids(&self) -> Option<&RowIds> {
-        self.vectors.ids()
     }
 
     pub fn check_dim(&self, other: &Path, expected: usize) -> Result<()> {
@@ -75,7 +72,7 @@ impl VectorFile<'_> {
         store: Option<ElementType>,
         labels: Option<Labels>,
     ) -> Result<Index> {
-        let (held, rows, dim) = (self.hold_places(&labels), self.rows(), self.dim());
+        let (held, rows, dim) = (self.add_placeholders(&labels), self.rows(), self.dim());
         let (labels, names) = labels.map(|labels| (labels.values, labels.names)).unzip();
         let index = with_values!(self, |values| match (store, labels.as_deref()) {
             (Some(element), labels) => IndexBuilder::new(res, rows, dim, &params.clone().store(element))
@@ -86,24 +83,23 @@ impl VectorFile<'_> {
             (None, None) => upload(res, values, dim).and_then(|matrix| Index::build(res, &matrix, params)),
         })?;
         names.map(|names| index.set_names(res, names)).transpose()?;
-        delete_held(res, &index, &held)?;
+        delete_placeholders(res, &index, &held)?;
         Ok(index)
     }
 
     pub fn add_to(mut self, res: &Resources, index: &Index, labels: Option<Labels>) -> Result<Added> {
-        let held = self.hold_places(&labels);
-        let (dim, (labels, names)) = (self.dim(), labels.map(|labels| (labels.values, labels.names)).unzip());
-        names.map(|names| index.set_names(res, names)).transpose()?;
+        let (held, dim) = (self.add_placeholders(&labels), self.dim());
         let added = with_values!(self, |values| upload(res, values, dim).and_then(|matrix| match &labels {
-            Some(labels) => index.add_labelled(res, &matrix, labels),
+            Some(Labels { values, names }) if are_plain(names) => index.add_labelled(res, &matrix, values),
+            Some(Labels { values, names }) => index.add_named(res, &matrix, &ids_of(values, names).texts()),
             None => index.add(res, &matrix),
         }))?;
-        delete_held(res, index, &Vec::from_iter(held.iter().map(|row| added.numbers.start + row)))?;
+        delete_placeholders(res, index, &Vec::from_iter(held.iter().map(|row| added.numbers.start + row)))?;
         Ok(added)
     }
 }
 
-fn delete_held(res: &Resources, index: &Index, rows: &[u64]) -> Result<()> {
+fn delete_placeholders(res: &Resources, index: &Index, rows: &[u64]) -> Result<()> {
     if !rows.is_empty() {
         index.delete(res, rows)?;
     }

@@ -49,12 +49,11 @@ impl<'a> VectorFile<'a> {
         Ok(file)
     }
 
-    /// Passes over the rows whose label `is_repeat`, if that was asked for, and says whether it was.
-    pub fn skip_repeats(&mut self, mut is_repeat: impl FnMut(usize) -> bool, summary: &mut Summary) -> bool {
-        let repeats = Vec::from_iter(self.row_numbers().filter(|&row| is_repeat(row)));
+    /// Passes over these rising rows, whose labels repeat, if that was asked for, and says whether it was.
+    pub fn skip_repeats(&mut self, repeats: &[usize], summary: &mut Summary) -> bool {
         if self.skips_invalid {
             self.vectors.skip_rows(|row| repeats.binary_search(&row).is_ok());
-            self.report_invalid(&repeats, "repeated", INVALID_ROWS, summary);
+            self.report_invalid(repeats, "repeated", INVALID_ROWS, summary);
         }
         self.skips_invalid
     }
@@ -65,16 +64,6 @@ impl<'a> VectorFile<'a> {
             let (name, rows) = (self.path.display(), count(rows.len(), "row", "rows"));
             summary.note(format!("{name}: skipped {rows} as {cause}, first row {first}"));
         }
-    }
-
-    /// Rising.
-    pub fn invalid_rows(&self) -> &[usize] {
-        self.vectors.invalid_rows()
-    }
-
-    /// Those that the valid rows have in the file.
-    pub fn row_numbers(&self) -> impl Iterator<Item = usize> {
-        self.vectors.row_numbers()
     }
 
     /// With those that were passed over.

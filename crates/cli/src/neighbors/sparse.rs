@@ -13,7 +13,7 @@ use crate::sparse::distance::{name_the_file, with_power};
 use crate::sparse_file::{SparseFile, Value, download};
 use crate::summary::count;
 
-pub fn answer(file: SparseFile, question: Question, args: &Args, job: &mut Job) -> Result<Answer> {
+pub fn answer(mut file: SparseFile, question: Question, args: &Args, job: &mut Job) -> Result<Answer> {
     if args.columns.id_column.is_some() {
         return Err(format!("{} is a sparse matrix, which has no column of ids", args.source.display()).into());
     }
@@ -25,11 +25,11 @@ pub fn answer(file: SparseFile, question: Question, args: &Args, job: &mut Job) 
     job.summary.line("matrix", format!("{} of {dim} columns, {metric}", count(rows, "row", "rows")));
     job.summary.field("rows", rows).field("dim", dim).field("metric", metric.to_string());
     let allowed = Allowed::read(args.allow.as_deref(), &Names::default(), job)?.map(|allowed| allowed.rows(rows, job));
-    let (file, kept) = match allowed {
-        Some(kept) => (file.select_rows(&kept), kept),
-        None => (file, (0..rows as u64).collect()),
-    };
-    let own_products = (metric == Metric::Dot && args.matrix_path().is_some()).then(|| file.squared_lengths());
+    if let Some(kept) = &allowed {
+        file.matrix = file.matrix.select_rows(kept);
+    }
+    let kept = allowed.unwrap_or_else(|| (0..rows as u64).collect());
+    let own_products = (metric == Metric::Dot && args.matrix_path().is_some()).then(|| file.matrix.squared_lengths());
     let find = if file.is_f32() { find::<f32> } else { find::<f64> };
     let found = find(file, question, metric, job).map_err(|error| name_the_file(error, &args.source, None))?;
     job.summary.method(Method::Exact);

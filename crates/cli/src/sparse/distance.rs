@@ -80,7 +80,7 @@ fn write<T: Value>(
             cells.to_vec(res)
         };
         let parts = in_parts(res, rows, (CELLS_AT_ONCE / columns.max(1)).max(1), compute);
-        writer.stage_parts(&shape, parts.map(|part| Ok(T::list(part?))))
+        writer.stage_parts(&shape, parts.map(|part| Ok(T::LIST(part?))))
     })?;
     Ok(staged.publish()?)
 }

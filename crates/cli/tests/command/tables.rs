@@ -89,6 +89,14 @@ fn negative_ids_stay_integers() {
     let summary = sandbox.succeed("delete signed.index gone.txt --json").summary();
     assert_eq!([&summary["deleted"], &summary["unknown_ids"]], [2, 1]);
     sandbox.fail("add signed.index set --id-column key", &["are text", "integers"]);
+
+    sandbox.write("more.csv", "14\n15\n16\n17\n");
+    sandbox.write("more.txt", format!("-5\n{}\n-5\n8\n", i64::MIN));
+    sandbox.fail("add signed.index more.csv --labels more.txt", &["row 2", "\"-5\"", "row 0", "--skip-invalid"]);
+    let summary = sandbox.succeed("add signed.index more.csv --labels more.txt --skip-invalid --json").summary();
+    assert_eq!([&summary["added"], &summary["replaced"], &summary["invalid_rows"]], [3, 1, 1]);
+    sandbox.succeed("search signed.index query.csv -k 3 -o hits.csv");
+    assert_eq!(sandbox.read("hits.csv"), format!("-5,{},8\n", i64::MIN));
 }
 
 #[test]

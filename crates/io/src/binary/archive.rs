@@ -23,7 +23,7 @@ pub(super) struct Member {
     pub name: String,
     pub header: Header,
     /// Its number in an archive, or the byte at which a tensor starts.
-    pub place: u64,
+    pub position: u64,
     pub size: u64,
 }
 
@@ -52,12 +52,12 @@ impl<'a> Archive<'a> {
             ));
         }
         let mut members = Vec::new();
-        for place in 0..archive.len() {
-            let mut file = archive.by_index(place).map_err(not_npz)?;
+        for position in 0..archive.len() {
+            let mut file = archive.by_index(position).map_err(not_npz)?;
             let (name, size) = (String::from_utf8_lossy(file.name_raw()).into_owned(), file.size());
             if let Some(name) = name.strip_suffix(".npy") {
                 let header = Header::read(&mut file, size).map_err(|reason| invalid(format!("{name}: {reason}")))?;
-                members.push(Member { name: name.into(), header, place: place as u64, size });
+                members.push(Member { name: name.into(), header, position: position as u64, size });
             }
         }
         Ok(Self { path, members, store: Store::Zip(archive) })
@@ -88,11 +88,11 @@ impl<'a> Archive<'a> {
         let (header, size, failed) = (member.header.clone(), member.size, |cause| Error::read(path, cause));
         match &mut self.store {
             Store::Tensors(file) => {
-                file.seek(SeekFrom::Start(member.place)).map_err(failed)?;
+                file.seek(SeekFrom::Start(member.position)).map_err(failed)?;
                 read(Npy { source: Source { path, reader: Box::new(file), size }, header })
             }
             Store::Zip(archive) => {
-                let mut file = archive.by_index(member.place as usize).map_err(|cause| Error::read(path, cause))?;
+                let mut file = archive.by_index(member.position as usize).map_err(|cause| Error::read(path, cause))?;
                 io::copy(&mut (&mut file).take(header.bytes), &mut io::sink()).map_err(failed)?;
                 let reader: Box<dyn super::source::Bytes> = if header.fortran_order {
                     let mut unpacked = Vec::new();

@@ -116,31 +116,17 @@ impl Header {
 
     /// The error's advice is for an array that was to hold coordinates.
     pub fn scalar(&self) -> Result<Scalar, String> {
-        Ok(match self.code() {
-            // NumPy has no bf16, and saves that of ml_dtypes and JAX as two raw bytes.
-            "V2" => Scalar::BF16,
-            "f2" => Scalar::F16,
-            "f4" => Scalar::F32,
-            "f8" => Scalar::F64,
-            "u1" | "b1" => Scalar::U8,
-            "u2" => Scalar::U16,
-            "u4" => Scalar::U32,
-            "u8" => Scalar::U64,
-            "i1" => Scalar::I8,
-            "i2" => Scalar::I16,
-            "i4" => Scalar::I32,
-            "i8" => Scalar::I64,
-            other => {
-                let remedy = match other.chars().next() {
-                    Some('c') => "save its .real and .imag side by side",
-                    Some('U' | 'S') => "strings can be ids, but vectors are numbers",
-                    Some('M' | 'm') => "subtract the earliest, and divide by a unit such as np.timedelta64(1, 'D')",
-                    Some('O') => "join its rows with numpy.stack and save that",
-                    Some('[') => "save the numbers alone, as a plain array",
-                    _ => "convert it to float32",
-                };
-                return Err(format!("{}; {remedy}", self.contents()));
-            }
+        let code = if self.code() == "b1" { "u1" } else { self.code() };
+        Scalar::from_numpy(code).ok_or_else(|| {
+            let remedy = match code.chars().next() {
+                Some('c') => "save its .real and .imag side by side",
+                Some('U' | 'S') => "strings can be ids, but vectors are numbers",
+                Some('M' | 'm') => "subtract the earliest, and divide by a unit such as np.timedelta64(1, 'D')",
+                Some('O') => "join its rows with numpy.stack and save that",
+                Some('[') => "save the numbers alone, as a plain array",
+                _ => "convert it to float32",
+            };
+            format!("{}; {remedy}", self.contents())
         })
     }
 }

@@ -31,7 +31,7 @@ pub(super) fn members(input: &Input) -> Result<Vec<Member>, String> {
     let mut members = Vec::from_iter(metadata.tensors().into_iter().map(|(name, tensor)| {
         let header = Header { descr: descr(tensor.dtype), fortran_order: false, shape: tensor.shape.clone(), bytes: 0 };
         let (first, end) = tensor.data_offsets;
-        Member { name, header, place: start + first as u64, size: (end - first) as u64 }
+        Member { name, header, position: start + first as u64, size: (end - first) as u64 }
     }));
     members.sort_by(|a, b| a.name.cmp(&b.name));
     Ok(members)

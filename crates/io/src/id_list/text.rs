@@ -154,13 +154,7 @@ impl TextFile<'_> {
                 continue;
             }
             let row = ids.len();
-            let fault = |offset, reason| Error::Invalid {
-                path: path.into(),
-                row: Some(row),
-                line: line_of(offset),
-                reason,
-                setting: None,
-            };
+            let fault = |offset, reason: String| Error::at(path, Some(row), line_of(offset), reason);
             if has_header && line.len() > 1 && line.raw == head[title_lines].raw {
                 return Err(fault(line.offset, "the header is repeated here; remove the line".into()));
             }

@@ -36,12 +36,8 @@ impl Cells<'_> {
     }
 
     fn has_its_ids(self) -> bool {
-        let (count, positions) = match self {
-            Self::Ids(RowIds::Integers(ids), positions) => (ids.len(), positions),
-            Self::Ids(RowIds::Texts(ids), positions) => (ids.len(), positions),
-            _ => return true,
-        };
-        positions.iter().all(|&at| at < count as u64)
+        let Self::Ids(ids, positions) = self else { return true };
+        positions.iter().all(|&at| at < ids.len() as u64)
     }
 }
 

@@ -75,7 +75,7 @@ fn decode<T: Pod>(
     scalar: Scalar,
     wrap: fn(Vec<T>) -> Values,
 ) -> Result<Vectors> {
-    let places =
+    let origins =
         Vec::from_iter(fragments.iter().map(|fragment| (fragment.path, fragment.rows.clone(), fragment.skipped)));
     let rows = fragments.iter().fold(0usize, |rows, fragment| rows.saturating_add(fragment.rows.len()));
 
@@ -94,18 +94,18 @@ fn decode<T: Pod>(
     let decoded: Vec<_> = work.into_par_iter().with_max_len(1).map(fill).collect();
 
     let (mut vectors, mut start) = (Vectors::new(rows, dim, wrap(values)), 0);
-    for (found, (path, place, skipped)) in decoded.into_iter().zip(places) {
+    for (found, (path, in_file, skipped)) in decoded.into_iter().zip(origins) {
         let found = found?;
         let joined = found.ids.map_or(Ok(()), |more| RowIds::append(&mut vectors.ids, more));
         joined.map_err(|reason| Error::in_file(path, reason))?;
         if !found.residuals.is_empty() {
             vectors.residuals.resize(rows, 0.0);
-            vectors.residuals[start..][..place.len()].copy_from_slice(&found.residuals);
+            vectors.residuals[start..][..in_file.len()].copy_from_slice(&found.residuals);
         }
-        vectors.nulls.extend(found.nulls.iter().map(|row| row - place.start + start));
+        vectors.nulls.extend(found.nulls.iter().map(|row| row - in_file.start + start));
         vectors.skipped.include(skipped);
-        vectors.shards.extend((place.start == 0).then(|| (path.into(), start)));
-        start += place.len();
+        vectors.shards.extend((in_file.start == 0).then(|| (path.into(), start)));
+        start += in_file.len();
     }
     Ok(vectors)
 }

@@ -1,7 +1,5 @@
 //! A sparse matrix, row by row.
 
-use std::ops::Range;
-
 use super::SparseMatrix;
 
 impl SparseMatrix {
@@ -14,7 +12,7 @@ impl SparseMatrix {
     pub fn select_rows(&self, rows: &[u64]) -> Self {
         let (mut offsets, mut entries) = (vec![0], Vec::new());
         for &row in rows {
-            entries.extend(self.entries_of(row as usize));
+            entries.extend(self.row(row as usize));
             offsets.push(entries.len() as u64);
         }
         let columns = entries.iter().map(|&entry| self.columns()[entry]).collect();
@@ -24,16 +22,12 @@ impl SparseMatrix {
     /// Each row's product with itself. Entries that repeat a column are added up first.
     pub fn squared_lengths(&self) -> Vec<f64> {
         let of_row = |row| {
-            let mut entries = Vec::from_iter(self.entries_of(row));
+            let mut entries = Vec::from_iter(self.row(row));
             entries.sort_by_key(|&entry| self.columns()[entry]);
             let cells = entries.chunk_by(|&a, &b| self.columns()[a] == self.columns()[b]);
             let values = cells.map(|cell| cell.iter().map(|&entry| self.values().get(entry)).sum::<f64>());
             values.fold(0.0, |sum, value| sum + value * value)
         };
         (0..self.rows()).map(of_row).collect()
-    }
-
-    fn entries_of(&self, row: usize) -> Range<usize> {
-        self.offsets()[row] as usize..self.offsets()[row + 1] as usize
     }
 }

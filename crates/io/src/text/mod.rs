@@ -145,7 +145,6 @@ impl<P: CellParser> Rows<'_, P> {
     }
 
     fn fault(&self, row: usize, offset: u64, reason: String) -> Error {
-        let line = line_at(self.input, offset).ok();
-        Error::Invalid { path: self.input.path.into(), row: Some(row), line, reason, setting: None }
+        Error::at(self.input.path, Some(row), line_at(self.input, offset).ok(), reason)
     }
 }

@@ -5,6 +5,7 @@ use std::fmt;
 use half::{bf16, f16};
 
 use crate::Plain;
+use crate::sealed::Sealed;
 
 /// A boolean in a byte, as NumPy stores it. Any byte but 0 is true. For Arrow's packed booleans, see
 /// [`Bitmap`](crate::Bitmap).
@@ -33,7 +34,7 @@ impl PartialEq for Bool {
 impl Eq for Bool {}
 
 /// A type that can be compared and sorted: [`Bool`], an integer of 8 to 64 bits, `f16`, `bf16`, `f32` or `f64`.
-pub trait Element: Plain + sealed::Sealed {
+pub trait Element: Plain + Sealed {
     /// The same type, as a value.
     const TYPE: ElementType;
 }
@@ -41,15 +42,13 @@ pub trait Element: Plain + sealed::Sealed {
 /// An integer or a float: any [`Element`] but [`Bool`].
 pub trait Number: Element {}
 
-macro_rules! numbers {
-    ($($type:ty)*) => {$(impl Number for $type {})*};
+macro_rules! implement {
+    ($trait:ident for $($type:ty)*) => {$(impl $trait for $type {})*};
 }
 
-numbers!(u8 u16 u32 u64 i8 i16 i32 i64 f16 bf16 f32 f64);
+pub(crate) use implement;
 
-mod sealed {
-    pub trait Sealed {}
-}
+implement!(Number for u8 u16 u32 u64 i8 i16 i32 i64 f16 bf16 f32 f64);
 
 macro_rules! elements {
     ($($variant:ident $type:ident $name:literal,)*) => {
@@ -78,7 +77,7 @@ macro_rules! elements {
         }
 
         $(
-            impl sealed::Sealed for $type {}
+            impl Sealed for $type {}
 
             impl Element for $type {
                 const TYPE: ElementType = ElementType::$variant;
@@ -106,6 +105,11 @@ elements! {
 impl ElementType {
     pub(crate) const fn is_signed_integer(self) -> bool {
         matches!(self, Self::I8 | Self::I16 | Self::I32 | Self::I64)
+    }
+
+    /// The greatest value of an integer type.
+    pub(crate) const fn greatest_integer(self) -> u64 {
+        u64::MAX >> (64 - 8 * self.width()) >> self.is_signed_integer() as u32
     }
 
     /// The bits below a float's exponent, or `None` for other types.
@@ -142,23 +146,14 @@ bits!(u8 u16 u32 u64);
 /// `by_width!(width, B => body)` evaluates `body` with `B` as the [`Bits`] of 1, 2, 4 or 8 bytes.
 macro_rules! by_width {
     ($width:expr, $bits:ident => $body:expr) => {
+        by_width!($width, $bits => $body, 1 => u8, 2 => u16, 4 => u32, _ => u64)
+    };
+    ($width:expr, $bits:ident => $body:expr, $($bytes:pat => $type:ty),*) => {
         match $width {
-            1 => {
-                type $bits = u8;
+            $($bytes => {
+                type $bits = $type;
                 $body
-            }
-            2 => {
-                type $bits = u16;
-                $body
-            }
-            4 => {
-                type $bits = u32;
-                $body
-            }
-            _ => {
-                type $bits = u64;
-                $body
-            }
+            })*
         }
     };
 }

@@ -11,7 +11,7 @@ pub use any::{AnyColumn, AnyColumnBuffer};
 pub use bitmap::{Bitmap, BitmapBuffer};
 pub(crate) use bitmap::{HostBits, pack_word};
 pub use column::{Column, ColumnBuffer};
-pub(crate) use element::{Bits, by_width};
+pub(crate) use element::{Bits, by_width, implement};
 pub use element::{Bool, Element, ElementType, Number};
 pub(crate) use order::KeyOrder;
 pub use order::SortParams;

@@ -4,7 +4,8 @@ use std::any::TypeId;
 
 use half::{bf16, f16};
 
-use self::sealed::{Erased, Owned, Sealed};
+use self::sealed::{Erased, Owned};
+use crate::sealed::Sealed;
 use crate::{AnyColumn, AnyColumnBuffer, Bitmap, BitmapBuffer, Bool, Buffer, Column, ColumnBuffer, ElementType};
 use crate::{Element, Expr, Plain, Term, View};
 
@@ -40,8 +41,6 @@ pub trait Columns: Sealed {
 
 pub(super) mod sealed {
     use super::*;
-
-    pub trait Sealed {}
 
     /// A column of any plain type.
     #[derive(Clone, Copy)]

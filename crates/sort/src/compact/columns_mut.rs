@@ -1,8 +1,9 @@
 //! Columns to write, of any types.
 
 use self::sealed::{Storage, Target};
-use super::columns::sealed::{Kind, Sealed};
+use super::columns::sealed::Kind;
 use super::columns::{for_each_tuple, next_column};
+use crate::sealed::Sealed;
 use crate::{AnyColumnBuffer, BitmapBuffer, Buffer, ColumnBuffer, Expr, Plain, Term, ViewMut};
 
 /// One or more columns to change in place, or to receive an operation's rows.

@@ -48,20 +48,8 @@ fn write_step(text: &mut String, step: Step, element_type: ElementType) -> fmt::
     }
 }
 
-fn function(primitive: Primitive) -> &'static str {
-    match primitive {
-        Primitive::Add => "add",
-        Primitive::Sub => "sub",
-        Primitive::Mul => "mul",
-        Primitive::Div => "div",
-        Primitive::Rem => "rem",
-        Primitive::And => "bit_and",
-        Primitive::Or => "bit_or",
-        Primitive::Xor => "bit_xor",
-        Primitive::Shl => "shl",
-        Primitive::Shr => "shr",
-        Primitive::Eq => "eq",
-        Primitive::Lt => "lt",
-        Primitive::Le => "le",
-    }
+/// Its name in `sort/compact/arithmetic.cuh`, where the logical ones have a prefix, as C++ reserves their words.
+fn function(primitive: Primitive) -> String {
+    let prefix = if matches!(primitive, Primitive::And | Primitive::Or | Primitive::Xor) { "bit_" } else { "" };
+    format!("{prefix}{primitive:?}").to_lowercase()
 }

@@ -2,7 +2,8 @@
 
 use std::marker::PhantomData;
 
-use crate::{AnyColumnBuffer, Bool, ColumnBuffer, Element, Expr, Number};
+use crate::sealed::Sealed;
+use crate::{AnyColumnBuffer, Bool, ColumnBuffer, Element, Expr, Number, implement};
 
 /// An [`Expr`] of type `T`. An operation's closure is lent one for each column, and builds its answer from them.
 ///
@@ -85,15 +86,11 @@ pub trait Logical: Element {}
 /// An integer.
 pub trait Integral: Number + Logical {}
 
-macro_rules! implement {
-    ($trait:ident for $($type:ty)*) => {$(impl $trait for $type {})*};
-}
-
 implement!(Logical for u8 u16 u32 u64 i8 i16 i32 i64 Bool);
 implement!(Integral for u8 u16 u32 u64 i8 i16 i32 i64);
 
 /// What the closure of [`evaluate`](crate::evaluate) returns: a [`Term`], an [`Expr`] or a reference to an `Expr`.
-pub trait Formula: Into<Expr> + sealed::Sealed {
+pub trait Formula: Into<Expr> + Sealed {
     /// The column that holds its values: a [`ColumnBuffer`] for a term, and otherwise an [`AnyColumnBuffer`].
     type Column;
 
@@ -104,11 +101,7 @@ pub trait Formula: Into<Expr> + sealed::Sealed {
 /// A [`Formula`] that can select rows: a `Term<Bool>`, or an [`Expr`], which must turn out to be boolean.
 pub trait Predicate: Formula {}
 
-mod sealed {
-    pub trait Sealed {}
-}
-
-impl<T: Element> sealed::Sealed for Term<T> {}
+impl<T: Element> Sealed for Term<T> {}
 
 impl<T: Element> Formula for Term<T> {
     type Column = ColumnBuffer<T>;
@@ -120,7 +113,7 @@ impl<T: Element> Formula for Term<T> {
 
 macro_rules! untyped_formulas {
     ($($type:ty),*) => {$(
-        impl sealed::Sealed for $type {}
+        impl Sealed for $type {}
 
         impl Formula for $type {
             type Column = AnyColumnBuffer;

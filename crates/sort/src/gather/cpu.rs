@@ -26,7 +26,8 @@ macro_rules! with_known_size {
 }
 
 pub(super) fn gather(cpu: &Cpu, values: View<u8>, indices: Indices, out: ViewMut<u8>, size: usize) -> Result<()> {
-    let (values, limit, indices, out) = (values.host(cpu)?, indices.limit(), indices.host(cpu)?, out.host_mut(cpu)?);
+    let (values, limit, indices, out) =
+        (values.host(cpu)?, indices.limit(), indices.array.host(cpu)?, out.host_mut(cpu)?);
     let gather_chunk = |(chunk, out): (usize, &mut [u8])| {
         with_known_size!(size => for (i, row) in out.chunks_exact_mut(size).enumerate() {
             match indices.get(chunk * CHUNK_ROWS + i) {
@@ -41,13 +42,14 @@ pub(super) fn gather(cpu: &Cpu, values: View<u8>, indices: Indices, out: ViewMut
 
 pub(super) fn gather_bits(cpu: &Cpu, bits: Option<Bitmap>, indices: Indices, words: ViewMut<u32>) -> Result<()> {
     let (len, limit) = (indices.len(), indices.limit());
-    let (bits, indices, words) = (Bitmap::host(bits, cpu)?, indices.host(cpu)?, words.host_mut(cpu)?);
+    let (bits, indices, words) = (Bitmap::host(bits, cpu)?, indices.array.host(cpu)?, words.host_mut(cpu)?);
     pack_bits(cpu, words, len, |i| indices.get(i) < limit && bits.get(indices.get(i)));
     Ok(())
 }
 
 pub(super) fn scatter(cpu: &Cpu, values: View<u8>, indices: Indices, out: ViewMut<u8>, size: usize) -> Result<()> {
-    let (values, limit, indices, out) = (values.host(cpu)?, indices.limit(), indices.host(cpu)?, out.host_mut(cpu)?);
+    let (values, limit, indices, out) =
+        (values.host(cpu)?, indices.limit(), indices.array.host(cpu)?, out.host_mut(cpu)?);
     let rows = limit.div_ceil(cpu.threads()).max(CHUNK_ROWS);
     let scatter_part = |(part, out): (usize, &mut [u8])| {
         with_known_size!(size => for (i, value) in values.chunks_exact(size).enumerate() {
@@ -68,7 +70,7 @@ pub(super) fn scatter_bits(
     target: Option<Bitmap>,
     words: ViewMut<u32>,
 ) -> Result<()> {
-    let (bits, target, host) = (Bitmap::host(bits, cpu)?, Bitmap::host(target, cpu)?, indices.host(cpu)?);
+    let (bits, target, host) = (Bitmap::host(bits, cpu)?, Bitmap::host(target, cpu)?, indices.array.host(cpu)?);
     let words = words.host_mut(cpu)?;
     pack_bits(cpu, words, indices.rows, |row| target.get(row));
     for i in (0..indices.len()).filter(|&i| host.get(i) < indices.limit()) {

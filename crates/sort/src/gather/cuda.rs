@@ -82,8 +82,8 @@ pub(super) unsafe fn move_rows(
         Move::GatherOrKeep => (1, None),
         Move::Scatter(winners) => (2, winners),
     };
-    let (winners, winner_width) = winners.map_or(Ok((In::null(), 0)), |winners| winners.read(gpu))?;
-    let (len, limit, (indices, width)) = (indices.len(), indices.limit() as u64, indices.read(gpu)?);
+    let (winners, winner_width) = winners.map_or(Ok((In::null(), 0)), |winners| winners.array.read(gpu))?;
+    let (len, limit, (indices, width)) = (indices.len(), indices.limit() as u64, indices.array.read(gpu)?);
     let (values, out, row_bytes) = (values.read(gpu)?, out.write(gpu)?, size as u64);
     let params =
         MoveRowsParams { values, indices, winners, out, len: len as u64, limit, row_bytes, width, winner_width, mode };
@@ -104,7 +104,7 @@ pub(super) unsafe fn gather_bits(
     words: ViewMut<u32>,
 ) -> Result<()> {
     let (keeps, (kept, first_kept_bit)) = (kept.is_some().into(), Bitmap::read(kept.flatten(), gpu)?);
-    let (len, limit, (indices, width)) = (indices.len() as u64, indices.limit() as u64, indices.read(gpu)?);
+    let (len, limit, (indices, width)) = (indices.len() as u64, indices.limit() as u64, indices.array.read(gpu)?);
     let ((bits, first_bit), words) = (Bitmap::read(bits, gpu)?, words.write(gpu)?);
     let params = GatherBitsParams { bits, kept, indices, words, len, limit, first_bit, first_kept_bit, keeps, width };
     // SAFETY: The kernel follows only indices below `limit`, and the caller vouches for the lengths.
@@ -127,7 +127,7 @@ impl Winners {
             words.view_mut().fill(res, -1)?;
         }
         for resets in (0..=u32::from(!every_row)).rev() {
-            let (len, limit, (indices, width)) = (sources as u64, indices.limit() as u64, indices.read(gpu)?);
+            let (len, limit, (indices, width)) = (sources as u64, indices.limit() as u64, indices.array.read(gpu)?);
             let winners = words.view_mut().cast().write(gpu)?;
             let params = ClaimRowsParams { indices, winners, len, limit, width, winner_width, resets };
             // SAFETY: There is a winner of that width for each row below `limit`, and it is accessed atomically.

@@ -8,8 +8,8 @@ mod scatter;
 use warpline_device::Backend;
 
 use crate::{
-    AnyColumn, AnyColumnBuffer, Bitmap, BitmapBuffer, Buffer, Column, ColumnBuffer, Plain, Position, Resources, Result,
-    Scratch, View, ViewMut, by_width, check_len, common_len,
+    AnyColumn, AnyColumnBuffer, Bitmap, BitmapBuffer, Buffer, Column, ColumnBuffer, Plain, Position, PositionArray,
+    Resources, Result, Scratch, View, ViewMut, by_width, check_len, common_len,
 };
 use indices::Indices;
 pub use indices::OutOfRange;
@@ -79,8 +79,7 @@ pub unsafe fn gather_unchecked_into<T: Plain, P: Position>(
     indices: View<'_, P>,
     out: ViewMut<'_, T>,
 ) -> Result<()> {
-    check_len("out", out.len(), indices.len())?;
-    gather_rows(res, values.cast(), Indices::new(indices, values.len()), out.cast(), size_of::<T>())
+    gather_trusted_into(res, values, PositionArray::new(indices), out)
 }
 
 /// [`gather`] of each column of a table, as when applying its order. The indices are checked once.
@@ -108,12 +107,23 @@ pub fn gather_columns<P: Position>(
 }
 
 /// [`gather`] with no check and no wait, for indices that are known to be in range.
-pub(crate) fn gather_trusted<T: Plain, P: Position>(
+pub(crate) fn gather_trusted<T: Plain>(
     res: &Resources,
-    values: Column<'_, T>,
-    indices: View<'_, P>,
+    values: Column<T>,
+    array: PositionArray,
 ) -> Result<ColumnBuffer<T>> {
-    gather_column(res, values, Indices::new(indices, values.len()), OutOfRange::Error)
+    gather_column(res, values, Indices { array, rows: values.len() }, OutOfRange::Error)
+}
+
+/// Likewise, with no nulls.
+pub(crate) fn gather_trusted_into<T: Plain>(
+    res: &Resources,
+    values: View<T>,
+    array: PositionArray,
+    out: ViewMut<T>,
+) -> Result<()> {
+    check_len("out", out.len(), array.len())?;
+    gather_rows(res, values.cast(), Indices { array, rows: values.len() }, out.cast(), size_of::<T>())
 }
 
 fn gather_any(res: &Resources, column: AnyColumn, indices: Indices, how: OutOfRange) -> Result<AnyColumnBuffer> {

@@ -5,7 +5,7 @@ use warpline_device::{Backend, Cpu, Gpu, Grid, In, Kernel, Out, kernel_params};
 use warpline_kernels::sort::offsets as source;
 
 use super::{Lengths, Offsets, SIZE_CLASSES};
-use crate::{Buffer, ElementType, Error, Resources, Result};
+use crate::{Buffer, Error, Resources, Result};
 
 const THREADS: u32 = 256;
 const BLOCKS_PER_MULTIPROCESSOR: usize = 8;
@@ -28,33 +28,22 @@ type Statistics<'a> = (Option<usize>, Offsets<'a>);
 
 pub(super) fn check<'a>(res: &Resources, offsets: Offsets<'a>) -> Result<Offsets<'a>> {
     let _span = tracing::debug_span!("check_offsets", segments = offsets.segments()).entered();
-    // Read without its sign, a negative offset is greater than this.
-    let greatest =
-        u64::MAX >> (64 - 8 * offsets.element_type.width()) >> u8::from(offsets.element_type.is_signed_integer());
-    let (position, measured) = statistics(res, offsets, greatest)?;
+    // Read without its sign, a negative offset is greater than the greatest.
+    let (position, measured) = statistics(res, offsets, offsets.array.element_type.greatest_integer())?;
     let Some(position) = position else { return Ok(measured) };
-    let problem = match value_at(res, offsets, position)? {
+    let problem = match offsets.array.value_at(res, position)? {
         negative @ ..0 => format!("it is {negative}, but offsets must not be negative"),
-        offset => format!("{offset} follows {}, but offsets must not decrease", value_at(res, offsets, position - 1)?),
+        offset => {
+            format!("{offset} follows {}, but offsets must not decrease", offsets.array.value_at(res, position - 1)?)
+        }
     };
     Err(Error::invalid_data("offsets", position, problem))
 }
 
 pub(super) fn past_the_end(res: &Resources, offsets: Offsets<'_>, len: usize) -> Result<Error> {
     let position = statistics(res, offsets, len as u64)?.0.unwrap_or(offsets.segments());
-    let problem = format!("it is {}, but the column has only {len} rows", value_at(res, offsets, position)?);
+    let problem = format!("it is {}, but the column has only {len} rows", offsets.array.value_at(res, position)?);
     Ok(Error::invalid_data("offsets", position, problem))
-}
-
-fn value_at(res: &Resources, offsets: Offsets<'_>, position: usize) -> Result<i128> {
-    let width = offsets.element_type.width();
-    let bytes = offsets.bytes.slice(position * width..(position + 1) * width).to_vec(res)?;
-    Ok(match offsets.element_type {
-        ElementType::U32 => bytemuck::pod_read_unaligned::<u32>(&bytes).into(),
-        ElementType::I32 => bytemuck::pod_read_unaligned::<i32>(&bytes).into(),
-        ElementType::U64 => bytemuck::pod_read_unaligned::<u64>(&bytes).into(),
-        _ => bytemuck::pod_read_unaligned::<i64>(&bytes).into(),
-    })
 }
 
 fn statistics<'a>(res: &Resources, offsets: Offsets<'a>, greatest: u64) -> Result<Statistics<'a>> {
@@ -65,7 +54,7 @@ fn statistics<'a>(res: &Resources, offsets: Offsets<'a>, greatest: u64) -> Resul
 }
 
 fn statistics_on_cpu<'a>(cpu: &Cpu, offsets: Offsets<'a>, greatest: usize) -> Result<Statistics<'a>> {
-    let (host, segments) = (offsets.host(cpu)?, offsets.segments());
+    let (host, segments) = (offsets.array.host(cpu)?, offsets.segments());
     let is_bad = |&i: &usize| host.get(i) > greatest || host.get(i) < host.get(i.saturating_sub(1));
     let (fault, longest) = cpu.install(|| {
         let longest = (0..segments).into_par_iter().map(|segment| host.segment(segment).len()).max();
@@ -77,7 +66,7 @@ fn statistics_on_cpu<'a>(cpu: &Cpu, offsets: Offsets<'a>, greatest: usize) -> Re
 
 fn statistics_on_gpu<'a>(res: &Resources, gpu: &Gpu, offsets: Offsets<'a>, greatest: u64) -> Result<Statistics<'a>> {
     let mut found = Buffer::filled(res, 4 + SIZE_CLASSES, 0u64)?;
-    let ((bytes, width), segments) = (offsets.read(gpu)?, offsets.segments());
+    let ((bytes, width), segments) = (offsets.array.read(gpu)?, offsets.segments());
     let params =
         CheckOffsetsParams { offsets: bytes, found: found.write(gpu)?, segments: segments as u64, greatest, width };
     // A block counts in 32 bits.

@@ -1,12 +1,12 @@
 //! Segment offsets, as in Arrow's lists and CSR: where segments start and end.
 
+mod array;
 mod check;
 
 use std::ops::Range;
 
-use warpline_device::{Cpu, Gpu, In};
-
-use crate::{Element, ElementType, Error, Resources, Result, View};
+use crate::{Element, Error, Resources, Result, View, implement};
+pub(crate) use array::{HostOffsets, PositionArray};
 
 pub(crate) static KERNELS: crate::Kernels = &[&check::CHECK_OFFSETS];
 
@@ -20,18 +20,14 @@ pub(crate) fn size_class(len: usize) -> usize {
 /// An integer of 32 or 64 bits, as offsets and positions are.
 pub trait Position: Element {}
 
-impl Position for u32 {}
-impl Position for u64 {}
-impl Position for i32 {}
-impl Position for i64 {}
+implement!(Position for u32 u64 i32 i64);
 
 /// Validated offsets: segment `s` is the rows `offsets[s]..offsets[s + 1]`.
 ///
 /// They are never negative and never decrease. As in a sliced Arrow array, they need not start at 0 or reach the end.
 #[derive(Clone, Copy, Debug)]
 pub struct Offsets<'a> {
-    bytes: View<'a, u8>,
-    element_type: ElementType,
+    pub(crate) array: PositionArray<'a>,
     first: usize,
     last: usize,
     pub(crate) lengths: Lengths,
@@ -61,12 +57,12 @@ impl<'a> Offsets<'a> {
     #[doc(hidden)]
     pub unsafe fn new_unchecked<P: Position>(offsets: View<'a, P>, rows: Range<usize>, longest: usize) -> Self {
         let lengths = Lengths { longest, class_counts: None };
-        Self { bytes: offsets.cast(), element_type: P::TYPE, first: rows.start, last: rows.end, lengths }
+        Self { array: PositionArray::new(offsets), first: rows.start, last: rows.end, lengths }
     }
 
     /// The number of segments.
     pub fn segments(&self) -> usize {
-        self.bytes.len() / self.element_type.width() - 1
+        self.array.len() - 1
     }
 
     /// The rows that the segments cover.
@@ -92,38 +88,5 @@ impl<'a> Offsets<'a> {
     /// Fails, with the lowest offset that passes the end, unless they fit a column of `len` rows.
     pub(crate) fn check_fit(&self, res: &Resources, len: usize) -> Result<()> {
         if self.last <= len { Ok(()) } else { Err(check::past_the_end(res, *self, len)?) }
-    }
-
-    /// The fields of `Offsets` in `sort/offsets/offsets.cuh`.
-    pub(crate) fn read(self, gpu: &Gpu) -> Result<(In<'a, u8>, u32)> {
-        Ok((self.bytes.read(gpu)?, self.element_type.width() as u32))
-    }
-
-    pub(crate) fn host(self, cpu: &Cpu) -> Result<HostOffsets<'a>> {
-        Ok(match self.element_type.width() {
-            4 => HostOffsets::Narrow(self.bytes.cast().host(cpu)?),
-            _ => HostOffsets::Wide(self.bytes.cast().host(cpu)?),
-        })
-    }
-}
-
-#[derive(Clone, Copy)]
-pub(crate) enum HostOffsets<'a> {
-    Narrow(&'a [u32]),
-    Wide(&'a [u64]),
-}
-
-impl HostOffsets<'_> {
-    #[inline]
-    pub fn get(self, i: usize) -> usize {
-        match self {
-            Self::Narrow(offsets) => offsets[i] as usize,
-            Self::Wide(offsets) => offsets[i] as usize,
-        }
-    }
-
-    #[inline]
-    pub fn segment(self, segment: usize) -> Range<usize> {
-        self.get(segment)..self.get(segment + 1)
     }
 }

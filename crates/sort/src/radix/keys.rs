@@ -1,7 +1,7 @@
 //! Sorting keys alone.
 
 use super::job::{Job, Ranks};
-use super::order::{Order, with_order};
+use super::order::Order;
 use crate::{
     Buffer, Column, ColumnBuffer, Element, Resources, Result, Scratch, SortParams, View, ViewMut, check_len,
     gather_trusted,
@@ -55,7 +55,7 @@ pub fn sort_column<'a, K: Element>(
 ) -> Result<ColumnBuffer<K>> {
     let keys = keys.into();
     if keys.validity.is_some() {
-        return with_order!(Order::of(res, keys.into(), params)?, order => gather_trusted(res, keys, order.view()));
+        return gather_trusted(res, keys, Order::of(res, keys.into(), params)?.array());
     }
     let mut sorted = Buffer::scratch(res, keys.len())?;
     sort_keys_into(res, keys.values, sorted.view_mut(), params)?;

@@ -2,7 +2,10 @@
 
 use super::job::Values;
 use super::table::{order_rows, table_order, table_order_into};
-use crate::{AnyColumn, Buffer, Column, Element, Error, Position, Resources, Result, Scratch, SortParams, ViewMut};
+use crate::{
+    AnyColumn, Buffer, Column, Element, ElementType, Error, Position, PositionArray, Resources, Result, Scratch,
+    SortParams, ViewMut,
+};
 
 /// The positions of the keys in sorted order. Ties, and nulls, go to the lower position.
 ///
@@ -37,7 +40,7 @@ pub fn sort_order_into<'a, K: Element, P: Position>(
 
 /// Fails unless `P` can number this many rows.
 pub(crate) fn check_reach<P: Position>(rows: usize) -> Result<()> {
-    let bits = 8 * size_of::<P>() - usize::from(P::TYPE.is_signed_integer());
+    let bits = P::TYPE.greatest_integer().count_ones();
     if rows as u128 <= 1 << bits {
         return Ok(());
     }
@@ -73,22 +76,10 @@ impl<'a> From<Positions<'a>> for Values<'a> {
 }
 
 /// An order for the sort's own use, as narrow as the number of rows allows.
-pub(super) enum Order {
-    Narrow(Buffer<u32>),
-    Wide(Buffer<u64>),
+pub(super) struct Order {
+    bytes: Buffer<u8>,
+    element_type: ElementType,
 }
-
-/// Evaluates `body` with the buffer of either kind of [`Order`].
-macro_rules! with_order {
-    ($order:expr, $buffer:ident => $body:expr) => {
-        match $order {
-            Order::Narrow($buffer) => $body,
-            Order::Wide($buffer) => $body,
-        }
-    };
-}
-
-pub(super) use with_order;
 
 impl Order {
     pub fn of(res: &Resources, keys: AnyColumn<'_>, params: &SortParams) -> Result<Self> {
@@ -98,12 +89,16 @@ impl Order {
     }
 
     pub fn scratch(res: &Resources, rows: usize) -> Result<Self> {
-        let is_narrow = u32::try_from(rows).is_ok();
-        Ok(if is_narrow { Self::Narrow(Buffer::scratch(res, rows)?) } else { Self::Wide(Buffer::scratch(res, rows)?) })
+        let element_type = if u32::try_from(rows).is_ok() { ElementType::U32 } else { ElementType::U64 };
+        Ok(Self { bytes: Buffer::scratch(res, rows * element_type.width())?, element_type })
     }
 
     pub fn positions(&mut self) -> Positions<'_> {
-        with_order!(self, order => Positions::new(order.view_mut()))
+        Positions { width: self.element_type.width(), bytes: self.bytes.view_mut() }
+    }
+
+    pub fn array(&self) -> PositionArray<'_> {
+        PositionArray { bytes: self.bytes.view(), element_type: self.element_type }
     }
 }
 

@@ -1,9 +1,9 @@
 //! Sorting keys with a value each.
 
 use super::job::{Job, Ranks, Values};
-use super::order::{Order, with_order};
+use super::order::Order;
 use crate::{
-    Buffer, Element, Plain, Resources, Result, Scratch, SortParams, View, ViewMut, check_len, gather_unchecked_into,
+    Buffer, Element, Plain, Resources, Result, Scratch, SortParams, View, ViewMut, check_len, gather_trusted_into,
 };
 
 /// Sorts keys in place, and moves a value of any plain type with each. Equal keys keep their order.
@@ -60,8 +60,7 @@ pub fn sort_pairs_into<K: Element, V: Plain>(
     }
     let mut order = Order::scratch(res, len)?;
     Job { ranks, keys, keys_out, values: Some(order.positions().into()) }.run(res)?;
-    // SAFETY: The order is a permutation of the rows, of which there are as many values.
-    with_order!(order, order => unsafe { gather_unchecked_into(res, values, order.view(), values_out) })
+    gather_trusted_into(res, values, order.array(), values_out)
 }
 
 /// A view of such values is aligned for their size, since it starts a whole number of them into its buffer.
@@ -70,9 +69,8 @@ const fn travels_with_key<V>() -> bool {
 }
 
 /// `order` must have a position for each row, and `spare` room for them all.
-fn reorder<T: Plain>(res: &Resources, mut rows: ViewMut<'_, T>, order: &Order, spare: &mut Buffer<u8>) -> Result<()> {
+fn reorder<T: Plain>(res: &Resources, rows: ViewMut<'_, T>, order: &Order, spare: &mut Buffer<u8>) -> Result<()> {
     let mut copy = spare.slice_mut(..rows.len() * size_of::<T>()).cast();
     copy.copy_from(res, rows.view())?;
-    // SAFETY: The order is a permutation of the rows.
-    with_order!(order, order => unsafe { gather_unchecked_into(res, copy.view(), order.view(), rows.reborrow()) })
+    gather_trusted_into(res, copy.view(), order.array(), rows)
 }

@@ -6,7 +6,9 @@ use warpline_kernels::sort::radix as source;
 
 use super::job::{Job, Ranks};
 use super::order::Positions;
-use crate::{Bitmap, Bits, Buffer, Resources, Result, Scratch, View, ViewMut, by_width, tiling::thread_for_each};
+use crate::{
+    Bitmap, Bits, Buffer, Resources, Result, Scratch, View, ViewMut, by_width, optional, tiling::thread_for_each,
+};
 
 /// A stable sort of an order by the keys of the rows that it names.
 #[derive(Clone, Copy)]
@@ -70,7 +72,7 @@ impl Refinement<'_> {
     fn gather_on_gpu(self, gpu: &Gpu, order: Positions, out: ViewMut<'_, u8>) -> Result<()> {
         let (len, (validity, first_bit)) = (order.len(), Bitmap::read(self.validity, gpu)?);
         let params = GatherKeysParams {
-            keys: self.keys.map_or(Ok(In::null()), |keys| keys.read(gpu))?,
+            keys: optional::read(self.keys, gpu)?,
             validity,
             order: order.bytes.write(gpu)?,
             out: out.write(gpu)?,

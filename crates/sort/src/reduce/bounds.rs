@@ -112,11 +112,9 @@ impl<'a> Search<'a> {
         let (len, out_width) = (self.keys.len(), out_type.width());
         let _span = tracing::debug_span!("bounds", len, needles = self.needles.len()).entered();
         check_len("out", out.len() / out_width, self.needles.len())?;
-        if len as u64 > u64::MAX >> (64 - 8 * out_width) >> u8::from(out_type.is_signed_integer()) {
-            return Err(Error::invalid(
-                "sorted",
-                format!("has {len} rows, too many for positions of {out_type}; use u64"),
-            ));
+        if len as u64 > out_type.greatest_integer() {
+            let problem = format!("has {len} rows, too many for positions of {out_type}; use u64");
+            return Err(Error::invalid("sorted", problem));
         }
         match res.backend() {
             Backend::Cpu(cpu) => by_width!(self.keys.element_type.width(), B => self.on_cpu::<B>(cpu, out, out_width)),

@@ -8,6 +8,7 @@ use warpline_device::Cpu;
 
 use super::job::{Job, Operator, Output};
 use super::ops::{ArgMinMax, FloatSum, IntegerSum, MinMax, ScanOp};
+use crate::parallel::join;
 use crate::{Bitmap, Bits, ElementType, HostBits, HostOffsets, Result, ViewMut, by_width, pack_bits};
 
 const CHUNK: usize = 1 << 14;
@@ -33,23 +34,18 @@ pub(super) fn run(cpu: &Cpu, job: &Job, out: ViewMut<u8>, validity: Option<ViewM
 fn run_op<F: ScanOp>(cpu: &Cpu, job: &Job, op: F, out: ViewMut<u8>, validity: Option<ViewMut<u32>>) -> Result<()> {
     let (items, valid) = (job.values.bytes.cast().host(cpu)?, Bitmap::host(job.values.validity, cpu)?);
     let whole = [0, items.len() as u64];
-    let offsets = job.offsets.map_or(Ok(HostOffsets::Wide(&whole)), |offsets| offsets.host(cpu))?;
+    let offsets = job.offsets.map_or(Ok(HostOffsets::Wide(&whole)), |offsets| offsets.array.host(cpu))?;
     let rows = Rows { op, items, valid, offsets, is_exclusive: job.output == Output::Exclusive };
     let (out, segments) = (out.cast().host_mut(cpu)?, job.segments());
     if let Some(words) = validity {
-        let words = words.host_mut(cpu)?;
-        mark_segments_with_values(cpu, valid, offsets, segments, words);
+        let has_value = |segment| offsets.segment(segment).any(|row| valid.get(row));
+        pack_bits(cpu, words.host_mut(cpu)?, segments, has_value);
     }
     cpu.install(|| match job.is_scan() {
         true => rows.scan_segments(0..segments, &mut out[offsets.get(0)..offsets.get(segments)]),
         false => rows.segmented_reduce(0..segments, out),
     });
     Ok(())
-}
-
-fn mark_segments_with_values(cpu: &Cpu, valid: HostBits, offsets: HostOffsets, segments: usize, words: &mut [u32]) {
-    let has_value = |segment| offsets.segment(segment).any(|row| valid.get(row));
-    pack_bits(cpu, words, segments, has_value);
 }
 
 struct Rows<'a, F: ScanOp> {
@@ -152,9 +148,4 @@ impl<F: ScanOp> Rows<'_, F> {
             state = next;
         }
     }
-}
-
-/// Not generic, so that rayon's code is not compiled again for each operator.
-fn join(a: &mut (dyn FnMut() + Send), b: &mut (dyn FnMut() + Send)) {
-    rayon::join(a, b);
 }

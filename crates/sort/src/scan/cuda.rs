@@ -4,7 +4,9 @@ use warpline_device::{Gpu, Grid, In, Kernel, Out, kernel_params};
 use warpline_kernels::sort::scan as source;
 
 use super::job::{Job, Operator, Output};
-use crate::{Bitmap, Buffer, ElementType, Offsets, Resources, Result, Scratch, ViewMut, tiling::thread_for_each};
+use crate::{
+    Bitmap, Buffer, ElementType, Offsets, Resources, Result, Scratch, ViewMut, optional, tiling::thread_for_each,
+};
 
 kernel_params! {
     pub(super) struct ScanTilesParams<'a> {
@@ -94,7 +96,7 @@ pub(super) unsafe fn run(
     out_validity.as_mut().map_or(Ok(()), |words| words.fill(res, 0))?;
 
     let (validity, first_bit) = Bitmap::read(job.values.validity, gpu)?;
-    let (offsets, offset_width) = job.offsets.map_or(Ok((In::null(), 0)), |offsets| offsets.read(gpu))?;
+    let (offsets, offset_width) = job.offsets.map_or(Ok((In::null(), 0)), |offsets| offsets.array.read(gpu))?;
     let ((order, bump), spare_bits) = (job.order(), 8 * (word - width) as u32);
     let params = ScanTilesParams {
         values: job.values.bytes.read(gpu)?,
@@ -102,7 +104,7 @@ pub(super) unsafe fn run(
         offsets,
         cuts: cuts.as_ref().map_or(Ok(In::null()), |cuts| cuts.read(gpu))?,
         out: out.write(gpu)?,
-        out_validity: out_validity.map_or(Ok(Out::null()), |words| words.write(gpu))?,
+        out_validity: optional::write(out_validity, gpu)?,
         states: states.write(gpu)?,
         len: len as u64,
         identity: job.identity() << spare_bits,
@@ -124,7 +126,7 @@ pub(super) unsafe fn run(
 /// A row and a segment for the start of each tile, and for the end of the last. A tile has up to `steps` of the two.
 fn partition_tiles(res: &Resources, gpu: &Gpu, offsets: Offsets, steps: usize) -> Result<Buffer<u64>> {
     let (segments, tiles) = (offsets.segments() as u64, (offsets.rows().len() + offsets.segments()).div_ceil(steps));
-    let (mut cuts, (offsets, width)) = (Buffer::scratch(res, 2 * (tiles + 1))?, offsets.read(gpu)?);
+    let (mut cuts, (offsets, width)) = (Buffer::scratch(res, 2 * (tiles + 1))?, offsets.array.read(gpu)?);
     let params = PartitionTilesParams {
         offsets,
         cuts: cuts.write(gpu)?,

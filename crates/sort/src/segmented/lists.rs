@@ -1,6 +1,7 @@
 //! Sorting the lists of an Arrow list column.
 
 use super::{Task, segmented_sort_keys};
+use crate::sealed::Sealed;
 use crate::{AnyColumn, AnyColumnBuffer, Bitmap, BitmapBuffer, Bool, Buffer, Column, ColumnBuffer, Element, Scratch};
 use crate::{Offsets, Resources, Result, SortParams};
 
@@ -11,16 +12,12 @@ use crate::{Offsets, Resources, Result, SortParams};
 /// | [`Column`] | [`ColumnBuffer`] |
 /// | [`AnyColumn`] | [`AnyColumnBuffer`] |
 /// | Packed booleans and their validity: `(Bitmap, Option<Bitmap>)` | `(BitmapBuffer, Option<BitmapBuffer>)` |
-pub trait ListItems: sealed::Sealed {
+pub trait ListItems: Sealed {
     /// The same kind of items, owning their memory.
     type Sorted;
 
     #[doc(hidden)]
     fn sorted(self, res: &Resources, offsets: Offsets<'_>, params: &SortParams) -> Result<Self::Sorted>;
-}
-
-mod sealed {
-    pub trait Sealed {}
 }
 
 /// Sorts each list of an Arrow list column, and returns the new items.
@@ -52,8 +49,6 @@ pub fn sort_lists<I: ListItems>(
     items.sorted(res, offsets, params)
 }
 
-impl sealed::Sealed for AnyColumn<'_> {}
-
 impl ListItems for AnyColumn<'_> {
     type Sorted = AnyColumnBuffer;
 
@@ -66,8 +61,6 @@ impl ListItems for AnyColumn<'_> {
     }
 }
 
-impl<T: Element> sealed::Sealed for Column<'_, T> {}
-
 impl<T: Element> ListItems for Column<'_, T> {
     type Sorted = ColumnBuffer<T>;
 
@@ -75,8 +68,6 @@ impl<T: Element> ListItems for Column<'_, T> {
         AnyColumn::from(self).sorted(res, offsets, params)?.into_typed()
     }
 }
-
-impl sealed::Sealed for (Bitmap<'_>, Option<Bitmap<'_>>) {}
 
 impl ListItems for (Bitmap<'_>, Option<Bitmap<'_>>) {
     type Sorted = (BitmapBuffer, Option<BitmapBuffer>);

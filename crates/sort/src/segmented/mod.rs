@@ -3,7 +3,6 @@
 mod cpu;
 mod cuda;
 mod lists;
-pub(crate) mod optional;
 mod task;
 
 pub use lists::{ListItems, sort_lists};

@@ -46,7 +46,8 @@ impl<B> Out<'_, B> {
 
 pub(super) fn top_k(res: &Resources, cpu: &Cpu, selection: Selection<'_>, out: Outputs<'_>) -> Result<()> {
     let Selection { keys, shape, k, order } = selection;
-    let offsets = if let Shape::Segments(of, to) = shape { Some([of.host(cpu)?, to.host(cpu)?]) } else { None };
+    let offsets =
+        if let Shape::Segments(of, to) = shape { Some([of.array.host(cpu)?, to.array.host(cpu)?]) } else { None };
     let (validity, order) = (Bitmap::host(keys.validity, cpu)?, KeyOrder::new(keys.element_type, &order));
     let needs_rows = out.positions.is_some() || out.valid.is_some() || !selection.ranks_are_reversible();
     let positions = out.positions.map(|out| out.host_mut(cpu)).transpose()?.unwrap_or_default();

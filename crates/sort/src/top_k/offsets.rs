@@ -24,12 +24,12 @@ pub(super) fn of_results(res: &Resources, offsets: Offsets<'_>, k: usize) -> Res
     let segments = offsets.segments();
     let lengths = match res.backend() {
         Backend::Cpu(cpu) => {
-            let (mut lengths, offsets) = (Buffer::filled(res, segments + 1, 0)?, offsets.host(cpu)?);
+            let (mut lengths, offsets) = (Buffer::filled(res, segments + 1, 0)?, offsets.array.host(cpu)?);
             let each = lengths.host_mut(cpu)?[..segments].par_iter_mut().enumerate();
             cpu.install(|| each.for_each(|(segment, len)| *len = offsets.segment(segment).len().min(k) as u64));
             lengths
         }
-        Backend::Cuda(gpu) => launch(res, gpu, offsets.read(gpu)?, segments, k)?,
+        Backend::Cuda(gpu) => launch(res, gpu, offsets.array.read(gpu)?, segments, k)?,
     };
     exclusive_sum(res, lengths.view())
 }

@@ -34,7 +34,9 @@ fn infinities_of_both_signs_sum_to_nan_in_their_segment_alone() {
     let (values, ends) =
         (Buffer::from_host(&res, &values).unwrap(), Buffer::from_host(&res, &[0, 2, 3, 4, 5]).unwrap());
     let sums = segmented_reduce(&res, &values, Offsets::new(&res, ends.view()).unwrap(), Operator::Sum).unwrap();
-    assert_eq!(format!("{:?}", sums.view().values().to_vec(&res).unwrap()), "[NaN, 1.0, NaN, 2.0]");
+    let sums =
+        sums.view().values().to_vec(&res).unwrap().into_iter().map(|sum| (!sum.is_nan()).then_some(sum.to_f32()));
+    assert_eq!(Vec::from_iter(sums), [None, Some(1.0), None, Some(2.0)]);
 }
 
 #[test]

@@ -102,7 +102,7 @@ impl<T: Real> NearestRows<T> {
         Ok(Self { queries, rows, k, ids: Buffer::scratch(res, len)?, distances: Buffer::scratch(res, len)? })
     }
 
-    fn places(&mut self) -> Hits<'_, T> {
+    fn hits_mut(&mut self) -> Hits<'_, T> {
         Hits { k: self.k, ids: self.ids.view_mut(), distances: self.distances.view_mut() }
     }
 }
@@ -180,8 +180,8 @@ pub fn nearest_rows_into<T: Real, I: Index>(
     let mut all = Hits { k, ids, distances };
     for batch in tiles.batches(0) {
         let (tile, mut out) = (tiles.compute(res, &batch)?, all.of_queries(batch.clone()));
-        if let Some(mut places) = with_self.as_mut().map(NearestRows::places) {
-            let mut found = places.of_queries(0..batch.len());
+        if let Some(mut room) = with_self.as_mut().map(NearestRows::hits_mut) {
+            let mut found = room.of_queries(0..batch.len());
             found.select(res, tile, rows, params.metric)?;
             drop_self(res, batch.start, k, found.ids.view(), found.distances.view(), out.ids, out.distances)?;
         } else {

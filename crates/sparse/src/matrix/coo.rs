@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::accessors::accessors;
 use super::{check, check_fits, check_len, unplanned};
 use crate::{Buffer, Index, Plain, Resources, Result, View, ViewMut};
 
@@ -93,50 +94,11 @@ pub struct Coo<T: Plain, I: Index = u32> {
 }
 
 impl<T: Plain, I: Index> Coo<T, I> {
-    /// Fails unless there is one value for each entry.
-    pub fn new(pattern: CooPattern<I>, values: Buffer<T>) -> Result<Self> {
-        check_len("values", values.len(), pattern.entries(), "entries")?;
-        Ok(Self { pattern, values })
-    }
+    accessors!(CooPattern);
 
     /// Copies the three arrays to the device, and validates them as [`CooPattern::new`] does. Waits for the answer.
     pub fn from_host(res: &Resources, rows: &[I], columns: &[I], values: &[T], shape: (usize, usize)) -> Result<Self> {
         let pattern = CooPattern::new(res, Buffer::from_host(res, rows)?, Buffer::from_host(res, columns)?, shape)?;
         Self::new(pattern, Buffer::from_host(res, values)?)
-    }
-
-    /// Where the entries are. Clone it to share it with another matrix.
-    pub fn pattern(&self) -> &CooPattern<I> {
-        &self.pattern
-    }
-
-    /// The entries' values.
-    pub fn values(&self) -> View<'_, T> {
-        self.values.view()
-    }
-
-    /// The values, to change.
-    pub fn values_mut(&mut self) -> ViewMut<'_, T> {
-        self.values.view_mut()
-    }
-
-    /// The pattern and the values, with no copy.
-    pub fn into_parts(self) -> (CooPattern<I>, Buffer<T>) {
-        (self.pattern, self.values)
-    }
-
-    /// The number of rows.
-    pub fn rows(&self) -> usize {
-        self.pattern.rows()
-    }
-
-    /// The number of columns.
-    pub fn column_count(&self) -> usize {
-        self.pattern.column_count()
-    }
-
-    /// The number of entries, with duplicates and stored zeros.
-    pub fn entries(&self) -> usize {
-        self.pattern.entries()
     }
 }

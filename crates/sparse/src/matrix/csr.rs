@@ -1,5 +1,6 @@
 //! Matrices in compressed sparse row form (CSR).
 
+use super::accessors::accessors;
 use super::check_len;
 use crate::{Buffer, Index, Pattern, Plain, Resources, Result, Scratch, View, ViewMut};
 
@@ -23,11 +24,7 @@ pub struct Csr<T: Plain, I: Index = u32> {
 }
 
 impl<T: Plain, I: Index> Csr<T, I> {
-    /// Fails unless there is one value for each entry.
-    pub fn new(pattern: Pattern<I>, values: Buffer<T>) -> Result<Self> {
-        check_len("values", values.len(), pattern.entries(), "entries")?;
-        Ok(Self { pattern, values })
-    }
+    accessors!(Pattern);
 
     /// Copies the three arrays to the device, and validates them as [`Pattern::new`] does. Waits for the answer.
     pub fn from_host(res: &Resources, offsets: &[I], columns: &[I], values: &[T], column_count: usize) -> Result<Self> {
@@ -35,41 +32,6 @@ impl<T: Plain, I: Index> Csr<T, I> {
         let pattern =
             Pattern::new(res, Buffer::from_host(res, offsets)?, Buffer::from_host(res, columns)?, column_count)?;
         Self::new(pattern, Buffer::from_host(res, values)?)
-    }
-
-    /// Where the entries are. Clone it to share it with another matrix.
-    pub fn pattern(&self) -> &Pattern<I> {
-        &self.pattern
-    }
-
-    /// The entries' values, in the order of the pattern's columns.
-    pub fn values(&self) -> View<'_, T> {
-        self.values.view()
-    }
-
-    /// The values, to change.
-    pub fn values_mut(&mut self) -> ViewMut<'_, T> {
-        self.values.view_mut()
-    }
-
-    /// The pattern and the values, with no copy.
-    pub fn into_parts(self) -> (Pattern<I>, Buffer<T>) {
-        (self.pattern, self.values)
-    }
-
-    /// The number of rows.
-    pub fn rows(&self) -> usize {
-        self.pattern.rows()
-    }
-
-    /// The number of columns.
-    pub fn column_count(&self) -> usize {
-        self.pattern.column_count()
-    }
-
-    /// The number of entries, with duplicates and stored zeros.
-    pub fn entries(&self) -> usize {
-        self.pattern.entries()
     }
 
     /// A matrix on `pattern`, all of whose values `write` must write.

@@ -1,5 +1,6 @@
 //! Matrices, validated once, conversions between their forms, and the small operations on one matrix.
 
+mod accessors;
 mod assembly;
 mod canonical;
 mod check;

@@ -35,15 +35,9 @@ impl<I: Index> Pattern<I> {
         check_fits::<I>("the row count", rows)?;
         check_fits::<I>("the entry count", columns.len())?;
         check_fits::<I>("column_count", column_count)?;
-        let check::Rows { canonical, longest } = check::compressed(res, offsets.view(), columns.view(), column_count)?;
-        Ok(Self(Arc::new(Parts {
-            offsets,
-            columns,
-            column_count,
-            canonical,
-            longest_row: longest,
-            vector_cuts: OnceLock::new(),
-        })))
+        let (canonical, longest) = check::compressed(res, offsets.view(), columns.view(), column_count)?;
+        // SAFETY: The arrays have just been checked, and the rows measured.
+        Ok(unsafe { Self::new_unchecked(offsets, columns, column_count, canonical, longest) })
     }
 
     /// # Safety

@@ -108,7 +108,9 @@ fn nan_and_infinity_reach_only_the_rows_that_use_them() {
         Host::new(&[&[(1, 1.0), (2, 1.0)], &[(0, 1.0)], &[(2, 3.0)], &[(3, 0.0)], &[], &[(3, 1.0)], &[(1, 2.0)]], 4);
     let x = Buffer::from_host(&res, &[f32::NAN, 1.0, 2.0, f32::INFINITY]).unwrap();
     let y = multiply_vector(&res, &a.upload::<u32>(&res), x.view()).unwrap().to_vec(&res).unwrap();
-    assert_eq!(format!("{y:?}"), "[3.0, NaN, 6.0, NaN, 0.0, inf, 2.0]");
+    let expected = [3.0, f32::NAN, 6.0, f32::NAN, 0.0, f32::INFINITY, 2.0];
+    let bits = |value: &f32| (!value.is_nan()).then_some(value.to_bits());
+    assert!(y.iter().map(bits).eq(expected.iter().map(bits)), "{y:?}");
 }
 
 fn bits_of_product(res: &Resources, a: &Csr<f32>, dim: usize) -> Vec<u64> {

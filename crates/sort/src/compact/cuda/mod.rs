@@ -7,14 +7,14 @@ mod tiles;
 
 pub(super) use launch::{COMPACT, EVALUATE, MARK};
 pub(super) use passes::compact;
-use warpline_device::{Gpu, Out};
+use warpline_device::Gpu;
 
 use self::launch::Launch;
 use self::params::ArrayParams;
 use super::rule::{Rule, Test};
 use super::table::Table;
 use crate::expr::Program;
-use crate::{Buffer, Resources, Result, ViewMut};
+use crate::{Buffer, Resources, Result, ViewMut, optional};
 
 pub(super) fn count(res: &Resources, gpu: &Gpu, table: &Table<'_>, rule: &Rule<'_>) -> Result<usize> {
     first_word(res, &mark(res, gpu, table, rule, None)?)
@@ -31,7 +31,7 @@ pub(super) fn mark(
     let mut count = Buffer::filled(res, 1, 0)?;
     let mut launch = Launch::new(res, &MARK, table.rows, reads(gpu, table, rule.reads)?, rule.reads.len(), rule.test)?;
     launch.params.states = count.write(gpu)?;
-    launch.params.out_bits = words.map_or(Ok(Out::null()), |words| words.write(gpu))?;
+    launch.params.out_bits = optional::write(words, gpu)?;
     // SAFETY: The rule was checked against the table, whose arrays all have its rows. So has `words`, and the count is
     // 0.
     unsafe { launch.run(gpu) }?;
@@ -49,7 +49,7 @@ pub(super) fn evaluate(
     let arrays = reads(gpu, table, &program.reads)?;
     let mut launch = Launch::new(res, &EVALUATE, table.rows, arrays, program.reads.len(), Test::Formula(program))?;
     launch.params.out_values = values.write(gpu)?;
-    launch.params.out_bits = validity.map_or(Ok(Out::null()), |words| words.write(gpu))?;
+    launch.params.out_bits = optional::write(validity, gpu)?;
     // SAFETY: The program was checked against the table, whose arrays all have its rows, and the outputs against both.
     unsafe { launch.run(gpu) }
 }

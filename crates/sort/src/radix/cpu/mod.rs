@@ -5,11 +5,11 @@ mod rows;
 
 use std::{mem, ops::RangeInclusive};
 
-use rayon::prelude::*;
 use warpline_device::Cpu;
 
 use super::job::{DIGIT_BITS, Job, Values};
-use crate::{Bits, Buffer, Plain, Resources, Result, Scratch, ViewMut, by_width};
+use crate::parallel::iota;
+use crate::{Bits, Buffer, Plain, Resources, Result, Scratch, by_width};
 use rows::{Rank, Rows};
 
 /// Fewer rows are sorted by insertion.
@@ -32,8 +32,10 @@ pub(super) fn sort(res: &Resources, cpu: &Cpu, job: Job) -> Result<()> {
         keys_out.copy_from(res, keys)?;
         match &mut values {
             Some(Values { input: Some(input), out, .. }) => out.copy_from(res, *input)?,
-            Some(Values { width: 4, out, .. }) => number::<u32>(cpu, out.reborrow().cast())?,
-            Some(Values { out, .. }) => number::<u64>(cpu, out.reborrow().cast())?,
+            Some(Values { width, out, .. }) => {
+                let positions = out.reborrow().host_mut(cpu)?;
+                cpu.install(|| iota(positions, *width, rows::SHORTEST_CHUNK));
+            }
             None => {}
         }
     }
@@ -49,12 +51,6 @@ pub(super) fn sort(res: &Resources, cpu: &Cpu, job: Job) -> Result<()> {
             }),
         }
     });
-    Ok(())
-}
-
-fn number<P: Bits>(cpu: &Cpu, positions: ViewMut<'_, P>) -> Result<()> {
-    let positions = positions.host_mut(cpu)?.par_iter_mut().enumerate().with_min_len(rows::SHORTEST_CHUNK);
-    cpu.install(|| positions.for_each(|(row, position)| *position = P::truncate(row as u64)));
     Ok(())
 }
 

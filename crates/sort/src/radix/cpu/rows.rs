@@ -1,7 +1,8 @@
 //! The steps of the CPU's sort, each on as many threads as its rows are worth.
 
-use std::{array, mem, slice::IterMut};
+use std::{array, slice::IterMut};
 
+use crate::parallel::join;
 use crate::radix::job::{DIGITS, Ranks};
 use crate::{Bits, KeyOrder, Plain};
 
@@ -117,9 +118,7 @@ fn assign_slots<'a, T>(mut out: &'a mut [T], counts: &[[usize; DIGITS]]) -> Vec<
 }
 
 fn split_off<'a, T>(items: &mut &'a mut [T], count: usize) -> &'a mut [T] {
-    let (first, rest) = mem::take(items).split_at_mut(count);
-    *items = rest;
-    first
+    items.split_off_mut(..count).expect("the rows were counted")
 }
 
 fn copy<T: Plain>(from: &[T], to: &mut [T]) {
@@ -138,8 +137,4 @@ fn for_each<T: Send>(items: &mut [T], work: &(impl Fn(&mut T) + Sync)) {
     } else {
         items.iter_mut().for_each(work);
     }
-}
-
-fn join(first: &mut (dyn FnMut() + Send), second: &mut (dyn FnMut() + Send)) {
-    rayon::join(first, second);
 }

@@ -6,10 +6,10 @@ mod onesweep;
 mod rank_sort;
 mod tuning;
 
-use warpline_device::{Gpu, In, Out};
+use warpline_device::Gpu;
 
 use super::job::Job;
-use crate::{Resources, Result, View, ViewMut};
+use crate::{Resources, Result};
 pub(super) use {histogram::DIGIT_HISTOGRAM, rank_sort::RANK_SORT, tuning::RADIX_SWEEP};
 
 const MOST_COMPARISONS_PER_MULTIPROCESSOR: usize = 1 << 21;
@@ -20,12 +20,4 @@ pub(super) fn sort(res: &Resources, gpu: &Gpu, job: Job) -> Result<()> {
     }
     let plan = onesweep::Plan::new(gpu, &job);
     onesweep::sort(res, gpu, job, plan)
-}
-
-fn read_or_null<'a>(gpu: &Gpu, bytes: Option<View<'a, u8>>) -> Result<In<'a, u8>> {
-    bytes.map_or(Ok(In::null()), |bytes| bytes.read(gpu))
-}
-
-fn write_or_null<'a>(gpu: &Gpu, bytes: Option<ViewMut<'a, u8>>) -> Result<Out<'a, u8>> {
-    bytes.map_or(Ok(Out::null()), |bytes| bytes.write(gpu))
 }

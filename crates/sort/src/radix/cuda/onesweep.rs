@@ -2,10 +2,10 @@
 
 use warpline_device::{Gpu, Grid, In, Out, kernel_params};
 
+use super::histogram;
 use super::tuning::{RADIX_SWEEP, Shape};
-use super::{histogram, read_or_null, write_or_null};
 use crate::radix::job::{DIGITS, Job};
-use crate::{Buffer, Resources, Result, Scratch};
+use crate::{Buffer, Resources, Result, Scratch, optional};
 
 /// A look-back word counts to 2^30.
 const MOST_GROUP_ROWS: usize = (1 << 30) - 1;
@@ -82,10 +82,10 @@ pub(super) fn sort(res: &Resources, gpu: &Gpu, job: Job, plan: Plan) -> Result<(
 
     histogram::count(gpu, keys.unwrap_or(keys_out.view()), ranks, state.view_mut(), count_width)?;
     let params = RadixSweepParams {
-        keys: read_or_null(gpu, keys)?,
-        values: read_or_null(gpu, values.as_ref().and_then(|values| values.input))?,
+        keys: optional::read(keys, gpu)?,
+        values: optional::read(values.as_ref().and_then(|values| values.input), gpu)?,
         keys_out: keys_out.write(gpu)?,
-        values_out: write_or_null(gpu, values.map(|values| values.out))?,
+        values_out: optional::write(values.map(|values| values.out), gpu)?,
         keys_spare: keys_spare.write(gpu)?,
         values_spare: values_spare.write(gpu)?,
         state: state.write(gpu)?,

@@ -3,8 +3,8 @@
 use warpline_device::{Gpu, Grid, In, Kernel, Out, kernel_params};
 use warpline_kernels::sort::radix as source;
 
-use super::{read_or_null, write_or_null};
-use crate::{Buffer, Resources, Result, ViewMut, radix::job::Job};
+use crate::tiling::BY_KEY;
+use crate::{Buffer, Resources, Result, ViewMut, optional, radix::job::Job};
 
 /// As in `rank_sort.cu`.
 const THREADS: u32 = 512;
@@ -23,8 +23,8 @@ kernel_params! {
     }
 }
 
-pub(crate) static RANK_SORT: Kernel<RankSortParams<'static>> = Kernel::new(&source::RANK_SORT, "rank_sort")
-    .with_variants(&[&[("KEY", "u8")], &[("KEY", "u16")], &[("KEY", "u32")], &[("KEY", "u64")]]);
+pub(crate) static RANK_SORT: Kernel<RankSortParams<'static>> =
+    Kernel::new(&source::RANK_SORT, "rank_sort").with_variants(BY_KEY);
 
 /// There must be at least one row.
 pub(super) fn sort(res: &Resources, gpu: &Gpu, job: Job) -> Result<()> {
@@ -37,10 +37,10 @@ pub(super) fn sort(res: &Resources, gpu: &Gpu, job: Job) -> Result<()> {
     };
     let (keys_copy, values_copy) = (copy(&keys_out)?, copy(&values_out)?);
     let params = RankSortParams {
-        keys: read_or_null(gpu, keys.or(keys_copy.as_ref().map(Buffer::view)))?,
-        values: read_or_null(gpu, values.or(values_copy.as_ref().map(Buffer::view)))?,
-        keys_out: write_or_null(gpu, keys_out)?,
-        values_out: write_or_null(gpu, values_out)?,
+        keys: optional::read(keys.or(keys_copy.as_ref().map(Buffer::view)), gpu)?,
+        values: optional::read(values.or(values_copy.as_ref().map(Buffer::view)), gpu)?,
+        keys_out: optional::write(keys_out, gpu)?,
+        values_out: optional::write(values_out, gpu)?,
         len: len as u32,
         order: ranks.order.code(),
         key_bits: ranks.bits,

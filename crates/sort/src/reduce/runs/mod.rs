@@ -8,8 +8,8 @@ use warpline_device::Backend;
 use crate::gather::gather_trusted;
 use crate::offsets::Lengths;
 use crate::{
-    AnyColumn, Buffer, Column, ColumnBuffer, Error, Offsets, Plain, Resources, Result, Scratch, View, check_len,
-    common_len,
+    AnyColumn, Buffer, Column, ColumnBuffer, Error, Offsets, Plain, PositionArray, Resources, Result, Scratch, View,
+    check_len, common_len,
 };
 
 /// The runs of consecutive equal keys: after a sort, the groups of a table.
@@ -93,7 +93,7 @@ impl Runs {
     pub fn firsts<'a, T: Plain>(&self, res: &Resources, column: impl Into<Column<'a, T>>) -> Result<ColumnBuffer<T>> {
         let column = column.into();
         check_len("the column", column.len(), self.rows)?;
-        gather_trusted(res, column, self.starts())
+        gather_trusted(res, column, PositionArray::new(self.starts()))
     }
 
     /// The number of rows in each run.

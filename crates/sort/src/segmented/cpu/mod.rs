@@ -6,11 +6,11 @@ mod short;
 
 use std::ops::Range;
 
-use rayon::prelude::*;
 use warpline_device::Cpu;
 
 use self::{rows::Rows, short::ShortSort};
 use super::Task;
+use crate::parallel::iota;
 use crate::{Bitmap, Bits, Buffer, HostBits, HostOffsets, KeyOrder, Resources, Result, Scratch, by_width};
 
 /// Fewer rows and segments than this, together, are not worth a task.
@@ -47,7 +47,7 @@ pub(super) fn sort(res: &Resources, cpu: &Cpu, task: Task<'_>) -> Result<()> {
 
 fn sort_bits<B: Bits>(res: &Resources, cpu: &Cpu, task: Task<'_>) -> Result<()> {
     let (len, covered, value_bytes) = (task.len(), task.offsets.rows(), task.value_bytes);
-    let (offsets, validity) = (task.offsets.host(cpu)?, Bitmap::host(task.validity, cpu)?);
+    let (offsets, validity) = (task.offsets.array.host(cpu)?, Bitmap::host(task.validity, cpu)?);
     let keys = KeyOrder::new(task.key_type, &task.params);
     let order = Order { keys, validity, nulls_first: task.params.nulls_first };
     let spare_len = if task.offsets.longest() > LONGEST_SHORT { covered.len() } else { 0 };
@@ -63,7 +63,7 @@ fn sort_bits<B: Bits>(res: &Resources, cpu: &Cpu, task: Task<'_>) -> Result<()> 
     }
     let values = values_out.map_or(Ok(&mut [][..]), |values| values.host_mut(cpu))?;
     if task.keys.is_some() && task.values.is_none() && value_bytes > 0 {
-        cpu.install(|| number(values, value_bytes));
+        cpu.install(|| iota(values, value_bytes, SMALLEST_TASK));
     }
 
     let mut rows = Rows { keys: keys_out.host_mut(cpu)?, values, value_bytes };
@@ -72,13 +72,6 @@ fn sort_bits<B: Bits>(res: &Resources, cpu: &Cpu, task: Task<'_>) -> Result<()> 
     let segments = 0..task.offsets.segments();
     cpu.install(|| sort_segments(segments, offsets, rows.take(covered.len()), spare, order));
     Ok(())
-}
-
-fn number(positions: &mut [u8], width: usize) {
-    by_width!(width, P => {
-        let positions = bytemuck::cast_slice_mut::<u8, P>(positions).par_iter_mut().with_min_len(SMALLEST_TASK);
-        positions.enumerate().for_each(|(row, position)| *position = P::truncate(row as u64));
-    });
 }
 
 /// `rows` are just those of the segments. So is `spare`, or it is empty because no segment is long.

@@ -3,7 +3,7 @@
 use warpline_device::{Gpu, Grid, In, Kernel, Out, kernel_params};
 
 use super::classes::{Classes, SMALL_CLASS, TILE, WARP_CLASS};
-use crate::segmented::optional::{read, scratch, write};
+use crate::optional::{read, scratch, write};
 use crate::{Bitmap, Buffer, KeyOrder, Resources, Result, SIZE_CLASSES, Task, ViewMut};
 
 pub(super) const DIGITS: usize = 256;
@@ -128,24 +128,24 @@ impl<'a> Launcher<'a> {
     ) -> Result<()> {
         let Self { gpu, task, classes, .. } = self;
         let ((validity, first_bit), (offsets, offset_width)) =
-            (Bitmap::read(task.validity, gpu)?, task.offsets.read(gpu)?);
+            (Bitmap::read(task.validity, gpu)?, task.offsets.array.read(gpu)?);
         let only_order = task.keys_out.is_none().into();
         let keys_out = task.keys_out.as_mut().map(ViewMut::reborrow).or(self.own_keys.as_mut().map(Buffer::view_mut));
         let size_class = if let Step::Class(class) = step { class } else { 0 };
         let params = SegmentedParams {
             keys: read(task.keys, gpu)?,
             values: read(task.values, gpu)?,
-            keys_out: keys_out.map_or(Ok(Out::null()), |keys| keys.write(gpu))?,
-            values_out: task.values_out.as_mut().map_or(Ok(Out::null()), |values| values.reborrow().write(gpu))?,
-            spare: write(&mut self.spare, gpu)?,
+            keys_out: write(keys_out, gpu)?,
+            values_out: write(task.values_out.as_mut().map(ViewMut::reborrow), gpu)?,
+            spare: write(self.spare.as_mut().map(Buffer::view_mut), gpu)?,
             validity,
             offsets,
-            counters: write(&mut self.counters, gpu)?,
-            subarrays: write(&mut self.subarrays, gpu)?,
-            partitions: write(&mut self.partitions, gpu)?,
-            partition_of_chunk: write(&mut self.partition_of_chunk, gpu)?,
-            digit_counts: write(&mut self.digit_counts, gpu)?,
-            tile_counts: write(&mut self.tile_counts, gpu)?,
+            counters: write(self.counters.as_mut().map(Buffer::view_mut), gpu)?,
+            subarrays: write(self.subarrays.as_mut().map(Buffer::view_mut), gpu)?,
+            partitions: write(self.partitions.as_mut().map(Buffer::view_mut), gpu)?,
+            partition_of_chunk: write(self.partition_of_chunk.as_mut().map(Buffer::view_mut), gpu)?,
+            digit_counts: write(self.digit_counts.as_mut().map(Buffer::view_mut), gpu)?,
+            tile_counts: write(self.tile_counts.as_mut().map(Buffer::view_mut), gpu)?,
             segments: task.offsets.segments() as u64,
             first_row: task.offsets.rows().start as u64,
             spare_values_at: self.spare_values_at as u64,

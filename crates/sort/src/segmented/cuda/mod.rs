@@ -7,13 +7,16 @@ mod outside;
 
 use std::ops::Range;
 
-use warpline_device::{Defines, Gpu, Grid, Kernel};
+use warpline_device::{Gpu, Grid, Kernel};
 use warpline_kernels::sort::segmented as source;
 
 use self::classes::{Classes, SMALL_CLASS, TILE, WARP_CLASS, Widths};
 use self::launch::{DIGITS, Launcher, SegmentedKernel, Step};
 use super::Task;
-use crate::{Resources, Result, SIZE_CLASSES, size_class, tiling::thread_for_each};
+use crate::{
+    Resources, Result, SIZE_CLASSES, size_class,
+    tiling::{BY_KEY, thread_for_each},
+};
 
 pub(super) static KERNELS: crate::Kernels = &[
     &SORT_SMALL,
@@ -25,13 +28,12 @@ pub(super) static KERNELS: crate::Kernels = &[
     &outside::NUMBER_ROWS,
 ];
 
-const KEYS: &[Defines] = &[&[("KEY", "u8")], &[("KEY", "u16")], &[("KEY", "u32")], &[("KEY", "u64")]];
-static SORT_SMALL: SegmentedKernel = Kernel::new(&source::SORT_SMALL, "sort_small").with_variants(KEYS);
-static SORT_MEDIUM: SegmentedKernel = Kernel::new(&source::SORT_MEDIUM, "sort_medium").with_variants(KEYS);
+static SORT_SMALL: SegmentedKernel = Kernel::new(&source::SORT_SMALL, "sort_small").with_variants(BY_KEY);
+static SORT_MEDIUM: SegmentedKernel = Kernel::new(&source::SORT_MEDIUM, "sort_medium").with_variants(BY_KEY);
 static LIST_SEGMENTS: SegmentedKernel = Kernel::new(&source::LIST_SEGMENTS, "list_segments");
-static COUNT_CHUNKS: SegmentedKernel = Kernel::new(&source::COUNT_CHUNKS, "count_chunks").with_variants(KEYS);
+static COUNT_CHUNKS: SegmentedKernel = Kernel::new(&source::COUNT_CHUNKS, "count_chunks").with_variants(BY_KEY);
 static PLAN_PARTITIONS: SegmentedKernel = Kernel::new(&source::PLAN_PARTITIONS, "plan_partitions");
-static SCATTER_CHUNKS: SegmentedKernel = Kernel::new(&source::SCATTER_CHUNKS, "scatter_chunks").with_variants(KEYS);
+static SCATTER_CHUNKS: SegmentedKernel = Kernel::new(&source::SCATTER_CHUNKS, "scatter_chunks").with_variants(BY_KEY);
 
 /// A block of `sort_small.cu`, and the results that it holds, with their padding.
 const SMALL_THREADS: u32 = 128;

@@ -54,7 +54,7 @@ impl<'a> SelectionParams<'a> {
         let (validity, first_bit) = Bitmap::read(keys.validity, gpu)?;
         let ((offsets, offset_width), out_offsets) = match shape {
             Shape::Rows { .. } => ((In::null(), 0), In::null()),
-            Shape::Segments(offsets, results) => (offsets.read(gpu)?, results.read(gpu)?.0),
+            Shape::Segments(offsets, results) => (offsets.array.read(gpu)?, results.array.read(gpu)?.0),
         };
         // A narrow float's fraction grows by the zeros below it.
         let widening =

@@ -12,7 +12,7 @@ use warpline_kernels::sort::top_k as source;
 use self::launch::SelectionParams;
 use self::plan::{Descent, FAN, Plan, Tier};
 use super::{Outputs, Selection, Shape, offsets};
-use crate::segmented::optional::{scratch, write};
+use crate::optional::{scratch, write};
 use crate::tiling::thread_for_each;
 use crate::{BitmapBuffer, Buffer, Offsets, Resources, Result, Scratch, SortParams, Task, segmented_sort_keys};
 
@@ -101,7 +101,10 @@ impl Minima {
         selection: Selection<'a>,
         out: &'a mut Outputs<'_>,
     ) -> Result<SelectionParams<'a>> {
-        let (minima, minima_validity) = (write(&mut self.ranks, gpu)?, write(&mut self.validity, gpu)?);
+        let (minima, minima_validity) = (
+            write(self.ranks.as_mut().map(Buffer::view_mut), gpu)?,
+            write(self.validity.as_mut().map(Buffer::view_mut), gpu)?,
+        );
         Ok(SelectionParams { minima, minima_validity, ..SelectionParams::new(gpu, selection, out)? })
     }
 }
@@ -118,7 +121,7 @@ fn by_blocks(
     for tier in tiers {
         let mut workspaces = scratch(res, tier.total_words)?;
         let params = SelectionParams {
-            workspaces: write(&mut workspaces, gpu)?,
+            workspaces: write(workspaces.as_mut().map(Buffer::view_mut), gpu)?,
             workspace_words: tier.workspace_words as u64,
             shortest: *tier.lengths.start() as u64,
             longest: *tier.lengths.end() as u64,

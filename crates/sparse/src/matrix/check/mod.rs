@@ -7,12 +7,6 @@ use warpline_device::Backend;
 
 use crate::{Error, Index, Resources, Result, View};
 
-/// What validation learns of a valid pattern's rows.
-pub(super) struct Rows {
-    pub canonical: bool,
-    pub longest: usize,
-}
-
 /// What a pass over one array finds.
 struct Report {
     /// The lowest bad position.
@@ -30,16 +24,16 @@ enum Array<'a, I: Index> {
     Indices { what: &'static str, indices: View<'a, I>, bound: usize },
 }
 
-/// `offsets` must not be empty.
+/// Returns whether the pattern is canonical, and the length of its longest row. `offsets` must not be empty.
 pub(super) fn compressed<I: Index>(
     res: &Resources,
     offsets: View<'_, I>,
     columns: View<'_, I>,
     column_count: usize,
-) -> Result<Rows> {
+) -> Result<(bool, usize)> {
     let indices = Array::Indices { what: "columns", indices: columns, bound: column_count };
     let [starts, all] = check(res, [Array::Offsets { offsets, columns }, indices])?;
-    Ok(Rows { canonical: starts.descents == all.descents, longest: starts.longest })
+    Ok((starts.descents == all.descents, starts.longest))
 }
 
 pub(super) fn coordinates<I: Index>(res: &Resources, indices: [View<'_, I>; 2], shape: [usize; 2]) -> Result<()> {
