@@ -1,5 +1,4 @@
-//! Rounding wider numbers to f32, row by row. What each row loses is kept for [`precision_loss`](crate::precision_loss)
-//! to judge.
+//! Rounding wider numbers to f32, row by row. [`crate::precision_loss`] then judges what each row loses.
 
 use crate::format::Scalar;
 

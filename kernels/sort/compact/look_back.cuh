@@ -3,8 +3,7 @@
 // Ordering: a word holds its marks beside its count, and nothing else is read on the strength of a count, so relaxed
 //   order is enough. In place, a tile also overwrites rows of up to two earlier tiles, which must have finished loading.
 //   So after the barrier that ends its loads, a tile marks itself loaded with release, and a writer acquires that mark.
-// Progress: tiles are claimed by atomic ticket, wait only on earlier ones, and publish and mark themselves before they
-// wait.
+// Progress: tiles are claimed by atomic ticket, wait only on earlier ones, and publish and mark before they wait.
 #pragma once
 #include "common/ptx.cuh"
 #include "common/warp.cuh"

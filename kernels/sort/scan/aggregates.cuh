@@ -1,5 +1,4 @@
-// Aggregates of consecutive rows, lanes and tiles, always in the same order, so that floats get the same bits every
-// time.
+// Aggregates of consecutive rows, lanes and tiles, always in the same order, so that float sums are reproducible.
 #pragma once
 #include "common/ptx.cuh"
 #include "common/warp.cuh"

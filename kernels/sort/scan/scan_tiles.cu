@@ -1,8 +1,6 @@
 // scan_tiles: a scan of each segment, or just its last value, in one pass. One block for each tile.
-// A thread reduces its run of rows, the block learns what comes before each run, and the thread scans its run from
-// there.
-// Needs `states` zeroed: the ticket, then the tree of aggregates.cuh, which gives the ordering and progress between
-// blocks.
+// A thread reduces its run of rows, the block learns what comes before each run, and the thread scans from there.
+// Needs `states` zeroed: the ticket, then the tree of aggregates.cuh, which gives ordering and progress.
 // Within a block, barriers part the steps. `out_validity` starts zeroed, and is written by atomic OR.
 #include "common/ticket.cuh"
 #include "sort/offsets/offsets.cuh"

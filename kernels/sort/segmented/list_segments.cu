@@ -1,5 +1,4 @@
-// list_segments: puts each segment that is not small in the list of its size class, or among the first round's
-// partitions.
+// list_segments: lists each medium segment by its size class, and each long one among the first round's partitions.
 // One thread for each segment.
 #include "sort/segmented/work.cuh"
 

@@ -105,8 +105,7 @@ __device__ inline void exchange_in_block(ThreadItems& words, u32 step, u32 busy,
   __syncthreads();
 }
 
-// Every thread must call this. Sorts the words of each aligned `team` of threads, a power of two, in a blocked
-// arrangement.
+// Every thread must call this. Sorts the blocked words of each aligned `team` of threads, a power of two.
 // A team wider than a warp is the whole block, of which only the first `busy` threads, whole warps, need exist.
 // It also needs a `buffer` for each thread's items.
 __device__ inline void sort_team(ThreadItems& words, u32 team, u32 busy, uint4* buffer) {

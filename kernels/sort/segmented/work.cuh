@@ -59,8 +59,7 @@ struct Partition {
 };
 static_assert(sizeof(Partition) == 40, "PARTITION_WORDS");
 
-// The partitions of one round of splitting, cut into chunks of a block each. Rounds take turns with the lists' two
-// halves.
+// The partitions of one round of splitting, cut into chunks of a block each. Rounds use the lists' halves in turn.
 struct Round {
   u64* partition_count;
   u64* chunk_count;
@@ -83,8 +82,7 @@ struct Round {
   }
 };
 
-// Calls `action` with this thread's digit's count in the first chunk. The counts are as narrow as the longest partition
-// allows.
+// Calls `action` with this thread's digit's count in the first chunk. Counts are as narrow as the partitions allow.
 template <typename Action>
 __device__ inline auto with_digit_counts(const SegmentedParams& p, Action action) {
   if (p.count_width == 8) return action(reinterpret_cast<u64*>(p.digit_counts) + threadIdx.x);

@@ -1,4 +1,4 @@
-// The keys of a selection, and the levels of minima above them: a tournament tree. `top_k/cuda/launch.rs` explains the
+// The keys of a selection, under a tournament tree of minima. `top_k/cuda/launch.rs` explains the
 // parameters.
 // A node of level 0 is a row. Each node above holds the least rank of 32 nodes below, and is null if they all are.
 // Levels take no notice of segments: one uses only the nodes that lie wholly inside it.

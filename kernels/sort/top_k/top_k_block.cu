@@ -11,8 +11,7 @@ struct Storage {
   Key best[kMostCounted];
 };
 
-// Every thread must call this. Returns the threshold that leaves `wanted`, of which at least so many are at most
-// `bound`.
+// Every thread must call this. Returns the threshold that leaves `wanted`. At least so many are at most `bound`.
 __device__ inline Threshold load(RadixSelect& radix_select, const Candidates& nodes, u32 wanted, Key bound, Key* ranks) {
   Key low = kHighest, high = 0;
   nodes.for_each_in_block([&](u32 i, Key rank) { ranks[i] = rank, low = min(low, rank), high = max(high, rank); });

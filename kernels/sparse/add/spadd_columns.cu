@@ -1,5 +1,4 @@
-// spadd_columns: the sum's columns, and the ends of its rows, which spadd_symbolic counted from the start of their
-// tile.
+// spadd_columns: the sum's columns, and the ends of its rows, which spadd_symbolic counted within their tile.
 // One warp for each tile, which writes only its own entries and rows.
 #include "sparse/add/sum_tile.cuh"
 

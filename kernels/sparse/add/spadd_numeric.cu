@@ -1,5 +1,4 @@
-// spadd_numeric: alpha * a + beta * b for each entry of the sum. One warp for each tile, which writes only its own
-// entries.
+// spadd_numeric: alpha * a + beta * b for each entry of the sum. One warp for each tile, which writes only its own.
 // With GATHERS, an operand may be unsorted, and its duplicates are summed first.
 #include "sparse/add/sum_tile.cuh"
 #include "sparse/matrix/merge_map.cuh"

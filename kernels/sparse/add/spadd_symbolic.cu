@@ -78,7 +78,7 @@ extern "C" __global__ void __launch_bounds__(kWarps * kWarp) spadd_symbolic(cons
   wait_for_copies<0>();
   __syncwarp();
 
-  // B's places count from `a_count`, and so do the steps.
+  // B's positions count from `a_count`, and so do the steps.
   const u32 tile_stop = a_count + both + rows;
   const auto start_of = [&](u32 row) { return row_start(starts, row); };
   const Cut<u32> own = find_cut(min(a_count + lane_id() * kLaneSteps, tile_stop), rows, start_of, s.slots, s.slots);

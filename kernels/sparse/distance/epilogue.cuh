@@ -1,5 +1,4 @@
-// The epilogue: from a pair's cell and the two rows' statistics to its distance, or to NaN where that would not be
-// accurate enough.
+// The epilogue: from a pair's cell and the two rows' statistics to its distance, or to NaN where that is inexact.
 #pragma once
 #include "common/warp.cuh"
 #include "sparse/distance/task.cuh"

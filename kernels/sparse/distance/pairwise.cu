@@ -1,7 +1,7 @@
 // pairwise: the distances from a batch of queries to all rows, from the columns that they share.
 // A warp takes tasks by ticket, and keeps a cell in shared memory for each row of the task's chunk. It defers the tasks
 // of a long query, for a second launch with `as_block`, where a block's warps each take a fixed part of the query.
-// A distance that fails its error bound is written as NaN, and its task is listed for `recompute`. `counters` start
+// An inexact distance is written as NaN, and its task is listed for `recompute`. `counters` start
 // zeroed.
 // Ordering: a warp has its own cells, but for a block's join, which lies between two barriers and goes in a fixed order.
 #include "sparse/distance/epilogue.cuh"

@@ -1,4 +1,4 @@
-// row_statistics: each row's statistics under a metric, and the lowest row that the metric cannot take. A warp for each
+// row_statistics: each row's statistics, and the lowest row that the metric cannot take. A warp for each
 // row.
 // `fault` starts zeroed and receives the complement of that row, so that the greatest is the lowest.
 // For Chebyshev, `ranks` starts filled with the last rank. Lanes exchange values only by shuffles.

@@ -1,6 +1,5 @@
 // within: counts, writes or joins the hits in a tile of distances. A warp for each slice of a query's line.
-// The count leaves each slice's hits in `counts`. The write takes their exclusive sum in `starts`, and keeps their
-// order.
+// The count leaves each slice's hits in `counts`. The write takes their exclusive sum in `starts`, and is stable.
 // Ordering: a slice has its own outputs, and lanes exchange values only by votes. Joins meet only in `UnionFind`.
 #include "common/union_find.cuh"
 #include "common/warp.cuh"

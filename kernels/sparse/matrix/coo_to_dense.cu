@@ -1,5 +1,4 @@
-// coo_to_dense: copies each entry's value to its cell of a dense matrix. One thread for each; no two have the same
-// cell.
+// coo_to_dense: copies each entry's value to its cell of a dense matrix. One thread for each; no two share a cell.
 #include "common/warp.cuh"
 #include "sparse/matrix/indices.cuh"
 

@@ -54,7 +54,7 @@ pub(super) fn copy_into(
     fill(res, out, &shapes, rows, |targets| {
         let copy = |(array, target)| match array {
             Array::Read(source) => Array::Copy(source, target),
-            _ => unreachable!("these strips are only read"),
+            _ => unreachable!("these arrays are only read"),
         };
         let arrays = arrays.into_iter().zip(targets).map(copy).collect();
         count = selector.compact(res, Table { rows, fields, arrays }, keep)?;

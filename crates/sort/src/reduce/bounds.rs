@@ -123,11 +123,11 @@ impl<'a> Search<'a> {
     }
 
     fn on_cpu<B: Bits>(&self, cpu: &Cpu, out: ViewMut<u8>, out_width: usize) -> Result<()> {
-        let places = |column: AnyColumn<'a>| -> Result<_> {
+        let sort_key = |column: AnyColumn<'a>| -> Result<_> {
             let (keys, valid) = (column.bytes.cast::<B>().host(cpu)?, Bitmap::host(column.validity, cpu)?);
             Ok(move |row| (valid.get(row) == self.nulls_first, valid.get(row).then(|| self.order.rank(keys[row]))))
         };
-        let (key, needle, out) = (places(self.keys)?, places(self.needles)?, out.host_mut(cpu)?);
+        let (key, needle, out) = (sort_key(self.keys)?, sort_key(self.needles)?, out.host_mut(cpu)?);
         let search = |(i, out): (usize, &mut [u8])| {
             let (needle, mut rows) = (needle(i), 0..self.keys.len());
             while !rows.is_empty() {

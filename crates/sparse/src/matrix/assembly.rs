@@ -27,7 +27,7 @@ pub struct AssemblyPlan<I: Index = u32> {
 }
 
 impl<I: Index> AssemblyPlan<I> {
-    /// Sorts and merges the places. Waits for the GPU once; scratch memory is up to five indices for each entry.
+    /// Sorts and merges the entries. Waits for the GPU once; scratch memory is up to five indices for each entry.
     pub fn new(res: &Resources, pattern: &CooPattern<I>) -> Result<Self> {
         let _span = tracing::debug_span!("plan_assembly", entries = pattern.entries()).entered();
         let sorted = SortedEntries::of_coordinates(res, pattern)?;

@@ -12,7 +12,7 @@ impl<T: Real, I: Index> Csr<T, I> {
         let _span = tracing::debug_span!("to_coo", entries = self.entries()).entered();
         let (pattern, values) = self.canonical(res)?.into_parts();
         let (rows, columns) = (pattern.entry_rows(res)?, pattern.columns().to_buffer(res)?);
-        // SAFETY: These are the places of a valid pattern.
+        // SAFETY: These are the coordinates of a valid pattern.
         Coo::new(unsafe { CooPattern::new_unchecked(rows, columns, (self.rows(), self.column_count())) }, values)
     }
 

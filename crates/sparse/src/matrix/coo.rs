@@ -6,7 +6,7 @@ use super::accessors::accessors;
 use super::{check, check_fits, check_len, unplanned};
 use crate::{Buffer, Index, Plain, Resources, Result, View, ViewMut};
 
-/// The entries' places as a row and a column each, in any order. It cannot change, and a clone shares its memory.
+/// The entries' coordinates, as a row and a column each, in any order. It cannot change, and a clone shares its memory.
 #[derive(Clone, Debug)]
 pub struct CooPattern<I: Index = u32>(Arc<Parts<I>>);
 

@@ -68,7 +68,7 @@ pub fn diagonal_into<T: Real, I: Index>(res: &Resources, matrix: &Csr<T, I>, out
                 wide: I::WIDE as u32,
                 wide_values: T::WIDE as u32,
             };
-            // SAFETY: The matrix is valid and has at least `n` rows, and `out` has `n` places.
+            // SAFETY: The matrix is valid and has at least `n` rows, and `out` has `n` elements.
             unsafe { gpu.launch(&DIAGONAL, 0, thread_for_each(len), params) }
         }
     }

@@ -83,7 +83,7 @@ pub(crate) fn run_rows<I: Index>(res: &Resources, gpu: &Gpu, pattern: &Pattern<I
         n: n as u64,
         wide: I::WIDE as u32,
     };
-    // SAFETY: A pattern with an entry has a row. The search reads only offsets below `rows`, and `out` has `n` places.
+    // SAFETY: A pattern with an entry has a row. The search reads only offsets below `rows`, and `out` holds `n`.
     unsafe { gpu.launch(&RUN_ROWS, 0, thread_for_each(n), params) }?;
     Ok(out)
 }

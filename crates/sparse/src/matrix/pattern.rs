@@ -7,7 +7,7 @@ use warpline_sort::Offsets;
 use super::{check, check_fits, unplanned};
 use crate::{Buffer, Error, Index, Resources, Result, View};
 
-/// The entries' places in compressed sparse row form. It cannot change, and a clone shares its memory.
+/// The entries' coordinates in compressed sparse row form. It cannot change, and a clone shares its memory.
 ///
 /// Offsets start at 0, never decrease and end at the number of entries, and every column is below the column count.
 /// A row may be unsorted, and may repeat a column.

@@ -60,7 +60,7 @@ impl<I: Index> SortedEntries<I> {
 
 impl<I: Index> Pattern<I> {
     /// # Safety
-    /// The places must lie within `shape`, and rise by row and then by column. `I` must hold their count and the shape.
+    /// The coordinates must lie within `shape`, and rise by row, then column. `I` must hold their count and the shape.
     pub(super) unsafe fn of_rising_entries(
         res: &Resources,
         rows: View<'_, I>,

@@ -32,8 +32,7 @@ pub(super) fn mark(
     let mut launch = Launch::new(res, &MARK, table.rows, reads(gpu, table, rule.reads)?, rule.reads.len(), rule.test)?;
     launch.params.states = count.write(gpu)?;
     launch.params.out_bits = optional::write(words, gpu)?;
-    // SAFETY: The rule was checked against the table, whose arrays all have its rows. So has `words`, and the count is
-    // 0.
+    // SAFETY: The rule was checked against the table, whose arrays have its rows. So has `words`, and the count is 0.
     unsafe { launch.run(gpu) }?;
     Ok(count)
 }

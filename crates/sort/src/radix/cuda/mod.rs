@@ -1,5 +1,4 @@
-//! LSD radix sort on a GPU. A few thousand rows take one launch. Others take one that counts every digit, and one for
-//! all the passes.
+//! LSD radix sort on a GPU. A few thousand rows take one launch; more take one to count, and one for all passes.
 
 mod histogram;
 mod onesweep;

@@ -42,8 +42,7 @@ pub(super) fn descend(
             ..minima.params(gpu, selection, out)?
         };
         // SAFETY: The offsets fit the keys and the outputs, and each segment fits the capacity at a level that was made.
-        // The histograms start zeroed, and the steps come in order, so each lists exactly as many winners as there is
-        // room for.
+        // The histograms start zeroed, and the steps come in order, so each lists just the winners it has room for.
         unsafe { gpu.launch(&TOP_K_GRID, variant(&selection), Grid::new(segments * shares, THREADS as u32), params) }?;
     }
     Ok(())

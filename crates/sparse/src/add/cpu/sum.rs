@@ -73,7 +73,7 @@ fn add_term<T: Real, I: Index>(
     spread(values, masks, half, out, |out, value| *out += factor * value);
 }
 
-/// Gives `items`, in turn, to the places of `out` that are marked in one half of the words.
+/// Gives `items`, in turn, to the elements of `out` that are marked in one half of the words.
 #[inline]
 fn spread<T: Copy>(mut items: &[T], masks: &[u64], half: u32, out: &mut [T], give: impl Fn(&mut T, T)) {
     for (out, word) in out.chunks_mut(32).zip(masks) {

@@ -1,5 +1,4 @@
-//! A matrix and its statistics in host memory, without its index type, so that the algorithms are compiled once for
-//! both.
+//! A matrix and its statistics in host memory, without its index type, so that the algorithms compile once.
 
 use std::ops::Range;
 

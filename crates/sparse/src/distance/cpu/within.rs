@@ -57,9 +57,9 @@ pub(in crate::distance) fn write<T: Real, I: Index>(
 ) -> Result<()> {
     let (mut columns, mut values) = (columns.host_mut(cpu)?, values.host_mut(cpu)?);
     let counts = starts.host(cpu)?.windows(2).map(|ends| (ends[1] - ends[0]) as usize);
-    let places: Vec<_> =
+    let outputs: Vec<_> =
         counts.map_while(|count| columns.split_off_mut(..count).zip(values.split_off_mut(..count))).collect();
-    let each = slices(cpu, tile)?.zip(places);
+    let each = slices(cpu, tile)?.zip(outputs);
     cpu.install(|| {
         each.for_each(|(slice, (columns, values))| {
             for ((column, value), (row, cell)) in columns.iter_mut().zip(values).zip(slice.hits()) {

@@ -134,8 +134,7 @@ pub(super) fn multiply<T: Real, I: Index>(
         beta,
     };
     // SAFETY: The pattern is valid, and `x` and `y` have a row for each of its columns and rows. A row ends in one
-    // tile.
-    // If one can be cut, `heads` and `tails` have a row for each tile. A packed variant has aligned rows.
+    // tile. If one can be cut, `heads` and `tails` have a row for each tile. A packed variant has aligned rows.
     unsafe { gpu.launch(kernel, variant, Grid::covering(threads, THREADS as usize, THREADS), params) }?;
 
     let (Some(heads), Some(tails)) = (heads, tails) else { return Ok(()) };
