@@ -1,6 +1,6 @@
 //! Stream compaction: keeping some rows of several columns, as `copy_if`, `remove_if`, `partition` and `unique` do.
 //!
-//! Every operation erases its columns' types to [`array`]s, and gives them and a [`rule`] to one of three jobs:
+//! Every operation erases its columns' types to [arrays](mod@array), and gives them and a [`rule`] to one of three jobs:
 //! compact, mark or evaluate.
 
 mod array;
