@@ -66,7 +66,7 @@ enum Command {
     Delete(index::delete::Args),
     /// Join saved indexes, or compact one, and free the room of deleted rows
     Merge(index::merge::Args),
-    /// Write a saved index as a file for hnswlib
+    /// Write a saved index as a file for hnswlib, or its vectors as .npy
     Export(index::export::Args),
     /// Sort an array, or each segment of it
     Sort(sort::Args),

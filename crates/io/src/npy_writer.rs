@@ -43,7 +43,7 @@ impl NpyWriter {
         self.0.stage(|out| out.write_all(&ids.header()).and_then(|()| ids.write(out)))
     }
 
-    /// Writes an array that need not fit in memory, in row order,, to be published later.
+    /// Writes an array that need not fit in memory, in row order, to be published later.
     ///
     /// There must be at least one part, even if it is empty. The parts must have one type, and fill `shape`.
     ///

@@ -4,8 +4,9 @@
 // A warp serves one query, in its own shared memory. Warps take the queries in `order`, if that is given.
 // Determinism: `visited` forgets nodes in an order that may vary. A node visited again is either still in the beam or
 //   behind its end, so forgetting costs time and changes no result.
-#include "ann/graph/search/finish.cuh"
+// Speed: on Hopper, cache hints on the codes and prefetching the rows to re-rank gain nothing.
 #include "ann/distance/code_distance.cuh"
+#include "ann/graph/search/finish.cuh"
 #include "ann/graph/search/post_filter.cuh"
 
 using Codes = CodeDistance<ENCODING, TEAM, WORDS>;
