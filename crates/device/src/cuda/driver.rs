@@ -4,6 +4,7 @@ use std::ffi::CStr;
 use std::sync::OnceLock;
 
 use cudarc::driver::sys::{self, CUdevice_attribute as Attribute, CUresult};
+use libloading::Library;
 
 use crate::{Error, Result, Version};
 
@@ -26,6 +27,16 @@ struct Driver {
     gpus: usize,
 }
 
+/// The driver's library, under the first name that cudarc tries too. cudarc's own handle does not exist in a program that
+/// links the driver, as one with candle does.
+pub(super) fn library() -> Result<&'static Library> {
+    const NAMES: &[&str] = if cfg!(windows) { &["nvcuda.dll"] } else { &["libcuda.so", "libcuda.so.1"] };
+    static LIBRARY: OnceLock<Option<Library>> = OnceLock::new();
+    // SAFETY: The driver's initialisers have no preconditions.
+    let open = || NAMES.iter().find_map(|&name| unsafe { Library::new(name) }.ok());
+    LIBRARY.get_or_init(open).as_ref().ok_or(Error::NoDriver)
+}
+
 /// Loads the driver, once. cudarc panics if any of its functions is called while the library is missing.
 fn driver() -> Result<Driver> {
     static DRIVER: OnceLock<Result<Driver>> = OnceLock::new();
@@ -33,10 +44,7 @@ fn driver() -> Result<Driver> {
 }
 
 fn load() -> Result<Driver> {
-    // SAFETY: This only opens the driver's library, whose initialisers have no preconditions.
-    if !unsafe { sys::is_culib_present() } {
-        return Err(Error::NoDriver);
-    }
+    library()?;
     let (mut number, mut gpus) = (0, 0);
     // SAFETY: The library is present, and each call writes one integer through a valid pointer.
     unsafe {

@@ -5,7 +5,7 @@ use std::time::Duration;
 use cudarc::driver::sys::{self, CUevent, CUevent_flags, CUresult, CUstream};
 
 use super::Context;
-use super::driver::Handle;
+use super::driver::{Handle, library};
 use crate::{Error, Result};
 
 const UNTIMED: u32 = CUevent_flags::CU_EVENT_DISABLE_TIMING as u32;
@@ -69,8 +69,8 @@ impl GpuEvent {
         const CALL: &str = "cuEventElapsedTime";
         type Elapsed = unsafe extern "C" fn(*mut f32, CUevent, CUevent) -> CUresult;
         // Built for CUDA 13, cudarc offers only the second version of this function, which a 12.4 driver lacks.
-        // SAFETY: The driver is loaded, and this is the function's signature.
-        let elapsed = unsafe { sys::culib().get::<Elapsed>(CALL.as_bytes()) };
+        // SAFETY: This is the function's signature.
+        let elapsed = unsafe { library()?.get::<Elapsed>(CALL.as_bytes()) };
         let elapsed = elapsed.map_err(|error| Error::Driver { call: CALL, message: error.to_string() })?;
         let mut milliseconds = 0.0;
         // SAFETY: Both events are live, and the call writes one float through a valid pointer.
