@@ -6,7 +6,7 @@ use crate::choice::expected_a_device;
 use crate::cuda::{self, Context, Properties};
 use crate::kernel::DiskCache;
 use crate::memory::{AsyncMemory, DeviceMemory, HostMemory, MemoryResource, Pool, Statistics, Untrusted};
-use crate::{DeviceChoice, Error, GpuInfo, Result, Version};
+use crate::{DeviceChoice, Error, GpuInfo, Result, Version, fork};
 
 /// A CUDA GPU or the CPU. Cheap to clone, and shared between threads.
 ///
@@ -26,6 +26,7 @@ pub(crate) type Memory = Statistics<Arc<dyn MemoryResource>>;
 impl Device {
     /// The first GPU that works, or else the CPU. [`reason`](Self::reason) says why.
     pub fn auto() -> Result<Self> {
+        fork::check()?;
         let mut first_failure = None;
         // With no GPU to count, trying the first gives the reason.
         for ordinal in 0..cuda::gpu_count().unwrap_or(0).max(1) {

@@ -208,9 +208,62 @@ pub enum Error {
         /// The driver's name and description of the fault.
         message: String,
     },
+
+    /// This process was forked from one that had used Warpline. Every call in it returns this error, on any device.
+    #[error(
+        "this process was forked after its parent used Warpline, and has neither its threads nor its GPU context; \
+         fork before the first use, or start a new process (in Python, use the `spawn` start method)"
+    )]
+    Forked,
+}
+
+/// What sort of failure an [`Error`] is, for choosing an exit status, an exception or a retry.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// The call's arguments or data are wrong. The same call will fail again.
+    InvalidInput,
+    /// The work or its result does not fit in memory.
+    OutOfMemory,
+    /// The caller cancelled it.
+    Cancelled,
+    /// The GPU, its driver or NVRTC is missing or unsuitable. The CPU still works.
+    Unavailable,
+    /// A kernel does not compile or wrote out of bounds, or the driver refused a call.
+    Failed,
+    /// Only a new process can use the device again.
+    Fatal,
 }
 
 impl Error {
+    /// What sort of failure this is.
+    ///
+    /// ```
+    /// # use warpline_device::{Device, ErrorKind};
+    /// assert_eq!(Device::cuda(999).unwrap_err().kind(), ErrorKind::Unavailable);
+    /// ```
+    pub fn kind(&self) -> ErrorKind {
+        match self {
+            Self::InvalidArgument { .. }
+            | Self::NotFinite { .. }
+            | Self::DimensionMismatch { .. }
+            | Self::InvalidData { .. }
+            | Self::WrongDevice { .. } => ErrorKind::InvalidInput,
+            Self::OutOfMemory { .. } | Self::ResultTooLarge { .. } => ErrorKind::OutOfMemory,
+            Self::Cancelled => ErrorKind::Cancelled,
+            Self::NoDriver
+            | Self::DriverTooOld { .. }
+            | Self::NoSuchGpu { .. }
+            | Self::GpuTooOld { .. }
+            | Self::NoNvrtc
+            | Self::NvrtcTooOld { .. }
+            | Self::NvrtcTooNew { .. }
+            | Self::UnknownArchitecture { .. } => ErrorKind::Unavailable,
+            Self::Overrun { .. } | Self::Compile { .. } | Self::Driver { .. } => ErrorKind::Failed,
+            Self::Fault { .. } | Self::Forked => ErrorKind::Fatal,
+        }
+    }
+
     /// An [`Error::InvalidArgument`], which reads "{name} {problem}".
     pub fn invalid(name: &'static str, problem: impl Into<String>) -> Self {
         Self::InvalidArgument { name, problem: problem.into() }

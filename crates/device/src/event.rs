@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use crate::cuda::GpuEvent;
 use crate::memory::Stream;
-use crate::{DeviceChoice, Error, Result, lock};
+use crate::{DeviceChoice, Error, Result, fork, lock};
 
 /// A point in a stream's work, from [`Resources::record`](crate::Resources::record).
 ///
@@ -128,6 +128,7 @@ impl Future for Finished {
     type Output = Result<()>;
 
     fn poll(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Result<()>> {
+        fork::check()?;
         let mut state = lock(&self.0.0);
         if let Some(outcome) = &state.outcome {
             return Poll::Ready(outcome.clone());

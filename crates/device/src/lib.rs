@@ -34,6 +34,7 @@ mod cuda;
 mod device;
 mod error;
 mod event;
+mod fork;
 mod gpu_info;
 pub mod interop;
 mod kernel;
@@ -51,7 +52,7 @@ pub use buffer::{Buffer, Plain, View, ViewMut};
 pub use choice::DeviceChoice;
 pub use cuda::Gpu;
 pub use device::Device;
-pub use error::{Error, Result};
+pub use error::{Error, ErrorKind, Result};
 pub use event::{Event, Finished};
 pub use gpu_info::GpuInfo;
 pub use kernel::{Defines, Grid, In, Kernel, KernelParams, Out};
@@ -63,6 +64,7 @@ pub use version::Version;
 #[doc(hidden)]
 pub use {
     cpu::Cpu,
+    fork::check as check_not_forked,
     kernel::{AnyKernel, Field, FieldType, Nvrtc, compile, precompile},
     resources::Backend,
 };

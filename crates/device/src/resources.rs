@@ -4,7 +4,7 @@ use std::{fmt, sync::Arc};
 
 use crate::buffer::MemoryHandle;
 use crate::memory::Stream;
-use crate::{CancelToken, Cpu, Device, Error, Event, Finished, Gpu, Progress, Result};
+use crate::{CancelToken, Cpu, Device, Error, Event, Finished, Gpu, Progress, Result, fork};
 
 /// A device and one stream of work on it. Cheap: make one for each thread.
 ///
@@ -30,6 +30,8 @@ pub enum Backend<'a> {
 impl Resources {
     /// Resources on `device`, with a stream of their own. To borrow one, see [`interop`](crate::interop).
     pub fn new(device: &Device) -> Result<Self> {
+        fork::check()?;
+        fork::watch();
         let gpu = device.context.map(Gpu::new).transpose()?;
         let memory = Arc::new(MemoryHandle(device.memory.clone()));
         Ok(Self { device: device.clone(), memory, cpu: Cpu::SHARED, gpu, progress: None, cancel: None })
@@ -134,6 +136,7 @@ impl Resources {
     /// # Ok::<(), warpline_device::Error>(())
     /// ```
     pub fn report(&self, stage: &'static str, done: usize, total: usize) -> Result<()> {
+        fork::check()?;
         if let Some(callback) = &self.progress {
             callback(Progress { stage, done: done as u64, total: total as u64 });
         }

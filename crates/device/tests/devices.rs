@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Mutex};
 
-use warpline_device::{Backend, Buffer, CancelToken, Device, DeviceChoice, Error, Resources};
+use warpline_device::{Backend, Buffer, CancelToken, Device, DeviceChoice, Error, ErrorKind, Resources};
 
 #[test]
 fn choices_parse_in_any_case() {
@@ -81,4 +81,50 @@ fn the_list_of_gpus_has_the_open_one() {
     assert!(gpus.iter().enumerate().all(|(ordinal, gpu)| gpu.choice() == DeviceChoice::Cuda(ordinal)));
     let listed = gpus.iter().find(|gpu| gpu.choice() == device.choice());
     assert_eq!(listed.map(|gpu| (gpu.name(), gpu.memory_bytes())), device.memory_bytes().map(|n| (device.name(), n)));
+}
+
+#[test]
+fn errors_have_kinds() {
+    let token = CancelToken::new();
+    let res = Resources::new(&Device::from_env().unwrap().with_memory_limit(10)).unwrap().with_cancel(token.clone());
+    token.cancel();
+    assert_eq!("tpu".parse::<DeviceChoice>().unwrap_err().kind(), ErrorKind::InvalidInput);
+    assert_eq!(Buffer::filled(&res, 11, 0u8).unwrap_err().kind(), ErrorKind::OutOfMemory);
+    assert_eq!(res.report("counting", 0, 1).unwrap_err().kind(), ErrorKind::Cancelled);
+    assert_eq!(Device::cuda(9999).unwrap_err().kind(), ErrorKind::Unavailable);
+}
+
+#[cfg(unix)]
+#[test]
+fn a_forked_child_gets_an_error_and_its_parent_carries_on() {
+    let device = Device::from_env().unwrap();
+    let res = Resources::new(&device).unwrap();
+    // Large enough for the CPU to fill it on rayon's threads, which the child lacks.
+    let mut buffer = Buffer::filled(&res, 5 << 20, 1u8).unwrap();
+    let pending = res.finished();
+    // SAFETY: The child makes only calls that must take no lock, and then ends without unwinding.
+    let child = unsafe { libc::fork() };
+    if child == 0 {
+        // SAFETY: A hang then ends the child, and so fails the test.
+        unsafe { libc::alarm(20) };
+        let outcomes = [
+            buffer.view_mut().fill(&res, 2),
+            buffer.slice(..1).to_vec(&res).map(drop),
+            Buffer::filled(&res, 1, 0u8).map(drop),
+            pollster::block_on(pending),
+            pollster::block_on(res.finished()),
+            Resources::new(&Device::cpu()).map(drop),
+            Device::auto().map(drop),
+            Device::cuda(0).map(drop),
+        ];
+        drop((buffer, res));
+        let wrong = outcomes.iter().position(|outcome| *outcome != Err(Error::Forked));
+        // SAFETY: The call has no preconditions.
+        unsafe { libc::_exit(wrong.map_or(0, |position| position as i32 + 1)) };
+    }
+    let mut status = 0;
+    // SAFETY: The call writes one integer through a valid pointer.
+    assert_eq!(unsafe { libc::waitpid(child, &mut status, 0) }, child);
+    assert_eq!(status, 0, "call {} of the child, or signal {}", libc::WEXITSTATUS(status), libc::WTERMSIG(status));
+    assert_eq!(buffer.slice(..2).to_vec(&res).unwrap(), [1, 1]);
 }

@@ -5,7 +5,7 @@ mod support;
 use std::sync::Arc;
 
 use warpline_device::memory::{AsyncMemory, DeviceMemory, PinnedMemory, Poisoned, Pool};
-use warpline_device::{Buffer, Device, Error, Grid, Kernel, Out, Resources, interop, kernel_params};
+use warpline_device::{Buffer, Device, Error, ErrorKind, Grid, Kernel, Out, Resources, interop, kernel_params};
 
 kernel_params! {
     struct TrapParams<'a> {
@@ -35,7 +35,7 @@ fn every_call_reports_the_first_fault_and_everything_drops(device: &Device) {
     let launch = |blocks, out| unsafe { gpu.launch(kernel, 0, Grid::new(blocks, 1), TrapParams { out }) };
     launch(1, buffers[0].write(gpu).unwrap()).unwrap();
     let fault = pollster::block_on(res.finished()).unwrap_err();
-    assert!(matches!(fault, Error::Fault { .. }), "{fault}");
+    assert!(matches!(fault, Error::Fault { .. }) && fault.kind() == ErrorKind::Fatal, "{fault}");
 
     let mut outcomes = vec![
         launch(0, Out::null()),

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use crate::cuda::StreamOrder;
 use crate::device::Memory;
 use crate::memory::{Block, Contents, MemoryResource, Stream};
-use crate::{DeviceChoice, Error, Gpu, Resources, Result};
+use crate::{DeviceChoice, Error, Gpu, Resources, Result, fork};
 
 /// One `Resources`' handle to its device's memory. Buffers count references to this, and not to the memory itself, so
 /// that no two streams write the same count.
@@ -25,9 +25,7 @@ impl Allocation {
     #[track_caller]
     pub fn new(res: &Resources, bytes: usize) -> Result<Self> {
         let (stream, memory) = (res.stream(), res.memory.clone());
-        if let Some(stream) = stream.0 {
-            stream.context.healthy()?;
-        }
+        stream.0.map_or_else(fork::check, |stream| stream.context.healthy())?;
         let block = if bytes == 0 { Block::EMPTY } else { memory.0.allocate(bytes, stream)? };
         Ok(Self { block, order: stream.0.map(StreamOrder::new), memory })
     }
@@ -54,6 +52,7 @@ impl Allocation {
 
     /// The start of the memory, if it is the CPU's.
     pub fn on_cpu(&self) -> Result<*mut u8> {
+        fork::check()?;
         self.check_device(DeviceChoice::Cpu).map(|()| self.start())
     }
 
@@ -106,7 +105,8 @@ impl Allocation {
 
 impl Drop for Allocation {
     fn drop(&mut self) {
-        if self.block.bytes == 0 {
+        // A forked child leaves the memory to its parent, whose threads may have held the resource's locks.
+        if self.block.bytes == 0 || fork::is_child() {
             return;
         }
         if let Some(order) = &mut self.order {

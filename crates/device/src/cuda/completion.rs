@@ -16,6 +16,7 @@ pub(super) struct CompletionThread(Mutex<Option<Sender<(GpuEvent, Promise)>>>);
 impl GpuStream {
     /// Has `promise` set once the work queued so far has finished or failed.
     pub fn notify(&self, promise: Promise) -> Result<()> {
+        self.context.healthy()?;
         // Held while recording, so that the thread gets events in the order in which they will be reached.
         let mut sender = lock(&self.completion.0);
         let sender = match &mut *sender {

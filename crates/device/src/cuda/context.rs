@@ -10,7 +10,7 @@ use super::staging::StagingBuffers;
 use super::{DeviceMemory, GpuStream};
 use crate::kernel::{DiskCache, Nvrtc};
 use crate::memory::Pool;
-use crate::{DeviceChoice, Error, Result, lock};
+use crate::{DeviceChoice, Error, Result, fork, lock};
 
 /// A GPU's primary context, with its pool and kernels. It lasts as long as the process, since making one takes a good
 /// part of a second.
@@ -31,6 +31,7 @@ pub(crate) struct Context {
 impl Context {
     pub fn open(ordinal: usize) -> Result<&'static Self> {
         static OPEN: Mutex<Vec<&'static Context>> = Mutex::new(Vec::new());
+        fork::check()?;
         let mut open = lock(&OPEN);
         if let Some(context) = open.iter().find(|context| context.properties.ordinal == ordinal) {
             return context.healthy().map(|()| *context);
@@ -69,9 +70,10 @@ impl Context {
         DeviceChoice::Cuda(self.properties.ordinal)
     }
 
-    /// Fails with the first fatal fault, if there has been one.
+    /// Fails with the first fatal fault, if there has been one, and in a forked child.
     #[inline]
     pub fn healthy(&self) -> Result<()> {
+        fork::check()?;
         self.fault.get().map_or(Ok(()), |fault| Err(fault.clone()))
     }
 

@@ -1,12 +1,12 @@
 //! Loading the driver, its errors, and what it says about a GPU.
 
-use std::ffi::CStr;
+use std::ffi::{CStr, c_char};
 use std::sync::OnceLock;
 
 use cudarc::driver::sys::{self, CUdevice_attribute as Attribute, CUresult};
 use libloading::Library;
 
-use crate::{Error, Result, Version};
+use crate::{Error, Result, Version, fork};
 
 /// Any CUDA 12 driver loads the code that any CUDA 12 NVRTC makes.
 const OLDEST_DRIVER: Version = Version::new(12, 0);
@@ -40,11 +40,13 @@ pub(super) fn library() -> Result<&'static Library> {
 /// Loads the driver, once. cudarc panics if any of its functions is called while the library is missing.
 fn driver() -> Result<Driver> {
     static DRIVER: OnceLock<Result<Driver>> = OnceLock::new();
+    fork::check()?;
     DRIVER.get_or_init(load).clone()
 }
 
 fn load() -> Result<Driver> {
     library()?;
+    fork::watch();
     let (mut number, mut gpus) = (0, 0);
     // SAFETY: The library is present, and each call writes one integer through a valid pointer.
     unsafe {
@@ -75,36 +77,33 @@ pub(super) fn check(call: &'static str, status: CUresult) -> Result<()> {
     if status == CUresult::CUDA_SUCCESS { Ok(()) } else { Err(error_of(call, status)) }
 }
 
-#[cold]
-pub(super) fn error_of(call: &'static str, status: CUresult) -> Error {
-    use CUresult::*;
+/// The statuses after which `cuda.h` says that the process must end, and the uncorrectable hardware errors. They are
+/// numbers because cudarc names only those of the CUDA version that it was built for.
+fn is_fatal(status: u32) -> bool {
     match status {
-        // After these the driver refuses all work until the process ends.
-        CUDA_ERROR_ECC_UNCORRECTABLE
-        | CUDA_ERROR_NVLINK_UNCORRECTABLE
-        | CUDA_ERROR_ILLEGAL_ADDRESS
-        | CUDA_ERROR_LAUNCH_TIMEOUT
-        | CUDA_ERROR_ASSERT
-        | CUDA_ERROR_HARDWARE_STACK_ERROR
-        | CUDA_ERROR_ILLEGAL_INSTRUCTION
-        | CUDA_ERROR_MISALIGNED_ADDRESS
-        | CUDA_ERROR_INVALID_ADDRESS_SPACE
-        | CUDA_ERROR_INVALID_PC
-        | CUDA_ERROR_LAUNCH_FAILED => Error::Fault { call, message: describe(status) },
-        _ => Error::Driver { call, message: describe(status) },
+        214 | 220 | 226 => true, // ECC_UNCORRECTABLE, NVLINK_UNCORRECTABLE, CONTAINED
+        700 | 702 | 710 => true, // ILLEGAL_ADDRESS, LAUNCH_TIMEOUT, ASSERT
+        714..=719 | 721 => true, // HARDWARE_STACK_ERROR to LAUNCH_FAILED, TENSOR_MEMORY_LEAK
+        810 | 911 => true,       // MPS_CLIENT_TERMINATED, EXTERNAL_DEVICE
+        _ => false,
     }
 }
 
-fn describe(status: CUresult) -> String {
-    let mut text = std::ptr::null();
-    // SAFETY: The status came from the driver, so it is loaded. It leaves `text` null or points it at a static string.
-    unsafe {
-        sys::cuGetErrorString(status, &mut text);
-        if text.is_null() {
-            return format!("{status:?}");
+#[cold]
+pub(super) fn error_of(call: &'static str, status: CUresult) -> Error {
+    let ask = |function: unsafe fn(CUresult, *mut *const c_char) -> CUresult| {
+        let mut text = std::ptr::null();
+        // SAFETY: The status came from the driver, so it is loaded. It leaves `text` null or points it at a static string.
+        unsafe {
+            function(status, &mut text);
+            (!text.is_null()).then(|| CStr::from_ptr(text).to_string_lossy())
         }
-        format!("{} ({status:?})", CStr::from_ptr(text).to_string_lossy())
-    }
+    };
+    let message = match ask(sys::cuGetErrorString).zip(ask(sys::cuGetErrorName)) {
+        Some((description, name)) => format!("{description} ({name})"),
+        None => format!("status {}", status as u32),
+    };
+    if is_fatal(status as u32) { Error::Fault { call, message } } else { Error::Driver { call, message } }
 }
 
 fn attribute(device: sys::CUdevice, name: Attribute) -> Result<usize> {
@@ -176,5 +175,34 @@ impl Properties {
     /// The number in `sm_90`.
     pub fn arch(&self) -> u32 {
         self.capability.major() * 10 + self.capability.minor()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_statuses_that_end_a_context_are_fatal() {
+        use CUresult::*;
+        let named = [
+            CUDA_ERROR_ECC_UNCORRECTABLE,
+            CUDA_ERROR_NVLINK_UNCORRECTABLE,
+            CUDA_ERROR_ILLEGAL_ADDRESS,
+            CUDA_ERROR_LAUNCH_TIMEOUT,
+            CUDA_ERROR_ASSERT,
+            CUDA_ERROR_HARDWARE_STACK_ERROR,
+            CUDA_ERROR_ILLEGAL_INSTRUCTION,
+            CUDA_ERROR_MISALIGNED_ADDRESS,
+            CUDA_ERROR_INVALID_ADDRESS_SPACE,
+            CUDA_ERROR_INVALID_PC,
+            CUDA_ERROR_LAUNCH_FAILED,
+            CUDA_ERROR_MPS_CLIENT_TERMINATED,
+            CUDA_ERROR_EXTERNAL_DEVICE,
+        ];
+        // CONTAINED and TENSOR_MEMORY_LEAK came with CUDA 12.8.
+        let mut expected = Vec::from_iter(named.map(|status| status as u32).into_iter().chain([226, 721]));
+        expected.sort();
+        assert_eq!(Vec::from_iter((0..1000).filter(|&status| is_fatal(status))), expected);
     }
 }

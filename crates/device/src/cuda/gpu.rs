@@ -5,7 +5,7 @@ use std::{fmt, sync::Arc};
 use cudarc::driver::{CudaStream, sys};
 
 use super::{Context, GpuStream};
-use crate::{AnyKernel, Grid, Kernel, KernelParams, Result, lock};
+use crate::{AnyKernel, Grid, Kernel, KernelParams, Result, fork, lock};
 
 /// One stream of one GPU, on which to launch kernels. [`Kernel`] has an example.
 pub struct Gpu {
@@ -62,8 +62,9 @@ impl Gpu {
         mut params: P,
     ) -> Result<()> {
         let context = self.stream.context;
+        context.healthy()?;
         if grid.is_empty() {
-            return context.healthy();
+            return Ok(());
         }
         let function = context.function(kernel, variant)?;
         let (blocks, threads, shared) = grid.checked(kernel.name(), function.max_shared_bytes)?;
@@ -79,6 +80,9 @@ impl Gpu {
 
 impl Drop for Gpu {
     fn drop(&mut self) {
+        if fork::is_child() {
+            return;
+        }
         self.stream.restore();
         lock(&self.stream.context.spare_streams).push(self.stream);
     }

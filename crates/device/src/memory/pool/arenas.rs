@@ -10,7 +10,7 @@ use std::sync::Mutex;
 use super::ranges::Ranges;
 use crate::memory::per_stream::PerStream;
 use crate::memory::{Block, GPU_ALIGN};
-use crate::{DeviceChoice, Error, Result, lock};
+use crate::{DeviceChoice, Error, Result, fork, lock};
 
 /// The driver maps memory in pages of this size, so a slab that ends inside one wastes the rest.
 pub(super) const PAGE: usize = 2 << 20;
@@ -235,7 +235,7 @@ impl<B: Backing> Arenas<B> {
 
 impl<B: Backing> Drop for Arenas<B> {
     fn drop(&mut self) {
-        // This fails only if the GPU is lost, and its memory with it.
-        let _ = self.trim();
+        // This fails only if the GPU is lost, and its memory with it, or in a forked child.
+        let _ = fork::check().and_then(|()| self.trim());
     }
 }
