@@ -96,7 +96,7 @@ pub struct Finished(Promise);
 
 /// The side of a [`Finished`] that completes it.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Promise(Arc<Mutex<State>>);
+struct Promise(Arc<Mutex<State>>);
 
 #[derive(Debug, Default)]
 struct State {
@@ -105,7 +105,7 @@ struct State {
 }
 
 impl Promise {
-    pub fn set(self, outcome: Result<()>) {
+    fn set(self, outcome: Result<()>) {
         let before = std::mem::replace(&mut *lock(&self.0), State { outcome: Some(outcome), waker: None });
         if let Some(waker) = before.waker {
             waker.wake();
@@ -116,7 +116,8 @@ impl Promise {
 impl Finished {
     pub(crate) fn new(stream: Stream) -> Self {
         let promise = Promise::default();
-        match stream.0.map(|stream| stream.notify(promise.clone())) {
+        let later = promise.clone();
+        match stream.0.map(|stream| stream.notify(|outcome| later.set(outcome))) {
             Some(Ok(())) => {}
             now => promise.clone().set(now.unwrap_or(Ok(()))),
         }

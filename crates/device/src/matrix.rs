@@ -19,6 +19,8 @@ use crate::{Buffer, Error, Plain, Resources, Result, View};
 pub struct Matrix<T: Plain> {
     values: Arc<Buffer<T>>,
     dim: usize,
+    /// Whether another library still reads the memory.
+    is_read_only: bool,
 }
 
 impl<T: Plain> Matrix<T> {
@@ -40,7 +42,11 @@ impl<T: Plain> Matrix<T> {
     /// Takes `values` as rows of `dim` values each, with no copy.
     pub fn from_buffer(values: Buffer<T>, dim: usize) -> Result<Self> {
         check_shape(values.len(), dim)?;
-        Ok(Self { values: Arc::new(values), dim })
+        Ok(Self { values: Arc::new(values), dim, is_read_only: false })
+    }
+
+    pub(crate) fn read_only(values: Buffer<T>, dim: usize) -> Result<Self> {
+        Ok(Self { is_read_only: true, ..Self::from_buffer(values, dim)? })
     }
 
     /// The number of rows.
@@ -71,7 +77,7 @@ impl<T: Plain> Matrix<T> {
         self.values.slice(first * self.dim..(first + len) * self.dim)
     }
 
-    /// The values, to change or resize. They are copied only if a clone shares them.
+    /// The values, to change or resize. They are copied only if a clone or another library shares them.
     ///
     /// ```
     /// # use warpline_device::{Device, Matrix, Resources};
@@ -84,6 +90,7 @@ impl<T: Plain> Matrix<T> {
     #[track_caller]
     pub fn into_buffer(self, res: &Resources) -> Result<Buffer<T>> {
         match Arc::try_unwrap(self.values) {
+            Ok(values) if self.is_read_only => values.view().to_buffer(res),
             Ok(values) => Ok(values),
             Err(shared) => shared.view().to_buffer(res),
         }

@@ -75,6 +75,7 @@
 //! - The last bits of transcendental functions and of fused arithmetic, and the bits of NaNs.
 //! - An overrun that lands in another live allocation, at least 64 KiB away, or that leaves a local array by a pointer.
 //! - A race with a third concurrent reader, if the writer has acquired from the two that are remembered.
+//! - A race between two threads' per-thread default streams, which are all the one default stream here.
 //! - The host reading pinned memory before a download has finished. It reads poison or old data, but is not reported.
 
 #![cfg_attr(not(all(target_os = "linux", target_arch = "x86_64")), allow(dead_code))]

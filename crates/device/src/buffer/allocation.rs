@@ -37,6 +37,10 @@ impl Allocation {
         Ok(Self { block, order: stream.0.map(StreamOrder::new), memory })
     }
 
+    pub fn address(&self) -> u64 {
+        self.block.address
+    }
+
     pub fn bytes(&self) -> usize {
         self.block.bytes
     }

@@ -192,7 +192,11 @@ impl<T: Plain> Buffer<T> {
     #[doc(hidden)]
     #[track_caller]
     pub fn into_cast<U: Plain>(self) -> Buffer<U> {
-        Buffer { len: self.span().cast::<T, U>().len, allocation: self.allocation, element: PhantomData }
+        Buffer {
+            len: self.span().cast::<T, U>(self.allocation.address()).len,
+            allocation: self.allocation,
+            element: PhantomData,
+        }
     }
 
     #[doc(hidden)]

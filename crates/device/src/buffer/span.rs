@@ -30,12 +30,17 @@ impl Span {
         Self { offset: self.offset + start * size_of::<T>(), len: end - start }
     }
 
+    /// `base` is the allocation's address, which in another library's memory may be aligned only for `T`.
     #[track_caller]
-    pub fn cast<T, U>(self) -> Self {
+    pub fn cast<T, U>(self, base: u64) -> Self {
         check_element::<U>();
         let (bytes, size, align) = (self.len * size_of::<T>(), size_of::<U>(), align_of::<U>());
         assert!(bytes.is_multiple_of(size), "{bytes} bytes are not a whole number of {size}-byte elements");
-        assert!(self.offset.is_multiple_of(align), "byte {} is not aligned to {align} bytes", self.offset);
+        assert!(
+            (base as usize + self.offset).is_multiple_of(align),
+            "byte {} is not aligned to {align} bytes",
+            self.offset
+        );
         Self { offset: self.offset, len: bytes / size }
     }
 }

@@ -138,7 +138,7 @@ impl<'a, T: Plain> View<'a, T> {
     #[doc(hidden)]
     #[track_caller]
     pub fn cast<U: Plain>(self) -> View<'a, U> {
-        View::new(self.allocation, self.span.cast::<T, U>())
+        View::new(self.allocation, self.span.cast::<T, U>(self.allocation.address()))
     }
 
     /// The elements, for a CPU algorithm.

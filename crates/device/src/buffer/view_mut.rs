@@ -122,7 +122,8 @@ impl<'a, T: Plain> ViewMut<'a, T> {
     #[doc(hidden)]
     #[track_caller]
     pub fn cast<U: Plain>(self) -> ViewMut<'a, U> {
-        ViewMut::new(self.allocation, self.span.cast::<T, U>())
+        let span = self.span.cast::<T, U>(self.allocation.address());
+        ViewMut::new(self.allocation, span)
     }
 
     /// The elements, for a CPU algorithm.

@@ -94,15 +94,15 @@ impl Context {
         Err(Error::invalid("stream", format!("is not of the primary context of {}; create it there", self.choice())))
     }
 
-    /// Makes this context current on the calling thread.
-    pub(super) fn enter(&self) -> Result<()> {
+    /// Makes this context current on the calling thread, until the guard is dropped.
+    pub fn enter(&self) -> Result<ContextGuard> {
         self.healthy()?;
         self.bind().map_err(|error| self.remember(error))
     }
 
     /// Makes one driver call, with this context current on the calling thread.
     pub(super) fn call(&self, name: &'static str, call: impl FnOnce() -> CUresult) -> Result<()> {
-        self.enter()?;
+        let _current = self.enter()?;
         match call() {
             CUresult::CUDA_SUCCESS => Ok(()),
             status => Err(self.failure(name, status)),
@@ -135,14 +135,29 @@ impl Context {
     }
 
     /// Asks the driver each time, because other libraries on this thread may have changed the current context.
-    fn bind(&self) -> Result<()> {
+    fn bind(&self) -> Result<ContextGuard> {
         let mut current = std::ptr::null_mut();
         // SAFETY: The call writes one handle through a valid pointer.
         check("cuCtxGetCurrent", unsafe { sys::cuCtxGetCurrent(&mut current) })?;
         if current == self.raw.0 {
-            return Ok(());
+            return Ok(ContextGuard(None));
         }
         // SAFETY: The context was retained and is never released.
-        check("cuCtxSetCurrent", unsafe { sys::cuCtxSetCurrent(self.raw.0) })
+        check("cuCtxSetCurrent", unsafe { sys::cuCtxSetCurrent(self.raw.0) })?;
+        Ok(ContextGuard(Some(current)))
+    }
+}
+
+/// Puts back the context that the thread had, or its lack of one. The CUDA runtime, and so PyTorch, takes the current
+/// context for its current device.
+#[must_use]
+pub(crate) struct ContextGuard(Option<sys::CUcontext>);
+
+impl Drop for ContextGuard {
+    fn drop(&mut self) {
+        if let Some(previous) = self.0 {
+            // SAFETY: The handle is null, or was current on this thread when the guard was made.
+            unsafe { sys::cuCtxSetCurrent(previous) };
+        }
     }
 }

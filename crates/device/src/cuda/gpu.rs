@@ -84,6 +84,11 @@ impl Drop for Gpu {
             return;
         }
         self.stream.restore();
+        // cudarc makes the context current to destroy its stream.
+        if let Some(lender) = self.lender.take() {
+            let _current = self.stream.context.enter();
+            drop(lender);
+        }
         lock(&self.stream.context.spare_streams).push(self.stream);
     }
 }

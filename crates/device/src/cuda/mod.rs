@@ -12,7 +12,7 @@ mod staging;
 mod stream;
 mod transfer;
 
-pub(crate) use context::Context;
+pub(crate) use context::{Context, ContextGuard};
 pub(crate) use driver::{Properties, gpu_count};
 pub(crate) use event::GpuEvent;
 pub use gpu::Gpu;

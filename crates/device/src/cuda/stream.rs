@@ -62,7 +62,7 @@ impl GpuStream {
     }
 
     pub fn with_raw<R>(&self, work: impl FnOnce(CUstream) -> R) -> Result<R> {
-        self.context.enter().map(|()| work(self.raw().0))
+        self.context.enter().map(|_current| work(self.raw().0))
     }
 
     pub fn synchronize(&self) -> Result<()> {
@@ -117,15 +117,11 @@ impl GpuStream {
         unsafe { order(self.context, self.raw().0, foreign) }
     }
 
-    /// Fails unless `foreign` is of this context, and means the same on every thread.
+    /// Fails unless `foreign` is of this context.
     ///
     /// # Safety
     /// `foreign` must be live.
     pub unsafe fn check_foreign(&self, foreign: CUstream) -> Result<()> {
-        if foreign.addr() == PER_THREAD_STREAM {
-            let problem = "is the per-thread default stream, which buffers cannot follow across threads; create one";
-            return Err(Error::invalid("stream", problem));
-        }
         let mut owner = std::ptr::null_mut();
         // SAFETY: The caller vouches for the stream, and the call writes one handle through a valid pointer.
         self.context.call("cuStreamGetCtx", || unsafe { sys::cuStreamGetCtx(foreign, &mut owner) })?;
@@ -137,6 +133,11 @@ impl GpuStream {
     /// # Safety
     /// `foreign` must stay live until [`restore`](Self::restore).
     pub(super) unsafe fn borrow(&self, foreign: CUstream) -> Result<()> {
+        if foreign.addr() == PER_THREAD_STREAM {
+            let problem = "is the per-thread default stream, which buffers cannot follow across threads; \
+                           use Resources::new, and each hand-over will order the two streams";
+            return Err(Error::invalid("stream", problem));
+        }
         // SAFETY: The caller vouches for `foreign`, and whoever set the current one vouched for that.
         unsafe {
             self.check_foreign(foreign)?;

@@ -3,8 +3,7 @@
 use std::ffi::c_void;
 
 use super::foreign::adopt;
-use crate::memory::GPU_ALIGN;
-use crate::{Buffer, Device, Plain, Resources, Result, View, ViewMut};
+use crate::{Buffer, Device, Matrix, Plain, Resources, Result, View, ViewMut};
 
 /// Resources that queue their work on another library's `CUstream` or `cudaStream_t`. Null is the default stream.
 ///
@@ -29,9 +28,25 @@ pub unsafe fn resources_on_raw(device: &Device, stream: *mut c_void) -> Result<R
     Ok(res)
 }
 
-/// The `CUstream` on which `res` queues its work, for as long as `res` lives. Also makes its context current.
+/// The `CUstream` on which `res` queues its work, for as long as `res` lives.
+///
+/// This is the one call that leaves its context current on the thread, ready for the caller's own calls to the driver.
+/// `res.stream().with_raw(..)` does not.
 pub fn raw_stream(res: &Resources) -> Result<*mut c_void> {
+    std::mem::forget(res.stream().on_gpu("a driver's stream")?.context.enter()?);
     res.stream().with_raw(|raw| raw)
+}
+
+/// Makes later work of `res` wait for the work queued so far on another library's stream. The host does not wait.
+///
+/// Null and 1 are the default stream, and 2 is the calling thread's own.
+///
+/// # Safety
+/// The stream must be live.
+pub unsafe fn wait_for_raw(res: &Resources, stream: *mut c_void) -> Result<()> {
+    let ours = res.gpu()?.stream;
+    // SAFETY: The caller vouches that the stream is live, and the check that it is of this context.
+    unsafe { ours.check_foreign(stream.cast()).and_then(|()| ours.wait_for_foreign(stream.cast())) }
 }
 
 /// The address of a view, which work on [`raw_stream`] may read if it is queued before the buffer is next changed.
@@ -44,7 +59,7 @@ pub fn address_mut<T: Plain>(res: &Resources, view: ViewMut<'_, T>) -> Result<u6
     Ok(view.write(res.gpu()?)?.address)
 }
 
-/// A buffer of the `len` elements at `address`, which must be a multiple of 256.
+/// A buffer of the `len` elements at `address`, which must be aligned for them.
 ///
 /// Dropping the buffer waits for its uses to finish, and then drops `owner`.
 ///
@@ -60,8 +75,8 @@ pub fn address_mut<T: Plain>(res: &Resources, view: ViewMut<'_, T>) -> Result<u6
 /// ```
 ///
 /// # Safety
-/// The address must start `len` written elements on the GPU of `res`, which stay valid until `owner` is dropped and which
-/// nothing else uses until then. Their every earlier use must come before the next work on [`raw_stream`].
+/// The address must start `len` written elements on the GPU of `res`, which stay valid until `owner` is dropped and
+/// which nothing else uses until then. Their every earlier use must come before the next work on [`raw_stream`].
 pub unsafe fn buffer_from_raw<T: Plain>(
     res: &Resources,
     address: u64,
@@ -70,9 +85,40 @@ pub unsafe fn buffer_from_raw<T: Plain>(
 ) -> Result<Buffer<T>> {
     // SAFETY: The caller vouches for the memory. A wait fails only if the GPU is lost, and then nothing uses it.
     unsafe {
-        adopt(res.gpu()?, address, len, GPU_ALIGN, move |stream| {
+        adopt(res.gpu()?, address, len, move |stream| {
             let _ = stream.synchronize();
             drop(owner);
         })
     }
+}
+
+/// A matrix that shares the `len` elements at `address`, as rows of `dim` each. The address must be aligned for them.
+///
+/// Warpline never writes them, and others may go on reading them. Dropping the matrix does not wait: `owner` is dropped
+/// once its last use has finished, perhaps on another thread.
+///
+/// ```no_run
+/// # use warpline_device::{Buffer, Device, Resources, interop};
+/// # let res = Resources::new(&Device::auto()?)?;
+/// let owner = Buffer::from_host(&res, &[1u32, 2, 3, 4, 5])?;
+/// let address = interop::address(&res, owner.slice(1..))?;
+/// // SAFETY: The owner holds four written elements there, and its last write was on this stream.
+/// let matrix = unsafe { interop::matrix_from_raw::<u32>(&res, address, 4, 2, owner) }?;
+/// assert_eq!(matrix.row(1).to_vec(&res)?, [4, 5]);
+/// # Ok::<(), warpline_device::Error>(())
+/// ```
+///
+/// # Safety
+/// The address must start `len` written elements on the GPU of `res`, which stay valid and unchanged until `owner` is
+/// dropped. Their last write must come before the next work of `res`, as [`wait_for_raw`] arranges.
+pub unsafe fn matrix_from_raw<T: Plain>(
+    res: &Resources,
+    address: u64,
+    len: usize,
+    dim: usize,
+    owner: impl Send + 'static,
+) -> Result<Matrix<T>> {
+    // SAFETY: The caller vouches for the memory, and a read-only matrix never gives its buffer out.
+    let values = unsafe { adopt(res.gpu()?, address, len, move |stream| stream.drop_when_finished(owner)) }?;
+    Matrix::read_only(values, dim)
 }

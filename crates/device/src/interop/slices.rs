@@ -1,17 +1,17 @@
 //! cudarc's slices and views.
 //!
-//! cudarc orders a slice's uses on the slice's own stream when asked for its pointer. So each hand-over only has to order
-//! that one stream against ours.
+//! cudarc orders a slice's uses on the slice's own stream when asked for its pointer. So each hand-over only has to
+//! order that one stream against ours.
 
 use std::sync::Arc;
 
 use cudarc::driver::{CudaSlice, CudaStream, CudaView, CudaViewMut, DevicePtr, DevicePtrMut};
 
 use super::foreign::adopt;
-use super::streams::check;
+use super::raw::matrix_from_raw;
+use super::streams::enter;
 use crate::cuda::GpuStream;
-use crate::memory::GPU_ALIGN;
-use crate::{Buffer, Gpu, Plain, Resources, Result, View, ViewMut};
+use crate::{Buffer, Gpu, Matrix, Plain, Resources, Result, View, ViewMut};
 
 /// cudarc's own slices and views. Its pointer traits are safe to implement, so another type's length proves nothing.
 pub trait OfCudarc {}
@@ -23,10 +23,25 @@ impl<T> OfCudarc for CudaViewMut<'_, T> {}
 /// Takes over cudarc's slice. Dropping the buffer drops the slice. It counts towards no memory limit.
 pub fn buffer_from_cudarc<T: Plain>(res: &Resources, mut slice: CudaSlice<T>) -> Result<Buffer<T>> {
     let (gpu, stream, len) = (res.gpu()?, slice.stream().clone(), slice.len());
-    check(gpu.stream, &stream)?;
+    let _current = enter(gpu.stream, &stream)?;
     let (address, _) = slice.device_ptr_mut(&stream);
     // SAFETY: The slice stays whole and unused inside the buffer, and its stream follows its every earlier use.
-    unsafe { adopt_from(gpu, stream, address, len, GPU_ALIGN, slice) }
+    unsafe { adopt_from(gpu, stream, address, len, slice) }
+}
+
+/// Shares cudarc's slice as rows of `dim` values, to read. It counts towards no memory limit.
+///
+/// The slice's reference is dropped once the matrix and its clones are, and their uses have finished. Nothing waits.
+pub fn matrix_from_cudarc<T: Plain>(res: &Resources, slice: Arc<CudaSlice<T>>, dim: usize) -> Result<Matrix<T>> {
+    let (gpu, stream) = (res.gpu()?, slice.stream().clone());
+    let _current = enter(gpu.stream, &stream)?;
+    let (address, _) = slice.device_ptr(&stream);
+    // SAFETY: The stream is live and has been checked, and follows the slice's last write. Nothing can write or free a
+    // slice while it is shared.
+    unsafe {
+        gpu.stream.wait_for_foreign(stream.cu_stream())?;
+        matrix_from_raw(res, address, slice.len(), dim, slice)
+    }
 }
 
 /// Calls `work` with a view of cudarc's slice or view.
@@ -36,10 +51,10 @@ pub fn with_view<T: Plain, R>(
     work: impl FnOnce(View<'_, T>) -> R,
 ) -> Result<R> {
     let (gpu, stream) = (res.gpu()?, slice.stream());
-    check(gpu.stream, stream)?;
+    let _current = enter(gpu.stream, stream)?;
     let (address, _records_the_read) = slice.device_ptr(stream);
     // SAFETY: The buffer is only read, and is dropped within the borrow. The slice's stream follows its last write.
-    let buffer = unsafe { adopt_from(gpu, stream.clone(), address, slice.len(), align_of::<T>(), ()) }?;
+    let buffer = unsafe { adopt_from(gpu, stream.clone(), address, slice.len(), ()) }?;
     Ok(work(buffer.view()))
 }
 
@@ -50,10 +65,10 @@ pub fn with_view_mut<T: Plain, R>(
     work: impl FnOnce(ViewMut<'_, T>) -> R,
 ) -> Result<R> {
     let (gpu, stream, len) = (res.gpu()?, slice.stream().clone(), slice.len());
-    check(gpu.stream, &stream)?;
+    let _current = enter(gpu.stream, &stream)?;
     let (address, _records_the_write) = slice.device_ptr_mut(&stream);
     // SAFETY: The buffer is dropped within the exclusive borrow. The slice's stream follows its every earlier use.
-    let mut buffer = unsafe { adopt_from(gpu, stream.clone(), address, len, align_of::<T>(), ()) }?;
+    let mut buffer = unsafe { adopt_from(gpu, stream.clone(), address, len, ()) }?;
     Ok(work(buffer.view_mut()))
 }
 
@@ -100,13 +115,12 @@ unsafe fn adopt_from<T: Plain>(
     stream: Arc<CudaStream>,
     address: u64,
     len: usize,
-    align: usize,
     owner: impl Send + 'static,
 ) -> Result<Buffer<T>> {
     // SAFETY: The stream is held until its last use, and the caller vouches for the rest.
     unsafe {
         gpu.stream.wait_for_foreign(stream.cu_stream())?;
-        adopt(gpu, address, len, align, move |ours| {
+        adopt(gpu, address, len, move |ours| {
             if let Err(error) = ours.make_foreign_wait(stream.cu_stream()) {
                 ours.context.fail(error);
             }
@@ -124,7 +138,7 @@ unsafe fn lend<T, R>(
     stream: &Arc<CudaStream>,
     work: impl FnOnce(&mut CudaSlice<T>) -> R,
 ) -> Result<R> {
-    check(ours, stream)?;
+    let _current = enter(ours, stream)?;
     // SAFETY: The stream is live and has been checked.
     unsafe { ours.make_foreign_wait(stream.cu_stream()) }?;
     let mut loan = Loan { ours, stream, slice: None };

@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex};
 
 use cudarc::driver::{CudaContext, CudaStream, DriverError};
 
-use crate::cuda::GpuStream;
+use crate::cuda::{ContextGuard, GpuStream};
 use crate::{Device, Error, Resources, Result, lock};
 
 /// Resources that queue their work on cudarc's stream. Buffers made on it may outlive it.
@@ -13,7 +13,7 @@ use crate::{Device, Error, Resources, Result, lock};
 pub fn resources_on(device: &Device, stream: Arc<CudaStream>) -> Result<Resources> {
     let mut res = Resources::new(device)?;
     let gpu = res.gpu_mut()?;
-    check(gpu.stream, &stream)?;
+    let _current = enter(gpu.stream, &stream)?;
     // SAFETY: The `Gpu` holds the stream's owner until it gives the stream back.
     unsafe { gpu.borrow(stream.cu_stream(), Some(stream)) }?;
     Ok(res)
@@ -26,6 +26,7 @@ pub fn cudarc_stream(res: &Resources) -> Result<Arc<CudaStream>> {
     if let Some(stream) = &gpu.lender {
         return Ok(stream.clone());
     }
+    let _current = context.enter()?;
     let theirs = shared_context(context.properties.ordinal);
     let theirs = theirs.map_err(|error| context.failure("CudaContext::new", error.0))?;
     // SAFETY: Our own stream is never destroyed, and the caller of `resources_on_raw` vouched for any other.
@@ -45,13 +46,15 @@ fn shared_context(ordinal: usize) -> std::result::Result<Arc<CudaContext>, Drive
     Ok(context)
 }
 
-/// Fails unless `ours` and `stream` can use the same memory.
-pub(super) fn check(ours: &GpuStream, stream: &CudaStream) -> Result<()> {
+/// Fails unless `ours` and `stream` can use the same memory. cudarc makes its context current and leaves it so, which
+/// the guard undoes.
+pub(super) fn enter(ours: &GpuStream, stream: &CudaStream) -> Result<ContextGuard> {
     let (expected, ordinal) = (ours.context.choice(), stream.context().ordinal());
     if ordinal != ours.context.properties.ordinal {
         return Err(Error::WrongDevice { expected: expected.to_string(), found: format!("cuda:{ordinal}") });
     }
     ours.context.check_is(stream.context().cu_ctx())?;
     // SAFETY: The stream is live while it is borrowed.
-    unsafe { ours.check_foreign(stream.cu_stream()) }
+    unsafe { ours.check_foreign(stream.cu_stream()) }?;
+    ours.context.enter()
 }

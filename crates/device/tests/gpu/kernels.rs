@@ -21,7 +21,7 @@ const POKE: &str = "extern \"C\" __global__ void poke(const PokeParams p) {\n  p
 
 /// # Safety
 /// The element at `position` must be one that the test may write.
-unsafe fn poke(res: &Resources, name: &str, value: &str, buffer: &mut Buffer<u32>, position: i32) -> Result<()> {
+pub unsafe fn poke(res: &Resources, name: &str, value: &str, buffer: &mut Buffer<u32>, position: i32) -> Result<()> {
     let (gpu, kernel) = (res.gpu()?, Kernel::from_source(name, &POKE.replace("VALUE", value)));
     // SAFETY: One thread writes the one element.
     unsafe { gpu.launch(kernel, 0, Grid::new(1, 1), PokeParams { out: buffer.write(gpu)?, position }) }

@@ -9,6 +9,8 @@ use crate::emulation::check::RESIDENT_BLOCKS;
 use crate::emulation::compile::Image;
 
 const CONTEXT: usize = 0xC0;
+/// Any context that a program creates. It can be current, but no work runs in it.
+const OTHER_CONTEXT: usize = 0xC1;
 const DEFAULT_STREAM: usize = 0;
 const NON_BLOCKING: u32 = 1;
 const DISABLE_TIMING: u32 = 2;
@@ -90,6 +92,10 @@ entry_points! {
 
     cuDevicePrimaryCtxRetain(out: Out<usize>, device: i32) => put(out, on_device(device, CONTEXT));
     cuDevicePrimaryCtxRelease_v2(device: i32) => on_device(device, ());
+    cuCtxCreate_v3(out: Out<usize>, _affinities: usize, _count: i32, _flags: u32, device: i32) =>
+        put(out, on_device(device, OTHER_CONTEXT)).map(|()| CURRENT.set(OTHER_CONTEXT));
+    cuCtxDestroy_v2(context: usize) => Driver::with(|_| Ok(if CURRENT.get() == context { 0 } else { CURRENT.get() }))
+        .map(|left| CURRENT.set(left));
     cuCtxGetCurrent(out: Out<usize>) => put(out, Ok(CURRENT.get()));
     cuCtxSetCurrent(context: usize) => Driver::with(|_| Ok(context)).map(|context| CURRENT.set(context));
     cuCtxGetDevice(out: Out<i32>) => put(out, in_context(|_| Ok(0)));

@@ -94,7 +94,8 @@ impl Streams {
 
     fn number(&self, handle: usize) -> Result<usize> {
         match handle {
-            0 | 1 => Ok(0),
+            // The per-thread default stream, 2, is treated as the shared one.
+            0..=2 => Ok(0),
             _ => self
                 .handles
                 .get(handle.wrapping_sub(Self::FIRST_HANDLE))
