@@ -11,6 +11,9 @@ pub struct Source {
     pub includes: &'static [&'static Source],
 }
 
+/// A hash of all the sources, which tells one build's kernel cache from another's.
+pub const DIGEST: &str = env!("WARPLINE_KERNELS_DIGEST");
+
 /// Declares a static for each file: `NAME = "folder/file.cu", [HEADERS];`.
 macro_rules! sources {
     ($($name:ident = $path:literal, [$($header:path),*];)*) => {$(

@@ -1,8 +1,8 @@
-//! The oldest supported NVRTC. A process can load only one NVRTC, so this one is given to a child.
+//! The oldest supported NVRTC. A process keeps the NVRTC that it first chose, so this one is given to a child.
 
+use std::fs;
 use std::path::PathBuf;
 use std::process::Command;
-use std::{env, fs};
 
 use warpline_device::Nvrtc;
 
@@ -27,10 +27,7 @@ impl OldestNvrtc {
         let library = folder.join(format!("libnvrtc.so.{}", Nvrtc::OLDEST.major()));
         let library = fs::canonicalize(&library)
             .map_err(|cause| format!("cannot open {}: {cause}; {}", library.display(), remedy()))?;
-        // The bare name is tried first. PyPI's package lacks it, so an installed toolkit would win.
-        let alias = tempfile::tempdir()?;
-        link(library, alias.path().join("libnvrtc.so"))?;
-        run(command.env("LD_LIBRARY_PATH", env::join_paths([alias.path(), &fs::canonicalize(folder)?])?))
+        run(command.env("WARPLINE_NVRTC", library))
     }
 }
 
@@ -49,9 +46,3 @@ fn remedy() -> String {
          --oldest-nvrtc or {VARIABLE}"
     )
 }
-
-#[cfg(unix)]
-use std::os::unix::fs::symlink as link;
-
-#[cfg(not(unix))]
-use std::fs::hard_link as link;

@@ -3,7 +3,8 @@
 use std::io::Write;
 use std::path::PathBuf;
 
-use warpline_device::Resources;
+use serde_json::json;
+use warpline_device::{Device, Resources};
 
 use crate::global::Global;
 use crate::index::{file, stats};
@@ -33,6 +34,7 @@ pub fn run(args: &Args, global: &Global) -> Result<Summary> {
             facts.line(label, &text).field(key, text);
         }
     }
+    describe_nvrtc(&device, &mut facts);
     if let Some(count) = device.multiprocessors() {
         facts.line("multiprocessors", count.to_string()).field("multiprocessors", count);
     }
@@ -53,4 +55,23 @@ pub fn run(args: &Args, global: &Global) -> Result<Summary> {
     let mut summary = Summary::default();
     summary.field("device", device.choice().to_string()).field("peak_bytes", device.peak_bytes());
     Ok(summary)
+}
+
+/// For the GPU in use, or for the first one if the device fell back to the CPU, perhaps for want of a compiler.
+fn describe_nvrtc(device: &Device, facts: &mut Summary) {
+    let fell_back = !device.is_gpu() && device.reason().is_some();
+    // If the GPUs cannot be listed, the device's reason says why.
+    let gpus = if fell_back || device.is_gpu() { Device::gpus().unwrap_or_default() } else { Vec::new() };
+    let Some(gpu) = gpus.iter().find(|gpu| fell_back || gpu.choice() == device.choice()) else { return };
+    let search = gpu.nvrtc();
+    if let Some((path, _)) = search.chosen() {
+        let path = path.display().to_string();
+        facts.line("NVRTC's library", &path).field("nvrtc_path", path);
+    }
+    let mut passed_over = Vec::new();
+    for (path, reason) in search.passed_over() {
+        facts.line("passed over", format!("{}: {reason}", path.display()));
+        passed_over.push(json!({ "path": path.display().to_string(), "reason": reason }));
+    }
+    facts.field("nvrtc_passed_over", passed_over);
 }

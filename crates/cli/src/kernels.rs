@@ -42,7 +42,9 @@ pub fn run(args: &Args, global: &Global) -> Result<Summary> {
         archs.iter().map(|&arch| warpline_ann::precompile(&args.output, arch)).sum::<warpline_ann::Result<_>>()?;
 
     let names: Vec<_> = archs.iter().map(|arch| format!("sm_{arch}")).collect();
-    let (nvrtc, folder) = (Nvrtc::load()?.version().to_string(), args.output.display().to_string());
+    let versions = archs.iter().map(|&arch| Ok(Nvrtc::for_architecture(arch)?.version().to_string()));
+    let nvrtc = Vec::from_iter(versions.collect::<Result<BTreeSet<_>>>()?).join(", ");
+    let folder = args.output.display().to_string();
     let mut summary = Summary::default();
     summary.line("kernels", format!("{} for {}", count(variants, "variant", "variants"), names.join(", ")));
     summary.line("NVRTC", &nvrtc).line("folder", &folder);

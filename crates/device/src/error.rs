@@ -8,7 +8,7 @@ use crate::Version;
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 const INSTALL_NVRTC: &str = "install the CUDA toolkit, or `pip install nvidia-cuda-nvrtc` (`nvidia-cuda-nvrtc-cu12` \
-    for a CUDA 12 driver), and add the folder that holds libnvrtc.so to LD_LIBRARY_PATH";
+    for a CUDA 12 driver), and if it is still not found, name its folder in WARPLINE_NVRTC";
 
 /// Why a call failed. Each message gives the cause, the numbers and, where there is one, the remedy.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -159,7 +159,7 @@ pub enum Error {
     /// NVRTC makes code that the driver cannot load.
     #[error(
         "NVRTC {found} is too new for a CUDA {driver} driver; update the driver, or \
-         `pip install nvidia-cuda-nvrtc-cu12` and put only that NVRTC's folder in LD_LIBRARY_PATH"
+         `pip install nvidia-cuda-nvrtc-cu12`"
     )]
     #[non_exhaustive]
     NvrtcTooNew {

@@ -1,7 +1,7 @@
 //! A GPU that has not been opened.
 
 use crate::cuda::Properties;
-use crate::{DeviceChoice, Version};
+use crate::{DeviceChoice, NvrtcSearch, Version};
 
 /// One entry of [`Device::gpus`](crate::Device::gpus).
 ///
@@ -34,5 +34,10 @@ impl GpuInfo {
     /// Its compute capability, such as 9.0.
     pub fn compute_capability(&self) -> Version {
         self.0.capability
+    }
+
+    /// Looks for the NVRTC that compiles for it, as opening it does.
+    pub fn nvrtc(&self) -> NvrtcSearch {
+        NvrtcSearch::new(Some(self.0.driver), Some(self.0.arch()))
     }
 }

@@ -25,6 +25,7 @@
 //! |---|---|
 //! | `WARPLINE_DEVICE` | The device that [`Device::from_env`] opens: `auto`, `cpu`, `cuda` or `cuda:N`. |
 //! | `WARPLINE_KERNEL_CACHE` | The folder for compiled kernels. A filled one serves a host that has no NVRTC. |
+//! | `WARPLINE_NVRTC` | Libraries or folders to try first for NVRTC, listed as in `PATH`. `none` uses no NVRTC. |
 //! | `WARPLINE_POOL` | `off` makes each GPU buffer a driver allocation, so that a memory checker sees its bounds. |
 
 mod buffer;
@@ -55,7 +56,7 @@ pub use device::Device;
 pub use error::{Error, ErrorKind, Result};
 pub use event::{Event, Finished};
 pub use gpu_info::GpuInfo;
-pub use kernel::{Defines, Grid, In, Kernel, KernelParams, Out};
+pub use kernel::{Defines, Grid, In, Kernel, KernelParams, NvrtcSearch, Out, add_nvrtc_folder, compiling_kernels};
 pub use matrix::Matrix;
 pub use progress::{CancelToken, Progress};
 pub use resources::Resources;

@@ -31,8 +31,9 @@
 //! | `WARPLINE_EMULATOR_TIMEOUT` | The CPU seconds that a kernel may run with no thread finishing. Default 120. |
 //! | `WARPLINE_EMULATOR_CXX` | The compiler, GCC 11 or newer. Default `g++`. |
 //!
-//! [`Emulator::env`] also sets `WARPLINE_DEVICE=cuda`; `WARPLINE_KERNEL_CACHE`, to keep emulated kernels out of the real
-//! cache; and, unless it is already set, `WARPLINE_POOL=off`, which makes each buffer an allocation with its own bounds.
+//! [`Emulator::env`] also sets `WARPLINE_DEVICE=cuda` and `WARPLINE_NVRTC`; `WARPLINE_KERNEL_CACHE`, to keep emulated
+//! kernels out of the real cache; and, unless it is already set, `WARPLINE_POOL=off`, which makes each buffer an allocation
+//! with its own bounds.
 //!
 //! # Findings
 //!

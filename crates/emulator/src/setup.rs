@@ -80,6 +80,7 @@ impl Emulator {
         let others = env::var_os("LD_LIBRARY_PATH").unwrap_or_default();
         let others = env::split_paths(&others).filter(|path| !path.as_os_str().is_empty());
         let variables = vec![
+            ("WARPLINE_NVRTC", links.clone().into()),
             ("LD_LIBRARY_PATH", env::join_paths([links].into_iter().chain(others)).map_err(io::Error::other)?),
             (CACHE, folder.join("compiled").into()),
             ("WARPLINE_KERNEL_CACHE", folder.join("kernels").into()),

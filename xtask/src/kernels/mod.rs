@@ -70,7 +70,7 @@ pub fn run(args: &Args) -> Result<()> {
     })
 }
 
-fn compile(nvrtc: Nvrtc, jobs: Vec<Job>) -> Result<()> {
+fn compile(nvrtc: &Nvrtc, jobs: Vec<Job>) -> Result<()> {
     let outcomes: Vec<_> = jobs.par_iter().with_max_len(1).map(Job::run).collect();
     let width = jobs.iter().map(|job| job.label().len()).max().unwrap_or(0);
     println!("{:width$}  registers  spilled B  stack B  static shared B", format!("NVRTC {}", nvrtc.version()));

@@ -35,3 +35,16 @@ fn info_describes_a_saved_index() {
     assert!(sandbox.succeed("info base.index").stdout.contains("0: 4 rows, 1 deleted; vectors 40 B, u8 codes"));
     sandbox.fail("info base.csv", &["base.csv", "not a Warpline index"]);
 }
+
+#[test]
+#[ignore = "needs a GPU and NVRTC"]
+fn info_lists_each_nvrtc_that_was_passed_over() {
+    let sandbox = Sandbox::new();
+    sandbox.write("libnvrtc.so.99", "not a library");
+    let broken = sandbox.path("libnvrtc.so.99");
+    let run = |args| Run::of(sandbox.command(args).env("WARPLINE_NVRTC", &broken)).stdout;
+    let facts: Value = serde_json::from_str(&run("info --json")).unwrap();
+    assert_eq!(facts["nvrtc_passed_over"][0]["path"], broken.to_str().unwrap());
+    assert!(facts["nvrtc_path"].is_string() && facts["nvrtc_version"].is_string(), "{facts}");
+    assert!(run("info").contains(facts["nvrtc_passed_over"][0]["reason"].as_str().unwrap()));
+}

@@ -30,6 +30,7 @@ fn a_filled_folder_serves_a_search_with_no_further_compile() {
     let summary = sandbox.succeed("kernels -o cache --device cuda --json").summary();
     let entries = || -> BTreeSet<_> {
         let files = fs::read_dir(sandbox.path("cache")).unwrap().map(Result::unwrap);
+        let files = files.filter(|file| file.path().extension().is_some_and(|extension| extension == "kernel"));
         files.map(|file| (file.file_name(), file.metadata().unwrap().modified().unwrap())).collect()
     };
     let filled = entries();

@@ -8,7 +8,7 @@ use super::driver::{Handle, Properties, check, error_of};
 use super::module::Functions;
 use super::staging::StagingBuffers;
 use super::{DeviceMemory, GpuStream};
-use crate::kernel::{DiskCache, Nvrtc};
+use crate::kernel::{DiskCache, Nvrtc, NvrtcSearch};
 use crate::memory::Pool;
 use crate::{DeviceChoice, Error, Result, fork, lock};
 
@@ -19,7 +19,7 @@ pub(crate) struct Context {
     fault: OnceLock<Error>,
     pub properties: Properties,
     /// The compiler, or why only cached kernels can run.
-    pub compiler: Result<Nvrtc>,
+    pub compiler: Result<&'static Nvrtc>,
     /// `None` if `WARPLINE_POOL` is `off`.
     pub pool: Option<Arc<Pool<DeviceMemory>>>,
     pub(super) functions: Functions,
@@ -44,9 +44,9 @@ impl Context {
     fn new(ordinal: usize) -> Result<Self> {
         let properties = Properties::query(ordinal)?;
         properties.check_supported()?;
-        let compiler = Nvrtc::load().and_then(|nvrtc| nvrtc.compatible_with(properties.driver, properties.arch()));
+        let compiler = NvrtcSearch::new(Some(properties.driver), Some(properties.arch())).compiler();
         if let Err(error) = &compiler
-            && !DiskCache::from_env().is_some_and(DiskCache::is_prefilled)
+            && !DiskCache::from_env().is_some_and(|cache| cache.is_prefilled(properties.driver, properties.arch()))
         {
             return Err(error.clone());
         }

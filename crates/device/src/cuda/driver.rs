@@ -68,6 +68,10 @@ fn load() -> Result<Driver> {
     Ok(Driver { version, gpus: gpus as usize })
 }
 
+pub(crate) fn driver_version() -> Result<Version> {
+    Ok(driver()?.version)
+}
+
 pub(crate) fn gpu_count() -> Result<usize> {
     Ok(driver()?.gpus)
 }

@@ -13,7 +13,7 @@ mod stream;
 mod transfer;
 
 pub(crate) use context::{Context, ContextGuard};
-pub(crate) use driver::{Properties, gpu_count};
+pub(crate) use driver::{Properties, driver_version, gpu_count};
 pub(crate) use event::GpuEvent;
 pub use gpu::Gpu;
 pub use memory::{AsyncMemory, DeviceMemory, ManagedMemory, PinnedMemory};

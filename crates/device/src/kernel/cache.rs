@@ -3,6 +3,9 @@
 //! An entry is a SHA-256 checksum, NVRTC's major and minor version as little-endian u32s, and the cubin. The checksum
 //! covers the program's key and the rest of the entry. It matters, because the driver trusts the sizes inside a cubin.
 //!
+//! An empty *stamp* file says in its name which architecture, NVRTC and Warpline some entries are for, so that a host with
+//! no NVRTC can tell whether the folder will serve it.
+//!
 //! A cubin is code that can read all of a process's GPU memory, so what a program caches is private to its user, and an
 //! entry that a stranger could have written is not read.
 
@@ -12,7 +15,7 @@ use std::{env, fs, sync::OnceLock};
 
 use sha2::{Digest, Sha256};
 
-use super::Program;
+use super::{Nvrtc, Program};
 use crate::Version;
 
 const EXTENSION: &str = "kernel";
@@ -50,10 +53,11 @@ impl DiskCache {
         &self.folder
     }
 
-    /// Whether the user has named a folder that holds kernels. The default one holds only those that happened to run.
-    pub fn is_prefilled(&self) -> bool {
-        let is_entry = |file: fs::DirEntry| file.path().extension().is_some_and(|extension| extension == EXTENSION);
-        self.chosen && fs::read_dir(&self.folder).is_ok_and(|files| files.flatten().any(is_entry))
+    /// Whether the user has named a folder with this Warpline's kernels for that driver and `sm_{arch}`. The default one
+    /// holds only those that happened to run.
+    pub fn is_prefilled(&self, driver: Version, arch: u32) -> bool {
+        let is_trusted = |major| fs::File::open(self.stamp(major, arch)).is_ok_and(|file| self.trusts(&file));
+        self.chosen && (Nvrtc::OLDEST.major()..=driver.major()).any(is_trusted)
     }
 
     /// The program's cubin, unless its entry is missing, damaged or not to be trusted.
@@ -83,7 +87,10 @@ impl DiskCache {
         file.write_all(&checksum(&key, &body))?;
         file.write_all(&body)?;
         file.persist(self.path(program, &key))?;
-        Ok(())
+        match options.open(self.stamp(compiler.major(), program.arch)) {
+            Err(cause) if cause.kind() != io::ErrorKind::AlreadyExists => Err(cause),
+            _ => Ok(()),
+        }
     }
 
     /// An entry must be this user's or root's, or else be the folder's owner's if this user chose that folder.
@@ -102,6 +109,11 @@ impl DiskCache {
     #[cfg(not(unix))]
     fn trusts(&self, _: &fs::File) -> bool {
         true
+    }
+
+    fn stamp(&self, nvrtc_major: u32, arch: u32) -> PathBuf {
+        let (version, sources) = (env!("CARGO_PKG_VERSION"), warpline_kernels::DIGEST);
+        self.folder.join(format!("sm_{arch}-nvrtc{nvrtc_major}-{version}-{sources}.stamp"))
     }
 
     fn path(&self, program: &Program, key: &[u8; 32]) -> PathBuf {

@@ -3,10 +3,12 @@
 mod cache;
 mod generated;
 mod grid;
+mod locations;
 mod nvrtc;
 mod params;
 mod precompile;
 mod program;
+mod search;
 #[cfg(test)]
 mod tests;
 
@@ -16,10 +18,12 @@ use warpline_kernels::Source;
 
 pub(crate) use cache::DiskCache;
 pub use grid::Grid;
-pub use nvrtc::Nvrtc;
+pub use locations::add_nvrtc_folder;
+pub use nvrtc::{Nvrtc, compiling_kernels};
 pub use params::{Field, FieldType, In, KernelParams, Out};
 pub use precompile::{compile, precompile};
 pub(crate) use program::Program;
+pub use search::NvrtcSearch;
 
 /// The macros that make one variant of a kernel, as names and values.
 pub type Defines = &'static [(&'static str, &'static str)];

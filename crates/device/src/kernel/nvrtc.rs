@@ -1,17 +1,61 @@
 //! NVRTC, NVIDIA's run-time compiler. Every call to it is in this file.
 
-use std::ffi::{CString, c_char};
-use std::sync::OnceLock;
+use std::ffi::{CString, c_char, c_int, c_void};
+use std::path::Path;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use cudarc::nvrtc::sys::{self, nvrtcProgram, nvrtcResult};
+use libloading::Library;
 
 use super::Program;
 use crate::{Error, Result, Version};
 
-/// Proof that a supported NVRTC is loaded. cudarc panics if any of its functions is called without one.
-#[derive(Clone, Copy, Debug)]
+type Status = c_int;
+type RawProgram = *mut c_void;
+type Strings = *const *const c_char;
+
+const SUCCESS: Status = 0;
+
+/// Declares the functions that are used. cudarc has them too, but only from the first library that it finds by name.
+macro_rules! functions {
+    ($($field:ident = $symbol:ident($($argument:ty),*);)*) => {
+        struct Functions {
+            $($field: unsafe extern "C" fn($($argument),*) -> Status,)*
+        }
+
+        impl Functions {
+            fn find(library: &Library) -> std::result::Result<Self, libloading::Error> {
+                // SAFETY: Each type is the function's signature in `nvrtc.h`.
+                unsafe { Ok(Self { $($field: *library.get(stringify!($symbol))?,)* }) }
+            }
+        }
+    };
+}
+
+functions! {
+    version = nvrtcVersion(*mut c_int, *mut c_int);
+    count_architectures = nvrtcGetNumSupportedArchs(*mut c_int);
+    list_architectures = nvrtcGetSupportedArchs(*mut c_int);
+    create = nvrtcCreateProgram(*mut RawProgram, *const c_char, *const c_char, c_int, Strings, Strings);
+    compile = nvrtcCompileProgram(RawProgram, c_int, Strings);
+    log_size = nvrtcGetProgramLogSize(RawProgram, *mut usize);
+    log = nvrtcGetProgramLog(RawProgram, *mut c_char);
+    cubin_size = nvrtcGetCUBINSize(RawProgram, *mut usize);
+    cubin = nvrtcGetCUBIN(RawProgram, *mut c_char);
+    destroy = nvrtcDestroyProgram(*mut RawProgram);
+}
+
+/// One loaded NVRTC library. Dropping it unloads it.
 pub struct Nvrtc {
     version: Version,
+    functions: Functions,
+    _libraries: (Library, Option<Library>),
+}
+
+static COMPILING: AtomicUsize = AtomicUsize::new(0);
+
+/// How many kernels this process is compiling now, for a progress display to explain the wait of a first run.
+pub fn compiling_kernels() -> usize {
+    COMPILING.load(Relaxed)
 }
 
 /// One compiled variant.
@@ -27,59 +71,57 @@ impl Nvrtc {
     /// The oldest version that Warpline supports.
     pub const OLDEST: Version = Version::new(12, 4);
 
-    /// Finds the library, once for the process.
-    pub fn load() -> Result<Self> {
-        static VERSION: OnceLock<Option<Version>> = OnceLock::new();
-        let version = VERSION.get_or_init(|| {
-            let (mut major, mut minor) = (0, 0);
-            // SAFETY: The library's initialisers have no preconditions. If it is present, the call writes two integers.
-            let found = unsafe { sys::is_culib_present() && succeeded(sys::nvrtcVersion(&mut major, &mut minor)) };
-            found.then(|| Version::new(major as u32, minor as u32))
+    /// Loads the library with this path or name, whatever its version.
+    pub(super) fn open(path: &Path) -> std::result::Result<Self, libloading::Error> {
+        // SAFETY: NVRTC's initialisers have no preconditions.
+        let library = unsafe { Library::new(path) }?;
+        let (functions, mut major, mut minor) = (Functions::find(&library)?, 0, 0);
+        // SAFETY: The call writes two integers through valid pointers.
+        unsafe { (functions.version)(&mut major, &mut minor) };
+        // NVRTC loads its built-ins by name when it first compiles. Older pip packages do not say that they lie beside
+        // it, but the loader finds a library that is already loaded.
+        let builtins = path.with_file_name(match cfg!(windows) {
+            true => format!("nvrtc-builtins64_{major}{minor}.dll"),
+            false => format!("libnvrtc-builtins.so.{major}.{minor}"),
         });
-        match *version {
-            None => Err(Error::NoNvrtc),
-            Some(found) if found < Self::OLDEST => Err(Error::NvrtcTooOld { found, needed: Self::OLDEST }),
-            Some(version) => Ok(Self { version }),
-        }
+        // SAFETY: As for NVRTC itself.
+        let builtins = unsafe { Library::new(&builtins) }.ok();
+        Ok(Self { version: Version::new(major as u32, minor as u32), functions, _libraries: (library, builtins) })
     }
 
-    /// The version that was found.
-    pub fn version(self) -> Version {
+    /// Its version.
+    pub fn version(&self) -> Version {
         self.version
     }
 
-    /// Fails unless this compiler's code will run on `sm_{arch}` under that driver.
-    pub(crate) fn compatible_with(self, driver: Version, arch: u32) -> Result<Self> {
-        if self.version.major() > driver.major() {
-            return Err(Error::NvrtcTooNew { found: self.version, driver });
+    /// Fails unless this compiler is supported, and its code will run under that driver and on `sm_{arch}`.
+    pub(super) fn check(&self, driver: Option<Version>, arch: Option<u32>) -> Result<()> {
+        let found = self.version;
+        match (driver, arch) {
+            _ if found < Self::OLDEST => Err(Error::NvrtcTooOld { found, needed: Self::OLDEST }),
+            (Some(driver), _) if found.major() > driver.major() => Err(Error::NvrtcTooNew { found, driver }),
+            (_, Some(arch)) if !self.architectures().contains(&arch) => Err(Error::UnknownArchitecture { found, arch }),
+            _ => Ok(()),
         }
-        self.targeting(arch)
-    }
-
-    /// Fails unless this compiler knows `sm_{arch}`.
-    pub(super) fn targeting(self, arch: u32) -> Result<Self> {
-        if self.architectures().contains(&arch) {
-            return Ok(self);
-        }
-        Err(Error::UnknownArchitecture { found: self.version, arch })
     }
 
     /// The architectures that this compiler knows, such as 90.
-    pub fn architectures(self) -> Vec<u32> {
+    pub fn architectures(&self) -> Vec<u32> {
         let mut count = 0;
         // SAFETY: The call writes one integer through a valid pointer.
-        let counted = succeeded(unsafe { sys::nvrtcGetNumSupportedArchs(&mut count) });
+        let counted = succeeded(unsafe { (self.functions.count_architectures)(&mut count) });
         let mut known = vec![0; count as usize];
         // SAFETY: `known` has room for as many as NVRTC has just said that it writes.
-        let listed = counted && succeeded(unsafe { sys::nvrtcGetSupportedArchs(known.as_mut_ptr()) });
+        let listed = counted && succeeded(unsafe { (self.functions.list_architectures)(known.as_mut_ptr()) });
         if listed { known.into_iter().map(|arch| arch as u32).collect() } else { Vec::new() }
     }
 
     /// Compiles `program`. `log_options` are not in its cache key, so they must change nothing but the log.
-    pub(crate) fn compile(self, program: &Program, log_options: &[&str]) -> Result<Compiled> {
+    pub(crate) fn compile(&self, program: &Program, log_options: &[&str]) -> Result<Compiled> {
         let _span = tracing::info_span!("compile", kernel = program.name).entered();
         let failure = |log: String| Error::Compile { kernel: program.name.to_owned(), log };
-        let check = |status| if succeeded(status) { Ok(()) } else { Err(failure(format!("{status:?}"))) };
+        let check =
+            |status| if succeeded(status) { Ok(()) } else { Err(failure(format!("NVRTC returned status {status}"))) };
         let strings = |texts: Vec<&str>| CStrings::new(texts).ok_or_else(|| failure("the source holds a NUL".into()));
 
         let main = strings(vec![&program.text, program.name])?;
@@ -87,37 +129,37 @@ impl Nvrtc {
         let paths = strings(program.headers.iter().map(|header| header.path).collect())?;
         let options = strings(program.options.iter().map(String::as_str).chain(log_options.iter().copied()).collect())?;
 
-        let mut raw = std::ptr::null_mut();
+        let (functions, mut raw) = (&self.functions, std::ptr::null_mut());
         let (text, name) = (main.pointers[0], main.pointers[1]);
         // SAFETY: Every string ends in a NUL and outlives the call, and there is one path for each header.
-        check(unsafe {
-            sys::nvrtcCreateProgram(&mut raw, text, name, headers.len(), headers.as_ptr(), paths.as_ptr())
-        })?;
-        let handle = ProgramHandle(raw);
+        check(unsafe { (functions.create)(&mut raw, text, name, headers.len(), headers.as_ptr(), paths.as_ptr()) })?;
+        let handle = ProgramHandle(raw, functions);
+        COMPILING.fetch_add(1, Relaxed);
         // SAFETY: The program is live, and the options are that many strings, each ending in a NUL.
-        let status = unsafe { sys::nvrtcCompileProgram(raw, options.len(), options.as_ptr()) };
-        let log = handle.fetch(sys::nvrtcGetProgramLogSize, sys::nvrtcGetProgramLog).unwrap_or_default();
+        let status = unsafe { (functions.compile)(raw, options.len(), options.as_ptr()) };
+        COMPILING.fetch_sub(1, Relaxed);
+        let log = handle.fetch(functions.log_size, functions.log).unwrap_or_default();
         let log = String::from_utf8_lossy(&log).trim_end_matches(['\0', '\n']).to_owned();
         if !succeeded(status) {
-            return Err(failure(if log.is_empty() { format!("{status:?}") } else { log }));
+            return Err(failure(if log.is_empty() { format!("NVRTC returned status {status}") } else { log }));
         }
-        let cubin = handle.fetch(sys::nvrtcGetCUBINSize, sys::nvrtcGetCUBIN).filter(|cubin| !cubin.is_empty());
+        let cubin = handle.fetch(functions.cubin_size, functions.cubin).filter(|cubin| !cubin.is_empty());
         Ok(Compiled { cubin: cubin.ok_or_else(|| failure("NVRTC made no machine code".into()))?, log })
     }
 }
 
-fn succeeded(status: nvrtcResult) -> bool {
-    status == nvrtcResult::NVRTC_SUCCESS
+fn succeeded(status: Status) -> bool {
+    status == SUCCESS
 }
 
-struct ProgramHandle(nvrtcProgram);
+struct ProgramHandle<'a>(RawProgram, &'a Functions);
 
-impl ProgramHandle {
+impl ProgramHandle<'_> {
     /// Reads one of the program's outputs, given NVRTC's pair of functions for its size and its bytes.
     fn fetch(
         &self,
-        get_size: unsafe fn(nvrtcProgram, *mut usize) -> nvrtcResult,
-        get_bytes: unsafe fn(nvrtcProgram, *mut c_char) -> nvrtcResult,
+        get_size: unsafe extern "C" fn(RawProgram, *mut usize) -> Status,
+        get_bytes: unsafe extern "C" fn(RawProgram, *mut c_char) -> Status,
     ) -> Option<Vec<u8>> {
         let mut size = 0;
         // SAFETY: The program is live, and the call writes one integer through a valid pointer.
@@ -128,10 +170,10 @@ impl ProgramHandle {
     }
 }
 
-impl Drop for ProgramHandle {
+impl Drop for ProgramHandle<'_> {
     fn drop(&mut self) {
         // SAFETY: This is the handle's last use.
-        unsafe { sys::nvrtcDestroyProgram(&mut self.0) };
+        unsafe { (self.1.destroy)(&mut self.0) };
     }
 }
 
@@ -151,7 +193,7 @@ impl CStrings {
         self.pointers.len() as i32
     }
 
-    fn as_ptr(&self) -> *const *const c_char {
+    fn as_ptr(&self) -> Strings {
         self.pointers.as_ptr()
     }
 }

@@ -14,7 +14,7 @@ const OLDEST_ARCH: u32 = 80;
 ///
 /// An entry that is already there is replaced, since its key does not say which NVRTC made it.
 pub fn compile(kernel: &dyn AnyKernel, variant: usize, arch: u32, folder: Option<&Path>) -> Result<Compiled> {
-    let (program, nvrtc) = (Program::new(kernel, variant, arch)?, Nvrtc::load()?.targeting(arch)?);
+    let (program, nvrtc) = (Program::new(kernel, variant, arch)?, Nvrtc::for_architecture(arch)?);
     let compiled = nvrtc.compile(&program, &["--ptxas-options=-v"])?;
     if let Some(folder) = folder {
         DiskCache::at(folder.to_owned()).write(&program, nvrtc.version(), &compiled.cubin).map_err(|cause| {

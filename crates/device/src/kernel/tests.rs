@@ -1,6 +1,7 @@
 //! What the compiler is given, and the disk cache. None of this needs NVRTC.
 
-use std::{fs, path::Path};
+use std::fs;
+use std::path::{Path, PathBuf};
 
 use super::*;
 use crate::Version;
@@ -21,6 +22,11 @@ static KERNEL: Kernel<Params<'static>> = Kernel::new(&SOURCE, "k").with_variants
 
 fn program(variant: usize) -> Program {
     Program::new(&KERNEL, variant, 90).unwrap()
+}
+
+fn entries(folder: &Path) -> Vec<PathBuf> {
+    let files = fs::read_dir(folder).unwrap().map(|file| file.unwrap().path());
+    files.filter(|file| file.extension().is_some_and(|extension| extension == "kernel")).collect()
 }
 
 const NVRTC: Version = Version::new(12, 4);
@@ -58,13 +64,13 @@ fn the_key_follows_every_input() {
 fn the_cache_returns_only_whole_entries() {
     let folder = tempfile::tempdir().unwrap();
     let cache = DiskCache::at(folder.path().join("new"));
-    assert!(!cache.is_prefilled());
+    assert!(!cache.is_prefilled(NVRTC, 90));
     cache.write(&program(0), NVRTC, b"machine code").unwrap();
-    assert!(cache.is_prefilled());
+    assert!(cache.is_prefilled(NVRTC, 90));
     assert_eq!(cache.read(&program(0)).unwrap(), b"machine code");
     assert_eq!(cache.read(&program(1)), None);
 
-    let files: Vec<_> = fs::read_dir(cache.folder()).unwrap().map(|file| file.unwrap().path()).collect();
+    let files = entries(cache.folder());
     let [path] = &files[..] else { panic!("expected one file, not {files:?}") };
     let entry = fs::read(path).unwrap();
     for position in 0..entry.len() {
@@ -77,6 +83,21 @@ fn the_cache_returns_only_whole_entries() {
     }
     cache.write(&program(0), NVRTC, b"again").unwrap();
     assert_eq!(cache.read(&program(0)).unwrap(), b"again");
+}
+
+#[test]
+fn a_cache_serves_only_its_architecture_its_drivers_and_its_warpline() {
+    let folder = tempfile::tempdir().unwrap();
+    let (cache, driver) = (DiskCache::at(folder.path().to_owned()), |major| Version::new(major, 0));
+    cache.write(&program(0), Version::new(13, 2), b"machine code").unwrap();
+    assert!(cache.is_prefilled(driver(13), 90) && cache.is_prefilled(driver(14), 90));
+    assert!(!cache.is_prefilled(driver(13), 80) && !cache.is_prefilled(driver(12), 90));
+
+    for file in fs::read_dir(folder.path()).unwrap().map(Result::unwrap) {
+        let name = file.file_name().to_str().unwrap().replace(warpline_kernels::DIGEST, "other");
+        fs::rename(file.path(), folder.path().join(name)).unwrap();
+    }
+    assert!(!cache.is_prefilled(driver(13), 90));
 }
 
 #[test]
@@ -99,7 +120,7 @@ fn writers_that_race_leave_one_whole_entry() {
         }
     };
     std::thread::scope(|scope| (0..4).for_each(|byte| drop(scope.spawn(move || write_and_read(byte)))));
-    assert_eq!(fs::read_dir(folder.path().join("new")).unwrap().count(), 1);
+    assert_eq!(fs::read_dir(folder.path().join("new")).unwrap().count(), 2, "an entry and a stamp");
 }
 
 #[cfg(unix)]
@@ -112,7 +133,7 @@ fn a_cache_is_private_and_may_be_read_only() {
     let parent = tempfile::tempdir().unwrap();
     let cache = DiskCache::private(parent.path().join("new"), false);
     cache.write(&program(0), NVRTC, b"machine code").unwrap();
-    let entry = fs::read_dir(cache.folder()).unwrap().next().unwrap().unwrap().path();
+    let entry = entries(cache.folder()).remove(0);
     assert_eq!((mode(cache.folder()), mode(&entry)), (0o700, 0o600));
     set_mode(&entry, 0o666);
     assert_eq!(cache.read(&program(0)), None);

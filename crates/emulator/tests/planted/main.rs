@@ -11,4 +11,5 @@ mod cuda;
 mod driver;
 mod founding;
 mod in_kernels;
+mod nvrtc;
 mod streams;
