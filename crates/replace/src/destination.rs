@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::io::{self, BufWriter, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
-use crate::temporary::Temporary;
+use crate::temporary::{Temporary, sync};
 use crate::{Staged, access};
 
 /// A place where a file could be made when it was checked.
@@ -37,8 +37,9 @@ impl Destination {
         let lock = match File::create_new(&name) {
             Ok(lock) => access::copy(&self.path, &lock).map(|()| lock),
             // Another user's lock file may be open only to reading, which is enough to lock it on a local disk.
+            // Windows cannot lock a file that is open only for appending.
             Err(cause) if cause.kind() == ErrorKind::AlreadyExists => {
-                File::options().append(true).open(&name).or_else(|_| File::open(&name))
+                File::options().write(true).open(&name).or_else(|_| File::open(&name))
             }
             Err(cause) => Err(cause),
         }?;
@@ -57,7 +58,7 @@ impl Destination {
         access::copy(&self.path, temporary.file()).map_err(&failed)?;
         let mut out = BufWriter::with_capacity(1 << 16, temporary.file());
         write(&mut out)?;
-        out.flush().and_then(|()| temporary.file().sync_all()).map_err(failed)?;
+        out.flush().and_then(|()| sync(temporary.file())).map_err(failed)?;
         drop(out);
         Ok(Staged { temporary, destination: self.clone() })
     }

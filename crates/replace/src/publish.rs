@@ -41,18 +41,18 @@ impl Staged {
         };
         let old = (keeps_old && path.is_file()).then(|| temporary::make(self.destination.folder(), None, keep));
         let old = old.transpose()?.map(|((), old)| old);
-        new.persist(path)?;
+        temporary::rename(new, path)?;
         Ok(old)
     }
 
     fn undo(&self, old: Option<TempPath>) -> io::Result<()> {
         let path = self.destination.path();
-        old.map_or_else(|| fs::remove_file(path), |old| Ok(old.persist(path)?))
+        old.map_or_else(|| fs::remove_file(path), |old| temporary::rename(old, path))
     }
 
     fn sync_folder(&self) -> io::Result<()> {
-        match File::open(self.destination.folder()).and_then(|folder| folder.sync_all()) {
-            // Not every folder can be opened, nor every file system sync one.
+        match File::open(self.destination.folder()).and_then(|folder| temporary::sync(&folder)) {
+            // Not every folder can be opened, and on Windows none, nor every file system sync one.
             Err(cause) if matches!(cause.kind(), ErrorKind::PermissionDenied | ErrorKind::InvalidInput) => Ok(()),
             Err(cause) => Err(io::Error::other(format!("it is in place, but may not outlast a crash: {cause}"))),
             Ok(()) => Ok(()),

@@ -9,6 +9,8 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+#[cfg(target_vendor = "apple")]
+use rustix::io::Errno;
 use tempfile::TempPath;
 
 use crate::Destination;
@@ -68,7 +70,7 @@ impl Temporary {
         }
         let ((), path) = make(destination.folder(), destination.staging(), |path| unnamed::link(&self.file, path))?;
         // Btrfs passes over the sync of a file that has no name.
-        self.file.sync_all().map(|()| path)
+        sync(&self.file).map(|()| path)
     }
 }
 
@@ -90,6 +92,24 @@ pub(crate) fn make<R>(
         Some(name) => Ok((create(name)?, TempPath::try_from_path(name)?)),
         None => Ok(tempfile::Builder::new().prefix(".warpline-").suffix(".tmp").make_in(folder, create)?.into_parts()),
     }
+}
+
+/// Waits until the file is on disk.
+pub(crate) fn sync(file: &File) -> io::Result<()> {
+    let outcome = file.sync_all();
+    // There `sync_all` is F_FULLFSYNC, which network and FUSE file systems may lack.
+    #[cfg(target_vendor = "apple")]
+    if let Err(cause) = &outcome
+        && let Some(Errno::NOTSUP | Errno::NOTTY | Errno::INVAL) = Errno::from_io_error(cause)
+    {
+        return Ok(rustix::fs::fsync(file)?);
+    }
+    outcome
+}
+
+/// Replaces `to` in one step. On Windows `TempPath::persist` fails while anyone has `to` open, and this does not.
+pub(crate) fn rename(mut from: TempPath, to: &Path) -> io::Result<()> {
+    std::fs::rename(&from, to).map(|()| from.disable_cleanup(true))
 }
 
 #[cfg(target_os = "linux")]

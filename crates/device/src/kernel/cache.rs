@@ -26,6 +26,7 @@ pub(crate) struct DiskCache {
     /// Whether the user named the folder.
     chosen: bool,
     /// Whether other users may read what is written.
+    #[cfg_attr(not(unix), expect(dead_code))]
     shared: bool,
 }
 
