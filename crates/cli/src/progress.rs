@@ -1,9 +1,10 @@
 //! A progress bar on standard error, if that is a terminal.
 
+use std::fmt::Write;
 use std::time::Duration;
 
-use indicatif::{ProgressBar, ProgressStyle};
-use warpline_device::Progress;
+use indicatif::{ProgressBar, ProgressState, ProgressStyle};
+use warpline_device::{Progress, compiling_kernels};
 
 /// Clears itself when dropped, so that neither results nor an error are drawn over.
 pub struct Bar(ProgressBar);
@@ -19,7 +20,7 @@ impl Bar {
 
     /// Starts a stage whose length is not known.
     pub fn stage(&self, name: &'static str) {
-        self.0.set_style(style("{spinner} {elapsed:>3} {msg}"));
+        self.0.set_style(style("{spinner} {elapsed:>3} {msg}{compiling}"));
         self.0.unset_length();
         self.0.set_message(name);
     }
@@ -30,7 +31,8 @@ impl Bar {
 
     /// For `Resources::with_progress`.
     pub fn callback(&self) -> impl Fn(Progress) + Send + Sync + 'static {
-        let (bar, counted) = (self.0.clone(), style("{spinner} {elapsed:>3} {msg:16} {wide_bar} {percent:>3}%"));
+        let (bar, counted) =
+            (self.0.clone(), style("{spinner} {elapsed:>3} {msg:16}{compiling} {wide_bar} {percent:>3}%"));
         move |progress| {
             if bar.length().is_none() || bar.message() != progress.stage() {
                 bar.set_style(counted.clone());
@@ -51,5 +53,12 @@ impl Drop for Bar {
 }
 
 fn style(template: &str) -> ProgressStyle {
-    ProgressStyle::with_template(template).expect("the templates are constants, and valid")
+    let compiling = |_: &ProgressState, out: &mut dyn Write| {
+        if compiling_kernels() > 0 {
+            let _ = out.write_str(" (compiling GPU kernels, which later runs reuse)");
+        }
+    };
+    ProgressStyle::with_template(template)
+        .expect("the templates are constants, and valid")
+        .with_key("compiling", compiling)
 }

@@ -3,6 +3,7 @@
 use std::{fmt, sync::Arc};
 
 use crate::buffer::MemoryHandle;
+use crate::kernel::Variant;
 use crate::memory::Stream;
 use crate::{CancelToken, Cpu, Device, Error, Event, Finished, Gpu, Progress, Result, fork};
 
@@ -140,7 +141,21 @@ impl Resources {
         if let Some(callback) = &self.progress {
             callback(Progress { stage, done: done as u64, total: total as u64 });
         }
+        self.check_cancelled()
+    }
+
+    fn check_cancelled(&self) -> Result<()> {
         if self.cancel.as_ref().is_some_and(CancelToken::is_cancelled) { Err(Error::Cancelled) } else { Ok(()) }
+    }
+
+    /// Compiles side by side the variants that an operation is about to launch, which would otherwise compile one after
+    /// another. List the slowest first: NVRTC parses one source at a time. Does nothing on the CPU.
+    #[doc(hidden)]
+    pub fn compile_ahead(&self, variants: &[Variant]) -> Result<()> {
+        let Some(context) = self.device.context else { return Ok(()) };
+        context.healthy()?;
+        context.load_all(variants, self.cpu.threads(), || self.check_cancelled().is_err());
+        self.check_cancelled()
     }
 
     /// The back end, for an operation that has an algorithm for each.

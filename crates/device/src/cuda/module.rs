@@ -1,14 +1,16 @@
 //! CUDA modules: the kernels that are loaded on one GPU.
 
 use std::ffi::CString;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
+use std::thread;
 
 use cudarc::driver::sys::{self, CUfunction_attribute as Attribute, CUresult};
 use dashmap::DashMap;
 
 use super::Context;
 use super::driver::Handle;
-use crate::kernel::{DiskCache, Program};
+use crate::kernel::{DiskCache, Program, Variant};
 use crate::{AnyKernel, Error, Result, lock};
 
 #[derive(Clone, Copy)]
@@ -21,6 +23,10 @@ pub(super) struct Function {
 /// The address of a kernel's static, and a variant.
 type Key = (usize, usize);
 
+fn key(kernel: &'static dyn AnyKernel, variant: usize) -> Key {
+    (std::ptr::from_ref(kernel).addr(), variant)
+}
+
 #[derive(Default)]
 pub(super) struct Functions {
     loaded: DashMap<Key, Function>,
@@ -32,7 +38,7 @@ impl Context {
     /// Finds a variant in memory, or else on disk, or else compiles it.
     pub(super) fn function(&self, kernel: &'static dyn AnyKernel, variant: usize) -> Result<Function> {
         let Functions { loaded, loading } = &self.functions;
-        let key = (std::ptr::from_ref(kernel).addr(), variant);
+        let key = key(kernel, variant);
         let find = || loaded.get(&key).map(|function| *function);
         if let Some(function) = find() {
             return Ok(function);
@@ -45,6 +51,29 @@ impl Context {
         let function = self.build(&Program::new(kernel, variant, self.properties.arch())?)?;
         loaded.insert(key, function);
         Ok(function)
+    }
+
+    /// Loads these variants in their order, on up to `threads` threads, until `stop` says so. A variant that fails is left
+    /// for its launch to report, if it has one.
+    pub(crate) fn load_all(&self, variants: &[Variant], threads: usize, stop: impl Fn() -> bool + Sync) {
+        let is_missing = |&&(kernel, number): &&Variant| !self.functions.loaded.contains_key(&key(kernel, number));
+        let missing = Vec::from_iter(variants.iter().filter(is_missing));
+        // Nothing would be gained, and some of them may never be launched.
+        if threads.min(missing.len()) < 2 || self.compiler.is_err() {
+            return;
+        }
+        let next = AtomicUsize::new(0);
+        let work = || {
+            while let Some(&&(kernel, number)) = missing.get(next.fetch_add(1, Relaxed)).filter(|_| !stop()) {
+                let _ = self.function(kernel, number);
+            }
+        };
+        // Not rayon's threads: while this one waited, it could pick up a task that needs a lock that its caller holds.
+        thread::scope(|scope| {
+            for _ in 0..threads.min(missing.len()) {
+                let _ = thread::Builder::new().name("warpline-compile".into()).spawn_scoped(scope, work);
+            }
+        });
     }
 
     fn build(&self, program: &Program) -> Result<Function> {

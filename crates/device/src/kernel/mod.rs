@@ -92,6 +92,9 @@ impl<P> fmt::Debug for Kernel<P> {
     }
 }
 
+/// A kernel, and the number of one of its variants.
+pub(crate) type Variant = (&'static dyn AnyKernel, usize);
+
 /// A kernel with any parameters, as a crate's registry lists it.
 pub trait AnyKernel: Sync {
     /// The function's name.
