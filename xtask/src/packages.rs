@@ -1,10 +1,10 @@
 //! `cargo xtask packages`: the ways to depend on Warpline, each tried outside the checkout.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::{env, fs};
 
-use crate::{Result, cargo, process};
+use crate::{Result, cargo, emulate, process};
 
 const SEARCH: &str = r#"
 use warpline_ann::*;
@@ -17,7 +17,12 @@ fn main() -> Result<()> {
 }
 "#;
 const OPEN_DEVICE: &str = "fn main() { warpline_sort::Device::auto().unwrap(); }";
-const OWN_CUDARC: &str = r#"cudarc = { version = "0.19", features = ["cuda-12040"] }"#;
+const OWN_CUDARC: &str = r#"cudarc = { version = "0.19", features = ["cuda-13000"] }"#;
+/// The features of candle's that decide how cudarc is built.
+const LINKED_CUDARC: &str = r#"cudarc = { version = "0.19", default-features = false, features = [
+    "std", "driver", "nvrtc", "cuda-version-from-build-system", "dynamic-linking"] }"#;
+/// A toolkit newer than cudarc knows.
+const NEW_NVCC: &str = "#!/bin/sh\nprintf '\\n\\n\\nCuda compilation tools, release 99.9, V99.9.0\\n'\n";
 
 struct Outside {
     checkout: PathBuf,
@@ -27,13 +32,22 @@ struct Outside {
 pub fn run() -> Result<()> {
     let outside = Outside { checkout: cargo::workspace().canonicalize()?, folder: tempfile::tempdir()? };
     let passed = |what: &str| println!("ok  {what}");
+    outside.install_new_toolkit()?;
     outside.search_with_packages().map(|()| passed("every crate packs, and a program on the packages searches"))?;
     outside.install().map(|()| passed("the command installs from git, and searches the sample"))?;
     outside.depend_on_one_layer().map(|()| passed("a project takes one crate from git, and no layer above it"))?;
-    outside.pin_cudarc().map(|()| passed("a project that pins its own CUDA version builds"))
+    outside.pin_cudarc().map(|()| passed("a project that pins its own CUDA version builds"))?;
+    outside.link_the_driver().map(|()| passed("a project that links the driver, as candle does, searches its slice"))
 }
 
 impl Outside {
+    /// Every later build has it first on the `PATH`.
+    fn install_new_toolkit(&self) -> Result<()> {
+        fs::create_dir(self.path("toolkit"))?;
+        fs::write(self.path("toolkit/nvcc"), NEW_NVCC)?;
+        process::stdout(Command::new("chmod").arg("+x").arg(self.path("toolkit/nvcc"))).map(drop)
+    }
+
     fn search_with_packages(&self) -> Result<()> {
         // In a target folder that has been used before, Cargo would verify against stale siblings.
         let packing = ["package", "--workspace", "--exclude=xtask", "--allow-dirty"];
@@ -44,8 +58,8 @@ impl Outside {
             let (path, name) = entry.map(|entry| (entry.path(), entry.file_name()))?;
             let Some(stem) = name.to_str().and_then(|name| name.strip_suffix(".crate")) else { continue };
             process::stdout(Command::new("tar").arg("-xzf").arg(path).current_dir(&unpacked))?;
-            for licence in ["LICENSE-APACHE", "LICENSE-MIT"] {
-                fs::metadata(unpacked.join(stem).join(licence)).map_err(|_| format!("{stem} lacks {licence}"))?;
+            for file in ["LICENSE-APACHE", "LICENSE-MIT", "README.md"] {
+                fs::metadata(unpacked.join(stem).join(file)).map_err(|_| format!("{stem} lacks {file}"))?;
             }
             let package = stem.rsplit_once('-').map_or(stem, |(package, _version)| package);
             patches += &format!("{package} = {{ path = \"../unpacked/{stem}\" }}\n");
@@ -65,7 +79,7 @@ impl Outside {
     }
 
     fn depend_on_one_layer(&self) -> Result<()> {
-        let project = self.project("sorting", &self.sort_from_git(), OPEN_DEVICE)?;
+        let project = self.project("sorting", &self.git_dependency("sort", true), OPEN_DEVICE)?;
         process::stdout(self.cargo(&project).arg("run"))?;
         let locked = fs::read_to_string(project.join("Cargo.lock"))?;
         let mut above = ["warpline-sparse", "warpline-ann", "warpline-io", "warpline-emulator"].into_iter();
@@ -76,8 +90,21 @@ impl Outside {
     }
 
     fn pin_cudarc(&self) -> Result<()> {
-        let project = self.project("pinning", &format!("{}\n{OWN_CUDARC}", self.sort_from_git()), OPEN_DEVICE)?;
+        let project =
+            self.project("pinning", &format!("{}\n{OWN_CUDARC}", self.git_dependency("sort", false)), OPEN_DEVICE)?;
         process::stdout(self.cargo(&project).arg("run")).map(drop)
+    }
+
+    /// The emulator stands in for the driver's libraries, both to link and to run.
+    fn link_the_driver(&self) -> Result<()> {
+        let variables = emulate::install()?.env();
+        let libraries =
+            variables.iter().find(|(name, _)| *name == "WARPLINE_NVRTC").ok_or("the emulator has no folder")?;
+        let example = fs::read_to_string(self.checkout.join("crates/ann/examples/cudarc_tensor.rs"))?;
+        let project =
+            self.project("linking", &format!("{}\n{LINKED_CUDARC}", self.git_dependency("ann", true)), &example)?;
+        process::stdout(self.cargo(&project).arg("run").env("LIBRARY_PATH", &libraries.1).envs(variables.clone()))
+            .map(drop)
     }
 
     fn path(&self, name: &str) -> PathBuf {
@@ -88,9 +115,10 @@ impl Outside {
         format!("file://{}", self.checkout.display())
     }
 
-    fn sort_from_git(&self) -> String {
+    fn git_dependency(&self, layer: &str, default_features: bool) -> String {
         // A JSON string is also a TOML one.
-        format!("warpline-sort = {{ git = {} }}", serde_json::Value::from(self.url()))
+        let url = serde_json::Value::from(self.url());
+        format!("warpline-{layer} = {{ git = {url}, default-features = {default_features} }}")
     }
 
     fn project(&self, name: &str, dependencies: &str, main: &str) -> Result<PathBuf> {
@@ -102,11 +130,16 @@ impl Outside {
         Ok(project)
     }
 
-    /// Unoptimised, for speed, and without the CUDA version that this checkout pins.
+    /// Unoptimised, for speed, and with a toolkit that would make cudarc panic if it were asked.
     fn cargo(&self, folder: &Path) -> Command {
         let mut command = cargo::command_in(folder);
         command.env("CARGO_TARGET_DIR", self.path("target")).env_remove("CUDARC_CUDA_VERSION");
         command.env("CARGO_PROFILE_DEV_OPT_LEVEL", "0").env("CARGO_PROFILE_DEV_DEBUG", "false");
+        let others = env::var_os("PATH").unwrap_or_default();
+        command.env(
+            "PATH",
+            env::join_paths([self.path("toolkit")].into_iter().chain(env::split_paths(&others))).unwrap_or(others),
+        );
         command
     }
 }
