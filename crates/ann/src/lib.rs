@@ -21,6 +21,7 @@
 //! | Build | [`Index::build`], [`BuildParams`], [`IndexBuilder`] |
 //! | Search a batch | [`Index::search`], [`SearchParams`], [`Filter`] |
 //! | Serve single queries | [`Index::search_one`], [`Searcher`] |
+//! | Use another library's tensor | [`AnyMatrix`], [`warpline_device::interop`], [`Hits::into_buffers`] |
 //! | Inspect | [`Index::stats`] |
 //! | Change | [`Index::add`], [`Index::delete`], [`Index::compact`], [`Index::merge`] |
 //! | Save and export | [`Index::save`], [`IndexFile`], [`Index::export_hnswlib`], [`Index::to_parts`] |
@@ -55,8 +56,8 @@ pub use neighbors::{Groups, Neighbors, WithinParams};
 pub use searcher::{Pending, Searcher, SearcherParams};
 pub use segment::{Hit, Hits, Method, Names};
 pub use store::FileError;
-pub use vectors::{AsQueries, Element, ElementType, Queries};
-pub use warpline_device::{Buffer, Device, Error, Matrix, Plain, Resources, Result, View, ViewMut, f16};
+pub use vectors::{AnyMatrix, AsQueries, Element, ElementType, Queries};
+pub use warpline_device::{Buffer, Device, Error, ErrorKind, Matrix, Plain, Resources, Result, View, ViewMut, f16};
 pub use warpline_sort::{Bitmap, BitmapBuffer};
 pub use warpline_sparse::{Csr, Pattern};
 pub use {warpline_device, warpline_sort, warpline_sparse};

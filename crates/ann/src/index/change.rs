@@ -11,7 +11,7 @@ use super::filter::distinct;
 use crate::common::{Tuning, bitmap_where};
 use crate::segment::{Gathered, Ids, Segment, Snapshot, without_deleted};
 use crate::vectors::{Vectors, check_finite};
-use crate::{Element, Index};
+use crate::{AnyMatrix, Element, Index};
 
 /// A segment has more than this many times the live rows of all the newer ones together.
 const SIZE_RATIO: usize = 12;
@@ -71,6 +71,11 @@ impl Index {
     /// ```
     pub fn add_labelled<T: Element>(&self, res: &Resources, vectors: &Matrix<T>, labels: &[u64]) -> Result<Added> {
         self.change(res, |snapshot| snapshot.add(res, T::erase(vectors), Some(labels)))
+    }
+
+    /// As [`add`](Self::add) or [`add_labelled`](Self::add_labelled), whatever the element type.
+    pub fn add_any(&self, res: &Resources, vectors: &AnyMatrix, labels: Option<&[u64]>) -> Result<Added> {
+        self.change(res, |snapshot| snapshot.add(res, vectors.0.clone(), labels))
     }
 
     /// Deletes the rows with these ids, so that no later search returns them. Waits for the device.

@@ -37,7 +37,7 @@ use crate::quantize::Originals;
 use crate::recall::Workload;
 use crate::segment::{Ids, Segment, Settings, Snapshot, widen};
 use crate::vectors::Vectors;
-use crate::{AsQueries, BuildParams, Element, ElementType, Metric};
+use crate::{AnyMatrix, AsQueries, BuildParams, Element, ElementType, Metric};
 
 /// Vectors, ready to be searched and changed by any number of threads, each with its own [`Resources`].
 ///
@@ -70,6 +70,16 @@ impl Index {
         params: &BuildParams,
     ) -> Result<Self> {
         Self::build_on(res, T::erase(vectors), Some(labels), params, None)
+    }
+
+    /// As [`build`](Self::build) or [`build_labelled`](Self::build_labelled), whatever the element type.
+    pub fn build_any(
+        res: &Resources,
+        vectors: &AnyMatrix,
+        labels: Option<&[u64]>,
+        params: &BuildParams,
+    ) -> Result<Self> {
+        Self::build_on(res, vectors.0.clone(), labels, params, None)
     }
 
     fn build_on(
@@ -107,6 +117,7 @@ impl Index {
 
     /// Lets `edit` change a copy of the snapshot, which becomes the index once the device has finished with it.
     fn change<R>(&self, res: &Resources, edit: impl FnOnce(&mut Snapshot) -> Result<R>) -> Result<R> {
+        warpline_device::check_not_forked()?;
         let _turn = lock(&self.turn);
         // Held to the end, so that its memory is not freed while searches wait for the lock.
         let before = self.snapshot();

@@ -31,6 +31,7 @@ impl Index {
 }
 
 pub(crate) fn check_single(index: &Index, query: &[f32], params: &SearchParams) -> Result<()> {
+    warpline_device::check_not_forked()?;
     params.check()?;
     check_dim(index.dim(), query.len())?;
     let extremes = Extremes::of_query(query).ok_or_else(|| Error::not_finite("queries", 0))?;

@@ -142,6 +142,10 @@ fn serve(res: &Resources, queue: &Queue) {
 
 impl Drop for Searcher {
     fn drop(&mut self) {
+        // A forked child has no workers to wait for.
+        if warpline_device::check_not_forked().is_err() {
+            return std::mem::forget(std::mem::take(&mut self.workers));
+        }
         self.queue.close();
         // A waker runs on a worker, and may be what drops the searcher.
         let others = self.workers.drain(..).filter(|worker| worker.thread().id() != thread::current().id());

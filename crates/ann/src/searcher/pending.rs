@@ -119,6 +119,7 @@ impl Future for Pending {
     type Output = Result<Vec<Hit>>;
 
     fn poll(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Self::Output> {
+        warpline_device::check_not_forked()?;
         let mut answer = lock(&self.slot.state);
         answer.take().map(Poll::Ready).unwrap_or_else(|| {
             answer.waker = Some(context.waker().clone());

@@ -103,6 +103,11 @@ impl Hits {
         self.distances.view()
     }
 
+    /// The [`ids`](Self::ids) and the [`distances`](Self::distances), with no copy, to keep or to hand to another library.
+    pub fn into_buffers(self) -> (Buffer<u64>, Buffer<f32>) {
+        (self.ids, self.distances)
+    }
+
     /// How the search was done. It is [`Method::Exact`] only if all of it was.
     pub fn method(&self) -> Method {
         self.method

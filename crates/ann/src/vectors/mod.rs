@@ -1,5 +1,6 @@
 //! Vectors and queries: their element types, conversions and statistics. A matrix's element type is a run-time value.
 
+mod any;
 pub(crate) mod convert;
 mod queries;
 mod range;
@@ -12,6 +13,7 @@ use std::str::FromStr;
 
 use warpline_device::{Error, Result};
 
+pub use self::any::AnyMatrix;
 pub use self::queries::{AsQueries, Queries};
 pub(crate) use self::range::{Extremes, SHORTEST};
 pub(crate) use self::rows::{HostRows, Rows, read_optional};

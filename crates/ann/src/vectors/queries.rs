@@ -7,7 +7,7 @@ use warpline_device::{Matrix, Resources, Result};
 use super::range::Extremes;
 use super::rows::Rows;
 use super::statistics::check_finite;
-use super::{Element, Vectors};
+use super::{AnyMatrix, Element, Vectors};
 use crate::common::sample;
 
 /// Queries that are known to be finite, so that a search with them and a stated beam never waits for the GPU.
@@ -22,8 +22,13 @@ pub struct Queries {
 impl Queries {
     /// Checks the rows of `matrix`, and waits for the result. An `f32` matrix is shared, and any other copied.
     pub fn new<T: Element>(res: &Resources, matrix: &Matrix<T>) -> Result<Self> {
+        Self::from_any(res, &matrix.clone().into())
+    }
+
+    /// As [`new`](Self::new), for a matrix whose element type is a run-time value.
+    pub fn from_any(res: &Resources, matrix: &AnyMatrix) -> Result<Self> {
         let _span = tracing::debug_span!("check_queries", rows = matrix.rows()).entered();
-        let vectors = T::erase(matrix);
+        let vectors = matrix.0.clone();
         let extremes = check_finite(res, vectors.rows(), "queries")?;
         match vectors {
             Vectors::F32(matrix) => Ok(Self { matrix, extremes }),
@@ -63,7 +68,7 @@ impl fmt::Debug for Queries {
     }
 }
 
-/// What a search takes: a [`Matrix`], which is checked on each call, or [`Queries`], which were checked once.
+/// What a search takes: a [`Matrix`] or an [`AnyMatrix`], checked on each call, or [`Queries`], checked once.
 pub trait AsQueries: Checked {}
 
 pub trait Checked {
@@ -92,5 +97,17 @@ impl<T: Element> Checked for Matrix<T> {
 
     fn unchecked(&self) -> Option<Matrix<f32>> {
         if let Vectors::F32(floats) = T::erase(self) { Some(floats) } else { None }
+    }
+}
+
+impl AsQueries for AnyMatrix {}
+
+impl Checked for AnyMatrix {
+    fn checked(&self, res: &Resources) -> Result<Queries> {
+        Queries::from_any(res, self)
+    }
+
+    fn unchecked(&self) -> Option<Matrix<f32>> {
+        self.downcast()
     }
 }

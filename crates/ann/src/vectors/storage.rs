@@ -1,7 +1,7 @@
 //! Where vectors are stored: in device memory. Every other module reads them through a [`Rows`] view.
 
 use half::bf16;
-use warpline_device::{Buffer, Error, Matrix, Plain, Resources, Result, f16};
+use warpline_device::{Buffer, Error, Matrix, Plain, Resources, Result, f16, interop};
 
 use super::ElementType;
 use super::rows::Rows;
@@ -52,6 +52,26 @@ macro_rules! elements {
             pub(crate) fn from_bytes(kind: ElementType, bytes: Buffer<u8>, dim: usize) -> Result<Self> {
                 match kind {
                     $(ElementType::$variant => Matrix::from_buffer(bytes.into_cast(), dim).map(Self::$variant),)*
+                }
+            }
+
+            /// # Safety
+            /// As for [`interop::matrix_from_raw`].
+            pub(super) unsafe fn from_raw(
+                res: &Resources,
+                kind: ElementType,
+                address: u64,
+                len: usize,
+                dim: usize,
+                owner: impl Send + 'static,
+            ) -> Result<Self> {
+                // SAFETY: The caller's promises are the same.
+                unsafe {
+                    match kind {
+                        $(ElementType::$variant => {
+                            interop::matrix_from_raw(res, address, len, dim, owner).map(Self::$variant)
+                        })*
+                    }
                 }
             }
 

@@ -7,6 +7,7 @@ mod exact_shapes;
 mod exact_values;
 mod graph_recall;
 mod graph_shapes;
+mod guest;
 mod large;
 mod memory;
 mod method;
