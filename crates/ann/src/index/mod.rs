@@ -35,7 +35,7 @@ use crate::common::lock;
 use crate::graph::MOST_CALIBRATION_QUERIES;
 use crate::quantize::Originals;
 use crate::recall::Workload;
-use crate::segment::{Ids, Segment, Settings, Snapshot, widen};
+use crate::segment::{Ids, Segment, Settings, Snapshot, compile_ahead, widen};
 use crate::vectors::Vectors;
 use crate::{AnyMatrix, AsQueries, BuildParams, Element, ElementType, Metric};
 
@@ -92,6 +92,10 @@ impl Index {
         let (rows, dim, own_type) = (vectors.rows().len(), vectors.rows().dim, vectors.rows().kind);
         let _span = tracing::debug_span!("build", rows, dim).entered();
         params.check(rows, dim)?;
+        if params.graph && labels.is_some() && rows > 0 {
+            // Sorting the labels comes before the segment's build.
+            compile_ahead::for_build(res, rows, dim, params.metric)?;
+        }
         let element = params.store.unwrap_or(own_type);
         let settings = Settings { params: params.clone(), dim, element, labelled: labels.is_some() };
         let ids = Ids::counting(0, rows).with_labels(res, labels.map(<[_]>::to_vec))?.distinct()?;

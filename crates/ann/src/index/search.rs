@@ -4,7 +4,7 @@ use warpline_device::{Buffer, Error, Resources, Result, ViewMut};
 
 use crate::common::{BATCH_KEYS, Slicing, Tuning};
 use crate::distance::{Keys, NO_KEY, rerank};
-use crate::segment::{Effort, Goal, Plan, Request, Sink, Snapshot, check_dim};
+use crate::segment::{Effort, Goal, Plan, Request, Sink, Snapshot, check_dim, compile_ahead};
 use crate::vectors::Rows;
 use crate::{AsQueries, Filter, Hits, Index, Method, Queries, SearchParams};
 
@@ -109,6 +109,7 @@ impl Snapshot {
         count: usize,
     ) -> Result<Vec<Plan<'_>>> {
         self.check_effort(params.effort)?;
+        compile_ahead::for_search(res, self)?;
         let (prepared, effort) =
             (filter.map(|filter| filter.prepared(res, self)).transpose()?, params.effort.among(self.len()));
         let plans = self.segments.iter().enumerate().filter_map(|(at, segment)| {

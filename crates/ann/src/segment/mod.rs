@@ -1,6 +1,7 @@
 //! A segment, as in Lucene: rows that were built together. Its *core* never changes; its deletions and audits do.
 
 mod audit;
+pub(crate) mod compile_ahead;
 mod duplicates;
 pub(crate) mod emit;
 mod erase;
@@ -124,6 +125,9 @@ impl Segment {
         params: &BuildParams,
         edges: Option<&[u32]>,
     ) -> Result<Self> {
+        if params.graph {
+            compile_ahead::for_build(res, vectors.rows().len(), vectors.rows().dim, params.metric)?;
+        }
         let (statistics, sample) = (statistics(res, vectors.rows())?, TrainingSample::take(res, vectors.rows())?);
         statistics.extremes.check_long(params.metric, "vectors")?;
         let core = SegmentCore::new(res, vectors, ids, params.metric, statistics.extremes, &sample)?;

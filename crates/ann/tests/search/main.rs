@@ -5,6 +5,7 @@
 mod errors;
 mod exact_shapes;
 mod exact_values;
+mod first_run;
 mod graph_recall;
 mod graph_shapes;
 mod guest;

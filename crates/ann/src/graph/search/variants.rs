@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use warpline_device::Kernel;
 
 use super::warp::WarpSearchParams;
-use crate::quantize::{CodesView, Encoding};
+use crate::quantize::Encoding;
 
 pub(crate) struct Variant {
     encoding: Encoding,
@@ -48,8 +48,7 @@ variants! {
 }
 
 /// The first variant that suits the codes, and its number.
-pub(super) fn variant_for(codes: &CodesView) -> (usize, &'static Variant) {
-    let suits =
-        |variant: &Variant| variant.encoding == codes.encoding && variant.code_words.contains(&(codes.code_bytes / 16));
+pub(crate) fn variant_for(encoding: Encoding, code_bytes: usize) -> (usize, &'static Variant) {
+    let suits = |variant: &Variant| variant.encoding == encoding && variant.code_words.contains(&(code_bytes / 16));
     VARIANTS.iter().enumerate().find(|(_, variant)| suits(variant)).expect("the variants cover every size")
 }

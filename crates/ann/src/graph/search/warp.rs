@@ -23,7 +23,7 @@ pub(crate) fn search(res: &Resources, gpu: &Gpu, job: &BeamSearch, start: &Start
     let warps = if 2 * 16 * warp_words <= gpu.max_shared_bytes() { 2 } else { 1 };
     let mut out = Keys::scratch(res, queries, if sorted { k } else { start.most })?;
     let mut fell_short = job.mask.map(|_| Buffer::scratch(res, queries)).transpose()?;
-    let (number, variant) = variant_for(&codes);
+    let (number, variant) = variant_for(codes.encoding, codes.code_bytes);
     let resident = variant.resident.min(gpu.shared_bytes_per_multiprocessor() / (16 * warp_words));
     let takes_turns = queries > resident * gpu.multiprocessors();
     let order =
