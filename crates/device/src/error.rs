@@ -209,7 +209,7 @@ pub enum Error {
         message: String,
     },
 
-    /// This process was forked from one that had used Warpline. Every call in it returns this error, on any device.
+    /// This process was forked from one that had used Warpline. Every call in it that uses a device returns this error.
     #[error(
         "this process was forked after its parent used Warpline, and has neither its threads nor its GPU context; \
          fork before the first use, or start a new process (in Python, use the `spawn` start method)"

@@ -1,20 +1,16 @@
 //! Compiling one variant for one architecture.
 
-use std::path::Path;
-
 use warpline_device::{Error, compile};
 
 use super::report::{Report, has_warning};
 use crate::registry::Variant;
 
-pub struct Job<'a> {
+pub struct Job {
     pub variant: Variant,
     pub arch: u32,
-    /// The kernel cache to add it to.
-    pub output: Option<&'a Path>,
 }
 
-impl Job<'_> {
+impl Job {
     pub fn label(&self) -> String {
         format!("sm_{} {}", self.arch, self.variant)
     }
@@ -22,7 +18,7 @@ impl Job<'_> {
     pub fn run(&self) -> Result<Report, String> {
         let Variant { kernel, number } = self.variant;
         let failure = |log: &str| format!("{}:\n{log}", self.label());
-        let compiled = compile(kernel, number, self.arch, self.output).map_err(|error| match error {
+        let compiled = compile(kernel, number, self.arch, None).map_err(|error| match error {
             Error::Compile { log, .. } => failure(&log),
             other => other.to_string(),
         })?;

@@ -4,7 +4,6 @@ mod job;
 mod report;
 
 use std::collections::BTreeSet;
-use std::path::PathBuf;
 use std::{env, process::Command};
 
 use rayon::prelude::*;
@@ -26,9 +25,6 @@ pub struct Args {
     /// architecture, and with the oldest supported NVRTC.
     #[arg(long, value_name = "sm_NN", value_parser = parse_arch)]
     arch: Vec<u32>,
-    /// Fill this folder as a kernel cache, for WARPLINE_KERNEL_CACHE: for sm_90, or for each --arch.
-    #[arg(short, long, value_name = "DIR")]
-    output: Option<PathBuf>,
     #[command(flatten)]
     oldest_nvrtc: OldestNvrtc,
     /// Be the child process that has loaded the oldest NVRTC.
@@ -51,8 +47,8 @@ pub fn run(args: &Args) -> Result<()> {
     if variants.is_empty() {
         return Err(format!("no kernel's name or file contains {filter:?}").into());
     }
-    let every = |arch| variants.iter().map(move |&variant| Job { variant, arch, output: args.output.as_deref() });
-    let firsts = |arch| every(arch).filter(|job| job.variant.number == 0).map(|job| Job { output: None, ..job });
+    let every = |arch| variants.iter().map(move |&variant| Job { variant, arch });
+    let firsts = |arch| every(arch).filter(|job| job.variant.number == 0);
 
     let nvrtc = Nvrtc::load()?;
     if args.as_oldest {

@@ -39,8 +39,8 @@ pub struct Deleted {
 impl Index {
     /// Adds rows to an index that has no labels. They are kept as its element type. Waits for the device.
     ///
-    /// A segment is built again once the rows added after it reach a twelfth of its own, or half are deleted. That call
-    /// takes the time of such a build, and its memory beside the old segment's. So add in batches where you can.
+    /// A segment is built again once the rows added after it reach a twelfth of its own, or over half of its rows are
+    /// deleted. That call takes the time of such a build, and its memory beside the old segment's. So add in batches.
     ///
     /// ```
     /// # use warpline_ann::*;

@@ -31,27 +31,33 @@ use crate::store::FileError;
 #[derive(Debug)]
 pub struct IndexFile {
     destination: Destination,
-    _lock: File,
+    lock: File,
+    process: u32,
 }
 
 impl IndexFile {
     /// Waits until no one else holds the lock of `path`, which need not exist yet.
     pub fn lock(path: impl AsRef<Path>) -> Result<Self, FileError> {
-        let mut destination = Destination::check(path.as_ref())?;
-        let lock = destination.open_lock()?;
-        lock.lock()?;
-        Ok(Self { destination, _lock: lock })
+        let file = Self::unlocked(path.as_ref())?;
+        file.lock.lock()?;
+        Ok(file)
     }
 
     /// As [`lock`](Self::lock), but gives `None` in place of waiting.
     pub fn try_lock(path: impl AsRef<Path>) -> Result<Option<Self>, FileError> {
-        let mut destination = Destination::check(path.as_ref())?;
-        let lock = destination.open_lock()?;
-        match lock.try_lock() {
-            Ok(()) => Ok(Some(Self { destination, _lock: lock })),
+        let file = Self::unlocked(path.as_ref())?;
+        match file.lock.try_lock() {
+            Ok(()) => Ok(Some(file)),
             Err(TryLockError::WouldBlock) => Ok(None),
             Err(TryLockError::Error(cause)) => Err(cause.into()),
         }
+    }
+
+    fn unlocked(path: &Path) -> Result<Self, FileError> {
+        // A child may have inherited the very lock that it would wait for.
+        warpline_device::check_not_forked()?;
+        let mut destination = Destination::check(path)?;
+        Ok(Self { lock: destination.open_lock()?, destination, process: std::process::id() })
     }
 
     /// Reads the index, as [`Index::open`] does.
@@ -68,5 +74,14 @@ impl IndexFile {
     #[doc(hidden)]
     pub fn stage(&mut self, res: &Resources, index: &Index) -> Result<Staged, FileError> {
         self.destination.stage(|out| index.write(res, out), FileError::Io)
+    }
+}
+
+impl Drop for IndexFile {
+    /// A forked child shares the lock, so closing the file is not enough, and the child must not unlock it.
+    fn drop(&mut self) {
+        if self.process == std::process::id() {
+            let _ = self.lock.unlock();
+        }
     }
 }

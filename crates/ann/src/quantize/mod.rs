@@ -64,7 +64,7 @@ impl CodesView<'_> {
 
     /// The first `columns` values of each code, on the host.
     pub(crate) fn decode(&self, res: &Resources, columns: usize) -> Result<Vec<f32>> {
-        // As words, since halves and singles must be aligned to be read.
+        // As words, since fp16 and fp32 values must be aligned to be read.
         let words = self.values.cast::<u32>().to_vec(res)?;
         let codes = cast_slice(&words).chunks(self.code_bytes);
         Ok(codes.flat_map(|code| (0..columns).map(|at| self.encoding.decode(code, at))).collect())

@@ -74,7 +74,7 @@ impl Plan<'_> {
     /// Searches again, for ever more hits and in the end exactly, until the last hit lies past the rows that the codes
     /// cannot tell from the query. All of those are then ordered by their true distances.
     fn resolve(&self, res: &Resources, queries: Rows, seeds: Option<&[u32]>, keys: &mut Keys) -> Result<()> {
-        let graph = self.core().graph.as_ref().expect("it was walked");
+        let graph = self.core().graph.as_ref().expect("the plan searches a graph");
         let on_device = seeds.map(|seeds| Buffer::from_host(res, seeds)).transpose()?;
         let Unresolved { blurred, clamped } =
             graph.unresolved(res, queries, on_device.as_ref().map(Buffer::view), keys, self.enough())?;

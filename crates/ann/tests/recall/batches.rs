@@ -131,7 +131,7 @@ fn an_added_segment_is_audited_under_a_filter_and_among_deleted_rows() {
     let queries = queries.map(|_, column, value| value + 4.0 * offset.row(0)[column]);
     model.assert_recall(&queries, &search(&res, &index, &queries, &params), 0.96);
 
-    // The first segment has too few rows left for a walk.
+    // The first segment has too few rows left for a beam search.
     let method = search(&res, &index, &new.slice(0..sized(200, 2)), &SearchParams::new(1).recall(0.8)).method;
     assert_eq!(matches!(method, Method::Graph { partly_exact: true, .. }), sized(true, false), "{method:?}");
 }

@@ -103,7 +103,7 @@ fn near_copies_are_ranked_by_their_true_products() {
 #[test]
 fn equal_rows_in_different_segments_always_find_one_another() {
     let (res, mut random) = (resources(), Random::new(4));
-    // A walk finds little in noise at this degree.
+    // A beam search finds little in noise at this degree.
     let rows = random.gaussian(sized(26_000, 52), 24);
     let index = rows.index(&res, &BuildParams::new(Metric::L2).degree(4)).unwrap();
     let twins = rows.select((0..rows.len()).step_by(14));

@@ -25,7 +25,7 @@ fn rows_that_share_a_code_are_all_ranked_by_their_true_distances() {
         model.assert_nearest(&queries, &search(&res, &index, &queries, &params));
         model.assert_nearest(&queries, &search_each(&res, &index, &queries, &params, 2));
     }
-    // More ties than a warp, for few hits and for more than the walk sorts itself. Codes clamp the last column.
+    // More ties than a warp, for few hits and for more than the beam search sorts itself. Codes clamp the last column.
     let mut random = Random::new(2);
     let far = Data::from_fn(300, 3, |row, column| if column == 2 { 1e3 + row as f32 } else { 0.0 });
     let rows = random.gaussian(sized(200_000, 0), 3).followed_by(&far);

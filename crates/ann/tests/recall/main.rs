@@ -1,6 +1,6 @@
 //! The recall that was asked for, on hard data and through every entry point, on the device in `WARPLINE_DEVICE`.
 //!
-//! `WARPLINE_TEST_SIZE=small` shrinks most cases until they are searched exactly. Those of `least` still walk and audit.
+//! `WARPLINE_TEST_SIZE=small` shrinks most cases until they are searched exactly. Those of `least` still search the graph and audit.
 
 mod batches;
 mod collections;

@@ -4,7 +4,7 @@ use warpline_ann::{BuildParams, Index, Metric, SearchParams, f16};
 
 use crate::support::{Data, METRICS, Oracle, Random, TYPES, Type, assert_codes, resources, search, sized};
 
-/// A beam as wide as the index must return every row, from wherever the walk starts.
+/// A beam as wide as the index must return every row, from wherever the beam search starts.
 #[track_caller]
 fn assert_every_row_is_reached(rows: &Data, metric: Metric, degree: usize) {
     let (res, count) = (resources(), rows.len());
@@ -112,7 +112,7 @@ fn plane(random: &mut Random, points: &Data, dim: usize) -> Data {
     Data::from_fn(points.len(), dim, |row, column| along(row, column, 0) + along(row, column, 1))
 }
 
-/// A narrow beam holds the true hits only if the walk's own distances are right.
+/// A narrow beam holds the true hits only if the beam search's own distances are right.
 #[track_caller]
 fn assert_narrow_beam_suffices(data: &Data, metric: Metric) -> Index {
     let (res, (rows, queries)) = (resources(), data.hold_out(sized(40, 10)));

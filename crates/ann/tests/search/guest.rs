@@ -82,3 +82,35 @@ fn a_forked_child_gets_an_error_from_an_index_and_a_searcher() {
     assert_eq!(status, 0, "call {} of the child, or signal {}", libc::WEXITSTATUS(status), libc::WTERMSIG(status));
     assert_eq!(searcher.search(&index, &[1.9], &params).unwrap()[0].id, 1);
 }
+
+#[cfg(unix)]
+#[test]
+fn a_forked_child_neither_keeps_a_files_lock_nor_releases_it() {
+    use warpline_ann::{Error, FileError, IndexFile};
+
+    let (_res, folder) = (resources(), tempfile::tempdir().unwrap());
+    let path = folder.path().join("a.index");
+    let file = IndexFile::lock(&path).unwrap();
+    // SAFETY: One child only sleeps, and the other waits for no thread. Both end without unwinding.
+    let (sleeper, status) = unsafe {
+        let sleeper = libc::fork();
+        if sleeper == 0 {
+            libc::_exit(libc::sleep(60) as i32);
+        }
+        let (child, mut status) = (libc::fork(), 0);
+        if child == 0 {
+            libc::alarm(20);
+            let is_refused = matches!(IndexFile::lock(&path), Err(FileError::Device(Error::Forked)));
+            drop(file);
+            libc::_exit((!is_refused).into());
+        }
+        libc::waitpid(child, &mut status, 0);
+        (sleeper, status)
+    };
+    let was_held = IndexFile::try_lock(&path).unwrap().is_none();
+    drop(file);
+    let is_free = IndexFile::try_lock(&path).unwrap().is_some();
+    // SAFETY: It is this test's own child.
+    unsafe { libc::kill(sleeper, libc::SIGKILL) };
+    assert_eq!((status, was_held, is_free), (0, true, true));
+}

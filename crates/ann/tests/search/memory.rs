@@ -53,8 +53,11 @@ fn a_build_survives_running_out_at_each_allocation() {
         |res, matrix| Index::build(res, matrix, &params),
     );
     assert!(allocations > 20, "{allocations}");
-    let walk = SearchParams::new(3).beam(5);
-    assert_eq!(search(&res, &index, &rows, &walk), search(&res, &rows.index(&res, &params).unwrap(), &rows, &walk));
+    let by_beam = SearchParams::new(3).beam(5);
+    assert_eq!(
+        search(&res, &index, &rows, &by_beam),
+        search(&res, &rows.index(&res, &params).unwrap(), &rows, &by_beam)
+    );
 }
 
 #[test]

@@ -38,7 +38,7 @@ fn a_recall_is_met_by_either_method() {
 }
 
 #[test]
-fn a_beam_always_walks_the_graph_and_is_raised_to_k() {
+fn a_beam_always_searches_the_graph_and_is_raised_to_k() {
     assert_eq!(beam_of(method_for(SearchParams::new(1).beam(1))), Some(1));
     assert_eq!(beam_of(method_for(SearchParams::new(10).beam(4096))), Some(4096));
     assert_eq!(beam_of(method_for(SearchParams::new(10).beam(3))), Some(10));
@@ -52,12 +52,12 @@ fn the_last_of_recall_beam_and_exact_holds() {
 }
 
 #[test]
-fn a_walk_over_much_of_the_index_loses_to_exact_search() {
+fn a_beam_search_over_much_of_the_index_loses_to_exact_search() {
     assert_eq!(method_for(SearchParams::new(DATA.0.len() / 2).recall(0.5)), Method::Exact);
 }
 
 #[test]
-fn a_short_walk_is_chosen_among_many_rows() {
+fn a_short_beam_search_is_chosen_among_many_rows() {
     let (res, (rows, queries)) = (resources(), Random::new(2).gaussian(sized(80_000, 6000), 3).hold_out(64));
     let index = rows.index_from_a_cpu(&res, 8);
     let chosen = search(&res, &index, &queries, &SearchParams::new(1).recall(0.8)).method;

@@ -6,7 +6,7 @@ use warpline_ann::{BuildParams, Device, Index, Metric, Resources, SearchParams, 
 
 use crate::support::{Data, Found, METRICS, Oracle, Random, Type, limited_resources, resources, search, sized};
 
-/// Coarse values and copies, so that many choices in a build and a walk are ties.
+/// Coarse values and copies, so that many choices in a build and a beam search are ties.
 fn rows_with_ties() -> Data {
     let mut random = Random::new(1);
     let distinct = random.gaussian(sized(2500, 150), 12).map(|_, _, value| (2.0 * value).round());
@@ -53,7 +53,7 @@ fn a_repeated_build_and_search_are_identical() {
 
 /// Distances between bytes are whole numbers, so both devices make every choice alike. Few values make many ties.
 #[test]
-fn a_walk_on_bytes_finds_on_any_device_just_what_it_finds_on_a_cpu() {
+fn a_beam_search_on_bytes_finds_on_any_device_just_what_it_finds_on_a_cpu() {
     let (res, cpu, mut random) = (resources(), Resources::new(&Device::cpu()).unwrap(), Random::new(6));
     for &(dim, degree) in
         sized(&[(24, 3), (128, 5), (129, 32), (320, 33), (40, 128)][..], &[(288, 3), (128, 5), (24, 33)])

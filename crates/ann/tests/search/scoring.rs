@@ -67,7 +67,7 @@ fn recall_against_exact_search_agrees_with_the_oracle() {
         let rough = index.search(&res, &queries, &SearchParams::new(10).beam(10)).unwrap();
         let truth = index.search(&res, &queries, &SearchParams::new(10).exact()).unwrap();
         let expected = Oracle::new(&rows, &host_queries, metric, 10).recall(&Found::read(&res, &rough));
-        assert!(0.0 < expected && expected < 1.0, "{metric}: the walk should find only some, not {expected}");
+        assert!(0.0 < expected && expected < 1.0, "{metric}: the beam search should find only some, not {expected}");
         assert_relative_eq!(rough.recall(&res, &truth).unwrap(), expected);
     }
 }

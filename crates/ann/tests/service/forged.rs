@@ -94,7 +94,7 @@ fn an_index_with_an_unknown_optional_section_is_searched_but_never_saved_without
 }
 
 #[test]
-fn a_walk_in_a_list_with_no_entries_starts_from_the_first_of_all() {
+fn a_beam_search_in_a_list_with_no_entries_starts_from_the_first_of_all() {
     let (res, cpu) = (resources(), Resources::new(&Device::cpu()).unwrap());
     let (rows, queries) = Random::new(2).noise(Type::U8, 620, 4).hold_out(20);
     let mut bytes = bytes_of(&cpu, &rows.index(&cpu, &BuildParams::new(Metric::L2).degree(8)).unwrap());

@@ -99,13 +99,13 @@ fn reading_filtering_and_converting_survive_running_out_at_each_allocation() {
     let (model, mut index) = varied(&res);
     let (bytes, queries) = (bytes_of(&res, &index), floats(&res, &model.rows.slice(0..2)));
     let filter = index.allow_ids(&res, &model.ids[10..]).unwrap();
-    let (walk, plain) =
+    let (by_beam, plain) =
         (SearchParams::new(2).beam(2), model.rows.index(&res, &BuildParams::new(Metric::L2).degree(32)).unwrap());
     let operations: [Operation; 6] = [
         &|res, _| Index::read(res, &bytes[..]).map(drop).map_err(device_error),
         &|res, index| index.allow_ids(res, &model.ids[5..]).map(drop),
-        &|res, index| index.search(res, &queries, &walk.clone().filter_each([Some(&filter), None])).map(drop),
-        &|res, index| index.search_one(res, model.rows.row(0), &walk.clone().filter(&filter)).map(drop),
+        &|res, index| index.search(res, &queries, &by_beam.clone().filter_each([Some(&filter), None])).map(drop),
+        &|res, index| index.search_one(res, model.rows.row(0), &by_beam.clone().filter(&filter)).map(drop),
         &|res, _| plain.to_parts::<u8>(res).map(drop),
         &|res, _| model.rows.index(res, &BuildParams::new(Metric::L2).exact_only().store(ElementType::F16)).map(drop),
     ];

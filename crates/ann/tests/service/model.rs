@@ -107,16 +107,16 @@ impl Model {
         );
     }
 
-    /// Exact search must agree with the list, in a batch and alone, and a walk must find valid hits.
+    /// Exact search must agree with the list, in a batch and alone, and a beam search must find valid hits.
     #[track_caller]
     pub fn assert_matches(&self, res: &Resources, index: &Index, queries: &Data) {
         const K: usize = 7;
         assert_eq!(index.len(), self.ids.len());
-        let (exact, walk) = (SearchParams::new(K).exact(), SearchParams::new(K).beam(16));
+        let (exact, by_beam) = (SearchParams::new(K).exact(), SearchParams::new(K).beam(16));
         self.assert_nearest(queries, &search(res, index, queries, &exact));
-        self.assert_recall(queries, &search(res, index, queries, &walk), 0.0);
+        self.assert_recall(queries, &search(res, index, queries, &by_beam), 0.0);
         let first = queries.slice(0..1);
         self.assert_nearest(&first, &search_each(res, index, &first, &exact, K));
-        self.assert_recall(&first, &search_each(res, index, &first, &walk, K), 0.0);
+        self.assert_recall(&first, &search_each(res, index, &first, &by_beam, K), 0.0);
     }
 }

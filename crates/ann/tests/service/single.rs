@@ -22,7 +22,7 @@ fn single_queries_reach_the_recall_under_every_metric_and_element_type() {
 }
 
 #[test]
-fn single_queries_walk_on_wider_codes() {
+fn single_queries_search_on_wider_codes() {
     for (spread, codes) in [(1e-3, "f16"), (1e-5, "f32")] {
         let (res, (rows, queries)) =
             (resources(), Random::new(2).clusters(2, spread, sized(1050, 202), 16).hold_out(sized(50, 2)));
@@ -34,7 +34,7 @@ fn single_queries_walk_on_wider_codes() {
 }
 
 #[test]
-fn single_queries_walk_on_four_bit_codes_of_any_length() {
+fn single_queries_search_on_four_bit_codes_of_any_length() {
     let (res, mut random) = (resources(), Random::new(5));
     for &dim in sized(&[97, 128, 129, 384, 385, 1000][..], &[128, 129]) {
         let (rows, queries) = random.gaussian(sized(420, 82), dim).hold_out(sized(20, 2));

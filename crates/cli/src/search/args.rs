@@ -29,7 +29,7 @@ pub struct Args {
     #[arg(long, value_name = "R", group = "effort")]
     recall: Option<f64>,
 
-    /// Walk the graph with this many candidates, whatever recall that gives
+    /// Search the graph with this many candidates, whatever recall that gives
     #[arg(long, value_name = "N", group = "effort")]
     beam: Option<usize>,
 

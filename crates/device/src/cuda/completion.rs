@@ -39,7 +39,9 @@ impl GpuStream {
         let owner = Arc::new(Mutex::new(owner));
         let kept = owner.clone();
         let release = move |_| {
-            let _current = self.context.enter();
+            let _current = self.context.enter_to_release();
+            // An owner that frees on the per-thread default stream would otherwise overtake its own thread's work.
+            let _ = self.follow_default_streams();
             drop(kept);
         };
         if self.notify(release).is_err() {

@@ -100,6 +100,11 @@ impl Context {
         self.bind().map_err(|error| self.remember(error))
     }
 
+    /// As [`enter`](Self::enter), even after a fault, for dropping what may make the context current itself.
+    pub fn enter_to_release(&self) -> Option<ContextGuard> {
+        self.bind().ok()
+    }
+
     /// Makes one driver call, with this context current on the calling thread.
     pub(super) fn call(&self, name: &'static str, call: impl FnOnce() -> CUresult) -> Result<()> {
         let _current = self.enter()?;

@@ -86,7 +86,7 @@ impl Drop for Gpu {
         self.stream.restore();
         // cudarc makes the context current to destroy its stream.
         if let Some(lender) = self.lender.take() {
-            let _current = self.stream.context.enter();
+            let _current = self.stream.context.enter_to_release();
             drop(lender);
         }
         lock(&self.stream.context.spare_streams).push(self.stream);

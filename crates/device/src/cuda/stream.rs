@@ -17,6 +17,8 @@ use crate::{Error, Result};
 
 /// The driver's name for whichever default stream belongs to the calling thread.
 const PER_THREAD_STREAM: usize = 2;
+/// The legacy default stream. Its work waits for that of every thread's default stream, and theirs for its.
+const LEGACY_STREAM: CUstream = std::ptr::without_provenance_mut(1);
 
 #[repr(align(128))]
 pub(crate) struct GpuStream {
@@ -105,7 +107,7 @@ impl GpuStream {
     /// `foreign` must be live, and of this context.
     pub unsafe fn wait_for_foreign(&self, foreign: CUstream) -> Result<()> {
         // SAFETY: The caller vouches for one stream, and the guard for the other.
-        unsafe { order(self.context, foreign, self.raw().0) }
+        unsafe { order(self.context, on_any_thread(foreign), self.raw().0) }
     }
 
     /// Makes later work on `foreign` wait for the work queued on this stream so far.
@@ -114,7 +116,13 @@ impl GpuStream {
     /// `foreign` must be live, and of this context.
     pub unsafe fn make_foreign_wait(&self, foreign: CUstream) -> Result<()> {
         // SAFETY: The caller vouches for one stream, and the guard for the other.
-        unsafe { order(self.context, self.raw().0, foreign) }
+        unsafe { order(self.context, self.raw().0, on_any_thread(foreign)) }
+    }
+
+    /// Makes later work on this thread's default stream wait for the work queued so far on every other thread's.
+    pub(super) fn follow_default_streams(&self) -> Result<()> {
+        // SAFETY: The default streams of the current context are always live.
+        unsafe { order(self.context, LEGACY_STREAM, std::ptr::without_provenance_mut(PER_THREAD_STREAM)) }
     }
 
     /// Fails unless `foreign` is of this context.
@@ -158,6 +166,11 @@ impl GpuStream {
         }
         *current = self.own;
     }
+}
+
+/// Memory on a per-thread default stream may have been used by another thread than this one.
+fn on_any_thread(foreign: CUstream) -> CUstream {
+    if foreign.addr() == PER_THREAD_STREAM { LEGACY_STREAM } else { foreign }
 }
 
 /// Makes later work on `then` wait for the work queued on `first` so far.

@@ -22,7 +22,7 @@ unsafe impl<F: FnOnce(&'static GpuStream) + Send> MemoryResource for Foreign<F> 
     unsafe fn deallocate(&self, _: Block, stream: Stream) {
         if let (Some(release), Some(stream)) = (lock(&self.release).take(), stream.0) {
             // An owner may need the context to free its memory, or make it current itself.
-            let _current = stream.context.enter();
+            let _current = stream.context.enter_to_release();
             release(stream);
         }
     }

@@ -39,7 +39,7 @@ pub fn raw_stream(res: &Resources) -> Result<*mut c_void> {
 
 /// Makes later work of `res` wait for the work queued so far on another library's stream. The host does not wait.
 ///
-/// Null and 1 are the default stream, and 2 is the calling thread's own.
+/// Null and 1 are the default stream, and 2 stands for every thread's own.
 ///
 /// # Safety
 /// The stream must be live.
@@ -95,7 +95,8 @@ pub unsafe fn buffer_from_raw<T: Plain>(
 /// A matrix that shares the `len` elements at `address`, as rows of `dim` each. The address must be aligned for them.
 ///
 /// Warpline never writes them, and others may go on reading them. Dropping the matrix does not wait: `owner` is dropped
-/// once its last use has finished, perhaps on another thread.
+/// once its last use has finished, perhaps on the thread that completes this stream's futures. So its drop must not need a
+/// lock that is held while one of those is awaited.
 ///
 /// ```no_run
 /// # use warpline_device::{Buffer, Device, Resources, interop};

@@ -3,7 +3,7 @@
 //! An entry is a SHA-256 checksum, NVRTC's major and minor version as little-endian u32s, and the cubin. The checksum
 //! covers the program's key and the rest of the entry. It matters, because the driver trusts the sizes inside a cubin.
 //!
-//! An empty *stamp* file says in its name which architecture, NVRTC and Warpline some entries are for, so that a host with
+//! An empty *stamp* file says in its name which architecture, NVRTC and Warpline the folder was filled for, so that a host with
 //! no NVRTC can tell whether the folder will serve it.
 //!
 //! A cubin is code that can read all of a process's GPU memory, so what a program caches is private to its user, and an
@@ -75,6 +75,10 @@ impl DiskCache {
     pub fn write(&self, program: &Program, compiler: Version, cubin: &[u8]) -> io::Result<()> {
         let key = program.key();
         let body = [&compiler.major().to_le_bytes(), &compiler.minor().to_le_bytes(), cubin].concat();
+        self.create(&self.path(program, &key), &[&checksum(&key, &body), &body[..]].concat())
+    }
+
+    fn create(&self, path: &Path, bytes: &[u8]) -> io::Result<()> {
         let (mut folder, mut options) = (fs::DirBuilder::new(), fs::File::options());
         #[cfg(unix)]
         {
@@ -85,13 +89,20 @@ impl DiskCache {
         folder.recursive(true).create(&self.folder)?;
         options.write(true).create_new(true);
         let mut file = tempfile::Builder::new().make_in(&self.folder, |path| options.open(path))?;
-        file.write_all(&checksum(&key, &body))?;
-        file.write_all(&body)?;
-        file.persist(self.path(program, &key))?;
-        match options.open(self.stamp(compiler.major(), program.arch)) {
-            Err(cause) if cause.kind() != io::ErrorKind::AlreadyExists => Err(cause),
-            _ => Ok(()),
+        file.write_all(bytes)?;
+        file.persist(path)?;
+        Ok(())
+    }
+
+    /// Records that `compiler` has filled the folder for `sm_{arch}`, or with `None` that it is about to be refilled.
+    pub(super) fn set_stamp(&self, arch: u32, compiler: Option<Version>) -> io::Result<()> {
+        let prefix = format!("sm_{arch}-");
+        for entry in self.folder.read_dir().into_iter().flatten().flatten() {
+            if entry.file_name().to_str().is_some_and(|name| name.starts_with(&prefix) && name.ends_with(".stamp")) {
+                fs::remove_file(entry.path())?;
+            }
         }
+        compiler.map_or(Ok(()), |compiler| self.create(&self.stamp(compiler.major(), arch), &[]))
     }
 
     /// An entry must be this user's or root's, or else be the folder's owner's if this user chose that folder.

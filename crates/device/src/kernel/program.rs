@@ -17,7 +17,6 @@ const OFFSET_MACRO: &str = "\
 pub(crate) struct Program {
     /// The kernel function's name.
     pub name: &'static str,
-    pub(super) arch: u32,
     pub(super) text: String,
     pub(super) headers: Vec<&'static Source>,
     pub(super) options: Vec<String>,
@@ -37,7 +36,7 @@ impl Program {
         let mut options =
             vec!["-std=c++17".to_owned(), "-default-device".to_owned(), format!("--gpu-architecture=sm_{arch}")];
         options.extend(defines.iter().map(|(name, value)| format!("-D{name}={value}")));
-        Ok(Self { name, arch, text, headers, options })
+        Ok(Self { name, text, headers, options })
     }
 
     /// A digest of the whole input. NVRTC's version is left out, so that a host with no NVRTC finds the same key.

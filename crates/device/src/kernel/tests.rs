@@ -64,9 +64,7 @@ fn the_key_follows_every_input() {
 fn the_cache_returns_only_whole_entries() {
     let folder = tempfile::tempdir().unwrap();
     let cache = DiskCache::at(folder.path().join("new"));
-    assert!(!cache.is_prefilled(NVRTC, 90));
     cache.write(&program(0), NVRTC, b"machine code").unwrap();
-    assert!(cache.is_prefilled(NVRTC, 90));
     assert_eq!(cache.read(&program(0)).unwrap(), b"machine code");
     assert_eq!(cache.read(&program(1)), None);
 
@@ -90,6 +88,10 @@ fn a_cache_serves_only_its_architecture_its_drivers_and_its_warpline() {
     let folder = tempfile::tempdir().unwrap();
     let (cache, driver) = (DiskCache::at(folder.path().to_owned()), |major| Version::new(major, 0));
     cache.write(&program(0), Version::new(13, 2), b"machine code").unwrap();
+    assert!(!cache.is_prefilled(driver(13), 90), "some entries do not fill it");
+    for major in [12, 13] {
+        cache.set_stamp(90, Some(Version::new(major, 4))).unwrap();
+    }
     assert!(cache.is_prefilled(driver(13), 90) && cache.is_prefilled(driver(14), 90));
     assert!(!cache.is_prefilled(driver(13), 80) && !cache.is_prefilled(driver(12), 90));
 
@@ -120,7 +122,7 @@ fn writers_that_race_leave_one_whole_entry() {
         }
     };
     std::thread::scope(|scope| (0..4).for_each(|byte| drop(scope.spawn(move || write_and_read(byte)))));
-    assert_eq!(fs::read_dir(folder.path().join("new")).unwrap().count(), 2, "an entry and a stamp");
+    assert_eq!(fs::read_dir(folder.path().join("new")).unwrap().count(), 1);
 }
 
 #[cfg(unix)]

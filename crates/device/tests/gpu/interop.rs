@@ -164,6 +164,20 @@ fn slices_on_the_per_thread_stream_are_shared(gpu: &Device) {
     interop::with_view_mut(&res, &mut slice, |mut view| view.slice_mut(2..).fill(&res, 9)).unwrap().unwrap();
     stream.memset_zeros(&mut slice.slice_mut(..1)).unwrap();
     assert_eq!(interop::matrix_from_cudarc(&res, Arc::new(slice), 1).unwrap().to_vec(&res).unwrap(), [0, 2, 9]);
+
+    // Another thread's default stream is another stream under the same handle.
+    let write = move || {
+        let mut slice = stream.clone_htod(&[1u32, 2]).unwrap();
+        let mut ballast = stream.alloc_zeros::<u8>(warpline_device::testing::sized(1 << 30, 1 << 10)).unwrap();
+        (0..40).for_each(|_| stream.memset_zeros(&mut ballast).unwrap());
+        stream.memset_zeros(&mut slice).unwrap();
+        (Arc::new(slice), ballast)
+    };
+    let (written, read) = (mpsc::channel(), mpsc::channel::<()>());
+    // The thread stays, since its end may wait for its stream.
+    thread::spawn(move || (written.0.send(write()), read.1.recv()));
+    let (slice, _ballast) = written.1.recv().unwrap();
+    assert_eq!(interop::matrix_from_cudarc(&res, slice, 1).unwrap().to_vec(&res).unwrap(), [0, 0]);
 }
 
 fn the_current_context_is_left_as_it_was_found(gpu: &Device) {

@@ -30,7 +30,7 @@ pub(crate) struct Nearest<'a> {
     pub codes: CodesView<'a>,
     /// At least 1.
     pub keep: usize,
-    /// Scores singles by their product.
+    /// Scores fp32 codes by their product.
     pub products: bool,
     /// The id of the first code.
     pub first_id: usize,

@@ -54,7 +54,7 @@ macro_rules! dispatch {
 }
 
 impl Simd {
-    /// The words of `codes`: singles as they are, and others widened into `room`, which holds twice their bytes.
+    /// The words of `codes`: fp32 as they are, and others widened into `room`, which holds twice their bytes.
     #[inline]
     pub(crate) fn words<'a>(self, encoding: Encoding, codes: &'a [u8], room: &'a mut [u32]) -> &'a [u32] {
         dispatch!(self.words(encoding, codes, room))

@@ -59,7 +59,7 @@ pub fn beam_of(method: Method) -> Option<usize> {
     if let Method::Graph { beam, .. } = method { Some(beam) } else { None }
 }
 
-/// Walks the graph at the calibrated beam. Asked for a recall, a small index would search exactly.
+/// Searches the graph at the calibrated beam. Asked for a recall, a small index would search exactly.
 pub fn through_graph(index: &Index, k: usize, recall: f64) -> SearchParams {
     let beam = index.beam_for(k, recall).unwrap_or_else(|| panic!("no beam reaches {recall} at k={k}: {index:?}"));
     SearchParams::new(k).beam(beam)
@@ -67,7 +67,7 @@ pub fn through_graph(index: &Index, k: usize, recall: f64) -> SearchParams {
 
 #[track_caller]
 pub fn assert_codes(index: &Index, precision: &str) {
-    // A GPU may walk on four bits of each byte.
+    // A GPU may search on four bits of each byte.
     assert_eq!(index.stats().segments[0].codes.map(|codes| if codes == "u4" { "u8" } else { codes }), Some(precision));
 }
 
