@@ -158,6 +158,14 @@ impl Resources {
         self.check_cancelled()
     }
 
+    /// Keeps the GPU's context current until the guard is dropped, which spares each driver call a switch there and back.
+    /// Guards must be dropped in the reverse order of their making.
+    #[doc(hidden)]
+    pub fn hold_context(&self) -> Result<impl Sized + use<>> {
+        fork::check()?;
+        self.device.context.map(|context| context.enter()).transpose()
+    }
+
     /// The back end, for an operation that has an algorithm for each.
     #[doc(hidden)]
     pub fn backend(&self) -> Backend<'_> {

@@ -92,6 +92,7 @@ impl Index {
         let (rows, dim, own_type) = (vectors.rows().len(), vectors.rows().dim, vectors.rows().kind);
         let _span = tracing::debug_span!("build", rows, dim).entered();
         params.check(rows, dim)?;
+        let _current = res.hold_context()?;
         if params.graph && labels.is_some() && rows > 0 {
             // Sorting the labels comes before the segment's build.
             compile_ahead::for_build(res, rows, dim, params.metric)?;
@@ -121,7 +122,7 @@ impl Index {
 
     /// Lets `edit` change a copy of the snapshot, which becomes the index once the device has finished with it.
     fn change<R>(&self, res: &Resources, edit: impl FnOnce(&mut Snapshot) -> Result<R>) -> Result<R> {
-        warpline_device::check_not_forked()?;
+        let _current = res.hold_context()?;
         let _turn = lock(&self.turn);
         // Held to the end, so that its memory is not freed while searches wait for the lock.
         let before = self.snapshot();

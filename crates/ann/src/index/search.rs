@@ -29,6 +29,7 @@ impl Index {
     /// ```
     pub fn search(&self, res: &Resources, queries: &impl AsQueries, params: &SearchParams) -> Result<Hits> {
         params.check()?;
+        let _current = res.hold_context()?;
         let snapshot = self.snapshot();
         // The check can share a wait with the search, since nobody sees these hits if it fails.
         let (matrix, is_checked) = match queries.unchecked().filter(|matrix| matrix.dim() == self.dim()) {
@@ -52,6 +53,7 @@ impl Index {
         params: &SearchParams,
     ) -> Result<Method> {
         params.check()?;
+        let _current = res.hold_context()?;
         let (snapshot, k) = (self.snapshot(), params.k);
         let queries = snapshot.accept(res, queries)?;
         check_len("ids", ids.len(), queries.len(), k)?;

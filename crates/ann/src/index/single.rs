@@ -59,6 +59,7 @@ impl Snapshot {
     ) -> Result<Vec<Vec<Hit>>> {
         let (dim, count) = (self.settings.dim, queries.len() / self.settings.dim);
         let _span = tracing::debug_span!("search_one", queries = count, k = params.k).entered();
+        let _current = res.hold_context()?;
         self.check_range(Extremes::default())?;
         let mut plans = self.plans(res, params, filter_of(params)?, Goal::Latency, count)?;
         let (hits, signatures) = self.run_singles(res, &plans, queries, params.k)?;

@@ -122,7 +122,8 @@ impl Searcher {
 }
 
 fn serve(res: &Resources, queue: &Queue) {
-    let mut queries = Vec::new();
+    // A failure shows again in each search.
+    let (_current, mut queries) = (res.hold_context(), Vec::new());
     while let Some(Batch { index, params, mut requests }) = queue.take() {
         requests.retain(Request::is_awaited);
         if requests.is_empty() {

@@ -114,3 +114,15 @@ fn a_forked_child_neither_keeps_a_files_lock_nor_releases_it() {
     unsafe { libc::kill(sleeper, libc::SIGKILL) };
     assert_eq!((status, was_held, is_free), (0, true, true));
 }
+
+#[test]
+#[ignore = "needs a GPU"]
+fn a_thread_with_no_context_is_left_with_none() {
+    let res = resources();
+    let rows = Matrix::from_host(&res, &[1.0f32, 2.0], 1).unwrap();
+    let index = Index::build(&res, &rows, &BuildParams::new(Metric::L2).exact_only()).unwrap();
+    index.add(&res, &rows).unwrap();
+    index.search(&res, &rows, &SearchParams::new(1)).unwrap();
+    index.search_one(&res, &[1.0], &SearchParams::new(1)).unwrap();
+    assert_eq!(interop::cudarc::driver::result::ctx::get_current(), Ok(None));
+}
