@@ -55,7 +55,7 @@ fn by_recall(report: &Report) -> Vec<Panel<'_>> {
         Panel {
             title: format!("{set}, {} rows", figure.size),
             lines: lines.filter(|line| !line.1.is_empty()).collect(),
-            legend: SeriesLabelPosition::UpperRight,
+            legend: SeriesLabelPosition::MiddleLeft,
         }
     });
     panels.filter(|panel| panel.lines.first().is_some_and(|line| line.0 == OURS)).collect()

@@ -6,6 +6,9 @@ use std::time::Duration;
 use indicatif::{ProgressBar, ProgressState, ProgressStyle};
 use warpline_device::{Progress, compiling_kernels};
 
+const UNCOUNTED: &str = "{spinner} {elapsed:>3} {msg}{compiling}";
+const COUNTED: &str = "{spinner} {elapsed:>3} {msg:16}{compiling} {wide_bar} {percent:>3}%";
+
 /// Clears itself when dropped, so that neither results nor an error are drawn over.
 pub struct Bar(ProgressBar);
 
@@ -20,7 +23,7 @@ impl Bar {
 
     /// Starts a stage whose length is not known.
     pub fn stage(&self, name: &'static str) {
-        self.0.set_style(style("{spinner} {elapsed:>3} {msg}{compiling}"));
+        self.0.set_style(style(UNCOUNTED));
         self.0.unset_length();
         self.0.set_message(name);
     }
@@ -31,8 +34,7 @@ impl Bar {
 
     /// For `Resources::with_progress`.
     pub fn callback(&self) -> impl Fn(Progress) + Send + Sync + 'static {
-        let (bar, counted) =
-            (self.0.clone(), style("{spinner} {elapsed:>3} {msg:16}{compiling} {wide_bar} {percent:>3}%"));
+        let (bar, counted) = (self.0.clone(), style(COUNTED));
         move |progress| {
             if bar.length().is_none() || bar.message() != progress.stage() {
                 bar.set_style(counted.clone());
@@ -53,12 +55,35 @@ impl Drop for Bar {
 }
 
 fn style(template: &str) -> ProgressStyle {
-    let compiling = |_: &ProgressState, out: &mut dyn Write| {
+    style_with(template, compiling_kernels)
+}
+
+fn style_with(template: &str, compiling_kernels: fn() -> usize) -> ProgressStyle {
+    let compiling = move |_: &ProgressState, out: &mut dyn Write| {
         if compiling_kernels() > 0 {
             let _ = out.write_str(" (compiling GPU kernels, which later runs reuse)");
         }
     };
-    ProgressStyle::with_template(template)
-        .expect("the templates are constants, and valid")
-        .with_key("compiling", compiling)
+    let style = ProgressStyle::with_template(template).expect("the templates are constants, and valid");
+    style.with_key("compiling", compiling)
+}
+
+#[cfg(test)]
+mod tests {
+    use indicatif::{InMemoryTerm, ProgressDrawTarget};
+
+    use super::*;
+
+    #[test]
+    fn the_bar_says_when_kernels_are_compiling() {
+        let shown = |template, compiling_kernels| {
+            let screen = InMemoryTerm::new(2, 120);
+            let bar = ProgressBar::with_draw_target(Some(1), ProgressDrawTarget::term_like(Box::new(screen.clone())));
+            bar.with_style(style_with(template, compiling_kernels)).abandon();
+            screen.contents().contains("compiling GPU kernels")
+        };
+        for template in [UNCOUNTED, COUNTED] {
+            assert!(shown(template, || 2) && !shown(template, || 0));
+        }
+    }
 }
