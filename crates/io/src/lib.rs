@@ -66,6 +66,8 @@ pub use half::{bf16, f16};
 pub use id_list::{IdReader, read_id_integers, read_id_texts};
 pub use ids::{Ids, read_ids};
 pub use list::{List, read_list};
+#[doc(hidden)]
+pub use narrowing::Narrowed;
 pub use npy_writer::NpyWriter;
 pub use reader::{VectorReader, read_vectors};
 pub use records::{Cells, RecordsWriter, write_tsv};

@@ -1,6 +1,9 @@
 //! Rounding wider numbers to f32, row by row. [`crate::precision_loss`] then judges what each row loses.
 
+use std::collections::TryReserveError;
+
 use crate::format::Scalar;
+use crate::precision_loss;
 
 /// From here on, every f64 is a whole number.
 const ALL_WHOLE: f64 = (1u64 << f64::MANTISSA_DIGITS) as f64;
@@ -53,6 +56,32 @@ impl Narrowing {
     /// rounding changed the difference between the rows.
     pub fn into_residuals(self) -> Vec<f64> {
         self.residuals
+    }
+}
+
+/// Rows in memory that are rounded to f32 by the same rules as a file's. A refusal has a row and the reason.
+#[doc(hidden)]
+pub struct Narrowed {
+    narrowing: Narrowing,
+    values: Vec<f32>,
+}
+
+impl Narrowed {
+    pub fn new(are_integers: bool, rows: usize, dim: usize) -> Result<Self, TryReserveError> {
+        let mut values = Vec::new();
+        values.try_reserve_exact(rows.saturating_mul(dim))?;
+        Ok(Self { narrowing: Narrowing { are_integers, dim, ..Narrowing::default() }, values })
+    }
+
+    pub fn push(&mut self, values: &[f64]) -> Result<(), (usize, String)> {
+        for &value in values {
+            self.values.push(self.narrowing.narrow(value).map_err(|reason| (self.narrowing.residuals.len(), reason))?);
+        }
+        Ok(())
+    }
+
+    pub fn finish(self) -> Result<Vec<f32>, (usize, String)> {
+        precision_loss::check(&self.values, self.narrowing.dim, &self.narrowing.residuals).map(|()| self.values)
     }
 }
 

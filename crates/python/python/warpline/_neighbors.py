@@ -1,0 +1,53 @@
+"""Questions about a whole collection, of dense vectors or of SciPy's sparse rows."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _native
+from ._arrays import count, is_sparse, open_device, upload
+from ._csr import Csr, check_sparse, from_scipy, real_type, to_scipy
+
+
+def _sparse_rows(rows: Any) -> Csr:
+    check_sparse(rows)
+    return from_scipy(rows, real_type(rows))
+
+
+def _index(device: _native.Device, vectors: Any, metric: str, exact: bool) -> _native.Index:
+    return _native.Index.build(device, upload(device, vectors), metric, None, not exact)
+
+
+def neighbors(
+    vectors: Any,
+    k: int = 15,
+    *,
+    within: float | None = None,
+    metric: str = "l2",
+    recall: float = 0.95,
+    exact: bool = False,
+    device: str = "auto",
+) -> Any:
+    """Returns the distances to each row's k nearest other rows, or to all `within` a distance, as a SciPy CSR array.
+
+    A row's entries come nearest first, and it never lists itself. For scikit-learn, which expects it to, use
+    `warpline.sklearn.KNeighborsTransformer`. Sparse rows are always searched exactly.
+    """
+    opened, effort, k = open_device(device), (recall, exact, None), count("k", k)
+    if is_sparse(vectors):
+        if within is None:
+            return to_scipy(_native.nearest_rows(opened, _sparse_rows(vectors), None, metric, k))
+        return to_scipy(_native.rows_within(opened, _sparse_rows(vectors), metric, within))
+    index = _index(opened, vectors, metric, exact)
+    return to_scipy(index.neighbors(k, effort) if within is None else index.neighbors_within(within, effort))
+
+
+def groups(
+    vectors: Any, within: float, *, metric: str = "l2", recall: float = 0.95, exact: bool = False, device: str = "auto"
+) -> NDArray[np.int64]:
+    """Returns for each row the first row of its group. A chain of rows within the distance makes one group."""
+    opened = open_device(device)
+    if is_sparse(vectors):
+        return _native.group_rows(opened, _sparse_rows(vectors), metric, within).astype(np.int64)
+    return _index(opened, vectors, metric, exact).groups(within, (recall, exact, None)).astype(np.int64)

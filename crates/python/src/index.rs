@@ -1,0 +1,254 @@
+//! The index, whose calls take vectors that are on its device already.
+
+use std::path::{Path, PathBuf};
+
+use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1};
+use pyo3::exceptions::{PyKeyError, PyTypeError};
+use pyo3::prelude::*;
+use pyo3::types::{PyBytes, PyDict};
+use warpline_ann::{BuildParams, Filter, Names, Resources, SearchParams, WithinParams};
+
+use crate::call::{Device, call};
+use crate::error::{Error, Result};
+use crate::ids::{GivenIds, Ids, to_python};
+use crate::matrix::{Matrix, with_element};
+use crate::sparse::{HostCsr, download};
+
+type Found<'py> = (Bound<'py, PyArray1<f32>>, Bound<'py, PyAny>);
+
+/// How hard a search tries, and among which rows.
+#[derive(FromPyObject)]
+pub struct Effort<'py>(f64, bool, Option<GivenIds<'py>>);
+
+#[pyclass(frozen, module = "warpline._native")]
+pub struct Index {
+    index: warpline_ann::Index,
+    device: warpline_ann::Device,
+}
+
+#[pymethods]
+impl Index {
+    #[staticmethod]
+    fn build(
+        py: Python,
+        device: &Device,
+        vectors: &Matrix,
+        metric: &str,
+        ids: Option<GivenIds>,
+        graph: bool,
+    ) -> Result<Self> {
+        let (vectors, ids, params) = (&vectors.0, ids.map(Ids::from), BuildParams::new(metric.parse()?));
+        let params = if graph { params } else { params.exact_only() };
+        let labelled =
+            |res: &Resources, labels: Option<&[u64]>| warpline_ann::Index::build_any(res, vectors, labels, &params);
+        Self::on(py, device, |res| match ids {
+            None => Ok(labelled(res, None)?),
+            Some(Ids::Labels(labels)) => Ok(labelled(res, Some(&labels))?),
+            Some(Ids::Signed(ids)) => {
+                let mut names = Names::of_integers();
+                let labels = Vec::from_iter(
+                    ids.iter().map(|&id| id.try_into().unwrap_or_else(|_| names.insert(&id.to_string()))),
+                );
+                let index = labelled(res, Some(&labels))?;
+                Ok(index.set_names(res, names).map(|()| index)?)
+            }
+            Some(Ids::Texts(ids)) => with_element!(vectors.element_type(), T => {
+                Ok(warpline_ann::Index::build_named(res, &vectors.downcast::<T>().expect("it is of that type"), &ids, &params)?)
+            }),
+        })
+    }
+
+    #[staticmethod]
+    fn open(py: Python, device: &Device, path: PathBuf) -> Result<Self> {
+        Self::on(py, device, |res| warpline_ann::Index::open(res, &path).map_err(|error| Error::of_index(&path, error)))
+    }
+
+    #[staticmethod]
+    fn from_bytes(py: Python, device: &Device, bytes: &[u8]) -> Result<Self> {
+        Self::on(py, device, |res| {
+            warpline_ann::Index::read(res, bytes).map_err(|error| Error::of_index(Path::new("the pickle"), error))
+        })
+    }
+
+    fn save(&self, py: Python, path: PathBuf) -> Result<()> {
+        call(py, &self.device, |res| self.index.save(res, &path).map_err(|error| Error::of_index(&path, error)))
+    }
+
+    fn to_bytes<'py>(&self, py: Python<'py>) -> Result<Bound<'py, PyBytes>> {
+        let mut bytes = Vec::new();
+        call(py, &self.device, |res| {
+            self.index.write(res, &mut bytes).map_err(|error| Error::of_index(Path::new("the index"), error))
+        })?;
+        Ok(PyBytes::new(py, &bytes))
+    }
+
+    fn search<'py>(&self, py: Python<'py>, queries: &Matrix, k: usize, effort: Effort) -> Result<Found<'py>> {
+        self.find(py, k, effort, |res, params| {
+            let hits = self.index.search(res, &queries.0, params)?;
+            Ok((hits.distances().to_vec(res)?, hits.ids().to_vec(res)?))
+        })
+    }
+
+    /// It returns at most k hits.
+    fn search_one<'py>(
+        &self,
+        py: Python<'py>,
+        query: PyReadonlyArray1<f32>,
+        k: usize,
+        effort: Effort,
+    ) -> Result<Found<'py>> {
+        let query = query.as_slice()?;
+        self.find(py, k, effort, |res, params| {
+            Ok(self.index.search_one(res, query, params)?.into_iter().map(|hit| (hit.distance, hit.id)).unzip())
+        })
+    }
+
+    /// Where each query's hits start, and then as `search`.
+    fn search_within<'py>(
+        &self,
+        py: Python<'py>,
+        queries: &Matrix,
+        within: f32,
+        effort: Effort,
+    ) -> Result<(Bound<'py, PyArray1<i64>>, Found<'py>)> {
+        let (params, before) = (self.within_params(py, within, effort)?, self.index.names());
+        let (csr, labels) = call(py, &self.device, |res| {
+            let found = self.index.search_within(res, &queries.0, &params)?;
+            let csr = download(res, found.csr())?;
+            let labels = Vec::from_iter(csr.columns.iter().map(|&column| found.ids()[column as usize]));
+            Ok((csr, labels))
+        })?;
+        let ids = to_python(py, labels, [&before, &self.index.names()])?;
+        Ok((csr.offsets.into_pyarray(py), (csr.values.into_pyarray(py), ids)))
+    }
+
+    fn neighbors(&self, py: Python, k: usize, effort: Effort) -> Result<HostCsr<f32>> {
+        let params = self.search_params(py, k, effort)?;
+        call(py, &self.device, |res| download(res, self.index.neighbors(res, &params)?.csr()))
+    }
+
+    fn neighbors_within(&self, py: Python, within: f32, effort: Effort) -> Result<HostCsr<f32>> {
+        let params = self.within_params(py, within, effort)?;
+        call(py, &self.device, |res| download(res, self.index.neighbors_within(res, &params)?.csr()))
+    }
+
+    fn groups<'py>(&self, py: Python<'py>, within: f32, effort: Effort) -> Result<Bound<'py, PyArray1<u32>>> {
+        let params = self.within_params(py, within, effort)?;
+        Ok(PyArray1::from_slice(py, call(py, &self.device, |res| Ok(self.index.groups(res, &params)?))?.firsts()))
+    }
+
+    /// Returns the number of the first new row.
+    fn add(&self, py: Python, vectors: &Matrix, ids: Option<GivenIds>) -> Result<u64> {
+        let (index, vectors, ids) = (&self.index, &vectors.0, ids.map(Ids::from));
+        if ids.is_some() != index.is_labelled() {
+            let problem = if ids.is_some() {
+                "was built without ids, so it numbers new rows itself"
+            } else {
+                "has ids, so give each new row one"
+            };
+            return Err(PyTypeError::new_err(format!("the index {problem}")).into());
+        }
+        ids.iter().try_for_each(|ids| ids.check_kind(&index.names()))?;
+        let added = call(py, &self.device, |res| {
+            let named = |ids: &[String]| {
+                with_element!(vectors.element_type(), T => {
+                    Ok(index.add_named(res, &vectors.downcast::<T>().expect("it is of that type"), ids)?)
+                })
+            };
+            match ids {
+                None => Ok(index.add_any(res, vectors, None)?),
+                Some(Ids::Labels(labels)) => Ok(index.add_any(res, vectors, Some(&labels))?),
+                Some(Ids::Signed(ids)) => named(&Vec::from_iter(ids.iter().map(i64::to_string))),
+                Some(Ids::Texts(ids)) => named(&ids),
+            }
+        })?;
+        Ok(added.numbers.start)
+    }
+
+    fn delete(&self, py: Python, ids: GivenIds) -> Result<usize> {
+        let labels = Ids::from(ids).labels(&self.index.names())?;
+        call(py, &self.device, |res| Ok(self.index.delete(res, &labels)?.rows))
+    }
+
+    /// Raises `KeyError` with the position of an id that names no row.
+    fn vectors<'py>(&self, py: Python<'py>, ids: GivenIds) -> Result<Bound<'py, PyArray1<f32>>> {
+        let labels = Ids::from(ids).labels(&self.index.names())?;
+        let values = call(py, &self.device, |res| match self.index.vectors::<f32>(res, &labels) {
+            Err(warpline_ann::Error::InvalidData { position, .. }) => Err(PyKeyError::new_err(position).into()),
+            vectors => Ok(vectors?.to_vec(res)?),
+        })?;
+        Ok(values.into_pyarray(py))
+    }
+
+    fn ids<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        let before = self.index.names();
+        to_python(py, py.detach(|| self.index.ids()), [&before, &self.index.names()])
+    }
+
+    fn calibrate(&self, py: Python, queries: &Matrix) -> Result<()> {
+        call(py, &self.device, |res| Ok(self.index.recalibrate(res, &queries.0)?))
+    }
+
+    fn stats<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
+        let (stats, fields) = (self.index.stats(), PyDict::new(py));
+        fields.set_item("rows", stats.rows)?;
+        fields.set_item("deleted_rows", stats.deleted_rows)?;
+        fields.set_item("element_type", stats.element_type.to_string())?;
+        fields.set_item("bytes", stats.bytes)?;
+        fields.set_item("audited_recall", stats.audited_recall)?;
+        fields.set_item("codes", Vec::from_iter(stats.segments.iter().map(|segment| segment.codes)))?;
+        Ok(fields)
+    }
+
+    fn __len__(&self) -> usize {
+        self.index.len()
+    }
+
+    #[getter]
+    fn dim(&self) -> usize {
+        self.index.dim()
+    }
+
+    #[getter]
+    fn metric(&self) -> String {
+        self.index.metric().to_string()
+    }
+}
+
+impl Index {
+    fn on(
+        py: Python,
+        device: &Device,
+        make: impl FnOnce(&Resources) -> Result<warpline_ann::Index> + Send,
+    ) -> Result<Self> {
+        Ok(Self { index: call(py, &device.0, make)?, device: device.0.clone() })
+    }
+
+    fn filter(&self, py: Python, allow: Option<GivenIds>) -> Result<Option<Filter>> {
+        let Some(ids) = allow else { return Ok(None) };
+        let labels = Ids::from(ids).labels(&self.index.names())?;
+        call(py, &self.device, |res| Ok(Some(self.index.allow_ids(res, &labels)?)))
+    }
+
+    fn search_params(&self, py: Python, k: usize, Effort(recall, exact, allow): Effort) -> Result<SearchParams> {
+        let params = if exact { SearchParams::new(k).exact() } else { SearchParams::new(k).recall(recall) };
+        Ok(self.filter(py, allow)?.iter().fold(params, SearchParams::filter))
+    }
+
+    fn within_params(&self, py: Python, within: f32, Effort(recall, exact, allow): Effort) -> Result<WithinParams> {
+        let params = if exact { WithinParams::new(within).exact() } else { WithinParams::new(within).recall(recall) };
+        Ok(self.filter(py, allow)?.iter().fold(params, WithinParams::filter))
+    }
+
+    fn find<'py>(
+        &self,
+        py: Python<'py>,
+        k: usize,
+        effort: Effort,
+        search: impl FnOnce(&Resources, &SearchParams) -> Result<(Vec<f32>, Vec<u64>)> + Send,
+    ) -> Result<Found<'py>> {
+        let (params, before) = (self.search_params(py, k, effort)?, self.index.names());
+        let (distances, labels) = call(py, &self.device, |res| search(res, &params))?;
+        Ok((distances.into_pyarray(py), to_python(py, labels, [&before, &self.index.names()])?))
+    }
+}

@@ -1,0 +1,41 @@
+//! `warpline._native`. The package in `python/` turns a user's arrays into the plain ones that this takes.
+
+mod call;
+mod error;
+mod ids;
+mod index;
+mod matrix;
+mod sort;
+mod sparse;
+
+use std::ffi::OsString;
+
+use pyo3::prelude::*;
+
+/// Runs the `warpline` command, and returns its exit status.
+#[pyfunction]
+fn command(py: Python, arguments: Vec<OsString>) -> u8 {
+    py.detach(|| warpline::main(arguments))
+}
+
+#[pyfunction]
+fn add_nvrtc_folder(folder: std::path::PathBuf) {
+    warpline_device::add_nvrtc_folder(folder);
+}
+
+#[pymodule]
+mod _native {
+    #[pymodule_export]
+    use super::{
+        add_nvrtc_folder,
+        call::Device,
+        command,
+        index::Index,
+        matrix::Matrix,
+        sort::{sort, top_k},
+        sparse::{add, group_rows, multiply, multiply_dense, nearest_rows, pairwise_distances, rows_within},
+    };
+
+    #[pymodule_export]
+    const VERSION: &str = env!("CARGO_PKG_VERSION");
+}

@@ -1,0 +1,101 @@
+//! Vectors on a device, copied from a file or from chunks of an array.
+
+use std::path::PathBuf;
+
+use numpy::PyReadonlyArray1;
+use pyo3::prelude::*;
+use warpline_ann::{AnyMatrix, Buffer, Element, ElementType, Resources, bf16, f16};
+use warpline_io::{Narrowed, Values, read_vectors};
+
+use crate::call::{Device, call};
+use crate::error::{Error, Result};
+
+/// Evaluates `$body` with `$T` as the type that `$element` names.
+macro_rules! with_element {
+    ($element:expr, $T:ident => $body:expr) => {
+        with_element!(@ $element, $T, $body, F32 f32, F16 warpline_ann::f16, BF16 warpline_ann::bf16, U8 u8, I8 i8)
+    };
+    (@ $element:expr, $T:ident, $body:expr, $($variant:ident $type:ty),*) => {
+        match $element {
+            $(warpline_ann::ElementType::$variant => {
+                type $T = $type;
+                $body
+            })*
+            other => Err(crate::error::Error::value(format_args!("vectors of {other} are not supported"))),
+        }
+    };
+}
+pub(crate) use with_element;
+
+#[pyclass(frozen, module = "warpline._native")]
+pub struct Matrix(pub AnyMatrix);
+
+#[pymethods]
+impl Matrix {
+    /// Each chunk has the aligned bytes of whole rows.
+    #[staticmethod]
+    fn from_chunks(device: &Device, element: &str, rows: usize, dim: usize, chunks: &Bound<PyAny>) -> Result<Self> {
+        with_element!(element.parse::<ElementType>()?, T => {
+            let py = chunks.py();
+            let mut values = call(py, &device.0, |res| Ok(Buffer::<T>::with_capacity(res, rows.saturating_mul(dim))?))?;
+            for_each_chunk(chunks, |chunk| call(py, &device.0, |res| Ok(values.extend_from_host(res, chunk)?)))?;
+            Ok(Self(warpline_ann::Matrix::from_buffer(values, dim)?.into()))
+        })
+    }
+
+    /// As `from_chunks`, of f64 that are rounded to f32 unless that would blur the rows.
+    #[staticmethod]
+    fn from_wide_chunks(
+        device: &Device,
+        are_integers: bool,
+        rows: usize,
+        dim: usize,
+        chunks: &Bound<PyAny>,
+    ) -> Result<Self> {
+        let (py, refusal) = (chunks.py(), |(row, reason)| Error::value(format_args!("row {row}: {reason}")));
+        let mut narrowed = Narrowed::new(are_integers, rows, dim).map_err(|_| {
+            pyo3::exceptions::PyMemoryError::new_err(format!("there is no room for {rows} x {dim} values as f32"))
+        })?;
+        for_each_chunk(chunks, |chunk| py.detach(|| narrowed.push(chunk).map_err(refusal)))?;
+        call(py, &device.0, |res| upload(res, &narrowed.finish().map_err(refusal)?, dim))
+    }
+
+    #[staticmethod]
+    fn read(py: Python, device: &Device, path: PathBuf) -> Result<Self> {
+        call(py, &device.0, |res| {
+            let vectors = read_vectors(&path)?;
+            match vectors.values() {
+                Values::F32(values) => upload(res, values, vectors.dim()),
+                Values::F16(values) => upload::<f16>(res, values, vectors.dim()),
+                Values::BF16(values) => upload::<bf16>(res, values, vectors.dim()),
+                Values::U8(values) => upload(res, values, vectors.dim()),
+                Values::I8(values) => upload(res, values, vectors.dim()),
+                _ => Err(Error::value(format_args!("{} has values of an unknown type", path.display()))),
+            }
+        })
+    }
+
+    #[getter]
+    fn rows(&self) -> usize {
+        self.0.rows()
+    }
+}
+
+fn upload<T: Element>(res: &Resources, values: &[T], dim: usize) -> Result<Matrix> {
+    Ok(Matrix(warpline_ann::Matrix::from_host(res, values, dim)?.into()))
+}
+
+fn for_each_chunk<T: bytemuck::Pod>(chunks: &Bound<PyAny>, mut take: impl FnMut(&[T]) -> Result<()>) -> Result<()> {
+    for chunk in chunks.try_iter()? {
+        take(cast(&chunk?.extract().map_err(PyErr::from)?)?)?;
+    }
+    Ok(())
+}
+
+/// The values whose bytes these are. An empty array may lie anywhere.
+pub fn cast<'a, T: bytemuck::Pod>(bytes: &'a PyReadonlyArray1<u8>) -> Result<&'a [T]> {
+    match bytes.as_slice()? {
+        [] => Ok(&[]),
+        bytes => bytemuck::try_cast_slice(bytes).map_err(Error::value),
+    }
+}
