@@ -50,7 +50,14 @@ impl Outside {
 
     fn search_with_packages(&self) -> Result<()> {
         // In a target folder that has been used before, Cargo would verify against stale siblings.
-        let packing = ["package", "--workspace", "--exclude=xtask", "--exclude=warpline-python", "--allow-dirty"];
+        let packing = [
+            "package",
+            "--workspace",
+            "--exclude=xtask",
+            "--exclude=warpline-benches",
+            "--exclude=warpline-python",
+            "--allow-dirty",
+        ];
         process::stdout(self.cargo(&self.checkout).args(packing))?;
         let (unpacked, mut patches) = (self.path("unpacked"), String::from("[patch.crates-io]\n"));
         fs::create_dir(&unpacked)?;

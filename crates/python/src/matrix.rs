@@ -87,7 +87,7 @@ fn upload<T: Element>(res: &Resources, values: &[T], dim: usize) -> Result<Matri
 
 fn for_each_chunk<T: bytemuck::Pod>(chunks: &Bound<PyAny>, mut take: impl FnMut(&[T]) -> Result<()>) -> Result<()> {
     for chunk in chunks.try_iter()? {
-        take(cast(&chunk?.extract().map_err(PyErr::from)?)?)?;
+        take(cast(&chunk?.extract()?)?)?;
     }
     Ok(())
 }

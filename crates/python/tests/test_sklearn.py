@@ -38,7 +38,11 @@ def test_each_duplicate_lists_itself_first():
 
 def test_the_graph_feeds_other_estimators():
     points, labels = make_blobs(300, 5, centers=3, cluster_std=0.3, random_state=1)
-    clusters = make_pipeline(KNeighborsTransformer(), DBSCAN(eps=1.5, metric="precomputed")).fit_predict(points)
-    assert adjusted_rand_score(labels, clusters) == 1
+    ours, theirs = (
+        make_pipeline(kind(n_neighbors=15), DBSCAN(eps=1.5, metric="precomputed")).fit_predict(points)
+        for kind in (KNeighborsTransformer, sklearn.neighbors.KNeighborsTransformer)
+    )
+    assert_array_equal(ours, theirs)
+    assert adjusted_rand_score(labels, ours) > 0.95
     tsne = TSNE(metric="precomputed", init="random", perplexity=5, random_state=1)
     assert trustworthiness(points, make_pipeline(KNeighborsTransformer(20), tsne).fit_transform(points)) > 0.9
