@@ -80,8 +80,10 @@ impl Narrowed {
         Ok(())
     }
 
-    pub fn finish(self) -> Result<Vec<f32>, (usize, String)> {
-        precision_loss::check(&self.values, self.narrowing.dim, &self.narrowing.residuals).map(|()| self.values)
+    /// Rows that are `compared` with one another must stay apart.
+    pub fn finish(self, compared: bool) -> Result<Vec<f32>, (usize, String)> {
+        let residuals = if compared { &self.narrowing.residuals[..] } else { &[] };
+        precision_loss::check(&self.values, self.narrowing.dim, residuals).map(|()| self.values)
     }
 }
 

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1};
-use pyo3::exceptions::{PyKeyError, PyTypeError};
+use pyo3::exceptions::{PyFileExistsError, PyKeyError, PyTypeError};
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyDict};
 use warpline_ann::{BuildParams, Filter, Names, Resources, SearchParams, WithinParams};
@@ -71,6 +71,12 @@ impl Index {
     }
 
     fn save(&self, py: Python, path: PathBuf) -> Result<()> {
+        if path.metadata().is_ok_and(|file| file.is_file() && file.len() > 0)
+            && !warpline_ann::Index::is_index_file(&path)
+        {
+            let problem = format!("{} is not an index, and would be overwritten; remove it first", path.display());
+            return Err(PyFileExistsError::new_err(problem).into());
+        }
         call(py, &self.device, |res| self.index.save(res, &path).map_err(|error| Error::of_index(&path, error)))
     }
 
@@ -148,8 +154,13 @@ impl Index {
             };
             return Err(PyTypeError::new_err(format!("the index {problem}")).into());
         }
-        ids.iter().try_for_each(|ids| ids.check_kind(&index.names()))?;
         let added = call(py, &self.device, |res| {
+            // An empty index takes either kind of id.
+            let (names, are_text) = (index.names(), matches!(ids, Some(Ids::Texts(_))));
+            if index.is_empty() && names.is_empty() && names.is_text() != are_text && vectors.rows() > 0 {
+                index.set_names(res, if are_text { Names::of_text() } else { Names::of_integers() })?;
+            }
+            ids.iter().try_for_each(|ids| ids.check_kind(&index.names()))?;
             let named = |ids: &[String]| {
                 with_element!(vectors.element_type(), T => {
                     Ok(index.add_named(res, &vectors.downcast::<T>().expect("it is of that type"), ids)?)

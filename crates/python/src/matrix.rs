@@ -43,11 +43,12 @@ impl Matrix {
         })
     }
 
-    /// As `from_chunks`, of f64 that are rounded to f32 unless that would blur the rows.
+    /// As `from_chunks`, of f64 that are rounded to f32 unless that would blur the rows. Queries may be alike.
     #[staticmethod]
     fn from_wide_chunks(
         device: &Device,
         are_integers: bool,
+        are_queries: bool,
         rows: usize,
         dim: usize,
         chunks: &Bound<PyAny>,
@@ -57,7 +58,7 @@ impl Matrix {
             pyo3::exceptions::PyMemoryError::new_err(format!("there is no room for {rows} x {dim} values as f32"))
         })?;
         for_each_chunk(chunks, |chunk| py.detach(|| narrowed.push(chunk).map_err(refusal)))?;
-        call(py, &device.0, |res| upload(res, &narrowed.finish().map_err(refusal)?, dim))
+        call(py, &device.0, |res| upload(res, &narrowed.finish(!are_queries).map_err(refusal)?, dim))
     }
 
     #[staticmethod]

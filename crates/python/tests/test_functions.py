@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 import scipy.sparse as sp
 import warpline
@@ -42,6 +43,11 @@ def test_segments_are_sorted_apart():
         warpline.sort(keys, [0, 9])
     with pytest.raises(TypeError, match="complex"):
         warpline.sort(keys * 1j)
+    for rounded in [pd.Series([2**60 + 1, None], dtype="Int64"), [2**63 + 1, 7]]:
+        with pytest.raises(ValueError, match="rounded"):
+            warpline.sort(rounded)
+    with pytest.raises(TypeError, match="codes"):
+        warpline.sort(pd.Series([1, 2], dtype="category"))
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64, np.int64])

@@ -8,8 +8,8 @@ from warpline import Index
 
 IDS = {
     "plain": list(range(100, 160)),
-    "negative": list(range(-30, 30)),
-    "large": [2**63 + at for at in range(60)],
+    "negative": list(range(-60, 60, 2)),
+    "large": [2**63 + at if at % 2 else at for at in range(60)],
     "text": [f"é {at}" for at in range(60)],
 }
 
@@ -52,6 +52,7 @@ def test_ids_survive_every_call(rows, kind, tmp_path):
         distances, found = copy.search(rows[7], 3, allow={ids[7], ids[0]})
         assert found.tolist() == [ids[7], *[None if kind == "text" else -1] * 2]
         assert distances.tolist() == [0, np.inf, np.inf]
+        assert copy.search(rows[9], 1, allow=found)[1].tolist() == [ids[7]]
         with pytest.raises(KeyError) as unknown:
             copy.vectors([ids[1], ids[0]])
         assert unknown.value.args == (ids[0],)
@@ -75,6 +76,29 @@ def test_a_range_search_lists_each_querys_hits(rows):
         assert_allclose(distances[own], table[ids[own]], rtol=1e-6)
 
 
+@pytest.mark.parametrize("kind", IDS)
+def test_an_empty_index_takes_any_kind_of_id(rows, kind):
+    index = Index.build(rows[:0], ids=[])
+    index.add(rows, IDS[kind])
+    assert index.ids().tolist() == IDS[kind]
+
+
+def test_saving_replaces_only_an_index(rows, tmp_path):
+    np.save(tmp_path / "a.npy", rows)
+    index = Index.build(tmp_path / "a.npy")
+    with pytest.raises(FileExistsError, match="not an index"):
+        index.save(tmp_path / "a.npy")
+    assert_array_equal(np.load(tmp_path / "a.npy"), rows)
+    for _ in range(2):
+        index.save(tmp_path / "a.index")
+
+
+def test_queries_may_be_alike_or_alone(rows):
+    index, query = Index.build(rows), rows[4].astype(np.float64)
+    assert index.search([query, query + 1e-11], 1, exact=1)[1].tolist() == [[4], [4]]
+    assert index.search_within(query, 0)[2].tolist() == [4]
+
+
 def test_an_index_keeps_its_own_copy(rows):
     queries = rows.copy()
     index = Index.build(rows)
@@ -95,8 +119,12 @@ def test_an_index_keeps_its_own_copy(rows):
         (lambda index, rows: index.delete(["1"]), TypeError, "are integers"),
         (lambda index, rows: index.delete([1, "1"]), TypeError, "all integers or all strings"),
         (lambda index, rows: index.delete([1.0]), TypeError, "all integers"),
-        (lambda index, rows: index.delete("12"), TypeError, "not one string"),
+        (lambda index, rows: index.delete("12"), TypeError, "must be a list"),
         (lambda index, rows: index.delete([-1, 2**63]), ValueError, "int64"),
+        (lambda index, rows: index.delete([1, np.nan]), TypeError, "id 1 is nan"),
+        (lambda index, rows: Index(rows), TypeError, "Index.build"),
+        (lambda index, rows: Index.build(rows[:2], ids=[-1, 0]), ValueError, "missing hit"),
+        (lambda index, rows: Index.build(rows[:2], ids=[-2, -2]), ValueError, "id -2 is repeated"),
         (lambda index, rows: index.add(rows, range(60)), TypeError, "without ids"),
         (lambda index, rows: Index.build(rows, ids=["a"] * 60), ValueError, "also at position 0"),
         (lambda index, rows: Index.build(rows, ids=[1]), ValueError, "60"),

@@ -3,7 +3,7 @@
 import operator
 import os
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -12,10 +12,10 @@ from numpy.typing import NDArray
 from . import _native
 
 Array = NDArray[Any]
-Ids = Iterable[int] | Iterable[str] | Array
 
 CHUNK_BYTES = 1 << 24
 DLPACK_HOST_DEVICES = (1, 3)  # Ordinary and pinned memory.
+ID_COLUMNS = ("id", "ids", "index", "level_0", "unnamed: 0")
 ELEMENT_TYPES = {"float32": "f32", "float16": "f16", "bfloat16": "bf16", "uint8": "u8", "bool": "u8", "int8": "i8"}
 
 
@@ -61,22 +61,29 @@ def as_rows(vectors: Any) -> Any:
         raise TypeError("an index takes dense vectors; use .toarray(), or warpline.neighbors for sparse rows")
     if hasattr(vectors, "read_direct"):
         return vectors
+    for name in getattr(vectors, "column_names", getattr(vectors, "columns", [])):
+        if str(name).lower() in ID_COLUMNS:
+            raise ValueError(f"the column {name!r} would be a coordinate; pass it as ids=, and only the vectors here")
     array = as_array(vectors)
     if array.dtype != object:
         return array
-    # A column of lists from Arrow, pandas or Polars.
+    if array.ndim == 2 and array.size and any(map(np.ndim, array[0])):
+        raise ValueError("the table has a column of vectors; pass that column, as in table['embedding']")
+    # A column of lists from Arrow, pandas or Polars, or a table of nullable numbers.
     rows = array.tolist()
-    for number, row in enumerate(rows if array.ndim == 1 else []):
-        if np.ndim(row) != 1 or len(row) != len(rows[0]):
-            raise ValueError(f"row {number} is not a vector as long as the first; give a column with no nulls")
+    for number, row in enumerate(rows if array.ndim and any(map(np.ndim, rows)) else []):
+        if np.ndim(row) != 1 or len(row) != len(rows[0]) or np.asarray(row).dtype == object:
+            raise ValueError(f"row {number} is not a vector of numbers as long as the first; drop any nulls")
     return np.array(rows)
 
 
-def upload(device: _native.Device, vectors: Any) -> _native.Matrix:
-    """Copies the vectors to the device, a chunk at a time."""
+def upload(device: _native.Device, vectors: Any, *, are_queries: bool = False) -> _native.Matrix:
+    """Copies the vectors to the device, a chunk at a time. One query may have one dimension."""
     if isinstance(vectors, str | os.PathLike):
         return _native.Matrix.read(device, os.fsdecode(vectors))
     rows = as_rows(vectors)
+    if are_queries and rows.ndim == 1:
+        rows = rows[:][np.newaxis]
     if rows.ndim != 2 or rows.shape[1] == 0:
         raise ValueError(f"vectors must have the shape (rows, dimensions), not {rows.shape}")
     length, dim = rows.shape
@@ -89,25 +96,4 @@ def upload(device: _native.Device, vectors: Any) -> _native.Matrix:
         return _native.Matrix.from_chunks(device, element, length, dim, chunks(rows.dtype))
     if rows.dtype.kind not in "iuf":
         raise TypeError(f"vectors must hold real numbers, not {rows.dtype}")
-    return _native.Matrix.from_wide_chunks(device, rows.dtype.kind != "f", length, dim, chunks(np.float64))
-
-
-def as_ids(ids: Ids) -> Array | list[str]:
-    """Strings as a list, and integers as uint64 or, if any is negative, as int64."""
-    if isinstance(ids, str | bytes):
-        raise TypeError("ids must be a list of ids, not one string")
-    # NumPy would make strings or floats of a mixed list.
-    array = as_array(ids) if hasattr(ids, "__array__") else np.fromiter(ids, object)
-    if array.ndim != 1:
-        raise ValueError(f"ids must have one dimension, not the shape {array.shape}")
-    if array.size and array.dtype.kind not in "iu":
-        values = array.tolist()
-        if all(isinstance(value, str) for value in values):
-            return list(values)
-        if not all(isinstance(value, int | np.integer) and not isinstance(value, bool) for value in values):
-            raise TypeError("ids must be all integers or all strings; for a mask, use numpy.flatnonzero")
-        array = np.array([int(value) for value in values], object)
-    try:
-        return array.astype(np.int64 if array.size and array.min() < 0 else np.uint64)
-    except OverflowError:
-        raise ValueError("integer ids must all fit int64, or all fit uint64") from None
+    return _native.Matrix.from_wide_chunks(device, rows.dtype.kind != "f", are_queries, length, dim, chunks(np.float64))

@@ -6,17 +6,33 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _native
-from ._arrays import Array, Ids, as_ids, as_rows, count, open_device, upload
+from ._arrays import Array, as_rows, count, open_device, upload
+from ._ids import Ids, as_ids, as_new_ids
+from ._native import Device
+from ._native import Index as NativeIndex
 
 Path = str | os.PathLike[str]
+
+
+def _effort(recall: float, exact: bool, allow: Ids | None) -> tuple[float, bool, Array | list[str] | None]:
+    return float(recall), bool(exact), None if allow is None else as_ids(allow, skip_missing=True)
 
 
 class Index:
     """Vectors, ready to be searched and changed by any number of threads. Make one with `build` or `open`."""
 
-    def __init__(self, native: _native.Index, device: _native.Device, choice: tuple[str, int | None]) -> None:
-        self._native, self._device, self._choice = native, device, choice
+    _native: NativeIndex
+    _device: Device
+    _choice: tuple[str, int | None]
+
+    def __init__(self, *arguments: object) -> None:
+        raise TypeError("make an index with Index.build or Index.open")
+
+    @classmethod
+    def _of(cls, native: NativeIndex, device: Device, choice: tuple[str, int | None]) -> "Index":
+        index = cls.__new__(cls)
+        index._native, index._device, index._choice = native, device, choice
+        return index
 
     @classmethod
     def build(
@@ -33,18 +49,18 @@ class Index:
         `metric` is `l2` (squared), `cosine` or `dot`. `ids` are integers or strings; without them, rows count from 0.
         `device` is `auto`, `cpu`, `cuda` or `cuda:N`, and `memory_limit` is in bytes.
         """
-        opened, given = open_device(device, memory_limit), None if ids is None else as_ids(ids)
-        native = _native.Index.build(opened, upload(opened, vectors), metric, given, True)
-        return cls(native, opened, (device, memory_limit))
+        opened, given = open_device(device, memory_limit), as_new_ids(ids)
+        native = NativeIndex.build(opened, upload(opened, vectors), metric, given, True)
+        return cls._of(native, opened, (device, memory_limit))
 
     @classmethod
     def open(cls, path: Path, *, device: str = "auto", memory_limit: int | None = None) -> "Index":
         """Reads an index that `save` or the `warpline` command wrote."""
         opened = open_device(device, memory_limit)
-        return cls(_native.Index.open(opened, path), opened, (device, memory_limit))
+        return cls._of(NativeIndex.open(opened, path), opened, (device, memory_limit))
 
     def save(self, path: Path) -> None:
-        """Writes the index, replacing any file at `path` in one step."""
+        """Writes the index, replacing any index at `path` in one step. Another kind of file is left alone."""
         self._native.save(path)
 
     def search(
@@ -53,9 +69,9 @@ class Index:
         """Returns the distances and the ids of each query's k nearest rows, nearest first, among the ids in `allow`.
 
         One vector gives arrays of shape (k,). If there are too few rows, the rest have the id -1, or None among
-        strings, and an infinite distance.
+        strings, and the distance inf, or -inf under `dot`.
         """
-        effort, k = (recall, exact, None if allow is None else as_ids(allow)), count("k", k)
+        effort, k = _effort(recall, exact, allow), count("k", k)
         shape: tuple[int, ...] = (-1, k)
         if not isinstance(queries, str | os.PathLike):
             queries = as_rows(queries)
@@ -66,7 +82,7 @@ class Index:
                 # Only a batch pads its hits.
                 if len(ids) == k:
                     return distances.reshape(shape), ids.reshape(shape)
-        distances, ids = self._native.search(upload(self._device, queries), k, effort)
+        distances, ids = self._native.search(upload(self._device, queries, are_queries=True), k, effort)
         return distances.reshape(shape), ids.reshape(shape)
 
     def search_within(
@@ -76,21 +92,24 @@ class Index:
 
         Under `dot`, `within` is the least product.
         """
-        effort = (recall, exact, None if allow is None else as_ids(allow))
-        offsets, (distances, ids) = self._native.search_within(upload(self._device, queries), within, effort)
+        effort = _effort(recall, exact, allow)
+        offsets, (distances, ids) = self._native.search_within(
+            upload(self._device, queries, are_queries=True), within, effort
+        )
         return offsets, distances, ids
 
     def add(self, vectors: Any, ids: Ids | None = None) -> Array:
         """Adds rows, and returns their ids. A row that has one of these ids already is replaced."""
-        matrix, given = upload(self._device, vectors), None if ids is None else as_ids(ids)
+        matrix, given = upload(self._device, vectors), as_new_ids(ids)
         first = self._native.add(matrix, given)
         if given is None:
             return np.arange(first, first + matrix.rows)
-        return np.array(given, object) if isinstance(given, list) else np.array(given.tolist())
+        fits = isinstance(given, np.ndarray) and int(given.max(initial=0)) < 1 << 63
+        return np.array(given, np.int64 if fits else object)
 
     def delete(self, ids: Ids) -> int:
         """Deletes the rows with these ids, and returns how many there were."""
-        return self._native.delete(as_ids(ids))
+        return self._native.delete(as_ids(ids, skip_missing=True))
 
     def vectors(self, ids: Ids) -> NDArray[np.float32]:
         """Returns the vectors with these ids, in their order. An id that names no row raises KeyError."""
@@ -106,7 +125,7 @@ class Index:
 
     def calibrate(self, queries: Any) -> None:
         """Calibrates recall on real queries, best a thousand or more. The index keeps them, also in its file."""
-        self._native.calibrate(upload(self._device, queries))
+        self._native.calibrate(upload(self._device, queries, are_queries=True))
 
     def stats(self) -> dict[str, Any]:
         """Returns `rows`, `deleted_rows`, `element_type`, `bytes`, `audited_recall` and each segment's `codes`."""
@@ -139,4 +158,4 @@ class Index:
     def __setstate__(self, state: tuple[bytes, tuple[str, int | None]]) -> None:
         data, self._choice = state
         self._device = open_device(*self._choice)
-        self._native = _native.Index.from_bytes(self._device, data)
+        self._native = NativeIndex.from_bytes(self._device, data)

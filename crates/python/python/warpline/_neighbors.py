@@ -21,7 +21,7 @@ def _index(device: _native.Device, vectors: Any, metric: str, exact: bool) -> _n
 
 def neighbors(
     vectors: Any,
-    k: int = 15,
+    k: int | None = None,
     *,
     within: float | None = None,
     metric: str = "l2",
@@ -31,10 +31,13 @@ def neighbors(
 ) -> Any:
     """Returns the distances to each row's k nearest other rows, or to all `within` a distance, as a SciPy CSR array.
 
-    A row's entries come nearest first, and it never lists itself. For scikit-learn, which expects it to, use
-    `warpline.sklearn.KNeighborsTransformer`. Sparse rows are always searched exactly.
+    k is 15 by default. A row's entries come nearest first, and it never lists itself.
+    For scikit-learn, which expects it to, use `warpline.sklearn.KNeighborsTransformer`.
+    Sparse rows are always searched exactly.
     """
-    opened, effort, k = open_device(device), (recall, exact, None), count("k", k)
+    if k is not None and within is not None:
+        raise ValueError("give k or within, not both")
+    opened, effort, k = open_device(device), (float(recall), bool(exact), None), count("k", 15 if k is None else k)
     if is_sparse(vectors):
         if within is None:
             return to_scipy(_native.nearest_rows(opened, _sparse_rows(vectors), None, metric, k))
@@ -50,4 +53,4 @@ def groups(
     opened = open_device(device)
     if is_sparse(vectors):
         return _native.group_rows(opened, _sparse_rows(vectors), metric, within).astype(np.int64)
-    return _index(opened, vectors, metric, exact).groups(within, (recall, exact, None)).astype(np.int64)
+    return _index(opened, vectors, metric, exact).groups(within, (float(recall), bool(exact), None)).astype(np.int64)

@@ -1,4 +1,4 @@
-"""Stable sorts and top-k. Floats sort as in NumPy, with NaN last."""
+"""Stable sorts and top-k. Floats sort as in NumPy, with NaN above infinity."""
 
 from typing import Any
 
@@ -13,6 +13,17 @@ def _keys(keys: Any) -> Array:
     array = as_array(keys)
     if array.ndim == 0 or array.dtype.hasobject:
         raise TypeError("keys must be an array of booleans, integers or floats")
+    own_type = str(getattr(keys, "type", getattr(keys, "dtype", ""))).lower()
+    if own_type.startswith(("categor", "enum", "dictionary")):
+        raise TypeError("categories have an order of their own; sort their codes")
+    are_integers = (
+        own_type.startswith(("int", "uint"))
+        or isinstance(keys, list)
+        and keys
+        and all(isinstance(key, int) for key in keys)
+    )
+    if are_integers and array.dtype.kind == "f":
+        raise ValueError("the integers would be rounded to floats; drop any nulls, and give them one integer type")
     return array.astype(array.dtype.newbyteorder("="), copy=False)
 
 
