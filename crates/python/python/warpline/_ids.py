@@ -11,7 +11,7 @@ Ids = Iterable[int] | Iterable[str] | Array
 
 
 def as_ids(ids: Ids, *, skip_missing: bool = False) -> Array | list[str]:
-    """Integers come as uint64 or, if any is negative, as int64. `skip_missing` drops the None of a missing hit."""
+    """Integers come as uint64 or, if any is negative, as int64. `skip_missing` drops the ids of missing hits."""
     if isinstance(ids, str | bytes | int | np.integer):
         raise TypeError(f"ids must be a list, such as [{ids!r}]")
     # NumPy would make strings or floats of a mixed list.
@@ -28,6 +28,8 @@ def as_ids(ids: Ids, *, skip_missing: bool = False) -> Array | list[str]:
         if len(kinds) > 1:
             raise TypeError("ids must be all integers or all strings")
         array = np.array(values, object)
+    if skip_missing and array.dtype.kind != "u":
+        array = array[array != -1]
     try:
         return array.astype(np.int64 if array.size and array.min() < 0 else np.uint64)
     except OverflowError:
