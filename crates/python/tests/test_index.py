@@ -120,7 +120,7 @@ def test_an_index_keeps_its_own_copy(rows):
         (lambda index, rows: index.delete([1, "1"]), TypeError, "all integers or all strings"),
         (lambda index, rows: index.delete([1.0]), TypeError, "all integers"),
         (lambda index, rows: index.delete("12"), TypeError, "must be a list"),
-        (lambda index, rows: index.delete([-1, 2**63]), ValueError, "int64"),
+        (lambda index, rows: index.delete([-2, 2**63]), ValueError, "int64"),
         (lambda index, rows: index.delete([1, np.nan]), TypeError, "id 1 is nan"),
         (lambda index, rows: Index(rows), TypeError, "Index.build"),
         (lambda index, rows: Index.build(rows[:2], ids=[-1, 0]), ValueError, "missing hit"),
