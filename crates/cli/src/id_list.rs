@@ -8,7 +8,6 @@ use warpline_io::{IdReader, RowIds};
 
 use crate::Result;
 use crate::job::Job;
-use crate::labels::own_label;
 use crate::summary::{Summary, count};
 
 pub struct IdList<'a> {
@@ -22,12 +21,15 @@ impl<'a> IdList<'a> {
     /// Reads the ids of rows in an index that has these names.
     pub fn read(path: &'a Path, names: &Names, job: &mut Job) -> Result<Self> {
         let mut nameless = HashSet::new();
-        let mut look_up = |id: String| names.label(&id).ok_or_else(|| nameless.insert(id)).ok();
+        let mut note_nameless = |id: &dyn ToString| {
+            nameless.insert(id.to_string());
+            None
+        };
         let labels = match read_ids(path, IdReader::new(), Some(names), job)? {
             RowIds::Integers(ids) => {
-                ids.into_iter().filter_map(|id| own_label(id).or_else(|| look_up(id.to_string()))).collect()
+                ids.iter().filter_map(|id| names.integer_label(*id).or_else(|| note_nameless(id))).collect()
             }
-            ids => ids.texts().iter().cloned().filter_map(look_up).collect(),
+            ids => ids.texts().iter().filter_map(|id| names.label(id).or_else(|| note_nameless(id))).collect(),
         };
         Ok(Self { path, labels, nameless: nameless.len() })
     }

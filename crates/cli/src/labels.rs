@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::path::Path;
 
-use warpline_ann::{Hits, Names};
+use warpline_ann::Names;
 use warpline_io::{IdReader, RowIds, may_be_text};
 
 use crate::Result;
@@ -34,9 +34,7 @@ impl Labels {
     fn new(ids: &RowIds) -> Self {
         let mut names = if let RowIds::Integers(_) = ids { Names::of_integers() } else { Names::of_text() };
         let values = match ids {
-            RowIds::Integers(ids) => {
-                ids.iter().map(|&id| own_label(id).unwrap_or_else(|| names.insert(&id.to_string()))).collect()
-            }
+            RowIds::Integers(ids) => ids.iter().map(|&id| names.insert_integer(id)).collect(),
             _ => ids.texts().iter().map(|id| names.insert(id)).collect(),
         };
         Self { values, names }
@@ -68,10 +66,6 @@ impl Labels {
         }
         Ok(Self { values: vectors.row_numbers().map(|row| all[row]).collect(), names })
     }
-}
-
-pub fn own_label(id: i128) -> Option<u64> {
-    u64::try_from(id).ok().filter(|&label| label != Hits::MISSING)
 }
 
 /// Whether every id is its own label.

@@ -48,13 +48,12 @@ impl Ids {
     /// The label of each. An id that has no name there gets one that no row has.
     pub fn labels(self, names: &Names) -> Result<Vec<u64>> {
         self.check_kind(names)?;
-        let label = |name: &str| names.label(name).unwrap_or(Hits::MISSING);
         Ok(match self {
             Self::Labels(labels) => labels,
             Self::Signed(ids) => {
-                ids.iter().map(|&id| id.try_into().unwrap_or_else(|_| label(&id.to_string()))).collect()
+                ids.iter().map(|&id| names.integer_label(id.into()).unwrap_or(Hits::MISSING)).collect()
             }
-            Self::Texts(ids) => ids.iter().map(|id| label(id)).collect(),
+            Self::Texts(ids) => ids.iter().map(|id| names.label(id).unwrap_or(Hits::MISSING)).collect(),
         })
     }
 }

@@ -46,9 +46,7 @@ impl Index {
             Some(Ids::Labels(labels)) => Ok(labelled(res, Some(&labels))?),
             Some(Ids::Signed(ids)) => {
                 let mut names = Names::of_integers();
-                let labels = Vec::from_iter(
-                    ids.iter().map(|&id| id.try_into().unwrap_or_else(|_| names.insert(&id.to_string()))),
-                );
+                let labels = Vec::from_iter(ids.iter().map(|&id| names.insert_integer(id.into())));
                 let index = labelled(res, Some(&labels))?;
                 Ok(index.set_names(res, names).map(|()| index)?)
             }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use warpline_device::{Error, Matrix, Resources, Result};
 
 use crate::segment::Snapshot;
-use crate::{Added, BuildParams, Element, Hits, Index, Names};
+use crate::{Added, BuildParams, Element, Index, Names};
 
 impl Index {
     /// As [`build`](Self::build), with a text id for each row. They must differ. [`names`](Self::names) leads between
@@ -88,8 +88,7 @@ fn labels_of(names: &mut Names, ids: &[impl AsRef<str>], rows: usize) -> Result<
         let fault = |problem| Err(Error::invalid_data("ids", row, problem));
         let label = match (names.is_text(), id.parse::<i128>()) {
             (true, _) => names.insert(id),
-            (false, Ok(own)) if (0..Hits::MISSING.into()).contains(&own) => own as u64,
-            (false, Ok(integer)) => names.insert(&integer.to_string()),
+            (false, Ok(integer)) => names.insert_integer(integer),
             (false, Err(_)) => {
                 return fault(format!("{id:?} is no integer, as the index's ids are; build it with text"));
             }

@@ -65,6 +65,16 @@ impl Names {
         if self.name(hash) == Some(name) { Some(hash) } else { self.displaced.get(name).copied() }
     }
 
+    /// As [`insert`](Self::insert), for an integer. One that is a label itself needs no entry.
+    pub fn insert_integer(&mut self, id: i128) -> u64 {
+        own_label(id).unwrap_or_else(|| self.insert(&id.to_string()))
+    }
+
+    /// As [`label`](Self::label), for an integer.
+    pub fn integer_label(&self, id: i128) -> Option<u64> {
+        own_label(id).or_else(|| self.label(&id.to_string()))
+    }
+
     /// The id that has this label.
     pub fn name(&self, label: u64) -> Option<&str> {
         self.names.get(&label).map(|name| &**name)
@@ -92,6 +102,10 @@ impl Names {
     pub(crate) fn iter(&self) -> impl Iterator<Item = (u64, &str)> {
         self.names.iter().map(|(&label, name)| (label, &**name))
     }
+}
+
+fn own_label(id: i128) -> Option<u64> {
+    u64::try_from(id).ok().filter(|&label| label != Hits::MISSING)
 }
 
 fn hash_of(name: &str) -> u64 {

@@ -1,4 +1,4 @@
-"""Turning a user's arrays, columns and ids into the plain NumPy arrays that the extension takes."""
+"""Turning a user's arrays and columns into the plain NumPy arrays that the extension takes."""
 
 import operator
 import os

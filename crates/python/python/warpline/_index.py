@@ -14,7 +14,7 @@ from ._native import Index as NativeIndex
 Path = str | os.PathLike[str]
 
 
-def _effort(recall: float, exact: bool, allow: Ids | None) -> tuple[float, bool, Array | list[str] | None]:
+def as_effort(recall: float, exact: bool, allow: Ids | None = None) -> tuple[float, bool, Array | list[str] | None]:
     return float(recall), bool(exact), None if allow is None else as_ids(allow, skip_missing=True)
 
 
@@ -71,7 +71,7 @@ class Index:
         One vector gives arrays of shape (k,). If there are too few rows, the rest have the id -1, or None among
         strings, and the distance inf, or -inf under `dot`.
         """
-        effort, k = _effort(recall, exact, allow), count("k", k)
+        effort, k = as_effort(recall, exact, allow), count("k", k)
         shape: tuple[int, ...] = (-1, k)
         if not isinstance(queries, str | os.PathLike):
             queries = as_rows(queries)
@@ -92,7 +92,7 @@ class Index:
 
         Under `dot`, `within` is the least product.
         """
-        effort = _effort(recall, exact, allow)
+        effort = as_effort(recall, exact, allow)
         offsets, (distances, ids) = self._native.search_within(
             upload(self._device, queries, are_queries=True), within, effort
         )

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from . import _native
 from ._arrays import count, is_sparse, open_device, upload
 from ._csr import Csr, check_sparse, from_scipy, real_type, to_scipy
+from ._index import as_effort
 
 
 def _sparse_rows(rows: Any) -> Csr:
@@ -37,7 +38,7 @@ def neighbors(
     """
     if k is not None and within is not None:
         raise ValueError("give k or within, not both")
-    opened, effort, k = open_device(device), (float(recall), bool(exact), None), count("k", 15 if k is None else k)
+    opened, effort, k = open_device(device), as_effort(recall, exact), count("k", 15 if k is None else k)
     if is_sparse(vectors):
         if within is None:
             return to_scipy(_native.nearest_rows(opened, _sparse_rows(vectors), None, metric, k))
@@ -53,4 +54,4 @@ def groups(
     opened = open_device(device)
     if is_sparse(vectors):
         return _native.group_rows(opened, _sparse_rows(vectors), metric, within).astype(np.int64)
-    return _index(opened, vectors, metric, exact).groups(within, (float(recall), bool(exact), None)).astype(np.int64)
+    return _index(opened, vectors, metric, exact).groups(within, as_effort(recall, exact)).astype(np.int64)

@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from . import _native
 from ._arrays import Array, open_device
 from ._csr import Csr, from_scipy, real_type
-from ._index import Index
+from ._index import Index, as_effort
 
 __all__ = ["KNeighborsTransformer"]
 
@@ -70,7 +70,7 @@ class KNeighborsTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, B
         others, rows = self.fit(X)._entries() - 1, self.n_samples_fit_
         columns, distances = np.empty(0, np.int64), np.empty(0)
         if others and isinstance(self.index_, Index):
-            _, columns, distances, _ = self.index_._native.neighbors(others, (self.recall, False, None))
+            _, columns, distances, _ = self.index_._native.neighbors(others, as_effort(self.recall, False))
         elif others:
             _, columns, distances, _ = self._nearest_sparse(None, others)
         return self._graph(
