@@ -10,6 +10,7 @@ mod packages;
 mod process;
 mod registry;
 mod sanitize;
+mod wheel;
 
 use std::process::ExitCode;
 
@@ -31,6 +32,8 @@ enum Chore {
     Bench(Box<bench::Args>),
     /// Pack every crate, and install and depend on them from outside the checkout. Those from git are the last commit's.
     Packages,
+    /// Build the Python wheel with compiled kernels in it. Needs maturin and NVRTC, and no GPU.
+    Wheel(wheel::Args),
 }
 
 fn main() -> ExitCode {
@@ -40,6 +43,7 @@ fn main() -> ExitCode {
         Chore::Emulate(args) => emulate::run(&args),
         Chore::Bench(args) => bench::run(&args),
         Chore::Packages => packages::run().map(|()| ExitCode::SUCCESS),
+        Chore::Wheel(args) => wheel::run(&args).map(|()| ExitCode::SUCCESS),
     };
     outcome.unwrap_or_else(|error| {
         eprintln!("error: {error}");

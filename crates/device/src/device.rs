@@ -48,7 +48,7 @@ impl Device {
 
     /// The GPU with this number, counted from 0.
     ///
-    /// It needs compute capability 8.0 or newer, and either NVRTC or a filled folder in `WARPLINE_KERNEL_CACHE`.
+    /// It needs compute capability 8.0 or newer, and either NVRTC or a folder of precompiled kernels.
     pub fn cuda(ordinal: usize) -> Result<Self> {
         let context = Context::open(ordinal)?;
         let memory = match &context.pool {

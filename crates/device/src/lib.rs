@@ -56,7 +56,9 @@ pub use device::Device;
 pub use error::{Error, ErrorKind, Result};
 pub use event::{Event, Finished};
 pub use gpu_info::GpuInfo;
-pub use kernel::{Defines, Grid, In, Kernel, KernelParams, NvrtcSearch, Out, add_nvrtc_folder, compiling_kernels};
+pub use kernel::{
+    Defines, Grid, In, Kernel, KernelParams, NvrtcSearch, Out, add_kernel_folder, add_nvrtc_folder, compiling_kernels,
+};
 pub use matrix::Matrix;
 pub use progress::{CancelToken, Progress};
 pub use resources::Resources;

@@ -25,6 +25,8 @@ fn add_nvrtc_folder(folder: std::path::PathBuf) {
 
 #[pymodule]
 mod _native {
+    use pyo3::prelude::*;
+
     #[pymodule_export]
     use super::{
         add_nvrtc_folder,
@@ -38,4 +40,12 @@ mod _native {
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+    /// `cargo xtask wheel` puts compiled kernels beside this module.
+    #[pymodule_init]
+    fn add_shipped_kernels(module: &Bound<PyModule>) -> PyResult<()> {
+        let file: std::path::PathBuf = module.filename()?.extract()?;
+        warpline_device::add_kernel_folder(file.with_file_name("_kernels"));
+        Ok(())
+    }
 }

@@ -34,7 +34,7 @@ pub struct Args {
     filter: Option<String>,
 }
 
-fn parse_arch(text: &str) -> std::result::Result<u32, String> {
+pub fn parse_arch(text: &str) -> std::result::Result<u32, String> {
     let arch = text.strip_prefix("sm_").and_then(|number| number.parse().ok());
     arch.filter(|&arch| arch >= OLDEST_ARCH).ok_or(format!("expected a name such as sm_90, from sm_{OLDEST_ARCH} up"))
 }

@@ -22,6 +22,7 @@ pub(crate) struct Context {
     pub compiler: Result<&'static Nvrtc>,
     /// `None` if `WARPLINE_POOL` is `off`.
     pub pool: Option<Arc<Pool<DeviceMemory>>>,
+    pub(super) shipped_kernels: Vec<DiskCache>,
     pub(super) functions: Functions,
     /// Streams that no `Resources` holds now.
     pub(super) spare_streams: Mutex<Vec<&'static GpuStream>>,
@@ -45,7 +46,9 @@ impl Context {
         let properties = Properties::query(ordinal)?;
         properties.check_supported()?;
         let compiler = NvrtcSearch::new(Some(properties.driver), Some(properties.arch())).compiler();
+        let shipped_kernels = DiskCache::shipped(properties.driver, properties.arch());
         if let Err(error) = &compiler
+            && shipped_kernels.is_empty()
             && !DiskCache::from_env().is_some_and(|cache| cache.is_prefilled(properties.driver, properties.arch()))
         {
             return Err(error.clone());
@@ -59,6 +62,7 @@ impl Context {
             fault: OnceLock::new(),
             properties,
             compiler,
+            shipped_kernels,
             pool: pooled.then(|| Arc::new(Pool::new(DeviceMemory))),
             functions: Functions::default(),
             spare_streams: Mutex::default(),

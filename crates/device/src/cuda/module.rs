@@ -79,15 +79,16 @@ impl Context {
     fn build(&self, program: &Program) -> Result<Function> {
         let _span = tracing::debug_span!("load_kernel", name = program.name).entered();
         let cache = DiskCache::from_env();
-        if let Some(cubin) = cache.and_then(|cache| cache.read(program)) {
-            let function = self.load(program.name, &cubin);
-            // The driver refuses an entry from an NVRTC that is too new for it, which compiling again puts right.
-            if function.is_ok() || self.compiler.is_err() {
-                return function;
+        let mut refusal = None;
+        for cubin in cache.into_iter().chain(&self.shipped_kernels).filter_map(|cache| cache.read(program)) {
+            match self.load(program.name, &cubin) {
+                Ok(function) => return Ok(function),
+                // The driver refuses an entry from an NVRTC that is too new for it, which compiling again puts right.
+                Err(error) => refusal = Some(error),
             }
             self.healthy()?;
         }
-        let nvrtc = self.compiler.clone()?;
+        let nvrtc = self.compiler.clone().map_err(|missing| refusal.unwrap_or(missing))?;
         let cubin = nvrtc.compile(program, &[])?.cubin;
         if let Some(cache) = cache {
             // A cache that cannot be written only costs the next process a compile.

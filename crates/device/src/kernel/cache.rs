@@ -11,15 +11,26 @@
 
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
-use std::{env, fs, sync::OnceLock};
+use std::sync::{Mutex, OnceLock};
+use std::{env, fs};
 
 use sha2::{Digest, Sha256};
 
 use super::{Nvrtc, Program};
-use crate::Version;
+use crate::{Version, lock};
 
 const EXTENSION: &str = "kernel";
 const VERSION_BYTES: usize = 8;
+
+static ADDED: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
+
+/// Has compiled kernels looked for in this folder, after the kernel cache. Call it before a GPU is opened.
+///
+/// This lets a program ship a folder that `precompile` has filled. It is never written to, and it is ignored unless this
+/// version of Warpline filled it for the GPU at hand, with an NVRTC that suits the driver.
+pub fn add_kernel_folder(folder: impl Into<PathBuf>) {
+    lock(&ADDED).push(folder.into());
+}
 
 pub(crate) struct DiskCache {
     folder: PathBuf,
@@ -48,6 +59,11 @@ impl DiskCache {
             None => Some(Self::private(dirs::cache_dir()?.join("warpline").join("kernels"), false)),
         };
         CACHE.get_or_init(find).as_ref()
+    }
+
+    /// The folders from [`add_kernel_folder`] that were filled for that driver and `sm_{arch}`.
+    pub fn shipped(driver: Version, arch: u32) -> Vec<Self> {
+        lock(&ADDED).iter().cloned().map(Self::at).filter(|cache| cache.is_prefilled(driver, arch)).collect()
     }
 
     pub fn folder(&self) -> &Path {

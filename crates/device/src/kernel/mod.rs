@@ -17,6 +17,7 @@ use std::{fmt, marker::PhantomData};
 use warpline_kernels::Source;
 
 pub(crate) use cache::DiskCache;
+pub use cache::add_kernel_folder;
 pub use grid::Grid;
 pub use locations::add_nvrtc_folder;
 pub use nvrtc::{Nvrtc, compiling_kernels};
