@@ -23,7 +23,7 @@ pub type Suite = (&'static str, fn(&Bench));
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) enum Verdict {
     Measured(Box<Figure>, Job),
-    TooLarge(String),
+    LeftOut(String),
     Failed(String),
 }
 
@@ -35,6 +35,8 @@ pub struct Bench<'a> {
     pub options: &'a Options,
     /// The factor of `--scale` for this run.
     pub scale: f64,
+    /// The folder of the peers' programs.
+    pub peers: &'a Path,
     pub(crate) suite: &'static str,
     pub(crate) scratch: &'a Path,
     /// Some workloads have the same size at every scale.
@@ -76,11 +78,21 @@ impl Bench<'_> {
         (self.send)(Verdict::Failed(why.to_string()));
     }
 
+    /// Reports workloads that cannot run here, which is no failure.
+    pub fn leave_out(&self, why: String) {
+        (self.send)(Verdict::LeftOut(why));
+    }
+
+    /// Whether the command line asks for this workload.
+    pub fn is_chosen(&self, name: &str) -> bool {
+        let (workload, filters) = (format!("{}/{name}", self.suite), &self.options.filters);
+        filters.is_empty() || filters.iter().any(|filter| workload.contains(filter))
+    }
+
     /// Runs a workload, if it is chosen. `body` returns whether its result was right: only then is its time reported.
     pub fn measure(&self, name: &str, size: usize, body: impl FnOnce(&mut Case) -> Outcome<bool>) {
-        let (workload, filters) = (format!("{}/{name}", self.suite), &self.options.filters);
-        let is_chosen = filters.is_empty() || filters.iter().any(|filter| workload.contains(filter));
-        if !is_chosen || !self.done.borrow_mut().insert((workload.clone(), size)) {
+        let workload = format!("{}/{name}", self.suite);
+        if !self.is_chosen(name) || !self.done.borrow_mut().insert((workload.clone(), size)) {
             return;
         }
         let label = format!("{workload}, size {size}");
@@ -92,7 +104,7 @@ impl Bench<'_> {
             Ok(false) => Verdict::Failed(format!("{label}: the result is wrong")),
             // Under a limit that the workload set itself, running out is a failure.
             Err(error) if let Some(Error::OutOfMemory { limit: None, .. }) = error.downcast_ref() => {
-                Verdict::TooLarge(format!("{label}: {error}"))
+                Verdict::LeftOut(format!("{label}: {error}"))
             }
             Err(error) => Verdict::Failed(format!("{label}: {error}")),
         });
@@ -114,11 +126,20 @@ mod tests {
         let send = &|verdict| {
             said.borrow_mut().push(match verdict {
                 Verdict::Measured(figure, _) => format!("{} took {}", figure.workload, figure.ours.seconds),
-                Verdict::TooLarge(_) => "too large".to_owned(),
+                Verdict::LeftOut(_) => "too large".to_owned(),
                 Verdict::Failed(why) => why,
             });
         };
-        suite(&Bench { res, options, scale: 1.0, suite: "sort", scratch: Path::new(""), done, send });
+        suite(&Bench {
+            res,
+            options,
+            scale: 1.0,
+            peers: Path::new(""),
+            suite: "sort",
+            scratch: Path::new(""),
+            done,
+            send,
+        });
         said.take()
     }
 

@@ -7,6 +7,7 @@ mod case;
 mod options;
 mod peers;
 mod plots;
+pub mod python;
 mod report;
 mod run;
 mod sampling;

@@ -4,6 +4,8 @@ use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
+use crate::python;
+
 const MAX_SCALE: f64 = 100.0;
 /// The benchmarks ask for up to 100 hits, and replace a fiftieth of the rows at a time.
 const MIN_ROWS: usize = 200;
@@ -20,10 +22,11 @@ pub struct Options {
     /// Multiply the usual sizes by each of these, such as 0.1,1,10.
     #[arg(long, value_name = "FACTORS", value_delimiter = ',', default_value = "1", value_parser = parse_scale)]
     pub scale: Vec<f64>,
-    /// Vectors to search: a folder with base.fbin and query.fbin, or a shape to make up, such as 10000000x128.
-    #[arg(long = "set", value_name = "DIR|ROWSxDIM", value_parser = SetSource::parse)]
+    /// Vectors to search: a folder with base.fbin and query.fbin, an HDF5 file of ann-benchmarks or VIBE, or a shape
+    /// to make up, such as 10000000x128.
+    #[arg(long = "set", value_name = "DIR|FILE|ROWSxDIM", value_parser = SetSource::parse)]
     pub sets: Vec<SetSource>,
-    /// Use only the first N rows of each folder's set.
+    /// Use only the first N rows of each set that is not made up.
     #[arg(long, value_name = "N", value_parser = parse_rows)]
     pub rows: Option<usize>,
     /// A sparse matrix of f32 for all distances, in place of made-up documents. Its first 15,000 rows are used.
@@ -58,20 +61,21 @@ pub struct SetSource {
     pub rows: usize,
     /// Their dimension.
     pub dim: usize,
-    /// `None` if it is to be made up.
-    pub folder: Option<PathBuf>,
+    /// Its folder or HDF5 file, or `None` if it is to be made up.
+    pub path: Option<PathBuf>,
 }
 
 impl SetSource {
     /// Sets of one dimension share a name, as they are drawn from one distribution.
     pub fn made_up(rows: usize, dim: usize) -> Self {
-        Self { name: format!("made-up {dim}d"), rows: rows.max(MIN_ROWS), dim, folder: None }
+        Self { name: format!("made-up {dim}d"), rows: rows.max(MIN_ROWS), dim, path: None }
     }
 
     fn parse(text: &str) -> Result<Self, String> {
         let shape = text.split_once('x').and_then(|(rows, dim)| Some((rows.parse().ok()?, dim.parse().ok()?)));
         let (set, rows) = match shape {
             Some((rows, dim)) => (Self::made_up(rows, dim), rows),
+            None if Path::new(text).is_file() => Self::in_hdf5(Path::new(text)).map(|set| (set.clone(), set.rows))?,
             None => Self::in_folder(Path::new(text)).map(|set| (set.clone(), set.rows))?,
         };
         if rows < MIN_ROWS || set.dim == 0 {
@@ -89,7 +93,15 @@ impl SetSource {
         let ([rows, dim], _) = (shape_of("base.fbin")?, shape_of("query.fbin")?);
         let folder = folder.canonicalize().map_err(|cause| cause.to_string())?;
         let name = folder.file_name().unwrap_or_default().to_string_lossy().escape_debug().to_string();
-        Ok(Self { name, rows, dim, folder: Some(folder) })
+        Ok(Self { name, rows, dim, path: Some(folder) })
+    }
+
+    fn in_hdf5(file: &Path) -> Result<Self, String> {
+        let script = "import sys, h5py; print(list(h5py.File(sys.argv[1])['train'].shape))";
+        let shape = python::run(&[&"-c", &script, &file]).map_err(|why| format!("h5py cannot read its rows: {why}"))?;
+        let [rows, dim] = serde_json::from_str(&shape).map_err(|_| "its rows are not dense vectors")?;
+        let name = file.file_stem().unwrap_or_default().to_string_lossy().escape_debug().to_string();
+        Ok(Self { name, rows, dim, path: Some(file.canonicalize().map_err(|cause| cause.to_string())?) })
     }
 }
 

@@ -9,9 +9,9 @@ use std::process::{Command, Stdio};
 
 use serde::Deserialize;
 
-use crate::Outcome;
 use crate::case::Job;
 use crate::report::{Report, Timing};
+use crate::{Outcome, python};
 
 struct Peer {
     name: &'static str,
@@ -53,11 +53,9 @@ const PEERS: &[Peer] = &[
            script: Some(("sklearn_distances.py", "sklearn")), remedy: "pip install scikit-learn" },
     Peer { name: "hnswlib", on_gpu: false, jobs: &["batch"], source: None,
            script: Some(("hnswlib_search.py", "hnswlib")), remedy: "pip install hnswlib" },
+    Peer { name: "Faiss", on_gpu: false, jobs: &["batch"], source: None, script: Some(("faiss_search.py", "faiss")),
+           remedy: "pip install faiss-cpu" },
 ];
-
-/// Finds the modules without importing them, which would take seconds.
-const FIND_MODULES: &str = "import sys, importlib.util as u
-for name in sys.argv[1:]: u.find_spec(name) or sys.exit(f'python3 has no module {name}')";
 
 #[derive(Deserialize)]
 struct Answer {
@@ -121,8 +119,7 @@ impl Peers<'_> {
     fn prepare(&self, peer: &Peer) -> Outcome<Vec<String>> {
         let mut words = Vec::new();
         if let Some((script, modules)) = peer.script {
-            let mut python = Command::new("python3");
-            self.each_line(python.args(["-c", FIND_MODULES]).args(modules.split(' ')), &mut |_| Ok(()))?;
+            python::require(modules)?;
             words.extend(["python3".to_owned(), self.folder.join(script).display().to_string()]);
         }
         if let Some(source) = peer.source {

@@ -38,16 +38,16 @@ struct Args {
 pub fn main(suites: &[Suite]) -> ExitCode {
     let args = Args::parse();
     let outcome = match (suites.iter().find(|suite| args.suite.as_deref() == Some(suite.0)), &args.scratch) {
-        (Some(suite), Some(scratch)) => be_suite(suite, &args.options, scratch),
+        (Some(suite), Some(scratch)) => be_suite(suite, &args, scratch),
         _ => report(suites, &args),
     };
     outcome.inspect_err(|error| eprintln!("error: {error}")).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
 }
 
-fn be_suite(&(suite, measure): &Suite, options: &Options, scratch: &Path) -> Outcome {
+fn be_suite(&(suite, measure): &Suite, Args { options, peers, .. }: &Args, scratch: &Path) -> Outcome {
     let (res, done) = (&Resources::new(&Device::from_env()?)?, &RefCell::default());
     let send = &|verdict| println!("\n{}", serde_json::json!(verdict));
-    options.scale.iter().for_each(|&scale| measure(&Bench { res, options, scale, suite, scratch, done, send }));
+    options.scale.iter().for_each(|&scale| measure(&Bench { res, options, scale, peers, suite, scratch, done, send }));
     Ok(())
 }
 
@@ -71,9 +71,9 @@ fn report(suites: &[Suite], args: &Args) -> Outcome {
 
 fn measure(suites: &[Suite], args: &Args, output: &Path) -> Outcome<Report> {
     let sets = &args.options.sets;
-    let has_twin = |at: &usize| sets[..*at].iter().any(|set| set.name == sets[*at].name && set.folder.is_some());
+    let has_twin = |at: &usize| sets[..*at].iter().any(|set| set.name == sets[*at].name && set.path.is_some());
     if let Some(at) = (0..sets.len()).find(has_twin) {
-        return Err(format!("two sets are named {}; rename the folder of one", sets[at].name).into());
+        return Err(format!("two sets are named {}; rename one", sets[at].name).into());
     }
     let device = Device::from_env()?;
     let (mut report, is_gpu, threads) = (describe(&device, args)?, device.is_gpu(), device.cpu_threads());
@@ -123,7 +123,8 @@ fn run_suite(
                 jobs.push(job);
                 save(report)?;
             }
-            Ok(Verdict::TooLarge(why)) => report.left_out.push(why),
+            Ok(Verdict::LeftOut(why)) if report.left_out.contains(&why) => {}
+            Ok(Verdict::LeftOut(why)) => report.left_out.push(why),
             Ok(Verdict::Failed(why)) => report.failures.push(why),
             // Criterion's own lines.
             Err(_) => {}

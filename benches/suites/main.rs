@@ -18,5 +18,6 @@ fn main() -> ExitCode {
         ("search", vectors::search::run),
         ("service", vectors::service::run),
         ("neighbors", vectors::neighbors::run),
+        ("python", vectors::python::run),
     ])
 }

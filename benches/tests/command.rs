@@ -34,10 +34,11 @@ fn a_run_leaves_a_report_that_the_next_compares_with() {
 fn bad_input_is_named() {
     let folder = tempfile::tempdir().unwrap();
     fs::write(folder.path().join("notes.npz"), "{}").unwrap();
-    let cases: [(&[&str], &str); 7] = [
+    let cases: [(&[&str], &str); 8] = [
         (&["--quick", "nothing"], "no workload's name contains"),
         (&["--baseline", "notes.npz"], "notes.npz is not a benchmark's report.json"),
         (&["--set", "absent"], "base.fbin"),
+        (&["--set", "notes.npz"], "h5py cannot read"),
         (&["--set", "5x5"], "a set needs 200 rows"),
         (&["--scale", "1,0"], "above 0"),
         (&["--documents", "absent.npz"], "absent.npz"),

@@ -3,6 +3,7 @@
 
 mod made_up;
 pub mod neighbors;
+pub mod python;
 pub mod search;
 pub mod service;
 mod set;

@@ -9,7 +9,7 @@ use warpline_benches::{Bench, Case, Outcome};
 use super::set::{Data, Set};
 use super::{K, USUAL_RECALL, gap, holds};
 
-const TARGETS: [f64; 3] = [0.90, 0.95, 0.99];
+pub const TARGETS: [f64; 3] = [0.90, 0.95, 0.99];
 const WIDEST_BEAM: usize = 2048;
 /// The curve ends at the first beam that passes this recall.
 const CURVE_END: f64 = 0.995;

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use warpline_ann::{BuildParams, Hits, Index, Matrix, Metric, Resources, SearchParams};
-use warpline_benches::{Bench, Case, Outcome, SetSource};
+use warpline_benches::{Bench, Case, Outcome, SetSource, python};
 use warpline_io::{Values, read_ids, read_vectors};
 
 use super::{K, SMALL_BATCH, made_up};
@@ -48,6 +48,15 @@ impl<'a> Set<'a> {
         bench.options.sets.iter().cloned().chain(usual).map(move |source| Self { bench, source, data: OnceCell::new() })
     }
 
+    pub fn is_chosen(&self, name: &str) -> bool {
+        self.bench.is_chosen(&format!("{}, {name}", self.source.name))
+    }
+
+    /// Its HDF5 file, unless it has none or is cut short.
+    pub fn whole_file(&self) -> Option<&Path> {
+        self.source.path.as_deref().filter(|path| path.is_file() && self.rows() == self.source.rows)
+    }
+
     pub fn measure(&self, name: &str, body: impl FnOnce(&mut Case, &Data) -> Outcome<bool>) {
         self.bench.measure(&format!("{}, {name}", self.source.name), self.rows(), |case| {
             body(case.on_host_clock(), get_or_make(&self.data, || self.load())?)
@@ -55,14 +64,14 @@ impl<'a> Set<'a> {
     }
 
     fn rows(&self) -> usize {
-        let most = self.bench.options.rows.filter(|_| self.source.folder.is_some());
+        let most = self.bench.options.rows.filter(|_| self.source.path.is_some());
         self.source.rows.min(most.unwrap_or(usize::MAX))
     }
 
     fn load(&self) -> Outcome<Data<'a>> {
         let (res, rows, dim) = (self.bench.res, self.rows(), self.source.dim);
-        let folder = match &self.source.folder {
-            Some(folder) if rows == self.source.rows => folder.clone(),
+        let folder = match &self.source.path {
+            Some(folder) if folder.is_dir() && rows == self.source.rows => folder.clone(),
             _ => self.bench.scratch(&format!("{}-{rows}", self.source.name)),
         };
         if !folder.exists() {
@@ -73,7 +82,7 @@ impl<'a> Set<'a> {
         let (base, queries) = (Matrix::from_host(res, &base?.0, dim)?, Matrix::from_host(res, &queries, query_dim)?);
         let metric = metric_of(&folder)?;
         let truth = folder.join("truth.ibin");
-        if self.source.folder.is_none() && !truth.exists() {
+        if self.source.path.is_none() && !truth.exists() {
             let exact = Index::build(res, &base, &BuildParams::new(metric).exact_only())?;
             let ids = exact.search(res, &queries, &SearchParams::new(K))?.ids().to_vec(res)?;
             write(&truth, &Vec::from_iter(ids.into_iter().map(|id| id as u32)), K)?;
@@ -83,15 +92,19 @@ impl<'a> Set<'a> {
         Ok(Data { res, folder, metric, base, queries, warm_queries, true_ids, index: OnceCell::new() })
     }
 
-    /// Makes the set up, or cuts it short.
+    /// Makes the set up, converts it or cuts it short.
     fn write_to(&self, folder: &Path) -> Outcome {
         let (rows, dim, queries) = (self.rows(), self.source.dim, if self.bench.options.quick { 200 } else { 10_000 });
-        let (base, queries) = match &self.source.folder {
+        let (base, queries) = match &self.source.path {
+            Some(file) if file.is_file() => {
+                return python::run(&[&self.bench.peers.join("vector_set.py"), file, &folder, &rows.to_string()])
+                    .map(drop);
+            }
             Some(whole) => (read(&whole.join("base.fbin"))?.0, read(&whole.join("query.fbin"))?),
             None => (made_up::rows(queries..queries + rows, dim), (made_up::rows(0..queries, dim), dim)),
         };
         fs::create_dir(folder)?;
-        if let Some(whole) = &self.source.folder {
+        if let Some(whole) = &self.source.path {
             fs::write(folder.join(METRIC_FILE), metric_of(whole)?.to_string())?;
         }
         write(&folder.join("base.fbin"), &base[..rows * dim], dim)?;
