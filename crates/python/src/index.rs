@@ -6,19 +6,38 @@ use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1};
 use pyo3::exceptions::{PyFileExistsError, PyKeyError, PyTypeError};
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyDict};
-use warpline_ann::{BuildParams, Filter, Names, Resources, SearchParams, WithinParams};
+use warpline_ann::{BuildParams, Hits, Metric, Names, Resources, SearchParams, WithinParams};
 
 use crate::call::{Device, call};
 use crate::error::{Error, Result};
 use crate::ids::{GivenIds, Ids, to_python};
-use crate::matrix::{Matrix, with_element};
+use crate::lent::{Lent, Loan};
+use crate::matrix::{Matrix, Queries, with_element};
 use crate::sparse::{HostCsr, download};
 
 type Found<'py> = (Bound<'py, PyArray1<f32>>, Bound<'py, PyAny>);
 
 /// How hard a search tries, and among which rows.
 #[derive(FromPyObject)]
-pub struct Effort<'py>(f64, bool, Option<GivenIds<'py>>);
+pub struct Effort(f64, bool, Option<Py<Filter>>);
+
+/// The rows that a search may return, prepared once by `Index.filter` for any number of searches.
+#[pyclass(frozen, module = "warpline")]
+pub struct Filter(warpline_ann::Filter);
+
+impl Effort {
+    fn nearest(self, k: usize) -> SearchParams {
+        let Self(recall, exact, filter) = self;
+        let params = if exact { SearchParams::new(k).exact() } else { SearchParams::new(k).recall(recall) };
+        filter.iter().fold(params, |params, filter| params.filter(&filter.get().0))
+    }
+
+    fn within(self, within: f32) -> WithinParams {
+        let Self(recall, exact, filter) = self;
+        let params = if exact { WithinParams::new(within).exact() } else { WithinParams::new(within).recall(recall) };
+        filter.iter().fold(params, |params, filter| params.filter(&filter.get().0))
+    }
+}
 
 #[pyclass(frozen, module = "warpline._native")]
 pub struct Index {
@@ -86,38 +105,63 @@ impl Index {
         Ok(PyBytes::new(py, &bytes))
     }
 
-    fn search<'py>(&self, py: Python<'py>, queries: &Matrix, k: usize, effort: Effort) -> Result<Found<'py>> {
-        self.find(py, k, effort, |res, params| {
-            let hits = self.index.search(res, &queries.0, params)?;
-            Ok((hits.distances().to_vec(res)?, hits.ids().to_vec(res)?))
-        })
+    fn filter(&self, py: Python, ids: GivenIds) -> Result<Filter> {
+        let labels = Ids::from(ids).labels(&self.index.names())?;
+        call(py, &self.device, |res| Ok(Filter(self.index.allow_ids(res, &labels)?)))
     }
 
-    /// It returns at most k hits.
+    /// Fills `distances` and, as int64, `labels`. Unless those are the ids, it returns them.
+    fn search<'py>(
+        &self,
+        py: Python<'py>,
+        queries: Queries,
+        k: usize,
+        effort: Effort,
+        distances: &Lent,
+        labels: &Lent,
+    ) -> Result<Option<Bound<'py, PyAny>>> {
+        let (params, before, were_plain) = (effort.nearest(k), self.index.names(), self.has_plain_ids());
+        let labels = call(py, &self.device, |res| {
+            let loan = Loan::new(res);
+            let queries = queries.rows(&loan)?;
+            let labels = loan.fill(labels, |mut labels| {
+                loan.fill(distances, |to| {
+                    Ok(self.index.search_into(res, &queries, labels.reborrow(), to, &params)?)
+                })?;
+                Ok((!(were_plain && self.has_plain_ids())).then(|| labels.view().to_vec(res)).transpose()?)
+            })?;
+            loan.end().map(|()| labels)
+        })?;
+        Ok(labels.map(|labels| to_python(py, labels, [&before, &self.index.names()])).transpose()?)
+    }
+
     fn search_one<'py>(
         &self,
         py: Python<'py>,
         query: PyReadonlyArray1<f32>,
-        k: usize,
+        k: u16,
         effort: Effort,
     ) -> Result<Found<'py>> {
-        let query = query.as_slice()?;
-        self.find(py, k, effort, |res, params| {
-            Ok(self.index.search_one(res, query, params)?.into_iter().map(|hit| (hit.distance, hit.id)).unzip())
-        })
+        let (query, params, before) = (query.as_slice()?, effort.nearest(k.into()), self.index.names());
+        let hits = call(py, &self.device, |res| Ok(self.index.search_one(res, query, &params)?))?;
+        let farthest = if self.index.metric() == Metric::Dot { f32::NEG_INFINITY } else { f32::INFINITY };
+        let padded = hits.iter().map(|hit| (hit.distance, hit.id)).chain(std::iter::repeat((farthest, Hits::MISSING)));
+        let (distances, labels): (Vec<_>, _) = padded.take(k.into()).unzip();
+        Ok((distances.into_pyarray(py), to_python(py, labels, [&before, &self.index.names()])?))
     }
 
     /// Where each query's hits start, and then as `search`.
     fn search_within<'py>(
         &self,
         py: Python<'py>,
-        queries: &Matrix,
+        queries: Queries,
         within: f32,
         effort: Effort,
     ) -> Result<(Bound<'py, PyArray1<i64>>, Found<'py>)> {
-        let (params, before) = (self.within_params(py, within, effort)?, self.index.names());
+        let (params, before) = (effort.within(within), self.index.names());
         let (csr, labels) = call(py, &self.device, |res| {
-            let found = self.index.search_within(res, &queries.0, &params)?;
+            let loan = Loan::new(res);
+            let found = self.index.search_within(res, &queries.rows(&loan)?, &params)?;
             let csr = download(res, found.csr())?;
             let labels = Vec::from_iter(csr.columns.iter().map(|&column| found.ids()[column as usize]));
             Ok((csr, labels))
@@ -127,17 +171,17 @@ impl Index {
     }
 
     fn neighbors(&self, py: Python, k: usize, effort: Effort) -> Result<HostCsr<f32>> {
-        let params = self.search_params(py, k, effort)?;
+        let params = effort.nearest(k);
         call(py, &self.device, |res| download(res, self.index.neighbors(res, &params)?.csr()))
     }
 
     fn neighbors_within(&self, py: Python, within: f32, effort: Effort) -> Result<HostCsr<f32>> {
-        let params = self.within_params(py, within, effort)?;
+        let params = effort.within(within);
         call(py, &self.device, |res| download(res, self.index.neighbors_within(res, &params)?.csr()))
     }
 
     fn groups<'py>(&self, py: Python<'py>, within: f32, effort: Effort) -> Result<Bound<'py, PyArray1<u32>>> {
-        let params = self.within_params(py, within, effort)?;
+        let params = effort.within(within);
         Ok(PyArray1::from_slice(py, call(py, &self.device, |res| Ok(self.index.groups(res, &params)?))?.firsts()))
     }
 
@@ -233,31 +277,9 @@ impl Index {
         Ok(Self { index: call(py, &device.0, make)?, device: device.0.clone() })
     }
 
-    fn filter(&self, py: Python, allow: Option<GivenIds>) -> Result<Option<Filter>> {
-        let Some(ids) = allow else { return Ok(None) };
-        let labels = Ids::from(ids).labels(&self.index.names())?;
-        call(py, &self.device, |res| Ok(Some(self.index.allow_ids(res, &labels)?)))
-    }
-
-    fn search_params(&self, py: Python, k: usize, Effort(recall, exact, allow): Effort) -> Result<SearchParams> {
-        let params = if exact { SearchParams::new(k).exact() } else { SearchParams::new(k).recall(recall) };
-        Ok(self.filter(py, allow)?.iter().fold(params, SearchParams::filter))
-    }
-
-    fn within_params(&self, py: Python, within: f32, Effort(recall, exact, allow): Effort) -> Result<WithinParams> {
-        let params = if exact { WithinParams::new(within).exact() } else { WithinParams::new(within).recall(recall) };
-        Ok(self.filter(py, allow)?.iter().fold(params, WithinParams::filter))
-    }
-
-    fn find<'py>(
-        &self,
-        py: Python<'py>,
-        k: usize,
-        effort: Effort,
-        search: impl FnOnce(&Resources, &SearchParams) -> Result<(Vec<f32>, Vec<u64>)> + Send,
-    ) -> Result<Found<'py>> {
-        let (params, before) = (self.search_params(py, k, effort)?, self.index.names());
-        let (distances, labels) = call(py, &self.device, |res| search(res, &params))?;
-        Ok((distances.into_pyarray(py), to_python(py, labels, [&before, &self.index.names()])?))
+    /// Whether each id is its label, read as int64.
+    fn has_plain_ids(&self) -> bool {
+        let names = self.index.names();
+        names.is_empty() && !names.is_text() && i64::try_from(self.index.id_bound()).is_ok()
     }
 }

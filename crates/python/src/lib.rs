@@ -4,6 +4,7 @@ mod call;
 mod error;
 mod ids;
 mod index;
+mod lent;
 mod matrix;
 mod sort;
 mod sparse;
@@ -32,7 +33,8 @@ mod _native {
         add_nvrtc_folder,
         call::Device,
         command,
-        index::Index,
+        index::{Filter, Index},
+        lent::Lent,
         matrix::Matrix,
         sort::{sort, top_k},
         sparse::{add, group_rows, multiply, multiply_dense, nearest_rows, pairwise_distances, rows_within},

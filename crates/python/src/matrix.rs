@@ -1,4 +1,4 @@
-//! Vectors on a device, copied from a file or from chunks of an array.
+//! Vectors on a device, copied from a file, a lent array or chunks of an array.
 
 use std::path::PathBuf;
 
@@ -9,6 +9,7 @@ use warpline_io::{Narrowed, Values, read_vectors};
 
 use crate::call::{Device, call};
 use crate::error::{Error, Result};
+use crate::lent::{Lent, Loan};
 
 /// Evaluates `$body` with `$T` as the type that `$element` names.
 macro_rules! with_element {
@@ -62,6 +63,11 @@ impl Matrix {
     }
 
     #[staticmethod]
+    fn copy_of(py: Python, device: &Device, array: &Lent) -> Result<Self> {
+        call(py, &device.0, |res| Loan::new(res).copy_rows(array).map(Self))
+    }
+
+    #[staticmethod]
     fn read(py: Python, device: &Device, path: PathBuf) -> Result<Self> {
         call(py, &device.0, |res| {
             let vectors = read_vectors(&path)?;
@@ -82,6 +88,22 @@ impl Matrix {
     }
 }
 
+/// Vectors that a call only reads, and does not keep.
+#[derive(FromPyObject)]
+pub enum Queries {
+    Lent(Py<Lent>),
+    Copied(Py<Matrix>),
+}
+
+impl Queries {
+    pub fn rows<'a>(&'a self, loan: &Loan<'a>) -> Result<AnyMatrix> {
+        match self {
+            Self::Lent(array) => loan.rows(array.get()),
+            Self::Copied(matrix) => Ok(matrix.get().0.clone()),
+        }
+    }
+}
+
 fn upload<T: Element>(res: &Resources, values: &[T], dim: usize) -> Result<Matrix> {
     Ok(Matrix(warpline_ann::Matrix::from_host(res, values, dim)?.into()))
 }
@@ -94,7 +116,7 @@ fn for_each_chunk<T: bytemuck::Pod>(chunks: &Bound<PyAny>, mut take: impl FnMut(
 }
 
 /// The values whose bytes these are. An empty array may lie anywhere.
-pub fn cast<'a, T: bytemuck::Pod>(bytes: &'a PyReadonlyArray1<u8>) -> Result<&'a [T]> {
+fn cast<'a, T: bytemuck::Pod>(bytes: &'a PyReadonlyArray1<u8>) -> Result<&'a [T]> {
     match bytes.as_slice()? {
         [] => Ok(&[]),
         bytes => bytemuck::try_cast_slice(bytes).map_err(Error::value),

@@ -1,6 +1,6 @@
-//! Sorts and top-k. Keys come and go as bytes, with NumPy's name for their type.
+//! Sorts and top-k, from one lent array into others.
 
-use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1};
+use numpy::PyReadonlyArray1;
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use warpline_ann::{bf16, f16};
@@ -10,9 +10,7 @@ use warpline_sort::{
 
 use crate::call::{Device, call};
 use crate::error::Result;
-use crate::matrix::cast;
-
-type Bytes<'py> = Bound<'py, PyArray1<u8>>;
+use crate::lent::{Lent, Loan};
 
 /// Evaluates `$body` with `$K` as the type that NumPy calls `$name`.
 macro_rules! with_key {
@@ -31,59 +29,61 @@ macro_rules! with_key {
     };
 }
 
-/// The sorted keys or, for an `order`, their positions as i64.
+/// Fills `result` with the sorted keys or, for an `order`, with their positions as i64.
 #[pyfunction]
-pub fn sort<'py>(
+#[expect(clippy::too_many_arguments)]
+pub fn sort(
+    py: Python,
     device: &Device,
-    keys: PyReadonlyArray1<'py, u8>,
+    keys: &Lent,
     dtype: &str,
     offsets: Option<PyReadonlyArray1<i64>>,
     descending: bool,
     order: bool,
-) -> Result<Bytes<'py>> {
-    let (py, params) = (keys.py(), if descending { SortParams::new().descending() } else { SortParams::new() });
+    result: &Lent,
+) -> Result<()> {
+    let params = if descending { SortParams::new().descending() } else { SortParams::new() };
     let offsets = offsets.as_ref().map(|offsets| offsets.as_slice()).transpose()?;
-    let bytes = with_key!(dtype, K => {
-        let keys: &[K] = cast(&keys)?;
-        call(py, &device.0, |res| {
-            let mut keys = Buffer::from_host(res, keys)?;
-            let offsets = offsets.map(|offsets| Buffer::from_host(res, offsets)).transpose()?;
-            let offsets = offsets.as_ref().map(|offsets| Offsets::new(res, offsets.view())).transpose()?;
-            if order {
-                let mut order = Buffer::filled(res, keys.len(), 0i64)?;
-                match offsets {
-                    Some(offsets) => segmented_sort_order_into(res, &keys, offsets, order.view_mut(), &params),
-                    None => sort_order_into(res, &keys, order.view_mut(), &params),
-                }?;
-                return Ok(order.view().cast().to_vec(res)?);
-            }
+    with_key!(dtype, K => call(py, &device.0, |res| {
+        let (loan, offsets) = (Loan::new(res), offsets.map(|offsets| Buffer::from_host(res, offsets)).transpose()?);
+        let offsets = offsets.as_ref().map(|offsets| Offsets::new(res, offsets.view())).transpose()?;
+        if order {
+            let keys = loan.matrix::<K>(keys, 1)?;
+            loan.fill::<i64, _>(result, |order| Ok(match offsets {
+                Some(offsets) => segmented_sort_order_into(res, keys.view(), offsets, order, &params),
+                None => sort_order_into(res, keys.view(), order, &params),
+            }?))?;
+        } else {
+            let mut keys = loan.copy::<K>(keys)?;
             match offsets {
                 Some(offsets) => segmented_sort_keys(res, keys.view_mut(), offsets, &params),
                 None => sort_keys(res, keys.view_mut(), &params),
             }?;
-            Ok(keys.view().cast().to_vec(res)?)
-        })
-    })?;
-    Ok(bytes.into_pyarray(py))
+            loan.store(result, keys.view())?;
+        }
+        loan.end()
+    }))
 }
 
-/// The keys and the positions of the first k of each row.
+/// Fills `results` with the first k keys of each row, and with their positions as u32.
 #[pyfunction]
-pub fn top_k<'py>(
+#[expect(clippy::too_many_arguments)]
+pub fn top_k(
+    py: Python,
     device: &Device,
-    keys: PyReadonlyArray1<'py, u8>,
+    keys: &Lent,
     dtype: &str,
     row_len: usize,
     k: usize,
     largest: bool,
-) -> Result<(Bytes<'py>, Bound<'py, PyArray1<u32>>)> {
-    let (py, params) = (keys.py(), if largest { TopKParams::largest(k) } else { TopKParams::smallest(k) });
-    let (bytes, positions) = with_key!(dtype, K => {
-        let keys: &[K] = cast(&keys)?;
-        call(py, &device.0, |res| {
-            let top = warpline_sort::top_k(res, &Buffer::from_host(res, keys)?, row_len, &params)?;
-            Ok((top.keys().cast().to_vec(res)?, top.positions().expect("they are kept by default").to_vec(res)?))
-        })
-    })?;
-    Ok((bytes.into_pyarray(py), positions.into_pyarray(py)))
+    results: [Py<Lent>; 2],
+) -> Result<()> {
+    let params = if largest { TopKParams::largest(k) } else { TopKParams::smallest(k) };
+    with_key!(dtype, K => call(py, &device.0, |res| {
+        let loan = Loan::new(res);
+        let top = warpline_sort::top_k(res, loan.matrix::<K>(keys, 1)?.view(), row_len, &params)?;
+        loan.store(results[0].get(), top.keys())?;
+        loan.store(results[1].get(), top.positions().expect("they are kept by default"))?;
+        loan.end()
+    }))
 }

@@ -4,10 +4,11 @@ use numpy::{IntoPyArray, PyArray1, PyArrayMethods, PyReadonlyArray1, PyUntypedAr
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
-use warpline_sparse::{Csr, Index, Matrix, Metric, NearestParams, Real, Resources, View, WithinParams};
+use warpline_sparse::{Csr, Index, Metric, NearestParams, Real, Resources, View, WithinParams};
 
 use crate::call::{Device, call};
 use crate::error::Result;
+use crate::lent::{Lent, Loan};
 
 type Object<'py> = Bound<'py, PyAny>;
 
@@ -88,19 +89,24 @@ pub fn multiply<'py>(py: Python, device: &Device, a: GivenCsr<'py>, b: GivenCsr)
     })
 }
 
+/// Fills `product`. It and `x` have `width` columns, of the type of `a`.
 #[pyfunction]
 pub fn multiply_dense<'py>(
     py: Python<'py>,
     device: &Device,
     a: GivenCsr<'py>,
-    x: Object,
+    x: &Lent,
     width: usize,
+    product: &Lent,
 ) -> Result<Object<'py>> {
     with_real!(a, T => {
-        let (a, x) = (a.upload::<T>(device)?, x.cast::<PyArray1<T>>().map_err(PyErr::from)?.readonly());
-        let x = x.as_slice()?;
-        let product = |res: &Resources| warpline_sparse::multiply_dense(res, &a, &Matrix::from_host(res, x, width)?)?.to_vec(res);
-        call(py, &device.0, |res| Ok(product(res)?))?.into_pyarray(py)
+        let a = a.upload::<T>(device)?;
+        call(py, &device.0, |res| {
+            let loan = Loan::new(res);
+            let x = loan.matrix(x, width)?;
+            loan.store(product, warpline_sparse::multiply_dense(res, &a, &x)?.view())?;
+            loan.end()
+        })?
     })
 }
 

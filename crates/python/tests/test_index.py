@@ -141,3 +141,11 @@ def test_bad_input_raises_a_built_in_exception(rows, call, error, text):
     with pytest.raises(error, match=text):
         call(index, rows)
     assert len(index) == 60
+
+
+def test_a_prepared_filter_follows_the_index(rows):
+    index = Index.build(rows[:3], ids=[10, 11, 12])
+    allowed = index.filter([11, 13])
+    assert index.search(rows[3], 2, allow=allowed)[1].tolist() == [11, -1]
+    index.add(rows[3:4], [13])
+    assert index.search(rows[3], 2, allow=allowed)[1].tolist() == [13, 11]

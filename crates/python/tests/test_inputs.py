@@ -44,6 +44,8 @@ def test_every_numeric_type_is_read(dtype):
         lambda rows: np.frombuffer(b"x" + rows.tobytes(), rows.dtype, offset=1).reshape(rows.shape),
         np.ndarray.tolist,
         Tensor,
+        lambda rows: Tensor(np.asfortranarray(rows)),
+        lambda rows: Tensor(rows.astype(np.float64)),
         pd.DataFrame,
         lambda rows: pd.Series(list(rows)),
         lambda rows: pd.Series(rows.tolist(), dtype=pd.ArrowDtype(pa.list_(pa.float32()))),
@@ -90,7 +92,7 @@ def test_ids_come_in_any_container(make):
         (pl.DataFrame({"url": ["a"], "v": [[0.5, 1.0]]}), ValueError, "column of vectors"),
         (pd.DataFrame([[1, 2], [None, 3]], dtype="Float32"), ValueError, "row 1"),
         (csr_array(ROWS), TypeError, "dense"),
-        (Tensor(ROWS, device_type=2), TypeError, "on a GPU"),
+        (Tensor(ROWS, device_type=8), TypeError, "neither on the host nor on a CUDA GPU"),
         ("absent.npy", FileNotFoundError, "absent.npy"),
     ],
 )

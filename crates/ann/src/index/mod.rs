@@ -170,6 +170,11 @@ impl Index {
         self.snapshot().ids()
     }
 
+    /// A number that no row's id exceeds, which says what type holds them all.
+    pub fn id_bound(&self) -> u64 {
+        self.snapshot().segments.iter().map(|segment| segment.core.ids.greatest()).max().unwrap_or(0)
+    }
+
     /// Whether a row has this id.
     pub fn contains(&self, id: u64) -> bool {
         self.snapshot().segments.iter().any(|segment| segment.find(id).is_some())

@@ -1,6 +1,6 @@
 //! The calls that search a batch of queries, and its plans.
 
-use warpline_device::{Buffer, Error, Resources, Result, ViewMut};
+use warpline_device::{Buffer, Error, Matrix, Resources, Result, ViewMut};
 
 use crate::common::{BATCH_KEYS, Slicing, Tuning};
 use crate::distance::{Keys, NO_KEY, rerank};
@@ -31,11 +31,7 @@ impl Index {
         params.check()?;
         let _current = res.hold_context()?;
         let snapshot = self.snapshot();
-        // The check can share a wait with the search, since nobody sees these hits if it fails.
-        let (matrix, is_checked) = match queries.unchecked().filter(|matrix| matrix.dim() == self.dim()) {
-            Some(matrix) => (matrix, false),
-            None => (snapshot.accept(res, queries)?.matrix, true),
-        };
+        let (matrix, is_checked) = snapshot.accept_lazily(res, queries)?;
         let mut hits = Hits::scratch(res, matrix.rows(), params.k, snapshot.settings.params.metric)?;
         let method =
             snapshot.search(res, Rows::of_floats(matrix.view(), matrix.dim()), is_checked, params, hits.sink())?;
@@ -43,7 +39,7 @@ impl Index {
     }
 
     /// As [`search`](Self::search), but into the caller's `ids` and `distances`, which hold k for each query.
-    /// If it fails midway, some of them may have been written.
+    /// If it fails, some of them may have been written.
     pub fn search_into(
         &self,
         res: &Resources,
@@ -55,16 +51,11 @@ impl Index {
         params.check()?;
         let _current = res.hold_context()?;
         let (snapshot, k) = (self.snapshot(), params.k);
-        let queries = snapshot.accept(res, queries)?;
-        check_len("ids", ids.len(), queries.len(), k)?;
-        check_len("distances", distances.len(), queries.len(), k)?;
-        snapshot.search(
-            res,
-            queries.rows(),
-            true,
-            params,
-            Sink { ids, distances, k, metric: snapshot.settings.params.metric },
-        )
+        let (matrix, is_checked) = snapshot.accept_lazily(res, queries)?;
+        check_len("ids", ids.len(), matrix.rows(), k)?;
+        check_len("distances", distances.len(), matrix.rows(), k)?;
+        let sink = Sink { ids, distances, k, metric: snapshot.settings.params.metric };
+        snapshot.search(res, Rows::of_floats(matrix.view(), matrix.dim()), is_checked, params, sink)
     }
 
     /// Ranks `k` given rows for each query by their true distances. [`Hits::MISSING`] may stand for a row.
@@ -92,6 +83,14 @@ impl Snapshot {
         let queries = queries.checked(res)?;
         check_dim(self.settings.dim, queries.dim())?;
         self.check_range(queries.extremes).map(|()| queries)
+    }
+
+    /// The queries, and whether they have been checked. If not, the check can share a wait with the search.
+    fn accept_lazily(&self, res: &Resources, queries: &impl AsQueries) -> Result<(Matrix<f32>, bool)> {
+        match queries.unchecked().filter(|matrix| matrix.dim() == self.settings.dim) {
+            Some(matrix) => Ok((matrix, false)),
+            None => Ok((self.accept(res, queries)?.matrix, true)),
+        }
     }
 
     pub(crate) fn check_effort(&self, effort: Effort) -> Result<()> {

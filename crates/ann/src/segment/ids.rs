@@ -83,6 +83,11 @@ impl Ids {
         self.labels().map_or_else(|| self.number(row), |labels| labels[row])
     }
 
+    /// There must be a row.
+    pub(crate) fn greatest(&self) -> u64 {
+        self.id(self.labels.as_ref().map_or(self.len - 1, |labels| labels.order[self.len - 1] as usize))
+    }
+
     /// The numbers, if they have gaps.
     pub(crate) fn numbers(&self) -> Option<&[u64]> {
         self.numbers.as_deref()

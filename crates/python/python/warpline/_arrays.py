@@ -1,20 +1,23 @@
-"""Turning a user's arrays and columns into the plain NumPy arrays that the extension takes."""
+"""Turning a user's arrays and columns into what the extension takes."""
 
+import contextlib
 import operator
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from . import _native
-
-Array = NDArray[Any]
+from ._libraries import NUMPY, Library, library_of
+from ._libraries import Array as Array
 
 CHUNK_BYTES = 1 << 24
-DLPACK_HOST_DEVICES = (1, 3)  # Ordinary and pinned memory.
+# So many values of a GPU's array are copied to the host, to see whether rounding them to float32 blurs the rows.
+ROUNDING_SAMPLE = 1 << 22
+DLPACK_CUDA_DEVICES = (2, 13)  # Ordinary and managed memory.
 ID_COLUMNS = ("id", "ids", "index", "level_0", "unnamed: 0")
 ELEMENT_TYPES = {"float32": "f32", "float16": "f16", "bfloat16": "bf16", "uint8": "u8", "bool": "u8", "int8": "i8"}
 
@@ -24,9 +27,12 @@ for _folder in dict.fromkeys([os.path.dirname(os.path.dirname(__file__)), *filte
     _native.add_nvrtc_folder(_folder)
 
 
-def open_device(name: str, memory_limit: int | None = None) -> _native.Device:
-    """As in the command, `WARPLINE_DEVICE` stands in for `auto`."""
+def open_device(name: str, memory_limit: int | None = None, data: Any = None) -> _native.Device:
+    """As in the command, `WARPLINE_DEVICE` stands in for `auto`. Failing that, it means the GPU that `data` is on."""
     name = os.environ.get("WARPLINE_DEVICE") or name if name == "auto" else str(name)
+    if name == "auto" and library_of(data) is not NUMPY:
+        kind, number = data.__dlpack_device__()
+        name = f"cuda:{number}" if kind in DLPACK_CUDA_DEVICES else name
     return _native.Device(name, None if memory_limit is None else count("memory_limit", memory_limit))
 
 
@@ -43,11 +49,16 @@ def is_sparse(data: Any) -> bool:
 def as_array(data: Any) -> Array:
     if isinstance(data, np.ma.MaskedArray) and data.mask.any():
         raise ValueError("the array has masked values; fill them or drop their rows")
-    if not isinstance(data, np.ndarray) and hasattr(data, "__dlpack_device__") and not hasattr(data, "null_count"):
-        if data.__dlpack_device__()[0] not in DLPACK_HOST_DEVICES:
-            raise TypeError("the array is on a GPU; copy it to the host first")
-        return np.from_dlpack(data.detach() if hasattr(data, "detach") else data)
-    return np.asarray(data)
+    library = library_of(data)
+    return np.asarray(data) if library is NUMPY else library.to_host(data)
+
+
+def lend(device: _native.Device, library: Library, array: Any) -> _native.Lent | None:
+    """None unless it is another library's array that `device` can read as it is."""
+    if library is NUMPY:
+        return None
+    lent = library.lend(array)
+    return lent if lent.is_contiguous and lent.device in ("cpu", device.name) else None
 
 
 def as_bytes(array: Array) -> NDArray[np.uint8]:
@@ -71,21 +82,63 @@ def as_rows(vectors: Any) -> Any:
         raise ValueError("the table has a column of vectors; pass that column, as in table['embedding']")
     # A column of lists from Arrow, pandas or Polars, or a table of nullable numbers.
     rows = array.tolist()
+    with contextlib.suppress(ValueError):
+        if (stacked := np.array(rows)).dtype != object:
+            return stacked
     for number, row in enumerate(rows if array.ndim and any(map(np.ndim, rows)) else []):
         if np.ndim(row) != 1 or len(row) != len(rows[0]) or np.asarray(row).dtype == object:
             raise ValueError(f"row {number} is not a vector of numbers as long as the first; drop any nulls")
     return np.array(rows)
 
 
+def check_shape(shape: Sequence[int], are_queries: bool) -> None:
+    """One query may have one dimension."""
+    if len(shape) not in ((1, 2) if are_queries else (2,)) or shape[-1] == 0:
+        raise ValueError(f"vectors must have the shape (rows, dimensions), not {tuple(shape)}")
+
+
+def lend_vectors(device: _native.Device, library: Library, vectors: Any, are_queries: bool) -> _native.Lent | None:
+    """As `lend`. Wider numbers on a GPU are rounded to float32 there."""
+    if (lent := lend(device, library, vectors)) is None:
+        return None
+    check_shape(lent.shape, are_queries)
+    if lent.dtype in ELEMENT_TYPES or not lent.dtype.startswith(("float", "int", "uint")):
+        return lent
+    if lent.device == "cpu":
+        return None
+    rounded = library.astype(vectors, "float32")
+    if lent.dtype != "float64":
+        # Every integer up to 2**24 fits, and the host knows about the rest.
+        return library.lend(rounded) if 0 in lent.shape or abs(rounded).max() < 1 << 24 else None
+    if not are_queries:
+        step = 1 + lent.shape[0] * lent.shape[1] // ROUNDING_SAMPLE
+        try:
+            upload(open_device("cpu"), library.to_host(vectors[::step]))
+        except ValueError:
+            return None
+    return library.lend(rounded)
+
+
+def as_queries(
+    device: _native.Device, library: Library, queries: Any
+) -> tuple[_native.Lent | _native.Matrix, tuple[int, ...]]:
+    """The queries, in place where that can be, and their shape without its last dimension."""
+    if lent := lend_vectors(device, library, queries, True):
+        return lent, tuple(lent.shape[:-1])
+    queries = queries if isinstance(queries, str | os.PathLike) else as_rows(queries)
+    matrix = upload(device, queries, are_queries=True)
+    return matrix, () if getattr(queries, "ndim", 2) == 1 else (matrix.rows,)
+
+
 def upload(device: _native.Device, vectors: Any, *, are_queries: bool = False) -> _native.Matrix:
-    """Copies the vectors to the device, a chunk at a time. One query may have one dimension."""
+    """Copies the vectors to the device, a chunk at a time."""
     if isinstance(vectors, str | os.PathLike):
         return _native.Matrix.read(device, os.fsdecode(vectors))
+    if lent := lend_vectors(device, library_of(vectors), vectors, are_queries):
+        return _native.Matrix.copy_of(device, lent)
     rows = as_rows(vectors)
-    if are_queries and rows.ndim == 1:
-        rows = rows[:][np.newaxis]
-    if rows.ndim != 2 or rows.shape[1] == 0:
-        raise ValueError(f"vectors must have the shape (rows, dimensions), not {rows.shape}")
+    check_shape(rows.shape, are_queries)
+    rows = rows[:][np.newaxis] if rows.ndim == 1 else rows
     length, dim = rows.shape
     step = max(1, CHUNK_BYTES // (8 * dim))
 

@@ -15,7 +15,7 @@ def as_ids(ids: Ids, *, skip_missing: bool = False) -> Array | list[str]:
     if isinstance(ids, str | bytes | int | np.integer):
         raise TypeError(f"ids must be a list, such as [{ids!r}]")
     # NumPy would make strings or floats of a mixed list.
-    array = as_array(ids) if hasattr(ids, "__array__") else np.fromiter(ids, object)
+    array = as_array(ids) if hasattr(ids, "__array__") or hasattr(ids, "__dlpack__") else np.fromiter(ids, object)
     if array.ndim != 1:
         raise ValueError(f"ids must have one dimension, not the shape {array.shape}")
     if array.dtype.kind in "mM":

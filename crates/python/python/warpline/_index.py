@@ -6,16 +6,28 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ._arrays import Array, as_rows, count, open_device, upload
+from ._arrays import Array, as_queries, count, open_device, upload
 from ._ids import Ids, as_ids, as_new_ids
-from ._native import Device
+from ._libraries import library_of
+from ._native import Device, Filter
 from ._native import Index as NativeIndex
 
 Path = str | os.PathLike[str]
 
+# One query for at most so many hits takes the path with the shortest wait.
+MOST_SINGLE_HITS = 4096
 
-def as_effort(recall: float, exact: bool, allow: Ids | None = None) -> tuple[float, bool, Array | list[str] | None]:
-    return float(recall), bool(exact), None if allow is None else as_ids(allow, skip_missing=True)
+
+def as_effort(recall: float, exact: bool, allow: Filter | None = None) -> tuple[float, bool, Filter | None]:
+    return float(recall), bool(exact), allow
+
+
+def as_single(queries: Any) -> NDArray[np.float32] | None:
+    """The values of a NumPy array that is one query, if float32 plainly holds them."""
+    if type(queries) is not np.ndarray or queries.shape[:-1] not in ((), (1,)) or not queries.ndim or not queries.size:
+        return None
+    fits = queries.dtype == np.float32 or queries.dtype.kind == "f" and 1e-30 < float(abs(queries).max()) < 1e30
+    return queries.astype(np.float32).ravel() if fits else None
 
 
 class Index:
@@ -47,9 +59,10 @@ class Index:
         """Builds an index of its own copy of `vectors`: an array, a column of vectors, or a file's or folder's path.
 
         `metric` is `l2` (squared), `cosine` or `dot`. `ids` are integers or strings; without them, rows count from 0.
-        `device` is `auto`, `cpu`, `cuda` or `cuda:N`, and `memory_limit` is in bytes.
+        `device` is `auto`, `cpu`, `cuda` or `cuda:N`; for an array on a GPU, `auto` is that GPU.
+        `memory_limit` is in bytes.
         """
-        opened, given = open_device(device, memory_limit), as_new_ids(ids)
+        opened, given = open_device(device, memory_limit, vectors), as_new_ids(ids)
         native = NativeIndex.build(opened, upload(opened, vectors), metric, given, True)
         return cls._of(native, opened, (device, memory_limit))
 
@@ -63,59 +76,62 @@ class Index:
         """Writes the index, replacing any index at `path` in one step. Another kind of file is left alone."""
         self._native.save(path)
 
+    def filter(self, ids: Ids) -> Filter:
+        """Prepares `ids` as the `allow` of any number of searches. It follows the index through changes."""
+        return self._native.filter(as_ids(ids, skip_missing=True))
+
     def search(
-        self, queries: Any, k: int = 10, recall: float = 0.95, exact: bool = False, allow: Ids | None = None
-    ) -> tuple[NDArray[np.float32], Array]:
+        self, queries: Any, k: int = 10, recall: float = 0.95, exact: bool = False, allow: Ids | Filter | None = None
+    ) -> tuple[Any, Any]:
         """Returns the distances and the ids of each query's k nearest rows, nearest first, among the ids in `allow`.
 
-        One vector gives arrays of shape (k,). If there are too few rows, the rest have the id -1, or None among
-        strings, and the distance inf, or -inf under `dot`.
+        They are arrays of the queries' kind, on their device. One vector gives arrays of shape (k,). If there are too
+        few rows, the rest have the id -1, or None among strings, and the distance inf, or -inf under `dot`.
         """
-        effort, k = as_effort(recall, exact, allow), count("k", k)
-        shape: tuple[int, ...] = (-1, k)
-        if not isinstance(queries, str | os.PathLike):
-            queries = as_rows(queries)
-            if queries.ndim == 1:
-                queries, shape = queries[:][np.newaxis], (k,)
-            if queries.ndim == 2 and len(queries) == 1 and queries.dtype == np.float32:
-                distances, ids = self._native.search_one(np.require(queries[0], None, ["C", "A"]), k, effort)
-                # Only a batch pads its hits.
-                if len(ids) == k:
-                    return distances.reshape(shape), ids.reshape(shape)
-        distances, ids = self._native.search(upload(self._device, queries, are_queries=True), k, effort)
-        return distances.reshape(shape), ids.reshape(shape)
+        effort, k = self._effort(recall, exact, allow), count("k", k)
+        if k <= MOST_SINGLE_HITS and (single := as_single(queries)) is not None:
+            distances, ids = self._native.search_one(single, k, effort)
+            return (distances, ids) if queries.ndim == 1 else (distances[np.newaxis], ids[np.newaxis])
+        library, device = library_of(queries), self._device.name
+        given, shape = as_queries(self._device, library, queries)
+        distances, lent_distances = library.empty((*shape, k), "float32", device)
+        labels, lent_labels = library.empty((*shape, k), "int64", device)
+        named = self._native.search(given, k, effort, lent_distances, lent_labels)
+        return library.result(distances), library.result(labels if named is None else named.reshape(*shape, k))
 
     def search_within(
-        self, queries: Any, within: float, recall: float = 0.95, exact: bool = False, allow: Ids | None = None
-    ) -> tuple[NDArray[np.int64], NDArray[np.float32], Array]:
+        self, queries: Any, within: float, recall: float = 0.95, exact: bool = False, allow: Ids | Filter | None = None
+    ) -> tuple[Any, Any, Any]:
         """Returns `offsets, distances, ids`. Query i has the hits from `offsets[i]` to `offsets[i + 1]`, nearest first.
 
         Under `dot`, `within` is the least product.
         """
-        effort = as_effort(recall, exact, allow)
-        offsets, (distances, ids) = self._native.search_within(
-            upload(self._device, queries, are_queries=True), within, effort
-        )
-        return offsets, distances, ids
+        effort, library = self._effort(recall, exact, allow), library_of(queries)
+        given, _ = as_queries(self._device, library, queries)
+        offsets, (distances, ids) = self._native.search_within(given, within, effort)
+        return library.result(offsets), library.result(distances), library.result(ids)
 
-    def add(self, vectors: Any, ids: Ids | None = None) -> Array:
+    def _effort(self, recall: float, exact: bool, allow: Ids | Filter | None) -> tuple[float, bool, Filter | None]:
+        return as_effort(recall, exact, allow if allow is None or isinstance(allow, Filter) else self.filter(allow))
+
+    def add(self, vectors: Any, ids: Ids | None = None) -> Any:
         """Adds rows, and returns their ids. A row that has one of these ids already is replaced."""
         matrix, given = upload(self._device, vectors), as_new_ids(ids)
-        first = self._native.add(matrix, given)
+        first, library = self._native.add(matrix, given), library_of(vectors)
         if given is None:
-            return np.arange(first, first + matrix.rows)
+            return library.result(np.arange(first, first + matrix.rows))
         fits = isinstance(given, np.ndarray) and int(given.max(initial=0)) < 1 << 63
-        return np.array(given, np.int64 if fits else object)
+        return library.result(np.array(given, np.int64 if fits else object))
 
     def delete(self, ids: Ids) -> int:
         """Deletes the rows with these ids, and returns how many there were."""
         return self._native.delete(as_ids(ids, skip_missing=True))
 
-    def vectors(self, ids: Ids) -> NDArray[np.float32]:
+    def vectors(self, ids: Ids) -> Any:
         """Returns the vectors with these ids, in their order. An id that names no row raises KeyError."""
         given = as_ids(ids)
         try:
-            return self._native.vectors(given).reshape(-1, self.dim)
+            return library_of(ids).result(self._native.vectors(given).reshape(-1, self.dim))
         except KeyError as position:
             raise KeyError(np.array(given, object)[position.args[0]]) from None
 

@@ -3,12 +3,12 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from . import _native
 from ._arrays import count, is_sparse, open_device, upload
 from ._csr import Csr, check_sparse, from_scipy, real_type, to_scipy
 from ._index import as_effort
+from ._libraries import library_of
 
 
 def _sparse_rows(rows: Any) -> Csr:
@@ -38,7 +38,8 @@ def neighbors(
     """
     if k is not None and within is not None:
         raise ValueError("give k or within, not both")
-    opened, effort, k = open_device(device), as_effort(recall, exact), count("k", 15 if k is None else k)
+    opened, effort = open_device(device, data=vectors), as_effort(recall, exact)
+    k = count("k", 15 if k is None else k)
     if is_sparse(vectors):
         if within is None:
             return to_scipy(_native.nearest_rows(opened, _sparse_rows(vectors), None, metric, k))
@@ -49,9 +50,10 @@ def neighbors(
 
 def groups(
     vectors: Any, within: float, *, metric: str = "l2", recall: float = 0.95, exact: bool = False, device: str = "auto"
-) -> NDArray[np.int64]:
+) -> Any:
     """Returns for each row the first row of its group. A chain of rows within the distance makes one group."""
-    opened = open_device(device)
+    opened = open_device(device, data=vectors)
     if is_sparse(vectors):
         return _native.group_rows(opened, _sparse_rows(vectors), metric, within).astype(np.int64)
-    return _index(opened, vectors, metric, exact).groups(within, as_effort(recall, exact)).astype(np.int64)
+    firsts = _index(opened, vectors, metric, exact).groups(within, as_effort(recall, exact))
+    return library_of(vectors).result(firsts.astype(np.int64))

@@ -1,15 +1,16 @@
 """Stable sorts and top-k. Floats sort as in NumPy, with NaN above infinity."""
 
+import math
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from . import _native
-from ._arrays import Array, as_array, as_bytes, count, open_device
+from ._arrays import Array, as_array, as_bytes, count, lend, open_device
+from ._libraries import NUMPY, library_of
 
 
-def _keys(keys: Any) -> Array:
+def _host_keys(keys: Any) -> Array:
     array = as_array(keys)
     if array.ndim == 0 or array.dtype.hasobject:
         raise TypeError("keys must be an array of booleans, integers or floats")
@@ -27,35 +28,56 @@ def _keys(keys: Any) -> Array:
     return array.astype(array.dtype.newbyteorder("="), copy=False)
 
 
-def _sort(keys: Array, offsets: Any, descending: bool, order: bool, device: str) -> Array:
-    if offsets is not None:
-        offsets = as_array(offsets)
-        if keys.ndim != 1 or offsets.ndim != 1 or offsets.dtype.kind not in "iu":
-            raise ValueError("segments need keys of one dimension, and a list of integer offsets")
-        offsets = offsets.astype(np.int64)
-    elif keys.ndim > 1 and keys.size:
-        offsets = np.arange(0, keys.size + 1, keys.shape[-1], dtype=np.int64)
-    result = _native.sort(open_device(device), as_bytes(keys), keys.dtype.name, offsets, descending, order)
-    return result.view(np.int64 if order else keys.dtype).reshape(keys.shape)
+class _Keys:
+    """Keys that are lent for one call, on the device that is to sort them."""
+
+    def __init__(self, keys: Any, device: str) -> None:
+        self.device, self.library = open_device(device, data=keys), library_of(keys)
+        if lent := lend(self.device, self.library, keys):
+            self.lent, self.dtype, self.shape = lent, lent.dtype, tuple(lent.shape)
+        else:
+            array = _host_keys(keys)
+            # NumPy before 2.1 lends only what can be written.
+            self.lent = NUMPY.lend(np.require(as_bytes(array), requirements="W"))
+            self.dtype, self.shape = array.dtype.name, array.shape
+        if not self.shape or not self.dtype.startswith(("bool", "int", "uint", "float", "bfloat")):
+            raise TypeError(f"keys must be an array of booleans, integers or floats, not {self.dtype} {self.shape}")
+
+    def empty(self, shape: tuple[int, ...], dtype: str) -> tuple[Any, _native.Lent]:
+        return self.library.empty(shape, dtype, self.device.name)
+
+    def sort(self, offsets: Any, descending: bool, order: bool) -> Any:
+        if offsets is not None:
+            offsets = as_array(offsets)
+            if len(self.shape) != 1 or offsets.ndim != 1 or offsets.dtype.kind not in "iu":
+                raise ValueError("segments need keys of one dimension, and a list of integer offsets")
+            offsets = offsets.astype(np.int64)
+        elif len(self.shape) > 1 and 0 not in self.shape:
+            offsets = np.arange(0, math.prod(self.shape) + 1, self.shape[-1], dtype=np.int64)
+        result, lent = self.empty(self.shape, "int64" if order else self.dtype)
+        _native.sort(self.device, self.lent, self.dtype, offsets, descending, order, lent)
+        if order and len(self.shape) > 1:
+            result %= max(self.shape[-1], 1)
+        return self.library.result(result)
 
 
-def sort(keys: Any, offsets: Any = None, *, descending: bool = False, device: str = "auto") -> Array:
+def sort(keys: Any, offsets: Any = None, *, descending: bool = False, device: str = "auto") -> Any:
     """Returns the keys sorted along the last axis, or within the segments that `offsets` bound."""
-    return _sort(_keys(keys), offsets, descending, False, device)
+    return _Keys(keys, device).sort(offsets, descending, False)
 
 
-def argsort(keys: Any, offsets: Any = None, *, descending: bool = False, device: str = "auto") -> NDArray[np.int64]:
+def argsort(keys: Any, offsets: Any = None, *, descending: bool = False, device: str = "auto") -> Any:
     """Returns the positions along the last axis that `sort` would take the keys from."""
-    array = _keys(keys)
-    order = _sort(array, offsets, descending, True, device)
-    return order % max(array.shape[-1], 1) if array.ndim > 1 else order
+    return _Keys(keys, device).sort(offsets, descending, True)
 
 
-def top_k(keys: Any, k: int, *, largest: bool = True, device: str = "auto") -> tuple[Array, NDArray[np.int64]]:
+def top_k(keys: Any, k: int, *, largest: bool = True, device: str = "auto") -> tuple[Any, Any]:
     """Returns the k largest or smallest keys along the last axis, in order, and their positions."""
-    array = _keys(keys)
-    if count("k", k) > array.shape[-1]:
-        raise ValueError(f"k is {k}, but the last axis has only {array.shape[-1]} keys")
-    top, positions = _native.top_k(open_device(device), as_bytes(array), array.dtype.name, array.shape[-1], k, largest)
-    shape = (*array.shape[:-1], k)
-    return top.view(array.dtype).reshape(shape), positions.astype(np.int64).reshape(shape)
+    given = _Keys(keys, device)
+    *rows, row_len = given.shape
+    if count("k", k) > row_len:
+        raise ValueError(f"k is {k}, but the last axis has only {row_len} keys")
+    (top, lent_top), (positions, lent_positions) = (given.empty((*rows, k), dtype) for dtype in (given.dtype, "uint32"))
+    _native.top_k(given.device, given.lent, given.dtype, row_len, k, largest, (lent_top, lent_positions))
+    wide = positions.astype(np.int64) if isinstance(positions, np.ndarray) else given.library.astype(positions, "int64")
+    return given.library.result(top), given.library.result(wide)

@@ -1,12 +1,14 @@
 """Sums, products and distances of SciPy sparse matrices. Results are float32 if every operand is, and else float64."""
 
+import math
 from typing import Any
 
 import numpy as np
 
 from . import _native
-from ._arrays import Array, as_array, is_sparse, open_device
+from ._arrays import Array, as_array, is_sparse, lend, open_device
 from ._csr import Csr, check_sparse, from_scipy, real_type, to_scipy
+from ._libraries import NUMPY, library_of
 
 __all__ = ["add", "multiply", "pairwise_distances"]
 
@@ -23,17 +25,24 @@ def add(a: Any, b: Any, alpha: float = 1.0, beta: float = 1.0, *, device: str = 
 
 
 def multiply(a: Any, b: Any, *, device: str = "auto") -> Any:
-    """Returns `a @ b`: a CSR array if `b` is sparse, and a NumPy array if it is a dense vector or matrix."""
+    """Returns `a @ b`: a CSR array if `b` is sparse, and an array like `b` if it is a dense vector or matrix."""
     if is_sparse(b):
         return to_scipy(_native.multiply(open_device(device), *_pair(a, b)))
     check_sparse(a)
-    dense = as_array(b)
-    if dense.ndim not in (1, 2) or len(dense) != a.shape[1]:
-        raise ValueError(f"cannot multiply the shapes {a.shape} and {dense.shape}")
-    dtype, width = real_type(a, dense), 1 if dense.ndim == 1 else dense.shape[1]
-    values = np.require(dense, dtype, ["C", "A"]).reshape(-1)
-    product = _native.multiply_dense(open_device(device), from_scipy(a, dtype), values, width)
-    return product.reshape(a.shape[0], *dense.shape[1:])
+    opened, library = open_device(device, data=b), library_of(b)
+    lent = lend(opened, library, b)
+    if lent and lent.device != "cpu" and not lent.dtype.startswith("complex"):
+        dtype = real_type(a, np.empty(0, np.float32 if lent.dtype == "float32" else np.float64))
+        lent = library.lend(library.astype(b, dtype.__name__))
+    else:
+        dense = as_array(b)
+        dtype = real_type(a, dense)
+        lent = NUMPY.lend(np.require(dense, dtype, ["C", "A", "W"]))
+    if len(lent.shape) not in (1, 2) or lent.shape[0] != a.shape[1]:
+        raise ValueError(f"cannot multiply the shapes {a.shape} and {tuple(lent.shape)}")
+    product, lent_product = library.empty((a.shape[0], *lent.shape[1:]), dtype.__name__, opened.name)
+    _native.multiply_dense(opened, from_scipy(a, dtype), lent, math.prod(lent.shape[1:]), lent_product)
+    return library.result(product)
 
 
 def pairwise_distances(a: Any, b: Any = None, metric: str = "l2", *, p: float = 2.0, device: str = "auto") -> Array:
