@@ -15,3 +15,8 @@ using f64 = double;
 struct f16 {
   u16 bits;
 };
+
+// The driver's description of a matrix in global memory, for bulk copies.
+struct alignas(64) TensorMap {
+  u64 words[16];
+};

@@ -1,6 +1,6 @@
 //! Kernels of `warpline-ann`.
 
-use crate::common::{PTX, SCAN, TYPES, WARP};
+use crate::common::{HOPPER, PTX, SCAN, TYPES, WARP};
 
 sources! {
     KEYS = "ann/distance/keys.cuh", [TYPES];
@@ -8,6 +8,8 @@ sources! {
     CODES = "ann/quantize/codes.cuh", [KEYS, PTX];
     TILE = "ann/distance/tile.cuh", [CODES, WARP];
     SHORTLIST = "ann/distance/shortlist.cuh", [KEYS, WARP];
+    ROW_SPANS = "ann/distance/row_spans.cuh", [WARP];
+    SELECTION = "ann/distance/selection.cuh", [ROW_SPANS, SHORTLIST, TILE];
     WORD_DISTANCE = "ann/distance/word_distance.cuh", [CODES];
     BEAM = "ann/graph/search/beam.cuh", [KEYS, WARP];
     DISTANCE = "ann/distance/distance.cuh", [ROWS, WARP];
@@ -24,13 +26,15 @@ sources! {
     EMIT = "ann/segment/emit.cu", [KEYS, MASK, WARP];
     ENCODE = "ann/quantize/encode.cu", [ENCODE_ROW];
     ENTRIES = "ann/graph/build/entries.cu", [KEYS, WARP];
+    HALF_BIASES = "ann/flat/half_biases.cu", [ENCODE_ROW];
     SPLIT_KEYS = "ann/kmeans/split_keys.cu", [KEYS, WARP];
     LINK = "ann/graph/build/link.cu", [KEYS, WARP];
     SIGNATURES = "ann/recall/signatures.cu", [KEYS, WARP];
     MEANS = "ann/kmeans/means.cu", [CODES];
     MEMBERS = "ann/segment/members.cu", [WARP];
     MERGE_HITS = "ann/segment/merge_hits.cu", [KEYS, WARP];
-    NEAREST = "ann/distance/nearest.cu", [SHORTLIST, TILE];
+    NEAREST = "ann/distance/nearest.cu", [SELECTION];
+    NEAREST_HOPPER = "ann/distance/nearest_hopper.cu", [HOPPER, SELECTION];
     ORDER_QUERIES = "ann/graph/search/order_queries.cu", [KEYS, SCAN];
     PACK_SQ4 = "ann/quantize/pack_sq4.cu", [CODES, WARP];
     ASSIGN = "ann/kmeans/assign.cu", [CODES, WARP];

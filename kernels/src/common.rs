@@ -3,6 +3,7 @@
 sources! {
     TYPES = "common/types.cuh", [];
     PTX = "common/ptx.cuh", [TYPES];
+    HOPPER = "common/hopper.cuh", [PTX];
     WARP = "common/warp.cuh", [TYPES];
     SCAN = "common/scan.cuh", [WARP];
     TICKET = "common/ticket.cuh", [TYPES];

@@ -84,8 +84,10 @@ pub fn precompile(folder: impl AsRef<std::path::Path>, arch: u32) -> Result<usiz
 #[doc(hidden)]
 pub static KERNELS: &[&dyn warpline_device::AnyKernel] = &[
     &distance::nearest::cuda::NEAREST,
+    &distance::nearest::cuda::NEAREST_HOPPER,
     &distance::rerank::RERANK,
     &flat::error_bound::PROVE,
+    &flat::own_codes::HALF_BIASES,
     &flat::redo::SCATTER,
     &graph::build::entries::ENTRIES,
     &graph::build::knn::VOTE,

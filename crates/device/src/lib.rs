@@ -67,6 +67,7 @@ pub use version::Version;
 #[doc(hidden)]
 pub use {
     cpu::Cpu,
+    cuda::TensorMap,
     fork::check as check_not_forked,
     kernel::{AnyKernel, Field, FieldType, Nvrtc, compile, precompile},
     resources::Backend,

@@ -53,6 +53,16 @@ void wl_fence(bool block_scope);
 void wl_copy_async(void* shared, const void* global, size_t size, size_t source_size);
 void wl_commit_copies();
 void wl_wait_for_copies(unsigned pending);
+void wl_init_barrier(void* shared, size_t arrivals);
+void wl_arrive(void* barrier, size_t bytes);
+void wl_arrive_after_copies(void* barrier);
+void wl_wait_for_phase(void* barrier, size_t parity);
+void wl_copy_tile(void* shared, const void* map, size_t byte, size_t row, void* barrier);
+void wl_fence_async_proxy();
+void wl_begin_products();
+void wl_multiply_tiles(void* sums, wl_u64 a, wl_u64 b, size_t of_halves);
+void wl_commit_products();
+void wl_wait_for_products();
 void wl_require_global(const void*);
 [[noreturn]] void wl_trap();
 

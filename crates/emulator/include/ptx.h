@@ -45,3 +45,28 @@ template <unsigned kFlags, size_t kBytes, class T> WL_INLINE void wl_ptx_store(c
   static_assert(sizeof(T) == kBytes);
   wl_update<T>(p, value, 0, kWlStore | kFlags);
 }
+
+WL_INLINE void wl_ptx_select(unsigned& out, unsigned yes, unsigned no, bool which) { out = which ? yes : no; }
+
+WL_INLINE void wl_ptx_init_barrier(unsigned barrier, unsigned count) { wl_init_barrier(wl_block.shared + barrier, count); }
+WL_INLINE void wl_ptx_arrive(unsigned barrier, unsigned bytes = 0) { wl_arrive(wl_block.shared + barrier, bytes); }
+WL_INLINE void wl_ptx_arrive_after_copies(unsigned barrier) { wl_arrive_after_copies(wl_block.shared + barrier); }
+
+WL_INLINE void wl_ptx_try_wait(bool& ended, unsigned barrier, unsigned parity) {
+  wl_wait_for_phase(wl_block.shared + barrier, parity);
+  ended = true;
+}
+
+WL_INLINE void wl_ptx_copy_tile(unsigned tile, const void* map, unsigned byte, unsigned row, unsigned barrier) {
+  wl_copy_tile(wl_block.shared + tile, map, byte, row, wl_block.shared + barrier);
+}
+
+// It is given only the first and last of the sums, which must be one array.
+template <class Sum> WL_INLINE void wl_ptx_multiply_tiles(Sum& first, Sum& last, wl_u64 a, wl_u64 b) {
+  wl_multiply_tiles(&first + 63 == &last ? &first : nullptr, a, b, __is_same(Sum, float));
+}
+
+template <unsigned kPending> WL_INLINE void wl_ptx_wait_for_products() {
+  static_assert(kPending == 0, "the emulator waits only for all of a thread's wgmmas");
+  wl_wait_for_products();
+}

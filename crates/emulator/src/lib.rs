@@ -50,15 +50,15 @@
 //!
 //! | Kind | Meaning |
 //! |---|---|
-//! | `race` | Two threads of one launch use the same bytes, one writes, and no barrier, or release and acquire of wide enough scope, orders them. Shuffles and votes order nothing; `__syncwarp` does. |
+//! | `race` | Two threads of one launch use the same bytes, one writes, and no barrier, or release and acquire of wide enough scope, orders them. Shuffles and votes order nothing; `__syncwarp` and an `mbarrier` do. Also a bulk copy or `wgmma` that lacks its fence. |
 //! | `stream-race` | The same between launches, copies, fills or frees that no stream, event or wait by the host orders. |
 //! | `host-buffer` | Pinned memory is changed or freed before the host has waited for a copy that uses it. |
 //! | `limit-race` | One host thread lowers a kernel's shared-memory limit below what another has set. |
 //! | `out-of-bounds` | An access outside an allocation, a shared variable or an array. |
 //! | `use-after-free` | An access to freed memory, or a second free. |
 //! | `misaligned` | An address that is not a multiple of its type's alignment. |
-//! | `unwritten` | A read of bytes that nothing has written, or whose `cp.async` has not been waited for. |
-//! | `divergence` | Threads wait at different barriers, or for threads that have returned. |
+//! | `unwritten` | A read of bytes that nothing has written, or whose `cp.async` or bulk copy has not been waited for. Also a `wgmma` that no wait covers. |
+//! | `divergence` | Threads wait at different barriers, or for threads that have returned, or only part of a warpgroup issues a `wgmma`. |
 //! | `deadlock` | Every thread of a block waits for another. |
 //! | `endless-spin` | Every running block polls memory that nothing changes, or the timeout has passed. |
 //! | `parameters` | A kernel's parameters are not the struct that Rust passes. |
@@ -69,12 +69,17 @@
 //! or too little memory. `__trap()` is a fault, after which every call fails. A built-in or a PTX instruction that the
 //! emulator lacks is a compile error that names it, and a driver function that it lacks is a missing symbol.
 //!
+//! Of Hopper's own instructions it has `mbarrier`, bulk tensor copies of bytes in two dimensions, and `wgmma` of 64 x 128
+//! sums, all on tiles in dynamic shared memory with the 128-byte swizzle. It has no clusters.
+//!
 //! # What it cannot see
 //!
 //! - Paths that the inputs and the seed do not take. Loads return the latest store, never a stale one.
 //! - Speed, registers, and faults of NVIDIA's compiler. `g++` also accepts some code that NVRTC refuses.
 //! - The last bits of transcendental functions and of fused arithmetic, and the bits of NaNs.
 //! - An overrun that lands in another live allocation, at least 64 KiB away, or that leaves a local array by a pointer.
+//! - A read of a `wgmma`'s sums before its wait, which gets garbage. A thread asleep on an `mbarrier` never misses a phase.
+//! - Plain writes that rely on `cp.async.mbarrier.arrive`, which here releases them along with the copies.
 //! - A race with a third concurrent reader, if the writer has acquired from the two that are remembered.
 //! - A race between two threads' per-thread default streams, which are all the one default stream here.
 //! - The host reading pinned memory before a download has finished. It reads poison or old data, but is not reported.

@@ -4,16 +4,10 @@
 // Ordering: codes pass through three stages of shared memory with one barrier a step. A stage is refilled
 //   one barrier after its last reader, and read two barriers later. A query's shortlist belongs to one warp.
 // Determinism: the order in a shortlist varies; the set of its `keep` least keys does not.
-#include "ann/distance/shortlist.cuh"
-#include "ann/distance/tile.cuh"
+#include "ann/distance/selection.cuh"
 
 constexpr u32 kThreads = 128, kTileQueries = 128, kStages = 3;
 using Scores = Tile<ENCODING>;
-using Score = Scores::Score;
-
-struct Span {
-  u32 begin, end;
-};
 
 struct Shared {
   uint4 rows[kStages][kTileRows * kChunkWords];
@@ -42,37 +36,22 @@ __device__ inline void copy_chunk(uint4* to, const u8* codes, u32 words, Span sp
   }
 }
 
-// Steps through a job's rows ahead of the multiplication. Every thread holds the same state, but for `held`.
+// Steps through a job's rows ahead of the multiplication.
 struct Feed {
   const NearestParams& p;
   Shared& shared;
   uint4* query_stages;
-  Span queries, rest;
-  u32 chunks, next_probe, end_probe;
-  Span held = {0, 0};  // The lanes hold the spans of 32 probes.
-  u32 probes_taken = 0, chunk = 0, stage = 0;
+  Span queries;
+  RowSpans rows;
+  u32 chunks, chunk = 0, stage = 0;
 
   __device__ bool queries_stay() const { return chunks <= kStages; }
 
-  __device__ void take_probe() {
-    if (probes_taken % kWarp == 0) {
-      const u32 at = next_probe + lane_id();
-      held = {0, 0};
-      if (at < end_probe && p.votes[at]) held = {p.list_offsets[p.probes[at]], p.list_offsets[p.probes[at] + 1]};
-      if (held.end - held.begin > p.most_list_rows) {
-        const u32 own = p.own_row + queries.begin, wanted = own - min(own, p.most_list_rows / 2);
-        held.begin = min(max(held.begin, wanted), held.end - p.most_list_rows);
-        held.end = held.begin + p.most_list_rows;
-      }
-    }
-    rest = {__shfl_sync(kAllLanes, held.begin, probes_taken % kWarp), __shfl_sync(kAllLanes, held.end, probes_taken % kWarp)};
-    probes_taken++, next_probe++;
-  }
-
   __device__ void fill_stage() {
-    while (rest.begin >= rest.end && next_probe < end_probe) take_probe();
+    rows.refill(p);
+    Span& rest = rows.rest;
     if (threadIdx.x == 0) shared.spans[stage] = rest;
-    if (rest.begin < rest.end) {
+    if (!rest.is_empty()) {
       copy_chunk<kTileRows>(shared.rows[stage], p.codes, p.words, rest, chunk);
       if (!queries_stay()) {
         // This adds 0, which the compiler cannot tell, so it keeps no registers for the queries' addresses between steps.
@@ -89,115 +68,12 @@ struct Feed {
   }
 };
 
-// A warp's selection for its 32 queries, of which the first `live` exist.
-struct Selection {
-  const NearestParams& p;
-  u32 first_query, live;
-  u32* counts;
-  u64* shortlists;
-  Score floors[kLaneQueries];  // A row that scores less cannot be among the best.
-  u32 best_rows[kLaneQueries];
-
-  __device__ u64* shortlist(u32 query) const { return shortlists + u64(query) * p.capacity; }
-
-  // Earlier slices' keys give every split its floors, and join the shortlists of the first.
-  __device__ void start(u32 split) {
-#pragma unroll
-    for (u32 i = 0; i < kLaneQueries; i++) {
-      const bool carried = p.earlier && lane_query(i) < live;
-      const u64 last = carried ? p.earlier[u64(first_query + lane_query(i) + 1) * p.keep - 1] : kNoKey;
-      floors[i] = last == kNoKey ? ScoreOf<ENCODING>::lowest() : score_of<Score>(key_rank(last));
-      best_rows[i] = key_id(last);
-    }
-    if (ONLY_BEST) return;
-    u32 my_count = 0;
-    for (u32 query = 0; p.earlier && split == 0 && query < live; query++) {
-      const u32 count = cut_shortlist(p.earlier + u64(first_query + query) * p.keep, p.keep, p.keep, p.keep, shortlist(query)).count;
-      if (lane_id() == query) my_count = count;
-    }
-    counts[lane_id()] = my_count;
-    __syncwarp();
-  }
-
-  // A lane meets its rows in rising order, so a tie keeps the lower one.
-  __device__ void keep_best(Scores& tile, u32 i, Score top, Span rows) {
-    if (!(top > floors[i] || best_rows[i] == kNoId)) return;
-    u32 offset = 0;
-#pragma unroll
-    for (u32 j = kLaneRows; j-- > 0;) offset = tile.score(i, j) == top ? lane_row(j) - lane_row(0) : offset;
-    floors[i] = top, best_rows[i] = p.first_id + min(rows.begin + lane_row(0) + offset, rows.end - 1);
-  }
-
-  __device__ void append(u32 query, Score score, u32 row, Span rows) {
-    if (row >= rows.end || (p.own_row != kNoId && row == p.own_row + first_query + query)) return;
-    shortlist(query)[atomicAdd(counts + query, 1u)] = make_key(rank_of_score(score), p.first_id + row);
-  }
-
-  __device__ void offer(Scores& tile, Span rows) {
-    constexpr u32 kGroup = 4, kGroups = kLaneRows / kGroup;
-    bool appended = false;
-#pragma unroll
-    for (u32 i = 0; i < kLaneQueries; i++) {
-      Score tops[kGroups];
-#pragma unroll
-      for (u32 j = 0; j < kLaneRows; j++) tops[j / kGroup] = j % kGroup ? max(tops[j / kGroup], tile.score(i, j)) : tile.score(i, j);
-      const Score top = max(max(tops[0], tops[1]), max(tops[2], tops[3]));
-      if constexpr (ONLY_BEST) {
-        keep_best(tile, i, top, rows);
-      } else if (top >= floors[i] && lane_query(i) < live) {
-        appended = true;
-#pragma unroll
-        for (u32 group = 0; group < kGroups; group++) {
-          if (!(tops[group] >= floors[i])) continue;
-#pragma unroll
-          for (u32 j = group * kGroup; j < (group + 1) * kGroup; j++) {
-            if (tile.score(i, j) >= floors[i]) append(lane_query(i), tile.score(i, j), rows.begin + lane_row(j), rows);
-          }
-        }
-      }
-    }
-    if (!ONLY_BEST && __any_sync(kAllLanes, appended)) make_room();
-  }
-
-  // Leaves every shortlist room for a whole tile.
-  __device__ void make_room() {
-    __syncwarp();
-    const u32 count = counts[lane_id()];
-    for (u32 full = ballot(count + kTileRows > p.capacity); full; full &= full - 1) {
-      const u32 query = __ffs(full) - 1;
-      const Cut cut = cut_shortlist(shortlist(query), __shfl_sync(kAllLanes, count, query), p.keep, p.keep + p.keep / 8, shortlist(query));
-      if (lane_id() == query) counts[query] = cut.count;
-#pragma unroll
-      for (u32 i = 0; i < kLaneQueries; i++) floors[i] = lane_query(i) == query ? score_of<Score>(key_rank(cut.bound)) : floors[i];
-    }
-    __syncwarp();
-  }
-
-  __device__ void finish(u32 split) {
-    const auto out = [&](u32 query) { return p.out + (u64(first_query + query) * p.splits + split) * p.keep; };
-    if constexpr (ONLY_BEST) {
-#pragma unroll
-      for (u32 i = 0; i < kLaneQueries; i++) {
-        u64 key = best_rows[i] == kNoId ? kNoKey : make_key(rank_of_score(floors[i]), best_rows[i]);
-        for (u32 step = 1; step < 4; step *= 2) key = min(key, __shfl_xor_sync(kAllLanes, key, step));
-        if (lane_id() % 4 == 0 && lane_query(i) < live) *out(lane_query(i)) = key;
-      }
-    } else {
-      for (u32 query = 0; query < live; query++) {
-        const u32 kept = cut_shortlist(shortlist(query), counts[query], p.keep, p.keep, out(query)).count;
-        for (u32 at = kept + lane_id(); at < p.keep; at += kWarp) out(query)[at] = kNoKey;
-      }
-    }
-  }
-};
-
 __device__ inline void run_job(const NearestParams& p, Shared& shared, uint4* query_stages, u32 job) {
   // Neighbouring jobs share a split, so that its rows come from the cache.
   const u32 tiles = (p.query_count + kTileQueries - 1) / kTileQueries, tile = job % tiles, split = job / tiles;
   const Span queries = {tile * kTileQueries, p.query_count};
-  const Span rows = {split * p.split_rows, p.probes ? 0 : min(p.rows, (split + 1) * p.split_rows)};
   const u32 chunks = (p.words + kChunkWords - 1) / kChunkWords, warp_first = warp_in_block() * kWarp;
-  Feed feed{p, shared, query_stages, queries, rows, chunks, tile * p.probe_count, (tile + 1) * p.probe_count};
+  Feed feed{p, shared, query_stages, queries, RowSpans(p, queries.begin, split), chunks};
   for (u32 chunk = 0; feed.queries_stay() && chunk < chunks; chunk++) {
     copy_chunk<kTileQueries>(query_stages + chunk * kTileQueries * kChunkWords, p.queries, p.words, queries, chunk);
   }
@@ -205,7 +81,7 @@ __device__ inline void run_job(const NearestParams& p, Shared& shared, uint4* qu
 
   const u32 first_query = queries.begin + warp_first, live = min(kWarp, queries.end - min(first_query, queries.end));
   const u64 first_shortlist = u64(blockIdx.x) * min(kTileQueries, p.query_count) + warp_first;
-  Selection selection{p, first_query, live, shared.counts + warp_first, p.shortlists + first_shortlist * p.capacity};
+  Selection<Scores> selection{p, first_query, live, shared.counts + warp_first, p.shortlists + first_shortlist * p.capacity};
   selection.start(split);
 
   u32 stage = kStages - 1;
@@ -218,9 +94,9 @@ __device__ inline void run_job(const NearestParams& p, Shared& shared, uint4* qu
   while (true) {
     next_stage();
     const Span span = shared.spans[stage];
-    if (span.begin >= span.end) break;
+    if (span.is_empty()) break;
     Scores scores;
-    scores.start(shared.biases[stage]);
+    start_scores<ENCODING>(scores, shared.biases[stage]);
     const auto add_chunk = [&](u32 chunk) {
       const uint4* mine = query_stages + ((feed.queries_stay() ? chunk : stage) * kTileQueries + warp_first) * kChunkWords;
       scores.add_chunk(mine, shared.rows[stage], live ? min(kChunkWords, p.words - chunk * kChunkWords) : 0, p.products);

@@ -6,7 +6,6 @@
 
 constexpr u32 kTileRows = 64;
 constexpr u32 kChunkWords = 8;  // Of 16 bytes.
-constexpr u32 kLaneQueries = 4, kLaneRows = 16;
 
 // Where a word lies in a chunk. Eight successive rows put the same word in eight different banks.
 __device__ inline u32 swizzled(u32 row, u32 word) { return row * kChunkWords + (word ^ row % 8); }
@@ -28,24 +27,27 @@ struct ScoreOf<kSq8> {
   __device__ static i32 lowest() { return i32(0x80000000); }
 };
 
+// Sets each score to its row's bias.
+template <u32 kEncoding, typename Scores>
+__device__ inline void start_scores(Scores& tile, const u32* biases) {
+#pragma unroll
+  for (u32 j = 0; j < Scores::kLaneRows; j += 2) {
+    const uint2 pair = *reinterpret_cast<const uint2*>(biases + lane_row(j));
+#pragma unroll
+    for (u32 i = 0; i < Scores::kLaneQueries; i++) {
+      tile.score(i, j) = ScoreOf<kEncoding>::from_bits(pair.x);
+      tile.score(i, j + 1) = ScoreOf<kEncoding>::from_bits(pair.y);
+    }
+  }
+}
+
 template <u32 kEncoding>
 struct Tile {
   using Score = typename ScoreOf<kEncoding>::Type;
+  static constexpr u32 kLaneQueries = 4, kLaneRows = 16;
   Score sums[2][8][4];
 
   __device__ Score& score(u32 i, u32 j) { return sums[i / 2][j / 2][i % 2 * 2 + j % 2]; }
-
-  __device__ void start(const u32* biases) {
-#pragma unroll
-    for (u32 j = 0; j < kLaneRows; j += 2) {
-      const uint2 pair = *reinterpret_cast<const uint2*>(biases + lane_row(j));
-#pragma unroll
-      for (u32 i = 0; i < kLaneQueries; i++) {
-        score(i, j) = ScoreOf<kEncoding>::from_bits(pair.x);
-        score(i, j + 1) = ScoreOf<kEncoding>::from_bits(pair.y);
-      }
-    }
-  }
 
   // Two words of every query and row, on the tensor cores.
   __device__ void multiply(const uint4* queries, const uint4* rows, u32 word) {

@@ -26,8 +26,9 @@ impl Report {
     }
 }
 
+/// ptxas logs it only as information when it has had to serialize `wgmma`s.
 pub fn has_warning(log: &str) -> bool {
-    log.contains(": warning") || log.contains("ptxas warning")
+    [": warning", "ptxas warning", "Potential Performance Loss"].iter().any(|text| log.contains(text))
 }
 
 #[cfg(test)]

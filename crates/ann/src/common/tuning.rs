@@ -12,7 +12,7 @@ pub(crate) struct Tuning {
     /// The rows, for each list, on which k-means runs.
     pub training_rows: usize,
     pub training_rounds: usize,
-    /// The nodes that look for neighbours in the same lists. On a GPU it is the tile of `nearest.cu`.
+    /// The nodes that look for neighbours in the same lists. On a GPU it is `kProbeTile` in `row_spans.cuh`.
     pub tile_rows: usize,
     /// The lists in which a tile looks, as the data needs.
     probes: RangeInclusive<usize>,
@@ -50,7 +50,7 @@ const GPU: Tuning = Tuning {
     list_rows_per_root: 0.33,
     training_rows: 64,
     training_rounds: 8,
-    tile_rows: 128,
+    tile_rows: 256,
     probes: 512..=512,
     calibration_rows: 8192,
     batch_queries: 1 << 17,

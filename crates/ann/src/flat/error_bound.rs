@@ -10,6 +10,9 @@
 //!
 //! **Dot.** The query has length 1 and the bias is (2u + g)|x'|, or infinite for a clamped row, so a dropped row has
 //! q·x <= s + 2a.
+//!
+//! Rows that are their own codes have x' = x, and an infinite bias wherever clamping could have changed them.
+//! Both scoring kernels start a sum from the bias and add 16 products at a time, with the same rounding, so one g serves both.
 
 use warpline_device::{Buffer, Gpu, Grid, In, Kernel, Out, Resources, Result, kernel_params};
 

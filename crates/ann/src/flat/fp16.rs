@@ -1,10 +1,10 @@
 //! Exact search on tensor cores: a pass in half precision, a proof for each query, and a redo where that fails.
 
-use warpline_device::{Gpu, Resources, Result};
+use warpline_device::{Buffer, Gpu, Resources, Result};
 
 use super::error_bound::ErrorBound;
 use super::redo::redo;
-use super::{Exact, Wanted, with_spares};
+use super::{Coding, Exact, Wanted, own_codes, with_spares};
 use crate::distance::{Keys, rerank};
 use crate::quantize::Scaling;
 use crate::vectors::Rows;
@@ -19,9 +19,13 @@ impl Exact {
         queries: Rows,
         wanted @ Wanted { k, enough }: Wanted,
     ) -> Result<Keys> {
-        let bound = ErrorBound::new(self.metric, scaling, rows.dim, enough);
+        let are_own = self.needs_no_scaling && own_codes::lie_as_codes(res, rows)?;
+        let origin = are_own.then(|| Buffer::filled(res, rows.dim, 0.0)).transpose()?;
+        let unscaled = origin.map(|centre| Scaling { centre, scale: 1.0 });
+        let bound = ErrorBound::new(self.metric, unscaled.as_ref().unwrap_or(scaling), rows.dim, enough);
+        let coding = if are_own { Coding::Own(gpu, &bound.for_rows) } else { Coding::Encoded(&bound.for_rows) };
         let codes = bound.for_queries.encode(res, queries)?;
-        let candidates = self.candidates(res, rows, &bound.for_rows, &codes, with_spares(k))?;
+        let candidates = self.candidates(res, rows, coding, &codes, with_spares(k))?;
         let mut found = rerank(res, self.metric, rows, queries, &candidates)?.least(res, k)?;
         if candidates.width < rows.len() {
             let unproven = bound.unproven(res, gpu, queries, &codes, &candidates, &found)?;

@@ -6,7 +6,7 @@
 use warpline_device::{Resources, Result};
 
 use super::redo::redo;
-use super::{Exact, Wanted, with_spares};
+use super::{Coding, Exact, Wanted, with_spares};
 use crate::Metric;
 use crate::common::{BATCH_KEYS, Slicing};
 use crate::distance::{Keys, distance_of, key_rank, rerank};
@@ -26,7 +26,8 @@ impl Exact {
     fn search_keeping(&self, res: &Resources, rows: Rows, queries: Rows, wanted: Wanted, keep: usize) -> Result<Keys> {
         let Wanted { k, enough } = wanted;
         let (for_rows, for_queries) = self.fp32_encoders(rows.dim);
-        let candidates = self.candidates(res, rows, &for_rows, &for_queries.encode(res, queries)?, keep)?;
+        let candidates =
+            self.candidates(res, rows, Coding::Encoded(&for_rows), &for_queries.encode(res, queries)?, keep)?;
         let mut found = rerank(res, self.metric, rows, queries, &candidates)?.least(res, k)?;
         if candidates.width == rows.len() {
             return Ok(found);

@@ -3,15 +3,16 @@
 pub(crate) mod error_bound;
 mod fp16;
 mod fp32;
+pub(crate) mod own_codes;
 pub(crate) mod redo;
 
-use warpline_device::{Backend, Resources, Result};
+use warpline_device::{Backend, Gpu, Resources, Result};
 
 pub(crate) use self::redo::{flagged, redo};
 use crate::Metric;
 use crate::common::{Slicing, Tuning, scratch_bytes};
 use crate::distance::{Keys, Nearest, rerank_all};
-use crate::quantize::{Codes, Encoder, Encoding, Scaling, TrainingSample};
+use crate::quantize::{Codes, CodesView, Encoder, Encoding, Scaling, TrainingSample};
 use crate::vectors::Rows;
 
 /// Each slice gives the next a floor, below which it need keep nothing, so the rows come in growing stages.
@@ -23,6 +24,7 @@ pub(crate) struct Exact {
     metric: Metric,
     /// For the half-precision pass, which only a GPU makes.
     scaling: Option<Scaling>,
+    needs_no_scaling: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -31,12 +33,21 @@ struct Wanted {
     enough: f32,
 }
 
+/// Where the rows' codes come from.
+#[derive(Clone, Copy)]
+enum Coding<'a> {
+    Encoded(&'a Encoder<'a>),
+    /// The rows are their own, and lack only the biases that the encoder would give them.
+    Own(&'a Gpu, &'a Encoder<'a>),
+}
+
 impl Exact {
     pub(crate) fn new(res: &Resources, metric: Metric, sample: &TrainingSample) -> Result<Self> {
         let length = if metric == Metric::Cosine { 1.0 } else { 0.0 };
         let encoder = Encoder { length, ..Encoder::plain(Encoding::Fp16) };
         let scaling = res.device().is_gpu().then(|| Scaling::fit(res, sample, &[encoder])).transpose()?;
-        Ok(Self { metric, scaling })
+        let needs_no_scaling = scaling.is_some() && own_codes::need_no_scaling(metric, sample);
+        Ok(Self { metric, scaling, needs_no_scaling })
     }
 
     pub(crate) fn metric(&self) -> Metric {
@@ -66,16 +77,25 @@ impl Exact {
     }
 
     /// The positions of the `keep` rows that score highest, or of all, if fewer.
-    fn candidates(&self, res: &Resources, rows: Rows, encoder: &Encoder, queries: &Codes, keep: usize) -> Result<Keys> {
+    fn candidates(&self, res: &Resources, rows: Rows, coding: Coding, queries: &Codes, keep: usize) -> Result<Keys> {
         let item_bytes = queries.view().code_bytes;
         let slicing = Slicing { most: Tuning::of(res).slice_bytes / item_bytes, unit: LEAST_SLICE_ROWS, item_bytes };
         let (products, keep) = (self.metric == Metric::Dot, keep.min(rows.len()));
         let (mut best, mut stage) = (None, 0..rows.len().min(FIRST_STAGE_ROWS));
         while !stage.is_empty() {
             slicing.run(res, stage.clone(), |slice| {
-                let (first_id, codes) = (slice.start, encoder.encode(res, rows.slice(slice))?);
-                let nearest = Nearest::new(queries.view(), codes.view(), keep);
-                best = Some(Nearest { products, first_id, earlier: best.as_ref(), ..nearest }.run(res)?);
+                let (first_id, rows) = (slice.start, rows.slice(slice));
+                let score = |codes: CodesView| {
+                    let nearest = Nearest::new(queries.view(), codes, keep);
+                    Nearest { products, first_id, earlier: best.as_ref(), ..nearest }.run(res)
+                };
+                best = Some(match coding {
+                    Coding::Encoded(encoder) => score(encoder.encode(res, rows)?.view())?,
+                    Coding::Own(gpu, encoder) => {
+                        let biases = own_codes::biases(res, gpu, encoder, rows)?;
+                        score(CodesView { values: rows.values, biases: biases.view(), ..queries.view() })?
+                    }
+                });
                 Ok(())
             })?;
             stage = stage.end..rows.len().min(stage.end * STAGE_GROWTH);

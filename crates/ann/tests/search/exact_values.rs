@@ -102,6 +102,21 @@ fn outlier_rows_hide_no_others_and_are_found_themselves() {
     }
 }
 
+/// On a GPU, such rows are their own codes.
+#[test]
+fn f16_rows_around_the_origin_with_outliers() {
+    let mut random = Random::new(12);
+    for (dim, outlier) in [(16, 1.0), (32, 1e4), (1040, 1e4)] {
+        let rows = random.gaussian(sized(3000, 60), dim);
+        let rows = rows.map(|row, _, value| if row % 29 == 5 { value * outlier } else { value }).stored_as(Type::F16);
+        let beyond_f16 = rows.select([5, 34]).map(|_, _, value| value * 3.0).stored_as(Type::F32);
+        let queries = random.gaussian(query_count(), dim).followed_by(&beyond_f16);
+        for metric in [Metric::L2, Metric::Dot] {
+            assert_exact(&resources(), &rows, &queries, metric, &[1, 10]);
+        }
+    }
+}
+
 #[test]
 fn one_column_far_wider_than_the_rest() {
     assert_exact_after(|_, column, value| if column == 7 { value * 1e4 } else { value });

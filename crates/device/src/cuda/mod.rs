@@ -10,6 +10,7 @@ mod module;
 mod order;
 mod staging;
 mod stream;
+mod tensor_map;
 mod transfer;
 
 pub(crate) use context::{Context, ContextGuard};
@@ -19,3 +20,4 @@ pub use gpu::Gpu;
 pub use memory::{AsyncMemory, DeviceMemory, ManagedMemory, PinnedMemory};
 pub(crate) use order::StreamOrder;
 pub(crate) use stream::GpuStream;
+pub use tensor_map::TensorMap;

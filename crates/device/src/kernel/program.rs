@@ -32,9 +32,11 @@ impl Program {
         let text = format!("#include \"{types}\"\n{OFFSET_MACRO}{params}#line 1 \"{}\"\n{}", source.path, source.text);
         let mut headers = vec![&TYPES];
         collect_headers(source, &mut headers);
+        // Machine code for 9.0 runs on nothing else, so it may as well have that chip's own instructions.
+        let target = if arch == 90 { "90a".into() } else { arch.to_string() };
         // Without -default-device, NVRTC takes a generic lambda for host code, and refuses it.
         let mut options =
-            vec!["-std=c++17".to_owned(), "-default-device".to_owned(), format!("--gpu-architecture=sm_{arch}")];
+            vec!["-std=c++17".to_owned(), "-default-device".to_owned(), format!("--gpu-architecture=sm_{target}")];
         options.extend(defines.iter().map(|(name, value)| format!("-D{name}={value}")));
         Ok(Self { name, text, headers, options })
     }

@@ -44,7 +44,7 @@ fn a_program_declares_its_parameters_and_lists_each_header_once() {
     }
     let paths: Vec<_> = program.headers.iter().map(|header| header.path).collect();
     assert_eq!(paths, ["common/types.cuh", "outer.cuh", "inner.cuh"]);
-    assert_eq!(program.options, ["-std=c++17", "-default-device", "--gpu-architecture=sm_90", "-DN=2"]);
+    assert_eq!(program.options, ["-std=c++17", "-default-device", "--gpu-architecture=sm_90a", "-DN=2"]);
     assert_eq!(Program::new(&KERNEL, 2, 90).err().unwrap().to_string(), "variant is 2, but k has only 2");
 }
 

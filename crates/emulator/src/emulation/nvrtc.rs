@@ -111,6 +111,9 @@ fn gcc_options(given: Vec<String>) -> Result<Vec<String>, String> {
             ("--fmad" | "-fmad", "false") => options.push("-ffp-contract=off".into()),
             ("--std" | "-std", standard) => options.push(format!("-std={}", standard.max("c++17"))),
             ("--gpu-architecture" | "-arch", name) => {
+                if name.ends_with("_90a") {
+                    options.push("-D__CUDA_ARCH_FEAT_SM90_ALL".into());
+                }
                 let number = name.trim_matches(|c: char| !c.is_ascii_digit()).parse();
                 let known = number.ok().filter(|number| ARCHITECTURES.contains(number));
                 arch = known.ok_or_else(|| format!("invalid value for --gpu-architecture: {name}"))?;

@@ -5,10 +5,12 @@ use std::ptr::{null, null_mut};
 
 pub use cudarc::driver::sys::{self, CUresult, CUstream};
 use cudarc::nvrtc::sys as nvrtc;
+use warpline_kernels::common;
 
-pub const SOURCES: [(&str, &str); 6] = [
+pub const SOURCES: [(&str, &str); 7] = [
     ("barriers.cu", include_str!("kernels/barriers.cu")),
     ("founding.cu", include_str!("kernels/founding.cu")),
+    ("hopper.cu", include_str!("kernels/hopper.cu")),
     ("memory.cu", include_str!("kernels/memory.cu")),
     ("ordering.cu", include_str!("kernels/ordering.cu")),
     ("plain.cu", include_str!("kernels/plain.cu")),
@@ -45,7 +47,7 @@ pub fn start() {
 pub fn compile(file: &str, text: &str, bug: bool) -> Result<Vec<u8>, String> {
     let [file, text, option] =
         [file, text, &format!("-DBUG={}", u8::from(bug))].map(|text| CString::new(text).unwrap());
-    let headers = [&warpline_kernels::common::TYPES, &warpline_kernels::common::PTX];
+    let headers = [&common::TYPES, &common::PTX, &common::HOPPER];
     let [paths, texts] = [headers.map(|header| header.path), headers.map(|header| header.text)];
     let [paths, texts] = [paths, texts].map(|strings| strings.map(|string| CString::new(string).unwrap()));
     let [path_list, text_list] = [&paths, &texts].map(|strings| strings.each_ref().map(|string| string.as_ptr()));
@@ -56,7 +58,7 @@ pub fn compile(file: &str, text: &str, bug: bool) -> Result<Vec<u8>, String> {
             &mut program,
             text.as_ptr(),
             file.as_ptr(),
-            2,
+            headers.len() as i32,
             text_list.as_ptr(),
             path_list.as_ptr(),
         );

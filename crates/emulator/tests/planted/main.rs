@@ -10,6 +10,7 @@ mod harness;
 mod cuda;
 mod driver;
 mod founding;
+mod hopper;
 mod in_kernels;
 mod nvrtc;
 mod streams;

@@ -1,12 +1,14 @@
 //! Pins each PTX twin to the hardware. The same tests run on a GPU and under the emulator, and on both every bit must
 //! equal a plain oracle's.
 
+mod hopper;
+
 use std::array::from_fn;
 
 use fastrand::Rng;
 use half::f16;
 use warpline_device::{Backend, Buffer, Device, Grid, In, Kernel, Out, Resources, Source, kernel_params};
-use warpline_kernels::common::PTX;
+use warpline_kernels::common::{HOPPER, PTX};
 
 kernel_params! {
     struct TwinsParams<'a> {
@@ -90,6 +92,23 @@ fn halves(pairs: [(u32, u32); 8]) -> [(f64, f64); 16] {
     from_fn(|k| (half(pairs[k / 2].0, k), half(pairs[k / 2].1, k)))
 }
 
+fn byte_sum(old: u32, pairs: [(u32, u32); 8]) -> u32 {
+    let dot = |(a, b): (u32, u32)| (0..4).map(|byte| (a >> (8 * byte) & 255) * (b >> (8 * byte) & 255)).sum::<u32>();
+    old.wrapping_add(pairs.map(dot).iter().sum())
+}
+
+fn half_sum_on_hopper(old: u32, pairs: [(u32, u32); 8]) -> u32 {
+    let (old, pairs) = (f64::from(f32::from_bits(old)), halves(pairs));
+    let exponent = |value: f64| value.abs().log2().floor();
+    let nonzero = pairs.iter().filter(|(a, b)| a * b != 0.0);
+    let top = nonzero.map(|&(a, b)| exponent(a).max(-14.0) + exponent(b).max(-14.0)).fold(exponent(old), f64::max);
+    let unit = (top.max(-126.0) - 25.0).exp2();
+    let terms = pairs.iter().map(|(a, b)| a * b).chain([old]);
+    let exact = terms.map(|term| (term / unit).trunc()).sum::<f64>() * unit + 0.0;
+    let nearest = exact as f32;
+    nearest.to_bits() - u32::from(f64::from(nearest).abs() > exact.abs())
+}
+
 /// Operands whose halves come from `half`, and whose sums start from `sum`.
 fn half_lanes(half: fn(&mut Rng) -> f32, sum: fn(&mut Rng) -> f32) -> Vec<Lane> {
     let bits = |random: &mut Rng| u32::from(f16::from_f32(half(random)).to_bits());
@@ -98,13 +117,14 @@ fn half_lanes(half: fn(&mut Rng) -> f32, sum: fn(&mut Rng) -> f32) -> Vec<Lane> 
 
 #[test]
 fn every_wrapper_is_tried() {
-    let wrappers =
-        PTX.text.lines().filter_map(|line| line.strip_prefix("__device__ ")?.split('(').next()?.rsplit(' ').next());
-    let wrappers: Vec<_> = wrappers.collect();
-    assert!(wrappers.contains(&"multiply_halves"), "{wrappers:?}");
-    let is_called = |name: &str| ["(", "<"].iter().any(|open| SOURCE.text.contains(&format!("{name}{open}")));
-    let untried: Vec<_> = wrappers.into_iter().filter(|name| !is_called(name)).collect();
-    assert!(untried.is_empty(), "add a trial of {untried:?} to twins.cu");
+    for (header, trials) in [(&PTX, &SOURCE), (&HOPPER, &hopper::SOURCE)] {
+        let name = |line: &'static str| line.strip_prefix("__device__ ")?.split('(').next()?.rsplit(' ').next();
+        let wrappers: Vec<_> = header.text.lines().filter_map(name).collect();
+        assert!(wrappers.iter().any(|name| name.starts_with("multiply_")), "{wrappers:?}");
+        let is_called = |name: &str| ["(", "<"].iter().any(|open| trials.text.contains(&format!("{name}{open}")));
+        let untried: Vec<_> = wrappers.into_iter().filter(|name| !is_called(name)).collect();
+        assert!(untried.is_empty(), "add a trial of {untried:?} to {}", trials.path);
+    }
 }
 
 #[test]
@@ -154,10 +174,7 @@ fn matrices_load_in_fragment_order() {
 #[test]
 #[ignore = "needs a GPU or the emulator"]
 fn byte_products_are_exact() {
-    let dot = |(a, b): (u32, u32)| (0..4).map(|byte| (a >> (8 * byte) & 255) * (b >> (8 * byte) & 255)).sum::<u32>();
-    check(Trial::MultiplyBytes, &any_bits(), |warp, lane| {
-        products(warp, lane, |old, pairs| old.wrapping_add(pairs.map(dot).iter().sum()))
-    });
+    check(Trial::MultiplyBytes, &any_bits(), |warp, lane| products(warp, lane, byte_sum));
 }
 
 #[test]
@@ -174,22 +191,11 @@ fn half_products_of_small_integers_are_exact() {
 fn half_products_round_as_on_hopper() {
     let version = device().compute_capability().unwrap();
     assert_eq!(version.major(), 9, "the twin follows sm_90, and other GPUs round differently");
-    let sum = |old, pairs| {
-        let (old, pairs) = (f64::from(f32::from_bits(old)), halves(pairs));
-        let exponent = |value: f64| value.abs().log2().floor();
-        let nonzero = pairs.iter().filter(|(a, b)| a * b != 0.0);
-        let top = nonzero.map(|&(a, b)| exponent(a).max(-14.0) + exponent(b).max(-14.0)).fold(exponent(old), f64::max);
-        let unit = (top.max(-126.0) - 25.0).exp2();
-        let terms = pairs.iter().map(|(a, b)| a * b).chain([old]);
-        let exact = terms.map(|term| (term / unit).trunc()).sum::<f64>() * unit + 0.0;
-        let nearest = exact as f32;
-        nearest.to_bits() - u32::from(f64::from(nearest).abs() > exact.abs())
-    };
     let alike = |random: &mut Rng| random.f32() * 2.0 - 1.0;
     let spread = |random: &mut Rng| (random.f32() - 0.5) * 2f32.powi(random.i32(-24..8));
     let tiny = |random: &mut Rng| (random.f32() - 0.5) * 2f32.powi(random.i32(-24..-12));
     for lanes in [half_lanes(alike, alike), half_lanes(spread, spread), half_lanes(tiny, |_| 0.0)] {
-        check(Trial::MultiplyHalves, &lanes, |warp, lane| products(warp, lane, sum));
+        check(Trial::MultiplyHalves, &lanes, |warp, lane| products(warp, lane, half_sum_on_hopper));
     }
 }
 

@@ -2,6 +2,9 @@
 
 mod cpu;
 pub(crate) mod cuda;
+mod plan;
+#[cfg(test)]
+mod tests;
 mod top_k;
 
 use warpline_device::{Backend, Resources, Result, View};

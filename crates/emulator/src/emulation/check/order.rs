@@ -51,7 +51,7 @@ struct Message {
 }
 
 /// What an acquire of one atomic's present value learns.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Released {
     near: BTreeMap<u32, Clock>,
     far: Clock,

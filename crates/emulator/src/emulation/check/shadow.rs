@@ -18,18 +18,26 @@ pub enum AccessKind {
     AtomicWrite,
     BlockRead,
     BlockWrite,
+    BulkWrite,
 }
 
 impl AccessKind {
-    const ALL: [Self; 6] =
-        [Self::Read, Self::Write, Self::AtomicRead, Self::AtomicWrite, Self::BlockRead, Self::BlockWrite];
+    const ALL: [Self; 7] = [
+        Self::Read,
+        Self::Write,
+        Self::AtomicRead,
+        Self::AtomicWrite,
+        Self::BlockRead,
+        Self::BlockWrite,
+        Self::BulkWrite,
+    ];
 
     pub fn writes(self) -> bool {
-        matches!(self, Self::Write | Self::AtomicWrite | Self::BlockWrite)
+        matches!(self, Self::Write | Self::AtomicWrite | Self::BlockWrite | Self::BulkWrite)
     }
 
     fn is_atomic(self) -> bool {
-        !matches!(self, Self::Read | Self::Write)
+        !matches!(self, Self::Read | Self::Write | Self::BulkWrite)
     }
 
     fn has_device_scope(self) -> bool {
@@ -37,8 +45,15 @@ impl AccessKind {
     }
 
     pub fn name(self) -> &'static str {
-        ["read", "write", "atomic read", "atomic write", "block-scope atomic read", "block-scope atomic write"]
-            [self as usize]
+        [
+            "read",
+            "write",
+            "atomic read",
+            "atomic write",
+            "block-scope atomic read",
+            "block-scope atomic write",
+            "bulk copy",
+        ][self as usize]
     }
 }
 
@@ -191,7 +206,7 @@ impl Shadow {
             }
             match kind {
                 AccessKind::Read => accessor.remember(&mut cell.reads),
-                AccessKind::Write => *cell = Cell { write: access, ..Cell::default() },
+                AccessKind::Write | AccessKind::BulkWrite => *cell = Cell { write: access, ..Cell::default() },
                 _ => {}
             }
         }
@@ -274,6 +289,19 @@ impl Shadow {
     pub fn unwrite(&mut self, at: usize, bytes: usize) {
         let mask: u64 = ((1 << bytes) - 1) << (at % LINE_BYTES);
         self.memory.line(at).into_iter().for_each(|line| line.written &= !mask);
+    }
+
+    /// Of the last writes to bytes that have just been checked, a plain one for whose thread and time `is_wanted` holds.
+    pub fn find_plain_write(
+        &mut self,
+        at: usize,
+        bytes: usize,
+        is_wanted: impl Fn(ThreadId, u32) -> bool,
+    ) -> Option<Access> {
+        let line = self.memory.line(at)?;
+        let cells = &self.cells[line.cells as usize + ((at % LINE_BYTES) >> line.shift)..][..bytes >> line.shift];
+        let mut writes = cells.iter().map(|cell| cell.write);
+        writes.find(|write| write.kind() == AccessKind::Write && is_wanted(write.thread_id, write.time))
     }
 
     /// An address, in words.

@@ -108,7 +108,7 @@ fn build(input: &Input) -> io::Result<Vec<u8>> {
     run_tool(gcc().arg(folder.join("kernel.o")).args(link).arg(folder.join("kernel.so")))?;
 
     let defines = input.options.iter().filter_map(|option| option.strip_prefix("-D"));
-    let defines = defines.filter(|define| !define.starts_with("__CUDA_ARCH__")).map(str::to_owned).collect();
+    let defines = defines.filter(|define| !define.starts_with("__CUDA_ARCH_")).map(str::to_owned).collect();
     Ok(Image { defines, kernels, library: &fs::read(folder.join("kernel.so"))? }.to_bytes())
 }
 

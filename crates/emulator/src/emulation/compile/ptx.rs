@@ -16,9 +16,12 @@ pub fn rewrite(tokens: &mut Tokens, at: usize) {
     let operands = lists.flat_map(|list| tokens.split(list.clone(), ","));
     let operands: Vec<String> = operands.map(|operand| tokens.text(operand.start + 1..operand.end)).collect();
 
-    let instructions = template.split(';').map(str::trim).filter(|instruction| !instruction.is_empty());
+    // Braces around the whole give it a scope for its predicate, `p`.
+    let scoped = template.strip_prefix("{ .reg .pred p;").and_then(|rest| rest.strip_suffix('}'));
+    let instructions = scoped.unwrap_or(&template).split(';').map(str::trim).filter(|text| !text.is_empty());
     let calls = instructions.map(|instruction| call(instruction, &operands).ok_or(instruction));
     let code = match calls.collect::<Result<Vec<_>, _>>() {
+        Ok(calls) if scoped.is_some() => format!("({{ bool wl_predicate; {}; }})", calls.join(", ")),
         Ok(calls) => format!("({})", calls.join(", ")),
         // An error only if a kernel uses it.
         Err(instruction) => {
@@ -26,7 +29,12 @@ pub fn rewrite(tokens: &mut Tokens, at: usize) {
             format!("({{ __attribute__((error({message:?}))) void wl_no_twin_{at}(); wl_no_twin_{at}(); }})")
         }
     };
-    if !template.trim().is_empty() {
+    if template.trim().is_empty() {
+        // It only hides values from the optimiser, and x86 has another letter for a float's register.
+        while let Some(constraint) = tokens.find(open..close, "\"+f\"") {
+            tokens.set(constraint, "\"+x\"");
+        }
+    } else {
         tokens.take(at..close + 1);
         tokens.set(at, code);
     }
@@ -36,11 +44,25 @@ fn call(instruction: &str, operands: &[String]) -> Option<String> {
     let (opcode, arguments) = instruction.split_once(' ').unwrap_or((instruction, ""));
     let argument = |text: &str| match text.strip_prefix('%') {
         Some(number) => operands.get(number.parse::<usize>().ok()?).cloned(),
+        None if text == "p" => Some("wl_predicate".into()),
         None => text.parse::<u32>().ok().map(|number| number.to_string()),
     };
-    let arguments = arguments.split([',', ' ', '[', ']', '{', '}']).filter(|text| !text.is_empty());
+    let arguments = arguments.split([',', ' ', '[', ']', '{', '}']).filter(|text| !["", "_"].contains(text));
     let arguments: Vec<_> = arguments.map(argument).collect::<Option<_>>()?;
-    Some(format!("{}({})", twin(opcode)?, arguments.join(", ")))
+    match opcode {
+        "wgmma.mma_async.sync.aligned.m64n128k32.s32.u8.u8" => warpgroup_product("int", &arguments, &["1"]),
+        "wgmma.mma_async.sync.aligned.m64n128k16.f32.f16.f16" => {
+            warpgroup_product("float", &arguments, &["1", "1", "1", "0", "0"])
+        }
+        "wgmma.wait_group.sync.aligned" => Some(format!("wl_ptx_wait_for_products<{}>()", arguments.first()?)),
+        _ => Some(format!("{}({})", twin(opcode)?, arguments.join(", "))),
+    }
+}
+
+/// The twin adds to the sums, and neither negates nor transposes, so the last operands must be these `plain` ones.
+fn warpgroup_product(sum: &str, arguments: &[String], plain: &[&str]) -> Option<String> {
+    let ([first, .., last, a, b], rest) = arguments.split_first_chunk::<66>()?;
+    (rest == plain).then(|| format!("wl_ptx_multiply_tiles<{sum}>({first}, {last}, {a}, {b})"))
 }
 
 fn twin(opcode: &str) -> Option<String> {
@@ -54,6 +76,15 @@ fn twin(opcode: &str) -> Option<String> {
         "ldmatrix.sync.aligned.m8n8.x4.shared.b16" => "wl_ptx_load_matrices",
         "mma.sync.aligned.m16n8k32.row.col.s32.u8.u8.s32" => "wl_ptx_multiply<wl_multiply_bytes, int>",
         "mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32" => "wl_ptx_multiply<wl_multiply_halves, float>",
+        "selp.u32" => "wl_ptx_select",
+        "mbarrier.init.shared::cta.b64" => "wl_ptx_init_barrier",
+        "mbarrier.arrive.shared::cta.b64" | "mbarrier.arrive.expect_tx.shared::cta.b64" => "wl_ptx_arrive",
+        "mbarrier.try_wait.parity.shared::cta.b64" => "wl_ptx_try_wait",
+        "cp.async.mbarrier.arrive.noinc.shared::cta.b64" => "wl_ptx_arrive_after_copies",
+        "cp.async.bulk.tensor.2d.shared::cluster.global.mbarrier::complete_tx::bytes" => "wl_ptx_copy_tile",
+        "fence.proxy.async.shared::cta" => "wl_fence_async_proxy",
+        "wgmma.fence.sync.aligned" => "wl_begin_products",
+        "wgmma.commit_group.sync.aligned" => "wl_commit_products",
         "fence.acq_rel.gpu" | "fence.acq_rel.sys" => "__threadfence",
         "fence.acq_rel.cta" => "__threadfence_block",
         _ => return ordered_access(opcode),

@@ -7,6 +7,7 @@ use super::kernels::Arguments;
 use super::*;
 use crate::emulation::check::RESIDENT_BLOCKS;
 use crate::emulation::compile::Image;
+use crate::emulation::machine::TensorMap;
 
 const CONTEXT: usize = 0xC0;
 /// Any context that a program creates. It can be current, but no work runs in it.
@@ -154,6 +155,11 @@ entry_points! {
         in_context(|driver| driver.download(to, from, bytes, stream));
     cuMemcpyDtoH_v2(to: usize, from: usize, bytes: usize) =>
         in_context(|driver| driver.download(to, from, bytes, DEFAULT_STREAM).and_then(|()| driver.synchronize_stream(DEFAULT_STREAM)));
+
+    cuTensorMapEncodeTiled(
+        out: Out<TensorMap>, element: u32, rank: u32, start: usize, sizes: *const [usize; 2], strides: *const usize,
+        box_sizes: *const [u32; 2], steps: *const [u32; 2], interleave: u32, swizzle: u32, _promotion: u32, fill: u32
+    ) => put(out, tensor_map::encode([element, rank, interleave, swizzle, fill], start, sizes, strides, [box_sizes, steps]));
 
     cuModuleLoadData(out: Out<usize>, image: *const u8) =>
         put(out, in_context(|driver| Ok(driver.load_module(Image::at(image).ok_or(Status::InvalidImage)?))));

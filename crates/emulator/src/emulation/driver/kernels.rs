@@ -8,7 +8,7 @@ use super::{Driver, MAX_BLOCK, MAX_GRID, MAX_THREADS, OPT_IN_SHARED_BYTES, Resul
 use crate::Failure;
 use crate::emulation::compile::Image;
 use crate::emulation::finding::{Kind, report};
-use crate::emulation::machine::{Extent, Kernel, Launch, Module, volume};
+use crate::emulation::machine::{Aligned, Extent, Kernel, Launch, Module, volume};
 use crate::emulation::settings::SETTINGS;
 
 const MAX_THREADS_PER_BLOCK: i32 = 0;
@@ -115,7 +115,7 @@ impl Driver {
 
 /// # Safety
 /// As for [`Driver::launch`].
-unsafe fn copy_arguments(kernel: &Kernel, arguments: Arguments) -> Result<Vec<Vec<u128>>> {
+unsafe fn copy_arguments(kernel: &Kernel, arguments: Arguments) -> Result<Vec<Vec<Aligned>>> {
     let mut end = 0usize;
     let mut place = |&[size, align]: &[usize; 2]| {
         end = end.next_multiple_of(align) + size;
@@ -133,7 +133,7 @@ unsafe fn copy_arguments(kernel: &Kernel, arguments: Arguments) -> Result<Vec<Ve
         _ => {}
     }
     let copy = |(index, (offset, size)): (usize, (usize, usize))| {
-        let mut words = vec![0u128; size.div_ceil(16)];
+        let mut words = vec![Aligned([0; 64]); size.div_ceil(64)];
         // SAFETY: The caller vouches for the source, and `words` holds `size` bytes.
         unsafe {
             let from = match arguments {

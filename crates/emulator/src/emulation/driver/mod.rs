@@ -7,6 +7,7 @@ mod memory;
 mod pinned;
 mod status;
 mod streams;
+mod tensor_map;
 mod work;
 
 use std::collections::HashMap;

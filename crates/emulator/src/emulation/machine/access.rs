@@ -3,7 +3,7 @@
 use std::arch::naked_asm;
 
 use super::fiber::{STACK_BYTES, hook};
-use super::{Machine, machine};
+use super::{Aligned, Machine, machine};
 use crate::emulation::check::{Access, AccessKind, Problem};
 use crate::emulation::finding::Kind;
 
@@ -79,8 +79,8 @@ impl Machine {
 
     /// An access of any size and alignment, to any kind of memory. Returns `start`.
     #[inline(never)]
-    fn range(&mut self, start: usize, bytes: usize, kind: AccessKind, caller: usize) -> usize {
-        let is_argument = |words: &Vec<u128>| start.wrapping_sub(words.as_ptr() as usize) < size_of_val(&words[..]);
+    pub(super) fn range(&mut self, start: usize, bytes: usize, kind: AccessKind, caller: usize) -> usize {
+        let is_argument = |words: &Vec<Aligned>| start.wrapping_sub(words.as_ptr() as usize) < size_of_val(&words[..]);
         let is_constant = || self.launch.kernel.module.holds(start) || self.launch.arguments.iter().any(is_argument);
         if self.is_local(start) || (kind == AccessKind::Read && is_constant()) {
             return start;

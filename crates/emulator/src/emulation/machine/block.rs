@@ -1,10 +1,13 @@
 //! A block's threads: starting them, choosing the next, barriers, and leaving.
 
+use std::collections::BTreeMap;
 use std::ffi::{CStr, c_char};
 
 use super::copies::Copies;
 use super::fiber::{self, Frame, hook, suspending_hook};
+use super::mbarrier::Mbarrier;
 use super::warp::Warp;
+use super::wgmma::Products;
 use super::{Extent, Machine, unflatten, watchdog};
 use crate::emulation::check::{BlockOrder, SharedLayout, ThreadId};
 use crate::emulation::finding::Kind;
@@ -50,7 +53,12 @@ pub struct Block {
     pub ready: Vec<u16>,
     pub warps: Vec<Warp>,
     pub copies: Vec<Copies>,
+    pub products: Vec<Products>,
+    /// The time of each thread's last `fence.proxy.async`.
+    pub proxy_fences: Vec<u32>,
     pub barrier: Barrier,
+    /// By address.
+    pub mbarriers: BTreeMap<usize, Mbarrier>,
     pub order: BlockOrder,
     /// Atomics that changed nothing, since the launch last made progress.
     pub idle_polls: u32,
@@ -67,7 +75,10 @@ impl Block {
             ready: Vec::with_capacity(threads),
             warps: (0..threads).step_by(32).map(|first| Warp::new(threads - first)).collect(),
             copies: vec![Copies::default(); threads],
+            products: vec![Products::default(); threads],
+            proxy_fences: vec![0; threads],
             barrier: Barrier::default(),
+            mbarriers: BTreeMap::new(),
             order: BlockOrder::default(),
             idle_polls: 0,
         }
@@ -91,6 +102,8 @@ impl Machine {
         }
         block.exited.fill(false);
         block.copies.iter_mut().for_each(Copies::clear);
+        block.products.fill_with(Products::default);
+        block.mbarriers.clear();
         (block.index, block.live, block.order) = (index, block.frames.len(), BlockOrder::starting_at(now));
         self.wake_all();
     }
@@ -169,6 +182,12 @@ impl Machine {
         self.block.live -= 1;
         self.block.idle_polls = 0;
         watchdog::feed();
+        if self.block.live == 0 {
+            self.check_products_ended();
+            if self.block.mbarriers.values().any(|barrier| !barrier.copies.is_empty()) {
+                self.report(Kind::Unwritten, "a block ends before it has waited for a bulk copy".into(), vec![]);
+            }
+        }
     }
 
     fn shared_variable(&mut self, description: usize, caller: usize) -> usize {

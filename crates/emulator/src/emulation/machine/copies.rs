@@ -70,13 +70,24 @@ impl Machine {
         while let Some(copy) =
             self.block.copies[thread].pending.pop_front_if(|copy| groups - copy.group > newest as u32)
         {
-            self.check_copy(copy);
-            // SAFETY: Both ranges have just been checked.
-            unsafe {
-                std::ptr::write_bytes(copy.to as *mut u8, 0, copy.bytes);
-                std::ptr::copy(copy.from as *const u8, copy.to as *mut u8, copy.source_bytes);
-            }
+            self.land(copy);
         }
         0
+    }
+
+    /// All of the running thread's, committed or not.
+    pub(super) fn land_all_copies(&mut self) {
+        while let Some(copy) = self.block.copies[self.me.thread()].pending.pop_front() {
+            self.land(copy);
+        }
+    }
+
+    fn land(&mut self, copy: Pending) {
+        self.check_copy(copy);
+        // SAFETY: Both ranges have just been checked.
+        unsafe {
+            std::ptr::write_bytes(copy.to as *mut u8, 0, copy.bytes);
+            std::ptr::copy(copy.from as *const u8, copy.to as *mut u8, copy.source_bytes);
+        }
     }
 }

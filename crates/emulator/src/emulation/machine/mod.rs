@@ -6,19 +6,23 @@
 mod access;
 mod atomic;
 mod block;
+mod bulk;
 mod copies;
 mod fiber;
+mod mbarrier;
 mod module;
 mod report;
 mod tensor;
 mod undefined;
 mod warp;
 mod watchdog;
+mod wgmma;
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 
 use block::Block;
+pub use bulk::{TILE_ROW_BYTES, TensorMap};
 use fastrand::Rng;
 use fiber::Frame;
 pub use module::{Kernel, Module};
@@ -34,19 +38,23 @@ pub fn volume(extent: Extent) -> u64 {
     extent.iter().fold(1, |product, &size| product.saturating_mul(size.into()))
 }
 
+/// Bytes that are aligned for any argument, a tensor map too.
+#[derive(Clone, Copy)]
+#[repr(C, align(64))]
+pub struct Aligned(pub [u8; 64]);
+
 pub struct Launch {
     pub kernel: Arc<Kernel>,
     pub grid: Extent,
     pub block: Extent,
     pub shared_bytes: usize,
-    /// The bytes of each argument, aligned for any type.
-    pub arguments: Vec<Vec<u128>>,
+    pub arguments: Vec<Vec<Aligned>>,
 }
 
 struct Machine {
     shadow: Shadow,
     launch: Arc<Launch>,
-    arguments: Vec<*const u128>,
+    arguments: Vec<*const Aligned>,
     /// Where the kernel's code is loaded.
     code: usize,
     /// The running block and thread.

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::{Machine, volume};
 use crate::emulation::bits;
-use crate::emulation::check::{AccessKind, Problem, ThreadId};
+use crate::emulation::check::{Access, AccessKind, Problem, ThreadId};
 use crate::emulation::finding::{self, Kind};
 
 impl Machine {
@@ -60,6 +60,14 @@ impl Machine {
             }
         };
         self.report(kind, summary, details)
+    }
+
+    #[cold]
+    pub(super) fn report_unfenced(&self, at: usize, write: Access, caller: usize) -> ! {
+        let summary = format!("{} is written and then used with no fence.proxy.async", self.shadow.describe(at));
+        let (used, written) =
+            (self.describe("use", self.me, self.site(caller)), self.describe("write", write.thread_id, write.site()));
+        self.report(Kind::Race, summary, vec![used, written])
     }
 
     /// Where a suspended thread of the running block is, unless it has exited or is in no call of the kernel's.

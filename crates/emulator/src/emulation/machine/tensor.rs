@@ -23,17 +23,17 @@ pub unsafe fn load_matrices(lanes: &Operands) -> Results {
 }
 
 #[derive(Default)]
-struct Tiles {
+pub struct Tiles {
     /// By row and word.
-    a: [[u32; 8]; 16],
+    pub a: [[u32; 8]; 16],
     /// By word and column.
-    b: [[u32; 8]; 8],
-    sums: [[u32; 8]; 16],
+    pub b: [[u32; 8]; 8],
+    pub sums: [[u32; 8]; 16],
 }
 
 impl Tiles {
     #[inline(always)]
-    fn gather(lanes: &Operands) -> Self {
+    pub fn gather(lanes: &Operands) -> Self {
         let mut tiles = Self::default();
         let Self { a, b, sums } = &mut tiles;
         for (lane, words) in lanes.iter().enumerate() {
@@ -49,7 +49,7 @@ impl Tiles {
     }
 
     #[inline(always)]
-    fn scatter(&self) -> Results {
+    pub fn scatter(&self) -> Results {
         let pair = |row: &[u32; 8], member: usize| u64::from(row[2 * member]) | u64::from(row[2 * member + 1]) << 32;
         from_fn(|lane| [pair(&self.sums[lane / 4], lane % 4), pair(&self.sums[lane / 4 + 8], lane % 4)])
     }
@@ -67,61 +67,62 @@ fn words(vector: __m256i) -> [u32; 8] {
     unsafe { transmute(vector) }
 }
 
-#[target_feature(enable = "avx2")]
-pub fn multiply_bytes(lanes: &Operands) -> Results {
-    let mut tiles = Tiles::gather(lanes);
-    let split = |bytes| (_mm256_and_si256(bytes, _mm256_set1_epi16(0xFF)), _mm256_srli_epi16::<8>(bytes));
-    for (a, sums) in tiles.a.iter().zip(&mut tiles.sums) {
-        let mut total = vector(*sums);
-        for (&a, &b) in a.iter().zip(&tiles.b) {
-            let (a, b) = (split(_mm256_set1_epi32(a as i32)), split(vector(b)));
-            total = _mm256_add_epi32(total, _mm256_add_epi32(_mm256_madd_epi16(a.0, b.0), _mm256_madd_epi16(a.1, b.1)));
+impl Tiles {
+    #[target_feature(enable = "avx2")]
+    pub fn multiply_bytes(&mut self) {
+        let split = |bytes| (_mm256_and_si256(bytes, _mm256_set1_epi16(0xFF)), _mm256_srli_epi16::<8>(bytes));
+        for (a, sums) in self.a.iter().zip(&mut self.sums) {
+            let mut total = vector(*sums);
+            for (&a, &b) in a.iter().zip(&self.b) {
+                let (a, b) = (split(_mm256_set1_epi32(a as i32)), split(vector(b)));
+                total =
+                    _mm256_add_epi32(total, _mm256_add_epi32(_mm256_madd_epi16(a.0, b.0), _mm256_madd_epi16(a.1, b.1)));
+            }
+            *sums = words(total);
         }
-        *sums = words(total);
     }
-    tiles.scatter()
-}
 
-/// The ISA leaves rounding open, so this follows Hopper. Products are exact and not normalised. Each of the 17 terms is
-/// cut to 25 bits below the largest exponent, and their sum is cut toward zero. So the error is biased.
-#[target_feature(enable = "avx2,f16c")]
-pub fn multiply_halves(lanes: &Operands) -> Results {
-    let mut tiles = Tiles::gather(lanes);
-    let widen = |halves: [u16; 8]| {
-        // SAFETY: Both are 16 bytes, of which any are valid.
-        _mm256_cvtph_ps(unsafe { transmute::<[u16; 8], __m128i>(halves) })
-    };
-    let power = |value| _mm256_and_ps(value, _mm256_set1_ps(f32::INFINITY));
-    // A subnormal half has the exponent of the least normal one, and zero has none.
-    let half_power = |value| {
-        let nonzero = _mm256_cmp_ps::<_CMP_NEQ_UQ>(value, _mm256_setzero_ps());
-        _mm256_and_ps(nonzero, _mm256_max_ps(power(value), _mm256_set1_ps(1.0 / 16384.0)))
-    };
-    let b: [__m256; 16] = from_fn(|k| widen(tiles.b[k / 2].map(|word| (word >> (k % 2 * 16)) as u16)));
-    let b_powers = b.map(half_power);
-    for (a, sums) in tiles.a.iter().zip(&mut tiles.sums) {
-        let a: [__m256; 2] = from_fn(|side| widen(from_fn(|k| (a[4 * side + k / 2] >> (k % 2 * 16)) as u16)));
-        // SAFETY: Both are 64 bytes, of which any are valid.
-        let [a, a_powers] = [a, a.map(half_power)].map(|row| unsafe { transmute::<[__m256; 2], [f32; 16]>(row) });
-        let old = _mm256_castsi256_ps(vector(*sums));
-        let (mut top, mut plain) = (_mm256_max_ps(power(old), _mm256_set1_ps(f32::MIN_POSITIVE * 134217728.0)), old);
-        let mut terms = [old; 17];
-        for k in 0..16 {
-            terms[k] = _mm256_mul_ps(b[k], _mm256_set1_ps(a[k]));
-            top = _mm256_max_ps(_mm256_mul_ps(b_powers[k], _mm256_set1_ps(a_powers[k])), top);
-            plain = _mm256_add_ps(plain, terms[k]);
+    /// The ISA leaves rounding open, so this follows Hopper. Products are exact and not normalised. Each of the 17 terms is
+    /// cut to 25 bits below the largest exponent, and their sum is cut toward zero. So the error is biased.
+    #[target_feature(enable = "avx2,f16c")]
+    pub fn multiply_halves(&mut self) {
+        let widen = |halves: [u16; 8]| {
+            // SAFETY: Both are 16 bytes, of which any are valid.
+            _mm256_cvtph_ps(unsafe { transmute::<[u16; 8], __m128i>(halves) })
+        };
+        let power = |value| _mm256_and_ps(value, _mm256_set1_ps(f32::INFINITY));
+        // A subnormal half has the exponent of the least normal one, and zero has none.
+        let half_power = |value| {
+            let nonzero = _mm256_cmp_ps::<_CMP_NEQ_UQ>(value, _mm256_setzero_ps());
+            _mm256_and_ps(nonzero, _mm256_max_ps(power(value), _mm256_set1_ps(1.0 / 16384.0)))
+        };
+        let b: [__m256; 16] = from_fn(|k| widen(self.b[k / 2].map(|word| (word >> (k % 2 * 16)) as u16)));
+        let b_powers = b.map(half_power);
+        for (a, sums) in self.a.iter().zip(&mut self.sums) {
+            let a: [__m256; 2] = from_fn(|side| widen(from_fn(|k| (a[4 * side + k / 2] >> (k % 2 * 16)) as u16)));
+            // SAFETY: Both are 64 bytes, of which any are valid.
+            let [a, a_powers] = [a, a.map(half_power)].map(|row| unsafe { transmute::<[__m256; 2], [f32; 16]>(row) });
+            let old = _mm256_castsi256_ps(vector(*sums));
+            let (mut top, mut plain) =
+                (_mm256_max_ps(power(old), _mm256_set1_ps(f32::MIN_POSITIVE * 134217728.0)), old);
+            let mut terms = [old; 17];
+            for k in 0..16 {
+                terms[k] = _mm256_mul_ps(b[k], _mm256_set1_ps(a[k]));
+                top = _mm256_max_ps(_mm256_mul_ps(b_powers[k], _mm256_set1_ps(a_powers[k])), top);
+                plain = _mm256_add_ps(plain, terms[k]);
+            }
+            let scale = _mm256_div_ps(_mm256_set1_ps(33554432.0), top);
+            let add = |sum, &term| _mm256_add_epi32(sum, _mm256_cvttps_epi32(_mm256_mul_ps(term, scale)));
+            // In two parts, as the whole may not fit in 32 bits.
+            let [low, high] =
+                [&terms[..8], &terms[8..]].map(|part| words(part.iter().fold(_mm256_setzero_si256(), add)));
+            let [scale, plain] = [scale, plain].map(|row| words(_mm256_castps_si256(row)).map(f32::from_bits));
+            *sums = from_fn(|column| {
+                let exact = (f64::from(low[column] as i32) + f64::from(high[column] as i32)) / f64::from(scale[column]);
+                let cut = f64::from_bits(exact.to_bits() >> 29 << 29) as f32;
+                let sum = if plain[column].is_finite() { cut } else { plain[column] };
+                if sum.is_nan() { 0x7FFF_FFFF } else { sum.to_bits() }
+            });
         }
-        let scale = _mm256_div_ps(_mm256_set1_ps(33554432.0), top);
-        let add = |sum, &term| _mm256_add_epi32(sum, _mm256_cvttps_epi32(_mm256_mul_ps(term, scale)));
-        // In two parts, as the whole may not fit in 32 bits.
-        let [low, high] = [&terms[..8], &terms[8..]].map(|part| words(part.iter().fold(_mm256_setzero_si256(), add)));
-        let [scale, plain] = [scale, plain].map(|row| words(_mm256_castps_si256(row)).map(f32::from_bits));
-        *sums = from_fn(|column| {
-            let exact = (f64::from(low[column] as i32) + f64::from(high[column] as i32)) / f64::from(scale[column]);
-            let cut = f64::from_bits(exact.to_bits() >> 29 << 29) as f32;
-            let sum = if plain[column].is_finite() { cut } else { plain[column] };
-            if sum.is_nan() { 0x7FFF_FFFF } else { sum.to_bits() }
-        });
     }
-    tiles.scatter()
 }

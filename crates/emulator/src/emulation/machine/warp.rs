@@ -1,6 +1,7 @@
 //! Warp collectives. Each lane leaves its operands in its frame, and the last to arrive computes for all.
 
 use super::fiber::suspending_hook;
+use super::tensor::Tiles;
 use super::{Machine, tensor};
 use crate::emulation::check::AccessKind;
 use crate::emulation::{bits, finding::Kind};
@@ -24,6 +25,7 @@ enum Op {
     LoadMatrices,
     MultiplyBytes,
     MultiplyHalves,
+    WaitForProducts,
 }
 
 const OPS: [Op; 10] =
@@ -52,6 +54,7 @@ suspending_hook!(wl_warp, Machine::collective);
 suspending_hook!(wl_load_matrices, Machine::load_matrices);
 suspending_hook!(wl_multiply_bytes, |machine: &mut Machine| machine.arrive(Op::MultiplyBytes, u32::MAX));
 suspending_hook!(wl_multiply_halves, |machine: &mut Machine| machine.arrive(Op::MultiplyHalves, u32::MAX));
+suspending_hook!(wl_wait_for_products, Machine::wait_for_products);
 
 impl Machine {
     #[inline(always)]
@@ -71,6 +74,12 @@ impl Machine {
         self.require_shared(row, caller);
         self.aligned_access(row, 16, AccessKind::Read, caller);
         self.arrive(Op::LoadMatrices, u32::MAX);
+    }
+
+    fn wait_for_products(&mut self) {
+        let caller = self.caller();
+        self.restore_sums(caller);
+        self.arrive(Op::WaitForProducts, u32::MAX);
     }
 
     #[inline(always)]
@@ -105,11 +114,19 @@ impl Machine {
                 let results = match op {
                     // SAFETY: Each lane's row was checked as it arrived.
                     Op::LoadMatrices => unsafe { tensor::load_matrices(&operands) },
-                    Op::MultiplyBytes => tensor::multiply_bytes(&operands),
-                    _ => tensor::multiply_halves(&operands),
+                    _ => {
+                        let mut tiles = Tiles::gather(&operands);
+                        if op == Op::MultiplyBytes {
+                            tiles.multiply_bytes()
+                        } else {
+                            tiles.multiply_halves()
+                        }
+                        tiles.scatter()
+                    }
                 };
                 (0..32).for_each(|lane| self.frame(first + lane).words[..2].copy_from_slice(&results[lane]));
             }
+            Op::WaitForProducts => self.finish_products(first),
             _ => self.exchange(op, first, mask),
         }
         // Lanes go on in a new order each time.
