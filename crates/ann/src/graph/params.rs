@@ -9,6 +9,11 @@ const MAX_DIM: usize = 16_384;
 const MAX_ROWS: usize = (1 << 31) - 1;
 /// `prune.cu` and `link.cu` size their shared memory for this.
 const MAX_DEGREE: usize = 128;
+/// The degrees between which a build chooses.
+const DEFAULT_DEGREE: usize = 32;
+pub(super) const WIDE_DEGREE: usize = 64;
+/// For each edge while a graph is linked: the kept edges and their ranks, their transpose, and its sort's scratch.
+pub(crate) const EDGE_BYTES: usize = 40;
 /// A beam lives in shared memory.
 pub(crate) const MAX_BEAM: usize = 4096;
 
@@ -17,20 +22,23 @@ pub(crate) const MAX_BEAM: usize = 4096;
 pub struct BuildParams {
     pub(crate) metric: Metric,
     pub(crate) degree: usize,
+    /// Whether the first graph may choose a greater degree, which the index then keeps.
+    pub(crate) picks_degree: bool,
     pub(crate) graph: bool,
     pub(crate) store: Option<ElementType>,
 }
 
 impl BuildParams {
-    /// A graph index with 32 edges for each row.
+    /// A graph index with 32 edges for each row. A GPU with room for it builds 64 if the rows' neighbours lie far and wide,
+    /// as among millions of long embeddings. An index keeps the degree of its first graph.
     pub fn new(metric: Metric) -> Self {
-        Self { metric, degree: 32, graph: true, store: None }
+        Self { metric, degree: DEFAULT_DEGREE, picks_degree: true, graph: true, store: None }
     }
 
     /// Sets the edges for each row, from 2 to 128. More suit hard data at high recall, and take 4 bytes each.
     #[must_use]
     pub fn degree(self, degree: usize) -> Self {
-        Self { degree, ..self }
+        Self { degree, picks_degree: false, ..self }
     }
 
     /// Builds no graph, so that every search is exact. The build is then one pass over the vectors.

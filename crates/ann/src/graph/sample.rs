@@ -80,9 +80,9 @@ impl CalibrationSample {
         Rows::of_floats(self.queries.view(), self.dim)
     }
 
-    /// The ids of each query's `k` nearest rows.
-    pub(super) fn nearest_rows(&self, k: usize) -> impl Iterator<Item = impl Iterator<Item = u32>> {
-        self.truth.iter().map(move |keys| keys.iter().take(k).map(|&key| key_id(key)))
+    /// The ids of a query's `k` nearest rows.
+    pub(super) fn nearest_rows(&self, query: usize, k: usize) -> impl Iterator<Item = u32> {
+        self.truth[query].iter().take(k).map(|&key| key_id(key))
     }
 
     fn visible<'a>(&'a self, query: usize, keys: &'a [u64]) -> impl Iterator<Item = u64> {

@@ -2,13 +2,12 @@
 
 use warpline_device::Result;
 
+use crate::graph::EDGE_BYTES;
 use crate::quantize::{Encoding, LIFT_DIMS};
 use crate::{BuildParams, ElementType, Metric};
 
 /// For each row, beside its vector, code and edges: its hash, label and places in the lists, and their sorts' scratch.
 const ROW_BYTES: usize = 64;
-/// For each edge while a graph is linked: the kept edges and their ranks, their transpose, and its sort's scratch.
-const EDGE_BYTES: usize = 40;
 /// For each query of the calibration, beside a few copies of its vector: its candidates and their shortlists.
 const CALIBRATION_BYTES: usize = 16 << 10;
 const CALIBRATION_ROWS: usize = 8192;

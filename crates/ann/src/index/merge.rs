@@ -171,7 +171,8 @@ fn common_settings(inputs: &[&Snapshot]) -> Result<Settings> {
         }
         let (degree, graph) =
             (common.params.degree.max(settings.params.degree), common.params.graph || settings.params.graph);
-        common.params = BuildParams { degree, graph, ..common.params };
+        let picks_degree = common.params.picks_degree && settings.params.picks_degree;
+        common.params = BuildParams { degree, picks_degree, graph, ..common.params };
         common.element = if settings.element == common.element { common.element } else { ElementType::F32 };
     }
     Ok(common)

@@ -115,7 +115,8 @@ fn checked_edges(res: &Resources, graph: &Matrix<u32>, rows: usize) -> Result<Ve
 impl Snapshot {
     /// The edges between the live rows, whose `vectors` have been gathered.
     pub(crate) fn row_edges(&self, res: &Resources, vectors: &Vectors) -> Result<Vec<u32>> {
-        let (rows, params) = (vectors.rows().len(), BuildParams { graph: true, ..self.settings.params });
+        let (rows, params) =
+            (vectors.rows().len(), BuildParams { graph: true, picks_degree: false, ..self.settings.params });
         params.check(rows, self.settings.dim)?;
         let whole = match &self.segments[..] {
             [] => return Ok(Vec::new()),

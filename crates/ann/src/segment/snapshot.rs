@@ -87,6 +87,9 @@ impl Snapshot {
         if let Some(queries) = &self.queries {
             segment = segment.calibrated(res, queries.rows())?;
         }
+        if let Some(graph) = &segment.core.graph {
+            self.settings.params = self.settings.params.clone().degree(graph.degree);
+        }
         self.next_number = self.next_number.max(segment.core.ids.number(last) + 1);
         self.segments.push(segment.knowing(learned));
         Ok(())

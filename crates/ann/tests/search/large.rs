@@ -4,7 +4,9 @@ use bytemuck::{cast_slice, cast_slice_mut};
 use rayon::prelude::*;
 use warpline_ann::{BuildParams, Index, Matrix, Metric, SearchParams};
 
-use crate::support::{Data, Found, METRICS, Oracle, Random, Type, assert_exact, resources, sized, through_graph};
+use crate::support::{
+    Data, Found, METRICS, Oracle, Random, Type, assert_exact, limited_resources, resources, sized, through_graph,
+};
 
 const ROW_BYTES: usize = 1024;
 const ROW_WORDS: usize = ROW_BYTES / 8;
@@ -91,4 +93,22 @@ fn a_million_rows_of_which_half_are_copies_reach_their_recall_through_the_graph(
     let distinct = random.gaussian(sized(510_000, 200), 16);
     let copies = random.copies(&distinct.slice(0..distinct.len() / 2), sized(500_000, 160));
     assert_graph_serves(&copies.followed_by(&distinct));
+}
+
+#[test]
+#[ignore = "needs a GPU with 8 GiB"]
+fn a_build_doubles_the_degree_only_where_neighbours_scatter() {
+    let (res, mut random, count) = (resources(), Random::new(1), sized(1_000_000, 70));
+    let degree_of = |index: &Index| index.to_parts::<f32>(&res).unwrap().graph.unwrap().dim();
+    let (params, noise) = (BuildParams::new(Metric::L2), random.gaussian(count, 96));
+    assert_eq!(degree_of(&random.clusters(count / 70, 0.1, count, 96).index(&res, &params).unwrap()), 32);
+    assert_eq!(degree_of(&noise.index(&res, &params.clone().degree(32)).unwrap()), 32);
+    let little_memory = limited_resources(params.memory_needed(count, 96).unwrap());
+    assert_eq!(degree_of(&noise.index(&little_memory, &params).unwrap()), 32);
+
+    // Rows that come later get the same degree, which the file keeps. A small set is searched whole, so misses nothing.
+    let (index, mut file) = (noise.index(&res, &params).unwrap(), Vec::new());
+    index.add(&res, &random.gaussian(count / 50, 96).matrix(&res, |value| value).unwrap()).unwrap();
+    index.write(&res, &mut file).unwrap();
+    assert_eq!(degree_of(&Index::read(&res, &file[..]).unwrap()), sized(64, 32));
 }

@@ -23,7 +23,7 @@ pub struct Args {
     /// l2 (the squared distance), cosine (1 - cos) or dot (the product, largest first)
     #[arg(long, value_name = "M", default_value_t = Metric::L2)]
     metric: Metric,
-    /// The edges for each row, from 2 to 128 [default: 32]
+    /// The edges for each row, from 2 to 128 [default: 32, or on a GPU 64 if the data needs it]
     #[arg(long, value_name = "N")]
     degree: Option<usize>,
     /// Keep the vectors as f32, f16, bf16, u8 or i8; f16 halves the memory of f32 [default: their own type]

@@ -15,7 +15,7 @@ use self::entries::find_entries;
 use self::import::import_edges;
 use self::knn::knn_graph;
 use self::link::link;
-use self::probes::choose_probes;
+use self::probes::Scatter;
 use self::prune::prune;
 use super::Graph;
 use super::duplicates::find_duplicates;
@@ -48,7 +48,7 @@ impl Graph {
         params: &BuildParams,
         given: Option<&[u32]>,
     ) -> Result<Built> {
-        let (metric, degree) = (params.metric, params.degree);
+        let metric = params.metric;
         res.report("finding copies", 0, 1)?;
         let (distinct, next_duplicate) = find_duplicates(res, rows, &statistics.hashes)?;
         let (nodes, distinct_ids) = (rows.select(distinct.view()), distinct.to_vec(res)?);
@@ -75,9 +75,11 @@ impl Graph {
         let mut node_of = vec![NO_ID; rows.len()];
         (0..).zip(lists.groups.members.to_vec(res)?).for_each(|(node, row)| node_of[row as usize] = node);
         let (edges, entries) = match given {
-            Some(given) => import_edges(res, given, degree, &lists, &node_of, next_duplicate.as_ref())?,
+            Some(given) => import_edges(res, given, params.degree, &lists, &node_of, next_duplicate.as_ref())?,
             None => {
-                let probes = choose_probes(res, &lists, &quantizer, &samples.few_hits, &node_of)?;
+                let scatter =
+                    Scatter { lists: &lists, quantizer: &quantizer, sample: &samples.few_hits, node_of: &node_of };
+                let (probes, degree) = scatter.probes_and_degree(res, params, nodes, codes.view().code_bytes)?;
                 let neighbours = knn_graph(res, codes.view(), &lists, probes, 2 * degree)?;
 
                 res.report("linking", 0, 2)?;
@@ -90,6 +92,7 @@ impl Graph {
             }
         };
 
+        let degree = edges.len() / nodes.len();
         let ivf = Ivf { quantizer, centres: lists.centres, codes, sq4_codes: None, node_rows: lists.groups.members };
         let mut graph = Self { metric, ivf, next_duplicate, edges, degree, entries };
         graph.try_sq4(res, rows, &samples.few_hits, &node_of)?;
