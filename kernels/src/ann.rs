@@ -1,6 +1,6 @@
 //! Kernels of `warpline-ann`.
 
-use crate::common::{HOPPER, PTX, SCAN, TYPES, WARP};
+use crate::common::{HOPPER, MIX, PTX, SCAN, TYPES, WARP};
 
 sources! {
     KEYS = "ann/distance/keys.cuh", [TYPES];
@@ -14,6 +14,7 @@ sources! {
     BEAM = "ann/graph/search/beam.cuh", [KEYS, WARP];
     DISTANCE = "ann/distance/distance.cuh", [ROWS, WARP];
     ENCODE_ROW = "ann/quantize/encode.cuh", [CODES, ROWS, WARP];
+    SEPARATION = "ann/kmeans/separation.cuh", [CODES];
     MASK = "ann/graph/search/mask.cuh", [TYPES];
     POST_FILTER = "ann/graph/search/post_filter.cuh", [BEAM, MASK];
     CODE_DISTANCE = "ann/distance/code_distance.cuh", [WORD_DISTANCE, WARP];
@@ -30,20 +31,21 @@ sources! {
     SPLIT_KEYS = "ann/kmeans/split_keys.cu", [KEYS, WARP];
     LINK = "ann/graph/build/link.cu", [KEYS, WARP];
     SIGNATURES = "ann/recall/signatures.cu", [KEYS, WARP];
-    MEANS = "ann/kmeans/means.cu", [CODES];
+    MEANS = "ann/kmeans/means.cu", [ROWS, WARP];
+    DRAW = "ann/kmeans/draw.cu", [MIX, SEPARATION, WARP];
     MEMBERS = "ann/segment/members.cu", [WARP];
     MERGE_HITS = "ann/segment/merge_hits.cu", [KEYS, WARP];
     NEAREST = "ann/distance/nearest.cu", [SELECTION];
     NEAREST_HOPPER = "ann/distance/nearest_hopper.cu", [HOPPER, SELECTION];
     ORDER_QUERIES = "ann/graph/search/order_queries.cu", [KEYS, SCAN];
     PACK_SQ4 = "ann/quantize/pack_sq4.cu", [CODES, WARP];
-    ASSIGN = "ann/kmeans/assign.cu", [CODES, WARP];
+    ASSIGN = "ann/kmeans/assign.cu", [SEPARATION, WARP];
     PROVE = "ann/flat/prove.cu", [CODES, ROWS, WARP];
     PRUNE = "ann/graph/build/prune.cu", [KEYS, WARP];
     RERANK = "ann/distance/rerank.cu", [DISTANCE, KEYS];
     SCATTER = "ann/flat/scatter.cu", [WARP];
     BLOCK_SEARCH = "ann/graph/search/block_search.cu", [ENCODE_ROW, FINISH, CODE_DISTANCE, POST_FILTER, WIDE_BEAM];
-    STATISTICS = "ann/vectors/statistics.cu", [ROWS, WARP];
+    STATISTICS = "ann/vectors/statistics.cu", [MIX, ROWS, WARP];
     UNRESOLVED = "ann/graph/search/unresolved.cu", [ENCODE_ROW];
     VOTE = "ann/graph/build/vote.cu", [KEYS, WARP];
     WARP_SEARCH = "ann/graph/search/warp_search.cu", [FINISH, CODE_DISTANCE, POST_FILTER];

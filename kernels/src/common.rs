@@ -2,6 +2,7 @@
 
 sources! {
     TYPES = "common/types.cuh", [];
+    MIX = "common/mix.cuh", [TYPES];
     PTX = "common/ptx.cuh", [TYPES];
     HOPPER = "common/hopper.cuh", [PTX];
     WARP = "common/warp.cuh", [TYPES];

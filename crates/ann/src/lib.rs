@@ -26,6 +26,7 @@
 //! | Change | [`Index::add`], [`Index::delete`], [`Index::compact`], [`Index::merge`] |
 //! | Save and export | [`Index::save`], [`IndexFile`], [`Index::export_hnswlib`], [`Index::to_parts`] |
 //! | Find neighbours and near-duplicates | [`Index::neighbors`], [`Index::search_within`], [`Index::groups`] |
+//! | Cluster | [`kmeans()`], [`Centres::predict`] |
 //!
 //! The crates beneath, [`warpline_device`], [`warpline_sort`] and [`warpline_sparse`], are re-exported under their names.
 
@@ -51,6 +52,7 @@ pub use index::{
     Added, AuditStats, Deleted, Filter, Index, IndexBuilder, IndexFile, Parts, RowMap, SearchParams, SegmentStats,
     Stats,
 };
+pub use kmeans::{Centres, Clustering, KMeansParams, kmeans};
 pub use metric::Metric;
 pub use neighbors::{Groups, Neighbors, WithinParams};
 pub use searcher::{Pending, Searcher, SearcherParams};
@@ -101,6 +103,7 @@ pub static KERNELS: &[&dyn warpline_device::AnyKernel] = &[
     &kmeans::assign::ASSIGN,
     &kmeans::buckets::SPLIT_KEYS,
     &kmeans::means::MEANS,
+    &kmeans::seeding::DRAW,
     &quantize::encode::ENCODE,
     &quantize::sq4::PACK_SQ4,
     &recall::signatures::SIGNATURES,

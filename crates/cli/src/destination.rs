@@ -9,7 +9,7 @@ use warpline_ann::{Index, Names};
 use warpline_io::{Contents, is_hidden_name};
 
 use crate::Result;
-use crate::table::{GROUP_COLUMNS, ID_COLUMN, PAIR_COLUMNS};
+use crate::table::{CLUSTER_COLUMNS, GROUP_COLUMNS, ID_COLUMN, PAIR_COLUMNS};
 
 /// What a command writes.
 #[derive(Clone, Copy)]
@@ -25,7 +25,7 @@ pub enum Kind<'a> {
     Matrix,
     List,
     Sparse,
-    /// Pairs or groups, under a header.
+    /// Pairs, groups or clusters, under a header.
     Results,
 }
 
@@ -93,7 +93,7 @@ fn other_data(path: &Path, kind: Kind) -> Option<&'static str> {
     let names = if let Kind::Ids(names, _) | Kind::IdColumn(names) = kind { Some(names) } else { None };
     let is_id = |word: &str| names.is_some_and(|names| names.label(word).is_some());
     let expects_text = names.is_some_and(Names::is_text);
-    let is_results = |columns: &[String]| columns == PAIR_COLUMNS || columns == GROUP_COLUMNS;
+    let is_results = |columns: &[String]| columns == PAIR_COLUMNS || columns == GROUP_COLUMNS || columns == CLUSTER_COLUMNS;
     match (Contents::of(path, expects_text.then_some(&is_id)), kind) {
         (Some(Contents::Ids), Kind::Ids(..) | Kind::IdColumn(_))
         | (Some(Contents::Distances), Kind::Distances | Kind::Matrix)

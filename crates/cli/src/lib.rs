@@ -1,6 +1,7 @@
 //! The `warpline` command. A subcommand is a module with its arguments and a `run` that returns a summary.
 
 mod allowed;
+mod cluster;
 mod columns;
 mod destination;
 mod global;
@@ -58,6 +59,8 @@ enum Command {
     Search(search::Args),
     /// Find each row's nearest rows, those within a distance, or groups of near-duplicates
     Neighbors(neighbors::Args),
+    /// Cluster vectors by k-means, or label them with stored centres
+    Cluster(cluster::Args),
     /// Calibrate a saved index on a sample of real queries, which it then keeps
     Calibrate(index::calibrate::Args),
     /// Add vectors to a saved index
@@ -106,6 +109,7 @@ fn run(command: Command, global: &Global) -> Result<Summary> {
         Command::Build(args) => index::build::run(&args, global),
         Command::Search(args) => search::run(&args, global),
         Command::Neighbors(args) => neighbors::run(&args, global),
+        Command::Cluster(args) => cluster::run(&args, global),
         Command::Calibrate(args) => index::calibrate::run(&args, global),
         Command::Add(args) => index::add::run(&args, global),
         Command::Delete(args) => index::delete::run(&args, global),

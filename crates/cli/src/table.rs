@@ -10,6 +10,7 @@ use crate::{Result, output};
 pub const ID_COLUMN: &str = "id";
 pub const PAIR_COLUMNS: [&str; 4] = ["query", "rank", "id", "distance"];
 pub const GROUP_COLUMNS: [&str; 2] = ["id", "group"];
+pub const CLUSTER_COLUMNS: [&str; 2] = ["id", "cluster"];
 
 /// With no file, it is printed.
 pub struct Table(Option<RecordsWriter>);
@@ -41,6 +42,11 @@ impl Table {
     pub fn write_groups(self, ids: &RowIds, firsts: &[u64]) -> Result<Option<Staged>> {
         let rows = Vec::from_iter(0..firsts.len() as u64);
         self.write(GROUP_COLUMNS, [Cells::Ids(ids, &rows), Cells::Ids(ids, firsts)])
+    }
+
+    pub fn write_clusters(self, ids: &RowIds, labels: &[u32]) -> Result<Option<Staged>> {
+        let (rows, labels): (Vec<u64>, Vec<u64>) = (0..).zip(labels.iter().map(|&label| u64::from(label))).unzip();
+        self.write(CLUSTER_COLUMNS, [Cells::Ids(ids, &rows), Cells::Numbers(&labels)])
     }
 
     fn write<const N: usize>(self, names: [&str; N], cells: [Cells; N]) -> Result<Option<Staged>> {

@@ -98,7 +98,16 @@ pub struct DistancesWriter(TableWriter);
 impl DistancesWriter {
     /// Checks the extension and that the file can be made, so call it before the work. Creates nothing that lasts.
     pub fn new(path: impl AsRef<Path>) -> Result<Self> {
-        TableWriter::new(path.as_ref(), Scalar::F32, "distances", ".npy, .fbin, .fvecs, .csv, .tsv or .txt").map(Self)
+        Self::of("distances", path.as_ref())
+    }
+
+    /// As [`new`](Self::new), for rows that are vectors, which its error then names.
+    pub fn for_vectors(path: impl AsRef<Path>) -> Result<Self> {
+        Self::of("vectors", path.as_ref())
+    }
+
+    fn of(what: &str, path: &Path) -> Result<Self> {
+        TableWriter::new(path, Scalar::F32, what, ".npy, .fbin, .fvecs, .csv, .tsv or .txt").map(Self)
     }
 
     /// Where the file will appear: an absolute path with no links in it.

@@ -9,7 +9,7 @@ extern "C" __global__ void __launch_bounds__(256) split_keys(const SplitKeysPara
   u64 low = 0, high = p.count;
   while (low < high) {
     const u64 middle = (low + high) / 2;
-    if (p.keys[middle] >> 48 < at) low = middle + 1;
+    if (p.keys[middle] >> p.group_shift < at) low = middle + 1;
     else high = middle;
   }
   p.offsets[at] = u32(low);

@@ -1,13 +1,8 @@
 // statistics: finds the first row that is not finite, the first that is too long, too short and zero and, if `hashes` is given,
 // hashes each row and finds the greatest squared length. Needs `findings` zeroed; it holds maxima, so rows are inverted.
 #include "ann/vectors/rows.cuh"
+#include "common/mix.cuh"
 #include "common/warp.cuh"
-
-__device__ inline u64 mix(u64 word) {
-  word = (word ^ word >> 32) * 0x9e3779b97f4a7c15ull;
-  word = (word ^ word >> 29) * 0xbf58476d1ce4e5b9ull;
-  return word ^ word >> 32;
-}
 
 extern "C" __global__ void __launch_bounds__(256) statistics(const StatisticsParams p) {
   with_elements(p.kind, p.values, [&](auto* values) {

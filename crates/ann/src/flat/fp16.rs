@@ -4,7 +4,7 @@ use warpline_device::{Buffer, Gpu, Resources, Result};
 
 use super::error_bound::ErrorBound;
 use super::redo::redo;
-use super::{Coding, Exact, Wanted, own_codes, with_spares};
+use super::{Coding, Exact, Wanted, own_codes};
 use crate::distance::{Keys, rerank};
 use crate::quantize::Scaling;
 use crate::vectors::Rows;
@@ -25,7 +25,7 @@ impl Exact {
         let bound = ErrorBound::new(self.metric, unscaled.as_ref().unwrap_or(scaling), rows.dim, enough);
         let coding = if are_own { Coding::Own(gpu, &bound.for_rows) } else { Coding::Encoded(&bound.for_rows) };
         let codes = bound.for_queries.encode(res, queries)?;
-        let candidates = self.candidates(res, rows, coding, &codes, with_spares(k))?;
+        let candidates = self.candidates(res, rows, coding, &codes, self.with_spares(k))?;
         let mut found = rerank(res, self.metric, rows, queries, &candidates)?.least(res, k)?;
         if candidates.width < rows.len() {
             let unproven = bound.unproven(res, gpu, queries, &codes, &candidates, &found)?;

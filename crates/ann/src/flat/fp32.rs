@@ -6,7 +6,7 @@
 use warpline_device::{Resources, Result};
 
 use super::redo::redo;
-use super::{Coding, Exact, Wanted, with_spares};
+use super::{Coding, Exact, Wanted};
 use crate::Metric;
 use crate::common::{BATCH_KEYS, Slicing};
 use crate::distance::{Keys, distance_of, key_rank, rerank};
@@ -20,7 +20,7 @@ const EPSILON: f64 = f32::EPSILON as f64;
 
 impl Exact {
     pub(super) fn search_fp32(&self, res: &Resources, rows: Rows, queries: Rows, wanted: Wanted) -> Result<Keys> {
-        self.search_keeping(res, rows, queries, wanted, with_spares(wanted.k))
+        self.search_keeping(res, rows, queries, wanted, self.with_spares(wanted.k))
     }
 
     fn search_keeping(&self, res: &Resources, rows: Rows, queries: Rows, wanted: Wanted, keep: usize) -> Result<Keys> {

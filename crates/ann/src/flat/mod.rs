@@ -25,6 +25,7 @@ pub(crate) struct Exact {
     /// For the half-precision pass, which only a GPU makes.
     scaling: Option<Scaling>,
     needs_no_scaling: bool,
+    least_spares: usize,
 }
 
 #[derive(Clone, Copy)]
@@ -47,7 +48,17 @@ impl Exact {
         let encoder = Encoder { length, ..Encoder::plain(Encoding::Fp16) };
         let scaling = res.device().is_gpu().then(|| Scaling::fit(res, sample, &[encoder])).transpose()?;
         let needs_no_scaling = scaling.is_some() && own_codes::need_no_scaling(metric, sample);
-        Ok(Self { metric, scaling, needs_no_scaling })
+        Ok(Self { metric, scaling, needs_no_scaling, least_spares: 22 })
+    }
+
+    /// Keeps few spares, which is quicker where rows seldom come close to a tie, as with the centres of clusters.
+    pub(crate) fn for_clear_winners(self) -> Self {
+        Self { least_spares: 3, ..self }
+    }
+
+    /// `k`, and spares for the rows that rounding has misplaced.
+    fn with_spares(&self, k: usize) -> usize {
+        k + (k / 4).max(self.least_spares)
     }
 
     pub(crate) fn metric(&self) -> Metric {
@@ -107,9 +118,4 @@ impl Exact {
 /// What exact search of so many rows costs, in values. In short rows, time goes on other things than the values.
 pub(crate) fn compared_values(rows: usize, dim: usize) -> usize {
     rows * dim.max(32)
-}
-
-/// `k`, and spares for the rows that rounding has misplaced.
-fn with_spares(k: usize) -> usize {
-    k + (k / 4).max(22)
 }

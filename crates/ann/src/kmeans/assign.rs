@@ -1,25 +1,75 @@
 //! The assignment step of k-means.
 
-use warpline_device::{Backend, Grid, In, Kernel, Out, Resources, Result, View, kernel_params};
+use warpline_device::{Backend, Buffer, Grid, In, Kernel, Out, Resources, Result, View, kernel_params};
 
-use super::buckets::Buckets;
-use crate::distance::{Nearest, distance_of, group_key, key_id, key_rank};
+use super::buckets::{Buckets, order_bits};
+use crate::common::Scratch;
+use crate::distance::{Nearest, distance_of, key_id, key_rank, make_key};
 use crate::quantize::{CodesView, Encoding};
 use crate::vectors::read_optional;
 
 /// Groups the codes' `ids`, or else their positions, by nearest centre.
 pub(crate) fn assign(res: &Resources, codes: CodesView, centres: CodesView, ids: Option<View<u32>>) -> Result<Buckets> {
-    let mut keys = Nearest::new(codes, centres, 1).run(res)?.buffer;
+    group(res, codes, Nearest::new(codes, centres, 1).run(res)?.buffer, centres.len(), ids, None)
+}
+
+/// Reports progress, and notices a cancellation.
+pub(super) type Report<'a> = &'a dyn Fn() -> Result<()>;
+
+/// The rows to compare with `centres` between two reports: about a second's work.
+pub(super) fn rows_at_once(res: &Resources, centres: usize, dim: usize) -> usize {
+    let values = if res.device().is_gpu() { 1 << 46 } else { res.device().cpu_threads() << 34 };
+    (values / (centres * dim.max(32))).max(1).next_multiple_of(128)
+}
+
+/// The keys of `nearest`, a slice of its queries at a time.
+pub(super) fn run_in_slices(res: &Resources, nearest: Nearest, report: Report) -> Result<Buffer<u64>> {
+    let (Nearest { queries, codes, keep, .. }, len) = (nearest, nearest.queries.len());
+    let step = rows_at_once(res, codes.len(), codes.encoding.columns(codes.code_bytes));
+    if len <= step {
+        report()?;
+        return Ok(nearest.run(res)?.buffer);
+    }
+    let mut keys = Buffer::scratch(res, len * keep)?;
+    for first in (0..len).step_by(step) {
+        res.synchronize()?;
+        report()?;
+        let (queries, own_row) = (queries.slice(first..len.min(first + step)), nearest.own_row.map(|row| row + first));
+        let found = Nearest { queries, own_row, ..nearest }.run(res)?.buffer;
+        keys.slice_mut(first * keep..first * keep + found.len()).copy_from(res, found.view())?;
+    }
+    Ok(keys)
+}
+
+/// As in `separation.cuh`: the squared distance between two codes or, except in fp32, half of it.
+pub(super) fn separation(encoding: Encoding, key: u64, bias: u32) -> f32 {
+    let distance = match encoding {
+        Encoding::Sq8 => (i64::from(key_rank(key)) - i64::from(i32::MAX) - i64::from(bias as i32)) as f32,
+        _ => distance_of(key_rank(key)) - f32::from_bits(bias),
+    };
+    if distance > 0.0 { distance } else { 0.0 }
+}
+
+/// As [`assign`], given the `keys` of the nearest of `count` centres. It can also write each code's separation.
+pub(super) fn group(
+    res: &Resources,
+    codes: CodesView,
+    mut keys: Buffer<u64>,
+    count: usize,
+    ids: Option<View<u32>>,
+    separations: Option<&mut Buffer<f64>>,
+) -> Result<Buckets> {
+    let order_bits = order_bits(count);
+    assert!(keys.len() == codes.len() && separations.as_ref().is_none_or(|out| out.len() == keys.len()));
     match res.backend() {
         Backend::Cpu(cpu) => {
             let ids = ids.map(|ids| ids.host(cpu)).transpose()?;
+            let mut separations = separations.map(|out| out.host_mut(cpu)).transpose()?;
             for (at, (key, &bias)) in keys.host_mut(cpu)?.iter_mut().zip(codes.biases.host(cpu)?).enumerate() {
-                let distance = match codes.encoding {
-                    Encoding::Sq8 => (i64::from(key_rank(*key)) - i64::from(i32::MAX) - i64::from(bias as i32)) as f32,
-                    _ => distance_of(key_rank(*key)) - f32::from_bits(bias),
-                };
-                let order = if distance > 0.0 { distance.to_bits() >> 15 } else { 0 };
-                *key = group_key(key_id(*key), order, ids.map_or(at as u32, |ids| ids[at]));
+                let distance = separation(codes.encoding, *key, bias);
+                let rank = key_id(*key) << order_bits | distance.to_bits() >> (31 - order_bits);
+                *key = make_key(rank, ids.map_or(at as u32, |ids| ids[at]));
+                separations.iter_mut().for_each(|out| out[at] = distance.into());
             }
         }
         Backend::Cuda(gpu) => {
@@ -27,14 +77,16 @@ pub(crate) fn assign(res: &Resources, codes: CodesView, centres: CodesView, ids:
                 keys: keys.write(gpu)?,
                 biases: codes.biases.read(gpu)?,
                 ids: read_optional(gpu, ids)?,
+                separations: separations.map_or(Ok(Out::null()), |out| out.write(gpu))?,
                 count: codes.len() as u64,
                 encoding: codes.encoding as u32,
+                order_bits,
             };
-            // SAFETY: Each code has a key, a bias and, if there are ids, an id.
+            // SAFETY: Each code has a key, a bias and, if there are any, an id and a separation.
             unsafe { gpu.launch(&ASSIGN, 0, Grid::covering(codes.len(), 256, 256), params) }?;
         }
     }
-    Buckets::sort(res, keys, centres.len())
+    Buckets::sort(res, keys, count)
 }
 
 kernel_params! {
@@ -42,8 +94,10 @@ kernel_params! {
         keys: Out<'a, u64>,
         biases: In<'a, u32>,
         ids: In<'a, u32>,
+        separations: Out<'a, f64>,
         count: u64,
         encoding: u32,
+        order_bits: u32,
     }
 }
 

@@ -22,6 +22,10 @@ impl Buckets {
         Ok(Self { offsets, members })
     }
 
+    pub(crate) fn len(&self) -> usize {
+        self.offsets.len() - 1
+    }
+
     /// Drops the members of further groups. Waits for the device.
     pub(crate) fn trim(self, res: &Resources) -> Result<Self> {
         let end = self.offsets.slice(self.offsets.len() - 1..self.offsets.len()).to_vec(res)?[0];
@@ -29,15 +33,21 @@ impl Buckets {
     }
 }
 
+/// The bits of a key's rank that lie below its group. Fewer than 2^16 groups leave 16, as `group_key` has it.
+pub(super) fn order_bits(groups: usize) -> u32 {
+    (groups as u32).leading_zeros().min(16)
+}
+
 /// Writes each key's id to `ids`, and to `offsets`, which may be empty, where each group starts.
 pub(crate) fn split_keys(res: &Resources, keys: View<u64>, ids: ViewMut<u32>, offsets: ViewMut<u32>) -> Result<()> {
     assert_eq!(keys.len(), ids.len());
+    let group_shift = 32 + order_bits(offsets.len().saturating_sub(1));
     match res.backend() {
         Backend::Cpu(cpu) => {
             let (keys, ids) = (keys.host(cpu)?, ids.host_mut(cpu)?);
             cpu.install(|| ids.par_iter_mut().zip(keys).for_each(|(id, &key)| *id = key_id(key)));
             for (group, offset) in (0..).zip(offsets.host_mut(cpu)?) {
-                *offset = keys.partition_point(|key| key >> 48 < group) as u32;
+                *offset = keys.partition_point(|key| key >> group_shift < group) as u32;
             }
             Ok(())
         }
@@ -49,6 +59,7 @@ pub(crate) fn split_keys(res: &Resources, keys: View<u64>, ids: ViewMut<u32>, of
                 keys: keys.read(gpu)?,
                 members: ids.write(gpu)?,
                 offsets: offsets.write(gpu)?,
+                group_shift,
             };
             // SAFETY: The keys and the members number `count`, and the offsets `offset_count`.
             unsafe { gpu.launch(&SPLIT_KEYS, 0, grid, params) }
@@ -63,6 +74,7 @@ kernel_params! {
         offsets: Out<'a, u32>,
         count: u64,
         offset_count: u64,
+        group_shift: u32,
     }
 }
 

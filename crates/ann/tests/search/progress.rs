@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::mpsc;
 
-use warpline_ann::{BuildParams, Error, Metric, Resources, Result, SearchParams};
+use warpline_ann::{BuildParams, Error, KMeansParams, Metric, Resources, Result, SearchParams, kmeans};
 use warpline_device::{CancelToken, Progress};
 
 use crate::support::{Data, Random, limited_resources, resources, search, sized};
@@ -91,4 +91,15 @@ fn a_cancelled_search_or_calibration_changes_nothing() {
         assert_stops_at_each(&res, reports_of(&res, work).len(), work);
         assert_eq!(search(&res, &index, &queries, &params), before);
     }
+}
+
+#[test]
+fn k_means_advances_and_can_be_cancelled_at_every_step() {
+    let (res, (rows, _)) = (limited_resources(usize::MAX), rows_and_queries());
+    let cluster = |res: &Resources| kmeans(res, &rows.any_matrix(res), &KMeansParams::new(3).tries(1).max_rounds(3));
+    let reports = reports_of(&res, cluster);
+    assert_advancing(&reports);
+    let stages = Vec::from_iter(reports.chunk_by(|a, b| a.stage() == b.stage()).map(|stage| stage[0].stage()));
+    assert_eq!(stages, ["seeding", "merging", "clustering", "labelling"]);
+    assert_stops_at_each(&res, reports.len(), cluster);
 }

@@ -6,7 +6,7 @@ use std::error::Error as AnyError;
 use std::ops::Deref;
 use std::path::{Path, PathBuf};
 
-use warpline_ann::{Added, BuildParams, Element, ElementType, Index, IndexBuilder, Queries};
+use warpline_ann::{Added, AnyMatrix, BuildParams, Element, ElementType, Index, IndexBuilder, Queries};
 use warpline_device::{Error, Matrix, Resources};
 use warpline_io::{Values, Vectors};
 
@@ -60,8 +60,12 @@ impl VectorFile<'_> {
     }
 
     pub fn into_queries(self, res: &Resources) -> Result<Queries> {
+        self.with_matrix(res, |matrix| Queries::from_any(res, matrix))
+    }
+
+    pub fn with_matrix<R>(self, res: &Resources, work: impl Fn(&AnyMatrix) -> warpline_device::Result<R>) -> Result<R> {
         let dim = self.dim();
-        with_values!(self, |values| upload(res, values, dim).and_then(|matrix| Queries::new(res, &matrix)))
+        with_values!(self, |values| upload(res, values, dim).and_then(|matrix| work(&matrix.into())))
     }
 
     /// The vectors are kept as `store`, or else as their own type.

@@ -1,6 +1,7 @@
 //! Runs the `warpline` binary on small files, on the device in `WARPLINE_DEVICE`.
 
 mod bad_input;
+mod cluster;
 mod index;
 mod info;
 mod kernels;

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::ops::Range;
 
-use warpline_ann::{BuildParams, Device, Element, Index, Matrix, Metric, Queries, Resources, Result, bf16, f16};
+use warpline_ann::{AnyMatrix, BuildParams, Device, Element, Index, Matrix, Metric, Queries, Resources, Result, bf16, f16};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Type {
@@ -83,6 +83,20 @@ impl Data {
         Matrix::from_host(res, &self.values.iter().map(|&value| narrow(value)).collect::<Vec<_>>(), self.dim)
     }
 
+    pub fn any_matrix(&self, res: &Resources) -> AnyMatrix {
+        self.upload(res).unwrap()
+    }
+
+    fn upload(&self, res: &Resources) -> Result<AnyMatrix> {
+        match self.element {
+            Type::F32 => self.matrix(res, |value| value).map(Into::into),
+            Type::F16 => self.matrix(res, f16::from_f32).map(Into::into),
+            Type::BF16 => self.matrix(res, bf16::from_f32).map(Into::into),
+            Type::U8 => self.matrix(res, |value| value as u8).map(Into::into),
+            Type::I8 => self.matrix(res, |value| value as i8).map(Into::into),
+        }
+    }
+
     pub fn index(&self, res: &Resources, params: &BuildParams) -> Result<Index> {
         match self.element {
             Type::F32 => Index::build(res, &self.matrix(res, |value| value)?, params),
@@ -101,13 +115,7 @@ impl Data {
     }
 
     pub fn queries(&self, res: &Resources) -> Result<Queries> {
-        match self.element {
-            Type::F32 => Queries::new(res, &self.matrix(res, |value| value)?),
-            Type::F16 => Queries::new(res, &self.matrix(res, f16::from_f32)?),
-            Type::BF16 => Queries::new(res, &self.matrix(res, bf16::from_f32)?),
-            Type::U8 => Queries::new(res, &self.matrix(res, |value| value as u8)?),
-            Type::I8 => Queries::new(res, &self.matrix(res, |value| value as i8)?),
-        }
+        Queries::from_any(res, &self.upload(res)?)
     }
 }
 
