@@ -1,7 +1,7 @@
 """Time cuVS's CAGRA and its exact search: cuvs_search.py exact|batch|one|filtered|neighbors SET_FOLDER.
 
-The folder holds base.fbin, query.fbin and truth.ibin. Queries and results stay on the device,
-a time is the median of 7 synchronised calls after a first, and k is 10.
+The folder holds the base, query.fbin and truth.ibin. Queries and results stay on the device, and k is 10.
+A time is the median of 7 synchronised calls after a first, or of as many as take 2 s.
 """
 
 import sys
@@ -21,7 +21,7 @@ import rmm
 from cuvs.common import Resources
 from cuvs.common.exceptions import CuvsException
 from cuvs.neighbors import brute_force, cagra, filters, ivf_flat, nn_descent
-from jobs import answer, metric_of, read_bin
+from jobs import answer, metric_of, read_base, read_bin
 
 K = 10
 TARGETS = (0.90, 0.95, 0.99)
@@ -30,21 +30,35 @@ SINGLES = 500
 NEIGHBORS = 15
 CHECKED_ROWS = 5000
 METRICS = {"l2": "sqeuclidean", "cosine": "cosine", "dot": "inner_product"}
-# For queries unlike the rows. One block serves a query up to an itopk_size of 512.
-WIDE_SETTINGS: list[dict[str, Any]] = [{"itopk_size": 512, "search_width": 4}, {"itopk_size": 1024}]
+# For large sets, and queries unlike the rows. One block serves a query up to an itopk_size of 512.
+WIDE_SETTINGS: list[dict[str, Any]] = [
+    {"itopk_size": 384, "search_width": 2},
+    {"itopk_size": 512, "search_width": 2},
+    {"itopk_size": 512, "search_width": 4},
+    {"itopk_size": 512, "search_width": 4, "max_iterations": 256},
+    {"itopk_size": 1024},
+    {"itopk_size": 2048},
+]
+LONGEST_TIMING = 2.0
+# Beside a larger build, loading its kernels takes no time worth a second run.
+MOST_REBUILT_ROWS = 2_000_000
 ON_BYTES = "CAGRA on bytes"
 
 say = partial(answer, "cuVS", cuvs.__version__)
 
 
 def timed(run: Callable[[], Any], repeats: int = 7) -> tuple[Any, float]:
-    times = []
-    for _ in range(repeats + 1):
+    times: list[float] = []
+    while len(times) <= repeats and sum(times[1:]) < LONGEST_TIMING:
         start = time.perf_counter()
         result = run()
         cp.cuda.runtime.deviceSynchronize()
         times.append(time.perf_counter() - start)
-    return result, float(np.median(times[1:]))
+    return result, float(np.median(times[1:] or times))
+
+
+def timed_build(data: "Set", build: Callable[[], Any]) -> tuple[Any, float]:
+    return timed(build, int(len(data.base) <= MOST_REBUILT_ROWS))
 
 
 def seconds_at(target: float, points: list[tuple[float, float]]) -> float | None:
@@ -68,15 +82,27 @@ class Set:
         if not (folder / "truth.ibin").exists():
             sys.exit("the set has no truth.ibin, by which recall is counted")
         rmm.reinitialize(pool_allocator=True, initial_pool_size=16 << 30)
-        files = {"base.fbin": "f4", "query.fbin": "f4", "truth.ibin": "u4"}
-        base, queries, truth = (cp.array(read_bin(folder / name, dtype)) for name, dtype in files.items())
-        return Set(base, queries, truth, Resources(), metric)
+        rows, queries = read_base(folder), cp.array(read_bin(folder / "query.fbin", "f4"))
+        base = cp.empty(rows.shape, rows.dtype)
+        for first in range(0, len(rows), 1 << 16):
+            base[first : first + (1 << 16)].set(np.array(rows[first : first + (1 << 16)]))
+        truth = cp.array(read_bin(folder / "truth.ibin", "u4"))
+        return Set(base, queries.astype(base.dtype), truth, Resources(), metric)
+
+    def as_floats(self) -> "Set":
+        return replace(self, base=self.base.astype("f4", copy=False), queries=self.queries.astype("f4"))
+
+    def as_short_halves(self) -> "Set":
+        """The same set at a length of about 1, at which its distances fit a half."""
+        length = 2.0 ** round(float(cp.log2(cp.linalg.norm(self.base[0]))))
+        return replace(self, base=(self.base / length).astype("f2"), queries=(self.queries / length).astype("f2"))
 
     def as_bytes(self) -> "Set | None":
-        """The same set, if its values are all whole numbers from 0 to 255."""
-        base, queries = self.base.astype("u1"), self.queries.astype("u1")
-        is_same = bool((queries == self.queries).all()) and bool((base == self.base).all())
-        return replace(self, base=base, queries=queries) if is_same else None
+        """The same set, if it is of f32, and its values are all whole numbers from 0 to 255."""
+        arrays = (self.queries, self.base)
+        if self.base.dtype != "f4" or not all(bool((array.astype("u1") == array).all()) for array in arrays):
+            return None
+        return replace(self, base=self.base.astype("u1"), queries=self.queries.astype("u1"))
 
     def build(self, algorithm: str, degree: int) -> cagra.Index:
         params = cagra.IndexParams(
@@ -86,22 +112,21 @@ class Set:
 
     @cached_property
     def best_graphs(self) -> list[tuple[str, cagra.Index, cp.ndarray]]:
-        """NN-descent's graphs over f32 and f16 rows, each with its name and its queries."""
+        """NN-descent's graphs over the rows as they are and as f16, each with its name and its queries."""
         graphs = []
         for degree in (32, 64):
             index = self.build("nn_descent", degree)
-            graphs.append((f"degree {degree}, f32", index, self.queries))
+            graphs.append((f"degree {degree}, as stored", index, self.queries))
             graphs.append((f"degree {degree}, f16", self.over(self.halves, index), self.queries.astype("f2")))
         return graphs
 
     @cached_property
     def halves(self) -> cp.ndarray:
-        return self.base.astype("f2")
+        return self.base.astype("f2", copy=False)
 
     @cached_property
     def short_halves(self) -> cp.ndarray:
-        """The rows at a length of about 1, at which their distances fit a half."""
-        return (self.base / 2.0 ** round(float(cp.log2(cp.linalg.norm(self.base[0]))))).astype("f2")
+        return self.as_short_halves().base
 
     def over(self, rows: cp.ndarray, index: cagra.Index) -> cagra.Index:
         """The same graph over rows of another type. The result keeps neither `rows` nor `index` alive."""
@@ -141,6 +166,7 @@ def may_fail(name: str) -> Iterator[None]:
 
 
 def exact(data: Set) -> None:
+    data = data.as_floats() if data.base.dtype == "u1" else data
     index = brute_force.build(data.base, metric=data.metric, resources=data.res)
     _, seconds = timed(partial(brute_force.search, index, data.queries[:SMALL_BATCH], K, resources=data.res))
     say(seconds)
@@ -151,9 +177,9 @@ def time_graph(data: Set, index: cagra.Index, queries: cp.ndarray, note: str, na
     search = partial(cagra.search, resources=data.res)
     points = sweep(search, index, queries, data.truth, settings((32, 64, 128, 256), (1, 2)))
     note = f"{note}, {queries.dtype}"
-    if max(points)[0] < 0.95:
-        with may_fail(f"wide searches, {note}"):
-            for setting in WIDE_SETTINGS:
+    for setting in WIDE_SETTINGS:
+        if max(points)[0] < TARGETS[-1]:
+            with may_fail(f"{setting}, {note}"):
                 points += sweep(search, index, queries, data.truth, [setting])
     for target in TARGETS:
         if time_there := seconds_at(target, points):
@@ -161,20 +187,21 @@ def time_graph(data: Set, index: cagra.Index, queries: cp.ndarray, note: str, na
 
 
 def batch(data: Set) -> None:
-    """Bytes come last, so that their failure leaves the other answers."""
+    """The slower builds and bytes come last, so that their failure leaves the other answers."""
     as_bytes, graphs = data.as_bytes(), []
-    for degree, algorithm in product((32, 64), ("ivf_pq", "nn_descent")):
-        index, seconds = timed(partial(data.build, algorithm, degree), 1)
+    for algorithm, degree in product(("ivf_pq", "nn_descent"), (32, 64)):
+        index, seconds = timed_build(data, partial(data.build, algorithm, degree))
         note = f"{algorithm}, degree {degree}"
         say(seconds, part="build", note=note)
         time_graph(data, index, data.queries, note)
-        time_graph(data, data.over(data.halves, index), data.queries.astype("f2"), note)
+        if data.base.dtype != "f2":
+            time_graph(data, data.over(data.halves, index), data.queries.astype("f2"), note)
         graphs += [(index, note)] if as_bytes else []
     if as_bytes:
         for index, note in graphs:
             time_graph(data, data.over(as_bytes.base, index), as_bytes.queries, note, ON_BYTES)
         # The quickest build may be quicker still from bytes.
-        index, seconds = timed(partial(as_bytes.build, "ivf_pq", 32), 1)
+        index, seconds = timed_build(data, partial(as_bytes.build, "ivf_pq", 32))
         say(seconds, part="build", setting=ON_BYTES, note="ivf_pq, degree 32")
         time_graph(data, index, as_bytes.queries, "ivf_pq from bytes, degree 32", ON_BYTES)
 
@@ -294,7 +321,8 @@ def main(kind: str, folder: Path) -> None:
     if kind == "filtered" and metric != "l2":
         sys.exit("filtered searches are timed only by L2")
     jobs = {job.__name__: job for job in (exact, batch, one, filtered, neighbors)}
-    jobs[kind](Set.load(folder, METRICS[metric]))
+    data = Set.load(folder, METRICS[metric])
+    jobs[kind](data.as_floats() if kind in ("filtered", "neighbors") else data)
 
 
 if __name__ == "__main__":

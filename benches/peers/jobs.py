@@ -34,6 +34,14 @@ def read_bin(path: Path, dtype: str) -> NDArray[Any]:
     return np.fromfile(path, dtype, offset=8).reshape(np.fromfile(path, "<u4", 2))
 
 
+def read_base(folder: Path) -> NDArray[Any]:
+    """A set's rows in their own type, mapped. A set that was cut short has their number in rows.txt."""
+    types = {"base.fbin": "<f4", "base.f16bin": "<f2", "base.u8bin": "u1"}
+    path, cut = next(folder / name for name in types if (folder / name).exists()), folder / "rows.txt"
+    rows, dim = map(int, np.fromfile(path, "<u4", 2))
+    return np.memmap(path, types[path.name], "r", 8, (int(cut.read_text()) if cut.exists() else rows, dim))
+
+
 def metric_of(folder: Path) -> str:
     """A set's metric: l2, cosine or dot."""
     file = folder / "metric.txt"

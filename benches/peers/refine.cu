@@ -1,7 +1,11 @@
-// refine: the k nearest of each query's `count` candidates, by their true squared distances. cuvs_rabitq.py compiles it, in
+// refine: the k nearest of each query's `count` candidates, by their true distances. ivf_tuning.py compiles it, in
 // place of cuVS's `refine`, which allocates a list for every query. A block serves a query, and a warp a candidate.
-// Needs k <= count <= blockDim.x, whole warps, and `count` floats of shared memory.
-extern "C" __global__ void refine(const float* base, long long rows, long long dim, const float* queries,
+// Needs k <= count <= blockDim.x, whole warps, and `count` floats of shared memory. ROW is the type of the rows.
+#include <cuda_fp16.h>
+
+using Byte = unsigned char;
+
+extern "C" __global__ void refine(const ROW* base, long long rows, long long dim, const float* queries,
                                   const long long* candidates, long long count, long long k, long long* ids,
                                   float* distances) {
   extern __shared__ float own_distances[];
@@ -13,8 +17,8 @@ extern "C" __global__ void refine(const float* base, long long rows, long long d
     const bool is_row = 0 <= row && row < rows;
     float sum = 0;
     for (int column = threadIdx.x % 32; is_row && column < dim; column += 32) {
-      const float difference = base[row * dim + column] - query[column];
-      sum += difference * difference;
+      const float value = float(base[row * dim + column]), difference = value - query[column];
+      sum += IS_DOT ? -value * query[column] : difference * difference;
     }
     for (int step = 16; step > 0; step /= 2) sum += __shfl_xor_sync(~0u, sum, step);
     if (threadIdx.x % 32 == 0) own_distances[at] = is_row ? sum : 3e38f;

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from jobs import metric_of, read_bin
+from jobs import metric_of, read_base, read_bin
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
@@ -29,7 +29,7 @@ class VectorSet:
 
     def __init__(self, path: Path) -> None:
         if path.is_dir():
-            self.source, self.queries = read_bin(path / "base.fbin", "f4"), read_bin(path / "query.fbin", "f4")
+            self.source, self.queries = read_base(path), read_bin(path / "query.fbin", "f4")
             self.metric, truth = metric_of(path), path / "truth.ibin"
             self.true_ids = read_bin(truth, "i4") if truth.exists() else None
             return

@@ -4,8 +4,11 @@ use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
+use clap::builder::PossibleValuesParser;
+
 use crate::python;
 
+const BASE_FILES: [&str; 3] = ["base.fbin", "base.f16bin", "base.u8bin"];
 const MAX_SCALE: f64 = 100.0;
 /// The benchmarks ask for up to 100 hits, and replace a fiftieth of the rows at a time.
 const MIN_ROWS: usize = 200;
@@ -22,13 +25,13 @@ pub struct Options {
     /// Multiply the usual sizes by each of these, such as 0.1,1,10.
     #[arg(long, value_name = "FACTORS", value_delimiter = ',', default_value = "1", value_parser = parse_scale)]
     pub scale: Vec<f64>,
-    /// Vectors to search: a folder with base.fbin and query.fbin, an HDF5 file of ann-benchmarks or VIBE, or a shape
-    /// to make up, such as 10000000x128.
+    /// Vectors to search: a folder with query.fbin and base.fbin, .f16bin or .u8bin; an HDF5 file of ann-benchmarks or
+    /// VIBE; or a shape to make up, such as 10000000x128.
     #[arg(long = "set", value_name = "DIR|FILE|ROWSxDIM", value_parser = SetSource::parse)]
     pub sets: Vec<SetSource>,
-    /// Use only the first N rows of each set that is not made up.
-    #[arg(long, value_name = "N", value_parser = parse_rows)]
-    pub rows: Option<usize>,
+    /// Use only the first N rows of each set that is not made up. It may be a list, such as 1000000,10000000.
+    #[arg(long, value_name = "N", value_delimiter = ',', value_parser = parse_rows)]
+    pub rows: Vec<usize>,
     /// A sparse matrix of f32 for all distances, in place of made-up documents. Its first 15,000 rows are used.
     #[arg(long, value_name = "FILE.npz", value_parser = parse_file)]
     pub documents: Option<PathBuf>,
@@ -41,6 +44,9 @@ pub struct Options {
     /// Run no peer's program.
     #[arg(long)]
     pub no_peers: bool,
+    /// Run only this peer's program. It may be given several times.
+    #[arg(long = "peer", value_name = "NAME", value_parser = PossibleValuesParser::new(crate::peers::names()))]
+    pub chosen_peers: Vec<String>,
     /// Compare with the report.json of an earlier run.
     #[arg(long, value_name = "FILE")]
     pub baseline: Option<PathBuf>,
@@ -63,12 +69,14 @@ pub struct SetSource {
     pub dim: usize,
     /// Its folder or HDF5 file, or `None` if it is to be made up.
     pub path: Option<PathBuf>,
+    /// The file of its vectors, if it is a folder.
+    pub base: Option<PathBuf>,
 }
 
 impl SetSource {
     /// Sets of one dimension share a name, as they are drawn from one distribution.
     pub fn made_up(rows: usize, dim: usize) -> Self {
-        Self { name: format!("made-up {dim}d"), rows: rows.max(MIN_ROWS), dim, path: None }
+        Self { name: format!("made-up {dim}d"), rows: rows.max(MIN_ROWS), dim, path: None, base: None }
     }
 
     fn parse(text: &str) -> Result<Self, String> {
@@ -90,10 +98,11 @@ impl SetSource {
             let read = File::open(&path).and_then(|mut file| file.read_exact(bytemuck::cast_slice_mut(&mut shape)));
             read.map(|()| shape.map(|len| len as usize)).map_err(|cause| format!("{}: {cause}", path.display()))
         };
-        let ([rows, dim], _) = (shape_of("base.fbin")?, shape_of("query.fbin")?);
+        let base = BASE_FILES.into_iter().find(|name| folder.join(name).exists()).unwrap_or(BASE_FILES[0]);
+        let ([rows, dim], _) = (shape_of(base)?, shape_of("query.fbin")?);
         let folder = folder.canonicalize().map_err(|cause| cause.to_string())?;
         let name = folder.file_name().unwrap_or_default().to_string_lossy().escape_debug().to_string();
-        Ok(Self { name, rows, dim, path: Some(folder) })
+        Ok(Self { name, rows, dim, base: Some(folder.join(base)), path: Some(folder) })
     }
 
     fn in_hdf5(file: &Path) -> Result<Self, String> {
@@ -101,7 +110,7 @@ impl SetSource {
         let shape = python::run(&[&"-c", &script, &file]).map_err(|why| format!("h5py cannot read its rows: {why}"))?;
         let [rows, dim] = serde_json::from_str(&shape).map_err(|_| "its rows are not dense vectors")?;
         let name = file.file_stem().unwrap_or_default().to_string_lossy().escape_debug().to_string();
-        Ok(Self { name, rows, dim, path: Some(file.canonicalize().map_err(|cause| cause.to_string())?) })
+        Ok(Self { name, rows, dim, base: None, path: Some(file.canonicalize().map_err(|cause| cause.to_string())?) })
     }
 }
 

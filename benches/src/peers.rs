@@ -47,6 +47,12 @@ const PEERS: &[Peer] = &[
            script: Some(("cuvs_search.py", "cuvs cupy")), remedy: GET_CUVS },
     Peer { name: "cuVS's IVF-RaBitQ", on_gpu: true, jobs: &["batch"], source: Some("cuvs_rabitq.cpp"),
            script: Some(("cuvs_rabitq.py", "cuvs cupy")), remedy: GET_CUVS },
+    Peer { name: "cuVS's IVF-Flat", on_gpu: true, jobs: &["batch"], source: None,
+           script: Some(("cuvs_ivf_flat.py", "cuvs cupy")), remedy: GET_CUVS },
+    Peer { name: "cuVS's IVF-PQ", on_gpu: true, jobs: &["batch"], source: None,
+           script: Some(("cuvs_ivf_pq.py", "cuvs cupy")), remedy: GET_CUVS },
+    Peer { name: "Flash-KMeans", on_gpu: true, jobs: &["kmeans"], source: None,
+           script: Some(("flash_kmeans_rounds.py", "flash_kmeans torch triton")), remedy: "pip install flash-kmeans" },
     Peer { name: "SciPy", on_gpu: false, jobs: ALGEBRA, source: None, script: Some(("scipy_sparse.py", "scipy")),
            remedy: "pip install scipy" },
     Peer { name: "scikit-learn", on_gpu: false, jobs: &["distances"], source: None,
@@ -56,6 +62,10 @@ const PEERS: &[Peer] = &[
     Peer { name: "Faiss", on_gpu: false, jobs: &["batch"], source: None, script: Some(("faiss_search.py", "faiss")),
            remedy: "pip install faiss-cpu" },
 ];
+
+pub(crate) fn names() -> impl Iterator<Item = &'static str> {
+    PEERS.iter().map(|peer| peer.name)
+}
 
 #[derive(Deserialize)]
 struct Answer {
@@ -74,6 +84,8 @@ struct Answer {
 
 pub struct Peers<'a> {
     pub folder: &'a Path,
+    /// The names of those to run, or none for all.
+    pub chosen: &'a [String],
     pub is_gpu: bool,
     pub threads: usize,
     pub log: &'a File,
@@ -82,7 +94,8 @@ pub struct Peers<'a> {
 impl Peers<'_> {
     /// `jobs` has one for each of the report's figures.
     pub fn run(&self, jobs: &[Job], report: &mut Report, save: &dyn Fn(&Report) -> Outcome) -> Outcome {
-        for peer in PEERS.iter().filter(|peer| peer.on_gpu == self.is_gpu) {
+        let is_chosen = |peer: &Peer| self.chosen.is_empty() || self.chosen.iter().any(|name| name == peer.name);
+        for peer in PEERS.iter().filter(|peer| peer.on_gpu == self.is_gpu && is_chosen(peer)) {
             let mut calls = Vec::new();
             for Job { arguments, .. } in jobs {
                 if arguments.first().is_some_and(|kind| peer.jobs.contains(&&**kind)) && !calls.contains(&arguments) {
@@ -201,7 +214,7 @@ mod tests {
 
         let jobs = [Job { arguments: vec!["segmented".into()], part: String::new() }];
         let mut report = Report { figures: vec![Figure::default()], ..Report::default() };
-        Peers { folder, is_gpu: true, threads: 1, log }.run(&jobs, &mut report, &|_| Ok(())).unwrap();
+        Peers { folder, chosen: &[], is_gpu: true, threads: 1, log }.run(&jobs, &mut report, &|_| Ok(())).unwrap();
         assert_eq!(report.figures[0].peers["CUB"].note, "quick");
         assert_eq!(report.left_out, ["CUB's segmented sort failed at segmented: third: the result is wrong"]);
     }

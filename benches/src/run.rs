@@ -95,7 +95,11 @@ fn measure(suites: &[Suite], args: &Args, output: &Path) -> Outcome<Report> {
     }
     if !args.options.no_peers {
         save(&report)?;
-        Peers { folder: &args.peers, is_gpu, threads, log: &log }.run(&jobs, &mut report, &save)?;
+        Peers { folder: &args.peers, chosen: &args.options.chosen_peers, is_gpu, threads, log: &log }.run(
+            &jobs,
+            &mut report,
+            &save,
+        )?;
     }
     save(&report).map(|()| report)
 }

@@ -18,6 +18,7 @@ fn main() -> ExitCode {
         ("search", vectors::search::run),
         ("service", vectors::service::run),
         ("neighbors", vectors::neighbors::run),
+        ("kmeans", vectors::kmeans::run),
         ("python", vectors::python::run),
     ])
 }

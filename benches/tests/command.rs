@@ -31,6 +31,21 @@ fn a_run_leaves_a_report_that_the_next_compares_with() {
 }
 
 #[test]
+fn a_set_of_bytes_is_cut_to_several_sizes() {
+    let folder = tempfile::tempdir().unwrap();
+    let (folder, mut random) = (folder.path(), fastrand::Rng::with_seed(1));
+    fs::create_dir(folder.join("bytes")).unwrap();
+    let header = |rows: u32| [rows, 4].map(u32::to_le_bytes).concat();
+    fs::write(folder.join("bytes/base.u8bin"), [header(900), (0..3600).map(|_| random.u8(..)).collect()].concat())
+        .unwrap();
+    fs::write(folder.join("bytes/query.fbin"), [header(5), 9f32.to_le_bytes().repeat(20)].concat()).unwrap();
+    let (succeeded, text) =
+        bench(folder, &["--quick", ", exact", "all the way", "--set", "bytes", "--rows", "600,900"]);
+    let plot = fs::read_to_string(folder.join("bench/sizes.svg")).unwrap();
+    assert!(succeeded && plot.contains("search/bytes, exact") && plot.contains("kmeans/bytes, all the way"), "{text}");
+}
+
+#[test]
 fn bad_input_is_named() {
     let folder = tempfile::tempdir().unwrap();
     fs::write(folder.path().join("notes.npz"), "{}").unwrap();

@@ -1,6 +1,8 @@
-//! `warpline-ann`, on f32 vectors. A size is a number of rows. Times are on the host's clock, as the peers' are,
+//! `warpline-ann`, on a set of vectors. A size is a number of rows. Times are on the host's clock, as the peers' are,
 //! and include checking the queries and waiting for the result.
 
+mod base_file;
+pub mod kmeans;
 mod made_up;
 pub mod neighbors;
 pub mod python;

@@ -28,12 +28,11 @@ fn build_params() -> BuildParams {
 }
 
 fn nearest(case: &mut Case, data: &Data) -> Outcome<bool> {
-    let (res, checked) = (data.res, data.copy_rows(&data.base, 0..CHECKED_ROWS.min(data.base.rows()))?);
-    let exact = Index::build(res, &data.base, &build_params().exact_only())?;
+    let (res, checked) = (data.res, data.file.matrix(data.res, 0..CHECKED_ROWS.min(data.base.rows()))?);
+    let exact = data.build(&build_params().exact_only())?;
     let truth = exact.search(res, &checked, &SearchParams::new(NEIGHBORS + 1))?.ids().to_vec(res)?;
     case.job(&[&"neighbors", &data.folder.display()]);
-    let graph =
-        case.time(|| Index::build(res, &data.base, &build_params())?.neighbors(res, &SearchParams::new(NEIGHBORS)))?;
+    let graph = case.time(|| data.build(&build_params())?.neighbors(res, &SearchParams::new(NEIGHBORS)))?;
     let found = graph.csr().pattern().columns().to_vec(res)?;
     let rows = (0..).zip(truth.chunks(NEIGHBORS + 1)).zip(found.chunks(NEIGHBORS));
     let matched = rows.map(|((row, truth), found)| {
@@ -48,7 +47,7 @@ fn nearest(case: &mut Case, data: &Data) -> Outcome<bool> {
 /// Plants near-copies of random rows after the rest. The graph must join no rows that exact search keeps apart.
 fn groups(case: &mut Case, data: &Data) -> Outcome<bool> {
     let (res, rows, dim) = (data.res, data.base.rows(), data.base.dim());
-    let (mut values, mut rng) = (data.base.to_vec(res)?, fastrand::Rng::with_seed(1));
+    let (mut values, mut rng) = (data.file.floats(0..rows)?, fastrand::Rng::with_seed(1));
     let square = values[..dim].iter().map(|value| value * value).sum::<f32>();
     let spread = (12.0 * NOISE * square / dim as f32).sqrt();
     let sources = Vec::from_iter((0..(rows as f64 / ROWS_PER_COPY) as usize).map(|_| rng.usize(..rows)));

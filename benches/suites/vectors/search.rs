@@ -31,13 +31,13 @@ pub fn run(bench: &Bench) {
 
 fn build(bench: &Bench, case: &mut Case, data: &Data) -> Outcome<bool> {
     let (res, metered) = (data.res, bench.metered()?);
-    Index::build(&metered, &data.base, &data.build_params())?;
+    Index::build_any(&metered, &data.base, None, &data.build_params())?;
     metered.synchronize()?;
-    let peak = metered.device().peak_bytes() + 4 * data.base.rows() * data.base.dim();
+    let peak = metered.device().peak_bytes() + data.base.bytes().len();
     case.job(&[&"batch", &data.folder.display()])
         .part("build")
         .note(format!("peak {} MiB, vectors included", peak >> 20));
-    let index = case.time(|| Index::build(res, &data.base, &data.build_params()))?;
+    let index = case.time(|| data.build(&data.build_params()))?;
     let (queries, ask) = (data.small_batch()?, SearchParams::new(K));
     let recall = index.search(res, &queries, &ask)?.recall(res, &index.search(res, &queries, &ask.exact())?)?;
     Ok(holds(recall, USUAL_RECALL, queries.rows()))
@@ -46,7 +46,7 @@ fn build(bench: &Bench, case: &mut Case, data: &Data) -> Outcome<bool> {
 /// The first call to a new index, with its burst of audits. The median of a few.
 fn first_batch(case: &mut Case, data: &Data) -> Outcome<bool> {
     let (res, ask, mut file) = (data.res, SearchParams::new(K), Vec::new());
-    Index::build(res, &data.base, &data.build_params())?.write(res, &mut file)?;
+    data.build(&data.build_params())?.write(res, &mut file)?;
     let (mut times, mut recall) = (Vec::new(), 0.0);
     for _ in 0..3 {
         let (index, mut hits) = (Index::read(res, &file[..])?, None);
@@ -91,12 +91,14 @@ fn at_recall(case: &mut Case, data: &Data, target: f64) -> Outcome<bool> {
 
 fn exact(case: &mut Case, data: &Data) -> Outcome<bool> {
     let (res, queries, dim, metric) = (data.res, data.small_batch()?, data.base.dim(), data.metric);
-    let index = Index::build(res, &data.base, &data.build_params().exact_only())?;
+    let index = data.build(&data.build_params().exact_only())?;
     case.items(queries.rows()).job(&[&"exact", &data.folder.display()]);
     let hits: Hits = case.time(|| index.search(res, &queries, &SearchParams::new(K)))?;
-    let (base, queries, ids) = (data.base.to_vec(res)?, queries.to_vec(res)?, hits.ids().to_vec(res)?);
-    Ok(queries.chunks(dim).zip(ids.chunks(K)).rev().take(CHECKED_QUERIES).all(|(query, ids)| {
-        let gaps: Vec<_> = base.par_chunks(dim).map(|row| distance(metric, query, row)).collect();
+    let (queries, ids) = (queries.to_vec(res)?, hits.ids().to_vec(res)?);
+    let checked = || queries.chunks(dim).rev().take(CHECKED_QUERIES);
+    let distances = data.map_rows(|row| Vec::from_iter(checked().map(|query| distance(metric, query, row))))?;
+    Ok(ids.chunks(K).rev().take(CHECKED_QUERIES).enumerate().all(|(query, ids)| {
+        let gaps = Vec::from_iter(distances.iter().map(|of_row| of_row[query]));
         let mut least = gaps.clone();
         least.par_sort_unstable_by(f64::total_cmp);
         ids.iter().zip(least).all(|(&id, least)| gaps[id as usize] <= least + least.abs() * 1e-6)

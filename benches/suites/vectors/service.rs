@@ -51,13 +51,13 @@ fn filters(set: &Set) {
             time_filter(case, data, &data.queries, &at_random(data, f64::from(percent) / 100.0), USUAL_RECALL)
         });
     }
-    /// Takes a row, and then all the rows.
+    /// Takes a row, and then the first row.
     type Score = fn(&[f32], &[f32]) -> f64;
     let scores: [(_, Score); 2] = [("beyond a plane", |row, _| row[0].into()), ("outside a ball", gap)];
     for (place, score) in scores {
         set.measure(&format!("filter passes the half {place}"), |case, data| {
-            let values = data.base.to_vec(data.res)?;
-            let mut rows = Vec::from_iter(values.chunks(data.base.dim()).map(|row| score(row, &values)).zip(0..));
+            let first = data.file.floats(0..1)?;
+            let mut rows = Vec::from_iter(data.map_rows(|row| score(row, &first))?.into_iter().zip(0..));
             let (_, _, upper) = rows.select_nth_unstable_by(data.base.rows() / 2, |a, b| a.0.total_cmp(&b.0));
             let mut allowed = Vec::from_iter(upper.iter().map(|row| row.1));
             allowed.sort_unstable();
@@ -67,7 +67,7 @@ fn filters(set: &Set) {
 }
 
 pub fn labelled(res: &Resources, data: &Data) -> Outcome<Index> {
-    Ok(Index::build_labelled(res, &data.base, &Vec::from_iter(0..data.base.rows() as u64), &data.build_params())?)
+    Ok(Index::build_any(res, &data.base, Some(&Vec::from_iter(0..data.base.rows() as u64)), &data.build_params())?)
 }
 
 /// A new index, in which each of these hundredths of the rows has been replaced in turn.
@@ -75,7 +75,7 @@ fn changed(data: &Data, parts: impl IntoIterator<Item = Range<usize>>) -> Outcom
     let (index, rows) = (labelled(data.res, data)?, data.base.rows());
     for rows in parts.into_iter().map(|part| rows * part.start / 100..rows * part.end / 100) {
         let labels = Vec::from_iter(rows.clone().map(|row| row as u64));
-        index.add_labelled(data.res, &data.copy_rows(&data.base, rows)?, &labels)?;
+        index.add_any(data.res, &data.file.matrix(data.res, rows)?, Some(&labels))?;
     }
     Ok(index)
 }

@@ -3,14 +3,19 @@
 use std::cell::OnceCell;
 use std::fs::{self, File};
 use std::io::Write;
-use std::ops::Range;
+#[cfg(unix)]
+use std::os::unix::fs::symlink;
+#[cfg(windows)]
+use std::os::windows::fs::symlink_file as symlink;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use warpline_ann::{BuildParams, Hits, Index, Matrix, Metric, Resources, SearchParams};
+use rayon::prelude::*;
+use warpline_ann::{AnyMatrix, BuildParams, Hits, Index, Matrix, Metric, Resources, SearchParams};
 use warpline_benches::{Bench, Case, Outcome, SetSource, python};
 use warpline_io::{Values, read_ids, read_vectors};
 
+use super::base_file::BaseFile;
 use super::{K, SMALL_BATCH, made_up};
 
 /// Names a set's metric, if that is not L2.
@@ -19,6 +24,8 @@ const METRIC_FILE: &str = "metric.txt";
 pub struct Set<'a> {
     pub bench: &'a Bench<'a>,
     source: SetSource,
+    /// It may be cut short.
+    pub rows: usize,
     data: OnceCell<Data<'a>>,
 }
 
@@ -27,7 +34,9 @@ pub struct Data<'a> {
     /// Where a peer finds these very vectors.
     pub folder: PathBuf,
     pub metric: Metric,
-    pub base: Matrix<f32>,
+    /// It may have more rows than `base`.
+    pub file: BaseFile,
+    pub base: AnyMatrix,
     pub queries: Matrix<f32>,
     /// A search for a recall is timed once its index has served so many queries.
     pub warm_queries: usize,
@@ -45,7 +54,16 @@ impl<'a> Set<'a> {
             (false, true) => (1_000_000.0, 128),
         };
         let usual = bench.options.sets.is_empty().then(|| SetSource::made_up((rows * bench.scale) as usize, dim));
-        bench.options.sets.iter().cloned().chain(usual).map(move |source| Self { bench, source, data: OnceCell::new() })
+        bench.options.sets.iter().cloned().chain(usual).flat_map(move |source| {
+            let cuts = bench.options.rows.iter().filter(|_| source.path.is_some());
+            let mut sizes = Vec::from_iter(cuts.map(|&rows| rows.min(source.rows)));
+            sizes.extend(sizes.is_empty().then_some(source.rows));
+            sizes.into_iter().map(move |rows| Self { bench, source: source.clone(), rows, data: OnceCell::new() })
+        })
+    }
+
+    pub fn at_most(self, rows: usize) -> Self {
+        Self { rows: self.rows.min(rows), data: OnceCell::new(), ..self }
     }
 
     pub fn is_chosen(&self, name: &str) -> bool {
@@ -54,61 +72,52 @@ impl<'a> Set<'a> {
 
     /// Its HDF5 file, unless it has none or is cut short.
     pub fn whole_file(&self) -> Option<&Path> {
-        self.source.path.as_deref().filter(|path| path.is_file() && self.rows() == self.source.rows)
+        self.source.path.as_deref().filter(|path| path.is_file() && self.rows == self.source.rows)
     }
 
     pub fn measure(&self, name: &str, body: impl FnOnce(&mut Case, &Data) -> Outcome<bool>) {
-        self.bench.measure(&format!("{}, {name}", self.source.name), self.rows(), |case| {
+        self.bench.measure(&format!("{}, {name}", self.source.name), self.rows, |case| {
             body(case.on_host_clock(), get_or_make(&self.data, || self.load())?)
         });
     }
 
-    fn rows(&self) -> usize {
-        let most = self.bench.options.rows.filter(|_| self.source.path.is_some());
-        self.source.rows.min(most.unwrap_or(usize::MAX))
-    }
-
     fn load(&self) -> Outcome<Data<'a>> {
-        let (res, rows, dim) = (self.bench.res, self.rows(), self.source.dim);
-        let folder = match &self.source.path {
-            Some(folder) if folder.is_dir() && rows == self.source.rows => folder.clone(),
-            _ => self.bench.scratch(&format!("{}-{rows}", self.source.name)),
-        };
+        let (res, whole) = (self.bench.res, self.source.base.as_deref().filter(|_| self.rows == self.source.rows));
+        let scratch = self.bench.scratch(&format!("{}-{}", self.source.name, self.rows));
+        let folder = whole.and_then(Path::parent).map_or(scratch, Path::to_owned);
         if !folder.exists() {
             self.write_to(&folder)?;
         }
-        let [base, queries] = ["base.fbin", "query.fbin"].map(|name| read(&folder.join(name)));
-        let (queries, query_dim) = queries?;
-        let (base, queries) = (Matrix::from_host(res, &base?.0, dim)?, Matrix::from_host(res, &queries, query_dim)?);
-        let metric = metric_of(&folder)?;
-        let truth = folder.join("truth.ibin");
-        if self.source.path.is_none() && !truth.exists() {
-            let exact = Index::build(res, &base, &BuildParams::new(metric).exact_only())?;
+        let path = self.source.base.clone().unwrap_or(folder.join("base.fbin"));
+        let (file, (queries, query_dim)) = (BaseFile { path, dim: self.source.dim }, read(&folder.join("query.fbin"))?);
+        let (base, queries) = (file.matrix(res, 0..self.rows)?, Matrix::from_host(res, &queries, query_dim)?);
+        let (metric, truth) = (metric_of(&folder)?, folder.join("truth.ibin"));
+        if whole.is_none() && !truth.exists() {
+            let exact = Index::build_any(res, &base, None, &BuildParams::new(metric).exact_only())?;
             let ids = exact.search(res, &queries, &SearchParams::new(K))?.ids().to_vec(res)?;
             write(&truth, &Vec::from_iter(ids.into_iter().map(|id| id as u32)), K)?;
         }
         let true_ids = truth.exists().then(|| read_truth(&truth, queries.rows())).transpose()?;
         let warm_queries = if self.bench.options.quick { 200 } else { 20_000 };
-        Ok(Data { res, folder, metric, base, queries, warm_queries, true_ids, index: OnceCell::new() })
+        Ok(Data { res, folder, file, metric, base, queries, warm_queries, true_ids, index: OnceCell::new() })
     }
 
-    /// Makes the set up, converts it or cuts it short.
+    /// Makes the set up, converts it or, with no copy of its rows, cuts it short.
     fn write_to(&self, folder: &Path) -> Outcome {
-        let (rows, dim, queries) = (self.rows(), self.source.dim, if self.bench.options.quick { 200 } else { 10_000 });
-        let (base, queries) = match &self.source.path {
-            Some(file) if file.is_file() => {
-                return python::run(&[&self.bench.peers.join("vector_set.py"), file, &folder, &rows.to_string()])
-                    .map(drop);
-            }
-            Some(whole) => (read(&whole.join("base.fbin"))?.0, read(&whole.join("query.fbin"))?),
-            None => (made_up::rows(queries..queries + rows, dim), (made_up::rows(0..queries, dim), dim)),
-        };
-        fs::create_dir(folder)?;
-        if let Some(whole) = &self.source.path {
-            fs::write(folder.join(METRIC_FILE), metric_of(whole)?.to_string())?;
+        let (dim, queries) = (self.source.dim, if self.bench.options.quick { 200 } else { 10_000 });
+        if let Some(file) = self.source.path.as_ref().filter(|path| path.is_file()) {
+            let script = self.bench.peers.join("vector_set.py");
+            return python::run(&[&script, file, &folder, &self.rows.to_string()]).map(drop);
         }
-        write(&folder.join("base.fbin"), &base[..rows * dim], dim)?;
-        write(&folder.join("query.fbin"), &queries.0, queries.1)
+        fs::create_dir(folder)?;
+        let Some(base) = &self.source.base else {
+            write(&folder.join("base.fbin"), &made_up::rows(queries..queries + self.rows, dim), dim)?;
+            return write(&folder.join("query.fbin"), &made_up::rows(0..queries, dim), dim);
+        };
+        for path in [base.clone(), base.with_file_name("query.fbin"), base.with_file_name(METRIC_FILE)] {
+            symlink(&path, folder.join(path.file_name().unwrap_or_default()))?;
+        }
+        Ok(fs::write(folder.join("rows.txt"), self.rows.to_string())?)
     }
 }
 
@@ -118,15 +127,25 @@ impl Data<'_> {
     }
 
     pub fn index(&self) -> Outcome<&Arc<Index>> {
-        get_or_make(&self.index, || Ok(Arc::new(Index::build(self.res, &self.base, &self.build_params())?)))
+        get_or_make(&self.index, || Ok(Arc::new(self.build(&self.build_params())?)))
     }
 
-    pub fn copy_rows(&self, matrix: &Matrix<f32>, rows: Range<usize>) -> Outcome<Matrix<f32>> {
-        Ok(Matrix::from_buffer(matrix.slice_rows(rows).to_buffer(self.res)?, matrix.dim())?)
+    pub fn build(&self, params: &BuildParams) -> warpline_ann::Result<Index> {
+        Index::build_any(self.res, &self.base, None, params)
+    }
+
+    /// What `measure` makes of each row, on the host.
+    pub fn map_rows<T: Send>(&self, measure: impl Fn(&[f32]) -> T + Sync) -> Outcome<Vec<T>> {
+        let mut results = Vec::with_capacity(self.base.rows());
+        for piece in self.file.pieces(0..self.base.rows()) {
+            results.par_extend(self.file.floats(piece)?.par_chunks(self.base.dim()).map(&measure));
+        }
+        Ok(results)
     }
 
     pub fn small_batch(&self) -> Outcome<Matrix<f32>> {
-        self.copy_rows(&self.queries, 0..self.queries.rows().min(SMALL_BATCH))
+        let values = self.queries.slice_rows(..self.queries.rows().min(SMALL_BATCH)).to_buffer(self.res)?;
+        Ok(Matrix::from_buffer(values, self.queries.dim())?)
     }
 
     /// The recall of K hits for every query. It is counted by id, as cuVS's is, if the folder has the true ids.

@@ -64,7 +64,7 @@ fn keep_replacing(data: &Data, res: &Resources, soak: &Soak, length: Duration) -
         assert_eq!(soak.index.delete(res, &old)?.rows, step);
         soak.least_live.store(old[step - 1] + 1, SeqCst);
         let source = turn % STEPS * step;
-        soak.index.add_labelled(res, &data.copy_rows(&data.base, source..source + step)?, &new)?;
+        soak.index.add_any(res, &data.file.matrix(data.res, source..source + step)?, Some(&new))?;
         if soak.index.segments() == 1 {
             let held = res.device().default_pool().map_or(0, |pool| pool.held_bytes());
             samples.push([res.device().peak_bytes(), held, resident_bytes()?]);

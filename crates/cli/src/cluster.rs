@@ -69,7 +69,9 @@ pub fn run(args: &Args, global: &Global) -> Result<Summary> {
             let centres = stored.with_matrix(&job.res, |stored| Centres::new(&job.res, stored, args.metric))?;
             job.timed("predict", |res| vectors.with_matrix(res, |matrix| centres.predict(res, matrix)))?
         }
-        None => job.timed("cluster", |res| vectors.with_matrix(res, |matrix| warpline_ann::kmeans(res, matrix, &params)))?,
+        None => {
+            job.timed("cluster", |res| vectors.with_matrix(res, |matrix| warpline_ann::kmeans(res, matrix, &params)))?
+        }
     };
     let (labels, centres) = (found.labels.to_vec(&job.res)?, found.centres.matrix());
     describe(&found, &labels, &mut job.summary);
@@ -118,10 +120,12 @@ enum Output {
 impl Output {
     fn new(path: Option<&Path>) -> Result<Self> {
         match path.map(NpyWriter::new) {
-            None | Some(Err(Error::Extension { .. })) => Table::new(path).map(Self::Table).map_err(|error| match error {
-                Error::Extension { .. } => format!("{error}, or .npy").into(),
-                _ => error.into(),
-            }),
+            None | Some(Err(Error::Extension { .. })) => {
+                Table::new(path).map(Self::Table).map_err(|error| match error {
+                    Error::Extension { .. } => format!("{error}, or .npy").into(),
+                    _ => error.into(),
+                })
+            }
             Some(writer) => Ok(Self::Array(writer?)),
         }
     }

@@ -93,7 +93,8 @@ fn other_data(path: &Path, kind: Kind) -> Option<&'static str> {
     let names = if let Kind::Ids(names, _) | Kind::IdColumn(names) = kind { Some(names) } else { None };
     let is_id = |word: &str| names.is_some_and(|names| names.label(word).is_some());
     let expects_text = names.is_some_and(Names::is_text);
-    let is_results = |columns: &[String]| columns == PAIR_COLUMNS || columns == GROUP_COLUMNS || columns == CLUSTER_COLUMNS;
+    let is_results =
+        |columns: &[String]| columns == PAIR_COLUMNS || columns == GROUP_COLUMNS || columns == CLUSTER_COLUMNS;
     match (Contents::of(path, expects_text.then_some(&is_id)), kind) {
         (Some(Contents::Ids), Kind::Ids(..) | Kind::IdColumn(_))
         | (Some(Contents::Distances), Kind::Distances | Kind::Matrix)

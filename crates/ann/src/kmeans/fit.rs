@@ -115,7 +115,8 @@ fn refills(
         return Ok(Vec::new());
     }
     let rank = |row: u32| key_rank(keys[row as usize]);
-    let mut far = Vec::from_iter((0..keys.len() as u32).filter(|&row| distance_of(rank(row)) > params.metric.resolution()));
+    let mut far =
+        Vec::from_iter((0..keys.len() as u32).filter(|&row| distance_of(rank(row)) > params.metric.resolution()));
     far.sort_by_key(|&row| Reverse(rank(row)));
     let hashes = hashes.to_vec(res)?;
     let mut seen = HashSet::<u64>::from_iter(zero.map(|row| hashes[row]));

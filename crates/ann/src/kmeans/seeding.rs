@@ -37,11 +37,18 @@ pub(super) fn draw_candidates(res: &Resources, codes: CodesView, clusters: usize
 }
 
 /// As `draw.cu` describes.
-fn draw_lots(res: &Resources, codes: CodesView, best: &mut Buffer<u64>, keys: &mut Buffer<u64>, seed: u64) -> Result<()> {
+fn draw_lots(
+    res: &Resources,
+    codes: CodesView,
+    best: &mut Buffer<u64>,
+    keys: &mut Buffer<u64>,
+    seed: u64,
+) -> Result<()> {
     assert!(best.len() == codes.len() && keys.len() == codes.len());
     match res.backend() {
         Backend::Cpu(cpu) => {
-            let (encoding, each) = (codes.encoding, (best.host_mut(cpu)?, keys.host_mut(cpu)?, codes.biases.host(cpu)?));
+            let (encoding, each) =
+                (codes.encoding, (best.host_mut(cpu)?, keys.host_mut(cpu)?, codes.biases.host(cpu)?));
             cpu.install(|| {
                 each.into_par_iter().enumerate().for_each(|(at, (best, key, &bias))| {
                     *best = (*best).min(*key);

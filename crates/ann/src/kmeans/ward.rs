@@ -15,13 +15,19 @@ use crate::vectors::Rows;
 const NEIGHBOURS: usize = 8;
 
 /// The means of `wanted` clusters of the codes. If there are too few `candidates`, the rest are arbitrary codes.
-pub(super) fn merge_down(res: &Resources, codes: CodesView, candidates: &Buckets, wanted: usize) -> Result<Buffer<f32>> {
+pub(super) fn merge_down(
+    res: &Resources,
+    codes: CodesView,
+    candidates: &Buckets,
+    wanted: usize,
+) -> Result<Buffer<f32>> {
     // An empty group has the same offset as the next.
     let mut offsets = candidates.offsets.to_vec(res)?;
     offsets.dedup();
     offsets.resize(offsets.len().max(wanted + 1), codes.len() as u32);
     let mut sizes = Vec::from_iter(offsets.windows(2).map(|ends| f64::from(ends[1] - ends[0])));
-    let groups = Buckets { offsets: Buffer::from_host(res, &offsets)?, members: candidates.members.view().to_buffer(res)? };
+    let groups =
+        Buckets { offsets: Buffer::from_host(res, &offsets)?, members: candidates.members.view().to_buffer(res)? };
     let mut means = Means::of_codes(codes).run(res, &groups)?;
 
     let first_count = sizes.len();

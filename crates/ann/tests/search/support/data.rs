@@ -3,7 +3,9 @@
 use std::fmt;
 use std::ops::Range;
 
-use warpline_ann::{AnyMatrix, BuildParams, Device, Element, Index, Matrix, Metric, Queries, Resources, Result, bf16, f16};
+use warpline_ann::{
+    AnyMatrix, BuildParams, Device, Element, Index, Matrix, Metric, Queries, Resources, Result, bf16, f16,
+};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Type {
