@@ -15,6 +15,9 @@ pub enum Metric {
     Cosine,
     /// The dot product itself, largest first.
     Dot,
+    /// The number of bits that differ. Vectors and queries are bits packed into `u8`, as `numpy.packbits` makes them,
+    /// and a dimension counts bytes.
+    Hamming,
 }
 
 impl Metric {
@@ -27,10 +30,15 @@ impl Metric {
     /// by a few epsilons, and the cosine distance is half the square of that.
     pub(crate) fn resolution(self) -> f32 {
         match self {
-            Self::L2 => 0.0,
+            Self::L2 | Self::Hamming => 0.0,
             Self::Cosine => 32.0 * f32::EPSILON * f32::EPSILON,
             Self::Dot => f32::NEG_INFINITY,
         }
+    }
+
+    /// The values that are compared in a row of `dim` elements.
+    pub(crate) fn columns(self, dim: usize) -> usize {
+        if self == Self::Hamming { dim.saturating_mul(8) } else { dim }
     }
 
     fn name(self) -> &'static str {
@@ -38,6 +46,7 @@ impl Metric {
             Self::L2 => "l2",
             Self::Cosine => "cosine",
             Self::Dot => "dot",
+            Self::Hamming => "hamming",
         }
     }
 }
@@ -52,9 +61,9 @@ impl FromStr for Metric {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self, Error> {
-        [Self::L2, Self::Cosine, Self::Dot]
+        [Self::L2, Self::Cosine, Self::Dot, Self::Hamming]
             .into_iter()
             .find(|metric| metric.name().eq_ignore_ascii_case(text))
-            .ok_or_else(|| Error::invalid("metric", format!("must be l2, cosine or dot, not {text:?}")))
+            .ok_or_else(|| Error::invalid("metric", format!("must be l2, cosine, dot or hamming, not {text:?}")))
     }
 }

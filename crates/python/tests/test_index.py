@@ -128,7 +128,7 @@ def test_an_index_keeps_its_own_copy(rows):
         (lambda index, rows: index.add(rows, range(60)), TypeError, "without ids"),
         (lambda index, rows: Index.build(rows, ids=["a"] * 60), ValueError, "also at position 0"),
         (lambda index, rows: Index.build(rows, ids=[1]), ValueError, "60"),
-        (lambda index, rows: Index.build(rows, "manhattan"), ValueError, "l2, cosine or dot"),
+        (lambda index, rows: Index.build(rows, "manhattan"), ValueError, "l2, cosine, dot or hamming"),
         (lambda index, rows: Index.build(rows, device="cuda:999"), RuntimeError, "driver|999"),
         (lambda index, rows: Index.build(rows, memory_limit=100), MemoryError, "limit"),
         (lambda index, rows: Index.open("absent.index"), FileNotFoundError, "absent.index"),

@@ -53,9 +53,23 @@ struct DistanceSums {
   }
 };
 
+// Each value of the query is a byte.
+template <typename T>
+__device__ inline f32 hamming_distance(const T* row, const f32* query, u32 dim) {
+  u32 count = 0;
+#pragma unroll 1
+  for (u32 column = lane_id() % kDistanceTeam; column < dim; column += kDistanceTeam) {
+    count += __popc(u8(row[column] ^ u32(query[column])));
+  }
+  return f32(team_sum<kDistanceTeam>(count));
+}
+
 // Whole warp, of which each team serves one row. Less is nearer, so a dot product is negated.
 template <typename T>
 __device__ inline f32 true_distance(u32 metric, const T* row, const f32* query, u32 dim) {
+  if constexpr (sizeof(T) == 1) {
+    if (metric == kHamming) return hamming_distance(row, query, dim);
+  }
   DistanceSums sums;
   if (holds_quads(row) && holds_quads(query)) {
     if (metric == kL2) sums.add_batches<kL2>(row, query, dim);

@@ -16,6 +16,7 @@ struct Encoder {
   f32 square_weight, length_weight, blank_bias;
   bool keep_digits;
   u32 dim, code_dim, code_bytes, encoding;
+  bool unpacks_bits;
 };
 
 template <typename T>
@@ -27,6 +28,17 @@ __device__ inline f64 squared_length(const T* row, u32 dim) {
     for (u32 i = 0; i < 4; i++) square += f64(quad.at[i]) * quad.at[i];
   }
   return team_sum(square);
+}
+
+// Four bits from `column`, a multiple of 4, as -1/2 and 1/2, with zeros past the row's end.
+template <typename T>
+__device__ inline Quad<f32> load_bits(const T* row, u32 dim, u32 column) {
+  Quad<f32> quad = {};
+  if (column / 8 >= dim) return quad;
+  const u32 byte = u32(to_float(row[column / 8]));
+#pragma unroll
+  for (u32 i = 0; i < 4; i++) quad.at[i] = byte >> (7 - column % 8 - i) & 1 ? 0.5f : -0.5f;
+  return quad;
 }
 
 // Rounds and stores four values, and leaves in `quad` what was stored.
@@ -49,12 +61,11 @@ __device__ inline void store_quad(u32 encoding, u8* code, u32 column, Quad<f32>&
   }
 }
 
-// Whole warp. Writes the code, and returns the bits of its bias.
-template <typename T>
-__device__ inline u32 encode_row(const Encoder& p, const T* row, u8* code) {
+template <bool kBits, typename T>
+__device__ inline u32 encode_values(const Encoder& p, const T* row, u8* code) {
   f64 factor = 1, lift = 0, own_length = 0;
   bool blank = false;
-  if (p.length > 0 || p.lift_square > 0 || (p.encoding == kFp32 && p.length_weight > 0)) {
+  if (!kBits && (p.length > 0 || p.lift_square > 0 || (p.encoding == kFp32 && p.length_weight > 0))) {
     const f64 square = squared_length(row, p.dim);
     own_length = sqrt(square);
     blank = p.length > 0 && square == 0;
@@ -67,11 +78,11 @@ __device__ inline u32 encode_row(const Encoder& p, const T* row, u8* code) {
   u32 byte_square = 0;
   bool clamped = false;
   for (u32 column = 4 * lane_id(); column < p.code_bytes >> p.encoding; column += 4 * kWarp) {
-    Quad<f32> quad = load_quad(row, p.dim, column);
+    Quad<f32> quad = kBits ? load_bits(row, p.dim, column) : load_quad(row, p.dim, column);
     const Quad<f32> centre = load_quad(p.centre, p.centre ? p.code_dim : 0, column);
 #pragma unroll
     for (u32 i = 0; i < 4; i++) {
-      const bool lifted = column + i >= p.dim && column + i < p.code_dim;
+      const bool lifted = !kBits && column + i >= p.dim && column + i < p.code_dim;
       f32 value = f32(((lifted ? lift : quad.at[i] * factor) - centre.at[i]) * p.scale);
       // The lift's columns are equal, so their rounding errors would add up. Staggered, they cancel.
       if (lifted && p.encoding == kSq8) value += (column + i - p.dim + 0.5f) / kLiftDims - 0.5f;
@@ -92,4 +103,13 @@ __device__ inline u32 encode_row(const Encoder& p, const T* row, u8* code) {
   f32 bias = p.square_weight * square + f32(p.length_weight * length) + (blank ? p.blank_bias : 0.0f);
   if (clamped && p.length_weight > 0) bias = __uint_as_float(0x7f800000);
   return p.encoding == kSq8 ? 0u - byte_square / 2 : __float_as_uint(bias);
+}
+
+// Whole warp. Writes the code, and returns the bits of its bias. Packed bits come as bytes or, in a query, as f32.
+template <typename T>
+__device__ inline u32 encode_row(const Encoder& p, const T* row, u8* code) {
+  if constexpr (sizeof(T) != 2) {
+    if (p.unpacks_bits) return encode_values<true>(p, row, code);
+  }
+  return encode_values<false>(p, row, code);
 }

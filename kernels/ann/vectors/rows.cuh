@@ -3,7 +3,7 @@
 #include "common/ptx.cuh"
 
 enum ElementKind : u32 { kF32, kF16, kU8, kI8, kBF16 };
-enum Metric : u32 { kL2, kCosine, kDot };
+enum Metric : u32 { kL2, kCosine, kDot, kHamming };
 
 // The high half of an f32.
 struct BFloat {

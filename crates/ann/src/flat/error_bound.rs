@@ -43,7 +43,7 @@ impl<'a> ErrorBound<'a> {
         let plain = Encoder::plain(Encoding::Fp16);
         let near = scaling.apply(Encoder { square_weight: (-(1.0 - sum_error) / 2.0) as f32, ..plain });
         let (for_rows, for_queries) = match metric {
-            Metric::L2 => (near, near),
+            Metric::L2 | Metric::Hamming => (near, near),
             // A zero row is as far as if it were a unit vector along an axis of its own.
             Metric::Cosine => {
                 let blank_bias = (-(1.0 - sum_error) * near.scale.powi(2) / 2.0).max(f32::MIN.into()) as f32;

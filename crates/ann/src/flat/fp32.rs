@@ -57,7 +57,7 @@ impl Exact {
     fn fp32_encoders(&self, dim: usize) -> (Encoder<'static>, Encoder<'static>) {
         let plain = Encoder::plain(Encoding::Fp32);
         match self.metric {
-            Metric::L2 => (plain, plain),
+            Metric::L2 | Metric::Hamming => (plain, plain),
             // Between unit vectors the squared distance is twice the cosine distance, which for a zero row is 1.
             Metric::Cosine => (Encoder { length: 1.0, blank_bias: -1.0, ..plain }, Encoder { length: 1.0, ..plain }),
             // The bias covers the error of the row's own sum, so that a score is never below the product.
@@ -74,7 +74,7 @@ impl Exact {
         let floor = match self.metric {
             // Every row at distance 0 scores exactly 0, so those are already in the order of their ids.
             Metric::L2 if kth == 0.0 => return true,
-            Metric::L2 => dropped * (1.0 - sum_error(dim)),
+            Metric::L2 | Metric::Hamming => dropped * (1.0 - sum_error(dim)),
             // Stretching moved each of the two vectors by up to half an epsilon.
             Metric::Cosine => {
                 ((dropped * (1.0 - sum_error(dim))).max(0.0).sqrt() - 2.0 * EPSILON).max(0.0).powi(2) / 2.0

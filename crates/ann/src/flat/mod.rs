@@ -1,5 +1,6 @@
 //! Flat (brute-force) exact search: every query against every row, a slice of the rows at a time.
 
+mod bits;
 pub(crate) mod error_bound;
 mod fp16;
 mod fp32;
@@ -71,6 +72,7 @@ impl Exact {
         let wanted = Wanted { k: k.min(rows.len()), enough };
         match (res.backend(), &self.scaling) {
             _ if wanted.k == 0 => Keys::scratch(res, queries.len(), 0),
+            _ if self.metric == Metric::Hamming => self.search_bits(res, rows, queries, wanted.k),
             (Backend::Cuda(gpu), Some(scaling)) => self.search_fp16(res, gpu, scaling, rows, queries, wanted),
             _ => self.search_fp32(res, rows, queries, wanted),
         }

@@ -32,7 +32,8 @@ impl BuildParams {
     /// A graph index with 32 edges for each row. A GPU with room for it builds 64 if the rows' neighbours lie far and wide,
     /// as among millions of long embeddings. An index keeps the degree of its first graph.
     pub fn new(metric: Metric) -> Self {
-        Self { metric, degree: DEFAULT_DEGREE, picks_degree: true, graph: true, store: None }
+        let store = (metric == Metric::Hamming).then_some(ElementType::U8);
+        Self { metric, degree: DEFAULT_DEGREE, picks_degree: true, graph: true, store }
     }
 
     /// Sets the edges for each row, from 2 to 128. More suit hard data at high recall, and take 4 bytes each.
@@ -64,8 +65,11 @@ impl BuildParams {
         if dim == 0 {
             return Err(Error::invalid("dim", "must be at least 1"));
         }
-        if dim > MAX_DIM {
-            return Err(Error::invalid("vectors", format!("have {dim} dimensions, and the limit is {MAX_DIM}")));
+        self.store.map_or(Ok(()), |element| element.check_for(self.metric, "the stored type"))?;
+        let (columns, unit) =
+            (self.metric.columns(dim), if self.metric == Metric::Hamming { "bits" } else { "dimensions" });
+        if columns > MAX_DIM {
+            return Err(Error::invalid("vectors", format!("have {columns} {unit}, and the limit is {MAX_DIM}")));
         }
         // A graph's edges are counted in 32 bits.
         let limit = if self.graph { u32::MAX as usize / degree } else { MAX_ROWS };

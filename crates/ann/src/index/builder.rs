@@ -47,6 +47,7 @@ impl IndexBuilder {
     }
 
     fn push_bytes(&mut self, res: &Resources, kind: ElementType, bytes: &[u8]) -> Result<()> {
+        kind.check_for(self.params.metric, "vectors")?;
         let (dim, size, before) = (self.dim, self.dim * kind.bytes(), self.builder.len());
         let (rows, room) = (bytes.len() / size, self.capacity - before);
         if !bytes.len().is_multiple_of(size) {

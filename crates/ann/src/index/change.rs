@@ -107,6 +107,7 @@ impl Snapshot {
     }
 
     fn check_addition(&self, vectors: &Vectors, labelled: bool) -> Result<()> {
+        vectors.rows().kind.check_for(self.settings.params.metric, "vectors")?;
         let (dim, expected) = (vectors.rows().dim, self.settings.dim);
         if dim != expected {
             let problem = format!("have dimension {dim}, but the index has dimension {expected}; the two must match");

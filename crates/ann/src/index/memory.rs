@@ -33,10 +33,17 @@ impl BuildParams {
         if !self.graph {
             return Ok(base);
         }
-        let widest = if element == ElementType::F32 { Encoding::Fp32 } else { Encoding::Fp16 };
+        let widest = match element {
+            _ if self.metric == Metric::Hamming => Encoding::Sq8,
+            ElementType::F32 => Encoding::Fp32,
+            _ => Encoding::Fp16,
+        };
+        let dim = self.metric.columns(dim);
         let code_bytes = widest.code_bytes(dim + if self.metric == Metric::Dot { LIFT_DIMS } else { 0 }) + 4;
         // The codes on which k-means runs, an eighth of the rows' at most, are gone before the edges come.
         let passing = (rows * self.degree * EDGE_BYTES).max(rows * code_bytes / 7);
+        // With other metrics, an SQ4 copy fits in the room that wider codes would take.
+        let code_bytes = if self.metric == Metric::Hamming { code_bytes * 3 / 2 } else { code_bytes };
         let samples = CALIBRATION_ROWS.min(rows / 8).max(64) * (CALIBRATION_BYTES + 16 * dim);
         Ok(base + rows * code_bytes + passing + samples)
     }

@@ -51,6 +51,7 @@ pub struct Index {
     turn: Mutex<()>,
     /// Apart from the snapshot, so that checking a query takes no lock.
     dim: usize,
+    is_of_bits: bool,
 }
 
 impl Index {
@@ -91,6 +92,7 @@ impl Index {
     ) -> Result<Self> {
         let (rows, dim, own_type) = (vectors.rows().len(), vectors.rows().dim, vectors.rows().kind);
         let _span = tracing::debug_span!("build", rows, dim).entered();
+        own_type.check_for(params.metric, "vectors")?;
         params.check(rows, dim)?;
         let _current = res.hold_context()?;
         if params.graph && labels.is_some() && rows > 0 {
@@ -113,7 +115,8 @@ impl Index {
     }
 
     pub(crate) fn of(snapshot: Snapshot) -> Self {
-        Self { dim: snapshot.settings.dim, current: RwLock::new(Arc::new(snapshot)), turn: Mutex::default() }
+        let (dim, is_of_bits) = (snapshot.settings.dim, snapshot.settings.params.metric == Metric::Hamming);
+        Self { dim, is_of_bits, current: RwLock::new(Arc::new(snapshot)), turn: Mutex::default() }
     }
 
     pub(crate) fn snapshot(&self) -> Arc<Snapshot> {

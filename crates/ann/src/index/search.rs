@@ -6,7 +6,7 @@ use crate::common::{BATCH_KEYS, Slicing, Tuning};
 use crate::distance::{Keys, NO_KEY, rerank};
 use crate::segment::{Effort, Goal, Plan, Request, Sink, Snapshot, check_dim, compile_ahead};
 use crate::vectors::Rows;
-use crate::{AsQueries, Filter, Hits, Index, Method, Queries, SearchParams};
+use crate::{AsQueries, Filter, Hits, Index, Method, Metric, Queries, SearchParams};
 
 impl Index {
     /// Finds the nearest rows of each query.
@@ -81,13 +81,15 @@ impl Index {
 impl Snapshot {
     pub(crate) fn accept(&self, res: &Resources, queries: &impl AsQueries) -> Result<Queries> {
         let queries = queries.checked(res)?;
+        queries.element.check_for(self.settings.params.metric, "queries")?;
         check_dim(self.settings.dim, queries.dim())?;
         self.check_range(queries.extremes).map(|()| queries)
     }
 
     /// The queries, and whether they have been checked. If not, the check can share a wait with the search.
     fn accept_lazily(&self, res: &Resources, queries: &impl AsQueries) -> Result<(Matrix<f32>, bool)> {
-        match queries.unchecked().filter(|matrix| matrix.dim() == self.settings.dim) {
+        let takes_floats = self.settings.params.metric != Metric::Hamming;
+        match queries.unchecked().filter(|matrix| takes_floats && matrix.dim() == self.settings.dim) {
             Some(matrix) => Ok((matrix, false)),
             None => Ok((self.accept(res, queries)?.matrix, true)),
         }

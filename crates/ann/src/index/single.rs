@@ -15,6 +15,7 @@ impl Index {
     ///
     /// A GPU gives the query a whole block of threads, which follow several nodes at a time. So the hits may differ from
     /// those of [`search`](Self::search), at the same recall. A [`Searcher`](crate::Searcher) searches as this does.
+    /// Under [`Metric::Hamming`](crate::Metric::Hamming), each value of the query is one of its bytes.
     ///
     /// ```
     /// # use warpline_ann::*;
@@ -35,6 +36,12 @@ pub(crate) fn check_single(index: &Index, query: &[f32], params: &SearchParams) 
     params.check()?;
     check_dim(index.dim(), query.len())?;
     let extremes = Extremes::of_query(query).ok_or_else(|| Error::not_finite("queries", 0))?;
+    if index.is_of_bits && query.iter().any(|&value| f32::from(value as u8) != value) {
+        return Err(Error::invalid(
+            "the query",
+            "must be bits packed into u8 for hamming: whole numbers from 0 to 255",
+        ));
+    }
     // Here and not with its batch, which must not fail with it.
     if extremes != Extremes::default() {
         index.snapshot().check_range(extremes)?;

@@ -149,7 +149,7 @@ impl Joining<'_> {
                     let group = self.sets.root(pivot);
                     let foreign =
                         near.iter().position(|&row| is_open[row as usize] && self.sets.root(row as u32) != group);
-                    // Under both metrics, the root of the distance is a true metric.
+                    // Under the other metrics, the root of the distance is a true metric.
                     let radius = foreign.map_or(reach, |at| distances[at]).sqrt() * (1.0 - ROUNDING) - within.sqrt();
                     let closed = near
                         .iter()

@@ -18,7 +18,7 @@ pub(crate) use self::encode::{Encoder, LIFT_DIMS};
 pub(crate) use self::encoding::{BYTE_ZERO, Encoding};
 pub(crate) use self::quantizer::Quantizer;
 pub(crate) use self::rounding::Originals;
-pub(crate) use self::scaling::{Scaling, TrainingSample};
+pub(crate) use self::scaling::{BIT_SCALE, Scaling, TrainingSample};
 pub(crate) use self::sq4::{SQ4_ERROR, best_stretch};
 use crate::vectors::Rows;
 

@@ -2,7 +2,7 @@
 //!
 //! Codes are always compared by Euclidean distance. For cosine, rows are stretched to length 1. For dot
 //! products, they are lifted to one length along an axis on which queries are zero, unless their lengths are so even
-//! that the order holds without.
+//! that the order holds without. The Hamming distance is the squared distance of the unpacked bits.
 
 use warpline_device::{Resources, Result};
 
@@ -36,6 +36,7 @@ impl Quantizer {
             (Metric::L2, Encoding::Sq8, ElementType::U8 | ElementType::I8) => {
                 Scaling::of_bytes(res, nodes.dim, nodes.kind == ElementType::I8)
             }
+            (Metric::Hamming, ..) => Scaling::of_bits(res, metric.columns(nodes.dim)),
             (Metric::Dot, ..) => Scaling::fit(res, sample, &[for_rows, for_queries]),
             _ => Scaling::fit(res, sample, &[for_rows]),
         }?;
@@ -72,6 +73,7 @@ impl Quantizer {
 fn encoders(metric: Metric, plain: Encoder<'static>, query_length: f64) -> (Encoder<'static>, Encoder<'static>) {
     match metric {
         Metric::L2 => (plain, plain),
+        Metric::Hamming => (Encoder { unpacks_bits: true, ..plain }, Encoder { unpacks_bits: true, ..plain }),
         Metric::Cosine => (Encoder { length: 1.0, ..plain }, Encoder { length: 1.0, ..plain }),
         Metric::Dot => (plain, Encoder { length: query_length, lift_square: plain.lift_square.map(|_| 0.0), ..plain }),
     }

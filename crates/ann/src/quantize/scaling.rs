@@ -13,6 +13,8 @@ const SAMPLE_ROWS: (usize, usize) = (128, 1024);
 /// Bytes cover all of a column but this share at each end, with [`HEADROOM`] for what the sample did not show.
 const CLIPPED_SHARE: f64 = 0.002;
 const HEADROOM: f64 = 1.2;
+/// Bits become the bytes 8 and 248, which SQ4 also keeps best. Even bytes have exact biases.
+pub(crate) const BIT_SCALE: f64 = 240.0;
 
 /// A few rows, on the host.
 pub(crate) struct TrainingSample {
@@ -82,6 +84,10 @@ impl Scaling {
     /// The scaling under which bytes, signed or not, are their own codes.
     pub(super) fn of_bytes(res: &Resources, dim: usize, signed: bool) -> Result<Self> {
         Ok(Self { centre: Buffer::filled(res, dim, if signed { 0.0 } else { BYTE_ZERO })?, scale: 1.0 })
+    }
+
+    pub(super) fn of_bits(res: &Resources, bits: usize) -> Result<Self> {
+        Ok(Self { centre: Buffer::filled(res, bits, 0.0)?, scale: BIT_SCALE })
     }
 
     pub(crate) fn apply<'a>(&'a self, encoder: Encoder<'a>) -> Encoder<'a> {

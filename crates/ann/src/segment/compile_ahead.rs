@@ -100,7 +100,7 @@ fn compile(res: &Resources, call: Call, dim: usize, metric: Metric) -> Result<()
     let listed = |table: &[(Call, &str)]| {
         Vec::from_iter(table.iter().filter(|row| row.0 <= call).filter_map(|row| find(&kernels, row.1)))
     };
-    let sq8_bytes = Encoding::Sq8.code_bytes(dim);
+    let sq8_bytes = Encoding::Sq8.code_bytes(metric.columns(dim));
     let beam_search = |encoding, code_bytes| (&WARP_SEARCH as &dyn AnyKernel, variant_for(encoding, code_bytes).0);
     let by_index = vec![
         beam_search(Encoding::Sq8, sq8_bytes),

@@ -107,7 +107,8 @@ fn load_quantizer(res: &Resources, dim: usize, params: &BuildParams, file: &mut 
     let depth_for_10 = file.value("rerank")?;
     file.require("rerank", (10..=MAX_BEAM).contains(&depth_for_10), "must be from 10 to 4096")?;
     let origin: Vec<f32> = file.on_host("origin", 1)?;
-    let is_whole = origin.len() == plain.columns(dim) && origin.iter().all(|value| value.is_finite());
+    let is_whole =
+        origin.len() == plain.columns(params.metric.columns(dim)) && origin.iter().all(|value| value.is_finite());
     file.require("origin", is_whole, "must have a finite value for each column")?;
 
     let mut quantizer =

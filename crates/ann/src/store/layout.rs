@@ -100,6 +100,7 @@ fn load_all(res: &Resources, loaded: &mut Loaded) -> FileResult<Snapshot> {
     params.check(0, dim)?;
     let mut snapshot =
         Snapshot::empty(Settings { params, dim, element: file.value("element")?, labelled: file.value("labelled")? });
+    snapshot.settings.element.check_for(snapshot.settings.params.metric, "vectors")?;
     snapshot.next_number = file.value("next_number")?;
     file.require("next_number", snapshot.next_number <= MAX_NUMBER, "is too large")?;
     let queries = Queries::new(res, &Matrix::<f32>::from_buffer(file.on_device(res, "queries", dim)?, dim)?)?;

@@ -22,6 +22,7 @@ pub(crate) use self::statistics::{
 };
 pub use self::storage::Element;
 pub(crate) use self::storage::{Vectors, VectorsBuilder};
+use crate::Metric;
 
 /// An [`Element`] type, as a value.
 // Numbered as in `rows.cuh`.
@@ -47,6 +48,16 @@ impl ElementType {
             Self::F16 | Self::BF16 => 2,
             Self::U8 | Self::I8 => 1,
         }
+    }
+
+    /// Refuses a type that the metric cannot compare.
+    pub(crate) fn check_for(self, metric: Metric, what: &'static str) -> Result<()> {
+        if metric != Metric::Hamming || self == Self::U8 {
+            return Ok(());
+        }
+        let problem =
+            format!("must be bits packed into u8 for hamming, not {self}; numpy.packbits(x > 0, axis=1) packs them");
+        Err(Error::invalid(what, problem))
     }
 
     fn name(self) -> &'static str {

@@ -7,16 +7,19 @@ use warpline_device::{Matrix, Resources, Result};
 use super::range::Extremes;
 use super::rows::Rows;
 use super::statistics::check_finite;
-use super::{AnyMatrix, Element, Vectors};
+use super::{AnyMatrix, Element, ElementType, Vectors};
 use crate::common::sample;
 
 /// Queries that are known to be finite, so that a search with them and a stated beam never waits for the GPU.
 ///
-/// They may have any element type: they are compared with the rows by value.
+/// They may have any element type: they are compared with the rows by value. Only
+/// [`Metric::Hamming`](crate::Metric::Hamming) needs `u8`.
 #[derive(Clone)]
 pub struct Queries {
     pub(crate) matrix: Matrix<f32>,
     pub(crate) extremes: Extremes,
+    /// The type in which they came.
+    pub(crate) element: ElementType,
 }
 
 impl Queries {
@@ -28,11 +31,13 @@ impl Queries {
     /// As [`new`](Self::new), for a matrix whose element type is a run-time value.
     pub fn from_any(res: &Resources, matrix: &AnyMatrix) -> Result<Self> {
         let _span = tracing::debug_span!("check_queries", rows = matrix.rows()).entered();
-        let vectors = matrix.0.clone();
+        let (vectors, element) = (matrix.0.clone(), matrix.element_type());
         let extremes = check_finite(res, vectors.rows(), "queries")?;
         match vectors {
-            Vectors::F32(matrix) => Ok(Self { matrix, extremes }),
-            other => Ok(Self { matrix: Matrix::from_buffer(other.rows().widen(res)?, matrix.dim())?, extremes }),
+            Vectors::F32(matrix) => Ok(Self { matrix, extremes, element }),
+            other => {
+                Ok(Self { matrix: Matrix::from_buffer(other.rows().widen(res)?, matrix.dim())?, extremes, element })
+            }
         }
     }
 
@@ -54,7 +59,7 @@ impl Queries {
     /// At most `count` of the queries, evenly spread, and the same ones each time.
     pub fn sample(&self, res: &Resources, count: usize) -> Result<Self> {
         let values = self.rows().gather(res, &sample::ids(self.len(), count, 3))?;
-        Self::new(res, &Matrix::from_buffer(values, self.dim())?)
+        Ok(Self { element: self.element, ..Self::new(res, &Matrix::from_buffer(values, self.dim())?)? })
     }
 
     pub(crate) fn rows(&self) -> Rows<'_> {

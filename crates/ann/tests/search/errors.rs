@@ -140,7 +140,7 @@ fn build_parameters_out_of_range() {
     }
     let too_wide = Data::from_fn(1, 16_385, |_, _| 1.0);
     assert_invalid(fixture.refusal(|res| too_wide.index(res, &params())), "vectors", "16384");
-    assert_invalid("manhattan".parse::<Metric>().unwrap_err(), "metric", "l2, cosine or dot");
+    assert_invalid("manhattan".parse::<Metric>().unwrap_err(), "metric", "l2, cosine, dot or hamming");
 }
 
 #[test]

@@ -9,6 +9,7 @@ mod first_run;
 mod graph_recall;
 mod graph_shapes;
 mod guest;
+mod hamming;
 mod kmeans;
 mod large;
 mod memory;

@@ -20,7 +20,7 @@ pub struct Args {
     /// The index
     #[arg(short, long, value_name = "INDEX")]
     output: PathBuf,
-    /// l2 (the squared distance), cosine (1 - cos) or dot (the product, largest first)
+    /// l2 (the squared distance), cosine (1 - cos), dot (the product, largest first) or hamming (of bits packed into u8)
     #[arg(long, value_name = "M", default_value_t = Metric::L2)]
     metric: Metric,
     /// The edges for each row, from 2 to 128 [default: 32, or on a GPU 64 if the data needs it]

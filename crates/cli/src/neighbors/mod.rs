@@ -31,7 +31,7 @@ pub struct Args {
     /// Join those rows into groups, and give each row the id of its group's first
     #[arg(long, conflicts_with = "k")]
     groups: bool,
-    /// l2 (the squared distance), cosine or dot; for a sparse matrix, also any of `sparse distance`
+    /// l2 (the squared distance), cosine, dot or hamming; for a sparse matrix, also any of `sparse distance`
     /// [default: the index's, or l2]
     #[arg(long, value_name = "M")]
     metric: Option<String>,

@@ -37,7 +37,8 @@ pub struct Args {
     #[arg(long, group = "effort")]
     exact: bool,
 
-    /// l2 (the squared distance), cosine (1 - cos) or dot (the product, largest first) [default: the index's, or l2]
+    /// l2 (the squared distance), cosine (1 - cos), dot (the product, largest first) or hamming (of bits packed into u8)
+    /// [default: the index's, or l2]
     #[arg(long, value_name = "M")]
     pub metric: Option<Metric>,
 

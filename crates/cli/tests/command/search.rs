@@ -208,3 +208,18 @@ fn the_number_of_threads_is_set_and_changes_no_hit() {
         assert!(run.stdout == NEAREST_TWO && run.stderr.contains(&format!("cpu, {threads} thread")), "{}", run.stderr);
     }
 }
+
+#[test]
+fn hamming_counts_the_packed_bits_that_differ() {
+    let sandbox = Sandbox::new();
+    sandbox.write_bin("bits.u8bin", 3, 2, [0, 0, 0b1000_0001, 0, 255, 255]);
+    sandbox.write_bin("query.u8bin", 1, 2, [0b1000_0001, 1]);
+    sandbox.succeed("build bits.u8bin -o bits.index --metric hamming");
+    let printed = sandbox.succeed("search bits.index query.u8bin").stdout;
+    assert_eq!(printed, "query\trank\tid\tdistance\n0\t0\t1\t1\n0\t1\t0\t3\n0\t2\t2\t13\n");
+    let groups = sandbox.succeed("neighbors bits.u8bin --metric hamming --within 2 --groups").stdout;
+    assert_eq!(groups, "id\tgroup\n0\t0\n1\t0\n2\t2\n");
+    sandbox.fail("search bits.index queries.csv", &["packed into u8", "not f32"]);
+    sandbox.fail("build base.csv -o base.index --metric hamming", &["base.csv", "packed into u8"]);
+    sandbox.fail("export bits.index -o bits.hnsw", &["hamming", "hnswlib"]);
+}

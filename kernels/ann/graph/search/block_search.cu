@@ -107,7 +107,8 @@ extern "C" __global__ void __launch_bounds__(kThreads, 2) block_search(const Blo
   clear_seen(shared);
   if (threadIdx.x < 2) shared.beam.counts[threadIdx.x] = 0;
   if (warp_in_block() == 0) {
-    const Encoder encoder{p.centre, p.length, 0, p.scale, 0, 0, 0, false, p.dim, p.code_dim, 16 * p.words, kCentrePrecision};
+    const Encoder encoder{p.centre, p.length, 0, p.scale, 0, 0, 0, false, p.dim, p.code_dim, 16 * p.words, kCentrePrecision,
+                          p.metric == kHamming};
     encode_row(encoder, query, reinterpret_cast<u8*>(code));
   }
   __syncthreads();

@@ -79,6 +79,7 @@ pub(crate) fn true_distance(metric: Metric, row: &[f32], query: &[f32], query_sq
             let sum = sum_pairs(row, query, |x, q| (x - q) * (x - q));
             f32::from_bits((sum as f32).to_bits().max((sum > 0.0).into()))
         }
+        Metric::Hamming => row.iter().zip(query).map(|(&x, &q)| (x as u8 ^ q as u8).count_ones()).sum::<u32>() as f32,
         Metric::Dot => -sum_pairs(row, query, |x, q| x * q) as f32,
         Metric::Cosine => {
             let lengths = (squared_length(row) * query_square).sqrt();

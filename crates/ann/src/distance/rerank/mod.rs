@@ -59,4 +59,4 @@ kernel_params! {
 }
 
 pub(crate) static RERANK: Kernel<RerankParams<'static>> = Kernel::new(&warpline_kernels::ann::RERANK, "rerank")
-    .with_variants(&[&[("METRIC", "kL2")], &[("METRIC", "kCosine")], &[("METRIC", "kDot")]]);
+    .with_variants(&[&[("METRIC", "kL2")], &[("METRIC", "kCosine")], &[("METRIC", "kDot")], &[("METRIC", "kHamming")]]);

@@ -43,7 +43,9 @@ impl Graph {
         let clearances = if is_dot { [1.0; 2] } else { [CLEARANCE, CLAMPED_CLEARANCE] };
         // Between unit vectors the squared distance is twice the cosine distance.
         let to_code_units = encoder.scale.powi(2) * if self.metric == Metric::Cosine { 2.0 } else { 1.0 };
-        let sq4_error = SQ4_ERROR * dim as f64 / f64::from(self.ivf.quantizer.stretch()).powi(2);
+        // Bits are not rounded.
+        let (columns, rounded) = (self.metric.columns(dim), if encoder.unpacks_bits { 0 } else { dim });
+        let sq4_error = SQ4_ERROR * columns as f64 / f64::from(self.ivf.quantizer.stretch()).powi(2);
         let least_square = if self.ivf.sq4_codes.is_some() { sq4_error } else { 0.0 };
         // Rounding to a byte is off by half a step at most. Wider codes leave room for all but the wildest outliers.
         let most_rounding = if codes.encoding == Encoding::Sq8 { dim as f64 / 4.0 } else { f64::INFINITY };
@@ -59,7 +61,7 @@ impl Graph {
                         let is_blank = encoder.shape(query, shaped);
                         let value = |column: usize| (shaped[column] - f64::from(centre[column])) * encoder.scale;
                         let difference = |column: usize| value(column) - f64::from(codes.encoding.decode(code, column));
-                        let error: f64 = (0..dim).map(|column| difference(column).powi(2)).sum();
+                        let error: f64 = (0..rounded).map(|column| difference(column).powi(2)).sum();
                         let [first, last] = [keys[0], keys[width - 1]].map(|key| distance_of(key_rank(key)));
                         let is_clamped = error > most_rounding;
                         // A product takes the error of one direction in `dim`.
@@ -71,7 +73,7 @@ impl Graph {
                         let is_unresolved = !is_blank && last > enough && (is_blurred || lost_its_equal);
                         *flag = u8::from(is_unresolved) << u8::from(is_clamped);
                     };
-                cpu.install(|| each.zip(inputs).enumerate().for_each_init(|| vec![0.0; dim], judge));
+                cpu.install(|| each.zip(inputs).enumerate().for_each_init(|| vec![0.0; columns], judge));
             }
             Backend::Cuda(gpu) => {
                 let params = UnresolvedParams {
@@ -91,7 +93,7 @@ impl Graph {
                     enough,
                     resolution,
                     query_count: queries.len() as u32,
-                    dim: dim as u32,
+                    dim: rounded as u32,
                     code_bytes: codes.code_bytes as u32,
                     encoding: codes.encoding as u32,
                     width: width as u32,

@@ -47,6 +47,9 @@ impl Index {
 fn export(res: &Resources, snapshot: &Snapshot, writer: &mut dyn Write) -> FileResult<()> {
     let _span = tracing::debug_span!("export_hnswlib").entered();
     let (params, dim) = (&snapshot.settings.params, snapshot.settings.dim);
+    if params.metric == Metric::Hamming {
+        return Err(warpline_device::Error::invalid("the metric", "is hamming, and hnswlib has no such space").into());
+    }
     let Gathered { vectors, numbers, labels } = snapshot.settings.gather(res, &snapshot.segments, None)?;
     let (rows, ids, degree) = (vectors.rows(), labels.unwrap_or(numbers), params.degree);
     // hnswlib divides by the logarithm of this.

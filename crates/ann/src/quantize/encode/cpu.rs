@@ -67,7 +67,7 @@ fn round(encoder: &Encoder, values: &mut [f32], dim: usize, blank: bool, code: &
     match encoder.encoding {
         Encoding::Sq8 => {
             // The lift's columns are equal, so their rounding errors would add up. Staggered, they cancel.
-            for (step, value) in values[dim..encoder.columns(dim)].iter_mut().enumerate() {
+            for (step, value) in values[dim..][..encoder.lift_square.map_or(0, |_| LIFT_DIMS)].iter_mut().enumerate() {
                 *value += (step as f32 + 0.5) / LIFT_DIMS as f32 - 0.5;
             }
             code.iter_mut().zip(&*values).for_each(|(to, from)| *to = to_byte(from + (BYTE_ZERO + 0.5)));

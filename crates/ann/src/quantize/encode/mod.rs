@@ -14,6 +14,8 @@ pub(crate) const LIFT_DIMS: usize = 16;
 /// The steps from a row to its code, in order.
 #[derive(Clone, Copy)]
 pub(crate) struct Encoder<'a> {
+    /// Each value is a byte, whose bits become columns of -1/2 and 1/2, the highest first. Nothing is then stretched or lifted.
+    pub unpacks_bits: bool,
     /// If positive, the row is stretched to this length. A zero row stays, and is called blank.
     pub length: f64,
     /// Stretches by the power of two at or below the factor instead, which rounds nothing.
@@ -37,6 +39,7 @@ impl Encoder<'_> {
     /// Only rounds, with the biases that rank by Euclidean distance.
     pub(crate) fn plain(encoding: Encoding) -> Self {
         Self {
+            unpacks_bits: false,
             length: 0.0,
             keep_digits: false,
             lift_square: None,
@@ -50,7 +53,7 @@ impl Encoder<'_> {
     }
 
     pub(crate) fn columns(&self, dim: usize) -> usize {
-        dim + self.lift_square.map_or(0, |_| LIFT_DIMS)
+        if self.unpacks_bits { 8 * dim } else { dim + self.lift_square.map_or(0, |_| LIFT_DIMS) }
     }
 
     /// The factor by which a row of this squared length is stretched.
@@ -60,9 +63,15 @@ impl Encoder<'_> {
         if self.keep_digits { power_of_two_below(factor) } else { factor }
     }
 
-    /// Stretches and lifts `row` into `out`, which has [`Self::columns`] places. Returns whether the row is blank.
+    /// Unpacks, or stretches and lifts, `row` into `out`, which has [`Self::columns`] places. Returns whether the row is blank.
     #[inline(always)]
     pub(crate) fn shape(&self, row: &[f32], out: &mut [f64]) -> bool {
+        if self.unpacks_bits {
+            for (bits, &byte) in out.as_chunks_mut::<8>().0.iter_mut().zip(row) {
+                *bits = std::array::from_fn(|bit| f64::from(byte as u8 >> (7 - bit) & 1) - 0.5);
+            }
+            return false;
+        }
         let square = if self.length > 0.0 || self.lift_square.is_some() { squared_length(row) } else { 0.0 };
         let blank = self.length > 0.0 && square == 0.0;
         let factor = self.stretch(square);
@@ -94,6 +103,7 @@ impl Encoder<'_> {
                     length_weight: self.length_weight,
                     blank_bias: self.blank_bias,
                     keep_digits: self.keep_digits.into(),
+                    unpacks_bits: self.unpacks_bits.into(),
                     kind: rows.kind as u32,
                     dim: rows.dim as u32,
                     code_dim: columns as u32,
@@ -129,6 +139,7 @@ kernel_params! {
         length_weight: f32,
         blank_bias: f32,
         keep_digits: u32,
+        unpacks_bits: u32,
         kind: u32,
         dim: u32,
         code_dim: u32,

@@ -35,7 +35,7 @@ impl Plan<'_> {
     }
 
     fn values(&self) -> f64 {
-        compared_values(self.allowed_rows(), self.core().rows().dim) as f64
+        compared_values(self.allowed_rows(), self.metric().columns(self.core().rows().dim)) as f64
     }
 }
 
