@@ -4,6 +4,7 @@ mod call;
 mod error;
 mod ids;
 mod index;
+mod kmeans;
 mod lent;
 mod matrix;
 mod sort;
@@ -34,6 +35,7 @@ mod _native {
         call::Device,
         command,
         index::{Filter, Index},
+        kmeans::{kmeans, nearest_centres},
         lent::Lent,
         matrix::Matrix,
         sort::{sort, top_k},

@@ -149,3 +149,19 @@ def test_a_prepared_filter_follows_the_index(rows):
     assert index.search(rows[3], 2, allow=allowed)[1].tolist() == [11, -1]
     index.add(rows[3:4], [13])
     assert index.search(rows[3], 2, allow=allowed)[1].tolist() == [13, 11]
+
+
+def test_hamming_counts_packed_bits(rows):
+    bits = np.tile(rows > 0, 2)[:, :13]
+    packed, table = np.packbits(bits, axis=1), (bits[:, None] != bits).sum(2)
+    index = Index.build(packed, "hamming")
+    distances, ids = index.search(packed, 5)
+    assert_array_equal(ids, table.argsort(kind="stable")[:, :5])
+    assert_array_equal(distances, np.sort(table)[:, :5])
+    assert_array_equal(index.search(packed[7], 5)[1], ids[7])
+    assert_array_equal(index.vectors([7, 3]), packed[[7, 3]], strict=True)
+    for floats in [packed.astype(np.float32), packed[0].astype(np.float32)]:
+        with pytest.raises(ValueError, match="packed into u8"):
+            index.search(floats)
+    with pytest.raises(ValueError, match="packbits"):
+        Index.build(rows, "hamming")

@@ -157,3 +157,11 @@ def test_a_tensor_on_a_gpu_is_not_copied_and_is_released(monkeypatch):
     assert index.search(rows, 1)[1][:9, 0].tolist() == list(range(9))
     del rows
     assert torch.cuda.memory_allocated() == before
+
+
+def test_k_means_returns_what_came_in(library, rows):
+    found, plain = warpline.kmeans(library.make(rows), 3), warpline.kmeans(rows, 3)
+    for name in ["centres", "labels", "distances"]:
+        assert_array_equal(library.read(getattr(found, name)), getattr(plain, name))
+    assert_array_equal(library.read(found.predict(library.make(rows))), plain.labels)
+    assert_array_equal(found.predict(rows), plain.labels)

@@ -2,9 +2,23 @@
 
 from . import sparse
 from ._index import Index
+from ._kmeans import Clustering, kmeans, nearest_centres
 from ._native import VERSION as __version__
 from ._native import Filter
 from ._neighbors import groups, neighbors
 from ._sort import argsort, sort, top_k
 
-__all__ = ["Filter", "Index", "__version__", "argsort", "groups", "neighbors", "sort", "sparse", "top_k"]
+__all__ = [
+    "Clustering",
+    "Filter",
+    "Index",
+    "__version__",
+    "argsort",
+    "groups",
+    "kmeans",
+    "nearest_centres",
+    "neighbors",
+    "sort",
+    "sparse",
+    "top_k",
+]

@@ -22,10 +22,12 @@ def as_effort(recall: float, exact: bool, allow: Filter | None = None) -> tuple[
     return float(recall), bool(exact), allow
 
 
-def as_single(queries: Any) -> NDArray[np.float32] | None:
+def as_single(queries: Any, metric: str) -> NDArray[np.float32] | None:
     """The values of a NumPy array that is one query, if float32 plainly holds them."""
     if type(queries) is not np.ndarray or queries.shape[:-1] not in ((), (1,)) or not queries.ndim or not queries.size:
         return None
+    if metric == "hamming":
+        return queries.astype(np.float32).ravel() if queries.dtype == np.uint8 else None
     fits = queries.dtype == np.float32 or queries.dtype.kind == "f" and 1e-30 < float(abs(queries).max()) < 1e30
     return queries.astype(np.float32).ravel() if fits else None
 
@@ -34,6 +36,7 @@ class Index:
     """Vectors, ready to be searched and changed by any number of threads. Make one with `build` or `open`."""
 
     _native: NativeIndex
+    _metric: str
     _device: Device
     _choice: tuple[str, int | None]
 
@@ -43,7 +46,7 @@ class Index:
     @classmethod
     def _of(cls, native: NativeIndex, device: Device, choice: tuple[str, int | None]) -> "Index":
         index = cls.__new__(cls)
-        index._native, index._device, index._choice = native, device, choice
+        index._native, index._metric, index._device, index._choice = native, native.metric, device, choice
         return index
 
     @classmethod
@@ -58,7 +61,8 @@ class Index:
     ) -> "Index":
         """Builds an index of its own copy of `vectors`: an array, a column of vectors, or a file's or folder's path.
 
-        `metric` is `l2` (squared), `cosine` or `dot`. `ids` are integers or strings; without them, rows count from 0.
+        `metric` is `l2` (squared), `cosine`, `dot` or, for uint8 from `numpy.packbits`, `hamming`.
+        `ids` are integers or strings; without them, rows count from 0.
         `device` is `auto`, `cpu`, `cuda` or `cuda:N`; for an array on a GPU, `auto` is that GPU.
         `memory_limit` is in bytes.
         """
@@ -89,7 +93,7 @@ class Index:
         few rows, the rest have the id -1, or None among strings, and the distance inf, or -inf under `dot`.
         """
         effort, k = self._effort(recall, exact, allow), count("k", k)
-        if k <= MOST_SINGLE_HITS and (single := as_single(queries)) is not None:
+        if k <= MOST_SINGLE_HITS and (single := as_single(queries, self._metric)) is not None:
             distances, ids = self._native.search_one(single, k, effort)
             return (distances, ids) if queries.ndim == 1 else (distances[np.newaxis], ids[np.newaxis])
         library, device = library_of(queries), self._device.name
@@ -131,7 +135,8 @@ class Index:
         """Returns the vectors with these ids, in their order. An id that names no row raises KeyError."""
         given = as_ids(ids)
         try:
-            return library_of(ids).result(self._native.vectors(given).reshape(-1, self.dim))
+            rows = self._native.vectors(given).reshape(-1, self.dim)
+            return library_of(ids).result(rows.astype(np.uint8) if self._metric == "hamming" else rows)
         except KeyError as position:
             raise KeyError(np.array(given, object)[position.args[0]]) from None
 
@@ -154,8 +159,8 @@ class Index:
 
     @property
     def metric(self) -> str:
-        """`l2`, `cosine` or `dot`."""
-        return self._native.metric
+        """`l2`, `cosine`, `dot` or `hamming`."""
+        return self._metric
 
     @property
     def device(self) -> str:
@@ -175,3 +180,4 @@ class Index:
         data, self._choice = state
         self._device = open_device(*self._choice)
         self._native = NativeIndex.from_bytes(self._device, data)
+        self._metric = self._native.metric

@@ -1,0 +1,64 @@
+//! k-means.
+
+use numpy::{IntoPyArray, PyArray1};
+use pyo3::prelude::*;
+use warpline_ann::{Centres, Clustering, KMeansParams, Resources};
+
+use crate::call::{Device, call};
+use crate::error::Result;
+use crate::lent::Loan;
+use crate::matrix::{Matrix, Queries};
+
+/// The clusters, the metric, the seed, the tries, the most rounds and the tolerance.
+#[derive(FromPyObject)]
+pub struct Settings(usize, String, u64, Option<usize>, usize, f64);
+
+/// The centres, the labels, the distances, the inertia and the rounds.
+type Found<'py> = (Bound<'py, PyArray1<f32>>, Bound<'py, PyArray1<u32>>, Bound<'py, PyArray1<f32>>, f64, usize);
+
+#[pyfunction]
+pub fn kmeans<'py>(
+    py: Python<'py>,
+    device: &Device,
+    vectors: Queries,
+    settings: Settings,
+    start: Option<&Matrix>,
+) -> Result<Found<'py>> {
+    let Settings(clusters, metric, seed, tries, max_rounds, tolerance) = settings;
+    let metric = metric.parse()?;
+    let params = KMeansParams::new(clusters).metric(metric).seed(seed).max_rounds(max_rounds).tolerance(tolerance);
+    let params = tries.into_iter().fold(params, KMeansParams::tries);
+    let (centres, labels, distances, inertia, rounds) = call(py, &device.0, |res| {
+        let start = start.map(|start| Centres::new(res, &start.0, metric)).transpose()?;
+        let params = start.iter().map(Centres::matrix).fold(params, KMeansParams::start);
+        let found = with_rows(res, &vectors, |rows| warpline_ann::kmeans(res, rows, &params))?;
+        let Clustering { centres, labels, distances, inertia, rounds, .. } = found;
+        Ok((centres.matrix().to_vec(res)?, labels.to_vec(res)?, distances.to_vec(res)?, inertia, rounds))
+    })?;
+    Ok((centres.into_pyarray(py), labels.into_pyarray(py), distances.into_pyarray(py), inertia, rounds))
+}
+
+#[pyfunction]
+pub fn nearest_centres<'py>(
+    py: Python<'py>,
+    device: &Device,
+    vectors: Queries,
+    centres: &Matrix,
+    metric: &str,
+) -> Result<Bound<'py, PyArray1<u32>>> {
+    let labels = call(py, &device.0, |res| {
+        let centres = Centres::new(res, &centres.0, metric.parse()?)?;
+        Ok(with_rows(res, &vectors, |rows| centres.predict(res, rows))?.labels.to_vec(res)?)
+    })?;
+    Ok(labels.into_pyarray(py))
+}
+
+fn with_rows(
+    res: &Resources,
+    vectors: &Queries,
+    work: impl FnOnce(&warpline_ann::AnyMatrix) -> warpline_ann::Result<Clustering>,
+) -> Result<Clustering> {
+    let loan = Loan::new(res);
+    let found = work(&vectors.rows(&loan)?)?;
+    loan.end().map(|()| found)
+}
