@@ -37,7 +37,9 @@ fn a_round(case: &mut Case, data: &Data, clusters: usize) -> Outcome<bool> {
     let params = |rounds| KMeansParams::new(clusters).start(&start).tolerance(0.0).max_rounds(rounds);
     let (short, first) = timed(case, data, &params(1), 3)?;
     let (long, last) = timed(case, data, &params(1 + TIMED_ROUNDS), 3)?;
-    case.job(&[&"kmeans", &data.folder.display(), &clusters]).took((long - short) / TIMED_ROUNDS as f64);
+    // On a tiny set, noise can hide the difference. The whole of the longer run then counts.
+    let seconds = if long > short { long - short } else { long };
+    case.job(&[&"kmeans", &data.folder.display(), &clusters]).took(seconds / TIMED_ROUNDS as f64);
     case.note(format!("inertia {:.5e} after {} rounds, {long:.3} s with the labels", last.inertia, last.rounds));
     Ok(last.inertia < first.inertia && last.rounds == 1 + TIMED_ROUNDS && labels_are_nearest(data, &last)?)
 }
