@@ -71,6 +71,11 @@ __device__ inline void multiply_tiles(i32 (&sums)[64], u64 a, u64 b) {
   asm volatile("wgmma.mma_async.sync.aligned.m64n128k32.s32.u8.u8 " PLACES_64 ", %64, %65, 1;" : SUMS_64("+r") : "l"(a), "l"(b));
 }
 
+// As `multiply_tiles`, but it replaces the sums.
+__device__ inline void start_byte_tiles(i32 (&sums)[64], u64 a, u64 b) {
+  asm volatile("wgmma.mma_async.sync.aligned.m64n128k32.s32.u8.u8 " PLACES_64 ", %64, %65, 0;" : SUMS_64("=r") : "l"(a), "l"(b));
+}
+
 // The same shapes in bytes, on halves. It rounds as `multiply_halves` does.
 __device__ inline void multiply_tiles(f32 (&sums)[64], u64 a, u64 b) {
   asm volatile("wgmma.mma_async.sync.aligned.m64n128k16.f32.f16.f16 " PLACES_64 ", %64, %65, 1, 1, 1, 0, 0;"

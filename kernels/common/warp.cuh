@@ -29,6 +29,21 @@ __device__ inline T team_sum(T value) {
   return value;
 }
 
+// Each lane of a team has a term of every member's sum, and gets its own sum. Each round trades half of a lane's terms
+// for its partner's share of the other half.
+template <u32 kTeam, typename T>
+__device__ inline T own_team_sum(T (&sums)[kTeam]) {
+#pragma unroll
+  for (u32 half = kTeam / 2; half; half /= 2) {
+#pragma unroll
+    for (u32 i = 0; i < half; i++) {
+      const bool upper = lane_id() & half;
+      sums[i] = (upper ? sums[i + half] : sums[i]) + __shfl_xor_sync(kAllLanes, upper ? sums[i] : sums[i + half], half);
+    }
+  }
+  return sums[0];
+}
+
 // Any result of a `__reduce_*_sync` that becomes the high half of a u64 must pass through this. NVRTC 12.4 moves it into
 // the low half's register instead, unless an instruction comes between. Blocks have one dimension, so this adds 0.
 __device__ inline u32 as_high_half(u32 reduced) {

@@ -19,9 +19,23 @@ sources! {
     POST_FILTER = "ann/graph/search/post_filter.cuh", [BEAM, MASK];
     CODE_DISTANCE = "ann/distance/code_distance.cuh", [WORD_DISTANCE, WARP];
     FINISH = "ann/graph/search/finish.cuh", [DISTANCE, KEYS];
+    LIST_JOBS = "ann/distance/lists/jobs.cuh", [LIST_MEMBERS, PIPELINE, SCHEDULE];
+    LIST_MEMBERS = "ann/distance/lists/members.cuh", [TYPES];
+    PIPELINE = "ann/distance/lists/pipeline.cuh", [TILE];
+    SCHEDULE = "ann/distance/lists/schedule.cuh", [CODES];
     WIDE_BEAM = "ann/graph/search/wide_beam.cuh", [BEAM];
 
     CHECK_EDGES = "ann/store/check_edges.cu", [KEYS, WARP];
+    CHOOSE_LISTS = "ann/ivf/choose_lists.cu", [SCHEDULE, SCAN];
+    FILTER_LISTS = "ann/ivf/filter_lists.cu", [SCHEDULE, MASK, SCAN];
+    FLOORS = "ann/flat/floors.cu", [CODES, ROWS, WARP];
+    GROUP_PAIRS = "ann/ivf/group_pairs.cu", [SCHEDULE, WARP];
+    PLAN_JOBS = "ann/ivf/plan_jobs.cu", [SCHEDULE, SCAN];
+    PRODUCT_BIASES = "ann/ivf/product_biases.cu", [CODES, WARP];
+    SCAN_LISTS = "ann/distance/lists/scan_lists.cu", [LIST_JOBS];
+    SCAN_LISTS_HOPPER = "ann/distance/lists/scan_lists_hopper.cu", [LIST_JOBS, HOPPER];
+    SCORE_CENTRES = "ann/ivf/score_centres.cu", [PIPELINE, SCHEDULE];
+    TAKE_BEST = "ann/distance/lists/take_best.cu", [LIST_MEMBERS, SCHEDULE, SHORTLIST, TILE];
     CONVERT = "ann/vectors/convert.cu", [ROWS, WARP];
     DUPLICATES = "ann/graph/duplicates.cu", [KEYS, ROWS, WARP];
     EMIT = "ann/segment/emit.cu", [KEYS, MASK, WARP];

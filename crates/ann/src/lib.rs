@@ -1,4 +1,4 @@
-//! Exact and graph nearest-neighbour search, on a GPU or a CPU.
+//! Exact, graph and IVF nearest-neighbour search, on a GPU or a CPU.
 //!
 //! Ask for a recall, and the index picks the quickest way to reach it.
 //!
@@ -20,6 +20,7 @@
 //! |---|---|
 //! | Build | [`Index::build`], [`BuildParams`], [`IndexBuilder`] |
 //! | Search a batch | [`Index::search`], [`SearchParams`], [`Filter`] |
+//! | Keep tenants apart | [`Index::set_tags`], [`SearchParams::tag_each`] |
 //! | Serve single queries | [`Index::search_one`], [`Searcher`] |
 //! | Use another library's tensor | [`AnyMatrix`], [`warpline_device::interop`], [`Hits::into_buffers`] |
 //! | Inspect | [`Index::stats`] |
@@ -49,14 +50,14 @@ mod vectors;
 pub use graph::BuildParams;
 pub use half::bf16;
 pub use index::{
-    Added, AuditStats, Deleted, Filter, Index, IndexBuilder, IndexFile, Parts, RowMap, SearchParams, SegmentStats,
-    Stats,
+    Added, AuditStats, Deleted, Filter, Index, IndexBuilder, IndexFile, NewIds, Parts, RowMap, SearchParams,
+    SegmentStats, Stats,
 };
 pub use kmeans::{Centres, Clustering, KMeansParams, kmeans};
 pub use metric::Metric;
 pub use neighbors::{Groups, Neighbors, WithinParams};
 pub use searcher::{Pending, Searcher, SearcherParams};
-pub use segment::{Hit, Hits, Method, Names};
+pub use segment::{Hit, Hits, Method, Names, SearchMethod, Tag, Tags};
 pub use store::FileError;
 pub use vectors::{AnyMatrix, AsQueries, Element, ElementType, Queries};
 pub use warpline_device::{Buffer, Device, Error, ErrorKind, Matrix, Plain, Resources, Result, View, ViewMut, f16};
@@ -85,9 +86,13 @@ pub fn precompile(folder: impl AsRef<std::path::Path>, arch: u32) -> Result<usiz
 /// Every kernel that this crate launches.
 #[doc(hidden)]
 pub static KERNELS: &[&dyn warpline_device::AnyKernel] = &[
+    &distance::lists::cuda::SCAN_LISTS,
+    &distance::lists::cuda::SCAN_LISTS_HOPPER,
+    &distance::lists::cuda::TAKE_BEST,
     &distance::nearest::cuda::NEAREST,
     &distance::nearest::cuda::NEAREST_HOPPER,
     &distance::rerank::RERANK,
+    &flat::error_bound::FLOORS,
     &flat::error_bound::PROVE,
     &flat::own_codes::HALF_BIASES,
     &flat::redo::SCATTER,
@@ -100,6 +105,12 @@ pub static KERNELS: &[&dyn warpline_device::AnyKernel] = &[
     &graph::search::order::ORDER_QUERIES,
     &graph::search::resolution::UNRESOLVED,
     &graph::search::variants::WARP_SEARCH,
+    &ivf::lists::FILTER_LISTS,
+    &ivf::products::PRODUCT_BIASES,
+    &ivf::schedule::CHOOSE_LISTS,
+    &ivf::schedule::GROUP_PAIRS,
+    &ivf::schedule::PLAN_JOBS,
+    &ivf::schedule::SCORE_CENTRES,
     &kmeans::assign::ASSIGN,
     &kmeans::buckets::SPLIT_KEYS,
     &kmeans::means::MEANS,

@@ -62,7 +62,8 @@ WL_INLINE void wl_ptx_copy_tile(unsigned tile, const void* map, unsigned byte, u
 }
 
 // It is given only the first and last of the sums, which must be one array.
-template <class Sum> WL_INLINE void wl_ptx_multiply_tiles(Sum& first, Sum& last, wl_u64 a, wl_u64 b) {
+template <class Sum> WL_INLINE void wl_ptx_multiply_tiles(Sum& first, Sum& last, wl_u64 a, wl_u64 b, bool adds) {
+  for (int at = 0; !adds && at < 64; at++) (&first)[at] = 0;
   wl_multiply_tiles(&first + 63 == &last ? &first : nullptr, a, b, __is_same(Sum, float));
 }
 

@@ -30,16 +30,7 @@ struct CodeDistance {
       load(first, more);
       add(first, more, sums);
     }
-    // Each round trades half of a lane's sums for its partner's share of the other half.
-#pragma unroll
-    for (u32 half = kTeam / 2; half; half /= 2) {
-#pragma unroll
-      for (u32 i = 0; i < half; i++) {
-        const bool upper = lane_id() & half;
-        sums[i] = (upper ? sums[i + half] : sums[i]) + __shfl_xor_sync(kAllLanes, upper ? sums[i] : sums[i + half], half);
-      }
-    }
-    return sum_bits(sums[0]);
+    return sum_bits(own_team_sum(sums));
   }
 
  private:

@@ -2,7 +2,7 @@
 // A job is 256 queries. One warp, the producer, copies 128 bytes of 128 rows at a step into a ring of stages. Four
 // warpgroups, the consumers, multiply them with 64 queries each. The queries of the first `resident_groups` stay in
 // shared memory for the whole job, and the others come with each stage. Needs `ticket`, if given, zeroed.
-// Ordering: a stage is read after a phase of its `full` barrier, and refilled after every consumer warp has arrived at
+// Ordering: a stage is read after a phase of its `full` barrier, and refilled after every consumer thread has arrived at
 //   its `empty` one. A tile's biases are read with its first stage, so `bias_slots` need only cover the ring. A stage with
 //   no rows ends a job, and resident queries are replaced only once that stage is empty.
 // Progress: blocks never wait for one another.
@@ -80,8 +80,7 @@ struct Ring {
   __device__ void wait_until_empty() const { wait_for_phase(empty(), parity ^ 1); }
 
   __device__ void release() {
-    __syncwarp();
-    if (lane_id() == 0) arrive(empty());
+    arrive(empty());
     next_stage();
   }
 };
@@ -187,7 +186,7 @@ extern "C" __global__ void __launch_bounds__((kConsumerWarps + 1) * kWarp, 1) ne
   const Ring ring{p, *reinterpret_cast<Control*>(memory)};
   if (threadIdx.x < p.stages) {
     init_barrier(shared_address(ring.control.full + threadIdx.x), kWarp + 1);
-    init_barrier(shared_address(ring.control.empty + threadIdx.x), kConsumerWarps);
+    init_barrier(shared_address(ring.control.empty + threadIdx.x), kConsumerWarps * kWarp);
     fence_async_proxy();
   }
   __syncthreads();

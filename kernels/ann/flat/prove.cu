@@ -7,7 +7,9 @@
 extern "C" __global__ void __launch_bounds__(256) prove(const ProveParams p) {
   const u64 query = warp_in_grid();
   if (query >= p.query_count) return;
-  const f64 ceiling = score_of<f32>(key_rank(p.candidates[(query + 1) * p.keep - 1]));
+  // If the candidates leave room, only the floor from `floors.cu` has dropped any row.
+  const u64 last = p.candidates[(query + 1) * p.keep - 1];
+  const f64 ceiling = score_of<f32>(key_rank(last));
   f64 floor;  // No dropped row is nearer than this.
   if (p.metric == kDot) {
     f64 square = 0, shift = 0;
@@ -25,5 +27,5 @@ extern "C" __global__ void __launch_bounds__(256) prove(const ProveParams p) {
   }
   // Compared in f32, since a row that rounds to the same distance could win the tie.
   const f32 kth = distance_of(key_rank(p.found[(query + 1) * p.k - 1]));
-  if (lane_id() == 0) p.unproven[query] = !(__double2float_rd(floor) > kth || kth <= p.enough);
+  if (lane_id() == 0) p.unproven[query] = !(key_id(last) == kNoId || __double2float_rd(floor) > kth || kth <= p.enough);
 }

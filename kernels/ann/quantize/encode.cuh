@@ -17,6 +17,7 @@ struct Encoder {
   bool keep_digits;
   u32 dim, code_dim, code_bytes, encoding;
   bool unpacks_bits;
+  f32 peak;
 };
 
 template <typename T>
@@ -39,6 +40,13 @@ __device__ inline Quad<f32> load_bits(const T* row, u32 dim, u32 column) {
 #pragma unroll
   for (u32 i = 0; i < 4; i++) quad.at[i] = byte >> (7 - column % 8 - i) & 1 ? 0.5f : -0.5f;
   return quad;
+}
+
+template <typename T>
+__device__ inline f32 greatest_size(const T* row, u32 dim) {
+  u32 greatest = 0;
+  for (u32 column = lane_id(); column < dim; column += kWarp) greatest = max(greatest, __float_as_uint(fabsf(to_float(row[column]))));
+  return __uint_as_float(__reduce_max_sync(kAllLanes, greatest));
 }
 
 // Rounds and stores four values, and leaves in `quad` what was stored.
@@ -73,6 +81,7 @@ __device__ inline u32 encode_values(const Encoder& p, const T* row, u8* code) {
     if (p.keep_digits) factor = ldexp(1.0, ilogb(factor));
     lift = sqrt(fmax(p.lift_square - square, 0.0) / kLiftDims);
   }
+  if (const f32 peak = p.peak > 0 ? greatest_size(row, p.dim) : 0; peak > 0) factor = f64(p.peak) / peak;
   const f32 limit = p.encoding == kFp32 ? kSingleLimit : kHalfLimit;
   f32 square = 0;
   u32 byte_square = 0;

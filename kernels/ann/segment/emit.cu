@@ -1,11 +1,20 @@
 // emit: turns each query's sorted keys into k ids and distances, a thread for each hit.
 // With `next_duplicate`, a key stands for all duplicates of its row that are in `mask`, and a warp serves each query.
+// Rows from `first_later` on are those of a later segment, and have no duplicates.
 #include "ann/distance/keys.cuh"
 #include "ann/graph/search/mask.cuh"
 #include "common/warp.cuh"
 
+__device__ inline u64 id_of(const EmitParams& p, u32 row) {
+  if (row < p.first_later) return p.row_ids ? p.row_ids[row] : p.first_id + row;
+  return p.later_ids ? p.later_ids[row - p.first_later] : p.first_later_id + (row - p.first_later);
+}
+
+__device__ inline u32 next_duplicate(const EmitParams& p, u64 key) { return key_id(key) < p.first_later ? p.next_duplicate[key_id(key)] : kNoId; }
+__device__ inline bool is_allowed(const EmitParams& p, u64 key) { return key_id(key) >= p.first_later || in_mask(p.mask, key_id(key)); }
+
 __device__ inline void write_hit(const EmitParams& p, u64 at, u64 key) {
-  p.ids[at] = key == kNoKey ? kNoKey : p.row_ids ? p.row_ids[key_id(key)] : p.first_id + key_id(key);
+  p.ids[at] = key == kNoKey ? kNoKey : id_of(p, key_id(key));
   p.distances[at] = p.sign * (key == kNoKey ? __uint_as_float(0x7f800000) : distance_of(key_rank(key))) + 0.0f;
 }
 
@@ -13,8 +22,8 @@ __device__ inline void write_hit(const EmitParams& p, u64 at, u64 key) {
 __device__ inline void write_with_copies(const EmitParams& p, u64 query, u64* keys) {
   for (u64 hit = 0, head = 0; hit < p.k;) {
     const u64 key = head < p.width ? keys[head] : kNoKey;
-    if (key == kNoKey || in_mask(p.mask, key_id(key))) write_hit(p, query * p.k + hit++, key);
-    const u32 duplicate = key == kNoKey ? kNoId : p.next_duplicate[key_id(key)];
+    if (is_allowed(p, key)) write_hit(p, query * p.k + hit++, key);
+    const u32 duplicate = next_duplicate(p, key);
     if (duplicate == kNoId) {
       head++;
       continue;
@@ -39,7 +48,7 @@ extern "C" __global__ void __launch_bounds__(256) emit(const EmitParams p) {
   bool plain = true;
   for (u64 hit = lane_id(); hit < p.k; hit += kWarp) {
     const u64 key = key_at(query, hit);
-    plain &= key == kNoKey || (p.next_duplicate[key_id(key)] == kNoId && in_mask(p.mask, key_id(key)));
+    plain &= next_duplicate(p, key) == kNoId && is_allowed(p, key);
     write_hit(p, query * p.k + hit, key);
   }
   __syncwarp();

@@ -27,6 +27,11 @@ pub(crate) fn has_bit(words: &[u32], row: usize) -> bool {
     words.get(row / 32).is_some_and(|word| word >> (row % 32) & 1 == 1)
 }
 
+/// Whether a list of so many of `len` rows is no larger than their bitmap.
+pub(crate) fn is_few(rows: usize, len: usize) -> bool {
+    rows <= len / 32
+}
+
 /// A set in whichever form takes less memory.
 #[derive(Clone)]
 pub(crate) enum RowSet {
@@ -38,7 +43,7 @@ pub(crate) enum RowSet {
 impl RowSet {
     /// `rows` are distinct, and below `len`.
     pub(crate) fn from_rows(mut rows: Vec<u32>, len: usize) -> Self {
-        if rows.len() > len / 32 {
+        if !is_few(rows.len(), len) {
             return Self::Many(bitmap_of(rows, len));
         }
         rows.sort_unstable();
@@ -46,8 +51,15 @@ impl RowSet {
     }
 
     pub(crate) fn from_bits(bits: FixedBitSet) -> Self {
-        let is_dense = bits.count_ones(..) > bits.len() / 32;
+        let is_dense = !is_few(bits.count_ones(..), bits.len());
         if is_dense { Self::Many(bits) } else { Self::Few(bits.ones().map(|row| row as u32).collect()) }
+    }
+
+    pub(crate) fn contains(&self, row: u32) -> bool {
+        match self {
+            Self::Few(rows) => rows.binary_search(&row).is_ok(),
+            Self::Many(bits) => bits.contains(row as usize),
+        }
     }
 
     /// The members that `other`, which is as long, has too.

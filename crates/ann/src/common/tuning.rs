@@ -22,13 +22,15 @@ pub(crate) struct Tuning {
     pub batch_queries: usize,
     /// The bytes of codes that exact search holds at once.
     pub slice_bytes: usize,
+    /// The scratch memory of one scan of lists.
+    pub scan_bytes: usize,
+    pub scan_costs: ScanCosts,
+    pub beam_costs: BeamCosts,
     /// Nanoseconds for each value compared in a large batch: by exact search, and by its full-precision pass.
     pub exact_cost: f64,
     pub full_precision_cost: f64,
     /// Nanoseconds for each query of an exact search, whatever the number of rows.
     pub selection_cost: f64,
-    /// Nanoseconds for each byte of code at the end of an edge that a beam search follows.
-    pub beam_search_cost: f64,
     /// Nanoseconds for a query alone: for each value that exact search compares and, on a GPU, for each place in its beam.
     pub single_exact_cost: f64,
     pub single_place_cost: Option<f64>,
@@ -44,6 +46,35 @@ pub(crate) struct Tuning {
     pub least_graph_rows: usize,
 }
 
+/// The parts of a beam search, in nanoseconds.
+pub(crate) struct BeamCosts {
+    /// For each edge that it follows, and for each byte of the code at its end, of which fewer than these take no less.
+    pub edge: f64,
+    pub edge_byte: f64,
+    pub least_bytes: usize,
+    /// The beam that doubles an edge's cost, and the share that each tenfold of nodes past a million adds, for want of cache.
+    pub slowing_beam: f64,
+    pub per_tenfold: f64,
+    /// For each step of a batch, however few its queries.
+    pub step: f64,
+}
+
+/// The parts of a search by IVF, in nanoseconds.
+pub(crate) struct ScanCosts {
+    /// For a call, beyond those of a beam search.
+    pub call: f64,
+    /// For each query, and for each list that it ranks.
+    pub query: f64,
+    pub list: f64,
+    /// For each byte of code that a query is compared with, and for each that the batch or a re-rank reads from memory.
+    pub compared_byte: f64,
+    pub read_byte: f64,
+    /// For each pair of candidates and each byte of code: two that share a group have it scored again.
+    pub shared_group: f64,
+    /// For each byte that is re-ranked, beyond what a beam search spends on that.
+    pub reranked_byte: f64,
+}
+
 /// Measured on a million rows of 128 and of 384 dimensions, on an H100; the lists' growth on ten million.
 const GPU: Tuning = Tuning {
     least_list_rows: 512,
@@ -55,10 +86,27 @@ const GPU: Tuning = Tuning {
     calibration_rows: 8192,
     batch_queries: 1 << 17,
     slice_bytes: 1 << 30,
+    scan_bytes: 1 << 31,
+    scan_costs: ScanCosts {
+        call: 4e4,
+        query: 1.0,
+        list: 2e-3,
+        compared_byte: 5.2e-6,
+        read_byte: 3.5e-4,
+        shared_group: 3e-5,
+        reranked_byte: 3.3e-4,
+    },
+    beam_costs: BeamCosts {
+        edge: 9e-3,
+        edge_byte: 1.2e-4,
+        least_bytes: 64,
+        slowing_beam: 1500.0,
+        per_tenfold: 0.6,
+        step: 1500.0,
+    },
     exact_cost: 1e-5,
     full_precision_cost: 1e-4,
     selection_cost: 70.0,
-    beam_search_cost: 3e-4,
     single_exact_cost: 2e-3,
     single_place_cost: Some(400.0),
     call_cost: 4e4,
@@ -81,10 +129,27 @@ const CPU: Tuning = Tuning {
     calibration_rows: 768,
     batch_queries: 1 << 14,
     slice_bytes: 1 << 21,
+    scan_bytes: 1 << 28,
+    scan_costs: ScanCosts {
+        call: 0.0,
+        query: 5000.0,
+        list: 10.0,
+        compared_byte: 0.05,
+        read_byte: 0.5,
+        shared_group: 0.0,
+        reranked_byte: 0.0,
+    },
+    beam_costs: BeamCosts {
+        edge: 0.0,
+        edge_byte: 0.14,
+        least_bytes: 128,
+        slowing_beam: f64::INFINITY,
+        per_tenfold: 0.0,
+        step: 0.0,
+    },
     exact_cost: 0.075,
     full_precision_cost: 0.075,
     selection_cost: 5000.0,
-    beam_search_cost: 0.14,
     single_exact_cost: 0.3,
     single_place_cost: None,
     call_cost: 0.0,

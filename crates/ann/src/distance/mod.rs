@@ -3,10 +3,20 @@
 //! Codes are scored on tensor cores or with SIMD, the top k are selected, and those are re-ranked on the true vectors.
 
 mod keys;
+pub(crate) mod lists;
 pub(crate) mod nearest;
 pub(crate) mod rerank;
 mod simd;
 
 pub(crate) use self::keys::{Keys, NO_ID, NO_KEY, distance_of, group_key, key_id, key_rank, make_key, rank_of};
+pub(crate) use self::lists::{
+    COUNTER_STRIDE, JOB_QUERIES, JOB_STRIPS, JOB_WORDS, LIST_COUNTERS, LaterCodes, ListScan, MOST_KEPT, STRIP_ROWS,
+    Schedule, Span, strips_of,
+};
 pub(crate) use self::nearest::{Nearest, Probes};
-pub(crate) use self::rerank::{rerank, rerank_all, true_distance};
+pub(crate) use self::rerank::{rerank, rerank_all, rerank_with_later, true_distance};
+
+/// Later GPUs lack its warpgroup products.
+pub(crate) fn is_hopper(res: &warpline_device::Resources) -> bool {
+    res.device().compute_capability().is_some_and(|version| (version.major(), version.minor()) == (9, 0))
+}

@@ -14,7 +14,7 @@
 //! Rows that are their own codes have x' = x, and an infinite bias wherever clamping could have changed them.
 //! Both scoring kernels start a sum from the bias and add 16 products at a time, with the same rounding, so one g serves both.
 
-use warpline_device::{Buffer, Gpu, Grid, In, Kernel, Out, Resources, Result, kernel_params};
+use warpline_device::{Buffer, Gpu, Grid, In, Kernel, Out, Resources, Result, View, kernel_params};
 
 use super::redo::flagged;
 use crate::Metric;
@@ -34,6 +34,13 @@ pub(super) struct ErrorBound<'a> {
     absolute_error: f64,
     /// A query whose k-th hit is as near as this needs no proof.
     enough: f32,
+}
+
+/// The distances of the `k` hits that each query has already.
+#[derive(Clone, Copy)]
+pub(crate) struct Earlier<'a> {
+    pub distances: View<'a, f32>,
+    pub k: usize,
 }
 
 impl<'a> ErrorBound<'a> {
@@ -91,6 +98,37 @@ impl<'a> ErrorBound<'a> {
         unsafe { gpu.launch(&PROVE, 0, Grid::covering(queries.len(), 8, 256), params) }?;
         flagged(res, &unproven)
     }
+
+    /// Keys from which a pass starts, so that it keeps only rows that may be nearer than the last `earlier` hit.
+    pub(super) fn floors(
+        &self,
+        res: &Resources,
+        queries: Rows,
+        codes: &Codes,
+        earlier: Earlier,
+        keep: usize,
+    ) -> Result<Keys> {
+        let (gpu, mut keys) = (res.gpu()?, Keys::scratch(res, queries.len(), keep)?);
+        assert_eq!(earlier.distances.len(), queries.len() * earlier.k);
+        let params = FloorsParams {
+            queries: queries.floats().read(gpu)?,
+            query_biases: codes.view().biases.read(gpu)?,
+            centre: read_optional(gpu, self.for_rows.centre)?,
+            earlier: earlier.distances.read(gpu)?,
+            keys: keys.buffer.write(gpu)?,
+            scale: self.for_rows.scale,
+            relative_error: RELATIVE_ERROR,
+            absolute_error: self.absolute_error,
+            query_count: queries.len() as u32,
+            dim: queries.dim as u32,
+            keep: keep as u32,
+            k: earlier.k as u64,
+            metric: self.metric as u32,
+        };
+        // SAFETY: Each query has a bias, `k` distances and `keep` keys, and the centre has `dim` values.
+        unsafe { gpu.launch(&FLOORS, 0, Grid::covering(queries.len(), 8, 256), params) }?;
+        Ok(keys)
+    }
 }
 
 kernel_params! {
@@ -114,3 +152,23 @@ kernel_params! {
 }
 
 pub(crate) static PROVE: Kernel<ProveParams<'static>> = Kernel::new(&warpline_kernels::ann::PROVE, "prove");
+
+kernel_params! {
+    pub(crate) struct FloorsParams<'a> {
+        queries: In<'a, f32>,
+        query_biases: In<'a, u32>,
+        centre: In<'a, f32>,
+        earlier: In<'a, f32>,
+        keys: Out<'a, u64>,
+        scale: f64,
+        relative_error: f64,
+        absolute_error: f64,
+        k: u64,
+        query_count: u32,
+        dim: u32,
+        keep: u32,
+        metric: u32,
+    }
+}
+
+pub(crate) static FLOORS: Kernel<FloorsParams<'static>> = Kernel::new(&warpline_kernels::ann::FLOORS, "floors");

@@ -17,7 +17,7 @@ impl Exact {
         scaling: &Scaling,
         rows: Rows,
         queries: Rows,
-        wanted @ Wanted { k, enough }: Wanted,
+        wanted @ Wanted { k, enough, earlier }: Wanted,
     ) -> Result<Keys> {
         let are_own = self.needs_no_scaling && own_codes::lie_as_codes(res, rows)?;
         let origin = are_own.then(|| Buffer::filled(res, rows.dim, 0.0)).transpose()?;
@@ -25,7 +25,9 @@ impl Exact {
         let bound = ErrorBound::new(self.metric, unscaled.as_ref().unwrap_or(scaling), rows.dim, enough);
         let coding = if are_own { Coding::Own(gpu, &bound.for_rows) } else { Coding::Encoded(&bound.for_rows) };
         let codes = bound.for_queries.encode(res, queries)?;
-        let candidates = self.candidates(res, rows, coding, &codes, self.with_spares(k))?;
+        let keep = self.with_spares(k).min(rows.len());
+        let floors = earlier.map(|earlier| bound.floors(res, queries, &codes, earlier, keep)).transpose()?;
+        let candidates = self.candidates_from(res, rows, coding, &codes, keep, floors)?;
         let mut found = rerank(res, self.metric, rows, queries, &candidates)?.least(res, k)?;
         if candidates.width < rows.len() {
             let unproven = bound.unproven(res, gpu, queries, &codes, &candidates, &found)?;

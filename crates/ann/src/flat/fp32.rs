@@ -24,7 +24,7 @@ impl Exact {
     }
 
     fn search_keeping(&self, res: &Resources, rows: Rows, queries: Rows, wanted: Wanted, keep: usize) -> Result<Keys> {
-        let Wanted { k, enough } = wanted;
+        let Wanted { k, enough, .. } = wanted;
         let (for_rows, for_queries) = self.fp32_encoders(rows.dim);
         let candidates =
             self.candidates(res, rows, Coding::Encoded(&for_rows), &for_queries.encode(res, queries)?, keep)?;

@@ -4,11 +4,14 @@ mod bits;
 pub(crate) mod error_bound;
 mod fp16;
 mod fp32;
+mod lists;
 pub(crate) mod own_codes;
 pub(crate) mod redo;
 
 use warpline_device::{Backend, Gpu, Resources, Result};
 
+pub(crate) use self::error_bound::Earlier;
+pub(crate) use self::lists::MOST_LISTED_K;
 pub(crate) use self::redo::{flagged, redo};
 use crate::Metric;
 use crate::common::{Slicing, Tuning, scratch_bytes};
@@ -30,9 +33,10 @@ pub(crate) struct Exact {
 }
 
 #[derive(Clone, Copy)]
-struct Wanted {
+struct Wanted<'a> {
     k: usize,
     enough: f32,
+    earlier: Option<Earlier<'a>>,
 }
 
 /// Where the rows' codes come from.
@@ -69,7 +73,21 @@ impl Exact {
     /// The sorted keys of the true distances and ids of each query's `k` nearest rows, or of all, if fewer.
     /// If more than `k` are as near as `enough`, they may be any of those.
     pub(crate) fn search(&self, res: &Resources, rows: Rows, queries: Rows, k: usize, enough: f32) -> Result<Keys> {
-        let wanted = Wanted { k: k.min(rows.len()), enough };
+        self.search_after(res, rows, queries, k, enough, None)
+    }
+
+    /// As [`Self::search`], but it may leave out any row that is no nearer than the last `earlier` hit. On a GPU that
+    /// spares a small segment nearly all of its selecting and re-ranking.
+    pub(crate) fn search_after(
+        &self,
+        res: &Resources,
+        rows: Rows,
+        queries: Rows,
+        k: usize,
+        enough: f32,
+        earlier: Option<Earlier>,
+    ) -> Result<Keys> {
+        let wanted = Wanted { k: k.min(rows.len()), enough, earlier };
         match (res.backend(), &self.scaling) {
             _ if wanted.k == 0 => Keys::scratch(res, queries.len(), 0),
             _ if self.metric == Metric::Hamming => self.search_bits(res, rows, queries, wanted.k),
@@ -91,10 +109,23 @@ impl Exact {
 
     /// The positions of the `keep` rows that score highest, or of all, if fewer.
     fn candidates(&self, res: &Resources, rows: Rows, coding: Coding, queries: &Codes, keep: usize) -> Result<Keys> {
+        self.candidates_from(res, rows, coding, queries, keep, None)
+    }
+
+    /// As [`Self::candidates`], joined to the `best` so far, which number `keep` or else as many as the rows.
+    fn candidates_from(
+        &self,
+        res: &Resources,
+        rows: Rows,
+        coding: Coding,
+        queries: &Codes,
+        keep: usize,
+        mut best: Option<Keys>,
+    ) -> Result<Keys> {
         let item_bytes = queries.view().code_bytes;
         let slicing = Slicing { most: Tuning::of(res).slice_bytes / item_bytes, unit: LEAST_SLICE_ROWS, item_bytes };
         let (products, keep) = (self.metric == Metric::Dot, keep.min(rows.len()));
-        let (mut best, mut stage) = (None, 0..rows.len().min(FIRST_STAGE_ROWS));
+        let mut stage = 0..rows.len().min(FIRST_STAGE_ROWS);
         while !stage.is_empty() {
             slicing.run(res, stage.clone(), |slice| {
                 let (first_id, rows) = (slice.start, rows.slice(slice));

@@ -76,14 +76,12 @@ impl Graph {
         Ok(edges)
     }
 
-    /// Each list's live nodes, or a stand-in where it has none. A list begins at its first entry.
+    /// Each list's live nodes, or a stand-in where it has none.
     fn live_lists(&self, res: &Resources, substitutes: &[u32]) -> Result<Buckets> {
-        let (entries, nodes) = (self.entries.members.to_vec(res)?, self.nodes() as u32);
-        let start = |offset: u32| entries.get(offset as usize).copied().unwrap_or(nodes);
-        let (mut offsets, mut members) = (vec![0], Vec::new());
-        for span in self.entries.offsets.to_vec(res)?.windows(2) {
-            let (before, first) = (members.len(), start(span[0]));
-            members.extend((first..start(span[1])).filter(|&node| substitutes[node as usize] == node));
+        let (nodes, mut offsets, mut members) = (self.nodes() as u32, vec![0], Vec::new());
+        for [first, end] in self.ivf.spans(res)? {
+            let before = members.len();
+            members.extend((first..end).filter(|&node| substitutes[node as usize] == node));
             if members.len() == before {
                 members.push(substitutes[first.min(nodes - 1) as usize]);
             }

@@ -13,13 +13,14 @@ pub(crate) use self::build::Built;
 pub(crate) use self::duplicates::{chain, find_duplicates};
 pub use self::params::BuildParams;
 pub(crate) use self::params::{EDGE_BYTES, MAX_BEAM};
-pub(crate) use self::sample::{CalibrationSamples, FEW_HITS, MANY_HITS, MOST_CALIBRATED_K, Source, search_sample};
+pub(crate) use self::sample::{
+    CalibrationSample, CalibrationSamples, FEW_HITS, MANY_HITS, MOST_CALIBRATED_K, Source, search_sample,
+};
 pub(crate) use self::search::resolution::Unresolved;
 pub(crate) use self::search::{Attempt, BeamSearch, Found};
 use crate::Metric;
 use crate::ivf::Ivf;
 use crate::kmeans::Buckets;
-use crate::quantize::Codes;
 use crate::vectors::Rows;
 
 pub(crate) struct Graph {
@@ -65,8 +66,8 @@ impl Graph {
     /// The device memory of all its codes, and of the rest.
     pub(crate) fn bytes(&self) -> (usize, usize) {
         let (entries, duplicates) = (&self.entries, self.next_duplicate().map_or(0, |next| next.len()));
-        let words = self.edges.len() + self.nodes() + duplicates + entries.members.len() + entries.offsets.len();
-        let codes = self.ivf.codes.bytes() + self.ivf.sq4_codes.as_ref().map_or(0, Codes::bytes);
-        (codes, 4 * words + self.ivf.centres.bytes())
+        let words = self.edges.len() + duplicates + entries.members.len() + entries.offsets.len();
+        let (codes, rest) = self.ivf.bytes();
+        (codes, 4 * words + rest)
     }
 }

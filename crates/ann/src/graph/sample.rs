@@ -81,7 +81,7 @@ impl CalibrationSample {
     }
 
     /// The ids of a query's `k` nearest rows.
-    pub(super) fn nearest_rows(&self, query: usize, k: usize) -> impl Iterator<Item = u32> {
+    pub(crate) fn nearest_rows(&self, query: usize, k: usize) -> impl Iterator<Item = u32> {
         self.truth[query].iter().take(k).map(|&key| key_id(key))
     }
 

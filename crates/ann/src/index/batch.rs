@@ -1,16 +1,15 @@
 //! Running a batch: through every segment, then past its auditors, and again if they widen it.
 
-use std::collections::HashMap;
+use std::mem::replace;
 use std::ops::Range;
 
 use warpline_device::{Buffer, Resources, Result, View, ViewMut};
 
-use super::params::Filters;
-use super::search::check_len;
-use crate::recall::Signatures;
+use super::params::Allowed;
+use crate::recall::{Signature, Signatures};
 use crate::segment::{Goal, Plan, Sink, Snapshot};
 use crate::vectors::{Rows, check_finite, queue_statistics, verdict};
-use crate::{ElementType, Filter, Hits, Method, SearchParams};
+use crate::{ElementType, Hits, Method, SearchParams};
 
 #[derive(Clone, Copy)]
 struct Batch<'a> {
@@ -33,9 +32,10 @@ impl Snapshot {
     ) -> Result<Method> {
         let _span = tracing::debug_span!("search", queries = queries.len(), k = params.k).entered();
         let batch = Batch { snapshot: self, res, queries, is_checked, params };
-        let method = match &params.filters {
-            Filters::Shared(filter) => batch.search(0..queries.len(), filter.as_ref(), &mut sink)?,
-            Filters::Each(filters) => batch.checked()?.search_in_groups(filters, sink)?,
+        self.check_query_tags(params.distinct_tags())?;
+        let method = match params.shared() {
+            Some(allowed) => batch.search(0..queries.len(), allowed, &mut sink)?,
+            None => batch.checked()?.search_in_groups(sink)?,
         };
         res.report("searching", queries.len(), queries.len()).map(|()| method)
     }
@@ -49,31 +49,55 @@ impl Batch<'_> {
         Ok(Self { is_checked: true, ..self })
     }
 
-    fn search(self, positions: Range<usize>, filter: Option<&Filter>, sink: &mut Sink) -> Result<Method> {
+    fn search(self, positions: Range<usize>, allowed: Allowed, sink: &mut Sink) -> Result<Method> {
         let (res, count) = (self.res, positions.len());
-        let mut plans = self.snapshot.plans(res, self.params, filter, Goal::Throughput, count)?;
+        let mut plans = self.snapshot.plans(res, self.params, allowed, Goal::Throughput, count)?;
         if count == 0 || !plans.iter().any(Plan::is_audited) {
             return self.checked()?.run("searching", &plans, positions, None, sink);
         }
-        let mut signatures = Signatures::new(res, count, plans.len())?;
-        // A beam search clamps whatever it is given, and ends. Exact search would try ever harder to prove a NaN.
-        match res.gpu().ok().filter(|_| !self.is_checked && plans.iter().all(Plan::is_graph_only)) {
+        let (mut stage, mut is_reviewed) = ("searching", vec![false; plans.len()]);
+        // A plan that falls short may give way to the other method's, once, which is then reviewed in its turn.
+        for may_switch in [true, false] {
+            let (method, signatures) = self.run_for_review(stage, &plans, positions.clone(), sink)?;
+            let fetch =
+                |chosen: &[u32]| Ok((self.queries.slice(positions.clone()).gather(res, chosen)?.to_vec(res)?, None));
+            let mut is_widened = false;
+            for ((plan, signatures), is_reviewed) in plans.iter_mut().zip(signatures).zip(&mut is_reviewed) {
+                if !replace(is_reviewed, true)
+                    && let Some(wider) = plan.review(res, plan.auditor, count, &signatures, &fetch)?
+                {
+                    let rival = wider.rival(res, count).filter(|_| may_switch);
+                    (*is_reviewed, is_widened) = (rival.is_none(), true);
+                    *plan = rival.unwrap_or(wider);
+                }
+            }
+            stage = "searching more widely";
+            match (is_widened, is_reviewed.contains(&false)) {
+                (false, _) => return Ok(method),
+                (true, false) => break,
+                (true, true) => {}
+            }
+        }
+        self.run(stage, &plans, positions, None, sink)
+    }
+
+    /// As [`Self::run`], and it checks the queries and returns each plan's signatures.
+    fn run_for_review(
+        self,
+        stage: &'static str,
+        plans: &[Plan],
+        positions: Range<usize>,
+        sink: &mut Sink,
+    ) -> Result<(Method, Vec<Vec<Signature>>)> {
+        let mut signatures = Signatures::new(self.res, positions.len(), plans.len())?;
+        // A search on codes clamps whatever it is given, and ends. Exact search would try ever harder to prove a NaN.
+        match self.res.gpu().ok().filter(|_| !self.is_checked && plans.iter().all(Plan::is_never_exact)) {
             Some(gpu) => queue_statistics(gpu, self.queries, None, signatures.findings())?,
             None => _ = self.checked()?,
         }
-        let method = self.run("searching", &plans, positions.clone(), Some(&mut signatures), sink)?;
-        let (findings, signatures) = signatures.read(res)?;
-        self.snapshot.check_range(verdict(findings, "queries")?)?;
-
-        let fetch =
-            |chosen: &[u32]| Ok((self.queries.slice(positions.clone()).gather(res, chosen)?.to_vec(res)?, None));
-        let mut is_widened = false;
-        for (plan, signatures) in plans.iter_mut().zip(signatures) {
-            if let Some(wider) = plan.review(res, plan.auditor(), count, &signatures, &fetch)? {
-                (*plan, is_widened) = (wider, true);
-            }
-        }
-        if is_widened { self.run("searching more widely", &plans, positions, None, sink) } else { Ok(method) }
+        let method = self.run(stage, plans, positions, Some(&mut signatures), sink)?;
+        let (findings, signatures) = signatures.read(self.res)?;
+        self.snapshot.check_range(verdict(findings, "queries")?).map(|()| (method, signatures))
     }
 
     fn run(
@@ -87,8 +111,8 @@ impl Batch<'_> {
         let (Self { res, queries, .. }, first) = (self, positions.start);
         self.snapshot.slicing(res, self.params.k).run(res, positions, |slice| {
             res.report(stage, slice.start, queries.len())?;
-            sink.slice(slice.clone()).gather(res, plans.len(), |at, sink| {
-                let (plan, keys) = (&plans[at], plans[at].keys(res, queries.slice(slice.clone()), None)?);
+            sink.slice(slice.clone()).gather(res, plans.len(), |at, sink, earlier| {
+                let (plan, keys) = (&plans[at], plans[at].keys_after(res, queries.slice(slice.clone()), earlier)?);
                 if let Some(signatures) = signatures.as_mut().filter(|_| plan.is_audited()) {
                     signatures.take(res, at, slice.start - first, &keys)?;
                 }
@@ -98,23 +122,30 @@ impl Batch<'_> {
         Ok(Method::of_all(plans.iter().map(|plan| plan.method)))
     }
 
-    /// Puts the queries of each filter together, searches each group, and puts the hits back in order.
-    fn search_in_groups(self, filters: &[Option<Filter>], sink: Sink) -> Result<Method> {
-        let Self { res, queries, .. } = self;
-        check_len("the filters", filters.len(), queries.len(), 1)?;
-        let (mut groups, mut group_of) = (Vec::new(), HashMap::new());
-        for (query, filter) in (0u32..).zip(filters) {
-            let group = *group_of.entry(filter.as_ref().map(Filter::address)).or_insert(groups.len());
-            groups.resize_with(group_of.len(), || (filter.as_ref(), Vec::new()));
-            groups[group].1.push(query);
+    /// Puts the queries of each scan and each group together, searches them, and puts the hits back in order.
+    fn search_in_groups(self, mut sink: Sink) -> Result<Method> {
+        let Self { snapshot, res, queries, params, .. } = self;
+        snapshot.check_effort(params.effort)?;
+        let (scans, groups) = snapshot.split(res, params, queries.len())?;
+        if let ([scan], []) = (&scans[..], &groups[..]) {
+            return snapshot.scan(res, scan, queries, &mut sink).map(|()| Method::Exact);
         }
-        let order = Vec::from_iter(groups.iter().flat_map(|(_, members)| members).copied());
+        let members = scans.iter().map(|scan| &scan.queries).chain(groups.iter().map(|group| &group.queries));
+        let order = Vec::from_iter(members.flatten().copied());
         let (grouped, mut hits) = (queries.gather(res, &order)?, Hits::scratch(res, order.len(), sink.k, sink.metric)?);
         let grouped = Batch { queries: Rows::of_floats(grouped.view(), queries.dim), ..self };
-        let (mut methods, mut start) = (Vec::new(), 0);
-        for (filter, members) in groups {
-            methods.push(grouped.search(start..start + members.len(), filter, &mut hits.sink())?);
-            start += members.len();
+        let (mut methods, mut end) = (Vec::new(), 0);
+        let mut next = |len: usize| {
+            end += len;
+            end - len..end
+        };
+        for scan in &scans {
+            let positions = next(scan.queries.len());
+            snapshot.scan(res, scan, grouped.queries.slice(positions.clone()), &mut hits.sink().slice(positions))?;
+            methods.push(Method::Exact);
+        }
+        for group in &groups {
+            methods.push(grouped.search(next(group.queries.len()), group.allowed, &mut hits.sink())?);
         }
         let mut places = vec![0; order.len()];
         (0..).zip(order).for_each(|(place, query)| places[query as usize] = place);

@@ -9,9 +9,9 @@ use warpline_device::{Error, Matrix, Resources, Result};
 
 use super::filter::distinct;
 use crate::common::{Tuning, bitmap_where};
-use crate::segment::{Gathered, Ids, Segment, Snapshot, without_deleted};
+use crate::segment::{Gathered, Ids, Segment, Snapshot, live_tags, without_deleted};
 use crate::vectors::{Vectors, check_finite};
-use crate::{AnyMatrix, Element, Index};
+use crate::{AnyMatrix, Element, Index, Tags};
 
 /// A segment has more than this many times the live rows of all the newer ones together.
 const SIZE_RATIO: usize = 12;
@@ -52,7 +52,7 @@ impl Index {
     /// # Ok::<(), Error>(())
     /// ```
     pub fn add<T: Element>(&self, res: &Resources, vectors: &Matrix<T>) -> Result<Added> {
-        self.change(res, |snapshot| snapshot.add(res, T::erase(vectors), None))
+        self.change(res, |snapshot| snapshot.add(res, T::erase(vectors), None, None))
     }
 
     /// As [`add`](Self::add), to an index that has labels. A row that has one of these labels already is replaced.
@@ -70,12 +70,12 @@ impl Index {
     /// # Ok::<(), Error>(())
     /// ```
     pub fn add_labelled<T: Element>(&self, res: &Resources, vectors: &Matrix<T>, labels: &[u64]) -> Result<Added> {
-        self.change(res, |snapshot| snapshot.add(res, T::erase(vectors), Some(labels)))
+        self.change(res, |snapshot| snapshot.add(res, T::erase(vectors), Some(labels), None))
     }
 
     /// As [`add`](Self::add) or [`add_labelled`](Self::add_labelled), whatever the element type.
     pub fn add_any(&self, res: &Resources, vectors: &AnyMatrix, labels: Option<&[u64]>) -> Result<Added> {
-        self.change(res, |snapshot| snapshot.add(res, vectors.0.clone(), labels))
+        self.change(res, |snapshot| snapshot.add(res, vectors.0.clone(), labels, None))
     }
 
     /// Deletes the rows with these ids, so that no later search returns them. Waits for the device.
@@ -91,17 +91,24 @@ impl Index {
 }
 
 impl Snapshot {
-    pub(super) fn add(&mut self, res: &Resources, vectors: Vectors, labels: Option<&[u64]>) -> Result<Added> {
+    pub(super) fn add(
+        &mut self,
+        res: &Resources,
+        vectors: Vectors,
+        labels: Option<&[u64]>,
+        tags: Option<&Tags>,
+    ) -> Result<Added> {
         let len = vectors.rows().len();
         let _span = tracing::debug_span!("add", rows = len).entered();
         self.check_addition(&vectors, labels.is_some())?;
+        self.check_tags_given(tags)?;
         check_finite(res, vectors.rows(), "vectors")?.check_long(self.settings.params.metric, "vectors")?;
         let rows = self.next_number..self.next_number + len as u64;
         let ids = Ids::counting(rows.start, len).with_labels(res, labels.map(<[_]>::to_vec))?.distinct()?;
         let vectors = self.settings.stored(res, vectors)?;
         let replaced = self.delete(res, &distinct(labels.unwrap_or_default()))?;
         if len > 0 {
-            self.absorb(res, vectors, ids)?;
+            self.absorb(res, vectors, ids, tags)?;
         }
         Ok(Added { numbers: rows, replaced })
     }
@@ -139,7 +146,7 @@ impl Snapshot {
     }
 
     /// Builds the new rows into a last segment.
-    fn absorb(&mut self, res: &Resources, mut vectors: Vectors, mut ids: Ids) -> Result<()> {
+    fn absorb(&mut self, res: &Resources, mut vectors: Vectors, mut ids: Ids, tags: Option<&Tags>) -> Result<()> {
         let least_graph_rows = Tuning::of(res).least_graph_rows;
         let (mut kept, mut newer) = (self.segments.len(), vectors.rows().len());
         for (at, segment) in self.segments.iter().enumerate().rev() {
@@ -157,7 +164,9 @@ impl Snapshot {
             (vectors, ids) = (all, Ids::numbered(res, numbers)?.with_labels(res, labels)?);
         }
         let graph = kept == 0 || vectors.rows().len() >= least_graph_rows;
-        self.append(res, vectors, ids, graph, None, learned)
+        self.append(res, vectors, ids, graph, None, learned)?;
+        self.tag_last(live_tags(&joined).chain(tags.into_iter().flat_map(Tags::iter)));
+        Ok(())
     }
 }
 

@@ -53,9 +53,16 @@ pub(crate) struct Prepared {
     /// The segment's serial and its live rows. Those only ever get fewer, so their number says which they are.
     state: (u64, usize),
     /// Deleted rows included.
-    named: Arc<RowSet>,
+    pub named: Arc<RowSet>,
     /// Absent if every row of the segment is allowed.
     pub selection: Option<Arc<Selection>>,
+}
+
+impl Prepared {
+    /// The number of live rows that it allows.
+    pub(super) fn len(&self) -> usize {
+        self.selection.as_ref().map_or(self.state.1, |selection| selection.len())
+    }
 }
 
 impl Index {
@@ -99,9 +106,7 @@ impl Filter {
         let _span = tracing::debug_span!("prepare_filter", count).entered();
         let filter =
             Self { rule: Arc::new(Rule { named, numbering, prepared: Mutex::default() }), allowed: 0, unknown: 0 };
-        let size =
-            |prepared: &Prepared| prepared.selection.as_ref().map_or(prepared.state.1, |selection| selection.len());
-        let allowed = filter.prepared(res, snapshot)?.iter().map(size).sum();
+        let allowed = filter.prepared(res, snapshot)?.iter().map(Prepared::len).sum();
         Ok(Self { allowed, unknown: count.saturating_sub(allowed), ..filter })
     }
 

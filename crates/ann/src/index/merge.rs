@@ -4,7 +4,7 @@ use std::fmt;
 
 use warpline_device::{Error, Resources, Result};
 
-use crate::segment::{Gathered, Ids, Repeat, Segment, Settings, Snapshot, without_deleted};
+use crate::segment::{Gathered, Ids, Repeat, Segment, Settings, Snapshot, live_tags, without_deleted};
 use crate::{BuildParams, ElementType, Index, Names};
 
 /// Where one index's rows went in a merge. They keep their order.
@@ -101,6 +101,13 @@ fn merge(
     let mut merged = Snapshot::empty(common_settings(inputs)?);
     merged.unread_section = inputs.iter().find_map(|input| input.unread_section.clone());
     merged.names = names_of(inputs)?.into();
+    merged.tag_kind = inputs.iter().find_map(|input| input.tag_kind);
+    if let Some(position) =
+        inputs.iter().position(|input| input.tag_kind.is_some() && input.tag_kind != merged.tag_kind)
+    {
+        let problem = "of its tags and an earlier one's, some are text and some integers; give them one type";
+        return Err(Error::invalid_data("indexes", position, problem.into()));
+    }
     let segments: Vec<Segment> = inputs.iter().flat_map(|input| &input.segments).cloned().collect();
     merged.queries = without_deleted(res, inputs.iter().find_map(|input| input.queries.as_ref()), &segments)?;
     let Gathered { vectors, numbers, labels } = merged.settings.gather(res, &segments, None)?;
@@ -124,6 +131,7 @@ fn merge(
         return Err(Error::invalid_data("indexes", position, problem));
     }
     merged.append(res, vectors, ids, true, None, inputs[0].learned())?;
+    merged.tag_last(live_tags(&segments));
     Ok((merged, maps))
 }
 

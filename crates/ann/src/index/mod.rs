@@ -5,6 +5,7 @@ mod builder;
 mod change;
 mod file;
 mod filter;
+mod groups;
 mod hnswlib;
 mod lock;
 mod memory;
@@ -15,6 +16,7 @@ mod parts;
 mod search;
 mod single;
 mod stats;
+mod tags;
 
 use std::fmt;
 use std::sync::{Arc, Mutex, PoisonError, RwLock};
@@ -26,16 +28,17 @@ pub use self::change::{Added, Deleted};
 pub use self::filter::Filter;
 pub use self::lock::IndexFile;
 pub use self::merge::RowMap;
-pub(crate) use self::params::Filters;
+pub(crate) use self::params::Each;
 pub use self::params::SearchParams;
 pub use self::parts::Parts;
 pub(crate) use self::single::check_single;
 pub use self::stats::{AuditStats, SegmentStats, Stats};
+pub use self::tags::NewIds;
 use crate::common::lock;
 use crate::graph::MOST_CALIBRATION_QUERIES;
 use crate::quantize::Originals;
 use crate::recall::Workload;
-use crate::segment::{Ids, Segment, Settings, Snapshot, compile_ahead, widen};
+use crate::segment::{Ids, Segment, Settings, Snapshot, compile_ahead};
 use crate::vectors::Vectors;
 use crate::{AnyMatrix, AsQueries, BuildParams, Element, ElementType, Metric};
 
@@ -131,6 +134,7 @@ impl Index {
         let before = self.snapshot();
         let mut after = Snapshot::clone(&before);
         let outcome = edit(&mut after)?;
+        after.join(res)?;
         after.forget_names_dropped_since(&before);
         res.synchronize()?;
         res.report("publishing", 0, 1)?;
@@ -198,12 +202,11 @@ impl Index {
     pub fn beam_for(&self, k: usize, recall: f64) -> Option<usize> {
         let snapshot = self.snapshot();
         let graphs = snapshot.segments.iter().filter(|segment| segment.core.graph.is_some());
-        let workload = Workload { k, recall, share: 1.0, is_by_block: false, within: None, is_outlier: false };
+        let workload =
+            Workload { k, recall, share: 1.0, is_ivf: false, is_by_block: false, within: None, is_outlier: false };
         let widening =
             |segment: &Segment| segment.auditor.learned_for(&workload).map_or(1.0, |learned| learned.widening);
-        graphs
-            .map(|segment| widen(segment.calibration.beam_for(k, recall)?, widening(segment)))
-            .reduce(|a, b| Some(a?.max(b?)))?
+        graphs.map(|segment| segment.beam_for(&workload, widening(segment))).reduce(|a, b| Some(a?.max(b?)))?
     }
 
     /// Measures recall against beam again, with real queries in place of the index's own rows. Waits for the device.

@@ -42,9 +42,8 @@ impl Index {
         ids: &[impl AsRef<str>],
     ) -> Result<Added> {
         self.change(res, |snapshot| {
-            snapshot.check_labelled()?;
-            let labels = labels_of(Arc::make_mut(&mut snapshot.names), ids, vectors.rows())?;
-            snapshot.add(res, T::erase(vectors), Some(&labels))
+            let labels = labels_of(snapshot.names_mut()?, ids, vectors.rows())?;
+            snapshot.add(res, T::erase(vectors), Some(&labels), None)
         })
     }
 
@@ -79,7 +78,7 @@ impl Index {
 }
 
 /// A different label for each of `rows` ids.
-fn labels_of(names: &mut Names, ids: &[impl AsRef<str>], rows: usize) -> Result<Vec<u64>> {
+pub(super) fn labels_of(names: &mut Names, ids: &[impl AsRef<str>], rows: usize) -> Result<Vec<u64>> {
     if ids.len() != rows {
         return Err(Error::invalid("ids", format!("number {}, and the vectors {rows}; give each row one", ids.len())));
     }
@@ -99,6 +98,10 @@ fn labels_of(names: &mut Names, ids: &[impl AsRef<str>], rows: usize) -> Result<
 }
 
 impl Snapshot {
+    pub(super) fn names_mut(&mut self) -> Result<&mut Names> {
+        self.check_labelled().map(|()| Arc::make_mut(&mut self.names))
+    }
+
     fn check_labelled(&self) -> Result<()> {
         let refusal = || Error::invalid("names", "stand for labels, and the index has none; build it with labels");
         self.settings.labelled.then_some(()).ok_or_else(refusal)

@@ -2,17 +2,18 @@
 
 use warpline_device::{Buffer, Error, Matrix, Resources, Result, ViewMut};
 
+use super::params::Allowed;
 use crate::common::{BATCH_KEYS, Slicing, Tuning};
 use crate::distance::{Keys, NO_KEY, rerank};
 use crate::segment::{Effort, Goal, Plan, Request, Sink, Snapshot, check_dim, compile_ahead};
 use crate::vectors::Rows;
-use crate::{AsQueries, Filter, Hits, Index, Method, Metric, Queries, SearchParams};
+use crate::{AsQueries, Hits, Index, Method, Metric, Queries, SearchParams};
 
 impl Index {
     /// Finds the nearest rows of each query.
     ///
     /// For a recall, the effort follows audits of this batch and of earlier ones, and the call waits for the GPU. With a
-    /// stated beam or by exact search, a query's hits depend on no other. Those wait for the GPU to check a `Matrix` of
+    /// stated beam or number of probes, or by exact search, a query's hits depend on no other. Those wait for the GPU to check a `Matrix` of
     /// queries and, in exact search, under a filter and among deleted rows, to learn which need a second pass.
     ///
     /// ```
@@ -96,10 +97,13 @@ impl Snapshot {
     }
 
     pub(crate) fn check_effort(&self, effort: Effort) -> Result<()> {
-        if matches!(effort, Effort::Beam(_)) && !self.settings.params.graph && !self.segments.is_empty() {
-            return Err(Error::invalid("beam", "needs a graph, and this index was built for exact search only"));
-        }
-        Ok(())
+        let (name, needed) = match effort {
+            _ if self.settings.params.graph || self.segments.is_empty() => return Ok(()),
+            Effort::Beam(_) => ("beam", "needs a graph"),
+            Effort::Probes(_) => ("probes", "need inverted lists"),
+            _ => return Ok(()),
+        };
+        Err(Error::invalid(name, format!("{needed}, and this index was built for exact search only")))
     }
 
     /// A plan for each segment that has an allowed row, for a call of `count` queries.
@@ -107,22 +111,31 @@ impl Snapshot {
         &self,
         res: &Resources,
         params: &SearchParams,
-        filter: Option<&Filter>,
+        Allowed { tag, filter }: Allowed,
         goal: Goal,
         count: usize,
     ) -> Result<Vec<Plan<'_>>> {
         self.check_effort(params.effort)?;
         compile_ahead::for_search(res, self)?;
         let (prepared, effort) =
-            (filter.map(|filter| filter.prepared(res, self)).transpose()?, params.effort.among(self.len()));
-        let plans = self.segments.iter().enumerate().filter_map(|(at, segment)| {
-            let selection =
-                prepared.as_ref().map_or_else(|| segment.selection(), |prepared| prepared[at].selection.clone());
-            let has_rows = selection.as_ref().is_none_or(|selection| selection.len() > 0);
-            let request = Request::nearest(selection, params.k, effort, goal);
-            has_rows.then(|| segment.plan(res, request).advised(res, &segment.auditor, count))
-        });
-        Ok(plans.collect())
+            (filter.map(|filter| filter.prepared(res, self)).transpose()?, params.among(self.len()));
+        let mut plans = Vec::with_capacity(self.segments.len());
+        for (at, segment) in self.segments.iter().enumerate() {
+            let selection = match (tag, prepared.as_ref().map(|prepared| &prepared[at])) {
+                (Some(tag), prepared) => Some(segment.select_tagged(res, tag, prepared.map(|own| &*own.named))?),
+                (None, Some(prepared)) => prepared.selection.clone(),
+                (None, None) => segment.selection(),
+            };
+            if selection.as_ref().is_none_or(|selection| selection.len() > 0) {
+                plans.push(segment.best_plan(res, Request::nearest(selection, params.k, effort, goal), count));
+            }
+        }
+        if let (Some(joint), [first, second, ..]) = (&self.joint, &plans[..])
+            && let Some(both) = joint.plan(res, first, second, count)
+        {
+            plans.splice(..2, [both]);
+        }
+        Ok(plans)
     }
 
     /// Cuts a job into batches that fit the memory at hand.
@@ -144,7 +157,7 @@ impl Snapshot {
         }
         let metric = self.settings.params.metric;
         let mut hits = Hits::scratch(res, queries.len(), k, metric)?;
-        hits.sink().gather(res, self.segments.len(), |at, sink| {
+        hits.sink().gather(res, self.segments.len(), |at, sink, _| {
             let segment = &self.segments[at];
             let rows = Vec::from_iter(ids.iter().map(|&id| segment.find(id).map_or(NO_KEY, u64::from)));
             let candidates = Keys { buffer: Buffer::from_host(res, &rows)?, width: k };

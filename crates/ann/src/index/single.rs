@@ -2,13 +2,12 @@
 
 use warpline_device::{Buffer, Error, Resources, Result};
 
-use super::params::Filters;
-use super::search::check_len;
+use super::params::Allowed;
 use crate::distance::key_rank;
 use crate::recall::Signature;
 use crate::segment::{Goal, Plan, Snapshot, check_dim};
 use crate::vectors::{Extremes, Rows};
-use crate::{Filter, Hit, Index, SearchParams};
+use crate::{Hit, Hits, Index, SearchParams};
 
 impl Index {
     /// Finds the nearest rows of one query, nearest first: k of them, or as many as there are. Waits for the device.
@@ -27,7 +26,7 @@ impl Index {
     /// ```
     pub fn search_one(&self, res: &Resources, query: &[f32], params: &SearchParams) -> Result<Vec<Hit>> {
         check_single(self, query, params)?;
-        Ok(self.snapshot().search_singles(res, query, params)?.remove(0))
+        Ok(self.snapshot().search_alike(res, query, params, params.allowed(0))?.remove(0))
     }
 }
 
@@ -46,14 +45,10 @@ pub(crate) fn check_single(index: &Index, query: &[f32], params: &SearchParams) 
     if extremes != Extremes::default() {
         index.snapshot().check_range(extremes)?;
     }
-    filter_of(params).map(drop)
-}
-
-fn filter_of(params: &SearchParams) -> Result<Option<&Filter>> {
-    match &params.filters {
-        Filters::Shared(filter) => Ok(filter.as_ref()),
-        Filters::Each(filters) => check_len("the filters", filters.len(), 1, 1).map(|()| filters[0].as_ref()),
+    if !params.distinct_tags().is_empty() {
+        index.snapshot().check_query_tags(params.distinct_tags())?;
     }
+    params.check_count(1)
 }
 
 impl Snapshot {
@@ -64,17 +59,53 @@ impl Snapshot {
         queries: &[f32],
         params: &SearchParams,
     ) -> Result<Vec<Vec<Hit>>> {
+        if let Some(allowed) = params.shared() {
+            return self.search_alike(res, queries, params, allowed);
+        }
+        self.check_range(Extremes::default()).and_then(|()| self.check_effort(params.effort))?;
+        let (dim, k) = (self.settings.dim, params.k.min(self.len()).max(1));
+        let values_of = |chosen: &[u32]| {
+            Vec::from_iter(chosen.iter().flat_map(|&query| &queries[query as usize * dim..][..dim]).copied())
+        };
+        let ((scans, groups), mut all) =
+            (self.split(res, params, queries.len() / dim)?, vec![Vec::new(); queries.len() / dim]);
+        for scan in scans {
+            let on_device = Buffer::from_host(res, &values_of(&scan.queries))?;
+            let mut hits = Hits::scratch(res, scan.queries.len(), k, self.settings.params.metric)?;
+            self.scan(res, &scan, Rows::of_floats(on_device.view(), dim), &mut hits.sink())?;
+            let (ids, distances) = (hits.ids().to_vec(res)?, hits.distances().to_vec(res)?);
+            for (at, (id, distance)) in
+                ids.into_iter().zip(distances).enumerate().filter(|hit| hit.1.0 != Hits::MISSING)
+            {
+                all[scan.queries[at / k] as usize].push(Hit { id, distance });
+            }
+        }
+        for group in groups {
+            let hits = self.search_alike(res, &values_of(&group.queries), params, group.allowed)?;
+            group.queries.iter().zip(hits).for_each(|(&query, hits)| all[query as usize] = hits);
+        }
+        Ok(all)
+    }
+
+    /// As [`Self::search_singles`], for queries that may all find the same rows.
+    fn search_alike(
+        &self,
+        res: &Resources,
+        queries: &[f32],
+        params: &SearchParams,
+        allowed: Allowed,
+    ) -> Result<Vec<Vec<Hit>>> {
         let (dim, count) = (self.settings.dim, queries.len() / self.settings.dim);
         let _span = tracing::debug_span!("search_one", queries = count, k = params.k).entered();
         let _current = res.hold_context()?;
         self.check_range(Extremes::default())?;
-        let mut plans = self.plans(res, params, filter_of(params)?, Goal::Latency, count)?;
+        let mut plans = self.plans(res, params, allowed, Goal::Latency, count)?;
         let (hits, signatures) = self.run_singles(res, &plans, queries, params.k)?;
         let values_of = |&query: &u32| &queries[query as usize * dim..][..dim];
         let fetch = |chosen: &[u32]| Ok((chosen.iter().flat_map(values_of).copied().collect(), None));
         let mut is_widened = false;
         for (plan, signatures) in plans.iter_mut().zip(signatures.chunks(count)) {
-            if let Some(wider) = plan.review(res, plan.auditor(), count, signatures, &fetch)? {
+            if let Some(wider) = plan.review(res, plan.auditor, count, signatures, &fetch)? {
                 (*plan, is_widened) = (wider, true);
             }
         }

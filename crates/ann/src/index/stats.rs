@@ -1,7 +1,7 @@
 //! What an index holds, and what its audits have shown.
 
 use crate::recall::Learned;
-use crate::segment::{Segment, widen};
+use crate::segment::{Auditor, Segment};
 use crate::{ElementType, Index, Metric};
 
 /// An index at one moment.
@@ -42,7 +42,8 @@ pub struct SegmentStats {
     pub code_bytes: usize,
     /// That of the graph.
     pub graph_bytes: usize,
-    /// One for each sort of search that has been audited on 64 queries or more.
+    /// One for each sort of search that has been audited on 64 queries or more. A scan of the first two segments
+    /// together counts as the second's.
     pub audits: Vec<AuditStats>,
 }
 
@@ -62,8 +63,11 @@ pub struct AuditStats {
     pub queries: usize,
     /// Their recall, at the effort that such queries now get.
     pub recall: f64,
-    /// The beam that they get, before a filter widens it, or `None` if only exact search reaches the recall.
+    /// The beam that they get, before a filter widens it, or `None` if these were not searches of the graph or no beam
+    /// reaches the recall.
     pub beam: Option<usize>,
+    /// The probes that they get, or `None` if these were not searches by IVF or no scan reaches the recall.
+    pub probes: Option<usize>,
 }
 
 impl Index {
@@ -80,7 +84,11 @@ impl Index {
     pub fn stats(&self) -> Stats {
         let snapshot = self.snapshot();
         let metric = snapshot.settings.params.metric;
-        let segments = Vec::from_iter(snapshot.segments.iter().map(|segment| SegmentStats::of(segment, metric)));
+        let mut segments = Vec::from_iter(snapshot.segments.iter().map(|segment| SegmentStats::of(segment, metric)));
+        if let Some(joint) = &snapshot.joint {
+            segments[1].code_bytes += joint.bytes();
+            segments[1].audits.extend(AuditStats::of(&snapshot.segments[0], &joint.auditor, metric));
+        }
         let id_bytes =
             snapshot.segments.iter().filter_map(|segment| segment.core.ids.on_device()).map(|ids| 8 * ids.len());
         let bytes = segments.iter().map(|segment| segment.vector_bytes + segment.code_bytes + segment.graph_bytes);
@@ -102,15 +110,6 @@ impl SegmentStats {
     fn of(segment: &Segment, metric: Metric) -> Self {
         let (core, graph) = (&segment.core, segment.core.graph.as_ref());
         let (code_bytes, graph_bytes) = graph.map_or((0, 0), |graph| graph.bytes());
-        let audit = |Learned { workload, widening, queries, recall }| AuditStats {
-            k: workload.k,
-            asked_recall: workload.recall,
-            allowed_share: workload.share,
-            within: workload.within.map(|distance| metric.sign() * distance),
-            queries,
-            recall,
-            beam: segment.calibration.beam_for(workload.k, workload.recall).and_then(|beam| widen(beam, widening)),
-        };
         Self {
             rows: segment.len(),
             deleted_rows: core.len() - segment.len(),
@@ -118,7 +117,24 @@ impl SegmentStats {
             vector_bytes: core.rows().values.len(),
             code_bytes,
             graph_bytes,
-            audits: segment.auditor.learned().into_iter().map(audit).collect(),
+            audits: AuditStats::of(segment, &segment.auditor, metric),
         }
+    }
+}
+
+impl AuditStats {
+    /// The `auditor` widens the efforts of `segment`.
+    fn of(segment: &Segment, auditor: &Auditor, metric: Metric) -> Vec<Self> {
+        let audit = |Learned { workload, widening, queries, recall }| Self {
+            k: workload.k,
+            asked_recall: workload.recall,
+            allowed_share: workload.share,
+            within: workload.within.map(|distance| metric.sign() * distance),
+            queries,
+            recall,
+            beam: segment.beam_for(&workload, widening).filter(|_| !workload.is_ivf),
+            probes: segment.probes_for(&workload, widening).filter(|_| workload.is_ivf),
+        };
+        auditor.learned().into_iter().map(audit).collect()
     }
 }

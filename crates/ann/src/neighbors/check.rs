@@ -41,8 +41,15 @@ impl Index {
         };
         let (mut matched, mut wanted) = (0, 0);
         while !open.is_empty() {
-            let search =
-                Search { collection: &collection, among: &among, queries: None, k, effort: Effort::Exact, within };
+            let search = Search {
+                collection: &collection,
+                among: &among,
+                queries: None,
+                k,
+                effort: Effort::Exact,
+                method: Default::default(),
+                within,
+            };
             let mut full = Vec::new();
             search.for_each(res, &open, |row, ids, distances| {
                 if within.is_some() && ids.len() == k && k < collection.len() {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use warpline_device::{Buffer, Error, Resources, Result};
 
 use crate::common::{RowSet, bitmap_of};
-use crate::index::Filters;
+use crate::index::Each;
 use crate::segment::{Ids, Segment, Selection, Snapshot};
 use crate::vectors::{Vectors, VectorsBuilder};
 use crate::{ElementType, SearchParams};
@@ -38,10 +38,13 @@ impl Collection {
     /// Of the rows that `params` allows.
     pub(super) fn new(res: &Resources, snapshot: Arc<Snapshot>, params: &SearchParams) -> Result<Self> {
         snapshot.check_effort(params.effort)?;
+        if params.tags != Each::Shared(None) {
+            return Err(Error::invalid("tags", "restrict only a search for the k nearest; use a filter here"));
+        }
         let snapshot = match &params.filters {
-            Filters::Shared(None) => snapshot,
-            Filters::Shared(Some(filter)) => snapshot.allowing(res, filter)?.into(),
-            Filters::Each(_) => return Err(Error::invalid("filters", "are one for each query; give one for all rows")),
+            Each::Shared(None) => snapshot,
+            Each::Shared(Some(filter)) => snapshot.allowing(res, filter)?.into(),
+            Each::Own(_) => return Err(Error::invalid("filters", "are one for each query; give one for all rows")),
         };
         let mut places: Vec<Places> = Vec::new();
         for segment in &snapshot.segments {

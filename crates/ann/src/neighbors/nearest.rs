@@ -33,7 +33,15 @@ impl Index {
         check_room(res, rows * k, "lower k, or allow more memory")?;
         let (mut columns, mut values) = (Buffer::scratch(res, rows * k)?, Buffer::scratch(res, rows * k)?);
         let effort = counting_self(params.effort, k);
-        let search = Search { collection: &collection, among: &among, queries: None, k: k + 1, effort, within: None };
+        let search = Search {
+            collection: &collection,
+            among: &among,
+            queries: None,
+            k: k + 1,
+            effort,
+            method: params.method,
+            within: None,
+        };
         let method = search.run(res, &Vec::from_iter(0..if k > 0 { rows as u32 } else { 0 }), |batch, hits| {
             let places = batch.start * k..batch.end * k;
             let (columns, values) = (columns.slice_mut(places.clone()), values.slice_mut(places));

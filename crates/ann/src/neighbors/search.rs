@@ -9,7 +9,7 @@ use super::unusual::Usual;
 use crate::recall::{LEAST_BATCH, MOST_SIGNATURES, Signature, Signatures, picked};
 use crate::segment::{Auditor, Effort, Goal, Ids, Plan, Request};
 use crate::vectors::{Rows, Vectors, VectorsBuilder};
-use crate::{ElementType, Hits, Method, Metric};
+use crate::{ElementType, Hits, Method, Metric, SearchMethod};
 
 #[derive(Clone, Copy)]
 pub(super) struct Search<'a> {
@@ -19,6 +19,7 @@ pub(super) struct Search<'a> {
     pub queries: Option<Rows<'a>>,
     pub k: usize,
     pub effort: Effort,
+    pub method: SearchMethod,
     /// Only hits as near as this matter. A dot product is negated.
     pub within: Option<f32>,
 }
@@ -48,7 +49,7 @@ impl<'a> Search<'a> {
             res.report("neighbours", batch.start, chosen.len())?;
             let queries = self.vectors(res, &chosen[batch.clone()])?;
             let mut hits = Hits::scratch(res, batch.len(), self.k, snapshot.settings.params.metric)?;
-            hits.sink().gather(res, legs.len(), |at, sink| {
+            hits.sink().gather(res, legs.len(), |at, sink, _| {
                 let (leg, seeds) = (&legs[at], legs[at].seeds_of(&chosen[batch.clone()]));
                 let mut keys = leg.plan.keys(res, queries.rows(), seeds.as_deref())?;
                 if let Some(usual) = &leg.usual {
@@ -64,15 +65,18 @@ impl<'a> Search<'a> {
     }
 
     fn legs(&self, res: &Resources, count: usize) -> Vec<Leg<'a>> {
-        let (own_rows, effort) = (self.queries.is_none(), self.effort.among(self.collection.len()));
+        let (own_rows, effort) = (self.queries.is_none(), self.effort.among(self.collection.len(), self.method));
         // An audit would search them all exactly.
         let is_few = own_rows && count < LEAST_BATCH && matches!(effort, Effort::Recall(_));
         let effort = if is_few { Effort::Exact } else { effort };
         let each = self.collection.snapshot.segments.iter().zip(&self.collection.places).zip(&self.among.selections);
         let each = each.filter(|(_, selection)| selection.as_ref().is_none_or(|selection| selection.len() > 0));
         let legs = each.map(|((segment, places), selection)| {
-            let request = Request::nearest(selection.clone(), self.k, effort, Goal::Throughput);
-            let plan = segment.plan(res, Request { within: self.within, own_rows, ..request });
+            let request = Request::nearest(selection.clone(), self.k, (effort, self.method), Goal::Throughput);
+            let request = Request { within: self.within, own_rows, ..request };
+            // The audit that follows starts from the calibration.
+            let is_ivf = segment.best_plan(res, request.clone(), count).is_ivf();
+            let plan = segment.plan(res, Request { is_ivf, ..request });
             let seeds = places.seeds.as_deref().filter(|_| own_rows && self.among.has_the_queries);
             Leg { plan, names: &places.names, seeds, usual: None }
         });
@@ -87,7 +91,7 @@ impl<'a> Search<'a> {
         // The rows say nothing of the queries that the index serves, so each search of them has an auditor of its own.
         let own = Auditor::new([]);
         let (auditor, signatures) = match self.queries {
-            Some(_) => (leg.plan.auditor(), self.signatures(res, leg, chosen)?),
+            Some(_) => (leg.plan.auditor, self.signatures(res, leg, chosen)?),
             None => (&own, Vec::new()),
         };
         let fetch = |places: &[u32]| {

@@ -6,7 +6,7 @@ use super::collection::{Among, Collection};
 use super::search::Search;
 use crate::graph::MOST_CALIBRATED_K;
 use crate::vectors::Rows;
-use crate::{Filter, Hits, Method, Metric, SearchParams};
+use crate::{Filter, Hits, Method, Metric, SearchMethod, SearchParams};
 
 pub(super) const FIRST_K: usize = 16;
 
@@ -15,8 +15,8 @@ pub(super) fn next_k(k: usize) -> usize {
     if k < MOST_CALIBRATED_K { (8 * k).min(MOST_CALIBRATED_K) } else { 8 * k }
 }
 
-/// Which rows count as near. Of [`recall`](Self::recall), [`beam`](Self::beam) and [`exact`](Self::exact), the last call
-/// holds.
+/// Which rows count as near. Of [`recall`](Self::recall), [`beam`](Self::beam), [`probes`](Self::probes) and
+/// [`exact`](Self::exact), the last call holds.
 #[derive(Clone, Debug, PartialEq)]
 pub struct WithinParams {
     pub(super) distance: f32,
@@ -40,6 +40,18 @@ impl WithinParams {
     #[must_use]
     pub fn beam(self, beam: usize) -> Self {
         Self { search: self.search.beam(beam), ..self }
+    }
+
+    /// As [`SearchParams::probes`].
+    #[must_use]
+    pub fn probes(self, probes: usize) -> Self {
+        Self { search: self.search.probes(probes), ..self }
+    }
+
+    /// As [`SearchParams::method`].
+    #[must_use]
+    pub fn method(self, method: SearchMethod) -> Self {
+        Self { search: self.search.method(method), ..self }
     }
 
     /// Finds every pair.
@@ -74,7 +86,7 @@ impl WithinParams {
         k: usize,
     ) -> Search<'a> {
         let within = Some(collection.snapshot.settings.params.metric.sign() * self.distance);
-        Search { collection, among, queries, k, effort: self.search.effort, within }
+        Search { collection, among, queries, k, effort: self.search.effort, method: self.search.method, within }
     }
 }
 

@@ -39,6 +39,10 @@ impl Codes {
         Encoder::plain(encoding).encode(res, Rows::of_floats(Buffer::from_host(res, values)?.view(), columns))
     }
 
+    pub(crate) fn with_biases(self, biases: Buffer<u32>) -> Self {
+        Self { biases, ..self }
+    }
+
     pub(crate) fn bytes(&self) -> usize {
         self.values.len() + size_of::<u32>() * self.biases.len()
     }

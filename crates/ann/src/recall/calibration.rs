@@ -1,11 +1,15 @@
-//! Measuring recall against beam, and reading a beam off the measurements.
+//! Measuring the recall of each method against its effort, on a sample of queries.
 
-use std::ops::RangeInclusive;
-
+use rayon::prelude::*;
 use warpline_device::{Resources, Result};
 
+use super::curves::{Curve, Curves, mean};
+use crate::distance::{key_id, strips_of};
 use crate::flat::Exact;
-use crate::graph::{CalibrationSamples, FEW_HITS, Graph, MANY_HITS, MAX_BEAM, Source, search_sample};
+use crate::graph::{
+    CalibrationSample, CalibrationSamples, FEW_HITS, Graph, MANY_HITS, MAX_BEAM, Source, search_sample,
+};
+use crate::ivf::Ivf;
 use crate::vectors::Rows;
 
 const FEW_HIT_BEAMS: [usize; 20] =
@@ -13,30 +17,31 @@ const FEW_HIT_BEAMS: [usize; 20] =
 const MANY_HIT_BEAMS: [usize; 9] = [200, 280, 400, 500, 700, 1000, 1400, 2000, 2800];
 /// Beams up to this are tried on any index, however much of it they cover.
 const ALWAYS_TRIED: usize = 400;
-/// A recall is trusted to this many standard errors below its mean.
-const CAUTION: f64 = 2.0;
 /// A sample cannot see recalls above this.
 const SATURATED: f64 = 0.9995;
+/// IVF is measured on so many queries, for each of which this many lists are ranked, or an eighth of all. A hit in any
+/// other is taken to need half as much again as those, and audits find out the rest.
+const MOST_PROBING_QUERIES: usize = 4096;
+const LEAST_RANKED_LISTS: usize = 384;
+/// With those that the codes lose, a scan misses this many hits for each that lies outside its lists.
+const MISSES_PER_UNPROBED: f64 = 1.04;
 
-/// For `k` hits, rising beams with the share of the hits that each is trusted to miss at most.
-struct Curve {
-    k: usize,
-    points: Vec<(usize, f64)>,
-}
-
-/// Curves for rising k.
 #[derive(Default)]
-pub(crate) struct Calibration(Vec<Curve>);
+pub(crate) struct Calibration {
+    pub beams: Curves,
+    /// Empty if the graph came from a file without it.
+    pub strips: Curves,
+}
 
 impl Calibration {
     /// Measures recall with real queries, of which there is at least one.
     pub(crate) fn of_queries(res: &Resources, graph: &Graph, rows: Rows, exact: &Exact, queries: Rows) -> Result<Self> {
         let ids = Vec::from_iter(0..queries.len() as u32);
         let samples = CalibrationSamples::new(res, exact, graph.first_rows(rows), Source::Queries(queries), &ids)?;
-        Self::measure(res, graph, rows, &samples, &[])
+        Self::measure(res, graph, rows, &samples, &graph.node_of_each_row(res, rows.len())?)
     }
 
-    /// `node_of` gives each row's node. It may be empty if the samples hide no rows.
+    /// `node_of` gives the node of each row that is the first of one.
     pub(crate) fn measure(
         res: &Resources,
         graph: &Graph,
@@ -44,11 +49,10 @@ impl Calibration {
         samples: &CalibrationSamples,
         node_of: &[u32],
     ) -> Result<Self> {
-        let (nodes, mut all) = (graph.ivf.node_rows.len(), Vec::new());
+        let (nodes, mut measured) = (graph.ivf.node_rows.len(), Self::default());
         let plans =
             [(&samples.few_hits, &FEW_HITS[..], &FEW_HIT_BEAMS[..]), (&samples.many_hits, &MANY_HITS, &MANY_HIT_BEAMS)];
         let mut steps = 0..FEW_HIT_BEAMS.len() + MANY_HIT_BEAMS.len();
-        // A sample without a miss does not show that there are none.
         let unseen = 0.5 / samples.few_hits.queries().len() as f64;
         for (sample, ks, beams) in plans {
             let count = sample.queries().len();
@@ -68,67 +72,64 @@ impl Calibration {
                     for (&query, keys) in pending.iter().zip(keys.chunks(keys.len() / pending.len())) {
                         recalls[query as usize] = sample.recall(query as usize, keys, depth, curve.k);
                     }
-                    curve.points.push((beam, 1.0 - mean(recalls) + CAUTION * standard_error(recalls) + unseen));
+                    curve.add(beam, recalls, unseen);
                 }
             }
-            all.extend(curves.into_iter().map(|(curve, _)| curve));
+            measured.beams.0.extend(curves.into_iter().map(|(curve, _)| curve));
+            measured.strips.0.extend(measure_strips(res, &graph.ivf, sample, ks, node_of, unseen)?);
         }
-        Ok(Self(all))
-    }
-
-    /// Each measurement: the hits, the beam and the share missed.
-    pub(crate) fn points(&self) -> Vec<[f64; 3]> {
-        let of = |curve: &Curve| {
-            Vec::from_iter(curve.points.iter().map(|&(beam, missed)| [curve.k as f64, beam as f64, missed]))
-        };
-        self.0.iter().flat_map(of).collect()
-    }
-
-    /// The inverse of [`Self::points`], or `None` if they are no such thing.
-    pub(crate) fn from_points(points: &[[f64; 3]]) -> Option<Self> {
-        let pairs = points.iter().map(|&[k, beam, _]| (k as usize, beam as usize));
-        let is_measurement = |&[k, beam, missed]: &[f64; 3]| {
-            1.0 <= k && k <= beam && beam <= MAX_BEAM as f64 && missed > 0.0 && missed.is_finite()
-        };
-        let curve = |points: &[[f64; 3]]| Curve {
-            k: points[0][0] as usize,
-            points: points.iter().map(|&[_, beam, missed]| (beam as usize, missed)).collect(),
-        };
-        let curves = points.chunk_by(|a, b| a[0] as usize == b[0] as usize).map(curve);
-        (points.iter().all(is_measurement) && pairs.is_sorted_by(|a, b| a < b)).then(|| Self(curves.collect()))
+        Ok(measured)
     }
 
     pub(crate) fn beam_for(&self, k: usize, recall: f64) -> Option<usize> {
-        let at = self.0.iter().position(|curve| curve.k >= k)?;
-        let point = |at: usize| Some((self.0[at].k as f64, self.0[at].beam_for(1.0 - recall)?));
-        let (above, beam) = point(at)?;
-        // Among many hits, the curves are too far apart to tell where a cluster runs out.
-        let interpolates = at > 0 && (k + 1..MANY_HITS[0]).contains(&self.0[at].k);
-        let beam = if interpolates { between(point(at - 1)?, (above, beam), k as f64, 0.0..=1.0) } else { beam };
-        Some((beam.ceil() as usize).clamp(k, MAX_BEAM))
+        self.beams.effort_for(k, recall).map(|beam| beam.min(MAX_BEAM))
     }
 }
 
-fn mean(values: &[f64]) -> f64 {
-    values.iter().sum::<f64>() / values.len() as f64
-}
-
-fn standard_error(values: &[f64]) -> f64 {
-    let mean = mean(values);
-    values.iter().map(|value| (value - mean).powi(2)).sum::<f64>().sqrt() / values.len() as f64
-}
-
-impl Curve {
-    fn beam_for(&self, allowed: f64) -> Option<f64> {
-        let at = self.points.iter().position(|&(_, missed)| missed <= allowed)?;
-        let point = |at: usize| (self.points[at].1, self.points[at].0 as f64);
-        Some(if at == 0 { point(at).1 } else { between(point(at - 1), point(at), allowed, f64::MIN..=-1.0 / 3.0) })
-    }
-}
-
-/// The beam at `x` on the power law through two points. If its exponent is not a `usual` one, a cliff lies somewhere
-/// between them, as where a beam outgrows a cluster, and only the wider beam is safe.
-fn between((x0, beam0): (f64, f64), (x1, beam1): (f64, f64), x: f64, usual: RangeInclusive<f64>) -> f64 {
-    let exponent = (beam1 / beam0).ln() / (x1 / x0).ln();
-    if usual.contains(&exponent) { beam0 * (x / x0).powf(exponent) } else { beam0.max(beam1) }
+/// Recall against a scan's budget. It follows from where the true hits' lists rank, so nothing is scanned.
+fn measure_strips(
+    res: &Resources,
+    ivf: &Ivf,
+    sample: &CalibrationSample,
+    ks: &[usize],
+    node_of: &[u32],
+    unseen: f64,
+) -> Result<Vec<Curve>> {
+    let (spans, all_strips) = (ivf.spans(res)?, ivf.shape.strips);
+    let queries = sample.queries().slice(0..sample.queries().len().min(MOST_PROBING_QUERIES));
+    let nearest = ivf.nearest_lists(res, queries, spans.len().min(LEAST_RANKED_LISTS.max(spans.len() / 8)))?;
+    // For each true hit, the least budget that reaches its list.
+    let needs_of = |needs: &mut Vec<Option<usize>>, (query, keys): (usize, &[u64])| {
+        let lists = || keys.iter().map(|&key| key_id(key) as usize);
+        let mut need = 1;
+        lists().for_each(|list| (needs[list], need) = (Some(need), need + strips_of(spans[list])));
+        let list_of = |row: u32| spans.partition_point(|span| span[1] <= node_of[row as usize]);
+        let own = Vec::from_iter(
+            sample
+                .nearest_rows(query, usize::MAX)
+                .map(|row| needs[list_of(row)].unwrap_or(all_strips.min(need * 3 / 2))),
+        );
+        lists().for_each(|list| needs[list] = None);
+        own
+    };
+    let keys = nearest.buffer.to_vec(res)?;
+    let each = keys.par_chunks(nearest.width).enumerate().with_min_len(64);
+    let needs: Vec<_> = each.map_init(|| vec![None; spans.len()], needs_of).collect();
+    let curve = |&k: &usize| {
+        let (mut curve, mut budget) = (Curve { k, points: Vec::new() }, k);
+        loop {
+            let recall = |needs: &Vec<usize>| {
+                let wanted = &needs[..k.min(needs.len())];
+                let unprobed = wanted.iter().filter(|&&need| need > budget).count();
+                1.0 - MISSES_PER_UNPROBED * unprobed as f64 / wanted.len().max(1) as f64
+            };
+            let recalls = Vec::from_iter(needs.iter().map(recall));
+            curve.add(budget, &recalls, unseen);
+            if budget >= all_strips || mean(&recalls) >= SATURATED {
+                return curve;
+            }
+            budget = (budget + budget.div_ceil(3)).min(all_strips);
+        }
+    };
+    Ok(ks.par_iter().map(curve).collect())
 }

@@ -158,8 +158,10 @@ impl Evidence {
         let fresh = Vec::from_iter(fresh);
         let (Some(old), false) = (self.curve.0.first(), fresh.is_empty()) else { return false };
         let new = Estimate::of(&fresh, 0);
-        let expected = old.error * (self.len() as f64 / fresh.len() as f64).sqrt();
-        (new.mean - old.mean).abs() > 3.5 * old.error.hypot(new.error.max(expected)) + new.unseen
+        // A small sample may lack the rare bad query, so both are taken to vary as much as either does.
+        let ratio = (self.len() as f64 / fresh.len() as f64).sqrt();
+        let error = old.error.max(new.error / ratio) * ratio.hypot(1.0);
+        (new.mean - old.mean).abs() > 3.5 * error + new.unseen
     }
 
     /// Whether the two need about the same beam, as far as they show.

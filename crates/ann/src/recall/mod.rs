@@ -1,13 +1,14 @@
 //! Audits: keeping the recall that was asked for, on the queries that really arrive.
 //!
-//! A graph is calibrated on its own rows, and queries from another source may need a wider beam. So a sample of the
-//! queries is also searched exactly, and the calibrated beam is multiplied by the *widening* that they turn out to need.
+//! A segment is calibrated on its own rows, and queries from another source may need more effort. So a sample of the
+//! queries is also searched exactly, and the calibrated effort is multiplied by the *widening* that they turn out to need.
 //! An infinite widening means exact search.
 //!
 //! This module decides which queries to audit and what follows; `segment/audit.rs` does the searching. It counts queries
 //! and never reads a clock, so the same calls in the same order get the same answers.
 
 mod calibration;
+mod curves;
 mod drift;
 mod evidence;
 mod kind;
@@ -16,9 +17,11 @@ mod traffic;
 mod workload;
 
 use std::collections::BTreeMap;
+use std::f64::consts::SQRT_2;
 use std::sync::Mutex;
 
 pub(crate) use self::calibration::Calibration;
+pub(crate) use self::curves::Curves;
 pub(crate) use self::drift::Signature;
 pub(crate) use self::evidence::{Record, needs_step, step_widening};
 pub(crate) use self::kind::{Budget, Due, LEAST_BATCH};
@@ -58,8 +61,21 @@ impl<Q> Auditor<Q> {
         budget: Budget,
         used: f64,
     ) -> Due {
+        self.update(workload, |traffic| traffic.observe(workload, count, signatures, budget, used))
+    }
+
+    /// If the queries turn out to have become easier, what they needed by the other method is forgotten. Only the method
+    /// in use is audited, so that one would otherwise never be tried again.
+    fn update<R>(&self, workload: &Workload, change: impl FnOnce(&mut Traffic<Q>) -> R) -> R {
         let mut classes = lock(&self.0);
-        classes.entry(workload.class()).or_insert_with(|| Traffic::new(None)).observe(count, signatures, budget, used)
+        let traffic = classes.entry(workload.class()).or_insert_with(|| Traffic::new(None));
+        let (before, outcome) = (traffic.learned, change(traffic));
+        if before.zip(traffic.learned).is_some_and(|(before, after)| SQRT_2 * after.widening < before.widening)
+            && let Some(other) = classes.get_mut(&Workload { is_ivf: !workload.is_ivf, ..*workload }.class())
+        {
+            other.learned = None;
+        }
+        outcome
     }
 
     /// Adds `queries` to those of their kind that wait, and returns them all if they are now worth an audit.
@@ -69,9 +85,7 @@ impl<Q> Auditor<Q> {
 
     /// Takes an audit's `records`, and brings `due` up to date.
     pub(crate) fn learn(&self, workload: &Workload, due: &mut Due, records: Vec<Record>) {
-        if let Some(traffic) = lock(&self.0).get_mut(&workload.class()) {
-            traffic.learn(workload, due, records);
-        }
+        self.update(workload, |traffic| traffic.learn(workload, due, records));
     }
 
     /// What is known of the latest well audited queries of each class. It holds nothing of the queries themselves.

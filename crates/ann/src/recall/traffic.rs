@@ -56,7 +56,14 @@ impl<Q> Traffic<Q> {
         }
     }
 
-    pub(super) fn observe(&mut self, count: usize, signatures: &[Signature], budget: Budget, used: f64) -> Due {
+    pub(super) fn observe(
+        &mut self,
+        workload: &Workload,
+        count: usize,
+        signatures: &[Signature],
+        budget: Budget,
+        used: f64,
+    ) -> Due {
         // A query that is asked again says nothing new about the others.
         let is_repeat = count == 1 && self.latest.as_slice() == signatures;
         let signatures = if is_repeat { &[] } else { signatures };
@@ -73,6 +80,7 @@ impl<Q> Traffic<Q> {
         } else {
             kind.profile.extend_later(signatures, &self.cusum);
         }
+        self.learned = self.learned.or_else(|| kind.learned(*workload));
         kind.serve(count, budget, used)
     }
 

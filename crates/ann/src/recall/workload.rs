@@ -7,6 +7,8 @@ pub(crate) struct Workload {
     pub recall: f64,
     /// The share of the segment's rows that may be found.
     pub share: f64,
+    /// Whether it scans lists, and not the graph.
+    pub is_ivf: bool,
     /// Whether each query gets a block of a GPU.
     pub is_by_block: bool,
     /// Only hits as near as this count. A dot product is negated.
@@ -15,15 +17,19 @@ pub(crate) struct Workload {
     pub is_outlier: bool,
 }
 
-/// Requests that differ by less than about 40% in each number. Their calibrated beams allow for the rest.
+/// Requests that differ by less than about 40% in each number. Their calibrated efforts allow for the rest.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Class([i32; 3], [bool; 2], Option<i32>);
+pub(super) struct Class([i32; 3], [bool; 3], Option<i32>);
 
 impl Workload {
     pub(super) fn class(&self) -> Class {
         let step = |value: f64| (2.0 * value.log2()).floor() as i32;
         let numbers = [self.k as f64, 1.0 - self.recall, self.share].map(step);
-        Class(numbers, [self.is_by_block, self.is_outlier], self.within.map(|distance| step(distance.abs().into())))
+        Class(
+            numbers,
+            [self.is_ivf, self.is_by_block, self.is_outlier],
+            self.within.map(|distance| step(distance.abs().into())),
+        )
     }
 }
 
@@ -47,13 +53,14 @@ impl Learned {
     }
 
     /// `None` if the row is no such thing.
-    pub(crate) fn from_row(row: [f64; 8]) -> Option<Self> {
+    pub(crate) fn from_row(row: [f64; 8], is_ivf: bool) -> Option<Self> {
         let [k, asked, share, is_by_block, within, widening, queries, recall] = row;
         let within = (!within.is_nan()).then_some(within as f32);
         let workload = Workload {
             k: k as usize,
             recall: asked,
             share,
+            is_ivf,
             is_by_block: is_by_block != 0.0,
             within,
             is_outlier: false,

@@ -56,8 +56,8 @@ impl SearcherParams {
 
 /// Serves single queries from any number of threads or tasks, for any indexes on one device.
 ///
-/// A free thread takes the oldest batch of queries that share an index and parameters. None waits over 10
-/// microseconds for a batch to fill. With a stated beam or by exact search, a query's hits are those of
+/// A free thread takes the oldest batch of queries that share an index and parameters, whatever their tags. None waits over
+/// 10 microseconds for a batch to fill. With a stated beam or by exact search, a query's hits are those of
 /// [`Index::search_one`], whatever else was in its batch. For a recall, they have that recall.
 ///
 /// Dropping it answers the queries in its queue, and ends those still waiting for room with [`Error::Cancelled`].
@@ -129,6 +129,8 @@ fn serve(res: &Resources, queue: &Queue) {
         if requests.is_empty() {
             continue;
         }
+        let has_tags = requests.iter().any(|request| request.tag().is_some());
+        let params = if has_tags { params.tag_each(requests.iter().map(Request::tag).collect()) } else { params };
         queries.clear();
         requests.iter().for_each(|request| queries.extend_from_slice(request.query()));
         let (found, answered) = (index.snapshot().search_singles(res, &queries, &params), requests.len());

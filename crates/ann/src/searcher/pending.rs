@@ -1,5 +1,6 @@
 //! The two ends of one query: a request for a searcher's threads, and a future for the caller.
 
+use std::borrow::Cow;
 use std::fmt;
 use std::pin::Pin;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -12,7 +13,7 @@ use warpline_device::{Error, Result};
 
 use super::queue::{Queue, Ticket};
 use crate::common::lock;
-use crate::{Hit, Index, SearchParams};
+use crate::{Hit, Index, SearchParams, Tag};
 
 /// A little longer than a GPU takes over a batch, which is about as long as a thread takes to sleep and wake.
 pub(super) const LINGER: Duration = Duration::from_micros(200);
@@ -32,6 +33,7 @@ const MOST_RESERVED_HITS: usize = 128;
 #[derive(Default)]
 struct Slot {
     query: Box<[f32]>,
+    tag: Option<Tag>,
     state: Mutex<Answer>,
     /// A hint, to be read without the lock.
     answered: AtomicBool,
@@ -57,6 +59,10 @@ impl Request {
     /// Empty once it has been answered.
     pub(super) fn query(&self) -> &[f32] {
         self.0.as_ref().map_or(&[], |slot| &slot.query)
+    }
+
+    pub(super) fn tag(&self) -> Option<&Tag> {
+        self.0.as_ref()?.tag.as_ref()
     }
 
     pub(super) fn is_awaited(&self) -> bool {
@@ -93,8 +99,15 @@ pub struct Pending {
 impl Pending {
     pub(super) fn new(queue: &Arc<Queue>, index: &Arc<Index>, query: &[f32], params: &SearchParams) -> Self {
         let answer = Answer { hits: Vec::with_capacity(params.k.min(MOST_RESERVED_HITS)), ..Answer::default() };
-        let slot = Arc::new(Slot { query: query.into(), state: Mutex::new(answer), ..Slot::default() });
-        Self { ticket: queue.offer(index, params, Request(Some(slot.clone()))), slot }
+        let tag = params.allowed(0).tag.cloned();
+        // Queries with different tags share a batch.
+        let params = if params.shared().is_some() && tag.is_none() {
+            Cow::Borrowed(params)
+        } else {
+            Cow::Owned(params.of_first_untagged())
+        };
+        let slot = Arc::new(Slot { query: query.into(), tag, state: Mutex::new(answer), ..Slot::default() });
+        Self { ticket: queue.offer(index, &params, Request(Some(slot.clone()))), slot }
     }
 
     pub(super) fn failed(error: Error) -> Self {

@@ -1,4 +1,4 @@
-//! Auditing queries: searching them exactly, and in a sweep of ever wider beams.
+//! Auditing queries: searching them exactly, and in a sweep of ever greater efforts.
 
 use warpline_device::{Buffer, Resources, Result};
 
@@ -36,10 +36,10 @@ impl Plan<'_> {
             let mut has_searched = false;
             for (plan, group, truths, first) in &found {
                 let (plan, records) = (plan.widened(res, step_widening(step)), &mut records[*first..]);
-                if step > 0 && plan.attempts.is_empty() {
+                if step > 0 && plan.is_exact() {
                     continue;
                 }
-                // A query that has found all its hits is taken to find them with any wider beam.
+                // A query that has found all its hits is taken to find them with any greater effort.
                 let open = Vec::from_iter((0..group.len()).filter(|&at| records[at].missed.last() != Some(&0.0)));
                 let hits = plan.distances(res, &Vec::from_iter(open.iter().map(|&at| &group[at])))?;
                 for (&at, hits) in open.iter().zip(hits) {

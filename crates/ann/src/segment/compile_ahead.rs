@@ -9,6 +9,8 @@ use warpline_device::{AnyKernel, Resources, Result};
 
 use super::Snapshot;
 use crate::Metric;
+use crate::distance::is_hopper;
+use crate::distance::lists::cuda::{Pipeline, SCAN_LISTS, SCAN_LISTS_HOPPER};
 use crate::graph::search::variants::{WARP_SEARCH, variant_for};
 use crate::quantize::Encoding;
 
@@ -53,6 +55,10 @@ const QUICK: &[(Call, &str)] = &[
     (Call::Search, "convert"),
     (Call::Search, "prove"),
     (Call::Search, "order_queries"),
+    (Call::Search, "choose_lists"),
+    (Call::Search, "plan_jobs"),
+    (Call::Search, "group_pairs"),
+    (Call::Search, "take_best ENCODING=kSq8"),
     (Call::Search, "signatures"),
     (Call::Search, "emit"),
     (Call::Build, "top_k_warp KEY=u32"),
@@ -102,9 +108,12 @@ fn compile(res: &Resources, call: Call, dim: usize, metric: Metric) -> Result<()
     };
     let sq8_bytes = Encoding::Sq8.code_bytes(metric.columns(dim));
     let beam_search = |encoding, code_bytes| (&WARP_SEARCH as &dyn AnyKernel, variant_for(encoding, code_bytes).0);
+    let pipeline = Pipeline::variant(Encoding::Sq8, sq8_bytes);
     let by_index = vec![
         beam_search(Encoding::Sq8, sq8_bytes),
         beam_search(Encoding::Sq4, sq8_bytes / 2),
+        (if pipeline == 0 && is_hopper(res) { &SCAN_LISTS_HOPPER } else { &SCAN_LISTS }, pipeline),
+        (&crate::ivf::schedule::SCORE_CENTRES, pipeline),
         (&crate::distance::rerank::RERANK, metric as usize),
     ];
     res.compile_ahead(&[listed(SLOW), by_index, listed(QUICK)].concat())

@@ -18,6 +18,13 @@ pub(crate) struct Chains<T> {
     pub mask: Option<T>,
 }
 
+/// The ids of a segment's rows, and of any later segment's that follow them in the keys.
+#[derive(Clone, Copy)]
+pub(super) struct Naming<'a> {
+    pub names: &'a Ids,
+    pub later: Option<&'a Ids>,
+}
+
 /// Room for `k` hits for each query.
 pub(crate) struct Sink<'a> {
     pub ids: ViewMut<'a, u64>,
@@ -43,8 +50,18 @@ impl Sink<'_> {
     pub(crate) fn emit(
         self,
         res: &Resources,
-        mut keys: Keys,
+        keys: Keys,
         names: &Ids,
+        chains: Option<Chains<View<u32>>>,
+    ) -> Result<()> {
+        self.emit_joint(res, keys, Naming { names, later: None }, chains)
+    }
+
+    pub(super) fn emit_joint(
+        self,
+        res: &Resources,
+        mut keys: Keys,
+        naming @ Naming { names, later }: Naming,
         chains: Option<Chains<View<u32>>>,
     ) -> Result<()> {
         let Self { ids, distances, k, metric } = self;
@@ -62,7 +79,7 @@ impl Sink<'_> {
                 let each = ids.host_mut(cpu)?.par_chunks_mut(k).zip(distances.host_mut(cpu)?.par_chunks_mut(k));
                 cpu.install(|| {
                     each.enumerate().for_each_init(Vec::new, |pending, (query, (ids, distances))| {
-                        let mut hits = hits_of(&keys[query * width..][..width], pending, names, chains, metric);
+                        let mut hits = hits_of(&keys[query * width..][..width], pending, naming, chains, metric);
                         for (id, distance) in ids.iter_mut().zip(distances) {
                             (*id, *distance) =
                                 hits.next().map_or((Hits::MISSING, sign * f32::INFINITY), |hit| (hit.id, hit.distance));
@@ -78,12 +95,15 @@ impl Sink<'_> {
                     next_duplicate: read_optional(gpu, chains.map(|chains| chains.next))?,
                     mask: read_optional(gpu, chains.and_then(|chains| chains.mask))?,
                     row_ids: read_optional(gpu, names.on_device())?,
+                    later_ids: read_optional(gpu, later.and_then(Ids::on_device))?,
                     ids: ids.write(gpu)?,
                     distances: distances.write(gpu)?,
                     first_id: names.number(0),
+                    first_later_id: later.map_or(0, |later| later.number(0)),
                     query_count: queries as u64,
                     width: width as u64,
                     k: k as u64,
+                    first_later: later.map_or(NO_ID, |_| names.len() as u32),
                     sign,
                 };
                 // SAFETY: Each query has `width` keys and `k` places, and the chains and ids cover every row.
@@ -94,10 +114,10 @@ impl Sink<'_> {
 }
 
 /// The hits for which one query's sorted `keys` stand, in order. `pending` is only room.
-pub(crate) fn hits_of<'a>(
+pub(super) fn hits_of<'a>(
     keys: &[u64],
     pending: &'a mut Vec<u64>,
-    names: &'a Ids,
+    Naming { names, later }: Naming<'a>,
     chains: Option<Chains<&'a [u32]>>,
     metric: Metric,
 ) -> impl Iterator<Item = Hit> + use<'a> {
@@ -105,8 +125,9 @@ pub(crate) fn hits_of<'a>(
     pending.extend(keys.iter().rev());
     let take_nearest = move || {
         let key = pending.pop().filter(|&key| key != NO_KEY)?;
-        if let Some(duplicate) =
-            chains.map(|chains| chains.next[key_id(key) as usize]).filter(|&duplicate| duplicate != NO_ID)
+        if let Some(duplicate) = chains
+            .and_then(|chains| chains.next.get(key_id(key) as usize).copied())
+            .filter(|&duplicate| duplicate != NO_ID)
         {
             let successor = make_key(key_rank(key), duplicate);
             pending.insert(pending.partition_point(|&other| other > successor), successor);
@@ -114,12 +135,13 @@ pub(crate) fn hits_of<'a>(
         Some(key)
     };
     let mask = chains.and_then(|chains| chains.mask);
-    std::iter::from_fn(take_nearest)
-        .filter(move |&key| mask.is_none_or(|mask| has_bit(mask, key_id(key) as usize)))
-        .map(move |key| Hit {
-            id: names.id(key_id(key) as usize),
-            distance: metric.sign() * distance_of(key_rank(key)) + 0.0,
-        })
+    let id_of = move |row: usize| match later.zip(row.checked_sub(names.len())) {
+        Some((later, row)) => Some(later.id(row)),
+        None => mask.is_none_or(|mask| has_bit(mask, row)).then(|| names.id(row)),
+    };
+    std::iter::from_fn(take_nearest).filter_map(move |key| {
+        Some(Hit { id: id_of(key_id(key) as usize)?, distance: metric.sign() * distance_of(key_rank(key)) + 0.0 })
+    })
 }
 
 kernel_params! {
@@ -128,12 +150,15 @@ kernel_params! {
         next_duplicate: In<'a, u32>,
         mask: In<'a, u32>,
         row_ids: In<'a, u64>,
+        later_ids: In<'a, u64>,
         ids: Out<'a, u64>,
         distances: Out<'a, f32>,
         first_id: u64,
+        first_later_id: u64,
         query_count: u64,
         width: u64,
         k: u64,
+        first_later: u32,
         sign: f32,
     }
 }

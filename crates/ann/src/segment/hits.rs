@@ -14,11 +14,19 @@ use crate::common::Scratch;
 pub enum Method {
     /// Each query was compared with every row.
     Exact,
-    /// The graph was searched, in one segment at least.
+    /// The graph was searched, for the first of the segments and filters that were not searched exactly.
     #[non_exhaustive]
     Graph {
         /// The candidates kept for each query: the most, where segments or filters differ.
         beam: usize,
+        /// Whether some other segment, or the queries of some other filter, were searched exactly.
+        partly_exact: bool,
+    },
+    /// Inverted lists were scanned, for the first of the segments and filters that were not searched exactly.
+    #[non_exhaustive]
+    Ivf {
+        /// Each query scanned as many rows as this many lists hold on average: the most, where segments or filters differ.
+        probes: usize,
         /// Whether some other segment, or the queries of some other filter, were searched exactly.
         partly_exact: bool,
     },
@@ -27,16 +35,23 @@ pub enum Method {
 impl Method {
     /// How a search was done whose parts were done in these ways.
     pub(crate) fn of_all(methods: impl IntoIterator<Item = Self>) -> Self {
-        let (mut widest, mut partly_exact) = (None, false);
-        for method in methods {
-            match method {
-                Self::Exact => partly_exact = true,
-                Self::Graph { beam, partly_exact: partly } => {
-                    (widest, partly_exact) = (widest.max(Some(beam)), partly_exact || partly);
-                }
-            }
+        methods.into_iter().reduce(Self::with).unwrap_or(Self::Exact)
+    }
+
+    fn with(mut self, later: Self) -> Self {
+        let is_partly_exact =
+            |method| !matches!(method, Self::Graph { partly_exact: false, .. } | Self::Ivf { partly_exact: false, .. });
+        let is_partly_exact = is_partly_exact(self) || is_partly_exact(later);
+        match (&mut self, later) {
+            (Self::Exact, _) => self = later,
+            (Self::Graph { beam: most, .. }, Self::Graph { beam: effort, .. })
+            | (Self::Ivf { probes: most, .. }, Self::Ivf { probes: effort, .. }) => *most = effort.max(*most),
+            _ => {}
         }
-        widest.map_or(Self::Exact, |beam| Self::Graph { beam, partly_exact })
+        if let Self::Graph { partly_exact, .. } | Self::Ivf { partly_exact, .. } = &mut self {
+            *partly_exact = is_partly_exact;
+        }
+        self
     }
 }
 

@@ -75,6 +75,10 @@ impl Ids {
         Err(Error::invalid_data("labels", later, problem))
     }
 
+    pub(crate) fn len(&self) -> usize {
+        self.len
+    }
+
     pub(crate) fn number(&self, row: usize) -> u64 {
         self.numbers.as_ref().map_or(self.first + row as u64, |numbers| numbers[row])
     }

@@ -5,30 +5,31 @@ use warpline_device::{Backend, Grid, In, Kernel, Out, Resources, Result, kernel_
 
 use super::emit::Sink;
 use crate::Hits;
+use crate::flat::Earlier;
 
 impl Sink<'_> {
-    /// Writes the nearest of `count` sets of hits, each of which `find` writes when given its number. Ties go to the
-    /// earlier set.
+    /// Writes the nearest of `count` sets of hits, each of which `find` writes when given its number and the
+    /// best so far. Ties go to the earlier set.
     pub(crate) fn gather(
         self,
         res: &Resources,
         count: usize,
-        mut find: impl FnMut(usize, Sink) -> Result<()>,
+        mut find: impl FnMut(usize, Sink, Option<Earlier>) -> Result<()>,
     ) -> Result<()> {
         let last = match count {
             0 => return self.leave_missing(res),
-            1 => return find(0, self),
+            1 => return find(0, self, None),
             _ => count - 1,
         };
         let scratch = || Hits::scratch(res, self.ids.len() / self.k, self.k, self.metric);
         let (mut best, mut next, mut merged) = (scratch()?, scratch()?, scratch()?);
-        find(0, best.sink())?;
+        find(0, best.sink(), None)?;
         for set in 1..last {
-            find(set, next.sink())?;
+            find(set, next.sink(), Some(Earlier { distances: best.distances(), k: self.k }))?;
             merged.sink().merge(res, &best, &next)?;
             std::mem::swap(&mut best, &mut merged);
         }
-        find(last, next.sink())?;
+        find(last, next.sink(), Some(Earlier { distances: best.distances(), k: self.k }))?;
         self.merge(res, &best, &next)
     }
 

@@ -7,6 +7,7 @@ pub(crate) mod emit;
 mod erase;
 mod hits;
 mod ids;
+mod joint;
 pub(crate) mod merge_hits;
 mod names;
 mod planner;
@@ -14,6 +15,8 @@ mod review;
 mod search;
 pub(crate) mod selection;
 mod snapshot;
+mod tagged;
+mod tags;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -26,11 +29,16 @@ pub(crate) use self::emit::Sink;
 pub(crate) use self::erase::without_deleted;
 pub use self::hits::{Hit, Hits, Method};
 pub(crate) use self::ids::{Ids, Repeat};
+pub(crate) use self::joint::Joint;
 pub use self::names::Names;
-pub(crate) use self::planner::{Effort, Goal, Plan, Request, widen};
+pub use self::planner::SearchMethod;
+pub(crate) use self::planner::{Effort, Goal, Plan, Request};
 pub(crate) use self::review::Auditor;
 pub(crate) use self::selection::Selection;
 pub(crate) use self::snapshot::{Gathered, Settings, Snapshot, check_dim};
+use self::tagged::Tagged;
+pub(crate) use self::tagged::{RowLists, TagKind, joined_kind, live_tags};
+pub use self::tags::{Tag, Tags};
 use crate::common::RowSet;
 use crate::flat::Exact;
 use crate::graph::{Built, Graph};
@@ -96,6 +104,8 @@ pub(crate) struct Segment {
     pub auditor: Arc<Auditor>,
     /// Absent while every row is live.
     pub live: Option<Arc<Live>>,
+    /// Absent if no row has a tag.
+    pub tagged: Option<Arc<Tagged>>,
 }
 
 impl Segment {
@@ -104,7 +114,7 @@ impl Segment {
         let next_duplicate = graph.as_ref().and_then(Graph::next_duplicate).map(|next| next.to_vec(res)).transpose()?;
         (core.graph, core.duplicates) = (graph, next_duplicate.map(Duplicates::new));
         let (calibration, auditor) = (calibration.unwrap_or_default().into(), Auditor::new([]).into());
-        Ok(Self { core: core.into(), calibration, auditor, live: None })
+        Ok(Self { core: core.into(), calibration, auditor, live: None, tagged: None })
     }
 
     /// The same segment, which starts from these widenings if it has a graph.
@@ -145,19 +155,24 @@ impl Segment {
         self.live.as_ref().map_or(self.core.len(), |live| live.selection.len())
     }
 
+    pub(crate) fn is_live(&self, row: usize) -> bool {
+        self.live.as_ref().is_none_or(|live| live.bits.contains(row))
+    }
+
     /// The live row with this id.
     pub(crate) fn find(&self, id: u64) -> Option<u32> {
-        self.core.ids.find(id).filter(|&row| self.live.as_ref().is_none_or(|live| live.bits.contains(row as usize)))
+        self.core.ids.find(id).filter(|&row| self.is_live(row as usize))
     }
 
     pub(crate) fn live_rows(&self) -> impl Iterator<Item = usize> {
-        (0..self.core.len()).filter(|&row| self.live.as_ref().is_none_or(|live| live.bits.contains(row)))
+        (0..self.core.len()).filter(|&row| self.is_live(row))
     }
 
     /// The same segment, in which only the rows `bits` are live.
     pub(crate) fn keeping(&self, res: &Resources, bits: FixedBitSet) -> Result<Self> {
         let selection = Arc::new(Selection::new(res, &self.core, &RowSet::from_bits(bits.clone()))?);
-        Ok(Self { live: Some(Arc::new(Live { bits, selection })), ..self.clone() })
+        let tagged = self.tagged.as_ref().map(|tagged| Arc::new(tagged.anew()));
+        Ok(Self { live: Some(Arc::new(Live { bits, selection })), tagged, ..self.clone() })
     }
 
     /// The same segment, calibrated on these queries.

@@ -9,7 +9,7 @@ use crate::recall::{self, Budget, Due, LEAST_BATCH, Signature, Workload, picked}
 
 /// The share of a search's time that steady audits may take, by the cost model.
 const AUDIT_SHARE: f64 = 0.01;
-/// A sweep costs about as much as this many beam searches.
+/// A sweep costs about as much as this many searches.
 const SWEEP_SEARCHES: f64 = 4.0;
 /// A large audit begins with so many queries, which often settle it.
 const FIRST_STAGE: usize = 256;
@@ -30,12 +30,7 @@ struct Call<'a> {
     fetch: Fetch<'a>,
 }
 
-impl<'a> Plan<'a> {
-    /// Its segment's own.
-    pub(crate) fn auditor(&self) -> &'a Auditor {
-        &self.segment.auditor
-    }
-
+impl Plan<'_> {
     pub(crate) fn is_audited(&self) -> bool {
         self.workload.is_some()
     }
@@ -72,7 +67,7 @@ impl<'a> Plan<'a> {
 
     /// The widening at which it searches.
     fn used(&self) -> f64 {
-        if self.attempts.is_empty() { f64::INFINITY } else { self.widening }
+        if self.is_exact() { f64::INFINITY } else { self.widening }
     }
 
     fn audit_due(&self, res: &Resources, auditor: &Auditor, call: Call) -> Result<Due> {
@@ -94,11 +89,10 @@ impl<'a> Plan<'a> {
     }
 
     fn budget(&self, res: &Resources, count: usize) -> Budget {
-        let (tuning, graph) = (Tuning::of(res), self.core().graph.as_ref().expect("an audited plan has a graph"));
-        let (exact, beam_search) = self.costs(res, graph);
-        let call = tuning.call_cost + count as f64 * beam_search.unwrap_or(exact);
-        let audit =
-            tuning.audit_cost / tuning.audit_pool as f64 + exact + SWEEP_SEARCHES * beam_search.unwrap_or(exact);
+        let (tuning, exact) = (Tuning::of(res), self.exact_cost(res));
+        let search = self.query_cost(res).unwrap_or(exact);
+        let call = tuning.call_cost + count as f64 * search;
+        let audit = tuning.audit_cost / tuning.audit_pool as f64 + exact + SWEEP_SEARCHES * search;
         let (pool, records) = (tuning.audit_pool, tuning.audited_queries);
         Budget { earned: AUDIT_SHARE * call / audit, is_urgent: false, pool, records }
     }

@@ -1,14 +1,16 @@
 //! Carrying out a plan.
 
-use warpline_device::{Buffer, Resources, Result};
+use warpline_device::{Buffer, Resources, Result, View};
 
-use super::emit::{Sink, hits_of};
+use super::emit::{Naming, Sink, hits_of};
+use super::joint::merge_keys;
 use super::planner::{Goal, Plan, Request};
 use super::selection::{Mask, Selection};
 use super::{Effort, Ids};
-use crate::distance::{Keys, NO_KEY};
-use crate::flat::{flagged, redo};
+use crate::distance::{Keys, NO_KEY, rerank, rerank_with_later};
+use crate::flat::{Earlier, flagged, redo};
 use crate::graph::{BeamSearch, Found, MOST_CALIBRATED_K, Unresolved};
+use crate::ivf::{Among, Probing, Visiting};
 use crate::vectors::Rows;
 use crate::{Hit, Metric};
 
@@ -20,16 +22,33 @@ impl Plan<'_> {
         let mut keys = self.search_from(res, queries, seeds, 0)?;
         // There each row's answer counts, and not only their mean.
         let is_thorough = self.request.own_rows || self.request.within.is_some();
-        let uses_graph = matches!(self.request.effort, Effort::Recall(_)) && !self.attempts.is_empty();
-        if is_thorough && uses_graph {
+        let is_approximate = matches!(self.request.effort, Effort::Recall(_)) && !self.is_exact();
+        if is_thorough && is_approximate {
             self.resolve(res, queries, seeds, &mut keys)?;
         }
         Ok(keys)
     }
 
+    /// As [`Self::keys`] for a batch, but it may leave out rows that are no nearer than the last `earlier` hit.
+    pub(crate) fn keys_after(&self, res: &Resources, queries: Rows, earlier: Option<Earlier>) -> Result<Keys> {
+        // Signatures need all the keys.
+        if !self.is_exact() || self.is_audited() {
+            return self.keys(res, queries, None);
+        }
+        let (core, k) = (self.core(), self.request.k);
+        core.with_rows(res, self.selection(), |rows| {
+            core.exact.search_after(res, rows, queries, k, self.enough(), earlier)
+        })
+    }
+
     /// Writes the hits of these keys, with `names` for the segment's rows.
     pub(crate) fn emit(&self, res: &Resources, keys: Keys, names: &Ids, sink: Sink) -> Result<()> {
-        sink.emit(res, keys, names, self.core().chains(self.selection()).filter(|_| !self.attempts.is_empty()))
+        sink.emit_joint(
+            res,
+            keys,
+            self.naming(names),
+            self.core().chains(self.selection()).filter(|_| !self.is_exact()),
+        )
     }
 
     /// Queues the first attempt, and returns each query's sorted keys for [`Self::finish`].
@@ -54,11 +73,17 @@ impl Plan<'_> {
     /// Appends each query's hits to its list, from its keys on the host.
     pub(crate) fn append_hits(&self, keys: &[u64], hits: &mut [Vec<Hit>]) {
         let (core, width, mut pending) = (self.core(), keys.len() / hits.len(), Vec::new());
-        let chains = core.host_chains(self.selection()).filter(|_| !self.attempts.is_empty());
+        let chains = core.host_chains(self.selection()).filter(|_| !self.is_exact());
         for (hits, keys) in hits.iter_mut().zip(keys.chunks(width)) {
             hits.reserve(width);
-            hits.extend(hits_of(keys, &mut pending, &core.ids, chains, self.metric()).take(self.request.k));
+            hits.extend(
+                hits_of(keys, &mut pending, self.naming(&core.ids), chains, self.metric()).take(self.request.k),
+            );
         }
+    }
+
+    fn naming<'s>(&'s self, names: &'s Ids) -> Naming<'s> {
+        Naming { names, later: self.request.later.as_ref().map(|later| &later.core.ids) }
     }
 
     pub(super) fn metric(&self) -> Metric {
@@ -74,15 +99,14 @@ impl Plan<'_> {
     /// Searches again, for ever more hits and in the end exactly, until the last hit lies past the rows that the codes
     /// cannot tell from the query. All of those are then ordered by their true distances.
     fn resolve(&self, res: &Resources, queries: Rows, seeds: Option<&[u32]>, keys: &mut Keys) -> Result<()> {
-        let graph = self.core().graph.as_ref().expect("the plan searches a graph");
         let on_device = seeds.map(|seeds| Buffer::from_host(res, seeds)).transpose()?;
         let Unresolved { blurred, clamped } =
-            graph.unresolved(res, queries, on_device.as_ref().map(Buffer::view), keys, self.enough())?;
+            self.graph().unresolved(res, queries, on_device.as_ref().map(Buffer::view), keys, self.enough())?;
         redo(res, queries, &clamped, keys, |again| self.exact(res, again, true))?;
         self.search_further(res, queries, seeds, &blurred, keys)
     }
 
-    /// Replaces the keys of the queries `chosen` by the first of several times as many. The plan has a beam search.
+    /// Replaces the keys of the queries `chosen` by the first of several times as many. The plan is not exact.
     pub(crate) fn search_further(
         &self,
         res: &Resources,
@@ -95,7 +119,7 @@ impl Plan<'_> {
         let (k, width) = (4 * self.request.k + 24, keys.width);
         redo(res, queries, chosen, keys, |again| {
             let wider = self.segment.plan_at(res, Request { k, ..self.request.clone() }, self.widening);
-            if k > MOST_CALIBRATED_K || width < self.request.k || wider.attempts.is_empty() {
+            if k > MOST_CALIBRATED_K || width < self.request.k || wider.is_exact() {
                 return self.exact(res, again, true);
             }
             wider.keys(res, again, seeds.as_deref())?.least(res, width)
@@ -113,21 +137,40 @@ impl Plan<'_> {
         Ok(keys)
     }
 
-    /// The keys are of nodes if the plan has any beam search, and otherwise of rows.
+    /// The keys are of rows if the plan is exact, and otherwise of nodes.
     fn attempt(&self, res: &Resources, queries: Rows, seeds: Option<&[u32]>, number: usize) -> Result<Found> {
+        let mask = self.selection().and_then(Selection::allowed_nodes).map(Mask::words);
+        if let Some(probing) = self.probing {
+            return Ok((self.scan(res, queries, probing, mask)?, None));
+        }
         let (Some(graph), Some(&attempt)) = (&self.core().graph, self.attempts.get(number)) else {
             return Ok((self.exact(res, queries, number > 0)?, None));
         };
         // The queries that fall short are usually few, and the whole batch waits for them.
         let is_urgent = self.request.goal == Goal::Latency || (number > 0 && seeds.is_none());
         let seeds = seeds.map(|seeds| Buffer::from_host(res, seeds)).transpose()?;
-        let (mask, seeds) = (self.selection().and_then(Selection::allowed_nodes).map(Mask::words), seeds.as_ref());
-        let search =
-            BeamSearch { graph, rows: self.core().rows(), queries, attempt, mask, seeds: seeds.map(Buffer::view) };
+        let seeds = seeds.as_ref().map(Buffer::view);
+        let search = BeamSearch { graph, rows: self.core().rows(), queries, attempt, mask, seeds };
         graph
             .gpu_for_blocks(res, attempt.beam)
             .filter(|_| is_urgent)
             .map_or_else(|| search.run(res), |gpu| search.run_by_blocks(res, gpu))
+    }
+
+    fn scan(&self, res: &Resources, queries: Rows, probing: Probing, mask: Option<View<u32>>) -> Result<Keys> {
+        let (rows, later) = (self.core().rows(), self.request.later.as_ref());
+        let visiting = later.map(|later| Visiting {
+            guests: &later.guests,
+            mask: later.selection.as_deref().and_then(Selection::row_mask),
+            first_row: rows.len() as u32,
+        });
+        let among = Among { mask, share: self.allowed_share(), visiting };
+        let candidates = self.graph().ivf.candidates(res, queries, probing, among)?;
+        let keys = match later {
+            Some(later) => rerank_with_later(res, self.metric(), [rows, later.core.rows()], queries, &candidates),
+            None => rerank(res, self.metric(), rows, queries, &candidates),
+        };
+        keys?.least(res, self.request.k)
     }
 
     fn exact(&self, res: &Resources, queries: Rows, of_nodes: bool) -> Result<Keys> {
@@ -136,10 +179,13 @@ impl Plan<'_> {
             Goal::Throughput => core.exact.search(res, rows, queries, k, self.enough()),
             Goal::Latency => core.exact.search_soon(res, rows, queries, k),
         };
-        match (self.selection().and_then(Selection::allowed_nodes), &core.graph) {
+        let keys = match (self.selection().and_then(Selection::allowed_nodes), &core.graph) {
             (Some(allowed_nodes), _) if of_nodes => exact(core.rows().select(allowed_nodes.members(res)?.view())),
             (None, Some(graph)) if of_nodes && graph.next_duplicate().is_some() => exact(graph.first_rows(core.rows())),
             _ => core.with_rows(res, self.selection(), exact),
-        }
+        }?;
+        let Some(later) = &self.request.later else { return Ok(keys) };
+        let exact = |rows: Rows| later.core.exact.search(res, rows, queries, k, self.enough());
+        merge_keys(res, &keys, &later.core.with_rows(res, later.selection.as_deref(), exact)?, core.len(), k)
     }
 }

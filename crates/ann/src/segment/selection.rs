@@ -20,6 +20,7 @@ pub(crate) struct Masks {
     allowed_nodes: Option<Mask>,
     /// Each row's next allowed duplicate, where the segment's own chains would be slow.
     next_allowed: Option<(Vec<u32>, Buffer<u32>)>,
+    starved_share: f64,
 }
 
 pub(super) struct Mask {
@@ -38,7 +39,9 @@ impl Selection {
         let (allowed_nodes, next_allowed) =
             core.duplicates.as_ref().map(|duplicates| duplicates.allowed_nodes(bits)).unzip();
         let upload = |next: Vec<u32>| Buffer::from_host(res, &next).map(|on_device| (next, on_device));
+        let first_rows = allowed_nodes.as_ref().unwrap_or(bits);
         Ok(Self::Many(Box::new(Masks {
+            starved_share: core.graph.as_ref().map_or(0.0, |graph| graph.ivf.neighbourhoods.starved_share(first_rows)),
             rows: Mask::new(res, bits.clone())?,
             allowed_nodes: allowed_nodes.map(|allowed_nodes| Mask::new(res, allowed_nodes)).transpose()?,
             next_allowed: next_allowed.flatten().map(upload).transpose()?,
@@ -55,6 +58,16 @@ impl Selection {
     /// The first rows of the allowed nodes, if there are enough for a beam search to find.
     pub(super) fn allowed_nodes(&self) -> Option<&Mask> {
         self.masks().map(|masks| masks.allowed_nodes.as_ref().unwrap_or(&masks.rows))
+    }
+
+    /// The share of the data's space in which few rows are allowed.
+    pub(super) fn starved_share(&self) -> f64 {
+        self.masks().map_or(0.0, |masks| masks.starved_share)
+    }
+
+    /// The allowed rows, if they are many.
+    pub(super) fn row_mask(&self) -> Option<View<'_, u32>> {
+        self.masks().map(|masks| masks.rows.words())
     }
 
     fn masks(&self) -> Option<&Masks> {

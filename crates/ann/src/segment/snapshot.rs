@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use warpline_device::{Error, Resources, Result};
 
-use super::{Ids, Segment, serial};
+use super::{Ids, Joint, Segment, TagKind, serial};
 use crate::recall::Learned;
 use crate::vectors::{Extremes, Rows, Vectors, VectorsBuilder};
 use crate::{BuildParams, ElementType, Names, Queries};
@@ -23,6 +23,8 @@ pub(crate) struct Snapshot {
     pub settings: Settings,
     /// In the order of their rows' numbers. Each has a live row.
     pub segments: Vec<Segment>,
+    /// Of the first two segments, if both have graphs on a GPU.
+    pub joint: Option<Arc<Joint>>,
     /// The number of the next row to be added.
     pub next_number: u64,
     /// The same in two snapshots only if a number means the same row in both.
@@ -31,6 +33,7 @@ pub(crate) struct Snapshot {
     pub queries: Option<Queries>,
     /// It may also hold the names of rows that have been deleted.
     pub names: Arc<Names>,
+    pub tag_kind: TagKind,
     /// Names an optional section that was passed over in the file from which the rows came.
     pub unread_section: Option<String>,
 }
@@ -47,10 +50,12 @@ impl Snapshot {
         Self {
             settings,
             segments: Vec::new(),
+            joint: None,
             next_number: 0,
             numbering: serial(),
             queries: None,
             names: Arc::default(),
+            tag_kind: None,
             unread_section: None,
         }
     }

@@ -10,9 +10,11 @@ use crate::graph::{Graph, MAX_BEAM};
 use crate::ivf::Ivf;
 use crate::kmeans::Buckets;
 use crate::quantize::{Codes, Encoder, Encoding, Quantizer, Scaling};
-use crate::recall::Calibration;
+use crate::recall::{Calibration, Curves};
 use crate::vectors::Rows;
 use crate::{BuildParams, Metric};
+
+const IVF_CALIBRATION: &str = "ivf_calibration";
 
 impl Graph {
     /// Any `centres` take the place of its own.
@@ -34,7 +36,8 @@ impl Graph {
 
         let columns = quantizer.scaling.centre.len();
         out.on_host("centres", &centres.decode(res, columns)?, columns);
-        out.on_host("calibration", calibration.points().as_flattened(), 3);
+        out.on_host("calibration", calibration.beams.points().as_flattened(), 3);
+        out.extra().on_host(IVF_CALIBRATION, calibration.strips.points().as_flattened(), 3);
         out.on_device("entry_offsets", self.entries.offsets.view(), 1);
         out.on_device("entries", self.entries.members.view(), 1);
         out.on_device("node_rows", self.ivf.node_rows.view(), 1);
@@ -78,18 +81,26 @@ impl Graph {
         let lists = centres.view().len();
         let divide = offsets.len() == lists + 1 && offsets.is_sorted() && offsets[lists] as usize == entries.len();
         file.require("entry_offsets", divide, "must divide the entries among the centres")?;
-        let calibration = Calibration::from_points(file.on_host::<f64>("calibration", 3)?.as_chunks().0);
-        let calibration = calibration.ok_or_else(|| file.damaged("calibration", "has a row that is no measurement"))?;
+        let calibration = Calibration {
+            beams: load_curves(file, "calibration", MAX_BEAM)?,
+            strips: load_curves(&mut file.extra(), IVF_CALIBRATION, u32::MAX as usize)?,
+        };
 
         let node_rows = Buffer::from_host(res, &node_rows)?;
         let codes = quantizer.for_rows().encode(res, rows.select(node_rows.view()))?;
-        let mut ivf = Ivf { quantizer, centres, codes, sq4_codes: None, node_rows };
-        ivf.load_sq4(res)?;
         let next_duplicate = (nodes < rows.len()).then(|| Buffer::from_host(res, &next_duplicate)).transpose()?;
         let entries =
             Buckets { offsets: Buffer::from_host(res, &offsets)?, members: Buffer::from_host(res, &entries)? };
+        let product_dim = (params.metric == Metric::Dot).then_some(rows.dim);
+        let mut ivf = Ivf::new(res, quantizer, centres, codes, node_rows, &entries, product_dim)?;
+        ivf.load_sq4(res)?;
         Ok((Self { metric: params.metric, ivf, next_duplicate, edges, degree, entries }, calibration))
     }
+}
+
+fn load_curves(file: &mut Section, name: &str, most_effort: usize) -> FileResult<Curves> {
+    let curves = Curves::from_points(file.on_host::<f64>(name, 3)?.as_chunks().0, most_effort);
+    curves.ok_or_else(|| file.damaged(name, "has a row that is no measurement"))
 }
 
 fn load_quantizer(res: &Resources, dim: usize, params: &BuildParams, file: &mut Section) -> FileResult<Quantizer> {

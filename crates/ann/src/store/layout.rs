@@ -6,7 +6,7 @@ use warpline_device::{Error, Matrix, Resources, Result};
 use super::error::damaged;
 use super::read::Loaded;
 use super::write::Contents;
-use super::{EXTRA, FileError, FileResult, Section, SectionWriter, names};
+use super::{EXTRA, FileError, FileResult, Section, SectionWriter, names, tags};
 use crate::common::{bitmap_where, has_bit, words};
 use crate::graph::Graph;
 use crate::quantize::TrainingSample;
@@ -18,7 +18,8 @@ use crate::{BuildParams, ElementType, Hits, Queries};
 /// Leaves numbers for any rows that could still be added.
 const MAX_NUMBER: u64 = 1 << 62;
 const NAMES: &str = "names.";
-const EFFORTS: &str = "efforts";
+/// What audits have shown of the graph, and of IVF.
+const EFFORTS: [(&str, bool); 2] = [("efforts", false), ("ivf_efforts", true)];
 
 fn dtype_of(element: ElementType) -> Dtype {
     [Dtype::F32, Dtype::F16, Dtype::U8, Dtype::I8, Dtype::BF16][element as usize]
@@ -33,6 +34,7 @@ pub(super) fn store<'a>(res: &Resources, snapshot: &'a Snapshot) -> Result<Conte
     out.value("degree", params.degree);
     out.value("graph", params.graph);
     out.value("labelled", labelled);
+    tags::store_kind(snapshot.tag_kind, &mut out);
     out.value("next_number", snapshot.next_number);
     out.value("segments", snapshot.segments.len());
     if let Some(queries) = without_deleted(res, snapshot.queries.as_ref(), &snapshot.segments)? {
@@ -40,8 +42,6 @@ pub(super) fn store<'a>(res: &Resources, snapshot: &'a Snapshot) -> Result<Conte
     }
     for (at, segment) in snapshot.segments.iter().enumerate() {
         store_segment(res, segment, contents.section(format!("{at}.")))?;
-        let efforts = Vec::from_iter(segment.auditor.learned().into_iter().flat_map(Learned::to_row));
-        contents.section(format!("{EXTRA}{at}.")).on_host(EFFORTS, &efforts, 8);
     }
     names::store(snapshot, contents.section(NAMES.into()));
     Ok(contents)
@@ -50,13 +50,17 @@ pub(super) fn store<'a>(res: &Resources, snapshot: &'a Snapshot) -> Result<Conte
 /// A deleted row gets a live one's vector, and a label that means nothing.
 fn store_segment<'a>(res: &Resources, segment: &'a Segment, mut out: SectionWriter<'_, 'a>) -> Result<()> {
     let (core, live) = (&segment.core, segment.live.as_ref().map(|live| &live.bits));
-    let is_live = |row: usize| live.is_none_or(|live| live.contains(row));
     let mut spare = (0..Hits::MISSING).rev().filter(|&label| segment.find(label).is_none());
     let labels = core.ids.labels().unwrap_or_default().iter().enumerate();
-    let labels = labels.filter_map(|(row, &label)| if is_live(row) { Some(label) } else { spare.next() });
+    let labels = labels.filter_map(|(row, &label)| if segment.is_live(row) { Some(label) } else { spare.next() });
     out.value("first_number", core.ids.number(0));
     out.on_host("numbers", core.ids.numbers().unwrap_or_default(), 1);
     out.on_host("labels", &Vec::from_iter(labels), 1);
+    for (name, is_ivf) in EFFORTS {
+        let learned = segment.auditor.learned().into_iter().filter(|learned| learned.workload.is_ivf == is_ivf);
+        out.extra().on_host(name, &Vec::from_iter(learned.flat_map(Learned::to_row)), 8);
+    }
+    tags::store(segment, &mut out);
     out.on_host("live", live.map_or(&[][..], words), 1);
 
     let (sources, centres) = match (live, &core.graph) {
@@ -101,6 +105,7 @@ fn load_all(res: &Resources, loaded: &mut Loaded) -> FileResult<Snapshot> {
     let mut snapshot =
         Snapshot::empty(Settings { params, dim, element: file.value("element")?, labelled: file.value("labelled")? });
     snapshot.settings.element.check_for(snapshot.settings.params.metric, "vectors")?;
+    snapshot.tag_kind = tags::load_kind(&file)?;
     snapshot.next_number = file.value("next_number")?;
     file.require("next_number", snapshot.next_number <= MAX_NUMBER, "is too large")?;
     let queries = Queries::new(res, &Matrix::<f32>::from_buffer(file.on_device(res, "queries", dim)?, dim)?)?;
@@ -109,21 +114,30 @@ fn load_all(res: &Resources, loaded: &mut Loaded) -> FileResult<Snapshot> {
     let mut free_numbers = 0..snapshot.next_number;
     for at in 0..file.value::<usize>("segments")? {
         file.prefix = format!("{at}.");
-        let segment = load_segment(res, &snapshot.settings, &mut file)?;
+        let mut segment = load_segment(res, &snapshot.settings, &mut file)?;
+        if let Some(is_text) = snapshot.tag_kind {
+            segment = tags::load(&mut file, is_text, segment)?;
+        }
         let [first, last] = [0, segment.core.len() - 1].map(|row| segment.core.ids.number(row));
         let are_free = free_numbers.contains(&first) && free_numbers.contains(&last);
         file.require("numbers", are_free, "must lie between those of the segment before and next_number")?;
         free_numbers.start = last + 1;
-        file.prefix = format!("{EXTRA}{at}.");
-        let efforts: Vec<f64> = file.on_host(EFFORTS, 8)?;
-        let learned: Option<_> = efforts.as_chunks().0.iter().copied().map(Learned::from_row).collect();
-        snapshot
-            .segments
-            .push(segment.knowing(learned.ok_or_else(|| file.damaged(EFFORTS, "has a row that is no effort"))?));
+        snapshot.segments.push(segment.knowing(load_learned(&mut file.extra())?));
     }
     file.prefix = NAMES.into();
     snapshot.names = names::load(&mut file)?.into();
     Ok(snapshot)
+}
+
+fn load_learned(file: &mut Section) -> FileResult<Vec<Learned>> {
+    let mut learned = Vec::new();
+    for (name, is_ivf) in EFFORTS {
+        for &row in file.on_host::<f64>(name, 8)?.as_chunks().0 {
+            learned
+                .push(Learned::from_row(row, is_ivf).ok_or_else(|| file.damaged(name, "has a row that is no effort"))?);
+        }
+    }
+    Ok(learned)
 }
 
 fn load_segment(res: &Resources, settings: &Settings, file: &mut Section) -> FileResult<Segment> {

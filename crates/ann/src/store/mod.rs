@@ -7,6 +7,7 @@ mod layout;
 mod names;
 mod read;
 mod section;
+mod tags;
 mod write;
 
 use std::io::{Read, Write};
@@ -57,7 +58,8 @@ pub(crate) fn store(res: &Resources, snapshot: &Snapshot, writer: &mut dyn Write
 
 pub(crate) fn load(res: &Resources, reader: &mut dyn Read, file_len: Option<u64>) -> FileResult<Snapshot> {
     let _span = tracing::debug_span!("read_index").entered();
-    let snapshot = layout::load(res, read::read(res, reader, file_len)?)?;
+    let mut snapshot = layout::load(res, read::read(res, reader, file_len)?)?;
+    snapshot.join(res)?;
     res.synchronize()?;
     Ok(snapshot)
 }

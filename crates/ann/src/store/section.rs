@@ -7,7 +7,7 @@ use warpline_device::{Buffer, Resources};
 
 use super::error::damaged;
 use super::read::{Bytes, Loaded, Tensor};
-use super::{FileError, FileResult, Scalar};
+use super::{EXTRA, FileError, FileResult, Scalar};
 
 /// The values and tensors whose names share a prefix. A tensor that is absent is empty.
 pub(crate) struct Section<'a> {
@@ -16,6 +16,11 @@ pub(crate) struct Section<'a> {
 }
 
 impl Section<'_> {
+    /// The optional section that goes with this one.
+    pub(super) fn extra(&mut self) -> Section<'_> {
+        Section { file: self.file, prefix: format!("{EXTRA}{}", self.prefix) }
+    }
+
     /// Reads "{name} {problem}".
     pub(super) fn damaged(&self, name: &str, problem: &str) -> FileError {
         damaged(format!("{}{name} {problem}", self.prefix))
@@ -39,6 +44,16 @@ impl Section<'_> {
             Bytes::Host(bytes) => Ok(bytemuck::pod_collect_to_vec(&bytes)),
             Bytes::Device(_) => unreachable!("{name} is not among the tensors that are read to the device"),
         }
+    }
+
+    /// The inverse of `SectionWriter::texts`.
+    pub(super) fn texts(&mut self, prefix: &str) -> FileResult<Vec<String>> {
+        let [ends, bytes] = ["ends", "bytes"].map(|name| format!("{prefix}{name}"));
+        let joined = String::from_utf8(self.on_host(&bytes, 1)?).map_err(|_| self.damaged(&bytes, "must be UTF-8"))?;
+        let mut start = 0;
+        let next = |end: u64| joined.get(std::mem::replace(&mut start, end as usize)..end as usize).map(String::from);
+        let texts: Option<_> = self.on_host(&ends, 1)?.into_iter().map(next).collect();
+        texts.ok_or_else(|| self.damaged(&ends, "must rise through the bytes"))
     }
 
     pub(crate) fn on_device<T: Scalar>(

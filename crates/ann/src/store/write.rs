@@ -7,7 +7,7 @@ use bytemuck::cast_slice;
 use safetensors::Dtype;
 use warpline_device::{Resources, Result, View};
 
-use super::{CHECKSUMS, CHUNK_BYTES, FileResult, HEADER_CHECKSUM, MAGIC, Scalar};
+use super::{CHECKSUMS, CHUNK_BYTES, EXTRA, FileResult, HEADER_CHECKSUM, MAGIC, Scalar, tags};
 use crate::vectors::Rows;
 
 enum Bytes<'a> {
@@ -39,12 +39,25 @@ pub(crate) struct SectionWriter<'c, 'a> {
 }
 
 impl<'a> SectionWriter<'_, 'a> {
+    /// The optional section that goes with this one.
+    pub(super) fn extra(&mut self) -> SectionWriter<'_, 'a> {
+        self.contents.section(format!("{EXTRA}{}", self.prefix))
+    }
+
     pub(crate) fn value(&mut self, name: &str, value: impl Display) {
         self.contents.values.push((format!("{}{name}", self.prefix), value.to_string()));
     }
 
     pub(super) fn on_host<T: Scalar>(&mut self, name: &str, values: &[T], columns: usize) {
         self.tensor(name, T::DTYPE, columns, size_of_val(values), Bytes::Host(cast_slice(values).to_vec()));
+    }
+
+    /// As the tensors `bytes` and `ends`, after `prefix`.
+    pub(super) fn texts(&mut self, prefix: &str, texts: impl Iterator<Item = impl Display>) {
+        let mut joined = String::new();
+        let ends = Vec::from_iter(texts.map(|text| write!(joined, "{text}").map_or(0, |()| joined.len() as u64)));
+        self.on_host(&format!("{prefix}ends"), &ends, 1);
+        self.on_host(&format!("{prefix}bytes"), joined.as_bytes(), 1);
     }
 
     pub(crate) fn on_device<T: Scalar>(&mut self, name: &str, values: View<'a, T>, columns: usize) {
@@ -109,8 +122,10 @@ impl<'a> Contents<'a> {
 
     /// With its length before it.
     fn header(&self) -> Vec<u8> {
-        let is_of_bf16 = self.values.iter().any(|(name, value)| name == "element" && value == "bf16");
-        let (mut text, mut start) = (format!(r#"{MAGIC}{}""#, if is_of_bf16 { 2 } else { 1 }), 0);
+        let is_new = (self.values.iter()).any(|(name, value)| {
+            matches!((&**name, &**value), (tags::KIND, _) | ("element", "bf16") | ("metric", "hamming"))
+        });
+        let (mut text, mut start) = (format!(r#"{MAGIC}{}""#, if is_new { 2 } else { 1 }), 0);
         self.values.iter().for_each(|(name, value)| _ = write!(text, r#","{name}":"{value}""#));
         text.push('}');
         let own = self.tensors.iter().map(|tensor| (&*tensor.name, tensor.dtype, tensor.columns, tensor.len));

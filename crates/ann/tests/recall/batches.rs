@@ -34,13 +34,17 @@ fn each_batch_gets_the_effort_of_its_kind_and_a_known_kind_needs_no_burst() {
     for kind in [0, 1] {
         (0..sized(20, 1)).for_each(|_| _ = serve(kind));
     }
-    audited();
-    for _ in 0..sized(5, 1) {
-        serve(0);
-        assert!(serve(0) <= calibrated * 5 / 4, "easy queries have their speed again");
-        serve(1);
-    }
-    assert!(audited() <= 256);
+    let alternate = || {
+        for _ in 0..sized(5, 1) {
+            serve(0);
+            assert!(serve(0) <= calibrated * 5 / 4, "easy queries have their speed again");
+            serve(1);
+        }
+        audited()
+    };
+    // Each method must first have met both kinds.
+    let [.., audits] = [(); 4].map(|()| alternate());
+    assert!(audits <= 256, "{audits}");
 }
 
 #[test]

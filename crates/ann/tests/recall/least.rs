@@ -1,6 +1,6 @@
 //! Small sets: those that are searched exactly, and the least that are not.
 
-use warpline_ann::{Index, Method, Metric, Resources, SearchParams, WithinParams};
+use warpline_ann::{Index, Method, Metric, Resources, SearchMethod, SearchParams, WithinParams};
 use warpline_device::testing::fail_spaced_allocations;
 
 use crate::model::{Model, floats, search_each};
@@ -43,7 +43,7 @@ fn a_batch_that_fails_its_audit_is_searched_again_and_one_that_runs_out_of_memor
         random.gaussian(sized(20_000, 5001), 8).map(|_, column, value| value / if column < 2 { 1.0 } else { 16.0 });
     let (mut index, queries) = (rows.index_from_a_cpu(&res, 6), random.gaussian(64, 8).map(|_, _, value| 3.0 * value));
     let (calibrated, matrix, params) =
-        (index.beam_for(3, 0.9), floats(&res, &queries), SearchParams::new(3).recall(0.9));
+        (index.beam_for(3, 0.9), floats(&res, &queries), SearchParams::new(3).recall(0.9).method(SearchMethod::Graph));
     let beam = |_: &Resources, index: &Index| Ok(index.len());
     let search = |res: &Resources, index: &mut Index| index.search(res, &matrix, &params);
     let (hits, _) = fail_spaced_allocations(res.device(), sized(1, 40), &mut index, beam, search);

@@ -1,6 +1,6 @@
 //! What an index keeps of its audits, and shows.
 
-use warpline_ann::{Index, SearchParams};
+use warpline_ann::{Index, SearchMethod, SearchParams};
 
 use crate::model::{bytes_of, floats};
 use crate::sets::{IMAGES, ORACLES, assert_reaches, share_found};
@@ -15,7 +15,11 @@ fn a_file_keeps_the_efforts_that_were_learned_and_no_query() {
     // These wait for an audit.
     (0..5).for_each(|query| _ = index.search_one(&res, unlike.row(query), &SearchParams::new(3)).unwrap());
     let bytes = bytes_of(&res, &index);
-    assert!(bytes.len() - before.len() < size_of_val(unlike.row(0)), "there is no room for a query");
+    let has_value =
+        |bytes: &[u8], query| bytes.windows(8).any(|own| own == bytemuck::cast_slice::<_, u8>(&unlike.row(query)[..2]));
+    assert!(
+        bytes.len() - before.len() < 2 * size_of_val(unlike.row(0)) && !(0..5).any(|query| has_value(&bytes, query))
+    );
 
     let again = Index::read(&res, &bytes[..]).unwrap();
     assert_eq!((again.stats(), again.beam_for(10, 0.95)), (index.stats(), index.beam_for(10, 0.95)));
@@ -54,7 +58,7 @@ fn stats_show_rows_segments_codes_memory_and_the_audited_recall() {
     assert!(counted <= held && held <= 1.01 * counted + 4096.0, "{counted} of {held} bytes");
     index.add(&res, &floats(&res, &IMAGES.like.slice(0..3))).unwrap();
     index.delete(&res, &[1, 2]).unwrap();
-    search(&res, &index, &IMAGES.unlike, &SearchParams::new(10));
+    search(&res, &index, &IMAGES.unlike, &SearchParams::new(10).method(SearchMethod::Graph));
 
     let stats = index.stats();
     assert_eq!((stats.rows, stats.deleted_rows, stats.dim), (rows + 1, 2, 64));

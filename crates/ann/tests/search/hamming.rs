@@ -2,7 +2,7 @@
 
 use warpline_ann::{
     BuildParams, Device, ElementType, Index, IndexBuilder, Matrix, Metric, Queries, Resources, Result, SearchParams,
-    WithinParams,
+    Tags, WithinParams,
 };
 
 use crate::support::{Found, Random, assert_codes, resources, sized, through_graph};
@@ -159,4 +159,31 @@ fn anything_but_packed_bits_is_refused() -> Result<()> {
     assert!(params().check(1, 2048).is_ok() && params().check(1, 2049).unwrap_err().to_string().contains("16392 bits"));
     assert!(index.export_hnswlib(&res, Vec::new()).unwrap_err().to_string().contains("hnswlib has no"));
     Ok(())
+}
+
+#[test]
+fn each_tag_is_searched_exactly_with_or_without_many_ties() {
+    let res = resources();
+    for &bytes in sized(&[1, 16, 700][..], &[1, 17]) {
+        let mut rows = hashes(sized(3000, 150), bytes);
+        let queries = rows.split_off(rows.len() - sized(60, 4));
+        let index = Index::build(&res, &matrix(&res, &rows), &params().exact_only()).unwrap();
+        let tags = |count| Tags::new((0..count as u64).map(|row| row % 2));
+        index.set_tags(&res, &tags(rows.len())).unwrap();
+        let found = search(&res, &index, &queries, &SearchParams::new(4).tag_each(tags(queries.len())));
+        for (at, query) in queries.iter().enumerate() {
+            let own = ranked(&rows, query).into_iter().map(|hit| hit.1).filter(|id| id % 2 == at as u64 % 2);
+            assert_eq!(found.of_query(at).0, Vec::from_iter(own.take(4)), "{bytes} bytes, query {at}");
+        }
+    }
+}
+
+#[test]
+fn a_scan_of_every_list_finds_the_nearest_and_the_file_is_of_version_2() {
+    let (res, mut rows, mut file) = (resources(), hashes(sized(4000, 150), 5), Vec::new());
+    let queries = rows.split_off(rows.len() - sized(60, 4));
+    let index = Index::build(&res, &matrix(&res, &rows), &params().degree(4)).unwrap();
+    assert_eq!(recall(&rows, &queries, &search(&res, &index, &queries, &SearchParams::new(4).probes(999))), 1.0);
+    index.write(&res, &mut file).unwrap();
+    assert!(String::from_utf8_lossy(&file[..80]).contains(r#""version":"2""#));
 }

@@ -10,6 +10,7 @@ mod graph_recall;
 mod graph_shapes;
 mod guest;
 mod hamming;
+mod ivf;
 mod kmeans;
 mod large;
 mod memory;

@@ -8,6 +8,7 @@ mod export;
 mod file;
 mod filters;
 mod forged;
+mod later;
 mod memory;
 mod model;
 mod parts;
@@ -16,4 +17,5 @@ mod single;
 #[allow(dead_code, unused_imports, reason = "the tests of search use the rest")]
 #[path = "../search/support/mod.rs"]
 mod support;
+mod tags;
 mod threads;

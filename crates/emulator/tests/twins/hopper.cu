@@ -1,14 +1,18 @@
 // One warpgroup copies 64 rows of `a` and 128 of `b`, 128 bytes of each from `first_byte`, and adds their product to
-// `sums`, 64 words a thread. Thread 0's sums reach it by way of `copy_async`s that count towards the same barrier.
+// `sums`, 64 words a thread, or unless it `adds`, replaces them.
+// Thread 0's sums reach it by way of `copy_async`s that count towards the same barrier.
 #include "common/hopper.cuh"
 
 template <typename Sum>
-__device__ void multiply(u32* words, const u32* start, u32 a, u32 b) {
+__device__ void multiply(u32* words, const u32* start, u32 a, u32 b, bool adds) {
   Sum sums[64];
   for (u32 i = 0; i < 64; i++) memcpy(sums + i, start + i, 4);
   pin_sums(sums);
   begin_products();
-  for (u32 word = 0; word < 8; word += 2) multiply_tiles(sums, tile_descriptor(a) + word, tile_descriptor(b) + word);
+  if constexpr (Sum(0.5) == 0) {
+    if (!adds) start_byte_tiles(sums, tile_descriptor(a), tile_descriptor(b));
+  }
+  for (u32 word = adds ? 0 : 2; word < 8; word += 2) multiply_tiles(sums, tile_descriptor(a) + word, tile_descriptor(b) + word);
   commit_products();
   wait_for_products();
   pin_sums(sums);
@@ -33,6 +37,6 @@ extern "C" __global__ void hopper(const __grid_constant__ HopperParams p) {
   }
   wait_for_phase(barrier, 0);
   u32* const words = p.sums + threadIdx.x * 64;
-  if (p.of_halves) multiply<f32>(words, threadIdx.x ? words : copied, a, b);
-  else multiply<i32>(words, threadIdx.x ? words : copied, a, b);
+  if (p.of_halves) multiply<f32>(words, threadIdx.x ? words : copied, a, b, p.adds);
+  else multiply<i32>(words, threadIdx.x ? words : copied, a, b, p.adds);
 }

@@ -17,6 +17,7 @@ kernel_params! {
         first_byte: u32,
         first_row: u32,
         of_halves: u32,
+        adds: u32,
     }
 }
 
@@ -38,7 +39,7 @@ fn check(
     let [a, b] = [(); 2].map(|()| Vec::from_iter((0..ROWS * ROW_WORDS).map(|_| word(&mut random))));
     let old = Vec::from_iter((0..128 * 64).map(|_| sum(&mut random)));
     // The second boxes reach past the last row and the last byte.
-    for (first_row, first_word) in [(0, 0), (101, 32)] {
+    for (first_row, first_word, adds) in [(0, 0, true), (101, 32, true), (3, 0, of_halves)] {
         let [a_buffer, b_buffer, mut sums] = [&a, &b, &old].map(|words| Buffer::from_host(&res, words).unwrap());
         let params = HopperParams {
             a: TensorMap::new(gpu, a_buffer.view().cast(), 4 * ROW_WORDS, 64).unwrap(),
@@ -47,6 +48,7 @@ fn check(
             first_byte: 4 * first_word as u32,
             first_row: first_row as u32,
             of_halves: of_halves.into(),
+            adds: adds.into(),
         };
         // SAFETY: Each thread has 64 sums, and shared memory holds both tiles, the barrier and one thread's sums.
         unsafe { gpu.launch(&KERNEL, 0, Grid::new(1, 128).shared(192 * 128 + 8 + 256), params) }.unwrap();
@@ -58,7 +60,11 @@ fn check(
             let (warp, lane, i) = (place / 64 / 32, place / 64 % 32, place % 64);
             let (row, column) = (16 * warp + lane / 4 + i / 2 % 2 * 8, i / 4 * 8 + lane % 4 * 2 + i % 2);
             let pairs = |step: usize| from_fn(|word| (at(&a, row, 8 * step + word), at(&b, column, 8 * step + word)));
-            assert_eq!(found, (0..4).map(pairs).fold(old[place], add), "row {row}, column {column}, from {first_row}");
+            assert_eq!(
+                found,
+                (0..4).map(pairs).fold(old[place] * u32::from(adds), add),
+                "row {row}, column {column}, from {first_row}"
+            );
         }
     }
 }

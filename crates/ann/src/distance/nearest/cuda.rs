@@ -5,17 +5,13 @@ use warpline_device::{Buffer, Defines, Gpu, Grid, In, Kernel, Out, Resources, Re
 use super::Nearest;
 use super::plan::{GROUP_QUERIES, Plan, Room, STEP_ROWS};
 use crate::common::{Scratch, Tuning, scratch_bytes};
+use crate::distance::is_hopper;
 use crate::distance::keys::{Keys, NO_ID};
 use crate::quantize::CodesView;
 use crate::vectors::read_optional;
 
 /// With a large `keep` or little memory, fewer blocks run, so that their keys stay near this many.
 const SCRATCH_KEYS: usize = 1 << 25;
-
-/// Later GPUs lack its warpgroup products.
-fn is_hopper(res: &Resources) -> bool {
-    res.device().compute_capability().is_some_and(|version| (version.major(), version.minor()) == (9, 0))
-}
 
 pub(super) fn nearest(res: &Resources, gpu: &Gpu, job: &Nearest) -> Result<Keys> {
     if job.queries.len() == 0 {

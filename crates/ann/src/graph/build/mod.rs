@@ -93,7 +93,8 @@ impl Graph {
         };
 
         let degree = edges.len() / nodes.len();
-        let ivf = Ivf { quantizer, centres: lists.centres, codes, sq4_codes: None, node_rows: lists.groups.members };
+        let product_dim = (metric == Metric::Dot).then_some(rows.dim);
+        let ivf = Ivf::new(res, quantizer, lists.centres, codes, lists.groups.members, &entries, product_dim)?;
         let mut graph = Self { metric, ivf, next_duplicate, edges, degree, entries };
         graph.try_sq4(res, rows, &samples.few_hits, &node_of)?;
         Ok(Built { graph, samples, node_of })

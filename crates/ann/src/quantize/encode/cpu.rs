@@ -44,7 +44,8 @@ fn encode_from(
     let (dim, columns, size, end) =
         (rows.dim, encoder.columns(rows.dim), codes.len() / biases.len(), first + biases.len());
     let (mut shaped, mut values) = (vec![0.0; columns], vec![0.0; encoder.encoding.columns(size)]);
-    let unchanged = encoder.length <= 0.0 && columns == dim && centre.is_none() && encoder.scale == 1.0;
+    let unchanged =
+        encoder.length <= 0.0 && encoder.peak <= 0.0 && columns == dim && centre.is_none() && encoder.scale == 1.0;
     for (at, (code, bias)) in (first..).zip(codes.chunks_mut(size).zip(biases)) {
         prefetch(rows.bytes((at + AHEAD).min(end - 1)));
         rows.widen(at, &mut values[..dim]);

@@ -18,6 +18,8 @@ pub(crate) struct Encoder<'a> {
     pub unpacks_bits: bool,
     /// If positive, the row is stretched to this length. A zero row stays, and is called blank.
     pub length: f64,
+    /// If positive, the row is instead stretched until its greatest value is this large.
+    pub peak: f32,
     /// Stretches by the power of two at or below the factor instead, which rounds nothing.
     pub keep_digits: bool,
     /// Appends [`LIFT_DIMS`] equal columns that raise the squared length to this, or are zero if it is no less.
@@ -41,6 +43,7 @@ impl Encoder<'_> {
         Self {
             unpacks_bits: false,
             length: 0.0,
+            peak: 0.0,
             keep_digits: false,
             lift_square: None,
             centre: None,
@@ -74,7 +77,8 @@ impl Encoder<'_> {
         }
         let square = if self.length > 0.0 || self.lift_square.is_some() { squared_length(row) } else { 0.0 };
         let blank = self.length > 0.0 && square == 0.0;
-        let factor = self.stretch(square);
+        let peak = if self.peak > 0.0 { row.iter().fold(0.0, |peak, value| value.abs().max(peak)) } else { 0.0 };
+        let factor = if peak > 0.0 { f64::from(self.peak) / f64::from(peak) } else { self.stretch(square) };
         let (own, lift) = out.split_at_mut(row.len());
         own.iter_mut().zip(row).for_each(|(to, &from)| *to = f64::from(from) * factor);
         lift.fill(((self.lift_square.unwrap_or(0.0) - square).max(0.0) / LIFT_DIMS as f64).sqrt());
@@ -99,6 +103,7 @@ impl Encoder<'_> {
                     length: self.length,
                     lift_square: self.lift_square.unwrap_or(0.0),
                     scale: self.scale,
+                    peak: self.peak,
                     square_weight: self.square_weight,
                     length_weight: self.length_weight,
                     blank_bias: self.blank_bias,
@@ -135,6 +140,7 @@ kernel_params! {
         length: f64,
         lift_square: f64,
         scale: f64,
+        peak: f32,
         square_weight: f32,
         length_weight: f32,
         blank_bias: f32,

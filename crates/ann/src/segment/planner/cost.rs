@@ -1,32 +1,54 @@
-//! The cost model, in nanoseconds for each query. Its constants are in `common/tuning.rs`.
+//! The cost model, in nanoseconds. Its constants are in `common/tuning.rs`.
 
 use warpline_device::Resources;
 
 use super::{Goal, Plan};
 use crate::common::Tuning;
+use crate::distance::STRIP_ROWS;
 use crate::flat::compared_values;
-use crate::graph::Graph;
+use crate::ivf::Probing;
 use crate::quantize::Encoding;
+use crate::segment::Selection;
 
-/// Below this size, time goes on other things than a code's values.
-const LEAST_CODE_BYTES: usize = 128;
+/// A scan compares codes in chunks of this size.
+const CHUNK_BYTES: usize = 128;
 /// A beam search expands about this many more nodes than its beam holds.
 const APPROACH_STEPS: usize = 8;
+/// A query that falls where few rows are allowed costs this many beam searches.
+const STARVED_COST: f64 = 20.0;
 
 impl Plan<'_> {
-    /// In a large batch: that of exact search, and that of the first beam search, if there is one.
-    pub(crate) fn costs(&self, res: &Resources, graph: &Graph) -> (f64, Option<f64>) {
+    /// For each query of a large batch.
+    pub(crate) fn exact_cost(&self, res: &Resources) -> f64 {
         // Rows too close for SQ8 are usually too close for exact search's proof as well, which then redoes its work.
-        let (tuning, is_sq8) = (Tuning::of(res), graph.ivf.codes.view().encoding == Encoding::Sq8);
-        let exact =
-            tuning.selection_cost + self.values() * if is_sq8 { tuning.exact_cost } else { tuning.full_precision_cost };
-        (exact, self.attempts.first().map(|attempt| beam_search_cost(res, graph, attempt.beam)))
+        let (tuning, is_sq8) = (Tuning::of(res), self.graph().ivf.codes.view().encoding == Encoding::Sq8);
+        tuning.selection_cost + self.values() * if is_sq8 { tuning.exact_cost } else { tuning.full_precision_cost }
     }
 
-    pub(super) fn beats_exact(&self, res: &Resources, graph: &Graph, beam: usize) -> bool {
-        let (tuning, cost) = (Tuning::of(res), beam_search_cost(res, graph, beam));
+    /// For each query of a large batch, unless the plan is exact. Of beam searches, only the first counts.
+    pub(crate) fn query_cost(&self, res: &Resources) -> Option<f64> {
+        let beam_search = || self.attempts.first().map(|attempt| self.beam_cost(res, attempt.beam));
+        self.probing.map(|probing| self.scan_cost(res, probing, f64::INFINITY)).or_else(beam_search)
+    }
+
+    /// For each query of a call, to compare two methods. A plan is exact only if nothing else will do, so that is last.
+    pub(super) fn call_cost(&self, res: &Resources, count: usize) -> f64 {
+        let beam_search = |beam| {
+            let latency = (beam + APPROACH_STEPS) as f64 * Tuning::of(res).beam_costs.step / count as f64;
+            // A filter makes some queries fall short, and those that follow the data make many.
+            let starved = self.selection().map_or(0.0, Selection::starved_share);
+            let retries =
+                if self.attempts.len() > 1 { 2.0 - self.allowed_share() + STARVED_COST * starved } else { 1.0 };
+            retries * self.beam_cost(res, beam).max(latency)
+        };
+        let scan = self.probing.map(|probing| self.scan_cost(res, probing, count as f64));
+        scan.or_else(|| self.attempts.first().map(|attempt| beam_search(attempt.beam))).unwrap_or(f64::INFINITY)
+    }
+
+    pub(super) fn beam_beats_exact(&self, res: &Resources, beam: usize) -> bool {
+        let (tuning, cost) = (Tuning::of(res), self.beam_cost(res, beam));
         match self.request.goal {
-            Goal::Throughput => cost < self.costs(res, graph).0,
+            Goal::Throughput => cost < self.exact_cost(res),
             Goal::Latency => {
                 tuning.single_place_cost.map_or(cost, |cost| beam as f64 * cost)
                     < self.values() * tuning.single_exact_cost
@@ -34,12 +56,32 @@ impl Plan<'_> {
         }
     }
 
+    pub(super) fn scan_beats_exact(&self, res: &Resources, probing: Probing) -> bool {
+        self.scan_cost(res, probing, f64::INFINITY) < self.exact_cost(res)
+    }
+
     fn values(&self) -> f64 {
         compared_values(self.allowed_rows(), self.metric().columns(self.core().rows().dim)) as f64
     }
-}
 
-fn beam_search_cost(res: &Resources, graph: &Graph, beam: usize) -> f64 {
-    let code_bytes = graph.ivf.searched_codes().code_bytes.max(LEAST_CODE_BYTES);
-    ((beam + APPROACH_STEPS) * graph.degree * code_bytes) as f64 * Tuning::of(res).beam_search_cost
+    fn beam_cost(&self, res: &Resources, beam: usize) -> f64 {
+        let (costs, graph) = (Tuning::of(res).beam_costs, self.graph());
+        let edge = costs.edge + graph.ivf.searched_codes().code_bytes.max(costs.least_bytes) as f64 * costs.edge_byte;
+        let tenfolds = (graph.nodes() as f64 / 1e6).log10().max(0.0);
+        let slowing = (1.0 + beam as f64 / costs.slowing_beam) * (1.0 + costs.per_tenfold * tenfolds);
+        ((beam + APPROACH_STEPS) * graph.degree) as f64 * edge * slowing
+    }
+
+    /// For each of `count` queries, which share the reading of the codes.
+    fn scan_cost(&self, res: &Resources, Probing { strips, depth }: Probing, count: f64) -> f64 {
+        let (costs, ivf) = (Tuning::of(res).scan_costs, &self.graph().ivf);
+        let (bytes, lists) = (ivf.scanned_bytes().next_multiple_of(CHUNK_BYTES) as f64, ivf.shape.lists as f64);
+        let rows = (strips * STRIP_ROWS) as f64;
+        let compared = (rows + lists) * bytes * costs.compared_byte;
+        let read = rows.min(self.allowed_rows() as f64 / count) * bytes * costs.read_byte;
+        let rescored = (depth * depth.min(256)) as f64 * bytes * costs.shared_group;
+        let vectors = self.core().rows();
+        let reranked = (depth * vectors.values.len() / vectors.len()) as f64 * costs.reranked_byte;
+        costs.call / count + costs.query + lists * costs.list + compared.hypot(read) + rescored + reranked
+    }
 }

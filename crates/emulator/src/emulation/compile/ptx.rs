@@ -50,19 +50,20 @@ fn call(instruction: &str, operands: &[String]) -> Option<String> {
     let arguments = arguments.split([',', ' ', '[', ']', '{', '}']).filter(|text| !["", "_"].contains(text));
     let arguments: Vec<_> = arguments.map(argument).collect::<Option<_>>()?;
     match opcode {
-        "wgmma.mma_async.sync.aligned.m64n128k32.s32.u8.u8" => warpgroup_product("int", &arguments, &["1"]),
+        "wgmma.mma_async.sync.aligned.m64n128k32.s32.u8.u8" => warpgroup_product("int", &arguments, &[]),
         "wgmma.mma_async.sync.aligned.m64n128k16.f32.f16.f16" => {
-            warpgroup_product("float", &arguments, &["1", "1", "1", "0", "0"])
+            warpgroup_product("float", &arguments, &["1", "1", "0", "0"])
         }
         "wgmma.wait_group.sync.aligned" => Some(format!("wl_ptx_wait_for_products<{}>()", arguments.first()?)),
         _ => Some(format!("{}({})", twin(opcode)?, arguments.join(", "))),
     }
 }
 
-/// The twin adds to the sums, and neither negates nor transposes, so the last operands must be these `plain` ones.
+/// After the tiles, an operand says whether to add to the sums. The twin neither negates nor transposes, so the rest must
+/// be these `plain` ones.
 fn warpgroup_product(sum: &str, arguments: &[String], plain: &[&str]) -> Option<String> {
-    let ([first, .., last, a, b], rest) = arguments.split_first_chunk::<66>()?;
-    (rest == plain).then(|| format!("wl_ptx_multiply_tiles<{sum}>({first}, {last}, {a}, {b})"))
+    let ([first, .., last, a, b, adds], rest) = arguments.split_first_chunk::<67>()?;
+    (rest == plain).then(|| format!("wl_ptx_multiply_tiles<{sum}>({first}, {last}, {a}, {b}, {adds})"))
 }
 
 fn twin(opcode: &str) -> Option<String> {

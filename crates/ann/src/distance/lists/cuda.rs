@@ -1,0 +1,190 @@
+//! Launching `scan_lists.cu`, or `scan_lists_hopper.cu` where that serves, and `take_best.cu`.
+
+use warpline_device::{Buffer, Gpu, Grid, In, Kernel, Out, Resources, Result, ViewMut, kernel_params};
+
+use super::{JOB_QUERIES, JOB_WORDS, ListScan, MOST_KEPT, Schedule};
+use crate::common::{Scratch, WARP};
+use crate::distance::{NO_ID, is_hopper};
+use crate::quantize::{CodesView, Encoding};
+use crate::vectors::read_optional;
+
+// The shape of `pipeline.cuh`.
+pub(crate) const THREADS: u32 = 128;
+const CHUNK_BYTES: usize = 128;
+const STAGES: usize = 3;
+/// Its static shared memory with what the driver reserves for each block, for narrow codes and for others.
+const NARROW_SHARED_BYTES: usize = 35 * 1024;
+const FIXED_SHARED_BYTES: usize = 26 * 1024;
+/// Of `scan_lists_hopper.cu`, which runs as many blocks at once.
+const HOPPER_SHARED_BYTES: usize = 50 * 1024;
+
+/// Of a kernel that is built on `pipeline.cuh`. `BLOCKS` fill a multiprocessor's registers.
+pub(crate) const PIPELINES: &[&[(&str, &str)]] = &[
+    &[("ENCODING", "kSq8"), ("NARROW", "1"), ("BLOCKS", "4")],
+    &[("ENCODING", "kSq8"), ("NARROW", "0"), ("BLOCKS", "3")],
+    &[("ENCODING", "kFp16"), ("NARROW", "0"), ("BLOCKS", "3")],
+];
+
+/// How a kernel that is built on `pipeline.cuh` is launched for some queries.
+pub(crate) struct Pipeline {
+    pub variant: usize,
+    pub shared_bytes: usize,
+    /// The blocks that run at once.
+    pub resident: usize,
+}
+
+impl Pipeline {
+    pub(crate) fn new(gpu: &Gpu, queries: CodesView) -> Self {
+        let variant = Self::variant(queries.encoding, queries.code_bytes);
+        let query_bytes = queries.code_bytes.div_ceil(CHUNK_BYTES).min(STAGES) * JOB_QUERIES * CHUNK_BYTES;
+        let (fixed_bytes, shared_bytes, blocks) =
+            if variant == 0 { (NARROW_SHARED_BYTES, 0, 4) } else { (FIXED_SHARED_BYTES, query_bytes, 3) };
+        let fitting = gpu.shared_bytes_per_multiprocessor() / (fixed_bytes + shared_bytes);
+        Self { variant, shared_bytes, resident: gpu.multiprocessors() * fitting.clamp(1, blocks) }
+    }
+
+    pub(crate) fn variant(encoding: Encoding, code_bytes: usize) -> usize {
+        match encoding {
+            Encoding::Sq8 => usize::from(code_bytes > CHUNK_BYTES),
+            Encoding::Fp16 => 2,
+            Encoding::Fp32 | Encoding::Sq4 => unreachable!("lists are scanned on tensor cores"),
+        }
+    }
+}
+
+impl ListScan<'_> {
+    /// Writes the keys of each query's `keep` best codes, unsorted and padded. No other code has a lower rank than the
+    /// greatest of them. The `schedule` is for these queries and spans.
+    pub(crate) fn run(&self, res: &Resources, gpu: &Gpu, schedule: Schedule, out: ViewMut<u64>) -> Result<()> {
+        self.run_as(res, gpu, is_hopper(res), schedule, out)
+    }
+
+    pub(super) fn run_as(
+        &self,
+        res: &Resources,
+        gpu: &Gpu,
+        is_hopper: bool,
+        mut schedule: Schedule,
+        out: ViewMut<u64>,
+    ) -> Result<()> {
+        let Self { queries, codes, keep, .. } = *self;
+        assert!(queries.encoding == codes.encoding && queries.code_bytes <= codes.code_bytes && keep <= MOST_KEPT);
+        assert!(schedule.query_strips.len() == 4 * queries.len() && out.len() == queries.len() * keep);
+        let (pipeline, words) = (Pipeline::new(gpu, queries), (queries.code_bytes / 16) as u32);
+        // No byte adds 2^16 to a score.
+        let shift = queries.code_bytes.div_ceil(1024).next_power_of_two().ilog2();
+        let query_biases = self.is_centred.then_some(queries.biases);
+        let first_later = self.later.map_or(NO_ID, |later| later.first);
+        let mut summaries = Buffer::scratch(res, 4 * schedule.strips)?;
+        let params = ScanListsParams {
+            queries: queries.values.read(gpu)?,
+            query_biases: read_optional(gpu, query_biases)?,
+            codes: codes.values.read(gpu)?,
+            biases: codes.biases.read(gpu)?,
+            later_codes: read_optional(gpu, self.later.map(|later| later.codes.values))?,
+            later_biases: read_optional(gpu, self.later.map(|later| later.codes.biases))?,
+            members: read_optional(gpu, self.members)?,
+            jobs: schedule.jobs.read(gpu)?,
+            pairs: schedule.pairs.read(gpu)?,
+            counters: schedule.counters.write(gpu)?,
+            summaries: summaries.write(gpu)?,
+            words,
+            code_bytes: codes.code_bytes as u32,
+            first_later,
+            shift,
+        };
+        let blocks = pipeline.resident.min(schedule.jobs.len() / JOB_WORDS);
+        let (kernel, shared_bytes) = match pipeline.variant {
+            0 if is_hopper => (&SCAN_LISTS_HOPPER, HOPPER_SHARED_BYTES),
+            _ => (&SCAN_LISTS, pipeline.shared_bytes),
+        };
+        let grid = Grid::new(blocks, THREADS).shared(shared_bytes);
+        // SAFETY: A job's rows lie in a span, whose members are codes, and its pairs name queries and strips of their own.
+        unsafe { gpu.launch(kernel, pipeline.variant, grid, params) }?;
+
+        let capacity = keep + keep / 4 + 3 * WARP;
+        let warps = if keep <= 256 { 4 } else { 1 };
+        let params = TakeBestParams {
+            queries: queries.values.read(gpu)?,
+            query_biases: read_optional(gpu, query_biases)?,
+            codes: codes.values.read(gpu)?,
+            biases: codes.biases.read(gpu)?,
+            later_codes: read_optional(gpu, self.later.map(|later| later.codes.values))?,
+            later_biases: read_optional(gpu, self.later.map(|later| later.codes.biases))?,
+            members: read_optional(gpu, self.members)?,
+            names: read_optional(gpu, self.names)?,
+            later_names: read_optional(gpu, self.later.map(|later| later.names))?,
+            spans: self.spans.read(gpu)?,
+            query_strips: schedule.query_strips.read(gpu)?,
+            sources: read_optional(gpu, schedule.sources.as_ref().map(Buffer::view))?,
+            summaries: summaries.read(gpu)?,
+            out: out.write(gpu)?,
+            query_count: queries.len() as u32,
+            words,
+            code_bytes: codes.code_bytes as u32,
+            first_later,
+            shift,
+            keep: keep as u32,
+            capacity: capacity as u32,
+        };
+        let grid = Grid::covering(queries.len(), warps, (warps * WARP) as u32).shared(warps * 16 * capacity);
+        // SAFETY: The scan has summarised every strip of every query. A cut leaves a shortlist room for a warp's keys.
+        unsafe { gpu.launch(&TAKE_BEST, queries.encoding as usize, grid, params) }
+    }
+}
+
+kernel_params! {
+    pub(crate) struct ScanListsParams<'a> {
+        queries: In<'a, u8>,
+        query_biases: In<'a, u32>,
+        codes: In<'a, u8>,
+        biases: In<'a, u32>,
+        later_codes: In<'a, u8>,
+        later_biases: In<'a, u32>,
+        members: In<'a, u32>,
+        jobs: In<'a, u32>,
+        pairs: In<'a, u32>,
+        counters: Out<'a, u32>,
+        summaries: Out<'a, u32>,
+        words: u32,
+        code_bytes: u32,
+        first_later: u32,
+        shift: u32,
+    }
+}
+
+kernel_params! {
+    pub(crate) struct TakeBestParams<'a> {
+        queries: In<'a, u8>,
+        query_biases: In<'a, u32>,
+        codes: In<'a, u8>,
+        biases: In<'a, u32>,
+        later_codes: In<'a, u8>,
+        later_biases: In<'a, u32>,
+        members: In<'a, u32>,
+        names: In<'a, u32>,
+        later_names: In<'a, u32>,
+        spans: In<'a, u32>,
+        query_strips: In<'a, u32>,
+        sources: In<'a, u32>,
+        summaries: In<'a, u32>,
+        out: Out<'a, u64>,
+        query_count: u32,
+        words: u32,
+        code_bytes: u32,
+        first_later: u32,
+        shift: u32,
+        keep: u32,
+        capacity: u32,
+    }
+}
+
+pub(crate) static SCAN_LISTS: Kernel<ScanListsParams<'static>> =
+    Kernel::new(&warpline_kernels::ann::SCAN_LISTS, "scan_lists").with_variants(PIPELINES);
+
+pub(crate) static SCAN_LISTS_HOPPER: Kernel<ScanListsParams<'static>> =
+    Kernel::new(&warpline_kernels::ann::SCAN_LISTS_HOPPER, "scan_lists_hopper").with_variants(PIPELINES.split_at(1).0);
+
+pub(crate) static TAKE_BEST: Kernel<TakeBestParams<'static>> =
+    Kernel::new(&warpline_kernels::ann::TAKE_BEST, "take_best")
+        .with_variants(&[&[("ENCODING", "kSq8")], &[("ENCODING", "kFp16")]]);
