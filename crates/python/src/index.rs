@@ -6,38 +6,18 @@ use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1};
 use pyo3::exceptions::{PyFileExistsError, PyKeyError, PyTypeError};
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyDict};
-use warpline_ann::{BuildParams, Hits, Metric, Names, Resources, SearchParams, WithinParams};
+use warpline_ann::{BuildParams, Hits, Metric, Names, NewIds, Resources, Tags};
 
 use crate::call::{Device, call};
+use crate::effort::{Asked, Effort, Filter};
 use crate::error::{Error, Result};
 use crate::ids::{GivenIds, Ids, to_python};
 use crate::lent::{Lent, Loan};
 use crate::matrix::{Matrix, Queries, with_element};
 use crate::sparse::{HostCsr, download};
+use crate::tags::{GivenTags, to_list};
 
 type Found<'py> = (Bound<'py, PyArray1<f32>>, Bound<'py, PyAny>);
-
-/// How hard a search tries, and among which rows.
-#[derive(FromPyObject)]
-pub struct Effort(f64, bool, Option<Py<Filter>>);
-
-/// The rows that a search may return, prepared once by `Index.filter` for any number of searches.
-#[pyclass(frozen, module = "warpline")]
-pub struct Filter(warpline_ann::Filter);
-
-impl Effort {
-    fn nearest(self, k: usize) -> SearchParams {
-        let Self(recall, exact, filter) = self;
-        let params = if exact { SearchParams::new(k).exact() } else { SearchParams::new(k).recall(recall) };
-        filter.iter().fold(params, |params, filter| params.filter(&filter.get().0))
-    }
-
-    fn within(self, within: f32) -> WithinParams {
-        let Self(recall, exact, filter) = self;
-        let params = if exact { WithinParams::new(within).exact() } else { WithinParams::new(within).recall(recall) };
-        filter.iter().fold(params, |params, filter| params.filter(&filter.get().0))
-    }
-}
 
 #[pyclass(frozen, module = "warpline._native")]
 pub struct Index {
@@ -55,9 +35,10 @@ impl Index {
         metric: &str,
         ids: Option<GivenIds>,
         graph: bool,
+        degree: Option<usize>,
     ) -> Result<Self> {
         let (vectors, ids, params) = (&vectors.0, ids.map(Ids::from), BuildParams::new(metric.parse()?));
-        let params = if graph { params } else { params.exact_only() };
+        let params = if graph { degree.into_iter().fold(params, BuildParams::degree) } else { params.exact_only() };
         let labelled =
             |res: &Resources, labels: Option<&[u64]>| warpline_ann::Index::build_any(res, vectors, labels, &params);
         Self::on(py, device, |res| match ids {
@@ -116,11 +97,11 @@ impl Index {
         py: Python<'py>,
         queries: Queries,
         k: usize,
-        effort: Effort,
+        asked: Asked,
         distances: &Lent,
         labels: &Lent,
     ) -> Result<Option<Bound<'py, PyAny>>> {
-        let (params, before, were_plain) = (effort.nearest(k), self.index.names(), self.has_plain_ids());
+        let (params, before, were_plain) = (asked.nearest(k)?, self.index.names(), self.has_plain_ids());
         let labels = call(py, &self.device, |res| {
             let loan = Loan::new(res);
             let queries = queries.rows(&loan)?;
@@ -140,9 +121,9 @@ impl Index {
         py: Python<'py>,
         query: PyReadonlyArray1<f32>,
         k: u16,
-        effort: Effort,
+        asked: Asked,
     ) -> Result<Found<'py>> {
-        let (query, params, before) = (query.as_slice()?, effort.nearest(k.into()), self.index.names());
+        let (query, params, before) = (query.as_slice()?, asked.nearest(k.into())?, self.index.names());
         let hits = call(py, &self.device, |res| Ok(self.index.search_one(res, query, &params)?))?;
         let farthest = if self.index.metric() == Metric::Dot { f32::NEG_INFINITY } else { f32::INFINITY };
         let padded = hits.iter().map(|hit| (hit.distance, hit.id)).chain(std::iter::repeat((farthest, Hits::MISSING)));
@@ -158,7 +139,7 @@ impl Index {
         within: f32,
         effort: Effort,
     ) -> Result<(Bound<'py, PyArray1<i64>>, Found<'py>)> {
-        let (params, before) = (effort.within(within), self.index.names());
+        let (params, before) = (effort.within(within)?, self.index.names());
         let (csr, labels) = call(py, &self.device, |res| {
             let loan = Loan::new(res);
             let found = self.index.search_within(res, &queries.rows(&loan)?, &params)?;
@@ -171,23 +152,23 @@ impl Index {
     }
 
     fn neighbors(&self, py: Python, k: usize, effort: Effort) -> Result<HostCsr<f32>> {
-        let params = effort.nearest(k);
+        let params = effort.nearest(k)?;
         call(py, &self.device, |res| download(res, self.index.neighbors(res, &params)?.csr()))
     }
 
     fn neighbors_within(&self, py: Python, within: f32, effort: Effort) -> Result<HostCsr<f32>> {
-        let params = effort.within(within);
+        let params = effort.within(within)?;
         call(py, &self.device, |res| download(res, self.index.neighbors_within(res, &params)?.csr()))
     }
 
     fn groups<'py>(&self, py: Python<'py>, within: f32, effort: Effort) -> Result<Bound<'py, PyArray1<u32>>> {
-        let params = effort.within(within);
+        let params = effort.within(within)?;
         Ok(PyArray1::from_slice(py, call(py, &self.device, |res| Ok(self.index.groups(res, &params)?))?.firsts()))
     }
 
     /// Returns the number of the first new row.
-    fn add(&self, py: Python, vectors: &Matrix, ids: Option<GivenIds>) -> Result<u64> {
-        let (index, vectors, ids) = (&self.index, &vectors.0, ids.map(Ids::from));
+    fn add(&self, py: Python, vectors: &Matrix, ids: Option<GivenIds>, tags: Option<GivenTags>) -> Result<u64> {
+        let (index, vectors, ids, tags) = (&self.index, &vectors.0, ids.map(Ids::from), tags.map(Tags::from));
         if ids.is_some() != index.is_labelled() {
             let problem = if ids.is_some() {
                 "was built without ids, so it numbers new rows itself"
@@ -196,6 +177,9 @@ impl Index {
             };
             return Err(PyTypeError::new_err(format!("the index {problem}")).into());
         }
+        if tags.is_none() && index.has_text_tags().is_some() {
+            return Err(PyTypeError::new_err("the index has tags, so give each new row a tag or None").into());
+        }
         let added = call(py, &self.device, |res| {
             // An empty index takes either kind of id.
             let (names, are_text) = (index.names(), matches!(ids, Some(Ids::Texts(_))));
@@ -203,17 +187,17 @@ impl Index {
                 index.set_names(res, if are_text { Names::of_text() } else { Names::of_integers() })?;
             }
             ids.iter().try_for_each(|ids| ids.check_kind(&index.names()))?;
-            let named = |ids: &[String]| {
-                with_element!(vectors.element_type(), T => {
-                    Ok(index.add_named(res, &vectors.downcast::<T>().expect("it is of that type"), ids)?)
-                })
+            let digits;
+            let ids = match &ids {
+                None => NewIds::Numbers,
+                Some(Ids::Labels(labels)) => NewIds::Labels(labels),
+                Some(Ids::Texts(ids)) => NewIds::Names(ids),
+                Some(Ids::Signed(ids)) => {
+                    digits = Vec::from_iter(ids.iter().map(i64::to_string));
+                    NewIds::Names(&digits)
+                }
             };
-            match ids {
-                None => Ok(index.add_any(res, vectors, None)?),
-                Some(Ids::Labels(labels)) => Ok(index.add_any(res, vectors, Some(&labels))?),
-                Some(Ids::Signed(ids)) => named(&Vec::from_iter(ids.iter().map(i64::to_string))),
-                Some(Ids::Texts(ids)) => named(&ids),
-            }
+            Ok(index.add_tagged(res, vectors, ids, tags.as_ref())?)
         })?;
         Ok(added.numbers.start)
     }
@@ -238,6 +222,15 @@ impl Index {
         to_python(py, py.detach(|| self.index.ids()), [&before, &self.index.names()])
     }
 
+    fn set_tags(&self, py: Python, tags: GivenTags) -> Result<()> {
+        let tags = Tags::from(tags);
+        call(py, &self.device, |res| Ok(self.index.set_tags(res, &tags)?))
+    }
+
+    fn tags<'py>(&self, py: Python<'py>) -> PyResult<Option<Vec<Bound<'py, PyAny>>>> {
+        py.detach(|| self.index.tags()).map(|tags| to_list(py, &tags)).transpose()
+    }
+
     fn calibrate(&self, py: Python, queries: &Matrix) -> Result<()> {
         call(py, &self.device, |res| Ok(self.index.recalibrate(res, &queries.0)?))
     }
@@ -250,6 +243,24 @@ impl Index {
         fields.set_item("bytes", stats.bytes)?;
         fields.set_item("audited_recall", stats.audited_recall)?;
         fields.set_item("codes", Vec::from_iter(stats.segments.iter().map(|segment| segment.codes)))?;
+        let audits = stats
+            .segments
+            .iter()
+            .enumerate()
+            .flat_map(|(at, segment)| segment.audits.iter().map(move |audit| (at, audit)));
+        let audit_fields = |(segment, audit): (usize, &warpline_ann::AuditStats)| {
+            let fields = PyDict::new(py);
+            fields.set_item("segment", segment)?;
+            fields.set_item("k", audit.k)?;
+            fields.set_item("asked_recall", audit.asked_recall)?;
+            fields.set_item("allowed_share", audit.allowed_share)?;
+            fields.set_item("within", audit.within)?;
+            fields.set_item("queries", audit.queries)?;
+            fields.set_item("recall", audit.recall)?;
+            fields.set_item("beam", audit.beam)?;
+            fields.set_item("probes", audit.probes).map(|()| fields)
+        };
+        fields.set_item("audits", audits.map(audit_fields).collect::<PyResult<Vec<_>>>()?)?;
         Ok(fields)
     }
 

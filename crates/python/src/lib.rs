@@ -1,6 +1,7 @@
 //! `warpline._native`. The package in `python/` turns a user's arrays into the plain ones that this takes.
 
 mod call;
+mod effort;
 mod error;
 mod ids;
 mod index;
@@ -9,6 +10,7 @@ mod lent;
 mod matrix;
 mod sort;
 mod sparse;
+mod tags;
 
 use std::ffi::OsString;
 
@@ -34,7 +36,8 @@ mod _native {
         add_nvrtc_folder,
         call::Device,
         command,
-        index::{Filter, Index},
+        effort::Filter,
+        index::Index,
         kmeans::{kmeans, nearest_centres},
         lent::Lent,
         matrix::Matrix,

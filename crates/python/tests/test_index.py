@@ -165,3 +165,18 @@ def test_hamming_counts_packed_bits(rows):
             index.search(floats)
     with pytest.raises(ValueError, match="packbits"):
         Index.build(rows, "hamming")
+
+
+@pytest.mark.parametrize("effort", [{"probes": 99}, {"beam": 60}, {"method": "ivf"}, {"method": "Graph"}])
+def test_a_method_or_its_effort_can_be_stated(rows, effort):
+    index = Index.build(rows)
+    assert index.search(rows, 1, **effort)[1][:, 0].tolist() == list(range(60))
+    assert index.search_within(rows, 0, **effort)[2].tolist() == list(range(60))
+    with pytest.raises(ValueError, match="at most one"):
+        index.search(rows, exact=True, **effort)
+
+
+def test_the_degree_can_be_stated(rows):
+    assert Index.build(rows, degree=4).stats()["bytes"] < Index.build(rows).stats()["bytes"]
+    with pytest.raises(ValueError, match="degree"):
+        Index.build(rows, degree=1)

@@ -1,6 +1,7 @@
 """The index."""
 
 import os
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from ._ids import Ids, as_ids, as_new_ids
 from ._libraries import library_of
 from ._native import Device, Filter
 from ._native import Index as NativeIndex
+from ._tags import as_query_tags, as_row_tags
 
 Path = str | os.PathLike[str]
 
@@ -18,8 +20,17 @@ Path = str | os.PathLike[str]
 MOST_SINGLE_HITS = 4096
 
 
-def as_effort(recall: float, exact: bool, allow: Filter | None = None) -> tuple[float, bool, Filter | None]:
-    return float(recall), bool(exact), allow
+def as_effort(
+    recall: float,
+    exact: bool,
+    method: str = "auto",
+    beam: int | None = None,
+    probes: int | None = None,
+    allow: Filter | None = None,
+) -> tuple[float, bool, str, int | None, int | None, Filter | None]:
+    if bool(exact) + (method != "auto") + (beam is not None) + (probes is not None) > 1:
+        raise ValueError("give at most one of exact, method, beam and probes")
+    return float(recall), bool(exact), method, beam and count("beam", beam), probes and count("probes", probes), allow
 
 
 def as_single(queries: Any, metric: str) -> NDArray[np.float32] | None:
@@ -55,19 +66,26 @@ class Index:
         vectors: Any,
         metric: str = "l2",
         ids: Ids | None = None,
-        *,
+        tags: Any = None,
         device: str = "auto",
         memory_limit: int | None = None,
+        *,
+        degree: int | None = None,
     ) -> "Index":
         """Builds an index of its own copy of `vectors`: an array, a column of vectors, or a file's or folder's path.
 
         `metric` is `l2` (squared), `cosine`, `dot` or, for uint8 from `numpy.packbits`, `hamming`.
         `ids` are integers or strings; without them, rows count from 0.
+        `tags` has an integer, a string or None for each row, such as its tenant.
         `device` is `auto`, `cpu`, `cuda` or `cuda:N`; for an array on a GPU, `auto` is that GPU.
-        `memory_limit` is in bytes.
+        `memory_limit` is in bytes. `degree` is the graph's edges for each row: by default 32, or 64 for hard data.
         """
         opened, given = open_device(device, memory_limit, vectors), as_new_ids(ids)
-        native = NativeIndex.build(opened, upload(opened, vectors), metric, given, True)
+        matrix = upload(opened, vectors)
+        given_tags = as_row_tags(tags, matrix.rows)
+        native = NativeIndex.build(opened, matrix, metric, given, True, degree and count("degree", degree))
+        if given_tags is not None:
+            native.set_tags(given_tags)
         return cls._of(native, opened, (device, memory_limit))
 
     @classmethod
@@ -85,14 +103,32 @@ class Index:
         return self._native.filter(as_ids(ids, skip_missing=True))
 
     def search(
-        self, queries: Any, k: int = 10, recall: float = 0.95, exact: bool = False, allow: Ids | Filter | None = None
+        self,
+        queries: Any,
+        k: int = 10,
+        recall: float = 0.95,
+        exact: bool = False,
+        allow: Ids | Filter | Sequence[Filter | None] | None = None,
+        tags: Any = None,
+        *,
+        method: str = "auto",
+        beam: int | None = None,
+        probes: int | None = None,
     ) -> tuple[Any, Any]:
         """Returns the distances and the ids of each query's k nearest rows, nearest first, among the ids in `allow`.
 
         They are arrays of the queries' kind, on their device. One vector gives arrays of shape (k,). If there are too
         few rows, the rest have the id -1, or None among strings, and the distance inf, or -inf under `dot`.
+
+        `allow` may also be a list with a `Filter` or None for each query. `tags` is one tag, or one for each query,
+        which then finds only rows that have it.
+
+        `method` says how to reach the recall: `graph`, `ivf`, or `auto` for whichever should be quickest. In place of a
+        recall, `beam` states the graph's effort, and `probes` the number of inverted lists to scan.
         """
-        effort, k = self._effort(recall, exact, allow), count("k", k)
+        is_each = isinstance(allow, list | tuple) and any(isinstance(each, Filter) for each in allow)
+        shared, each = (None, allow) if is_each else (self._prepared(allow), None)
+        effort, k = (as_effort(recall, exact, method, beam, probes, shared), as_query_tags(tags), each), count("k", k)
         if k <= MOST_SINGLE_HITS and (single := as_single(queries, self._metric)) is not None:
             distances, ids = self._native.search_one(single, k, effort)
             return (distances, ids) if queries.ndim == 1 else (distances[np.newaxis], ids[np.newaxis])
@@ -104,24 +140,36 @@ class Index:
         return library.result(distances), library.result(labels if named is None else named.reshape(*shape, k))
 
     def search_within(
-        self, queries: Any, within: float, recall: float = 0.95, exact: bool = False, allow: Ids | Filter | None = None
+        self,
+        queries: Any,
+        within: float,
+        recall: float = 0.95,
+        exact: bool = False,
+        allow: Ids | Filter | None = None,
+        *,
+        method: str = "auto",
+        beam: int | None = None,
+        probes: int | None = None,
     ) -> tuple[Any, Any, Any]:
         """Returns `offsets, distances, ids`. Query i has the hits from `offsets[i]` to `offsets[i + 1]`, nearest first.
 
         Under `dot`, `within` is the least product.
         """
-        effort, library = self._effort(recall, exact, allow), library_of(queries)
+        effort, library = as_effort(recall, exact, method, beam, probes, self._prepared(allow)), library_of(queries)
         given, _ = as_queries(self._device, library, queries)
         offsets, (distances, ids) = self._native.search_within(given, within, effort)
         return library.result(offsets), library.result(distances), library.result(ids)
 
-    def _effort(self, recall: float, exact: bool, allow: Ids | Filter | None) -> tuple[float, bool, Filter | None]:
-        return as_effort(recall, exact, allow if allow is None or isinstance(allow, Filter) else self.filter(allow))
+    def _prepared(self, allow: Any) -> Filter | None:
+        return allow if allow is None or isinstance(allow, Filter) else self.filter(allow)
 
-    def add(self, vectors: Any, ids: Ids | None = None) -> Any:
-        """Adds rows, and returns their ids. A row that has one of these ids already is replaced."""
+    def add(self, vectors: Any, ids: Ids | None = None, tags: Any = None) -> Any:
+        """Adds rows, and returns their ids. A row that has one of these ids already is replaced.
+
+        `tags` is one tag for all of them, or a tag or None for each. An index that has tags needs it.
+        """
         matrix, given = upload(self._device, vectors), as_new_ids(ids)
-        first, library = self._native.add(matrix, given), library_of(vectors)
+        first, library = self._native.add(matrix, given, as_row_tags(tags, matrix.rows)), library_of(vectors)
         if given is None:
             return library.result(np.arange(first, first + matrix.rows))
         fits = isinstance(given, np.ndarray) and int(given.max(initial=0)) < 1 << 63
@@ -144,12 +192,16 @@ class Index:
         """Returns the id of each row, in the order in which they were added."""
         return self._native.ids()
 
+    def tags(self) -> list[int | str | None] | None:
+        """Returns the tag of each row, in the order of `ids`, or None if the index has no tags."""
+        return self._native.tags()
+
     def calibrate(self, queries: Any) -> None:
         """Calibrates recall on real queries, best a thousand or more. The index keeps them, also in its file."""
         self._native.calibrate(upload(self._device, queries, are_queries=True))
 
     def stats(self) -> dict[str, Any]:
-        """Returns `rows`, `deleted_rows`, `element_type`, `bytes`, `audited_recall` and each segment's `codes`."""
+        """Returns `rows`, `deleted_rows`, `element_type`, `bytes`, `audited_recall`, `audits` and `codes`."""
         return self._native.stats()
 
     @property

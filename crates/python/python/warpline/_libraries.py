@@ -41,8 +41,12 @@ class Library:
 
 
 class Torch(Library):
+    is_elsewhere = False  # Whether the call runs on another device than the GPU of `like`.
+
     def lend(self, array: Any) -> Lent:
-        return Lent((array.detach() if array.requires_grad else array).resolve_neg().contiguous())
+        if array.requires_grad or array.is_neg() or not array.is_contiguous():
+            array = array.detach().resolve_neg().contiguous()
+        return Lent(array)
 
     def astype(self, array: Any, dtype: str) -> Any:
         return array.to(getattr(sys.modules["torch"], dtype))
@@ -54,11 +58,14 @@ class Torch(Library):
 
     def empty(self, shape: tuple[int, ...], dtype: Any, device: str) -> tuple[Any, Lent]:
         torch = sys.modules["torch"]
-        array = torch.empty(shape, dtype=getattr(torch, dtype), device=device if self.like.is_cuda else "cpu")
+        self.is_elsewhere = self.like.is_cuda and device != f"cuda:{self.like.get_device()}"
+        array = self.like.new_empty(shape, dtype=getattr(torch, dtype), device="cpu" if self.is_elsewhere else None)
         return array, Lent(array)
 
     def result(self, array: Any) -> Any:
-        return super().result(array) if isinstance(array, np.ndarray) else array.to(self.like.device)
+        if isinstance(array, np.ndarray):
+            return super().result(array)
+        return array.to(self.like.device) if self.is_elsewhere else array
 
     def from_host(self, array: Array) -> Any:
         return sys.modules["torch"].from_numpy(array).to(self.like.device)

@@ -17,7 +17,7 @@ def _sparse_rows(rows: Any) -> Csr:
 
 
 def _index(device: _native.Device, vectors: Any, metric: str, exact: bool) -> _native.Index:
-    return _native.Index.build(device, upload(device, vectors), metric, None, not exact)
+    return _native.Index.build(device, upload(device, vectors), metric, None, not exact, None)
 
 
 def neighbors(
