@@ -1,10 +1,10 @@
-//! A file that lists ids: labels, or rows to allow or delete.
+//! A file that lists ids: labels, tags, or rows to allow or delete.
 
 use std::collections::HashSet;
 use std::path::Path;
 
 use warpline_ann::Names;
-use warpline_io::{IdReader, RowIds};
+use warpline_io::{IdReader, RowIds, may_be_text};
 
 use crate::Result;
 use crate::job::Job;
@@ -54,8 +54,24 @@ pub fn read_ids(path: &Path, reader: IdReader, names: Option<&Names>, job: &mut 
         None => reader,
     };
     let reader = job.reading.list_column.iter().fold(reader, IdReader::column);
-    let option = "--list-column, by its name or its number from 1";
-    job.reading.read(path, option, &mut job.summary, |stated| {
+    read_list(path, reader, "--list-column", job)
+}
+
+pub fn read_list(path: &Path, reader: IdReader, column_option: &str, job: &mut Job) -> Result<RowIds> {
+    job.reading.read(path, &format!("{column_option}, by its name or its number from 1"), &mut job.summary, |stated| {
         stated.header.into_iter().fold(reader.clone(), IdReader::header).read(path)
     })
+}
+
+/// Refuses a list that does not have one of its `noun` for each of so many vectors.
+pub fn check_one_each(path: &Path, found: usize, noun: &str, rows: usize) -> Result<()> {
+    let name = path.display();
+    let header = match found as isize - rows as isize {
+        0 => return Ok(()),
+        1 if may_be_text(path) => format!(", or pass --header={name} if the first line is one"),
+        -1 if may_be_text(path) => format!(", or pass --no-header={name} if a {noun} was taken for a header"),
+        _ => String::new(),
+    };
+    let (found, wanted) = (count(found, noun, &format!("{noun}s")), count(rows, "vector", "vectors"));
+    Err(format!("{name} has {found} for {wanted}; give one for each{header}").into())
 }

@@ -4,14 +4,13 @@ use std::collections::HashMap;
 use std::path::Path;
 
 use warpline_ann::Names;
-use warpline_io::{IdReader, RowIds, may_be_text};
+use warpline_io::{IdReader, RowIds};
 
 use crate::Result;
-use crate::id_list::read_ids;
+use crate::id_list::{check_one_each, read_ids};
 use crate::input::VectorFile;
 use crate::job::Job;
 use crate::reading::SKIP_ADVICE;
-use crate::summary::count;
 
 /// A different label for each row, as an index of these rows alone has them.
 pub struct Labels {
@@ -45,15 +44,7 @@ impl Labels {
         let (name, rows) = (path.display(), vectors.rows_in_file());
         let ids = read_ids(path, IdReader::new().for_rows(rows), known, job)?;
         let Self { values: all, names } = Self::new(&ids);
-        if all.len() != rows {
-            let (found, wanted) = (count(all.len(), "label", "labels"), count(rows, "vector", "vectors"));
-            let header = match all.len() as isize - rows as isize {
-                1 if may_be_text(path) => format!(", or pass --header={name} if the first line is one"),
-                -1 if may_be_text(path) => format!(", or pass --no-header={name} if a label was taken for a header"),
-                _ => String::new(),
-            };
-            return Err(format!("{name} has {found} for {wanted}; give one for each{header}").into());
-        }
+        check_one_each(path, all.len(), "label", rows)?;
         let mut firsts = HashMap::with_capacity(rows);
         let repeats =
             Vec::from_iter(vectors.row_numbers().filter(|&row| *firsts.entry(all[row]).or_insert(row) != row));

@@ -25,6 +25,7 @@ mod sparse;
 mod sparse_file;
 mod summary;
 mod table;
+mod tags;
 
 use std::ffi::OsString;
 use std::io::{self, Write};

@@ -57,6 +57,13 @@ impl Summary {
                 self.line("method", format!("graph, beam {beam}{}", if partly_exact { "; partly exact" } else { "" }));
                 self.field("method", "graph").field("beam", beam).field("partly_exact", partly_exact)
             }
+            Method::Ivf { probes, partly_exact, .. } => {
+                self.line(
+                    "method",
+                    format!("ivf, probes {probes}{}", if partly_exact { "; partly exact" } else { "" }),
+                );
+                self.field("method", "ivf").field("probes", probes).field("partly_exact", partly_exact)
+            }
             _ => self.line("method", "exact").field("method", "exact"),
         };
     }

@@ -10,6 +10,7 @@ use crate::input::VectorFile;
 use crate::job::Job;
 use crate::labels::Labels;
 use crate::summary::{Summary, count};
+use crate::tags::TagSource;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -21,12 +22,16 @@ pub struct Args {
     #[arg(long, value_name = "IDS", conflicts_with = "id_column")]
     labels: Option<PathBuf>,
     #[command(flatten)]
+    tags: TagSource,
+    #[command(flatten)]
     columns: Columns,
 }
 
 pub fn run(args: &Args, global: &Global) -> Result<Summary> {
     let mut job = Job::start(global)?;
-    job.reading.set_inputs([args.vectors.as_path()].into_iter().chain(args.labels.as_deref()));
+    job.reading.set_inputs(
+        [args.vectors.as_path()].into_iter().chain(args.labels.as_deref()).chain(args.tags.tags.as_deref()),
+    );
     let mut vectors = VectorFile::read(&args.vectors, &args.columns, &mut job)?;
     let (file, index) = Locked::open(&args.index, &mut job)?;
     vectors.check_dim(&args.index, index.dim())?;
@@ -47,9 +52,13 @@ pub fn run(args: &Args, global: &Global) -> Result<Summary> {
         let [new, old] = if names.is_text() { ["text", "integers"] } else { ["integers", "text"] };
         return Err(format!("the new ids are {new}, but the index's are {old}; give them one type").into());
     }
+    if index.has_text_tags().is_some() && !args.tags.is_given() {
+        return Err(format!("{name} has tags; give the new rows theirs with --tag, --tags or --tag-column").into());
+    }
+    let tags = args.tags.read(&vectors, Some(&index), &mut job)?;
 
     let rows = vectors.rows();
-    let added = job.timed("add", |res| vectors.add_to(res, &index, labels))?;
+    let added = job.timed("add", |res| vectors.add_to(res, &index, labels, tags))?;
     let first = added.numbers.start;
     let detail = if index.is_labelled() {
         format!("replacing {}", added.replaced)

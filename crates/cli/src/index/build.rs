@@ -12,6 +12,7 @@ use crate::input::VectorFile;
 use crate::job::Job;
 use crate::labels::Labels;
 use crate::summary::Summary;
+use crate::tags::TagSource;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -33,20 +34,25 @@ pub struct Args {
     #[arg(long, value_name = "IDS", conflicts_with = "id_column")]
     labels: Option<PathBuf>,
     #[command(flatten)]
+    tags: TagSource,
+    #[command(flatten)]
     columns: Columns,
 }
 
 pub fn run(args: &Args, global: &Global) -> Result<Summary> {
     let params = args.degree.into_iter().fold(BuildParams::new(args.metric), BuildParams::degree);
     params.check(0, 1)?;
-    let inputs = [&args.vectors, args.labels.as_ref().unwrap_or(&args.vectors)].map(PathBuf::as_path);
+    let inputs =
+        Vec::from_iter([&args.vectors].into_iter().chain(&args.labels).chain(&args.tags.tags).map(PathBuf::as_path));
     file::check_output(&args.output, &inputs)?;
     let mut job = Job::start(global)?;
 
-    job.reading.set_inputs([args.vectors.as_path()].into_iter().chain(args.labels.as_deref()));
+    job.reading.set_inputs(inputs);
     let mut vectors = VectorFile::read(&args.vectors, &args.columns, &mut job)?;
     let labels = Labels::of(&mut vectors, args.labels.as_deref(), None, &mut job)?;
+    let tags = args.tags.read(&vectors, None, &mut job)?.map(|tags| tags.of(&vectors));
     let index = job.timed("build", |res| vectors.into_index(res, &params, args.store, labels))?;
+    tags.map(|tags| index.set_tags(&job.res, &tags)).transpose()?;
     job.summary.index(&index);
     Locked::take(&args.output, &job)?.save(&index, &mut job)?;
     Ok(job.finish())

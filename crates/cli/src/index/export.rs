@@ -101,6 +101,9 @@ fn open(args: &Args, global: &Global) -> Result<(Job, Index)> {
     let mut job = Job::start(global)?;
     let index = job.timed("open", |res| file::open(res, &args.index))?;
     job.summary.index(&index);
+    if index.has_text_tags().is_some() {
+        job.summary.note("the rows' tags are not exported".into());
+    }
     Ok((job, index))
 }
 

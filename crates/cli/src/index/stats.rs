@@ -9,6 +9,9 @@ pub fn describe(index: &Index, summary: &mut Summary) {
     let stats = index.stats();
     summary.index(index);
     summary.line("deleted", count(stats.deleted_rows, "row", "rows")).field("deleted_rows", stats.deleted_rows);
+    if let Some(kind) = index.has_text_tags().map(|is_text| if is_text { "text" } else { "integers" }) {
+        summary.line("tags", kind).field("tags", kind);
+    }
     summary.line("index memory", size(stats.bytes)).field("index_bytes", stats.bytes);
     for (at, segment) in stats.segments.iter().enumerate() {
         let graph = segment.codes.map_or("no graph".into(), |codes| {
@@ -24,12 +27,13 @@ pub fn describe(index: &Index, summary: &mut Summary) {
 }
 
 fn audit_line(
-    &AuditStats { k, asked_recall, allowed_share, within, queries, recall, beam, .. }: &AuditStats,
+    &AuditStats { k, asked_recall, allowed_share, within, queries, recall, beam, probes, .. }: &AuditStats,
 ) -> String {
     let within = within.map_or(String::new(), |distance| format!(" within {distance}"));
     let among =
         if allowed_share < 1.0 { format!(" among {:.1}% of the rows", 100.0 * allowed_share) } else { String::new() };
-    let method = beam.map_or("by exact search".into(), |beam| format!("at beam {beam}"));
+    let method = beam.map(|beam| format!("at beam {beam}")).or(probes.map(|probes| format!("at probes {probes}")));
+    let method = method.as_deref().unwrap_or("by exact search");
     format!("k = {k}{within}{among}, asked for {asked_recall}: {recall:.4} {method}, on {queries} queries")
 }
 
@@ -38,6 +42,7 @@ fn segment_json(segment: &SegmentStats) -> Value {
         json!({
             "k": audit.k, "asked_recall": audit.asked_recall, "allowed_share": audit.allowed_share,
             "within": audit.within, "queries": audit.queries, "recall": audit.recall, "beam": audit.beam,
+            "probes": audit.probes,
         })
     };
     json!({

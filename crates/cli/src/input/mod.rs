@@ -6,13 +6,14 @@ use std::error::Error as AnyError;
 use std::ops::Deref;
 use std::path::{Path, PathBuf};
 
-use warpline_ann::{Added, AnyMatrix, BuildParams, Element, ElementType, Index, IndexBuilder, Queries};
+use warpline_ann::{Added, AnyMatrix, BuildParams, Element, ElementType, Index, IndexBuilder, NewIds, Queries};
 use warpline_device::{Error, Matrix, Resources};
-use warpline_io::{Values, Vectors};
+use warpline_io::{RowIds, Values, Vectors};
 
 use crate::Result;
 use crate::labels::{Labels, are_plain, ids_of};
 use crate::reading::SKIP_ADVICE;
+use crate::tags::FileTags;
 
 pub struct VectorFile<'a> {
     path: &'a Path,
@@ -49,6 +50,10 @@ impl VectorFile<'_> {
     fn add_placeholders(&mut self, labels: &Option<Labels>) -> Vec<u64> {
         let held = if labels.is_none() { self.vectors.fill_invalid_rows() } else { Vec::new() };
         held.into_iter().map(|row| row as u64).collect()
+    }
+
+    pub fn path(&self) -> &Path {
+        self.path
     }
 
     pub fn check_dim(&self, other: &Path, expected: usize) -> Result<()> {
@@ -91,13 +96,19 @@ impl VectorFile<'_> {
         Ok(index)
     }
 
-    pub fn add_to(mut self, res: &Resources, index: &Index, labels: Option<Labels>) -> Result<Added> {
-        let (held, dim) = (self.add_placeholders(&labels), self.dim());
-        let added = with_values!(self, |values| upload(res, values, dim).and_then(|matrix| match &labels {
-            Some(Labels { values, names }) if are_plain(names) => index.add_labelled(res, &matrix, values),
-            Some(Labels { values, names }) => index.add_named(res, &matrix, &ids_of(values, names).texts()),
-            None => index.add(res, &matrix),
-        }))?;
+    pub fn add_to(
+        mut self,
+        res: &Resources,
+        index: &Index,
+        labels: Option<Labels>,
+        tags: Option<FileTags>,
+    ) -> Result<Added> {
+        let (held, tags) = (self.add_placeholders(&labels), tags.map(|tags| tags.of(&self)));
+        let named =
+            labels.as_ref().filter(|labels| !are_plain(&labels.names)).map(|own| ids_of(&own.values, &own.names));
+        let (named, labels) = (named.as_ref().map(RowIds::texts), labels.as_ref().map(|labels| &labels.values[..]));
+        let ids = named.as_deref().map(NewIds::Names).or(labels.map(NewIds::Labels)).unwrap_or(NewIds::Numbers);
+        let added = self.with_matrix(res, |matrix| index.add_tagged(res, matrix, ids, tags.as_ref()))?;
         delete_placeholders(res, index, &Vec::from_iter(held.iter().map(|row| added.numbers.start + row)))?;
         Ok(added)
     }

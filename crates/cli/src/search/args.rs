@@ -2,9 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use warpline_ann::{Metric, SearchParams, WithinParams};
+use warpline_ann::{Metric, SearchMethod, SearchParams, WithinParams};
 
 use crate::columns::Columns;
+use crate::tags::TagSource;
 
 #[derive(clap::Args)]
 #[command(allow_negative_numbers = true)]
@@ -22,7 +23,7 @@ pub struct Args {
     pub k: usize,
 
     /// Find every row at this distance or less, in place of the k nearest; for dot, with this product or more
-    #[arg(long, value_name = "D", conflicts_with_all = ["k", "truth", "distances"])]
+    #[arg(long, value_name = "D", conflicts_with_all = ["k", "truth", "distances", "tagging"])]
     pub within: Option<f32>,
 
     /// The share of the true neighbours to find, above 0 and at most 1 [default: 0.95]
@@ -32,6 +33,14 @@ pub struct Args {
     /// Search the graph with this many candidates, whatever recall that gives
     #[arg(long, value_name = "N", group = "effort")]
     beam: Option<usize>,
+
+    /// Scan about this many inverted lists for each query, whatever recall that gives
+    #[arg(long, value_name = "N", group = "effort")]
+    probes: Option<usize>,
+
+    /// How to reach the recall: graph, ivf, or auto for whichever should be quickest
+    #[arg(long, value_name = "M", default_value = "auto", conflicts_with_all = ["beam", "probes", "exact"])]
+    method: SearchMethod,
 
     /// Compare each query with every vector, and build no graph
     #[arg(long, group = "effort")]
@@ -68,21 +77,26 @@ pub struct Args {
     pub query_id_column: Option<String>,
 
     #[command(flatten)]
+    pub tags: TagSource,
+
+    #[command(flatten)]
     pub columns: Columns,
 }
 
 impl Args {
     pub fn inputs(&self) -> Vec<&Path> {
-        [&self.source, &self.queries].into_iter().chain(&self.truth).chain(&self.allow).map(PathBuf::as_path).collect()
+        let lists = [&self.truth, &self.allow, &self.tags.tags].into_iter().flatten();
+        [&self.source, &self.queries].into_iter().chain(lists).map(PathBuf::as_path).collect()
     }
 
     pub fn within_params(&self) -> Option<WithinParams> {
         let params = self.recall.into_iter().fold(WithinParams::new(self.within?), WithinParams::recall);
+        let params = self.probes.into_iter().fold(params.method(self.method), WithinParams::probes);
         Some(if self.exact { params.exact() } else { self.beam.into_iter().fold(params, WithinParams::beam) })
     }
 
     pub fn search_params(&self, k: usize) -> SearchParams {
-        let params = SearchParams::new(k);
+        let params = self.probes.into_iter().fold(SearchParams::new(k).method(self.method), SearchParams::probes);
         match (self.recall, self.beam) {
             (Some(recall), _) => params.recall(recall),
             (_, Some(beam)) => params.beam(beam),

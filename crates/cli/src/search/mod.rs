@@ -7,7 +7,7 @@ mod truth;
 use std::path::PathBuf;
 
 pub use args::Args;
-use warpline_ann::{Index, Neighbors, Queries, WithinParams};
+use warpline_ann::{Index, Neighbors, Queries, SearchParams, WithinParams};
 use warpline_io::{RowIds, VectorReader};
 
 use crate::Result;
@@ -25,7 +25,8 @@ pub fn run(args: &Args, global: &Global) -> Result<Summary> {
     let outputs = Outputs::new(args)?;
     let mut job = Job::start(global)?;
 
-    job.reading.set_inputs([&args.source, &args.queries].into_iter().chain(&args.allow).map(PathBuf::as_path));
+    let lists = args.allow.iter().chain(&args.tags.tags);
+    job.reading.set_inputs([&args.source, &args.queries].into_iter().chain(lists).map(PathBuf::as_path));
     let reader = args.query_id_column.iter().fold(args.columns.query_reader(), VectorReader::id_column);
     let queries = VectorFile::read_queries(&args.queries, reader, args.columns.skip_invalid, &mut job)?;
     let source = Source::read(&args.source, &args.columns, args.metric, &mut job)?;
@@ -34,6 +35,13 @@ pub fn run(args: &Args, global: &Global) -> Result<Summary> {
         Allowed::read(args.allow.as_deref(), names, &mut job)
     })?;
     queries.check_dim(&args.source, source.dim())?;
+    let tagged = if let Source::Saved(index) = &source { index.has_text_tags().and(Some(index)) } else { None };
+    if args.tags.is_given() && tagged.is_none() {
+        return Err(
+            format!("{} has no tags; `warpline build` gives them to an index's rows", args.source.display()).into()
+        );
+    }
+    let tags = args.tags.read(&queries, tagged, &mut job)?.map(|tags| tags.of(&queries));
     let query_count = queries.rows();
     let numbers = || RowIds::Integers(queries.row_numbers().map(|row| row as i128).collect());
     let (query_ids, skipped) = (queries.ids().cloned().unwrap_or_else(numbers), queries.invalid_rows().to_vec());
@@ -58,6 +66,7 @@ pub fn run(args: &Args, global: &Global) -> Result<Summary> {
     }
 
     let params = filter.iter().fold(params, |params, filter| params.filter(filter));
+    let params = tags.into_iter().fold(params, SearchParams::tag_each);
     job.summary.line("queries", format!("{query_count}, k = {}", args.k)).field("k", args.k);
     let hits = job.timed("search", |res| Ok(index.search(res, &queries, &params)?))?;
     job.summary.method(hits.method());

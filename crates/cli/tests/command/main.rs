@@ -15,3 +15,4 @@ mod search;
 mod sort;
 mod sparse;
 mod tables;
+mod tags;
