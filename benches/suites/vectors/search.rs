@@ -10,8 +10,9 @@ use super::set::{Data, Set};
 use super::{K, USUAL_RECALL, gap, holds};
 
 pub const TARGETS: [f64; 3] = [0.90, 0.95, 0.99];
-const WIDEST_BEAM: usize = 2048;
-/// The curve ends at the first beam that passes this recall.
+/// The widest beam, and the most probes.
+const MOST_EFFORT: usize = 2048;
+/// A method's curve ends at the first effort that passes this recall.
 const CURVE_END: f64 = 0.995;
 const CHECKED_QUERIES: usize = 4;
 
@@ -59,18 +60,34 @@ fn first_batch(case: &mut Case, data: &Data) -> Outcome<bool> {
     Ok(holds(recall, USUAL_RECALL, data.queries.rows()))
 }
 
-/// Times the narrowest beam whose measured recall reaches the target, or else exact search.
+/// Times the least beam and the fewest probes whose measured recall reaches the target, and reports the quicker. Failing
+/// both, it times exact search.
 fn at_recall(case: &mut Case, data: &Data, target: f64) -> Outcome<bool> {
     let (index, ask) = (data.index()?, || SearchParams::new(K));
     let search = |ask: &SearchParams| index.search(data.res, &data.queries, ask);
     let truth = search(&ask().exact())?;
-    let recall_at = |beam| data.recall(&search(&ask().beam(beam))?, &truth);
-    let beams = |step| std::iter::successors(Some(K), move |beam: &usize| Some(beam + beam.div_ceil(step)));
-    let mut chosen = ask().exact();
-    for beam in beams(32).take_while(|&beam| beam <= WIDEST_BEAM) {
-        if recall_at(beam)? >= target {
-            chosen = ask().beam(beam);
-            break;
+    let recall_of = |ask: &SearchParams| data.recall(&search(ask)?, &truth);
+    let seconds_of = |case: &Case, ask: &SearchParams| case.sample(|| case.once(&mut || Ok(search(ask).map(drop)?)));
+    let efforts = |step| {
+        std::iter::successors(Some(K), move |effort: &usize| Some(effort + effort.div_ceil(step)))
+            .take_while(|&effort| effort <= MOST_EFFORT)
+    };
+    let (mut chosen, mut least_seconds, mut curve) = (ask().exact(), f64::INFINITY, Vec::new());
+    for with_effort in [SearchParams::beam, SearchParams::probes] {
+        for ask in efforts(32).map(|effort| with_effort(ask(), effort)) {
+            if recall_of(&ask)? >= target {
+                let seconds = seconds_of(case, &ask)?;
+                (chosen, least_seconds) =
+                    if seconds < least_seconds { (ask, seconds) } else { (chosen, least_seconds) };
+                break;
+            }
+        }
+        for ask in efforts(3).take_while(|_| target == USUAL_RECALL).map(|effort| with_effort(ask(), effort)) {
+            let recall = recall_of(&ask)?;
+            curve.push((recall, seconds_of(case, &ask)?));
+            if recall >= CURVE_END {
+                break;
+            }
         }
     }
     case.items(data.queries.rows()).job(&[&"batch", &data.folder.display()]).part(format!("{target:.2}"));
@@ -78,12 +95,10 @@ fn at_recall(case: &mut Case, data: &Data, target: f64) -> Outcome<bool> {
     let recall = data.recall(&hits, &truth)?;
     case.recall(recall).note(format!("{:?}", hits.method()));
 
-    for beam in beams(3).take_while(|&beam| target == USUAL_RECALL && beam <= WIDEST_BEAM) {
-        let seconds = case.sample(|| case.once(&mut || Ok(search(&ask().beam(beam)).map(drop)?)))?;
-        let recall = recall_at(beam)?;
-        case.point(recall, seconds);
-        if recall >= CURVE_END {
-            break;
+    curve.sort_by(|a, b| a.0.total_cmp(&b.0));
+    for (at, &(recall, seconds)) in curve.iter().enumerate() {
+        if curve[at + 1..].iter().all(|better| better.1 > seconds) {
+            case.point(recall, seconds);
         }
     }
     Ok(recall >= target)

@@ -4,7 +4,7 @@ use std::fs;
 use std::ops::Range;
 use std::time::{Duration, Instant};
 
-use warpline_ann::{Buffer, Index, Matrix, Resources, SearchParams};
+use warpline_ann::{Buffer, Hits, Index, Matrix, Resources, SearchParams, Tags};
 use warpline_benches::{Bench, Case, Outcome};
 
 use super::set::{Data, Set};
@@ -19,6 +19,7 @@ pub fn run(bench: &Bench) {
         set.measure("16 blocking threads", |case, data| single::searcher(case, data, 16, 1, bench.len(4000).max(20)));
         set.measure("1024 futures", |case, data| single::searcher(case, data, 4, 256, bench.len(100_000).max(500)));
         filters(&set);
+        set.measure("1000 tags", tags);
         changes(&set);
         set.measure("open", |case, data| open(bench, case, data));
         if let Some(seconds) = bench.options.soak {
@@ -66,6 +67,21 @@ fn filters(set: &Set) {
     }
 }
 
+/// The tags' sizes follow Zipf's law, and so do the queries' tags.
+fn tags(case: &mut Case, data: &Data) -> Outcome<bool> {
+    let sums =
+        Vec::from_iter((1..=1000).scan(0.0, |sum, rank| Some(*sum + 1.0 / rank as f32).inspect(|&next| *sum = next)));
+    let tag_of = |row: usize| sums.partition_point(|&sum| sum < unit(mixed(row)) * sums[sums.len() - 1]) as u32;
+    let (index, rows) = (data.build(&data.build_params())?, data.base.rows());
+    index.set_tags(data.res, &Tags::new((0..rows).map(tag_of)))?;
+    let asked = Vec::from_iter((rows..rows + data.queries.rows()).map(tag_of));
+    let ask = SearchParams::new(K).tag_each(Tags::new(asked.iter().copied()));
+    let ids = index.search(data.res, &data.queries, &ask)?.ids().to_vec(data.res)?;
+    let has_tag = |&id: &u64, tag| id == Hits::MISSING || tag_of(id as usize) == tag;
+    let all_pass = ids.chunks(K).zip(asked).all(|(ids, tag)| ids.iter().all(|id| has_tag(id, tag)));
+    Ok(holds(data.time_batch(case, &index, &data.queries, ask)?, USUAL_RECALL, data.queries.rows()) && all_pass)
+}
+
 pub fn labelled(res: &Resources, data: &Data) -> Outcome<Index> {
     Ok(Index::build_any(res, &data.base, Some(&Vec::from_iter(0..data.base.rows() as u64)), &data.build_params())?)
 }
@@ -89,6 +105,12 @@ fn changes(set: &Set) {
     set.measure("batch when fresh", |case, data| time_whole_batch(case, data, &changed(data, None)?));
     set.measure("batch after every tenth was replaced", |case, data| {
         time_whole_batch(case, data, &changed(data, (0..10).map(|tenth| 10 * tenth..10 * tenth + 10))?)
+    });
+    set.measure("batch with 5% added", |case, data| {
+        let (rows, first_new) = (data.base.rows(), data.base.rows() * 95 / 100);
+        let index = Index::build_any(data.res, &data.file.matrix(data.res, 0..first_new)?, None, &data.build_params())?;
+        index.add_any(data.res, &data.file.matrix(data.res, first_new..rows)?, None)?;
+        time_whole_batch(case, data, &index)
     });
     set.measure("batch with 5% replaced", |case, data| time_whole_batch(case, data, &changed(data, Some(0..5))?));
     set.measure("one query with 5% replaced", |case, data| single::one_query(case, data, &changed(data, Some(0..5))?));
