@@ -57,6 +57,12 @@ impl Index {
     }
 
     #[staticmethod]
+    fn merge(py: Python, device: &Device, indexes: Vec<Py<Self>>) -> Result<Self> {
+        let indexes = Vec::from_iter(indexes.iter().map(|own| &own.get().index));
+        Self::on(py, device, |res| Ok(warpline_ann::Index::merge(res, &indexes)?.0))
+    }
+
+    #[staticmethod]
     fn open(py: Python, device: &Device, path: PathBuf) -> Result<Self> {
         Self::on(py, device, |res| warpline_ann::Index::open(res, &path).map_err(|error| Error::of_index(&path, error)))
     }
@@ -178,7 +184,10 @@ impl Index {
             return Err(PyTypeError::new_err(format!("the index {problem}")).into());
         }
         if tags.is_none() && index.has_text_tags().is_some() {
-            return Err(PyTypeError::new_err("the index has tags, so give each new row a tag or None").into());
+            return Err(PyTypeError::new_err(
+                "the index has tags, so give each new row one, or pass tags=[None] * len(vectors)",
+            )
+            .into());
         }
         let added = call(py, &self.device, |res| {
             // An empty index takes either kind of id.
@@ -220,6 +229,15 @@ impl Index {
     fn ids<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
         let before = self.index.names();
         to_python(py, py.detach(|| self.index.ids()), [&before, &self.index.names()])
+    }
+
+    /// The ids that the rows had.
+    fn compact<'py>(&self, py: Python<'py>) -> Result<Bound<'py, PyAny>> {
+        let map = call(py, &self.device, |res| Ok(self.index.compact(res)?))?;
+        if self.index.is_labelled() {
+            return Ok(self.ids(py)?);
+        }
+        Ok(PyArray1::from_iter(py, map.iter().map(|(old, _)| old as i64)).into_any())
     }
 
     fn set_tags(&self, py: Python, tags: GivenTags) -> Result<()> {

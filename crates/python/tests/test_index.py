@@ -165,6 +165,8 @@ def test_hamming_counts_packed_bits(rows):
             index.search(floats)
     with pytest.raises(ValueError, match="packbits"):
         Index.build(rows, "hamming")
+    with pytest.raises(ValueError, match="not booleans"):
+        index.search(bits[:, :2])
 
 
 @pytest.mark.parametrize("effort", [{"probes": 99}, {"beam": 60}, {"method": "ivf"}, {"method": "Graph"}])

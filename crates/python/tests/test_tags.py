@@ -2,6 +2,7 @@ import pickle
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pyarrow as pa
 import pytest
 from conftest import squared_distances
@@ -42,8 +43,51 @@ def test_tags_that_would_be_misread_are_refused(rows):
         (lambda: index.search(rows, tags=1), ValueError, "1 is an integer among text"),
         (lambda: index.search(rows, tags=["1"]), ValueError, "for each of 60 queries"),
         (lambda: index.search(rows[:2], tags=pa.array(["1", None])), ValueError, "query 1 has no tag"),
-        (lambda: index.add(rows), TypeError, "a tag or None"),
+        (lambda: index.add(rows), TypeError, "give each new row one"),
     ]:
         with pytest.raises(error, match=text):
             call()
     assert len(index) == 2
+
+
+def test_a_null_in_any_column_is_no_tag_and_no_id():
+    rows = np.eye(3, dtype=np.float32)
+    texts = pa.chunked_array([pa.array(["a", None, "b"]).dictionary_encode()])
+    for column in [texts, pd.Series(["a", None, "b"]), pl.Series(["a", None, "b"])]:
+        index = Index.build(rows, ids=["a", "b", "c"], tags=column)
+        assert index.tags() == ["a", None, "b"]
+        with pytest.raises(ValueError, match="query 1 has no tag"):
+            index.search(rows, tags=column)
+        assert index.delete(column[:2]) == 1
+    for column in [pa.array([1, None, 2]), pd.Series([1, None, 2], dtype="Int64"), pl.Series([1, None, 2])]:
+        assert Index.build(rows, tags=column).tags() == [1, None, 2]
+
+
+def test_what_could_be_misread_as_tags_or_filters_is_refused():
+    rows = np.eye(2, dtype=np.float32)
+    index = Index.build(rows, tags=[5, 6])
+    for error, words, options in [
+        (TypeError, "not a dict", {"tags": {5: "a", 6: "b"}}),
+        (TypeError, "no order", {"tags": {5, 6}}),
+        (TypeError, "not 1.0", {"tags": 1.0}),
+        (ValueError, "as a string", {"tags": 2**200}),
+        (ValueError, "allow=None", {"allow": [None, None]}),
+        (TypeError, "index.filter", {"allow": [[0], [1]]}),
+        (TypeError, "mixes", {"allow": [index.filter([0]), [1]]}),
+    ]:
+        with pytest.raises(error, match=words):
+            index.search(rows, **options)
+    with pytest.raises(TypeError, match="no order"):
+        Index.build(rows, ids={"a", "b"})
+    assert index.search(rows, 1, tags=np.array(6))[1].tolist() == [[1], [1]]
+
+
+def test_tags_can_be_set_later_and_follow_a_compaction_and_a_merge():
+    rows = np.eye(3, dtype=np.float32)
+    index = Index.build(rows)
+    index.set_tags(["a", "b", "c"])
+    index.delete([0])
+    assert (index.compact().tolist(), index.ids().tolist(), index.stats()["deleted_rows"]) == ([1, 2], [0, 1], 0)
+    merged = Index.merge([index, Index.build(rows[:1], tags="b")])
+    assert merged.tags() == ["b", "c", "b"]
+    assert merged.search(rows[0], 2, tags="b")[1].tolist() == [2, 0]

@@ -4,7 +4,7 @@ import contextlib
 import operator
 import os
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -53,6 +53,36 @@ def as_array(data: Any) -> Array:
     return np.asarray(data) if library is NUMPY else library.to_host(data)
 
 
+def as_column(values: Any, name: str) -> Array:
+    """One integer or string for each row. A null becomes None: NumPy would make it a NaN, or even another value."""
+    if isinstance(values, Mapping):
+        raise TypeError(f"{name} must be a list or a column, not a {type(values).__name__}")
+    nulls = getattr(values, "null_count", 0)  # It is a method in Polars.
+    if nulls() if callable(nulls) and hasattr(values, "to_list") else not callable(nulls) and nulls:
+        values = values.to_pylist() if hasattr(values, "to_pylist") else values.to_list()
+    elif getattr(values, "hasnans", False):
+        values = [None if is_null else value for value, is_null in zip(values, values.isna(), strict=True)]
+    # NumPy would make strings or floats of a mixed list.
+    is_array = hasattr(values, "__array__") or hasattr(values, "__dlpack__")
+    array = as_array(values) if is_array else np.fromiter(values, object)
+    if array.ndim != 1:
+        raise ValueError(f"{name} must have one dimension, not the shape {array.shape}")
+    if array.dtype.kind in "mM":
+        raise TypeError(f"{name} must be integers or strings, not {array.dtype}")
+    return array
+
+
+def check_ordered(values: Any, name: str) -> None:
+    if isinstance(values, set | frozenset):
+        raise TypeError(f"{name} must be a list with one for each row, and a set has no order")
+
+
+def check_packed(vectors: Any, metric: str) -> None:
+    """Under any other metric, booleans count as bytes."""
+    if metric == "hamming" and str(getattr(vectors, "dtype", "")).endswith("bool"):
+        raise ValueError("hamming takes bits packed into u8, not booleans; numpy.packbits(x, axis=1) packs them")
+
+
 def lend(device: _native.Device, library: Library, array: Any) -> _native.Lent | None:
     """None unless it is another library's array that `device` can read as it is."""
     if library is NUMPY:
@@ -69,7 +99,7 @@ def as_bytes(array: Array) -> NDArray[np.uint8]:
 def as_rows(vectors: Any) -> Any:
     """An array, or an h5py data set, which is not read until it is sliced."""
     if is_sparse(vectors):
-        raise TypeError("an index takes dense vectors; use .toarray(), or warpline.neighbors for sparse rows")
+        raise TypeError("the vectors must be dense; use .toarray(), or warpline.neighbors for sparse rows")
     if hasattr(vectors, "read_direct"):
         return vectors
     for name in getattr(vectors, "column_names", getattr(vectors, "columns", [])):

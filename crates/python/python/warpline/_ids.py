@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ._arrays import Array, as_array
+from ._arrays import Array, as_column, check_ordered
 
 Ids = Iterable[int] | Iterable[str] | Array
 
@@ -14,12 +14,7 @@ def as_ids(ids: Ids, *, skip_missing: bool = False) -> Array | list[str]:
     """Integers come as uint64 or, if any is negative, as int64. `skip_missing` drops the ids of missing hits."""
     if isinstance(ids, str | bytes | int | np.integer):
         raise TypeError(f"ids must be a list, such as [{ids!r}]")
-    # NumPy would make strings or floats of a mixed list.
-    array = as_array(ids) if hasattr(ids, "__array__") or hasattr(ids, "__dlpack__") else np.fromiter(ids, object)
-    if array.ndim != 1:
-        raise ValueError(f"ids must have one dimension, not the shape {array.shape}")
-    if array.dtype.kind in "mM":
-        raise TypeError(f"ids must be integers or strings, not {array.dtype}")
+    array = as_column(ids, "ids")
     if array.dtype.kind not in "iu":
         values = [plain(value, at) for at, value in enumerate(array.tolist()) if value is not None or not skip_missing]
         kinds = set(map(type, values))
@@ -43,10 +38,12 @@ def plain(value: Any, position: int) -> Any:
     if isinstance(value, int | np.integer) and not isinstance(value, bool):
         return int(value)
     advice = "; for a mask, use numpy.flatnonzero" if isinstance(value, bool | np.bool_) else ""
+    advice = "; to give each query its own, pass a list of index.filter(ids)" if np.ndim(value) else advice
     raise TypeError(f"ids must be all integers or all strings, but id {position} is {value!r}{advice}")
 
 
 def as_new_ids(ids: Ids | None) -> Array | list[str] | None:
+    check_ordered(ids, "ids")
     given = None if ids is None else as_ids(ids)
     if isinstance(given, np.ndarray) and given.dtype == np.int64:
         distinct, counts = np.unique(given, return_counts=True)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ._arrays import Array, as_queries, count, open_device, upload
+from ._arrays import Array, as_queries, check_packed, count, open_device, upload
 from ._ids import Ids, as_ids, as_new_ids
 from ._libraries import library_of
 from ._native import Device, Filter
@@ -28,9 +28,24 @@ def as_effort(
     probes: int | None = None,
     allow: Filter | None = None,
 ) -> tuple[float, bool, str, int | None, int | None, Filter | None]:
-    if bool(exact) + (method != "auto") + (beam is not None) + (probes is not None) > 1:
+    method = str(method).lower()
+    is_implied = method == "auto" or method == ("graph" if beam else "ivf" if probes else "")
+    if bool(exact) + (not is_implied) + (beam is not None) + (probes is not None) > 1:
         raise ValueError("give at most one of exact, method, beam and probes")
     return float(recall), bool(exact), method, beam and count("beam", beam), probes and count("probes", probes), allow
+
+
+def as_filter_each(allow: Any) -> list[Filter | None] | None:
+    """None unless `allow` is a list with a filter for each query."""
+    if not isinstance(allow, list | tuple) or not allow:
+        return None
+    if all(each is None for each in allow):
+        raise ValueError("allow lists only None, which could mean any row or no row; pass allow=None or allow=[]")
+    if not any(isinstance(each, Filter) for each in allow):
+        return None
+    if not all(each is None or isinstance(each, Filter) for each in allow):
+        raise TypeError("allow mixes filters with ids; give each query an index.filter(ids), or None")
+    return list(allow)
 
 
 def as_single(queries: Any, metric: str) -> NDArray[np.float32] | None:
@@ -80,6 +95,7 @@ class Index:
         `device` is `auto`, `cpu`, `cuda` or `cuda:N`; for an array on a GPU, `auto` is that GPU.
         `memory_limit` is in bytes. `degree` is the graph's edges for each row: by default 32, or 64 for hard data.
         """
+        check_packed(vectors, str(metric).lower())
         opened, given = open_device(device, memory_limit, vectors), as_new_ids(ids)
         matrix = upload(opened, vectors)
         given_tags = as_row_tags(tags, matrix.rows)
@@ -126,8 +142,9 @@ class Index:
         `method` says how to reach the recall: `graph`, `ivf`, or `auto` for whichever should be quickest. In place of a
         recall, `beam` states the graph's effort, and `probes` the number of inverted lists to scan.
         """
-        is_each = isinstance(allow, list | tuple) and any(isinstance(each, Filter) for each in allow)
-        shared, each = (None, allow) if is_each else (self._prepared(allow), None)
+        each = as_filter_each(allow)
+        shared = None if each else self._prepared(allow)
+        check_packed(queries, self._metric)
         effort, k = (as_effort(recall, exact, method, beam, probes, shared), as_query_tags(tags), each), count("k", k)
         if k <= MOST_SINGLE_HITS and (single := as_single(queries, self._metric)) is not None:
             distances, ids = self._native.search_one(single, k, effort)
@@ -156,6 +173,7 @@ class Index:
         Under `dot`, `within` is the least product.
         """
         effort, library = as_effort(recall, exact, method, beam, probes, self._prepared(allow)), library_of(queries)
+        check_packed(queries, self._metric)
         given, _ = as_queries(self._device, library, queries)
         offsets, (distances, ids) = self._native.search_within(given, within, effort)
         return library.result(offsets), library.result(distances), library.result(ids)
@@ -168,16 +186,45 @@ class Index:
 
         `tags` is one tag for all of them, or a tag or None for each. An index that has tags needs it.
         """
-        matrix, given = upload(self._device, vectors), as_new_ids(ids)
-        first, library = self._native.add(matrix, given, as_row_tags(tags, matrix.rows)), library_of(vectors)
+        check_packed(vectors, self._metric)
+        matrix, given, library = upload(self._device, vectors), as_new_ids(ids), library_of(vectors)
+        given_tags = as_row_tags(tags, matrix.rows)
         if given is None:
+            first = self._native.add(matrix, None, given_tags)
             return library.result(np.arange(first, first + matrix.rows))
+        # The ids may not fit the caller's kind of array, which must be found out before the change.
         fits = isinstance(given, np.ndarray) and int(given.max(initial=0)) < 1 << 63
-        return library.result(np.array(given, np.int64 if fits else object))
+        result = library.result(np.array(given, np.int64 if fits else object))
+        self._native.add(matrix, given, given_tags)
+        return result
 
     def delete(self, ids: Ids) -> int:
         """Deletes the rows with these ids, and returns how many there were."""
         return self._native.delete(as_ids(ids, skip_missing=True))
+
+    def compact(self) -> Array:
+        """Builds the index again without its deleted rows, and returns the ids that the others had, in order.
+
+        An index that was built without ids numbers its rows anew, from 0.
+        """
+        return self._native.compact()
+
+    @classmethod
+    def merge(cls, indexes: Sequence["Index"]) -> "Index":
+        """Builds a new index of the rows of `indexes`, which are on one device.
+
+        No id may be in two. If several were built without ids, their rows are numbered anew, from 0 and in order.
+        """
+        if not indexes or len({index.device for index in indexes}) > 1:
+            raise ValueError("give one or more indexes, all on one device")
+        first = indexes[0]
+        return cls._of(
+            NativeIndex.merge(first._device, [index._native for index in indexes]), first._device, first._choice
+        )
+
+    def set_tags(self, tags: Any) -> None:
+        """Gives all the rows one tag, or each a tag or None in the order of `ids`, in place of any that they had."""
+        self._native.set_tags([None] * len(self) if (given := as_row_tags(tags, len(self))) is None else given)
 
     def vectors(self, ids: Ids) -> Any:
         """Returns the vectors with these ids, in their order. An id that names no row raises KeyError."""

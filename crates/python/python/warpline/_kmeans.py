@@ -64,6 +64,6 @@ def kmeans(
 def nearest_centres(vectors: Any, centres: Any, *, metric: str = "l2", device: str = "auto") -> Any:
     """Returns the number of each row's nearest centre, exactly. A tie goes to the first."""
     opened, library = open_device(device, data=vectors), library_of(vectors)
-    stored = upload(opened, centres, are_queries=True)
+    stored = upload(opened, centres)
     rows, shape = as_queries(opened, library, vectors)
     return library.result(_native.nearest_centres(opened, rows, stored, metric).astype(np.int64).reshape(shape))

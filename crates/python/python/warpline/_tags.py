@@ -1,36 +1,40 @@
 """Turning a user's tags into those that the extension takes."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
-from ._arrays import Array, as_array
+from ._arrays import Array, as_column, check_ordered
 
 Tags = Array | list[int | str | None]
 
 
 def is_one_tag(tags: Any) -> bool:
-    return isinstance(tags, str | bytes | int | np.integer)
+    return (
+        isinstance(tags, str | bytes)
+        or getattr(tags, "ndim", 1) == 0
+        or not isinstance(tags, Iterable)
+        and not hasattr(tags, "__dlpack__")
+    )
 
 
 def as_tag(tag: Any) -> int | str:
+    tag = tag.item() if getattr(tag, "ndim", 1) == 0 and not isinstance(tag, np.generic) else tag
     if isinstance(tag, str | bytes):
         # Either way, text that is not UTF-8 raises a ValueError.
         return (tag.encode() if isinstance(tag, str) else tag).decode()
     if isinstance(tag, bool) or not isinstance(tag, int | np.integer):
         raise TypeError(f"a tag must be an integer or a string, not {tag!r}")
+    if not -(1 << 63) <= int(tag) < 1 << 64:
+        raise ValueError(f"the tag {tag} fits neither int64 nor uint64; give it as a string")
     return int(tag)
 
 
 def as_tags(tags: Any, *, are_of_queries: bool = False) -> Tags:
     """An array of int64, or a list."""
-    is_column = hasattr(tags, "__array__") or hasattr(tags, "__dlpack__")
-    # NumPy would make strings of a mixed list.
-    array = as_array(tags) if is_column else np.fromiter(tags, object)
-    if array.ndim != 1:
-        raise ValueError(f"tags must have one dimension, not the shape {array.shape}")
-    if array.dtype.kind in "mM":
-        raise TypeError(f"tags must be integers or strings, not {array.dtype}")
+    check_ordered(tags, "tags")
+    array, is_column = as_column(tags, "tags"), hasattr(tags, "__array__")
     if array.dtype.kind in "iu" and np.can_cast(array.dtype, np.int64):
         return array.astype(np.int64)
     values = [None if tag is None else as_tag(tag) for tag in array.tolist()]
@@ -44,7 +48,7 @@ def as_tags(tags: Any, *, are_of_queries: bool = False) -> Tags:
 
 def as_row_tags(tags: Any, rows: int) -> Tags | None:
     """One tag stands for all the rows."""
-    given = None if tags is None else as_tags([tags] * rows if is_one_tag(tags) else tags)
+    given = None if tags is None else as_tags([as_tag(tags)] * rows if is_one_tag(tags) else tags)
     if given is not None and len(given) != rows:
         raise ValueError(f"the tags number {len(given)}, and the vectors {rows}; give each row one")
     return given
