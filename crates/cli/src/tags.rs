@@ -53,7 +53,12 @@ impl TagSource {
             (Some(false), reader) => reader.integers(),
             (None, reader) => reader,
         };
-        let tags = match read_list(path, self.tag_column.iter().fold(reader, IdReader::column), "--tag-column", job)? {
+        let tags = match read_list(
+            path,
+            self.tag_column.iter().fold(reader, IdReader::column),
+            "--tag-column or --query-tag-column",
+            job,
+        )? {
             RowIds::Integers(tags) => Vec::from_iter(tags.into_iter().map(Tag::from)),
             tags => tags.texts().iter().map(|tag| tag.as_str().into()).collect(),
         };

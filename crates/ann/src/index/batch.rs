@@ -145,7 +145,12 @@ impl Batch<'_> {
             methods.push(Method::Exact);
         }
         for group in &groups {
-            methods.push(grouped.search(next(group.queries.len()), group.allowed, &mut hits.sink())?);
+            let params = &if group.is_exact { params.clone().exact() } else { params.clone() };
+            methods.push(Batch { params, ..grouped }.search(
+                next(group.queries.len()),
+                group.allowed,
+                &mut hits.sink(),
+            )?);
         }
         let mut places = vec![0; order.len()];
         (0..).zip(order).for_each(|(place, query)| places[query as usize] = place);

@@ -23,6 +23,8 @@ pub(super) struct Group<'a> {
     pub allowed: Allowed<'a>,
     /// Rising.
     pub queries: Vec<u32>,
+    /// Whether only a lack of memory keeps it out of a scan, which must not change its hits.
+    pub is_exact: bool,
 }
 
 /// Groups that are scanned together.
@@ -50,7 +52,8 @@ impl Snapshot {
         let can_scan = res.device().is_gpu() && groups.len() > 1 && params.k.min(self.len()) <= MOST_LISTED_K;
         let may_be_exact =
             matches!(params.among(self.len()), (Effort::Exact, _) | (Effort::Recall(_), SearchMethod::Auto));
-        let most_rows = tuning.slice_bytes.min(scratch_bytes(res) / 2) / (2 * dim + 48);
+        let [most_rows, fitting_rows] =
+            [usize::MAX, scratch_bytes(res) / 2].map(|free| tuning.slice_bytes.min(free) / (2 * dim + 48));
 
         let (mut scans, mut alone, mut places) = (Vec::<Scan>::new(), Vec::new(), Vec::new());
         for (allowed, queries) in groups.into_iter().zip(sizes) {
@@ -58,16 +61,14 @@ impl Snapshot {
             let cost = compared_values(rows, dim) as f64 * (ENCODING_COST + queries as f64 * tuning.exact_cost);
             let is_restricted = allowed.tag.is_some() || allowed.filter.is_some();
             // Few rows are searched exactly in any case.
-            if !(can_scan
-                && is_restricted
-                && rows <= most_rows
-                && (are_few || (may_be_exact && cost < OWN_SEARCH_COST)))
-            {
+            let is_exact =
+                can_scan && is_restricted && rows <= most_rows && (are_few || (may_be_exact && cost < OWN_SEARCH_COST));
+            if !is_exact || rows > fitting_rows {
                 places.push((None, alone.len()));
-                alone.push(Group { allowed, queries: Vec::with_capacity(queries) });
+                alone.push(Group { allowed, queries: Vec::with_capacity(queries), is_exact });
                 continue;
             }
-            if scans.last().is_none_or(|scan| scan.rows + rows > most_rows) {
+            if scans.last().is_none_or(|scan| scan.rows + rows > fitting_rows) {
                 scans.push(Scan::default());
             }
             let last = scans.len() - 1;

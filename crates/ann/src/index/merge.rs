@@ -41,7 +41,7 @@ impl Index {
     /// One index keeps its ids. The rows of several are numbered anew, from 0, which changes their ids unless they have
     /// labels.
     ///
-    /// They must agree in dimension, in metric and in having labels, and no label may be in two. The result has the
+    /// They must agree in dimension, in metric and in having labels and tags, and no label may be in two. The result has the
     /// greatest of their degrees, and keeps its vectors as `f32` if their element types differ.
     ///
     /// ```
@@ -102,10 +102,13 @@ fn merge(
     merged.unread_section = inputs.iter().find_map(|input| input.unread_section.clone());
     merged.names = names_of(inputs)?.into();
     merged.tag_kind = inputs.iter().find_map(|input| input.tag_kind);
-    if let Some(position) =
-        inputs.iter().position(|input| input.tag_kind.is_some() && input.tag_kind != merged.tag_kind)
-    {
-        let problem = "of its tags and an earlier one's, some are text and some integers; give them one type";
+    let differs =
+        |input: &&Snapshot| input.tag_kind != merged.tag_kind && (input.tag_kind.is_some() || input.len() > 0);
+    if let Some(position) = inputs.iter().position(differs) {
+        let problem = match inputs[position].tag_kind {
+            Some(_) => "of its tags and an earlier one's, some are text and some integers; give them one type",
+            None => "it has no tags, and another has, so no tag would find its rows; give them tags first",
+        };
         return Err(Error::invalid_data("indexes", position, problem.into()));
     }
     let segments: Vec<Segment> = inputs.iter().flat_map(|input| &input.segments).cloned().collect();

@@ -128,8 +128,10 @@ fn tags_follow_their_rows_through_changes_and_a_file() {
     let before = index.tags().unwrap();
     index.compact(&res).unwrap();
     let untagged = queries.index(&res, &BuildParams::new(Metric::L2).degree(4)).unwrap();
+    assert!(Index::merge(&res, &[&untagged, &index]).unwrap_err().to_string().contains("it has no tags"));
+    untagged.set_tags(&res, &tags).unwrap();
     let merged = Index::merge(&res, &[&untagged, &index]).unwrap().0.tags().unwrap();
-    assert!(merged.iter().eq(std::iter::repeat_n(None, queries.len()).chain(before.iter())));
+    assert!(merged.iter().eq(tags.iter().chain(before.iter())));
 }
 
 #[test]

@@ -8,7 +8,12 @@ use crate::columns::Columns;
 use crate::tags::TagSource;
 
 #[derive(clap::Args)]
-#[command(allow_negative_numbers = true)]
+#[command(
+    allow_negative_numbers = true,
+    mut_arg("tag", |arg| arg.long("query-tag")),
+    mut_arg("tags", |arg| arg.long("query-tags")),
+    mut_arg("tag_column", |arg| arg.long("query-tag-column"))
+)]
 pub struct Args {
     /// A saved index, or vectors to build one of: .npy, .npz, .safetensors, .parquet, .arrow, .csv, .tsv, .txt,
     /// .fvecs, .bvecs, .ivecs, .fbin, .f16bin, .u8bin, .i8bin or .ibin, or a folder of such shards

@@ -81,7 +81,7 @@ fn bad_usage_exits_with_2() {
         "--exact --recall 0.9",
         "--beam 8 --recall 0.9",
         "--check --truth base.csv",
-        "--metric hamming",
+        "--metric jaccard",
         "--device tpu",
         "--memory-limit lots",
         "-k many",

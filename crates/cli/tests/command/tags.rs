@@ -15,11 +15,11 @@ fn a_query_finds_only_rows_of_its_tag_also_among_those_added() {
     sandbox.write("asked.txt", "7\nzenith\n");
     sandbox.succeed("build base.csv --tags rows.csv --tag-column tenant -o set.index");
     assert_eq!(nearest(&sandbox, "queries.csv"), ["0", "1"]);
-    assert_eq!(nearest(&sandbox, "queries.csv --tag 7"), ["3", "2"]);
-    assert_eq!(nearest(&sandbox, "queries.csv --tags asked.txt"), ["3", "4"]);
+    assert_eq!(nearest(&sandbox, "queries.csv --query-tag 7"), ["3", "2"]);
+    assert_eq!(nearest(&sandbox, "queries.csv --query-tags asked.txt"), ["3", "4"]);
     sandbox.fail("add set.index queries.csv", &["has tags", "--tags"]);
     sandbox.succeed("add set.index queries.csv --tag zenith");
-    assert_eq!(nearest(&sandbox, "queries.csv --tags asked.txt --check"), ["3", "6"]);
+    assert_eq!(nearest(&sandbox, "queries.csv --query-tags asked.txt --check"), ["3", "6"]);
     assert!(sandbox.succeed("info set.index --json").stdout.contains(r#""tags":"text""#));
 }
 
@@ -31,11 +31,11 @@ fn rows_that_are_passed_over_take_their_tags_with_them() {
     sandbox.succeed("build holed.csv --tags tags.txt --skip-invalid -o set.index");
     sandbox.succeed("add set.index holed.csv --tags tags.txt --skip-invalid");
     sandbox.write("first.txt", "2\n");
-    assert_eq!(nearest(&sandbox, "holed.csv --tags tags.txt --skip-invalid"), ["0", "2"]);
+    assert_eq!(nearest(&sandbox, "holed.csv --query-tags tags.txt --skip-invalid"), ["0", "2"]);
     sandbox.succeed("delete set.index first.txt");
-    assert_eq!(nearest(&sandbox, "queries.csv --tag 30"), ["5", "5"]);
-    assert!(nearest(&sandbox, "queries.csv --tag 20").is_empty());
-    sandbox.fail("search set.index queries.csv --tag acme", &["acme", "among integers"]);
+    assert_eq!(nearest(&sandbox, "queries.csv --query-tag 30"), ["5", "5"]);
+    assert!(nearest(&sandbox, "queries.csv --query-tag 20").is_empty());
+    sandbox.fail("search set.index queries.csv --query-tag acme", &["acme", "among integers"]);
 }
 
 #[test]
@@ -44,5 +44,5 @@ fn tags_that_do_not_fit_are_refused() {
     sandbox.write("tags.txt", "tenant\na\nb\nc\nd\ne\n");
     sandbox.fail("build base.csv --tags tags.txt -o set.index", &["6 tags for 5 vectors", "--header=tags.txt"]);
     sandbox.fail("build base.csv --tags tags.txt -o tags.txt", &["tags.txt"]);
-    sandbox.fail("search base.csv queries.csv --tag a", &["base.csv has no tags"]);
+    sandbox.fail("search base.csv queries.csv --query-tag a", &["base.csv has no tags"]);
 }

@@ -42,7 +42,9 @@ impl Joint {
         let is_free = matches!(effort, Effort::Recall(_)) && *method != SearchMethod::Graph;
         let is_batch = *goal == Goal::Throughput && count >= LEAST_BATCH;
         let is_bitmap = selection.as_ref().is_none_or(|selection| selection.row_mask().is_some());
-        if !(is_free && is_batch && is_bitmap && second.core().serial == self.later.serial) {
+        // A scan keeps no more than the first segment has.
+        let has_room = first.core().graph.as_ref().is_some_and(|graph| graph.nodes() >= 2 * first.request.k);
+        if !(is_free && is_batch && is_bitmap && has_room && second.core().serial == self.later.serial) {
             return None;
         }
         let later = Some(Later { core: self.later.clone(), guests: self.guests.clone(), selection });

@@ -9,7 +9,8 @@ use crate::common::Tuning;
 /// A search for a recall is exact in an index of up to this many rows, where a graph saves next to nothing.
 const MOST_EXACT_ROWS: usize = 5000;
 
-/// How a search for a recall finds its candidates. It is exact where the stated method cannot reach the recall.
+/// How a search for a recall finds its candidates. It is exact where the stated method cannot reach the recall, or
+/// where audits of such searches have already given up on that method.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum SearchMethod {
