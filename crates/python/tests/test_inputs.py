@@ -99,3 +99,16 @@ def test_ids_come_in_any_container(make):
 def test_what_would_be_misread_is_refused(vectors, error, text):
     with pytest.raises(error, match=text):
         Index.build(vectors)
+
+
+def test_a_null_in_any_column_is_no_tag_and_no_id():
+    rows = np.eye(3, dtype=np.float32)
+    texts = pa.chunked_array([pa.array(["a", None, "b"]).dictionary_encode()])
+    for column in [texts, pd.Series(["a", None, "b"]), pl.Series(["a", None, "b"])]:
+        index = Index.build(rows, ids=["a", "b", "c"], tags=column)
+        assert index.tags() == ["a", None, "b"]
+        with pytest.raises(ValueError, match="query 1 has no tag"):
+            index.search(rows, tags=column)
+        assert index.delete(column[:2]) == 1
+    for column in [pa.array([1, None, 2]), pd.Series([1, None, 2], dtype="Int64"), pl.Series([1, None, 2])]:
+        assert Index.build(rows, tags=column).tags() == [1, None, 2]

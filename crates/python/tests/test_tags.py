@@ -2,7 +2,6 @@ import pickle
 
 import numpy as np
 import pandas as pd
-import polars as pl
 import pyarrow as pa
 import pytest
 from conftest import squared_distances
@@ -48,19 +47,6 @@ def test_tags_that_would_be_misread_are_refused(rows):
         with pytest.raises(error, match=text):
             call()
     assert len(index) == 2
-
-
-def test_a_null_in_any_column_is_no_tag_and_no_id():
-    rows = np.eye(3, dtype=np.float32)
-    texts = pa.chunked_array([pa.array(["a", None, "b"]).dictionary_encode()])
-    for column in [texts, pd.Series(["a", None, "b"]), pl.Series(["a", None, "b"])]:
-        index = Index.build(rows, ids=["a", "b", "c"], tags=column)
-        assert index.tags() == ["a", None, "b"]
-        with pytest.raises(ValueError, match="query 1 has no tag"):
-            index.search(rows, tags=column)
-        assert index.delete(column[:2]) == 1
-    for column in [pa.array([1, None, 2]), pd.Series([1, None, 2], dtype="Int64"), pl.Series([1, None, 2])]:
-        assert Index.build(rows, tags=column).tags() == [1, None, 2]
 
 
 def test_what_could_be_misread_as_tags_or_filters_is_refused():

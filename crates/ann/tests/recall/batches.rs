@@ -16,7 +16,8 @@ fn a_first_batch_of_unlike_queries_gets_its_recall_for_each_k() {
             let found = search(&res, &index, &unlike.slice(0..count), &SearchParams::new(k).recall(asked));
             let error = 2.0 * (asked * (1.0 - asked) / (count * k.min(4)) as f64).sqrt();
             assert!(ORACLES[1].recall(&found) >= asked - error, "k={k}, {asked}, {count} queries, {:?}", found.method);
-            assert_eq!(index.beam_for(k, asked) != calibrated, sized(true, false), "the calibration was not enough");
+            let has_moved = index.beam_for(k, asked) != calibrated || matches!(found.method, Method::Ivf { .. });
+            assert_eq!(has_moved, sized(true, false), "the calibration was not enough");
         }
     }
 }

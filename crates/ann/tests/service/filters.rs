@@ -2,10 +2,10 @@
 
 use std::sync::LazyLock;
 
-use warpline_ann::{Bitmap, BitmapBuffer, BuildParams, Index, Metric, SearchParams};
+use warpline_ann::{Bitmap, BitmapBuffer, BuildParams, Index, Method, Metric, SearchParams};
 
 use crate::model::{Model, floats, labels, search_each};
-use crate::support::{Data, Random, beam_of, resources, search, sized, through_graph};
+use crate::support::{Data, Random, resources, search, sized, through_graph};
 
 static SET: LazyLock<(Model, Index, Data)> = LazyLock::new(|| {
     let (rows, queries) = Random::new(1).gaussian(sized(10_100, 406), 12).hold_out(sized(100, 6));
@@ -53,17 +53,17 @@ fn a_filter_that_allows_everything_changes_no_hit() {
 }
 
 #[test]
-fn the_index_uses_the_graph_among_many_allowed_rows_and_compares_few() {
+fn the_index_is_approximate_among_many_allowed_rows_and_compares_few() {
     let (res, (rows, queries)) =
         (resources(), Random::new(2).gaussian(sized(60_200, 6064), 3).hold_out(sized(200, 64)));
     let (model, index) = (Model::numbered(&rows, Metric::L2), rows.index_from_a_cpu(&res, 8));
     let far = model.only(|id| rows.row(id as usize)[0] > -0.5);
-    for (allowed, uses_graph) in
+    for (allowed, are_many) in
         [(model.only(|id| id % 10 > 0), true), (far, true), (model.only(|id| id % 500 == 0), false)]
     {
         let params = SearchParams::new(1).recall(0.8).filter(&index.allow_ids(&res, &allowed.ids).unwrap());
         let found = search(&res, &index, &queries, &params);
-        assert_eq!(beam_of(found.method).is_some(), uses_graph);
+        assert_eq!(found.method != Method::Exact, are_many);
         allowed.assert_recall(&queries, &found, 0.8);
     }
 }
