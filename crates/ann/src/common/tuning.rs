@@ -88,7 +88,7 @@ const GPU: Tuning = Tuning {
     slice_bytes: 1 << 30,
     scan_bytes: 1 << 31,
     scan_costs: ScanCosts {
-        call: 4e4,
+        call: 5e4,
         query: 1.0,
         list: 2e-3,
         compared_byte: 5.2e-6,
