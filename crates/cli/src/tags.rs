@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use warpline_ann::{Index, Tag, Tags};
-use warpline_io::{IdReader, RowIds};
+use warpline_io::{IdReader, RowIds, may_be_text};
 
 use crate::Result;
 use crate::id_list::{check_one_each, read_list};
@@ -62,6 +62,13 @@ impl TagSource {
             RowIds::Integers(tags) => Vec::from_iter(tags.into_iter().map(Tag::from)),
             tags => tags.texts().iter().map(|tag| tag.as_str().into()).collect(),
         };
+        // Kept, they would hide the row from its tenant. Dropped, they might show it to another.
+        let is_padded = |tag: &Tag| matches!(tag, Tag::Text(text) if text.trim() != &**text);
+        if let Some(row) = tags.iter().position(is_padded).filter(|_| may_be_text(path) && path.is_file()) {
+            let cause =
+                format!("{}, row {row}: the tag {:?} has spaces around it", path.display(), tags[row].to_string());
+            return Err(format!("{cause}; remove them, or to keep them, give the tags in .npy or Parquet").into());
+        }
         check_one_each(path, tags.len(), "tag", rows).map(|()| tags)
     }
 }

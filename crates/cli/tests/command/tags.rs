@@ -44,5 +44,7 @@ fn tags_that_do_not_fit_are_refused() {
     sandbox.write("tags.txt", "tenant\na\nb\nc\nd\ne\n");
     sandbox.fail("build base.csv --tags tags.txt -o set.index", &["6 tags for 5 vectors", "--header=tags.txt"]);
     sandbox.fail("build base.csv --tags tags.txt -o tags.txt", &["tags.txt"]);
+    sandbox.write("spaced.csv", "name, tenant\na, x\nb, x\nc, y\nd, y\ne, y\n");
+    sandbox.fail("build base.csv --tags spaced.csv --tag-column tenant -o set.index", &["row 0", "spaces around"]);
     sandbox.fail("search base.csv queries.csv --query-tag a", &["base.csv has no tags"]);
 }
