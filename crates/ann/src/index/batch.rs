@@ -145,8 +145,7 @@ impl Batch<'_> {
             methods.push(Method::Exact);
         }
         for group in &groups {
-            let params = &if group.is_exact { params.clone().exact() } else { params.clone() };
-            methods.push(Batch { params, ..grouped }.search(
+            methods.push(Batch { params: &group.params, ..grouped }.search(
                 next(group.queries.len()),
                 group.allowed,
                 &mut hits.sink(),

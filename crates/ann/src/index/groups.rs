@@ -23,8 +23,8 @@ pub(super) struct Group<'a> {
     pub allowed: Allowed<'a>,
     /// Rising.
     pub queries: Vec<u32>,
-    /// Whether only a lack of memory keeps it out of a scan, which must not change its hits.
-    pub is_exact: bool,
+    /// The call's, but exact if only a lack of memory keeps it out of a scan, which must not change its hits.
+    pub params: SearchParams,
 }
 
 /// Groups that are scanned together.
@@ -65,7 +65,8 @@ impl Snapshot {
                 can_scan && is_restricted && rows <= most_rows && (are_few || (may_be_exact && cost < OWN_SEARCH_COST));
             if !is_exact || rows > fitting_rows {
                 places.push((None, alone.len()));
-                alone.push(Group { allowed, queries: Vec::with_capacity(queries), is_exact });
+                let params = if is_exact { params.clone().exact() } else { params.clone() };
+                alone.push(Group { allowed, queries: Vec::with_capacity(queries), params });
                 continue;
             }
             if scans.last().is_none_or(|scan| scan.rows + rows > fitting_rows) {

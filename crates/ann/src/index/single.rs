@@ -81,7 +81,7 @@ impl Snapshot {
             }
         }
         for group in groups {
-            let hits = self.search_alike(res, &values_of(&group.queries), params, group.allowed)?;
+            let hits = self.search_alike(res, &values_of(&group.queries), &group.params, group.allowed)?;
             group.queries.iter().zip(hits).for_each(|(&query, hits)| all[query as usize] = hits);
         }
         Ok(all)
