@@ -52,20 +52,16 @@ impl Summary {
     }
 
     pub fn method(&mut self, method: Method) {
-        match method {
-            Method::Graph { beam, partly_exact, .. } => {
-                self.line("method", format!("graph, beam {beam}{}", if partly_exact { "; partly exact" } else { "" }));
-                self.field("method", "graph").field("beam", beam).field("partly_exact", partly_exact)
+        let (name, unit, effort, partly_exact) = match method {
+            Method::Graph { beam, partly_exact, .. } => ("graph", "beam", beam, partly_exact),
+            Method::Ivf { probes, partly_exact, .. } => ("ivf", "probes", probes, partly_exact),
+            _ => {
+                self.line("method", "exact").field("method", "exact");
+                return;
             }
-            Method::Ivf { probes, partly_exact, .. } => {
-                self.line(
-                    "method",
-                    format!("ivf, probes {probes}{}", if partly_exact { "; partly exact" } else { "" }),
-                );
-                self.field("method", "ivf").field("probes", probes).field("partly_exact", partly_exact)
-            }
-            _ => self.line("method", "exact").field("method", "exact"),
         };
+        self.line("method", format!("{name}, {unit} {effort}{}", if partly_exact { "; partly exact" } else { "" }));
+        self.field("method", name).field(unit, effort).field("partly_exact", partly_exact);
     }
 
     pub fn pairs(&mut self, pairs: usize) {

@@ -5,6 +5,7 @@ use warpline_device::{Backend, Buffer, Grid, In, Kernel, Out, Resources, Result,
 use super::buckets::{Buckets, order_bits};
 use crate::common::Scratch;
 use crate::distance::{Nearest, distance_of, key_id, key_rank, make_key};
+use crate::flat::compared_values;
 use crate::quantize::{CodesView, Encoding};
 use crate::vectors::read_optional;
 
@@ -19,7 +20,7 @@ pub(super) type Report<'a> = &'a dyn Fn() -> Result<()>;
 /// The rows to compare with `centres` between two reports: about a second's work.
 pub(super) fn rows_at_once(res: &Resources, centres: usize, dim: usize) -> usize {
     let values = if res.device().is_gpu() { 1 << 46 } else { res.device().cpu_threads() << 34 };
-    (values / (centres * dim.max(32))).max(1).next_multiple_of(128)
+    (values / compared_values(centres, dim)).max(1).next_multiple_of(128)
 }
 
 /// The keys of `nearest`, a slice of its queries at a time.

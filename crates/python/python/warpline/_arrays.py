@@ -57,9 +57,10 @@ def as_column(values: Any, name: str) -> Array:
     """One integer or string for each row. A null becomes None: NumPy would make it a NaN, or even another value."""
     if isinstance(values, Mapping):
         raise TypeError(f"{name} must be a list or a column, not a {type(values).__name__}")
-    nulls = getattr(values, "null_count", 0)  # It is a method in Polars.
-    if nulls() if callable(nulls) and hasattr(values, "to_list") else not callable(nulls) and nulls:
-        values = values.to_pylist() if hasattr(values, "to_pylist") else values.to_list()
+    if hasattr(values, "to_pylist") and isinstance(getattr(values, "null_count", None), int) and values.null_count:
+        values = values.to_pylist()  # Arrow.
+    elif hasattr(values, "has_nulls") and values.has_nulls():
+        values = values.to_list()  # Polars.
     elif getattr(values, "hasnans", False):
         values = [None if is_null else value for value, is_null in zip(values, values.isna(), strict=True)]
     # NumPy would make strings or floats of a mixed list.
@@ -70,6 +71,11 @@ def as_column(values: Any, name: str) -> Array:
     if array.dtype.kind in "mM":
         raise TypeError(f"{name} must be integers or strings, not {array.dtype}")
     return array
+
+
+def as_text(value: str | bytes) -> str:
+    """Either way, text that is not UTF-8 raises a ValueError."""
+    return (value.encode() if isinstance(value, str) else value).decode()
 
 
 def check_ordered(values: Any, name: str) -> None:

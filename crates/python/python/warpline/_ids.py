@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ._arrays import Array, as_column, check_ordered
+from ._arrays import Array, as_column, as_text, check_ordered
 
 Ids = Iterable[int] | Iterable[str] | Array
 
@@ -33,8 +33,7 @@ def as_ids(ids: Ids, *, skip_missing: bool = False) -> Array | list[str]:
 
 def plain(value: Any, position: int) -> Any:
     if isinstance(value, str | bytes):
-        # Either way, text that is not UTF-8 raises a ValueError.
-        return (value.encode() if isinstance(value, str) else value).decode()
+        return as_text(value)
     if isinstance(value, int | np.integer) and not isinstance(value, bool):
         return int(value)
     advice = "; for a mask, use numpy.flatnonzero" if isinstance(value, bool | np.bool_) else ""

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ._arrays import Array, as_column, check_ordered
+from ._arrays import Array, as_column, as_text, check_ordered
 
 Tags = Array | list[int | str | None]
 
@@ -22,8 +22,7 @@ def is_one_tag(tags: Any) -> bool:
 def as_tag(tag: Any) -> int | str:
     tag = tag.item() if getattr(tag, "ndim", 1) == 0 and not isinstance(tag, np.generic) else tag
     if isinstance(tag, str | bytes):
-        # Either way, text that is not UTF-8 raises a ValueError.
-        return (tag.encode() if isinstance(tag, str) else tag).decode()
+        return as_text(tag)
     if isinstance(tag, bool) or not isinstance(tag, int | np.integer):
         raise TypeError(f"a tag must be an integer or a string, not {tag!r}")
     if not -(1 << 63) <= int(tag) < 1 << 64:
