@@ -17,7 +17,8 @@ const VOTES_PER_NODE: usize = 32;
 /// Nodes that share a code all fall in one list. Past this many times the mean size, only part of it is searched, or
 /// the time would grow with its square.
 const LONGEST_LIST: usize = 48;
-/// The tiles of one pass. With its votes, that bounds its memory.
+/// The nodes of one pass, each of whose neighbours takes 16 bytes meanwhile. With its votes, that bounds its memory.
+const PASS_NODES: usize = 1 << 19;
 const PASS_TILES: usize = 4096;
 const PASS_VOTES: usize = 1 << 26;
 
@@ -36,7 +37,9 @@ pub(super) fn knn_graph(
     width: usize,
 ) -> Result<KnnGraph> {
     let (tuning, centres) = (Tuning::of(res), lists.centres.view());
-    let (most, unit) = (PASS_TILES.min(PASS_VOTES / centres.len()) * tuning.tile_rows, tuning.tile_rows);
+    // A tile occupies a multiprocessor, so whole waves of them leave none idle.
+    let (unit, wave) = (tuning.tile_rows, res.gpu().map_or(1, |gpu| gpu.multiprocessors()));
+    let most = (PASS_NODES / unit).min(PASS_TILES).min(PASS_VOTES / centres.len()).next_multiple_of(wave) * unit;
     let slicing = Slicing { most, unit, item_bytes: 16 * width + 4 * centres.len() / unit };
     let (mut nodes, mut no_offsets) = (Buffer::scratch(res, codes.len() * width)?, Buffer::scratch(res, 0)?);
     slicing.run(res, 0..codes.len(), |Range { start: first, end }| {
