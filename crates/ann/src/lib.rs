@@ -100,6 +100,7 @@ pub static KERNELS: &[&dyn warpline_device::AnyKernel] = &[
     &graph::build::knn::VOTE,
     &graph::build::link::LINK,
     &graph::build::prune::PRUNE,
+    &graph::build::reverse::REVERSE_EDGES,
     &graph::duplicates::DUPLICATES,
     &graph::search::block::BLOCK_SEARCH,
     &graph::search::order::ORDER_QUERIES,

@@ -41,5 +41,7 @@ struct RowSpans {
       held.begin = min(max(held.begin, wanted), held.end - p.most_list_rows);
       held.end = held.begin + p.most_list_rows;
     }
+    const auto position = [&](u32 id) { return min(id - min(id, p.first_id), p.rows); };
+    held = {position(held.begin), position(held.end)};
   }
 };

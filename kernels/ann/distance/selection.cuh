@@ -72,7 +72,7 @@ struct Selection {
     for (u32 j = 0; j < kLaneRows; j++) passing |= tile.score(i, j) >= floors[i] ? 1u << j : 0;
     const bool are_several = passing & (passing - 1);
     if (rows.end - rows.begin < kRows) passing &= rows_before(rows.end - rows.begin);
-    const u32 query = lane_query(i), own = p.own_row + first_query + query - rows.begin;
+    const u32 query = lane_query(i), own = p.own_row - p.first_id + first_query + query - rows.begin;
     if (p.own_row != kNoId && own < kRows) passing &= ~(rows_before(own + 1) ^ rows_before(own));
     u64* to = shortlist(query) + atomicAdd(counts + query, u32(__popc(passing)));
 #pragma unroll 1

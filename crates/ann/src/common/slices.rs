@@ -13,6 +13,30 @@ pub(crate) fn scratch_bytes(res: &Resources) -> usize {
     device.memory_limit().map_or(usize::MAX, |limit| limit.saturating_sub(device.used_bytes()) / 3)
 }
 
+/// What no buffer holds of the memory limit, or of the GPU. It may decide how a job is cut, but never its result.
+pub(crate) fn room(res: &Resources) -> usize {
+    let device = res.device();
+    let memory = device.memory_limit().into_iter().chain(device.memory_bytes()).min();
+    memory.unwrap_or(usize::MAX).saturating_sub(device.used_bytes())
+}
+
+/// Whether a buffer of this size would leave room for the steps that use it.
+pub(crate) fn has_room(res: &Resources, bytes: usize) -> bool {
+    bytes <= room(res) / 5 * 3
+}
+
+pub(crate) trait ReportFinished {
+    /// Reports once the device has done the slices so far, or a long job would all be queued before it could be cancelled.
+    fn report_finished(&self, stage: &'static str, done: usize, total: usize) -> Result<()>;
+}
+
+impl ReportFinished for Resources {
+    fn report_finished(&self, stage: &'static str, done: usize, total: usize) -> Result<()> {
+        self.synchronize()?;
+        self.report(stage, done, total)
+    }
+}
+
 pub(crate) struct Slicing {
     /// The longest slice.
     pub most: usize,

@@ -12,7 +12,7 @@ use warpline_device::{Buffer, Resources, Result, View};
 pub(crate) use self::build::Built;
 pub(crate) use self::duplicates::{chain, find_duplicates};
 pub use self::params::BuildParams;
-pub(crate) use self::params::{EDGE_BYTES, MAX_BEAM};
+pub(crate) use self::params::MAX_BEAM;
 pub(crate) use self::sample::{
     CalibrationSample, CalibrationSamples, FEW_HITS, MANY_HITS, MOST_CALIBRATED_K, Source, search_sample,
 };

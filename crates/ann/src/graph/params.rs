@@ -12,8 +12,8 @@ const MAX_DEGREE: usize = 128;
 /// The degrees between which a build chooses.
 const DEFAULT_DEGREE: usize = 32;
 pub(super) const WIDE_DEGREE: usize = 64;
-/// For each edge while a graph is linked: the kept edges and their ranks, their transpose, and its sort's scratch.
-pub(crate) const EDGE_BYTES: usize = 40;
+/// For each edge of a build that needs no temporary file: itself, and the two nearest neighbours that it is chosen from.
+pub(crate) const EDGE_BYTES: usize = 12;
 /// A beam lives in shared memory.
 pub(crate) const MAX_BEAM: usize = 4096;
 
@@ -71,10 +71,8 @@ impl BuildParams {
         if columns > MAX_DIM {
             return Err(Error::invalid("vectors", format!("have {columns} {unit}, and the limit is {MAX_DIM}")));
         }
-        // A graph's edges are counted in 32 bits.
-        let limit = if self.graph { u32::MAX as usize / degree } else { MAX_ROWS };
-        if rows > limit {
-            let problem = format!("have {rows} rows, and this index holds at most {limit}; split them over several");
+        if rows > MAX_ROWS {
+            let problem = format!("have {rows} rows, and an index holds at most {MAX_ROWS}; split them over several");
             return Err(Error::invalid("vectors", problem));
         }
         Ok(())

@@ -2,6 +2,7 @@
 //!
 //! Added rows become a new segment, which takes in as many of the newest segments as keeps the sizes falling steeply.
 //! So there are few segments, each row is built again only a few dozen times in all, and every graph is a fresh one.
+//! The largest segments are left as they are.
 
 use std::ops::Range;
 
@@ -15,6 +16,8 @@ use crate::{AnyMatrix, Element, Index, Tags};
 
 /// A segment has more than this many times the live rows of all the newer ones together.
 const SIZE_RATIO: usize = 12;
+/// An addition builds no more of the older rows again than this, which bounds its time and its memory.
+const MOST_REBUILT_ROWS: usize = 1 << 23;
 
 /// What [`Index::add`] did.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -41,6 +44,8 @@ impl Index {
     ///
     /// A segment is built again once the rows added after it reach a twelfth of its own, or over half of its rows are
     /// deleted. That call takes the time of such a build, and its memory beside the old segment's. So add in batches.
+    /// No call builds more than 2^23 older rows again, so a larger index gains segments until it is
+    /// [compacted](Self::compact).
     ///
     /// ```
     /// # use warpline_ann::*;
@@ -148,14 +153,11 @@ impl Snapshot {
     /// Builds the new rows into a last segment.
     fn absorb(&mut self, res: &Resources, mut vectors: Vectors, mut ids: Ids, tags: Option<&Tags>) -> Result<()> {
         let least_graph_rows = Tuning::of(res).least_graph_rows;
-        let (mut kept, mut newer) = (self.segments.len(), vectors.rows().len());
-        for (at, segment) in self.segments.iter().enumerate().rev() {
-            let is_only_copied = segment.core.graph.is_none() && segment.len() < least_graph_rows;
-            if is_only_copied || segment.len() <= SIZE_RATIO * newer || is_mostly_deleted(segment) {
-                kept = at;
-            }
-            newer += segment.len();
-        }
+        let is_due = |segment: &Segment| {
+            is_mostly_deleted(segment) || segment.core.graph.is_none() && segment.len() < least_graph_rows
+        };
+        let sizes = Vec::from_iter(self.segments.iter().map(|segment| (segment.len(), is_due(segment))));
+        let kept = kept_segments(&sizes, vectors.rows().len());
         let (learned, joined) = (self.learned(), self.segments.split_off(kept));
         self.queries = without_deleted(res, self.queries.as_ref(), &joined)?;
         if !joined.is_empty() {
@@ -170,6 +172,37 @@ impl Snapshot {
     }
 }
 
+/// How many of the oldest segments stay when rows are `added`. Each has its live rows, and may be due for a build anyway.
+fn kept_segments(segments: &[(usize, bool)], added: usize) -> usize {
+    let (mut kept, mut rebuilt) = (segments.len(), 0);
+    for (at, &(len, is_due)) in segments.iter().enumerate().rev() {
+        if rebuilt + len <= MOST_REBUILT_ROWS && (is_due || len <= SIZE_RATIO * (added + rebuilt)) {
+            kept = at;
+        }
+        rebuilt += len;
+    }
+    kept
+}
+
 fn is_mostly_deleted(segment: &Segment) -> bool {
     segment.len() < segment.core.len() / 2
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn additions_rebuild_a_bounded_number_of_rows_and_leave_few_segments() {
+        for added in [1000, 300_000, 5_000_000, 20_000_000] {
+            let mut segments = vec![(100_000_000, true)];
+            for _ in 0..100_000_000 / added {
+                let joined = segments.split_off(kept_segments(&segments, added));
+                let rebuilt: usize = joined.iter().map(|segment| segment.0).sum();
+                assert!(rebuilt <= MOST_REBUILT_ROWS);
+                segments.push((rebuilt + added, false));
+            }
+            assert!(segments.len() <= 18, "{added}: {segments:?}");
+        }
+    }
 }

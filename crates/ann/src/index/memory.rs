@@ -2,7 +2,6 @@
 
 use warpline_device::Result;
 
-use crate::graph::EDGE_BYTES;
 use crate::quantize::{Encoding, LIFT_DIMS};
 use crate::{BuildParams, ElementType, Metric};
 
@@ -18,7 +17,8 @@ impl BuildParams {
     /// A memory limit under which `rows` vectors of any values can be built on any device, and then searched. It counts
     /// the vectors, as the type that [`store`](Self::store) names or else as `f32`, but not a batch's queries and hits.
     ///
-    /// It allows for the widest codes, which few data need. With no limit set, a build may take more to save time.
+    /// It allows for the widest codes, which few data need. Under it, a build may use a temporary file.
+    /// Given more, it takes more to save time.
     ///
     /// ```
     /// # use warpline_ann::*;
@@ -40,11 +40,9 @@ impl BuildParams {
         };
         let dim = self.metric.columns(dim);
         let code_bytes = widest.code_bytes(dim + if self.metric == Metric::Dot { LIFT_DIMS } else { 0 }) + 4;
-        // The codes on which k-means runs, an eighth of the rows' at most, are gone before the edges come.
-        let passing = (rows * self.degree * EDGE_BYTES).max(rows * code_bytes / 7);
         // With other metrics, an SQ4 copy fits in the room that wider codes would take.
         let code_bytes = if self.metric == Metric::Hamming { code_bytes * 3 / 2 } else { code_bytes };
         let samples = CALIBRATION_ROWS.min(rows / 8).max(64) * (CALIBRATION_BYTES + 16 * dim);
-        Ok(base + rows * code_bytes + passing + samples)
+        Ok(base + rows * (code_bytes + self.degree * size_of::<u32>()) + samples)
     }
 }

@@ -4,7 +4,7 @@ use warpline_device::{Buffer, Resources, Result};
 
 use super::ordering::order_lists;
 use crate::common::{Tuning, sample};
-use crate::kmeans::{Buckets, assign, train};
+use crate::kmeans::{Buckets, assign_rows, train};
 use crate::quantize::{Codes, Encoder};
 use crate::vectors::Rows;
 
@@ -18,8 +18,8 @@ pub(crate) struct Partition {
 }
 
 impl Partition {
-    /// `nodes` selects the rows `ids`, and `encoder` made their `codes`.
-    pub(crate) fn new(res: &Resources, encoder: &Encoder, nodes: Rows, ids: &[u32], codes: Codes) -> Result<Self> {
+    /// `nodes` selects the rows `ids`.
+    pub(crate) fn new(res: &Resources, encoder: &Encoder, nodes: Rows, ids: &[u32]) -> Result<Self> {
         let tuning = Tuning::of(res);
         let encode_sample = |count: usize, seed: u64| {
             let picks: Vec<u32> = sample::positions(ids.len(), count, seed).map(|at| ids[at]).collect();
@@ -28,6 +28,7 @@ impl Partition {
         let count = ids.len().div_ceil(tuning.list_rows(ids.len())).min(MAX_LISTS);
         let (centres, training) = (encode_sample(count, 4)?, encode_sample(count * tuning.training_rows, 5)?);
         let centres = order_lists(res, train(res, training.view(), centres, tuning.training_rounds)?)?;
-        Ok(Self { groups: assign(res, codes.view(), centres.view(), nodes.ids)?, centres })
+        drop(training);
+        Ok(Self { groups: assign_rows(res, encoder, nodes, centres.view())?, centres })
     }
 }

@@ -1,17 +1,31 @@
 //! The assignment step of k-means.
 
-use warpline_device::{Backend, Buffer, Grid, In, Kernel, Out, Resources, Result, View, kernel_params};
+use warpline_device::{Backend, Buffer, Grid, In, Kernel, Out, Resources, Result, View, ViewMut, kernel_params};
 
 use super::buckets::{Buckets, order_bits};
-use crate::common::Scratch;
+use crate::common::{ReportFinished, Scratch, Slicing, Tuning};
 use crate::distance::{Nearest, distance_of, key_id, key_rank, make_key};
 use crate::flat::compared_values;
-use crate::quantize::{CodesView, Encoding};
-use crate::vectors::read_optional;
+use crate::quantize::{CodesView, Encoder, Encoding};
+use crate::vectors::{Rows, read_optional};
 
 /// Groups the codes' `ids`, or else their positions, by nearest centre.
 pub(crate) fn assign(res: &Resources, codes: CodesView, centres: CodesView, ids: Option<View<u32>>) -> Result<Buckets> {
     group(res, codes, Nearest::new(codes, centres, 1).run(res)?.buffer, centres.len(), ids, None)
+}
+
+/// As [`assign`] with the rows' ids, but it holds only a slice of their codes.
+pub(crate) fn assign_rows(res: &Resources, encoder: &Encoder, rows: Rows, centres: CodesView) -> Result<Buckets> {
+    let (item_bytes, mut keys) = (encoder.bytes_per_row(rows.dim) + 8, Buffer::scratch(res, rows.len())?);
+    let most = rows_at_once(res, centres.len(), rows.dim).min(Tuning::of(res).slice_bytes / item_bytes);
+    Slicing { most, unit: 1, item_bytes }.run(res, 0..rows.len(), |slice| {
+        res.report_finished("assigning", slice.start, rows.len())?;
+        let (rows, mut keys) = (rows.slice(slice.clone()), keys.slice_mut(slice.clone()));
+        let codes = encoder.encode(res, rows)?;
+        keys.copy_from(res, Nearest::new(codes.view(), centres, 1).run(res)?.buffer.view())?;
+        to_group_keys(res, codes.view(), keys, centres.len(), Some(rows.ids.expect("the rows are a selection")), None)
+    })?;
+    Buckets::sort(res, keys, centres.len())
 }
 
 /// Reports progress, and notices a cancellation.
@@ -60,6 +74,18 @@ pub(super) fn group(
     ids: Option<View<u32>>,
     separations: Option<&mut Buffer<f64>>,
 ) -> Result<Buckets> {
+    to_group_keys(res, codes, keys.view_mut(), count, ids, separations)?;
+    Buckets::sort(res, keys, count)
+}
+
+fn to_group_keys(
+    res: &Resources,
+    codes: CodesView,
+    keys: ViewMut<u64>,
+    count: usize,
+    ids: Option<View<u32>>,
+    separations: Option<&mut Buffer<f64>>,
+) -> Result<()> {
     let order_bits = order_bits(count);
     assert!(keys.len() == codes.len() && separations.as_ref().is_none_or(|out| out.len() == keys.len()));
     match res.backend() {
@@ -87,7 +113,7 @@ pub(super) fn group(
             unsafe { gpu.launch(&ASSIGN, 0, Grid::covering(codes.len(), 256, 256), params) }?;
         }
     }
-    Buckets::sort(res, keys, count)
+    Ok(())
 }
 
 kernel_params! {

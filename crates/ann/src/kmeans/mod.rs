@@ -15,7 +15,7 @@ mod ward;
 
 use warpline_device::{Resources, Result};
 
-pub(crate) use self::assign::assign;
+pub(crate) use self::assign::{assign, assign_rows};
 pub(crate) use self::buckets::{Buckets, split_keys};
 pub use self::centres::{Centres, Clustering};
 pub use self::fit::kmeans;

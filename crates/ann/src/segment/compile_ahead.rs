@@ -44,8 +44,7 @@ const SLOW: &[(Call, &str)] = &[
     (Call::Search, "nearest_hopper ENCODING=kSq8 ONLY_BEST=0"),
     (Call::Search, "nearest_hopper ENCODING=kSq8 ONLY_BEST=1"),
     (Call::LargeBuild, "nearest ENCODING=kFp32 ONLY_BEST=0"),
-    (Call::Build, "move_entries INDEX=u32 WORD=u32"),
-    (Call::Build, "scan_tiles OP=IntegerSum WORD=u32"),
+    (Call::Build, "scan_tiles OP=IntegerSum WORD=u64"),
 ];
 
 const QUICK: &[(Call, &str)] = &[
@@ -71,10 +70,7 @@ const QUICK: &[(Call, &str)] = &[
     (Call::Build, "vote"),
     (Call::Build, "entries"),
     (Call::Build, "prune"),
-    (Call::Build, "check_rows"),
-    (Call::Build, "check_indices"),
-    (Call::Build, "run_rows"),
-    (Call::Build, "count_tile_digits INDEX=u32"),
+    (Call::Build, "reverse_edges"),
     (Call::Build, "link_edges"),
     (Call::Build, "pack_sq4"),
     (Call::LargeBuild, "digit_histogram KEY=u64"),
@@ -119,9 +115,8 @@ fn compile(res: &Resources, call: Call, dim: usize, metric: Metric) -> Result<()
     res.compile_ahead(&[listed(SLOW), by_index, listed(QUICK)].concat())
 }
 
-/// Two crates have a `check_indices`, and a build launches the sparse one.
 fn registry() -> Vec<&'static dyn AnyKernel> {
-    [crate::KERNELS, &warpline_sparse::kernels(), &warpline_sort::kernels()].concat()
+    [crate::KERNELS, &warpline_sort::kernels()].concat()
 }
 
 /// The first variant that fits a row of a table.

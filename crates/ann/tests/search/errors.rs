@@ -144,11 +144,10 @@ fn build_parameters_out_of_range() {
 }
 
 #[test]
-fn more_rows_than_a_graph_holds() {
-    let fixture = Fixture::new();
-    let rows = Matrix::from_host(&fixture.res, &vec![0u8; 1 << 25], 1).unwrap();
-    let error = fixture.refusal(|res| Index::build(res, &rows, &BuildParams::new(Metric::L2).degree(128)));
-    assert_invalid(error, "vectors", "33554432 rows");
+fn more_rows_than_an_index_holds() {
+    let params = BuildParams::new(Metric::L2).degree(128);
+    assert_eq!(params.check((1 << 31) - 1, 1), Ok(()));
+    assert_invalid(params.check(1 << 31, 1).unwrap_err(), "vectors", "2147483648 rows");
 }
 
 #[test]

@@ -1,6 +1,6 @@
-// prune: keeps the `degree` neighbours of each node that have the fewest detours, as a row of a CSR matrix whose
-// values are their ranks. `prune/mod.rs` says what a detour is.
-// A missing neighbour becomes column `nodes`. A warp serves one node, in its own shared memory.
+// prune: keeps the `degree` neighbours of each node that have the fewest detours; `prune/mod.rs` says what a detour is.
+// It counts those through the nodes whose neighbours are in `vias`, and adds them to `detours`, if given.
+// A warp serves one node, in its own shared memory.
 #include "ann/distance/keys.cuh"
 #include "common/warp.cuh"
 
@@ -8,7 +8,7 @@ constexpr u32 kWarps = 4, kMaxWidth = 256, kSlotBits = 10, kSlots = 1 << kSlotBi
 
 struct Scratch {
   u32 neighbours[kMaxWidth];
-  u32 vias[kMaxWidth];   // The neighbours through which a detour may lead.
+  u32 vias[kMaxWidth];   // The places in `p.vias` of the neighbours through which a detour may lead.
   u32 costs[kMaxWidth];  // Detours, then the rank to break ties.
   u32 slots[kSlots];     // An open-addressed table from a neighbour to its rank.
 };
@@ -24,8 +24,9 @@ extern "C" __global__ void __launch_bounds__(kWarps * kWarp) prune(const PrunePa
   __syncwarp();
   for (u32 rank = lane_id(); rank < p.width; rank += kWarp) {
     const u32 neighbour = mine.neighbours[rank] = p.neighbours[node * p.width + rank];
-    mine.costs[rank] = (neighbour == kNoId ? kMaxWidth : 0) * kMaxWidth + rank;
-    mine.vias[rank] = neighbour == kNoId || p.held_out[neighbour] ? kNoId : neighbour;
+    const u32 so_far = p.detours ? p.detours[node * p.width + rank] : 0, via = neighbour - p.first_via;
+    mine.costs[rank] = (neighbour == kNoId ? kMaxWidth : so_far) * kMaxWidth + rank;
+    mine.vias[rank] = via >= p.via_count || p.held_out[neighbour] ? kNoId : via;
     if (neighbour == kNoId) continue;
     for (u32 slot = home_slot(neighbour); atomicCAS(mine.slots + slot, kNoId, rank) != kNoId;) slot = (slot + 1) % kSlots;
   }
@@ -38,10 +39,11 @@ extern "C" __global__ void __launch_bounds__(kWarps * kWarp) prune(const PrunePa
 #pragma unroll
       for (u32 i = 0; i < kAhead; i++) {
         const u32 via = first + i < p.width ? mine.vias[first + i] : kNoId;
-        targets[i] = via == kNoId ? kNoId : p.neighbours[u64(via) * p.width + second];
+        targets[i] = via == kNoId ? kNoId : p.vias[u64(via) * p.width + second];
       }
 #pragma unroll
       for (u32 i = 0; i < kAhead; i++) {
+        if (targets[i] == kNoId) continue;
         u32 slot = home_slot(targets[i]), rank;
         while ((rank = mine.slots[slot]) != kNoId && mine.neighbours[rank] != targets[i]) slot = (slot + 1) % kSlots;
         if (rank != kNoId && rank > first + i && second <= rank) atomicAdd(mine.costs + rank, kMaxWidth);
@@ -54,10 +56,7 @@ extern "C" __global__ void __launch_bounds__(kWarps * kWarp) prune(const PrunePa
     const u32 cost = mine.costs[rank];
     u32 place = 0;
     for (u32 other = 0; other < p.width; other++) place += mine.costs[other] < cost;
-    if (place >= p.degree) continue;
-    p.columns[node * p.degree + place] = min(mine.neighbours[rank], p.nodes);
-    p.ranks[node * p.degree + place] = place;
+    if (p.detours) p.detours[node * p.width + rank] = u8(cost / kMaxWidth);
+    if (place < p.degree) p.kept[node * p.degree + place] = mine.neighbours[rank];
   }
-  if (lane_id() == 0) p.offsets[node + 1] = u32(node + 1) * p.degree;
-  if (node == 0 && lane_id() == 0) p.offsets[0] = 0;
 }

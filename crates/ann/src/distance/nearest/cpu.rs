@@ -35,7 +35,8 @@ pub(super) fn nearest(res: &Resources, cpu: &Cpu, job: &Nearest) -> Result<Keys>
             voted.map(|probe| lists[probe] as usize).map(move |list| {
                 let (begin, end) = (offsets[list] as usize, offsets[list + 1] as usize);
                 let begin = wanted.min(end.saturating_sub(probes.most_rows)).max(begin);
-                begin..end.min(begin + probes.most_rows)
+                let position = |id: usize| id.saturating_sub(job.first_id).min(rows);
+                position(begin)..position(end.min(begin + probes.most_rows))
             })
         })?;
     } else if parts <= 1 {
@@ -145,7 +146,7 @@ impl<'a> Scan<'a> {
                     let tile = Tile { score: self.score, queries, query_count, rows, biases };
                     let mut mask = self.simd.rank_tile(&tile, bounds, &mut ranks) & pairs_in_use(count, query_count);
                     if let Some(own_row) = self.own_row {
-                        mask &= !own_pairs(start, own_row + first + panel * TILE_QUERIES);
+                        mask &= !own_pairs(self.first_id + start, own_row + first + panel * TILE_QUERIES);
                     }
                     offer_pairs(mask, &ranks, (self.first_id + start) as u32, bests, bounds);
                 }

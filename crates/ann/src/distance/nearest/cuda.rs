@@ -82,7 +82,7 @@ pub(super) fn launch<'a>(res: &Resources, gpu: &Gpu, job: &Nearest<'a>, plan: &P
     assert!(job.probes.is_none_or(|probes| probes.lists.len() == probe_tiles * probes.count));
     assert!(job.earlier.is_none_or(|keys| keys.buffer.len() == queries * keep));
     let variant = 2 * job.codes.encoding as usize + usize::from(only_best);
-    // SAFETY: Both sets of codes have `words` words each, and a list's offsets lie among the codes. Each block has a
+    // SAFETY: Both sets of codes have `words` words each, and a list is clipped to the codes. Each block has a
     // shortlist for each of its queries, which a cut leaves room for a tile. `out` has `keep` keys for each split.
     // The plan has laid out the shared memory.
     unsafe { gpu.launch(kernel, variant, Grid::new(blocks, plan.threads).shared(plan.shared_bytes), params) }?;

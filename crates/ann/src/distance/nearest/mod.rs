@@ -20,7 +20,7 @@ pub(crate) struct Probes<'a> {
     /// The votes for each of those. A list with none is skipped.
     pub votes: View<'a, u32>,
     pub count: usize,
-    /// Where each list starts among the codes.
+    /// The id at which each list starts. Only its part among these codes is scored.
     pub offsets: View<'a, u32>,
     /// Of a longer list, only this many codes are scored: those closest in number to the tile's own.
     pub most_rows: usize,
@@ -37,9 +37,9 @@ pub(crate) struct Nearest<'a> {
     pub products: bool,
     /// The id of the first code.
     pub first_id: usize,
-    /// The result for codes of lower ids, to be merged in.
+    /// The result for other codes, to be merged in. If only the best is kept, they have lower ids.
     pub earlier: Option<&'a Keys>,
-    /// If the queries are these same codes from this one on, none finds itself.
+    /// If the queries are the codes from this id on, none finds itself.
     pub own_row: Option<usize>,
     /// Without probes, every query is scored against every code.
     pub probes: Option<Probes<'a>>,

@@ -95,4 +95,8 @@ fn both_kernels_keep_to_the_probed_lists() {
         let expected = (0..if tile == 1 { 3 } else { 0 }).chain(probed[tile].clone()).filter(|&row| row != query);
         assert_eq!(found, Vec::from_iter(expected), "query {query}");
     }
+    // The cut falls in the long list, and the later codes come first.
+    let part = |ids: std::ops::Range<usize>| Nearest { first_id: ids.start, codes: codes.view().slice(ids), ..job };
+    let later = part(257..530).run(&res).unwrap();
+    assert!(by_both(&res, &Nearest { earlier: Some(&later), ..part(0..257) }) == by_both(&res, &job));
 }

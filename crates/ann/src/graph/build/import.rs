@@ -4,8 +4,8 @@ use rayon::prelude::*;
 use warpline_device::{Buffer, Resources, Result};
 
 use super::entries::find_entries;
-use super::knn::KnnGraph;
 use super::link::fill_distinct;
+use super::table::NodeTable;
 use crate::distance::NO_ID;
 use crate::graph::Graph;
 use crate::graph::duplicates::chain;
@@ -34,9 +34,9 @@ pub(super) fn import_edges(
         let ring = ((node + 1) % node_rows.len()) as u32;
         fill_distinct(edges, [ring].into_iter().chain(targets).filter(|&target| target as usize != node));
     });
-    let neighbours = KnnGraph { nodes: Buffer::from_host(res, &edges)?, width: degree };
+    let neighbours = NodeTable::of(Buffer::from_host(res, &edges)?, degree);
     let entries = find_entries(res, &neighbours, lists.groups.offsets.view(), degree)?;
-    Ok((neighbours.nodes, entries))
+    Ok((neighbours.into_buffer(res)?, entries))
 }
 
 impl Graph {

@@ -1,5 +1,6 @@
 //! The steps of a graph build, in order.
 
+mod edges;
 mod encoding;
 pub(crate) mod entries;
 mod import;
@@ -7,16 +8,16 @@ pub(crate) mod knn;
 pub(crate) mod link;
 mod probes;
 pub(crate) mod prune;
+pub(crate) mod reverse;
+mod table;
 
 use warpline_device::{Buffer, Resources, Result};
 
+use self::edges::find_edges;
 use self::encoding::choose_quantizer;
-use self::entries::find_entries;
 use self::import::import_edges;
-use self::knn::knn_graph;
-use self::link::link;
+use self::knn::KnnSearch;
 use self::probes::Scatter;
-use self::prune::prune;
 use super::Graph;
 use super::duplicates::find_duplicates;
 use super::sample::{CalibrationSamples, Source};
@@ -67,11 +68,12 @@ impl Graph {
             &held_out_ids,
         )?;
         res.report("choosing codes", 0, 1)?;
-        let (quantizer, codes) = choose_quantizer(res, metric, nodes, &statistics, sample, &samples.few_hits)?;
+        let (quantizer, _) = choose_quantizer(res, metric, nodes, &statistics, sample, &samples.few_hits)?;
         drop(statistics);
 
-        let lists = Partition::new(res, &quantizer.for_rows(), nodes, &distinct_ids, codes)?;
-        let codes = quantizer.for_rows().encode(res, rows.select(lists.groups.members.view()))?;
+        let lists = Partition::new(res, &quantizer.for_rows(), nodes, &distinct_ids)?;
+        let nodes = rows.select(lists.groups.members.view());
+        drop((distinct, distinct_ids));
         let mut node_of = vec![NO_ID; rows.len()];
         (0..).zip(lists.groups.members.to_vec(res)?).for_each(|(node, row)| node_of[row as usize] = node);
         let (edges, entries) = match given {
@@ -79,20 +81,16 @@ impl Graph {
             None => {
                 let scatter =
                     Scatter { lists: &lists, quantizer: &quantizer, sample: &samples.few_hits, node_of: &node_of };
-                let (probes, degree) = scatter.probes_and_degree(res, params, nodes, codes.view().code_bytes)?;
-                let neighbours = knn_graph(res, codes.view(), &lists, probes, 2 * degree)?;
-
-                res.report("linking", 0, 2)?;
-                let entries = find_entries(res, &neighbours, lists.groups.offsets.view(), degree)?;
+                let (probes, degree) = scatter.probes_and_degree(res, params, nodes)?;
                 let mut held_out = vec![0; nodes.len()];
                 held_out_ids.iter().for_each(|&row| held_out[node_of[row as usize] as usize] = 1);
-                let kept = prune(res, neighbours, Buffer::from_host(res, &held_out)?.view(), degree)?;
-                res.report("linking", 1, 2)?;
-                (link(res, kept, degree)?, entries)
+                let search = KnnSearch { encoder: quantizer.for_rows(), nodes, lists: &lists, probes };
+                find_edges(res, &search, Buffer::from_host(res, &held_out)?.view(), degree)?
             }
         };
 
         let degree = edges.len() / nodes.len();
+        let codes = quantizer.for_rows().encode(res, nodes)?;
         let product_dim = (metric == Metric::Dot).then_some(rows.dim);
         let ivf = Ivf::new(res, quantizer, lists.centres, codes, lists.groups.members, &entries, product_dim)?;
         let mut graph = Self { metric, ivf, next_duplicate, edges, degree, entries };

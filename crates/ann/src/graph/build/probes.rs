@@ -30,19 +30,19 @@ pub(super) struct Scatter<'a> {
 }
 
 impl Scatter<'_> {
-    /// The lists that a tile searches, and the degree. `nodes` have codes of `code_bytes`.
+    /// The lists that a tile searches, and the degree.
     pub(super) fn probes_and_degree(
         &self,
         res: &Resources,
         params: &BuildParams,
         nodes: Rows,
-        code_bytes: usize,
     ) -> Result<(usize, usize)> {
         let (lists, probes) = (self.lists.centres.view().len(), self.usual_probes(res)?);
         // A CPU searches so few lists that it always misses many.
         if !res.device().is_gpu() || probes == lists || self.missed_share(res, probes)? <= MOST_MISSED_SHARE {
             return Ok((probes, params.degree));
         }
+        let code_bytes = self.quantizer.for_rows().bytes_per_row(nodes.dim);
         let is_wide = params.picks_degree && has_room_for_wide(res, nodes, code_bytes);
         Ok((lists.min((probes as f64 * MORE_PROBES) as usize), if is_wide { WIDE_DEGREE } else { params.degree }))
     }
@@ -88,5 +88,5 @@ impl Scatter<'_> {
 fn has_room_for_wide(res: &Resources, nodes: Rows, code_bytes: usize) -> bool {
     let (device, edges) = (res.device(), nodes.len() * WIDE_DEGREE);
     let memory = device.memory_limit().into_iter().chain(device.memory_bytes()).min().unwrap_or(0);
-    edges <= u32::MAX as usize && nodes.values.len() + nodes.len() * code_bytes + edges * EDGE_BYTES <= memory / 3 * 2
+    nodes.values.len() + nodes.len() * code_bytes + edges * EDGE_BYTES <= memory / 3 * 2
 }

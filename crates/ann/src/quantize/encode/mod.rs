@@ -59,6 +59,11 @@ impl Encoder<'_> {
         if self.unpacks_bits { 8 * dim } else { dim + self.lift_square.map_or(0, |_| LIFT_DIMS) }
     }
 
+    /// The memory of a row's code, with its bias.
+    pub(crate) fn bytes_per_row(&self, dim: usize) -> usize {
+        self.encoding.code_bytes(self.columns(dim)) + size_of::<u32>()
+    }
+
     /// The factor by which a row of this squared length is stretched.
     #[inline(always)]
     pub(crate) fn stretch(&self, square: f64) -> f64 {
