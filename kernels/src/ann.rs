@@ -57,6 +57,7 @@ sources! {
     PROVE = "ann/flat/prove.cu", [CODES, ROWS, WARP];
     PRUNE = "ann/graph/build/prune.cu", [KEYS, WARP];
     RERANK = "ann/distance/rerank.cu", [DISTANCE, KEYS];
+    RERANK_FETCHED = "ann/distance/rerank_fetched.cu", [DISTANCE, KEYS];
     REVERSE_EDGES = "ann/graph/build/reverse_edges.cu", [KEYS, WARP];
     SCATTER = "ann/flat/scatter.cu", [WARP];
     BLOCK_SEARCH = "ann/graph/search/block_search.cu", [ENCODE_ROW, FINISH, CODE_DISTANCE, POST_FILTER, WIDE_BEAM];

@@ -59,7 +59,7 @@ pub use neighbors::{Groups, Neighbors, WithinParams};
 pub use searcher::{Pending, Searcher, SearcherParams};
 pub use segment::{Hit, Hits, Method, Names, SearchMethod, Tag, Tags};
 pub use store::FileError;
-pub use vectors::{AnyMatrix, AsQueries, Element, ElementType, Queries};
+pub use vectors::{AnyMatrix, AsQueries, Element, ElementType, Placement, Queries};
 pub use warpline_device::{Buffer, Device, Error, ErrorKind, Matrix, Plain, Resources, Result, View, ViewMut, f16};
 pub use warpline_sort::{Bitmap, BitmapBuffer};
 pub use warpline_sparse::{Csr, Pattern};
@@ -92,6 +92,7 @@ pub static KERNELS: &[&dyn warpline_device::AnyKernel] = &[
     &distance::nearest::cuda::NEAREST,
     &distance::nearest::cuda::NEAREST_HOPPER,
     &distance::rerank::RERANK,
+    &distance::rerank::remote::RERANK_FETCHED,
     &flat::error_bound::FLOORS,
     &flat::error_bound::PROVE,
     &flat::own_codes::HALF_BIASES,

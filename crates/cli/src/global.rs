@@ -1,5 +1,7 @@
 //! The options of every subcommand.
 
+use std::path::PathBuf;
+
 use bytesize::ByteSize;
 use warpline_device::{Device, DeviceChoice};
 
@@ -16,6 +18,14 @@ pub struct Global {
     /// The most device memory to hold at once, such as 512MiB or 8GB
     #[arg(long, global = true, value_name = "SIZE", value_parser = parse_size)]
     memory_limit: Option<usize>,
+
+    /// The most host memory to pin for vectors that do not fit a GPU [default: half of the host's]
+    #[arg(long, global = true, value_name = "SIZE", value_parser = parse_size)]
+    pinned_limit: Option<usize>,
+
+    /// Where vectors that do not fit in memory wait until they are saved [default: TMPDIR]
+    #[arg(long, global = true, value_name = "FOLDER")]
+    temp_folder: Option<PathBuf>,
 
     /// The most threads to compute with [default: one for each core]
     #[arg(long, global = true, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=4096))]
@@ -43,10 +53,9 @@ impl Global {
 
     pub fn open_device(&self) -> Result<Device> {
         let device = self.device.map_or_else(Device::from_env, Device::open)?;
-        Ok(match self.memory_limit {
-            Some(bytes) => device.with_memory_limit(bytes),
-            None => device,
-        })
+        let device = self.memory_limit.iter().fold(device, |device, &bytes| device.with_memory_limit(bytes));
+        let device = self.pinned_limit.iter().fold(device, |device, &bytes| device.with_pinned_limit(bytes));
+        Ok(self.temp_folder.iter().fold(device, |device, folder| device.with_temp_folder(folder)))
     }
 
     /// Why [`open_device`](Self::open_device) gave this device.

@@ -4,7 +4,7 @@ use std::fmt::Display;
 
 use bytesize::ByteSize;
 use serde_json::{Map, Value};
-use warpline_ann::{Index, Method};
+use warpline_ann::{Index, Method, Placement};
 use warpline_device::Device;
 
 #[derive(Default)]
@@ -49,6 +49,10 @@ impl Summary {
             .field("dim", dim)
             .field("metric", metric.to_string())
             .field("type", element.to_string());
+        let mut placements = index.stats().segments.into_iter().map(|segment| segment.placement);
+        if let Some((placement, place)) = placements.find_map(|placement| Some((placement, place_of(placement)?))) {
+            self.line("vectors", place).field("placement", placement.to_string());
+        }
     }
 
     pub fn method(&mut self, method: Method) {
@@ -90,6 +94,15 @@ impl Summary {
 
 pub fn count(number: usize, one: &str, many: &str) -> String {
     format!("{number} {}", if number == 1 { one } else { many })
+}
+
+/// Where vectors are, unless that is on the device.
+pub fn place_of(placement: Placement) -> Option<&'static str> {
+    match placement {
+        Placement::Host => Some("in pinned host memory"),
+        Placement::File => Some("in a mapped file"),
+        _ => None,
+    }
 }
 
 pub fn size(bytes: usize) -> String {

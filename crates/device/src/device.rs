@@ -1,6 +1,7 @@
 //! Opening a device, and the facts about it.
 
-use std::{fmt, path::Path, sync::Arc};
+use std::path::{Path, PathBuf};
+use std::{fmt, sync::Arc};
 
 use crate::choice::expected_a_device;
 use crate::cuda::{self, Context, Properties};
@@ -18,6 +19,8 @@ pub struct Device {
     pub(crate) context: Option<&'static Context>,
     pub(crate) memory: Arc<Memory>,
     reason: Option<Arc<str>>,
+    temp_folder: Option<Arc<Path>>,
+    pinned_limit: Option<usize>,
 }
 
 /// A device's memory resource, under its counts and its limit.
@@ -43,7 +46,11 @@ impl Device {
 
     /// The CPU.
     pub fn cpu() -> Self {
-        Self { context: None, memory: Arc::new(Memory::new(Arc::new(HostMemory), None)), reason: None }
+        Self::of(None, Memory::new(Arc::new(HostMemory), None))
+    }
+
+    fn of(context: Option<&'static Context>, memory: Memory) -> Self {
+        Self { context, memory: Arc::new(memory), reason: None, temp_folder: None, pinned_limit: None }
     }
 
     /// The GPU with this number, counted from 0.
@@ -56,7 +63,7 @@ impl Device {
             // A free that waited would hide races between streams from a checker.
             None => Memory::new(Arc::new(AsyncMemory), None),
         };
-        Ok(Self { context: Some(context), memory: Arc::new(memory), reason: None })
+        Ok(Self::of(Some(context), memory))
     }
 
     /// The GPUs that the driver sees, in the order of their numbers, without opening any. With no driver there are none.
@@ -106,6 +113,20 @@ impl Device {
             memory: Arc::new(Memory::new(self.memory(), Some(bytes.min(self.memory_limit().unwrap_or(bytes))))),
             ..self.clone()
         }
+    }
+
+    /// The same device, on which an index keeps at most `bytes` of vectors in pinned host memory.
+    ///
+    /// This applies to vectors that do not fit a GPU. Those that do not fit here either are mapped from a file.
+    #[must_use]
+    pub fn with_pinned_limit(&self, bytes: usize) -> Self {
+        Self { pinned_limit: Some(bytes), ..self.clone() }
+    }
+
+    /// The same device, whose temporary files are made in `folder`. They hold vectors that do not fit in memory.
+    #[must_use]
+    pub fn with_temp_folder(&self, folder: impl AsRef<Path>) -> Self {
+        Self { temp_folder: Some(folder.as_ref().into()), ..self.clone() }
     }
 
     /// The same device, with buffers allocated from `resource`. See [`memory`](crate::memory).
@@ -159,6 +180,21 @@ impl Device {
     /// The limit from [`with_memory_limit`](Self::with_memory_limit).
     pub fn memory_limit(&self) -> Option<usize> {
         self.memory.limit
+    }
+
+    /// The limit from [`with_pinned_limit`](Self::with_pinned_limit).
+    pub fn pinned_limit(&self) -> Option<usize> {
+        self.pinned_limit
+    }
+
+    /// The folder from [`with_temp_folder`](Self::with_temp_folder), or else the system's, which `TMPDIR` names.
+    pub fn temp_folder(&self) -> PathBuf {
+        self.temp_folder.as_deref().map_or_else(std::env::temp_dir, Path::to_path_buf)
+    }
+
+    /// The size of the host's memory, or the limit of the container that this process is in. It is known only on Unix.
+    pub fn host_memory_bytes(&self) -> Option<usize> {
+        crate::memory::host_bytes()
     }
 
     /// The size of the GPU's memory.

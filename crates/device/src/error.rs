@@ -84,6 +84,14 @@ pub enum Error {
         remedy: &'static str,
     },
 
+    /// A file that holds vectors in place of memory cannot be written or mapped, or is damaged.
+    #[error("{problem}")]
+    #[non_exhaustive]
+    File {
+        /// Which file, what is wrong with it, and the remedy.
+        problem: String,
+    },
+
     /// A [`Poisoned`](crate::memory::Poisoned) resource found that something wrote outside a block.
     #[error("byte {offset} of the {bytes}-byte buffer allocated at {origin} was written; check its users' bounds")]
     #[non_exhaustive]
@@ -229,7 +237,7 @@ pub enum ErrorKind {
     Cancelled,
     /// The GPU, its driver or NVRTC is missing or unsuitable. The CPU still works.
     Unavailable,
-    /// A kernel does not compile or wrote out of bounds, or the driver refused a call.
+    /// A kernel does not compile or wrote out of bounds, the driver refused a call, or a file of vectors failed.
     Failed,
     /// Only a new process can use the device again.
     Fatal,
@@ -259,7 +267,7 @@ impl Error {
             | Self::NvrtcTooOld { .. }
             | Self::NvrtcTooNew { .. }
             | Self::UnknownArchitecture { .. } => ErrorKind::Unavailable,
-            Self::Overrun { .. } | Self::Compile { .. } | Self::Driver { .. } => ErrorKind::Failed,
+            Self::Overrun { .. } | Self::Compile { .. } | Self::Driver { .. } | Self::File { .. } => ErrorKind::Failed,
             Self::Fault { .. } | Self::Forked => ErrorKind::Fatal,
         }
     }
@@ -292,6 +300,16 @@ impl Error {
     #[doc(hidden)]
     pub fn result_too_large(entries: usize, bytes: usize, remedy: &'static str) -> Self {
         Self::ResultTooLarge { entries, bytes, remedy }
+    }
+
+    #[doc(hidden)]
+    pub fn over_limit(wanted: usize, used: usize, limit: usize) -> Self {
+        Self::OutOfMemory { wanted, used, limit: Some(limit) }
+    }
+
+    #[doc(hidden)]
+    pub fn file(problem: String) -> Self {
+        Self::File { problem }
     }
 
     /// Names the size that the caller asked for, where a resource asked another for more.

@@ -1,5 +1,6 @@
 //! Running a call on a device, with the GIL released, Ctrl-C heard and progress shown.
 
+use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::thread;
 use std::time::{Duration, Instant};
@@ -18,10 +19,18 @@ pub struct Device(pub warpline_device::Device);
 #[pymethods]
 impl Device {
     #[new]
-    fn new(py: Python, name: &str, memory_limit: Option<usize>) -> Result<Self> {
+    fn new(
+        py: Python,
+        name: &str,
+        memory_limit: Option<usize>,
+        pinned_limit: Option<usize>,
+        temp_folder: Option<PathBuf>,
+    ) -> Result<Self> {
         let choice = name.parse()?;
         let device = py.detach(|| warpline_device::Device::open(choice))?;
-        Ok(Self(memory_limit.map_or_else(|| device.clone(), |bytes| device.with_memory_limit(bytes))))
+        let device = memory_limit.iter().fold(device, |device, &bytes| device.with_memory_limit(bytes));
+        let device = pinned_limit.iter().fold(device, |device, &bytes| device.with_pinned_limit(bytes));
+        Ok(Self(temp_folder.iter().fold(device, |device, folder| device.with_temp_folder(folder))))
     }
 
     #[getter]

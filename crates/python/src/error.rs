@@ -51,6 +51,7 @@ impl From<warpline_ann::Error> for Error {
         Self(match error.kind() {
             ErrorKind::InvalidInput => PyValueError::new_err(error.to_string()),
             ErrorKind::OutOfMemory => PyMemoryError::new_err(error.to_string()),
+            _ if matches!(error, warpline_ann::Error::File { .. }) => PyOSError::new_err(error.to_string()),
             _ => PyRuntimeError::new_err(error.to_string()),
         })
     }

@@ -37,6 +37,13 @@ impl ReportFinished for Resources {
     }
 }
 
+/// The memory that an index may plan on: the limit, or the device's size less a share for its other users.
+pub(crate) fn memory_budget(res: &Resources) -> usize {
+    let device = res.device();
+    let size = if device.is_gpu() { device.memory_bytes() } else { device.host_memory_bytes() };
+    size.map(|size| size - size / 16).into_iter().chain(device.memory_limit()).min().unwrap_or(usize::MAX)
+}
+
 pub(crate) struct Slicing {
     /// The longest slice.
     pub most: usize,

@@ -14,7 +14,7 @@ pub(crate) use self::lists::{
     Schedule, Span, strips_of,
 };
 pub(crate) use self::nearest::{Nearest, Probes};
-pub(crate) use self::rerank::{rerank, rerank_all, rerank_with_later, true_distance};
+pub(crate) use self::rerank::{find_and_rerank, rerank, rerank_all, rerank_with_later, true_distance};
 
 /// Later GPUs lack its warpgroup products.
 pub(crate) fn is_hopper(res: &warpline_device::Resources) -> bool {

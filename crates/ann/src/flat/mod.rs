@@ -101,7 +101,7 @@ impl Exact {
         let values = queries.len().saturating_mul(compared_values(rows.len(), rows.dim));
         // On a CPU, making the rows' codes takes longer than this for so few queries.
         let is_few = !res.device().is_gpu() && queries.len() <= 2 && 16 * rows.len() < scratch_bytes(res);
-        if values > 0 && (is_few || values <= Tuning::of(res).direct_values) {
+        if values > 0 && !rows.are_remote(res) && (is_few || values <= Tuning::of(res).direct_values) {
             return rerank_all(res, self.metric, rows, queries)?.least(res, k);
         }
         self.search(res, rows, queries, k, f32::NEG_INFINITY)
@@ -122,13 +122,14 @@ impl Exact {
         keep: usize,
         mut best: Option<Keys>,
     ) -> Result<Keys> {
-        let item_bytes = queries.view().code_bytes;
+        let item_bytes = queries.view().code_bytes + rows.fetched_bytes(res);
         let slicing = Slicing { most: Tuning::of(res).slice_bytes / item_bytes, unit: LEAST_SLICE_ROWS, item_bytes };
         let (products, keep) = (self.metric == Metric::Dot, keep.min(rows.len()));
         let mut stage = 0..rows.len().min(FIRST_STAGE_ROWS);
         while !stage.is_empty() {
             slicing.run(res, stage.clone(), |slice| {
-                let (first_id, rows) = (slice.start, rows.slice(slice));
+                let (first_id, fetched) = (slice.start, rows.slice(slice).fetch(res)?);
+                let rows = fetched.rows();
                 let score = |codes: CodesView| {
                     let nearest = Nearest::new(queries.view(), codes, keep);
                     Nearest { products, first_id, earlier: best.as_ref(), ..nearest }.run(res)

@@ -24,10 +24,10 @@ pub(super) fn need_no_scaling(metric: Metric, sample: &TrainingSample) -> bool {
 }
 
 pub(super) fn lie_as_codes(res: &Resources, rows: Rows) -> Result<bool> {
+    // Rows that are fetched lie together, and aligned.
     Ok(rows.kind == ElementType::F16
-        && rows.ids.is_none()
         && rows.row_bytes() == Encoding::Fp16.code_bytes(rows.dim)
-        && interop::address(res, rows.values)?.is_multiple_of(16))
+        && (rows.are_remote(res) || rows.ids.is_none() && interop::address(res, rows.values)?.is_multiple_of(16)))
 }
 
 /// The biases that `encoder` gives rows that [`lie_as_codes`].

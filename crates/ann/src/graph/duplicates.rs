@@ -6,7 +6,7 @@ use warpline_sort::{SortParams, sort_order};
 use crate::common::Scratch;
 use crate::distance::{NO_ID, group_key};
 use crate::kmeans::Buckets;
-use crate::vectors::Rows;
+use crate::vectors::{HostRows, Rows};
 
 /// The rising ids of the rows that repeat no earlier one and, if any row does, each row's next duplicate or `NO_ID`.
 pub(crate) fn find_duplicates(
@@ -16,25 +16,18 @@ pub(crate) fn find_duplicates(
 ) -> Result<(Buffer<u32>, Option<Buffer<u32>>)> {
     let order = sort_order(res, hashes.view(), &SortParams::new())?;
     let (mut keys, mut next_duplicate) = (Buffer::scratch(res, rows.len())?, Buffer::scratch(res, rows.len())?);
-    match res.backend() {
-        Backend::Cpu(cpu) => {
-            let (host, hashes, keys, next_duplicate) =
-                (rows.host(cpu)?, hashes.host(cpu)?, keys.host_mut(cpu)?, next_duplicate.host_mut(cpu)?);
-            next_duplicate.fill(NO_ID);
-            (0..).zip(keys.iter_mut()).for_each(|(row, key)| *key = group_key(0, 0, row));
-            let (mut first, mut second) = (vec![0.0; rows.dim], vec![0.0; rows.dim]);
-            for pair in order.host(cpu)?.windows(2) {
-                let (earlier, row) = (pair[0] as usize, pair[1] as usize);
-                if hashes[earlier] == hashes[row] {
-                    host.widen(earlier, &mut first);
-                    host.widen(row, &mut second);
-                    if first == second {
-                        (next_duplicate[earlier], keys[row]) = (pair[1], group_key(1, 0, pair[1]));
-                    }
-                }
-            }
+    match (res.backend(), rows.in_file()?) {
+        (Backend::Cpu(cpu), _) => {
+            let (keys, next_duplicate) = (keys.host_mut(cpu)?, next_duplicate.host_mut(cpu)?);
+            link_on_host(rows.host(cpu)?, hashes.host(cpu)?, order.host(cpu)?, keys, next_duplicate);
         }
-        Backend::Cuda(gpu) => {
+        (Backend::Cuda(_), Some(in_file)) => {
+            let (mut own_keys, mut own_next) = (vec![0; rows.len()], vec![0; rows.len()]);
+            link_on_host(in_file, &hashes.to_vec(res)?, &order.to_vec(res)?, &mut own_keys, &mut own_next);
+            keys.view_mut().copy_from_host(res, &own_keys)?;
+            next_duplicate.view_mut().copy_from_host(res, &own_next)?;
+        }
+        (Backend::Cuda(gpu), None) => {
             let params = DuplicatesParams {
                 values: rows.values.read(gpu)?,
                 hashes: hashes.read(gpu)?,
@@ -52,6 +45,23 @@ pub(crate) fn find_duplicates(
     let distinct = Buckets::sort(res, keys, 1)?.trim(res)?.members;
     let repeated = distinct.len() < rows.len();
     Ok((distinct, repeated.then_some(next_duplicate)))
+}
+
+/// As `duplicates.cu`.
+fn link_on_host(rows: HostRows, hashes: &[u64], order: &[u32], keys: &mut [u64], next_duplicate: &mut [u32]) {
+    next_duplicate.fill(NO_ID);
+    (0..).zip(keys.iter_mut()).for_each(|(row, key)| *key = group_key(0, 0, row));
+    let (mut first, mut second) = (vec![0.0; rows.dim], vec![0.0; rows.dim]);
+    for pair in order.windows(2) {
+        let (earlier, row) = (pair[0] as usize, pair[1] as usize);
+        if hashes[earlier] == hashes[row] {
+            rows.widen(earlier, &mut first);
+            rows.widen(row, &mut second);
+            if first == second {
+                (next_duplicate[earlier], keys[row]) = (pair[1], group_key(1, 0, pair[1]));
+            }
+        }
+    }
 }
 
 /// `row` and its later duplicates. `next` may be empty.

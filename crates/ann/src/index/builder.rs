@@ -6,6 +6,7 @@ use warpline_device::{Buffer, Error, Resources, Result};
 
 use crate::common::Slicing;
 use crate::quantize::Originals;
+use crate::segment::Room;
 use crate::vectors::{Rows, VectorsBuilder};
 use crate::{BuildParams, Element, ElementType, Index};
 
@@ -34,11 +35,14 @@ pub struct IndexBuilder {
 
 impl IndexBuilder {
     /// Makes room for up to `rows` vectors, of the type that [`BuildParams::store`] names, or else `f32`.
+    ///
+    /// If they do not fit the device beside their codes and graph, they get another [`Placement`](crate::Placement).
+    /// If those do not fit either, it fails at once.
     pub fn new(res: &Resources, rows: usize, dim: usize, params: &BuildParams) -> Result<Self> {
         params.check(rows, dim)?;
         let stored = params.store.unwrap_or(ElementType::F32);
-        let (builder, originals) = (VectorsBuilder::new(res, stored, dim, rows)?, Originals::new(stored, rows, dim));
-        Ok(Self { params: params.clone(), dim, capacity: rows, builder, originals })
+        let builder = Room::new(res, []).builder(res, params, stored, dim, rows)?;
+        Ok(Self { params: params.clone(), dim, capacity: rows, builder, originals: Originals::new(stored, rows, dim) })
     }
 
     /// Appends whole rows. If it fails, none of them has been taken.

@@ -10,7 +10,7 @@ use warpline_device::{Error, Matrix, Resources, Result};
 
 use super::filter::distinct;
 use crate::common::{Tuning, bitmap_where};
-use crate::segment::{Gathered, Ids, Segment, Snapshot, live_tags, without_deleted};
+use crate::segment::{Gathered, Ids, Room, Segment, Snapshot, live_tags, without_deleted};
 use crate::vectors::{Vectors, check_finite};
 use crate::{AnyMatrix, Element, Index, Tags};
 
@@ -110,7 +110,7 @@ impl Snapshot {
         check_finite(res, vectors.rows(), "vectors")?.check_long(self.settings.params.metric, "vectors")?;
         let rows = self.next_number..self.next_number + len as u64;
         let ids = Ids::counting(rows.start, len).with_labels(res, labels.map(<[_]>::to_vec))?.distinct()?;
-        let vectors = self.settings.stored(res, vectors)?;
+        let vectors = self.settings.stored(res, vectors, Room::new(res, &self.segments))?;
         let replaced = self.delete(res, &distinct(labels.unwrap_or_default()))?;
         if len > 0 {
             self.absorb(res, vectors, ids, tags)?;
@@ -158,11 +158,12 @@ impl Snapshot {
         };
         let sizes = Vec::from_iter(self.segments.iter().map(|segment| (segment.len(), is_due(segment))));
         let kept = kept_segments(&sizes, vectors.rows().len());
+        let room = Room::new(res, &self.segments);
         let (learned, joined) = (self.learned(), self.segments.split_off(kept));
         self.queries = without_deleted(res, self.queries.as_ref(), &joined)?;
         if !joined.is_empty() {
             let Gathered { vectors: all, numbers, labels } =
-                self.settings.gather(res, &joined, Some((vectors.rows(), &ids)))?;
+                self.settings.gather(res, &joined, Some((vectors.rows(), &ids)), Some(room))?;
             (vectors, ids) = (all, Ids::numbered(res, numbers)?.with_labels(res, labels)?);
         }
         let graph = kept == 0 || vectors.rows().len() >= least_graph_rows;

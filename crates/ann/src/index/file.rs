@@ -42,10 +42,11 @@ impl Index {
     }
 
     /// [`read`](Self::read)s a file. One that is shorter than its header says is refused before anything is allocated.
+    ///
+    /// Vectors that do not fit in memory are mapped from the file, which may then be replaced but not overwritten.
     pub fn open(res: &Resources, path: impl AsRef<Path>) -> Result<Self, FileError> {
-        let mut file = File::open(path)?;
-        let facts = file.metadata()?;
-        load(res, &mut file, facts.is_file().then_some(facts.len())).map(Self::of)
+        let file = File::open(path)?;
+        load(res, &mut &file, file.metadata()?.is_file().then_some(&file)).map(Self::of)
     }
 
     /// Whether `path` is a file that begins as an index does.

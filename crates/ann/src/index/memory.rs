@@ -3,15 +3,12 @@
 use warpline_device::Result;
 
 use crate::quantize::{Encoding, LIFT_DIMS};
+use crate::segment::{ROW_BYTES, SLICE_BYTES};
 use crate::{BuildParams, ElementType, Metric};
 
-/// For each row, beside its vector, code and edges: its hash, label and places in the lists, and their sorts' scratch.
-const ROW_BYTES: usize = 64;
 /// For each query of the calibration, beside a few copies of its vector: its candidates and their shortlists.
 const CALIBRATION_BYTES: usize = 16 << 10;
 const CALIBRATION_ROWS: usize = 8192;
-/// The least slice of any step.
-const SLICE_BYTES: usize = 16 << 20;
 
 impl BuildParams {
     /// A memory limit under which `rows` vectors of any values can be built on any device, and then searched. It counts

@@ -4,7 +4,7 @@ use std::fmt;
 
 use warpline_device::{Error, Resources, Result};
 
-use crate::segment::{Gathered, Ids, Repeat, Segment, Settings, Snapshot, live_tags, without_deleted};
+use crate::segment::{Gathered, Ids, Repeat, Room, Segment, Settings, Snapshot, live_tags, without_deleted};
 use crate::{BuildParams, ElementType, Index, Names};
 
 /// Where one index's rows went in a merge. They keep their order.
@@ -113,7 +113,8 @@ fn merge(
     }
     let segments: Vec<Segment> = inputs.iter().flat_map(|input| &input.segments).cloned().collect();
     merged.queries = without_deleted(res, inputs.iter().find_map(|input| input.queries.as_ref()), &segments)?;
-    let Gathered { vectors, numbers, labels } = merged.settings.gather(res, &segments, None)?;
+    let Gathered { vectors, numbers, labels } =
+        merged.settings.gather(res, &segments, None, Some(Room::new(res, &segments)))?;
     let (mut maps, mut start) = (Vec::new(), 0);
     for input in inputs {
         let first_new = (!keeps_numbers).then_some(start as u64);

@@ -38,7 +38,7 @@ use crate::common::lock;
 use crate::graph::MOST_CALIBRATION_QUERIES;
 use crate::quantize::Originals;
 use crate::recall::Workload;
-use crate::segment::{Ids, Segment, Settings, Snapshot, compile_ahead};
+use crate::segment::{Ids, Room, Segment, Settings, Snapshot, compile_ahead};
 use crate::vectors::Vectors;
 use crate::{AnyMatrix, AsQueries, BuildParams, Element, ElementType, Metric};
 
@@ -105,7 +105,7 @@ impl Index {
         let element = params.store.unwrap_or(own_type);
         let settings = Settings { params: params.clone(), dim, element, labelled: labels.is_some() };
         let ids = Ids::counting(0, rows).with_labels(res, labels.map(<[_]>::to_vec))?.distinct()?;
-        let stored = settings.stored(res, vectors.clone())?;
+        let stored = settings.stored(res, vectors.clone(), Room::new(res, []))?;
         if element != own_type {
             let mut originals = Originals::new(element, rows, dim);
             originals.take(res, 0, vectors.rows())?;

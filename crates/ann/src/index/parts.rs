@@ -76,7 +76,7 @@ impl Index {
         let _span = tracing::debug_span!("to_parts").entered();
         let snapshot = self.snapshot();
         let settings = Settings { element: T::TYPE, ..snapshot.settings.clone() };
-        let Gathered { vectors, numbers, labels } = settings.gather(res, &snapshot.segments, None)?;
+        let Gathered { vectors, numbers, labels } = settings.gather(res, &snapshot.segments, None, None)?;
         let edges = settings.params.graph.then(|| snapshot.row_edges(res, &vectors)).transpose()?;
         let graph = edges.map(|edges| Matrix::from_host(res, &edges, settings.params.degree)).transpose()?;
         Ok(Parts { vectors: T::restore(vectors), ids: labels.unwrap_or(numbers), graph })

@@ -2,7 +2,7 @@
 
 use crate::recall::Learned;
 use crate::segment::{Auditor, Segment};
-use crate::{ElementType, Index, Metric};
+use crate::{ElementType, Index, Metric, Placement};
 
 /// An index at one moment.
 #[derive(Clone, Debug, PartialEq)]
@@ -18,7 +18,7 @@ pub struct Stats {
     pub metric: Metric,
     /// The type as which the vectors are kept.
     pub element_type: ElementType,
-    /// The device memory of the vectors, codes, graphs and labels.
+    /// The device memory of the codes, graphs and labels, and of the vectors that are there.
     pub bytes: usize,
     /// The least recall of any of the segments' audits, or `None` if nothing has been audited.
     pub audited_recall: Option<f64>,
@@ -36,9 +36,11 @@ pub struct SegmentStats {
     pub deleted_rows: usize,
     /// The type of the codes on which this device searches the graph: `u4`, `u8`, `f16` or `f32`. `None` with no graph.
     pub codes: Option<&'static str>,
-    /// The device memory of the vectors.
+    /// Where the vectors are kept.
+    pub placement: Placement,
+    /// The bytes of the vectors, wherever they are.
     pub vector_bytes: usize,
-    /// That of their codes.
+    /// The device memory of their codes.
     pub code_bytes: usize,
     /// That of the graph.
     pub graph_bytes: usize,
@@ -91,7 +93,8 @@ impl Index {
         }
         let id_bytes =
             snapshot.segments.iter().filter_map(|segment| segment.core.ids.on_device()).map(|ids| 8 * ids.len());
-        let bytes = segments.iter().map(|segment| segment.vector_bytes + segment.code_bytes + segment.graph_bytes);
+        let vector_bytes = snapshot.segments.iter().map(|segment| segment.core.rows().device_bytes());
+        let bytes = segments.iter().map(|segment| segment.code_bytes + segment.graph_bytes).chain(vector_bytes);
         let audits = segments.iter().flat_map(|segment| &segment.audits);
         Stats {
             rows: snapshot.len(),
@@ -114,6 +117,7 @@ impl SegmentStats {
             rows: segment.len(),
             deleted_rows: core.len() - segment.len(),
             codes: graph.map(|graph| graph.ivf.searched_codes().encoding.name()),
+            placement: core.rows().placement(),
             vector_bytes: core.rows().values.len(),
             code_bytes,
             graph_bytes,

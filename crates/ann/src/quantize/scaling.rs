@@ -4,7 +4,7 @@ use warpline_device::{Buffer, Resources, Result};
 
 use super::encode::{Encoder, power_of_two_below};
 use super::{BYTE_ZERO, Encoding};
-use crate::common::{sample, sum_pairs};
+use crate::common::{Slicing, sample, sum_pairs};
 use crate::vectors::{Rows, squared_length};
 
 /// The sample has about this many values, within these numbers of rows.
@@ -25,7 +25,11 @@ pub(crate) struct TrainingSample {
 impl TrainingSample {
     pub(crate) fn take(res: &Resources, rows: Rows) -> Result<Self> {
         let count = (SAMPLE_VALUES / rows.dim).clamp(SAMPLE_ROWS.0, SAMPLE_ROWS.1);
-        let values = rows.gather(res, &sample::ids(rows.len(), count, 1))?.to_vec(res)?;
+        let (ids, mut values) = (sample::ids(rows.len(), count, 1), Vec::new());
+        Slicing { most: count, unit: 1, item_bytes: 8 * rows.dim }.run(res, 0..ids.len(), |slice| {
+            values.extend(rows.gather(res, &ids[slice])?.to_vec(res)?);
+            Ok(())
+        })?;
         Ok(Self { values, dim: rows.dim })
     }
 

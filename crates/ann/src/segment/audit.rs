@@ -2,7 +2,9 @@
 
 use warpline_device::{Buffer, Resources, Result};
 
+use super::Selection;
 use super::planner::{Plan, Request};
+use crate::Placement;
 use crate::common::{BATCH_KEYS, Slicing};
 use crate::distance::NO_ID;
 use crate::recall::{Record, needs_step, step_widening};
@@ -10,6 +12,9 @@ use crate::vectors::Rows;
 
 /// A query with no row within the distance is judged by its nearest, and counts for this much of a pair.
 const PAIRLESS_WEIGHT: f32 = 1.0 / 16.0;
+/// Nanoseconds for each byte, at 25 GB/s and at 2 GB/s: nominal rates of PCIe 4 and of a solid-state disk.
+const BUS_BYTE_COST: f64 = 0.04;
+const DISK_BYTE_COST: f64 = 0.5;
 
 /// A query that waits for its audit, on the host. It is never saved.
 pub(crate) struct AuditQuery {
@@ -52,6 +57,17 @@ impl Plan<'_> {
             }
         }
         Ok(records)
+    }
+
+    /// The nanoseconds that an audit spends on streaming the vectors, however few its queries.
+    pub(super) fn streaming_cost(&self) -> f64 {
+        let rows = self.core().rows();
+        let byte_cost = match rows.placement() {
+            Placement::Device => 0.0,
+            Placement::Host => BUS_BYTE_COST,
+            Placement::File => DISK_BYTE_COST,
+        };
+        (self.selection().map_or(rows.len(), Selection::len) * rows.row_bytes()) as f64 * byte_cost
     }
 
     /// The distances of each query's hits, for which less is nearer.

@@ -42,9 +42,11 @@ impl Snapshot {
         let is_same = |joint: &Arc<Joint>| {
             Arc::ptr_eq(&joint.calibration, &first.calibration) && Arc::ptr_eq(&joint.later, &second.core)
         };
+        let is_joinable =
+            res.device().is_gpu() && [first, second].iter().all(|own| !own.core.rows().need_gathering(res));
         if let Some(joint) = old.filter(is_same) {
             self.joint = Some(joint);
-        } else if let (true, Some(graph), Some(_)) = (res.device().is_gpu(), &first.core.graph, &second.core.graph) {
+        } else if let (true, Some(graph), Some(_)) = (is_joinable, &first.core.graph, &second.core.graph) {
             let learned = first.auditor.learned().into_iter().filter(|learned| learned.workload.is_ivf);
             let (calibration, later, auditor) = (first.calibration.clone(), second.core.clone(), Auditor::new(learned));
             let guests = graph.ivf.admit(res, later.rows())?;

@@ -92,7 +92,8 @@ impl Plan<'_> {
         let (tuning, exact) = (Tuning::of(res), self.exact_cost(res));
         let search = self.query_cost(res).unwrap_or(exact);
         let call = tuning.call_cost + count as f64 * search;
-        let audit = tuning.audit_cost / tuning.audit_pool as f64 + exact + SWEEP_SEARCHES * search;
+        let audit =
+            (tuning.audit_cost + self.streaming_cost()) / tuning.audit_pool as f64 + exact + SWEEP_SEARCHES * search;
         let (pool, records) = (tuning.audit_pool, tuning.audited_queries);
         Budget { earned: AUDIT_SHARE * call / audit, is_urgent: false, pool, records }
     }

@@ -7,7 +7,7 @@ use super::joint::merge_keys;
 use super::planner::{Goal, Plan, Request};
 use super::selection::{Mask, Selection};
 use super::{Effort, Ids};
-use crate::distance::{Keys, NO_KEY, rerank, rerank_with_later};
+use crate::distance::{Keys, NO_KEY, find_and_rerank, rerank_with_later};
 use crate::flat::{Earlier, flagged, redo};
 use crate::graph::{BeamSearch, Found, MOST_CALIBRATED_K, Unresolved};
 use crate::ivf::{Among, Probing, Visiting};
@@ -153,7 +153,7 @@ impl Plan<'_> {
         let search = BeamSearch { graph, rows: self.core().rows(), queries, attempt, mask, seeds };
         graph
             .gpu_for_blocks(res, attempt.beam)
-            .filter(|_| is_urgent)
+            .filter(|_| is_urgent && !search.rows.need_gathering(res))
             .map_or_else(|| search.run(res), |gpu| search.run_by_blocks(res, gpu))
     }
 
@@ -165,12 +165,10 @@ impl Plan<'_> {
             first_row: rows.len() as u32,
         });
         let among = Among { mask, share: self.allowed_share(), visiting };
-        let candidates = self.graph().ivf.candidates(res, queries, probing, among)?;
-        let keys = match later {
-            Some(later) => rerank_with_later(res, self.metric(), [rows, later.core.rows()], queries, &candidates),
-            None => rerank(res, self.metric(), rows, queries, &candidates),
-        };
-        keys?.least(res, self.request.k)
+        let find = |part| self.graph().ivf.candidates(res, queries.slice(part), probing, among);
+        let (metric, k) = (self.metric(), self.request.k);
+        let Some(later) = later else { return find_and_rerank(res, metric, rows, queries, k, find) };
+        rerank_with_later(res, metric, [rows, later.core.rows()], queries, &find(0..queries.len())?)?.least(res, k)
     }
 
     fn exact(&self, res: &Resources, queries: Rows, of_nodes: bool) -> Result<Keys> {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use warpline_device::{Error, Resources, Result};
 
-use super::{Ids, Joint, Segment, TagKind, serial};
+use super::{Ids, Joint, Room, Segment, TagKind, serial};
 use crate::recall::Learned;
 use crate::vectors::{Extremes, Rows, Vectors, VectorsBuilder};
 use crate::{BuildParams, ElementType, Names, Queries};
@@ -129,11 +129,17 @@ pub(crate) fn check_dim(expected: usize, found: usize) -> Result<()> {
 
 impl Settings {
     /// Copies the live rows of `segments`, and then any `more` with their names, as this element type.
-    pub(crate) fn gather(&self, res: &Resources, segments: &[Segment], more: Option<(Rows, &Ids)>) -> Result<Gathered> {
+    /// They stay on the device, unless there is a `room` to place them in.
+    pub(crate) fn gather(
+        &self,
+        res: &Resources,
+        segments: &[Segment],
+        more: Option<(Rows, &Ids)>,
+        room: Option<Room>,
+    ) -> Result<Gathered> {
         let len = segments.iter().map(Segment::len).sum::<usize>() + more.map_or(0, |(rows, _)| rows.len());
         self.params.check(len, self.dim)?;
-        let (mut builder, mut numbers, mut labels) =
-            (VectorsBuilder::new(res, self.element, self.dim, len)?, Vec::new(), Vec::new());
+        let (mut builder, mut numbers, mut labels) = (self.builder(res, len, room)?, Vec::new(), Vec::new());
         let mut name = |ids: &Ids, row: usize| {
             numbers.push(ids.number(row));
             labels.extend(ids.labels().map(|labels| labels[row]));
@@ -151,11 +157,19 @@ impl Settings {
     }
 
     /// The vectors as this element type, shared if they are of it already.
-    pub(crate) fn stored(&self, res: &Resources, vectors: Vectors) -> Result<Vectors> {
+    pub(crate) fn stored(&self, res: &Resources, vectors: Vectors, room: Room) -> Result<Vectors> {
         if vectors.rows().kind == self.element {
-            Ok(vectors)
-        } else {
-            VectorsBuilder::of(res, self.element, vectors.rows())
+            return Ok(vectors);
+        }
+        let mut builder = self.builder(res, vectors.rows().len(), Some(room))?;
+        builder.push(res, vectors.rows())?;
+        builder.finish()
+    }
+
+    fn builder(&self, res: &Resources, rows: usize, room: Option<Room>) -> Result<VectorsBuilder> {
+        match room {
+            Some(room) => room.builder(res, &self.params, self.element, self.dim, rows),
+            None => VectorsBuilder::new(res, self.element, self.dim, rows),
         }
     }
 }

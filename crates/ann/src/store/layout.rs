@@ -1,18 +1,20 @@
 //! A snapshot as values and tensors, which `docs/index-file.md` lists.
 
+use std::collections::HashMap;
+
 use safetensors::Dtype;
 use warpline_device::{Error, Matrix, Resources, Result};
 
 use super::error::damaged;
-use super::read::Loaded;
+use super::read::{Loaded, Placed};
 use super::write::Contents;
 use super::{EXTRA, FileError, FileResult, Section, SectionWriter, names, tags};
 use crate::common::{bitmap_where, has_bit, words};
 use crate::graph::Graph;
 use crate::quantize::TrainingSample;
 use crate::recall::Learned;
-use crate::segment::{Ids, Segment, SegmentCore, Settings, Snapshot, without_deleted};
-use crate::vectors::{Vectors, check_finite};
+use crate::segment::{Ids, Room, Segment, SegmentCore, Settings, Snapshot, without_deleted};
+use crate::vectors::check_finite;
 use crate::{BuildParams, ElementType, Hits, Queries};
 
 /// Leaves numbers for any rows that could still be added.
@@ -79,13 +81,7 @@ fn store_segment<'a>(res: &Resources, segment: &'a Segment, mut out: SectionWrit
 }
 
 pub(super) fn load(res: &Resources, mut loaded: Loaded) -> FileResult<Snapshot> {
-    let mut snapshot = load_all(res, &mut loaded).map_err(|error| match error {
-        // The checks of a build, when they fail here, are the file's fault.
-        FileError::Device(
-            cause @ (Error::InvalidArgument { .. } | Error::InvalidData { .. } | Error::NotFinite { .. }),
-        ) => damaged(cause.to_string().split(';').next().unwrap_or_default()),
-        other => other,
-    })?;
+    let mut snapshot = load_all(res, &mut loaded).map_err(blame_file)?;
     let names = loaded.tensors.keys().chain(loaded.values.keys());
     snapshot.unread_section = names.filter(|name| name.starts_with(EXTRA)).min().cloned();
     match loaded.tensors.keys().filter(|name| !name.starts_with(EXTRA)).min() {
@@ -94,17 +90,54 @@ pub(super) fn load(res: &Resources, mut loaded: Loaded) -> FileResult<Snapshot> 
     }
 }
 
-fn load_all(res: &Resources, loaded: &mut Loaded) -> FileResult<Snapshot> {
-    let mut file = Section { file: loaded, prefix: String::new() };
+/// The checks of a build, when they fail here, are the file's fault.
+fn blame_file(error: FileError) -> FileError {
+    match error {
+        FileError::Device(
+            cause @ (Error::InvalidArgument { .. } | Error::InvalidData { .. } | Error::NotFinite { .. }),
+        ) => damaged(cause.to_string().split(';').next().unwrap_or_default()),
+        other => other,
+    }
+}
+
+/// Where each segment's vectors are to be kept, given the index's `values`, and `rows_of` a tensor of some type and
+/// length. It refuses an index whose codes and graphs would not fit.
+pub(super) fn place(
+    mut room: Room,
+    values: &mut Loaded,
+    rows_of: impl Fn(&str, Dtype, usize) -> Option<usize>,
+) -> FileResult<HashMap<String, Placed>> {
+    let file = Section { file: values, prefix: String::new() };
+    let Settings { params, dim, element, .. } = load_settings(&file).map_err(blame_file)?;
+    let (mut sizes, mut graph_rows) = (Vec::new(), 0);
+    for at in 0..file.value("segments")? {
+        let Some(rows) = rows_of(&format!("{at}.vectors"), dtype_of(element), dim) else { break };
+        params.check(rows, dim).map_err(|error| blame_file(error.into()))?;
+        graph_rows += if file.optional::<String>(&format!("{at}.codes"))?.is_some() { rows } else { 0 };
+        sizes.push((at, rows * dim * element.bytes()));
+    }
+    room.reserve_loaded(&params, dim, graph_rows)?;
+    let placed =
+        |(at, bytes): (usize, _)| (format!("{at}.vectors"), Placed { placement: room.place(bytes, 0), element, dim });
+    Ok(sizes.into_iter().map(placed).collect())
+}
+
+fn load_settings(file: &Section) -> FileResult<Settings> {
     let params = BuildParams {
         graph: file.value("graph")?,
         ..BuildParams::new(file.value("metric")?).degree(file.value("degree")?)
     };
     let dim = file.value("dim")?;
     params.check(0, dim)?;
-    let mut snapshot =
-        Snapshot::empty(Settings { params, dim, element: file.value("element")?, labelled: file.value("labelled")? });
-    snapshot.settings.element.check_for(snapshot.settings.params.metric, "vectors")?;
+    let element: ElementType = file.value("element")?;
+    element.check_for(params.metric, "vectors")?;
+    Ok(Settings { params, dim, element, labelled: file.value("labelled")? })
+}
+
+fn load_all(res: &Resources, loaded: &mut Loaded) -> FileResult<Snapshot> {
+    let mut file = Section { file: loaded, prefix: String::new() };
+    let mut snapshot = Snapshot::empty(load_settings(&file)?);
+    let dim = snapshot.settings.dim;
     snapshot.tag_kind = tags::load_kind(&file)?;
     snapshot.next_number = file.value("next_number")?;
     file.require("next_number", snapshot.next_number <= MAX_NUMBER, "is too large")?;
@@ -142,10 +175,8 @@ fn load_learned(file: &mut Section) -> FileResult<Vec<Learned>> {
 
 fn load_segment(res: &Resources, settings: &Settings, file: &mut Section) -> FileResult<Segment> {
     let Settings { ref params, dim, element, labelled } = *settings;
-    let vectors = Vectors::from_bytes(element, file.bytes_on_device(res, "vectors", dtype_of(element), dim)?, dim)?;
+    let vectors = file.vectors(dtype_of(element), dim)?;
     let (rows, len) = (vectors.rows(), vectors.rows().len());
-    file.require("vectors", len > 0, "are missing")?;
-    params.check(len, dim)?;
     let extremes = check_finite(res, rows, "vectors")?;
 
     let (first, numbers): (u64, Vec<u64>) = (file.value("first_number")?, file.on_host("numbers", 1)?);

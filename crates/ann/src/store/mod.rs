@@ -10,6 +10,7 @@ mod section;
 mod tags;
 mod write;
 
+use std::fs::File;
 use std::io::{Read, Write};
 
 use safetensors::Dtype;
@@ -17,9 +18,10 @@ use warpline_device::{Plain, Resources};
 
 pub use self::error::FileError;
 pub(crate) use self::error::FileResult;
+use self::read::Reading;
 pub(crate) use self::section::Section;
 pub(crate) use self::write::SectionWriter;
-use crate::segment::Snapshot;
+use crate::segment::{Room, Snapshot};
 
 /// The latest. A file has the lowest that can hold it.
 const VERSION: u64 = 2;
@@ -56,9 +58,13 @@ pub(crate) fn store(res: &Resources, snapshot: &Snapshot, writer: &mut dyn Write
     layout::store(res, snapshot)?.write(res, writer)
 }
 
-pub(crate) fn load(res: &Resources, reader: &mut dyn Read, file_len: Option<u64>) -> FileResult<Snapshot> {
+/// `file` is what the reader reads, if that is a regular file.
+pub(crate) fn load(res: &Resources, reader: &mut dyn Read, file: Option<&File>) -> FileResult<Snapshot> {
     let _span = tracing::debug_span!("read_index").entered();
-    let mut snapshot = layout::load(res, read::read(res, reader, file_len)?)?;
+    let reading = Reading::start(reader, file)?;
+    let rows_of = |name: &str, dtype, columns| reading.rows_of(name, dtype, columns);
+    let placed = layout::place(Room::new(res, []), &mut reading.values(), rows_of)?;
+    let mut snapshot = layout::load(res, reading.finish(res, &placed)?)?;
     snapshot.join(res)?;
     res.synchronize()?;
     Ok(snapshot)

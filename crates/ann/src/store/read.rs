@@ -1,23 +1,35 @@
 //! Streaming in a safetensors file, and checking its checksums. Nothing in it is used until they all hold.
 
 use std::collections::HashMap;
+use std::fs::File;
 use std::io::Read;
 
 use safetensors::Dtype;
 use safetensors::tensor::{Metadata, TensorInfo};
-use warpline_device::{Buffer, Resources};
+use warpline_device::{Buffer, Resources, Result};
 
 use super::error::damaged;
 use super::{CHECKSUMS, CHUNK_BYTES, EXTRA, FileError, FileResult, HEADER_CHECKSUM, MAGIC, VERSION};
+use crate::vectors::{Mapping, Vectors, VectorsBuilder};
+use crate::{ElementType, Placement};
 
 /// Some hundred times what an index of many segments needs.
 const MAX_HEADER_BYTES: u64 = 1 << 22;
 /// The tensors that are large, and that only the device needs.
-const ON_DEVICE: [&str; 3] = ["vectors", "edges", "queries"];
+const ON_DEVICE: [&str; 2] = ["edges", "queries"];
 
 pub(super) enum Bytes {
     Host(Vec<u8>),
     Device(Buffer<u8>),
+    Vectors(Vectors),
+}
+
+/// Where a tensor of vectors is to be kept.
+#[derive(Clone, Copy)]
+pub(super) struct Placed {
+    pub placement: Placement,
+    pub element: ElementType,
+    pub dim: usize,
 }
 
 pub(super) struct Tensor {
@@ -54,56 +66,108 @@ pub(super) fn has_magic(start: &[u8]) -> bool {
     start.get(8..).is_some_and(|text| text.starts_with(MAGIC.as_bytes()))
 }
 
-/// Reads exactly the bytes of one index. If `file_len` is known, they must be that many.
-pub(super) fn read(res: &Resources, reader: &mut dyn Read, file_len: Option<u64>) -> FileResult<Loaded> {
-    let mut input = Input { reader, position: 0, needed: 0 };
-    let header = read_header(&mut input)?;
-    let (names, total) = (header.offset_keys(), header.data_len());
-    let size = |info: &TensorInfo| info.data_offsets.1 - info.data_offsets.0;
-    let size_of = |name: &str| header.info(name).map(size);
-    let names = match &names[..] {
-        [first, names @ .., last] if first == HEADER_CHECKSUM && last == CHECKSUMS => names,
-        _ => return Err(damaged("its first and last tensors are not its checksums")),
-    };
-    if size_of(HEADER_CHECKSUM) != Some(8) || size_of(CHECKSUMS) != Some(4 * names.len()) {
-        return Err(damaged("it does not have a checksum for each tensor"));
-    }
-    input.needed = (input.position - 8).saturating_add(total as u64);
-    match file_len {
-        Some(found) if found < input.needed => return Err(FileError::Truncated { found, needed: input.needed }),
-        Some(found) if found > input.needed => {
-            return Err(damaged(format!("{} bytes follow its end", found - input.needed)));
+/// A file of which only the header has been read.
+pub(super) struct Reading<'a> {
+    input: Input<'a>,
+    /// What the reader reads, if that is a regular file.
+    file: Option<&'a File>,
+    header: Metadata,
+    /// The tensors between the checksums, in order.
+    names: Vec<String>,
+}
+
+impl<'a> Reading<'a> {
+    /// If there is a `file`, it must have exactly the length that its header gives.
+    pub(super) fn start(reader: &'a mut dyn Read, file: Option<&'a File>) -> FileResult<Self> {
+        let mut input = Input { reader, position: 0, needed: 0 };
+        let header = read_header(&mut input)?;
+        let size_of = |name: &str| header.info(name).map(size);
+        let names = match &header.offset_keys()[..] {
+            [first, names @ .., last] if first == HEADER_CHECKSUM && last == CHECKSUMS => names.to_vec(),
+            _ => return Err(damaged("its first and last tensors are not its checksums")),
+        };
+        if size_of(HEADER_CHECKSUM) != Some(8) || size_of(CHECKSUMS) != Some(4 * names.len()) {
+            return Err(damaged("it does not have a checksum for each tensor"));
         }
-        _ => {}
+        input.needed = (input.position - 8).saturating_add(header.data_len() as u64);
+        match file.map(File::metadata).transpose()?.map(|facts| facts.len()) {
+            Some(found) if found < input.needed => Err(FileError::Truncated { found, needed: input.needed }),
+            Some(found) if found > input.needed => {
+                Err(damaged(format!("{} bytes follow its end", found - input.needed)))
+            }
+            _ => Ok(Self { input, file, header, names }),
+        }
     }
 
-    let (mut tensors, mut checksums, mut room) =
-        (HashMap::new(), Vec::new(), Vec::with_capacity(CHUNK_BYTES.min(total)));
-    for (name, info) in names.iter().filter_map(|name| Some((name, header.info(name)?))) {
-        let (len, mut checksum) = (size(info), crc32fast::Hasher::new());
-        let on_device =
-            !name.starts_with(EXTRA) && name.rsplit('.').next().is_some_and(|last| ON_DEVICE.contains(&last));
-        let mut bytes =
-            if on_device { Bytes::Device(Buffer::with_capacity(res, len)?) } else { Bytes::Host(Vec::new()) };
-        for start in (0..len).step_by(CHUNK_BYTES) {
-            res.report("loading", info.data_offsets.0 + start, total)?;
-            room.clear();
-            input.append(CHUNK_BYTES.min(len - start), &mut room)?;
-            checksum.update(&room);
-            match &mut bytes {
-                Bytes::Host(bytes) => bytes.extend_from_slice(&room),
-                Bytes::Device(bytes) => bytes.extend_from_host(res, &room)?,
-            }
+    /// Its values alone.
+    pub(super) fn values(&self) -> Loaded {
+        Loaded { values: self.header.metadata().clone().unwrap_or_default(), tensors: HashMap::new() }
+    }
+
+    /// The rows of a tensor, if it has them of this type and length.
+    pub(super) fn rows_of(&self, name: &str, dtype: Dtype, columns: usize) -> Option<usize> {
+        let info = self.header.info(name).filter(|info| info.dtype == dtype && info.shape.get(1..) == Some(&[columns]));
+        info.map(|info| info.shape[0])
+    }
+
+    /// Reads the rest, and not a byte more. The tensors that are `placed` have passed [`Self::rows_of`].
+    pub(super) fn finish(mut self, res: &Resources, placed: &HashMap<String, Placed>) -> FileResult<Loaded> {
+        let (mut loaded, mut checksums) = (self.values(), Vec::new());
+        for (name, info) in self.names.iter().filter_map(|name| Some((name, self.header.info(name)?))) {
+            let mut checksum = crc32fast::Hasher::new();
+            let (span, total) = (self.input.position..self.input.position + size(info) as u64, self.header.data_len());
+            let mut stream = |unit: usize, take: &mut dyn FnMut(&[u8]) -> Result<()>| {
+                let (step, mut room) =
+                    (CHUNK_BYTES - CHUNK_BYTES % unit, Vec::with_capacity(CHUNK_BYTES.min(size(info))));
+                (0..size(info)).step_by(step).try_for_each(|start| -> FileResult<()> {
+                    res.report("loading", info.data_offsets.0 + start, total)?;
+                    room.clear();
+                    self.input.append(step.min(size(info) - start), &mut room)?;
+                    checksum.update(&room);
+                    Ok(take(&room)?)
+                })
+            };
+            let on_device =
+                !name.starts_with(EXTRA) && name.rsplit('.').next().is_some_and(|last| ON_DEVICE.contains(&last));
+            let bytes = match (placed.get(name), self.file) {
+                (Some(&Placed { placement: Placement::File, element, dim }), Some(file))
+                    if span.start.is_multiple_of(element.bytes() as u64) =>
+                {
+                    stream(1, &mut |_| Ok(()))?;
+                    Bytes::Vectors(Vectors::File(element, dim, Mapping::new(file, span, dim * element.bytes())?.into()))
+                }
+                (Some(&Placed { placement, element, dim }), _) => {
+                    let mut builder = VectorsBuilder::placed(res, placement, element, dim, info.shape[0])?;
+                    stream(dim * element.bytes(), &mut |chunk| builder.push_bytes(res, chunk))?;
+                    Bytes::Vectors(builder.finish()?)
+                }
+                (None, _) if on_device => {
+                    let mut bytes = Buffer::with_capacity(res, size(info))?;
+                    stream(1, &mut |chunk| bytes.extend_from_host(res, chunk)).map(|()| Bytes::Device(bytes))?
+                }
+                (None, _) => {
+                    let mut bytes = Vec::new();
+                    stream(1, &mut |chunk| {
+                        bytes.extend_from_slice(chunk);
+                        Ok(())
+                    })?;
+                    Bytes::Host(bytes)
+                }
+            };
+            checksums.push(checksum.finalize().to_le_bytes());
+            loaded.tensors.insert(name.clone(), Tensor { dtype: info.dtype, shape: info.shape.clone(), bytes });
         }
-        checksums.push(checksum.finalize().to_le_bytes());
-        tensors.insert(name.clone(), Tensor { dtype: info.dtype, shape: info.shape.clone(), bytes });
+        let mut stored = Vec::new();
+        self.input.append(4 * self.names.len(), &mut stored)?;
+        match checksums.iter().zip(stored.as_chunks().0).position(|(found, stored)| found != stored) {
+            Some(at) => Err(damaged(format!("the checksum of the tensor {} does not match", self.names[at]))),
+            None => Ok(loaded),
+        }
     }
-    room.clear();
-    input.append(4 * names.len(), &mut room)?;
-    if let Some(at) = checksums.iter().zip(room.as_chunks().0).position(|(found, stored)| found != stored) {
-        return Err(damaged(format!("the checksum of the tensor {} does not match", names[at])));
-    }
-    Ok(Loaded { values: header.metadata().clone().unwrap_or_default(), tensors })
+}
+
+fn size(info: &TensorInfo) -> usize {
+    info.data_offsets.1 - info.data_offsets.0
 }
 
 /// Also reads the header's checksum, which comes before the version so that a damaged one is not taken for a newer.

@@ -8,6 +8,7 @@ use warpline_device::{Buffer, Resources};
 use super::error::damaged;
 use super::read::{Bytes, Loaded, Tensor};
 use super::{EXTRA, FileError, FileResult, Scalar};
+use crate::vectors::Vectors;
 
 /// The values and tensors whose names share a prefix. A tensor that is absent is empty.
 pub(crate) struct Section<'a> {
@@ -42,7 +43,7 @@ impl Section<'_> {
     pub(super) fn on_host<T: Scalar>(&mut self, name: &str, columns: usize) -> FileResult<Vec<T>> {
         match self.take(name, T::DTYPE, columns)? {
             Bytes::Host(bytes) => Ok(bytemuck::pod_collect_to_vec(&bytes)),
-            Bytes::Device(_) => unreachable!("{name} is not among the tensors that are read to the device"),
+            _ => unreachable!("{name} is among the tensors that are read to the device"),
         }
     }
 
@@ -62,19 +63,17 @@ impl Section<'_> {
         name: &str,
         columns: usize,
     ) -> FileResult<Buffer<T>> {
-        Ok(self.bytes_on_device(res, name, T::DTYPE, columns)?.into_cast())
+        match self.take(name, T::DTYPE, columns)? {
+            Bytes::Host(bytes) => Ok(Buffer::from_host(res, &bytes)?.into_cast()),
+            Bytes::Device(bytes) => Ok(bytes.into_cast()),
+            Bytes::Vectors(_) => unreachable!("{name} is among the tensors of vectors"),
+        }
     }
 
-    pub(super) fn bytes_on_device(
-        &mut self,
-        res: &Resources,
-        name: &str,
-        dtype: Dtype,
-        columns: usize,
-    ) -> FileResult<Buffer<u8>> {
-        match self.take(name, dtype, columns)? {
-            Bytes::Host(bytes) => Ok(Buffer::from_host(res, &bytes)?),
-            Bytes::Device(bytes) => Ok(bytes),
+    pub(super) fn vectors(&mut self, dtype: Dtype, columns: usize) -> FileResult<Vectors> {
+        match self.take("vectors", dtype, columns)? {
+            Bytes::Vectors(vectors) if vectors.rows().len() > 0 => Ok(vectors),
+            _ => Err(self.damaged("vectors", "are missing")),
         }
     }
 

@@ -5,7 +5,7 @@ use std::io::Write;
 
 use bytemuck::cast_slice;
 use safetensors::Dtype;
-use warpline_device::{Resources, Result, View};
+use warpline_device::{Resources, View};
 
 use super::{CHECKSUMS, CHUNK_BYTES, EXTRA, FileResult, HEADER_CHECKSUM, MAGIC, Scalar, tags};
 use crate::vectors::Rows;
@@ -13,8 +13,8 @@ use crate::vectors::Rows;
 enum Bytes<'a> {
     Host(Vec<u8>),
     Device(View<'a, u8>),
-    /// These of the rows, in this order.
-    Chosen(Rows<'a>, Vec<u32>),
+    /// All the rows or, in their places, those that the sources name.
+    Rows(Rows<'a>, Option<Vec<u32>>),
 }
 
 struct Tensor<'a> {
@@ -66,8 +66,7 @@ impl<'a> SectionWriter<'_, 'a> {
 
     /// If there are `sources`, each row is replaced by the one that they name.
     pub(super) fn rows(&mut self, name: &str, dtype: Dtype, rows: Rows<'a>, sources: Option<Vec<u32>>) {
-        let bytes = sources.map_or(Bytes::Device(rows.values), |sources| Bytes::Chosen(rows, sources));
-        self.tensor(name, dtype, rows.dim, rows.values.len(), bytes);
+        self.tensor(name, dtype, rows.dim, rows.values.len(), Bytes::Rows(rows, sources));
     }
 
     /// An empty tensor is left out, since its offsets would not say where it comes in the order of the checksums.
@@ -94,9 +93,11 @@ impl<'a> Contents<'a> {
         let (mut room, mut checksums) = (vec![0; CHUNK_BYTES.min(total)], Vec::new());
         for tensor in &self.tensors {
             let mut checksum = crc32fast::Hasher::new();
-            for start in (0..tensor.len).step_by(CHUNK_BYTES) {
+            let row_bytes = if let Bytes::Rows(rows, _) = &tensor.bytes { rows.row_bytes() } else { 1 };
+            let step = CHUNK_BYTES - CHUNK_BYTES % row_bytes;
+            for start in (0..tensor.len).step_by(step) {
                 res.report("saving", done + start, total)?;
-                let span = start..tensor.len.min(start + CHUNK_BYTES);
+                let span = start..tensor.len.min(start + step);
                 let chunk = match &tensor.bytes {
                     Bytes::Host(bytes) => &bytes[span],
                     Bytes::Device(bytes) => {
@@ -104,9 +105,12 @@ impl<'a> Contents<'a> {
                         bytes.slice(span).copy_to_host(res, room)?;
                         room
                     }
-                    Bytes::Chosen(rows, sources) => {
-                        let room = &mut room[..span.len()];
-                        copy_chosen(res, *rows, sources, span.start, room)?;
+                    Bytes::Rows(rows, sources) => {
+                        let (room, chunk) = (&mut room[..span.len()], span.start / row_bytes..span.end / row_bytes);
+                        match sources {
+                            Some(sources) => rows.copy_to_host(res, Some(&sources[chunk]), room)?,
+                            None => rows.slice(chunk).copy_to_host(res, None, room)?,
+                        }
                         room
                     }
                 };
@@ -142,11 +146,4 @@ impl<'a> Contents<'a> {
         let padded = text.len().next_multiple_of(8);
         [&(padded as u64).to_le_bytes(), text.as_bytes(), &b"       "[..padded - text.len()]].concat()
     }
-}
-
-/// Fills `out` with the bytes from `start` on of the rows `sources`.
-fn copy_chosen(res: &Resources, rows: Rows, sources: &[u32], start: usize, out: &mut [u8]) -> Result<()> {
-    let size = rows.row_bytes();
-    let bytes = rows.gather_raw::<u8>(res, &sources[start / size..(start + out.len()).div_ceil(size)])?;
-    bytes.slice(start % size..start % size + out.len()).copy_to_host(res, out)
 }

@@ -15,7 +15,12 @@ const TASK_VALUES: usize = 1 << 14;
 impl Rows<'_> {
     /// Copies the selected rows, and returns the position of the first that `kind` cannot hold. Only if there could be
     /// one does it wait for the device.
-    pub(crate) fn convert_into(&self, res: &Resources, kind: ElementType, out: ViewMut<u8>) -> Result<Option<usize>> {
+    pub(crate) fn convert_into(
+        &self,
+        res: &Resources,
+        kind: ElementType,
+        mut out: ViewMut<u8>,
+    ) -> Result<Option<usize>> {
         let size = self.dim * kind.bytes();
         assert_eq!(out.len(), self.len() * size);
         match res.backend() {
@@ -24,6 +29,15 @@ impl Rows<'_> {
                 let each = each.with_min_len(TASK_VALUES.div_ceil(self.dim));
                 let misfit = |room: &mut _, (at, out)| (!convert_row(rows, at, kind, room, out)).then_some(at);
                 Ok(cpu.install(|| each.map_init(Vec::new, misfit).flatten_iter().min()))
+            }
+            Backend::Cuda(_) if self.need_gathering(res) => {
+                let mut misfit = None;
+                self.in_chunks(res, |chunk, rows| {
+                    let found = rows.convert_into(res, kind, out.slice_mut(chunk.start * size..chunk.end * size))?;
+                    misfit = misfit.or(found.map(|at| chunk.start + at));
+                    Ok(())
+                })?;
+                Ok(misfit)
             }
             Backend::Cuda(gpu) => {
                 let always_fits = kind == self.kind || kind.bytes() > self.kind.bytes();

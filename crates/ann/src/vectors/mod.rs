@@ -1,7 +1,10 @@
-//! Vectors and queries: their element types, conversions and statistics. A matrix's element type is a run-time value.
+//! Vectors and queries: their element types, placement, conversions and statistics. A matrix's element type is a run-time value.
 
 mod any;
+mod builder;
 pub(crate) mod convert;
+mod mapping;
+mod placement;
 mod queries;
 mod range;
 mod rows;
@@ -14,6 +17,9 @@ use std::str::FromStr;
 use warpline_device::{Error, Result};
 
 pub use self::any::AnyMatrix;
+pub(crate) use self::builder::VectorsBuilder;
+pub(crate) use self::mapping::Mapping;
+pub use self::placement::Placement;
 pub use self::queries::{AsQueries, Queries};
 pub(crate) use self::range::{Extremes, SHORTEST};
 pub(crate) use self::rows::{HostRows, Rows, read_optional};
@@ -21,7 +27,7 @@ pub(crate) use self::statistics::{
     Findings, Statistics, check_finite, queue_statistics, squared_length, statistics, verdict,
 };
 pub use self::storage::Element;
-pub(crate) use self::storage::{Vectors, VectorsBuilder};
+pub(crate) use self::storage::Vectors;
 use crate::Metric;
 
 /// An [`Element`] type, as a value.

@@ -7,6 +7,7 @@ use half::bf16;
 use half::slice::HalfFloatSliceExt;
 use warpline_device::{Buffer, Cpu, Gpu, In, Plain, Resources, Result, View, f16};
 
+use super::placement::Place;
 use crate::ElementType;
 use crate::common::Scratch;
 
@@ -14,14 +15,16 @@ use crate::common::Scratch;
 #[derive(Clone, Copy)]
 pub(crate) struct Rows<'a> {
     pub kind: ElementType,
+    /// Those of a mapped file are the CPU's, whatever the device. A kernel reads rows through [`Self::in_chunks`].
     pub values: View<'a, u8>,
     pub dim: usize,
     pub ids: Option<View<'a, u32>>,
+    pub(super) place: Place<'a>,
 }
 
 impl<'a> Rows<'a> {
     pub(crate) fn new(kind: ElementType, values: View<'a, u8>, dim: usize) -> Self {
-        Self { kind, values, dim, ids: None }
+        Self { kind, values, dim, ids: None, place: Place::Device }
     }
 
     pub(crate) fn of_floats(values: View<'a, f32>, dim: usize) -> Self {
@@ -59,7 +62,25 @@ impl<'a> Rows<'a> {
 
     pub(crate) fn host(&self, cpu: &'a Cpu) -> Result<HostRows<'a>> {
         let ids = self.ids.map(|ids| ids.host(cpu)).transpose()?;
-        Ok(HostRows { kind: self.kind, values: self.values.host(cpu)?, dim: self.dim, ids })
+        let values = match self.place {
+            Place::File(mapping) => mapping.read(self.values, ids)?,
+            _ => self.values.host(cpu)?,
+        };
+        Ok(HostRows { kind: self.kind, values, dim: self.dim, ids })
+    }
+
+    /// As [`Self::host`], in order to read only the rows at some `positions`.
+    pub(crate) fn host_at(&self, cpu: &'a Cpu, positions: impl Iterator<Item = u32>) -> Result<HostRows<'a>> {
+        let Place::File(mapping) = self.place else { return self.host(cpu) };
+        let ids = self.ids.map(|ids| ids.host(cpu)).transpose()?;
+        let wanted = Vec::from_iter(positions.map(|at| ids.map_or(at, |ids| ids[at as usize])));
+        Ok(HostRows { kind: self.kind, values: mapping.read(self.values, Some(&wanted))?, dim: self.dim, ids })
+    }
+
+    /// All the rows of a mapped file, whatever the selection and the device.
+    pub(crate) fn in_file(&self) -> Result<Option<HostRows<'a>>> {
+        let Place::File(mapping) = self.place else { return Ok(None) };
+        Ok(Some(HostRows { kind: self.kind, values: mapping.read(self.values, None)?, dim: self.dim, ids: None }))
     }
 
     /// Copies the rows `ids` as f32, whatever the selection.

@@ -12,6 +12,7 @@ mod later;
 mod memory;
 mod model;
 mod parts;
+mod placement;
 mod searcher;
 mod single;
 #[allow(dead_code, unused_imports, reason = "the tests of search use the rest")]

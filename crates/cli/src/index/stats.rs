@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use warpline_ann::{AuditStats, Index, SegmentStats};
 
-use crate::summary::{Summary, count, size};
+use crate::summary::{Summary, count, place_of, size};
 
 pub fn describe(index: &Index, summary: &mut Summary) {
     let stats = index.stats();
@@ -18,6 +18,7 @@ pub fn describe(index: &Index, summary: &mut Summary) {
             format!("{codes} codes {}, graph {}", size(segment.code_bytes), size(segment.graph_bytes))
         });
         let (rows, vectors) = (count(segment.rows, "row", "rows"), size(segment.vector_bytes));
+        let vectors = place_of(segment.placement).into_iter().fold(vectors, |size, place| format!("{size} {place}"));
         summary.line("segment", format!("{at}: {rows}, {} deleted; vectors {vectors}, {graph}", segment.deleted_rows));
         segment.audits.iter().for_each(|audit| _ = summary.line("audit", format!("{at}: {}", audit_line(audit))));
     }
@@ -48,6 +49,6 @@ fn segment_json(segment: &SegmentStats) -> Value {
     json!({
         "rows": segment.rows, "deleted_rows": segment.deleted_rows, "codes": segment.codes,
         "vector_bytes": segment.vector_bytes, "code_bytes": segment.code_bytes, "graph_bytes": segment.graph_bytes,
-        "audits": Value::from_iter(segment.audits.iter().map(audit)),
+        "placement": segment.placement.to_string(), "audits": Value::from_iter(segment.audits.iter().map(audit)),
     })
 }

@@ -12,6 +12,25 @@ const HUGE_PAGE: usize = 2 << 20;
 #[derive(Clone, Copy, Debug, Default)]
 pub struct HostMemory;
 
+/// The host's physical memory, or less where a control group of either version limits it.
+#[cfg(unix)]
+pub(crate) fn host_bytes() -> Option<usize> {
+    static BYTES: std::sync::LazyLock<Option<usize>> = std::sync::LazyLock::new(|| {
+        // SAFETY: The call only reads a setting.
+        let setting = |name| usize::try_from(unsafe { libc::sysconf(name) }).ok();
+        let physical = setting(libc::_SC_PHYS_PAGES)?.checked_mul(setting(libc::_SC_PAGESIZE)?)?;
+        let limit = |file| std::fs::read_to_string(file).ok()?.trim().parse().ok();
+        let files = ["/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"];
+        files.into_iter().filter_map(limit).chain([physical]).min()
+    });
+    *BYTES
+}
+
+#[cfg(not(unix))]
+pub(crate) fn host_bytes() -> Option<usize> {
+    None
+}
+
 fn alignment(bytes: usize) -> usize {
     if bytes >= 2 * HUGE_PAGE { HUGE_PAGE } else { MIN_ALIGN }
 }

@@ -47,6 +47,7 @@ use std::sync::Arc;
 
 pub use counted::{Counted, Limited};
 pub use host::HostMemory;
+pub(crate) use host::host_bytes;
 pub use poisoned::Poisoned;
 pub use pool::Pool;
 pub(crate) use statistics::Statistics;

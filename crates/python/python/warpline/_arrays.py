@@ -27,13 +27,21 @@ for _folder in dict.fromkeys([os.path.dirname(os.path.dirname(__file__)), *filte
     _native.add_nvrtc_folder(_folder)
 
 
-def open_device(name: str, memory_limit: int | None = None, data: Any = None) -> _native.Device:
+def open_device(
+    name: str,
+    memory_limit: int | None = None,
+    data: Any = None,
+    pinned_limit: int | None = None,
+    temp_folder: str | os.PathLike[str] | None = None,
+) -> _native.Device:
     """As in the command, `WARPLINE_DEVICE` stands in for `auto`. Failing that, it means the GPU that `data` is on."""
     name = os.environ.get("WARPLINE_DEVICE") or name if name == "auto" else str(name)
     if name == "auto" and library_of(data) is not NUMPY:
         kind, number = data.__dlpack_device__()
         name = f"cuda:{number}" if kind in DLPACK_CUDA_DEVICES else name
-    return _native.Device(name, None if memory_limit is None else count("memory_limit", memory_limit))
+    memory_limit = None if memory_limit is None else count("memory_limit", memory_limit)
+    pinned_limit = None if pinned_limit is None else count("pinned_limit", pinned_limit)
+    return _native.Device(name, memory_limit, pinned_limit, temp_folder)
 
 
 def count(name: str, value: int) -> int:

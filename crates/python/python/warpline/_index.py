@@ -15,6 +15,8 @@ from ._native import Index as NativeIndex
 from ._tags import as_query_tags, as_row_tags
 
 Path = str | os.PathLike[str]
+# What `open_device` takes, with no data.
+Choice = tuple[str, int | None, None, int | None, Path | None]
 
 # One query for at most so many hits takes the path with the shortest wait.
 MOST_SINGLE_HITS = 4096
@@ -64,13 +66,13 @@ class Index:
     _native: NativeIndex
     _metric: str
     _device: Device
-    _choice: tuple[str, int | None]
+    _choice: Choice
 
     def __init__(self, *arguments: object) -> None:
         raise TypeError("make an index with Index.build or Index.open")
 
     @classmethod
-    def _of(cls, native: NativeIndex, device: Device, choice: tuple[str, int | None]) -> "Index":
+    def _of(cls, native: NativeIndex, device: Device, choice: Choice) -> "Index":
         index = cls.__new__(cls)
         index._native, index._metric, index._device, index._choice = native, native.metric, device, choice
         return index
@@ -86,6 +88,8 @@ class Index:
         memory_limit: int | None = None,
         *,
         degree: int | None = None,
+        pinned_limit: int | None = None,
+        temp_folder: Path | None = None,
     ) -> "Index":
         """Builds an index of its own copy of `vectors`: an array, a column of vectors, or a file's or folder's path.
 
@@ -94,21 +98,32 @@ class Index:
         `tags` has an integer, a string or None for each row, such as its tenant.
         `device` is `auto`, `cpu`, `cuda` or `cuda:N`; for an array on a GPU, `auto` is that GPU.
         `memory_limit` is in bytes. `degree` is the graph's edges for each row: by default 32, or 64 for hard data.
+        Vectors that do not fit a GPU go to pinned host memory, up to `pinned_limit` bytes, and otherwise to a
+        temporary file in `temp_folder`.
         """
         check_packed(vectors, str(metric).lower())
-        opened, given = open_device(device, memory_limit, vectors), as_new_ids(ids)
+        opened, given = open_device(device, memory_limit, vectors, pinned_limit, temp_folder), as_new_ids(ids)
         matrix = upload(opened, vectors)
         given_tags = as_row_tags(tags, matrix.rows)
         native = NativeIndex.build(opened, matrix, metric, given, True, degree and count("degree", degree))
         if given_tags is not None:
             native.set_tags(given_tags)
-        return cls._of(native, opened, (device, memory_limit))
+        return cls._of(native, opened, (device, memory_limit, None, pinned_limit, temp_folder))
 
     @classmethod
-    def open(cls, path: Path, *, device: str = "auto", memory_limit: int | None = None) -> "Index":
-        """Reads an index that `save` or the `warpline` command wrote."""
-        opened = open_device(device, memory_limit)
-        return cls._of(NativeIndex.open(opened, path), opened, (device, memory_limit))
+    def open(
+        cls,
+        path: Path,
+        *,
+        device: str = "auto",
+        memory_limit: int | None = None,
+        pinned_limit: int | None = None,
+        temp_folder: Path | None = None,
+    ) -> "Index":
+        """Reads an index that `save` or the `warpline` command wrote. The options are those of `build`."""
+        choice = (device, memory_limit, None, pinned_limit, temp_folder)
+        opened = open_device(*choice)
+        return cls._of(NativeIndex.open(opened, path), opened, choice)
 
     def save(self, path: Path) -> None:
         """Writes the index, replacing any index at `path` in one step. Another kind of file is left alone."""
@@ -248,7 +263,9 @@ class Index:
         self._native.calibrate(upload(self._device, queries, are_queries=True))
 
     def stats(self) -> dict[str, Any]:
-        """Returns `rows`, `deleted_rows`, `element_type`, `bytes`, `audited_recall`, `audits` and `codes`."""
+        """Returns `rows`, `deleted_rows`, `element_type`, `bytes`, `audited_recall`, `audits`,
+        and the `codes` and `placements` of the segments.
+        """
         return self._native.stats()
 
     @property
@@ -272,10 +289,10 @@ class Index:
     def __repr__(self) -> str:
         return f"<warpline.Index of {len(self)} x {self.dim}, {self.metric}, on {self.device}>"
 
-    def __getstate__(self) -> tuple[bytes, tuple[str, int | None]]:
+    def __getstate__(self) -> tuple[bytes, Choice]:
         return self._native.to_bytes(), self._choice
 
-    def __setstate__(self, state: tuple[bytes, tuple[str, int | None]]) -> None:
+    def __setstate__(self, state: tuple[bytes, Choice]) -> None:
         data, self._choice = state
         self._device = open_device(*self._choice)
         self._native = NativeIndex.from_bytes(self._device, data)

@@ -18,7 +18,9 @@ _Path: TypeAlias = str | os.PathLike[str]
 VERSION: str
 
 class Device:
-    def __init__(self, name: str, memory_limit: int | None) -> None: ...
+    def __init__(
+        self, name: str, memory_limit: int | None, pinned_limit: int | None, temp_folder: str | os.PathLike[str] | None
+    ) -> None: ...
     @property
     def name(self) -> str: ...
 

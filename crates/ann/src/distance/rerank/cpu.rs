@@ -21,8 +21,12 @@ pub(super) fn rerank(
     candidates: Option<&Keys>,
     out: &mut Keys,
 ) -> Result<()> {
-    let (simd, rows, depth) = (Simd::detect(), rows.host(cpu)?, out.width);
+    let (simd, depth) = (Simd::detect(), out.width);
     let listed = candidates.map(|keys| keys.buffer.host(cpu)).transpose()?;
+    let rows = match listed {
+        Some(keys) => rows.host_at(cpu, keys.iter().map(|&key| key_id(key)).filter(|&position| position != NO_ID))?,
+        None => rows.host(cpu)?,
+    };
     let inputs = queries.floats().host(cpu)?.par_chunks(rows.dim).enumerate();
     let each = out.buffer.host_mut(cpu)?.par_chunks_mut(depth).zip(inputs);
     // Threads share out a query's rows only where it is compared with all.

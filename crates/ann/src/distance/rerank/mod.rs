@@ -1,20 +1,26 @@
 //! True distances, from the original vectors. The graph's kernels make theirs with the same `distance.cuh`.
 
 mod cpu;
+pub(crate) mod remote;
 
 use warpline_device::{Backend, Grid, In, Kernel, Out, Resources, Result, kernel_params};
 
 pub(crate) use self::cpu::true_distance;
+pub(crate) use self::remote::find_and_rerank;
 use super::keys::{Keys, NO_ID};
 use crate::Metric;
 use crate::vectors::{Rows, read_optional};
 
 /// Gives each candidate, a position in `rows`, the key of its true distance and its row's id. The order is kept.
 pub(crate) fn rerank(res: &Resources, metric: Metric, rows: Rows, queries: Rows, candidates: &Keys) -> Result<Keys> {
+    if rows.need_gathering(res) {
+        return remote::rerank_fetched(res, metric, rows, queries, candidates);
+    }
     rerank_some(res, metric, rows, None, queries, Some(candidates))
 }
 
 /// As [`rerank`], on a GPU. The positions past the `rows` are those of the `later` ones, which are of the same type.
+/// Neither are in a file.
 pub(crate) fn rerank_with_later(
     res: &Resources,
     metric: Metric,
@@ -26,7 +32,7 @@ pub(crate) fn rerank_with_later(
     rerank_some(res, metric, rows, Some(later), queries, Some(candidates))
 }
 
-/// As [`rerank`], with every row a candidate of every query.
+/// As [`rerank`], with every row a candidate of every query. They are not remote.
 pub(crate) fn rerank_all(res: &Resources, metric: Metric, rows: Rows, queries: Rows) -> Result<Keys> {
     rerank_some(res, metric, rows, None, queries, None)
 }

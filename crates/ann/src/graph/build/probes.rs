@@ -88,5 +88,5 @@ impl Scatter<'_> {
 fn has_room_for_wide(res: &Resources, nodes: Rows, code_bytes: usize) -> bool {
     let (device, edges) = (res.device(), nodes.len() * WIDE_DEGREE);
     let memory = device.memory_limit().into_iter().chain(device.memory_bytes()).min().unwrap_or(0);
-    nodes.values.len() + nodes.len() * code_bytes + edges * EDGE_BYTES <= memory / 3 * 2
+    nodes.device_bytes() + nodes.len() * code_bytes + edges * EDGE_BYTES <= memory / 3 * 2
 }

@@ -15,7 +15,7 @@ mod warp;
 use warpline_device::{Backend, Buffer, Resources, Result, View};
 
 use super::Graph;
-use crate::distance::{Keys, Nearest};
+use crate::distance::{Keys, Nearest, find_and_rerank, rerank};
 use crate::quantize::CodesView;
 use crate::vectors::Rows;
 
@@ -57,12 +57,27 @@ struct Start<'a> {
 impl BeamSearch<'_> {
     /// Finds each query's k least keys, sorted.
     pub(crate) fn run(&self, res: &Resources) -> Result<Found> {
-        self.on_back_end(res, None, true)
+        if !self.rows.need_gathering(res) {
+            return self.on_back_end(res, None, true);
+        }
+        let mut fell_short = self.mask.map(|_| Buffer::with_capacity(res, self.queries.len())).transpose()?;
+        let keys = find_and_rerank(res, self.graph.metric, self.rows, self.queries, self.attempt.k, |part| {
+            let (queries, seeds) = (self.queries.slice(part.clone()), self.seeds.map(|seeds| seeds.slice(part)));
+            let (candidates, flags) = BeamSearch { queries, seeds, ..*self }.on_back_end(res, None, true)?;
+            fell_short.as_mut().zip(flags).map(|(all, flags)| all.extend_from(res, flags.view())).transpose()?;
+            Ok(candidates)
+        })?;
+        Ok((keys, fell_short))
     }
 
     /// The keys of the first [`Self::depth`] nodes, in the beam's order. A query never visits its `hidden` nodes.
     pub(super) fn run_hiding(&self, res: &Resources, hidden: Option<View<u32>>) -> Result<Keys> {
-        Ok(self.on_back_end(res, hidden, false)?.0)
+        let keys = self.on_back_end(res, hidden, false)?.0;
+        if self.rows.need_gathering(res) {
+            rerank(res, self.graph.metric, self.rows, self.queries, &keys)
+        } else {
+            Ok(keys)
+        }
     }
 
     /// The nodes that are re-ranked, beside any that tie with the last of them: from k to the beam.
@@ -70,6 +85,7 @@ impl BeamSearch<'_> {
         self.graph.ivf.quantizer.depth(self.attempt.k, self.attempt.beam)
     }
 
+    /// Of rows that need gathering, it finds only the candidates, and leaves the caller to re-rank them.
     fn on_back_end(&self, res: &Resources, hidden: Option<View<u32>>, sorted: bool) -> Result<Found> {
         let (graph, Attempt { k, beam, .. }) = (self.graph, self.attempt);
         let codes = graph.ivf.quantizer.for_queries().encode(res, self.queries)?;
@@ -78,6 +94,7 @@ impl BeamSearch<'_> {
             Start { codes: codes.view(), lists: &lists, hidden, most: if sorted { beam } else { self.depth() } };
         let (keys, fell_short) = match res.backend() {
             Backend::Cpu(cpu) => cpu::search(res, cpu, self, &start)?,
+            Backend::Cuda(gpu) if self.rows.need_gathering(res) => return warp::search(res, gpu, self, &start, false),
             Backend::Cuda(gpu) if sorted && self.depth() <= warp::MOST_SORTED => {
                 return warp::search(res, gpu, self, &start, true);
             }

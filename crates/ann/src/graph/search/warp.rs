@@ -28,6 +28,8 @@ pub(crate) fn search(res: &Resources, gpu: &Gpu, job: &BeamSearch, start: &Start
     let takes_turns = queries > resident * gpu.multiprocessors();
     let order =
         takes_turns.then(|| order_queries(res, gpu, start.lists, graph.ivf.centres.view().len())).transpose()?;
+    // Given no values, the kernel's keys only name the rows.
+    let values = (!job.rows.need_gathering(res)).then_some(job.rows.values);
     let params = WarpSearchParams {
         order: read_optional(gpu, order.as_ref().map(Buffer::view))?,
         codes: codes.values.read(gpu)?,
@@ -36,7 +38,7 @@ pub(crate) fn search(res: &Resources, gpu: &Gpu, job: &BeamSearch, start: &Start
         entries: graph.entries.members.read(gpu)?,
         node_rows: graph.ivf.node_rows.read(gpu)?,
         mask: read_optional(gpu, job.mask)?,
-        values: job.rows.values.read(gpu)?,
+        values: read_optional(gpu, values)?,
         queries: job.queries.floats().read(gpu)?,
         query_codes: start.codes.values.cast().read(gpu)?,
         lists: start.lists.buffer.read(gpu)?,
@@ -56,7 +58,7 @@ pub(crate) fn search(res: &Resources, gpu: &Gpu, job: &BeamSearch, start: &Start
         depth: job.depth() as u32,
         most: start.most as u32,
         sorted: sorted.into(),
-        dim: job.rows.dim as u32,
+        dim: values.map_or(0, |_| job.rows.dim as u32),
         kind: job.rows.kind as u32,
         metric: graph.metric as u32,
         visited_bits,

@@ -50,7 +50,7 @@ fn export(res: &Resources, snapshot: &Snapshot, writer: &mut dyn Write) -> FileR
     if params.metric == Metric::Hamming {
         return Err(warpline_device::Error::invalid("the metric", "is hamming, and hnswlib has no such space").into());
     }
-    let Gathered { vectors, numbers, labels } = snapshot.settings.gather(res, &snapshot.segments, None)?;
+    let Gathered { vectors, numbers, labels } = snapshot.settings.gather(res, &snapshot.segments, None, None)?;
     let (rows, ids, degree) = (vectors.rows(), labels.unwrap_or(numbers), params.degree);
     // hnswlib divides by the logarithm of this.
     let upper_degree = (degree / 2).max(2);

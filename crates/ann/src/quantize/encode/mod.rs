@@ -97,13 +97,13 @@ impl Encoder<'_> {
             (Buffer::scratch(res, rows.len() * code_bytes)?, Buffer::scratch(res, rows.len())?);
         match res.backend() {
             Backend::Cpu(cpu) => cpu::encode(cpu, self, rows, values.host_mut(cpu)?, biases.host_mut(cpu)?)?,
-            Backend::Cuda(gpu) => {
+            Backend::Cuda(gpu) => rows.in_chunks(res, |chunk, rows| {
                 let params = EncodeParams {
                     values: rows.values.read(gpu)?,
                     ids: read_optional(gpu, rows.ids)?,
                     centre: read_optional(gpu, self.centre)?,
-                    codes: values.write(gpu)?,
-                    biases: biases.write(gpu)?,
+                    codes: values.slice_mut(chunk.start * code_bytes..chunk.end * code_bytes).write(gpu)?,
+                    biases: biases.slice_mut(chunk).write(gpu)?,
                     rows: rows.len() as u64,
                     length: self.length,
                     lift_square: self.lift_square.unwrap_or(0.0),
@@ -122,8 +122,8 @@ impl Encoder<'_> {
                 };
                 assert!(self.centre.is_none_or(|centre| centre.len() == columns));
                 // SAFETY: Every id is a row of `values`, the centre has `code_dim` values, and both outputs hold `rows`.
-                unsafe { gpu.launch(&ENCODE, 0, Grid::covering(rows.len(), 8, 256), params) }?;
-            }
+                unsafe { gpu.launch(&ENCODE, 0, Grid::covering(rows.len(), 8, 256), params) }
+            })?,
         }
         Ok(Codes { encoding, code_bytes, values, biases })
     }

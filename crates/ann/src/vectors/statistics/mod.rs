@@ -34,16 +34,20 @@ fn findings(
     res: &Resources,
     rows: Rows,
     what: &'static str,
-    hashes: Option<&mut Buffer<u64>>,
+    mut hashes: Option<&mut Buffer<u64>>,
 ) -> Result<(f64, Extremes)> {
     let mut found = Findings::default();
     match res.backend() {
         Backend::Cpu(cpu) => found = cpu::findings(cpu, rows, hashes)?,
-        Backend::Cuda(gpu) => {
-            let mut findings = Buffer::filled(res, found.len(), 0u64)?;
-            queue_statistics(gpu, rows, hashes, findings.view_mut())?;
-            findings.view().copy_to_host(res, &mut found)?;
-        }
+        Backend::Cuda(gpu) => rows.in_chunks(res, |chunk, rows| {
+            let (mut findings, first) = (Buffer::filled(res, found.len(), 0u64)?, chunk.start as u64);
+            queue_statistics(gpu, rows, hashes.as_mut().map(|hashes| hashes.slice_mut(chunk)), findings.view_mut())?;
+            for (at, own) in findings.to_vec(res)?.into_iter().enumerate() {
+                // An inverted row falls as the row rises.
+                found[at] = found[at].max(if at == 0 { own } else { own.saturating_sub(first) });
+            }
+            Ok(())
+        })?,
     }
     Ok((f64::from_bits(found[0]), verdict(found, what)?))
 }
@@ -52,7 +56,7 @@ fn findings(
 pub(crate) fn queue_statistics(
     gpu: &Gpu,
     rows: Rows,
-    hashes: Option<&mut Buffer<u64>>,
+    hashes: Option<ViewMut<u64>>,
     findings: ViewMut<u64>,
 ) -> Result<()> {
     assert_eq!(findings.len(), Findings::default().len());
