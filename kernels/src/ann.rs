@@ -6,11 +6,13 @@ sources! {
     KEYS = "ann/distance/keys.cuh", [TYPES];
     ROWS = "ann/vectors/rows.cuh", [PTX];
     CODES = "ann/quantize/codes.cuh", [KEYS, PTX];
+    RABITQ = "ann/quantize/rabitq.cuh", [CODES];
+    ROTATION = "ann/quantize/rotation.cuh", [MIX, WARP];
     TILE = "ann/distance/tile.cuh", [CODES, WARP];
     SHORTLIST = "ann/distance/shortlist.cuh", [KEYS, WARP];
     ROW_SPANS = "ann/distance/row_spans.cuh", [WARP];
     SELECTION = "ann/distance/selection.cuh", [ROW_SPANS, SHORTLIST, TILE];
-    WORD_DISTANCE = "ann/distance/word_distance.cuh", [CODES];
+    WORD_DISTANCE = "ann/distance/word_distance.cuh", [RABITQ];
     BEAM = "ann/graph/search/beam.cuh", [KEYS, WARP];
     DISTANCE = "ann/distance/distance.cuh", [ROWS, WARP];
     ENCODE_ROW = "ann/quantize/encode.cuh", [CODES, ROWS, WARP];
@@ -20,11 +22,13 @@ sources! {
     CODE_DISTANCE = "ann/distance/code_distance.cuh", [WORD_DISTANCE, WARP];
     FINISH = "ann/graph/search/finish.cuh", [DISTANCE, KEYS];
     LIST_JOBS = "ann/distance/lists/jobs.cuh", [LIST_MEMBERS, PIPELINE, SCHEDULE];
-    LIST_MEMBERS = "ann/distance/lists/members.cuh", [TYPES];
-    PIPELINE = "ann/distance/lists/pipeline.cuh", [TILE];
+    LIST_MEMBERS = "ann/distance/lists/members.cuh", [RABITQ];
+    PIPELINE = "ann/distance/lists/pipeline.cuh", [RABITQ_TILE];
+    RABITQ_TILE = "ann/distance/lists/rabitq_tile.cuh", [RABITQ, TILE];
     SCHEDULE = "ann/distance/lists/schedule.cuh", [CODES];
     WIDE_BEAM = "ann/graph/search/wide_beam.cuh", [BEAM];
 
+    CENTRE_DISTANCES = "ann/distance/lists/centre_distances.cu", [PIPELINE];
     CHECK_EDGES = "ann/store/check_edges.cu", [KEYS, WARP];
     CHOOSE_LISTS = "ann/ivf/choose_lists.cu", [SCHEDULE, SCAN];
     FILTER_LISTS = "ann/ivf/filter_lists.cu", [SCHEDULE, MASK, SCAN];
@@ -40,6 +44,7 @@ sources! {
     DUPLICATES = "ann/graph/duplicates.cu", [KEYS, ROWS, WARP];
     EMIT = "ann/segment/emit.cu", [KEYS, MASK, WARP];
     ENCODE = "ann/quantize/encode.cu", [ENCODE_ROW];
+    ENCODE_RABITQ = "ann/quantize/encode_rabitq.cu", [RABITQ, ROTATION];
     ENTRIES = "ann/graph/build/entries.cu", [KEYS, WARP];
     HALF_BIASES = "ann/flat/half_biases.cu", [ENCODE_ROW];
     SPLIT_KEYS = "ann/kmeans/split_keys.cu", [KEYS, WARP];
@@ -59,6 +64,7 @@ sources! {
     RERANK = "ann/distance/rerank.cu", [DISTANCE, KEYS];
     RERANK_FETCHED = "ann/distance/rerank_fetched.cu", [DISTANCE, KEYS];
     REVERSE_EDGES = "ann/graph/build/reverse_edges.cu", [KEYS, WARP];
+    ROTATE_QUERIES = "ann/quantize/rotate_queries.cu", [RABITQ, ROTATION];
     SCATTER = "ann/flat/scatter.cu", [WARP];
     BLOCK_SEARCH = "ann/graph/search/block_search.cu", [ENCODE_ROW, FINISH, CODE_DISTANCE, POST_FILTER, WIDE_BEAM];
     STATISTICS = "ann/vectors/statistics.cu", [MIX, ROWS, WARP];

@@ -86,6 +86,7 @@ pub fn precompile(folder: impl AsRef<std::path::Path>, arch: u32) -> Result<usiz
 /// Every kernel that this crate launches.
 #[doc(hidden)]
 pub static KERNELS: &[&dyn warpline_device::AnyKernel] = &[
+    &distance::estimate::CENTRE_DISTANCES,
     &distance::lists::cuda::SCAN_LISTS,
     &distance::lists::cuda::SCAN_LISTS_HOPPER,
     &distance::lists::cuda::TAKE_BEST,
@@ -118,6 +119,8 @@ pub static KERNELS: &[&dyn warpline_device::AnyKernel] = &[
     &kmeans::means::MEANS,
     &kmeans::seeding::DRAW,
     &quantize::encode::ENCODE,
+    &quantize::rabitq::cuda::ENCODE_RABITQ,
+    &quantize::rabitq::cuda::ROTATE_QUERIES,
     &quantize::sq4::PACK_SQ4,
     &recall::signatures::SIGNATURES,
     &segment::emit::EMIT,

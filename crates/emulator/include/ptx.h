@@ -36,6 +36,16 @@ WL_INLINE void wl_ptx_multiply(T& d0, T& d1, T& d2, T& d3, unsigned a0, unsigned
   wl_unpack(multiply(wl_pair(a0, a1), wl_pair(a2, a3), wl_pair(b0, b1), low, high), d0, d1, d2, d3);
 }
 
+// A negative byte of `a` is 256 less than it is as an unsigned one.
+WL_INLINE wl_u128 wl_multiply_signed_bytes(wl_u64 a_low, wl_u64 a_high, wl_u64 b, wl_u64 c_low, wl_u64 c_high) {
+  const wl_u64 ones = 0x0101010101010101;
+  unsigned d[4], excess[4];
+  wl_unpack(wl_multiply_bytes(a_low, a_high, b, c_low, c_high), d[0], d[1], d[2], d[3]);
+  wl_unpack(wl_multiply_bytes(a_low >> 7 & ones, a_high >> 7 & ones, b, 0, 0), excess[0], excess[1], excess[2], excess[3]);
+  for (int i = 0; i < 4; i++) d[i] -= 256 * excess[i];
+  return wl_u128(wl_pair(d[2], d[3])) << 64 | wl_pair(d[0], d[1]);
+}
+
 template <unsigned kFlags, size_t kBytes, class T> WL_INLINE void wl_ptx_load(T& out, const void* p) {
   static_assert(sizeof(T) == kBytes);
   out = wl_update<T>(p, 0, 0, kWlLoad | kFlags);

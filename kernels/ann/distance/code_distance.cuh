@@ -4,6 +4,21 @@
 #include "ann/distance/word_distance.cuh"
 #include "common/warp.cuh"
 
+// What turns a query's products with RaBitQ codes into distances.
+struct Estimator {
+  const CodeTerms* terms = nullptr;
+  const f32* to_centres = nullptr;
+  u32 padded_lists = 0;
+  QueryTerms query = {};
+
+  template <u32 kEncoding, typename Params>
+  __device__ static Estimator of(const Params& p, u64 query) {
+    if constexpr (!Rabitq<kEncoding>::kIs) return {};
+    else return {reinterpret_cast<const CodeTerms*>(p.terms), p.to_centres + query * p.padded_lists, p.padded_lists,
+                 reinterpret_cast<const QueryTerms*>(p.query_terms)[query]};
+  }
+};
+
 // A lane has `kWords` words of each of its team's codes in flight at once. No branch or predicate lies on those loads or
 // their uses, because the compiler would then wait for each in turn. An idle lane reads code 0, from the cache.
 template <u32 kEncoding, u32 kTeam, u32 kWords>
@@ -14,14 +29,21 @@ struct CodeDistance {
   const uint4* query;
   const u8* codes;
   u32 words;
+  Estimator estimator = {};
   u32 id = kNoId;  // This lane's code.
   Batch held = {};
+  CodeTerms terms = {};
 
   // Whole warp. A lane that wants no code gives `kNoId`.
-  __device__ void start(u32 code) { id = code, load(0, held); }
+  __device__ void start(u32 code) {
+    if (Rabitq<kEncoding>::kIs) terms = estimator.terms[code == kNoId ? 0 : code];
+    id = code, load(0, held);
+  }
 
   // Whole warp. The distance to the code that this lane gave `start`, and anything if it gave none.
   __device__ u32 finish() const {
+    // Asked for first, so that it arrives while the products are made.
+    const f32 to_centre = Rabitq<kEncoding>::kIs ? __ldg(estimator.to_centres + terms.list(estimator.padded_lists)) : 0;
     typename Words::Sum sums[kTeam] = {};
     add(0, held, sums);
 #pragma unroll 1
@@ -30,7 +52,8 @@ struct CodeDistance {
       load(first, more);
       add(first, more, sums);
     }
-    return sum_bits(own_team_sum(sums));
+    const u32 sum = sum_bits(own_team_sum(sums));
+    return Rabitq<kEncoding>::kIs ? rank_of(to_centre + estimator.query.beyond_centre(terms, f32(i32(sum)))) : sum;
   }
 
  private:

@@ -1,6 +1,6 @@
-// Squared distances between a query and codes, a 16-byte word of the codes at a time.
+// Squared distances between a query and codes, a 16-byte word of the codes at a time. For RaBitQ codes, products.
 #pragma once
-#include "ann/quantize/codes.cuh"
+#include "ann/quantize/rabitq.cuh"
 
 // Sums are never negative, so their bits order as they do.
 __device__ inline u32 sum_bits(u32 sum) { return sum; }
@@ -12,7 +12,7 @@ __device__ inline u32 add_squared_differences(u32 sum, u32 x, u32 q) {
 }
 
 // Holds the part of a query that matches one word of a code.
-template <u32 kEncoding>
+template <u32 kEncoding, bool kIsRabitq = Rabitq<kEncoding>::kIs>
 struct WordDistance {
   using Sum = f32;
   static constexpr u32 kQueryWords = 1;
@@ -52,6 +52,23 @@ struct WordDistance<kSq4> {
     return low.add(high.add(sum, x), make_uint4(x.x << 4, x.y << 4, x.z << 4, x.w << 4));
   }
 };
+
+// The query has a spare word after the planes of each word of a code, so that the lanes of a team read different banks.
+template <u32 kEncoding>
+struct WordDistance<kEncoding, true> {
+  using Sum = u32;
+  static constexpr u32 kQueryWords = Rabitq<kEncoding>::kPlanes;
+  const uint4* planes;
+
+  __device__ WordDistance(const uint4* query, u32 word) : planes(query + word * (kQueryWords + 1)) {}
+  __device__ u32 add(u32 sum, uint4 x) const { return Rabitq<kEncoding>::add_products(sum, x, planes); }
+};
+
+// Where a word of a query's code goes, for the `WordDistance` of this precision.
+template <u32 kEncoding>
+__device__ inline u32 query_place(u32 word) {
+  return Rabitq<kEncoding>::kIs ? word + word / Rabitq<kEncoding>::kPlanes : word;
+}
 
 // Four bytes of a query's code, as the `WordDistance` of this precision takes them.
 template <u32 kEncoding>

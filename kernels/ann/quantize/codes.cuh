@@ -3,8 +3,8 @@
 #include "ann/distance/keys.cuh"
 #include "common/ptx.cuh"
 
-// Only beam search reads SQ4 codes. `pack_sq4.cu` has their layout.
-enum Encoding : u32 { kSq8, kFp16, kFp32, kSq4 };
+// Only beam search reads SQ4 codes. `pack_sq4.cu` has their layout, and `rabitq.cuh` that of the last three.
+enum Encoding : u32 { kSq8, kFp16, kFp32, kSq4, kRabitq1, kRabitq2, kRabitq4 };
 
 // The byte that stands for zero.
 constexpr i32 kByteZero = 128;

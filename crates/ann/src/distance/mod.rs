@@ -2,12 +2,14 @@
 //!
 //! Codes are scored on tensor cores or with SIMD, the top k are selected, and those are re-ranked on the true vectors.
 
+pub(crate) mod estimate;
 mod keys;
 pub(crate) mod lists;
 pub(crate) mod nearest;
 pub(crate) mod rerank;
 mod simd;
 
+pub(crate) use self::estimate::{Estimator, ToCentres};
 pub(crate) use self::keys::{Keys, NO_ID, NO_KEY, distance_of, group_key, key_id, key_rank, make_key, rank_of};
 pub(crate) use self::lists::{
     COUNTER_STRIDE, JOB_QUERIES, JOB_STRIPS, JOB_WORDS, LIST_COUNTERS, LaterCodes, ListScan, MOST_KEPT, STRIP_ROWS,

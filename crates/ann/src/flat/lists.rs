@@ -48,6 +48,7 @@ impl Exact {
             let scan = ListScan {
                 queries,
                 codes,
+                to_centres: None,
                 spans: spans_view,
                 members: None,
                 names: None,

@@ -10,6 +10,7 @@ use warpline_device::{Buffer, Resources, Result};
 use super::Graph;
 use super::duplicates::chain;
 use crate::ElementType;
+use crate::common::Slicing;
 use crate::distance::NO_ID;
 use crate::kmeans::{Buckets, means};
 use crate::quantize::Codes;
@@ -27,19 +28,45 @@ pub(crate) struct Erased {
 
 impl Graph {
     /// At least one of the `rows` is `live`. Waits for the device.
-    pub(crate) fn erased(&self, res: &Resources, live: &FixedBitSet, rows: usize) -> Result<Erased> {
+    pub(crate) fn erased(&self, res: &Resources, live: &FixedBitSet, rows: Rows) -> Result<Erased> {
         let next = self.host_duplicates(res)?;
         let firsts = self.ivf.node_rows.to_vec(res)?;
         let live_rows =
             Vec::from_iter(firsts.iter().map(|&row| chain(&next, row).find(|&row| live.contains(row as usize))));
         let substitutes = self.substitutes(res, |node| live_rows[node as usize].is_some())?;
-        let mut sources = vec![0; rows];
+        let mut sources = vec![0; rows.len()];
         for (&first, &substitute) in firsts.iter().zip(&substitutes) {
             let source = live_rows[substitute as usize].expect("a stand-in is live");
             chain(&next, first)
                 .for_each(|row| sources[row as usize] = if live.contains(row as usize) { row } else { source });
         }
-        Ok(Erased { sources, centres: means(res, self.ivf.codes.view(), &self.live_lists(res, &substitutes)?, 0)? })
+        let (offsets, members) = self.live_lists(res, &substitutes)?;
+        let centres = if self.ivf.quantizer.rabitq.is_some() {
+            self.means_of_rows(res, rows, &offsets, &Vec::from_iter(members.iter().map(|&node| firsts[node as usize])))
+        } else {
+            let [offsets, members] = [offsets, members].map(|words| Buffer::from_host(res, &words));
+            means(res, self.ivf.codes.view(), &Buckets { offsets: offsets?, members: members? }, 0)
+        };
+        Ok(Erased { sources, centres: centres? })
+    }
+
+    /// The centres of these groups of `rows`, from the codes of a few groups at a time.
+    fn means_of_rows(&self, res: &Resources, rows: Rows, offsets: &[u32], members: &[u32]) -> Result<Codes> {
+        let (encoder, lists, mut values) = (self.ivf.quantizer.for_rows(), offsets.len() - 1, Vec::new());
+        let (columns, list_rows) = (encoder.columns(rows.dim), members.len().div_ceil(lists));
+        let item_bytes = list_rows * encoder.encoding.row_bytes(columns);
+        Slicing { most: SLICE_NODES * 64 / list_rows, unit: 1, item_bytes }.run(res, 0..lists, |slice| {
+            let (first, end) = (offsets[slice.start], offsets[slice.end]);
+            let ids = Buffer::from_host(res, &members[first as usize..end as usize])?;
+            let own_offsets = Vec::from_iter(offsets[slice.start..=slice.end].iter().map(|offset| offset - first));
+            let [offsets, members] =
+                [own_offsets, (0..end - first).collect()].map(|words| Buffer::from_host(res, &words));
+            let (codes, groups) =
+                (encoder.encode(res, rows.select(ids.view()))?, Buckets { offsets: offsets?, members: members? });
+            values.extend(means(res, codes.view(), &groups, 0)?.view().decode(res, columns)?);
+            Ok(())
+        })?;
+        Codes::of_values(res, encoder.encoding, &values, columns)
     }
 
     /// For each node: itself if it is live, or else its best live neighbour, or else that of a deleted node nearby.
@@ -76,8 +103,8 @@ impl Graph {
         Ok(edges)
     }
 
-    /// Each list's live nodes, or a stand-in where it has none.
-    fn live_lists(&self, res: &Resources, substitutes: &[u32]) -> Result<Buckets> {
+    /// The offsets and members of the lists' live nodes, with a stand-in where a list has none.
+    fn live_lists(&self, res: &Resources, substitutes: &[u32]) -> Result<(Vec<u32>, Vec<u32>)> {
         let (nodes, mut offsets, mut members) = (self.nodes() as u32, vec![0], Vec::new());
         for [first, end] in self.ivf.spans(res)? {
             let before = members.len();
@@ -87,6 +114,6 @@ impl Graph {
             }
             offsets.push(members.len() as u32);
         }
-        Ok(Buckets { offsets: Buffer::from_host(res, &offsets)?, members: Buffer::from_host(res, &members)? })
+        Ok((offsets, members))
     }
 }

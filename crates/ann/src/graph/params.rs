@@ -26,6 +26,8 @@ pub struct BuildParams {
     pub(crate) picks_degree: bool,
     pub(crate) graph: bool,
     pub(crate) store: Option<ElementType>,
+    /// The device memory that each row's codes may keep.
+    pub(crate) code_room: usize,
 }
 
 impl BuildParams {
@@ -33,7 +35,7 @@ impl BuildParams {
     /// as among millions of long embeddings. An index keeps the degree of its first graph.
     pub fn new(metric: Metric) -> Self {
         let store = (metric == Metric::Hamming).then_some(ElementType::U8);
-        Self { metric, degree: DEFAULT_DEGREE, picks_degree: true, graph: true, store }
+        Self { metric, degree: DEFAULT_DEGREE, picks_degree: true, graph: true, store, code_room: usize::MAX }
     }
 
     /// Sets the edges for each row, from 2 to 128. More suit hard data at high recall, and take 4 bytes each.
@@ -54,6 +56,13 @@ impl BuildParams {
     #[must_use]
     pub fn store(self, element: ElementType) -> Self {
         Self { store: Some(element), ..self }
+    }
+
+    /// Gives each row's codes at most so many bytes, whatever the memory limit. It is for tests and benchmarks.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn code_room(self, bytes: usize) -> Self {
+        Self { code_room: bytes, ..self }
     }
 
     /// Refuses what a build of this size would refuse, so that a mistake can be reported before the vectors are read.

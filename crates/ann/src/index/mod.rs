@@ -100,7 +100,7 @@ impl Index {
         let _current = res.hold_context()?;
         if params.graph && labels.is_some() && rows > 0 {
             // Sorting the labels comes before the segment's build.
-            compile_ahead::for_build(res, rows, dim, params.metric)?;
+            compile_ahead::for_build(res, rows, dim, params)?;
         }
         let element = params.store.unwrap_or(own_type);
         let settings = Settings { params: params.clone(), dim, element, labelled: labels.is_some() };

@@ -34,7 +34,8 @@ pub struct SegmentStats {
     pub rows: usize,
     /// The number of deleted rows.
     pub deleted_rows: usize,
-    /// The type of the codes on which this device searches the graph: `u4`, `u8`, `f16` or `f32`. `None` with no graph.
+    /// The type of the codes on which this device searches the graph: `u4`, `u8`, `f16`, `f32` or, where memory is short,
+    /// `rabitq4`, `rabitq2` or `rabitq1`. `None` with no graph.
     pub codes: Option<&'static str>,
     /// Where the vectors are kept.
     pub placement: Placement,

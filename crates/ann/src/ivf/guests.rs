@@ -25,7 +25,8 @@ impl Ivf {
         }
         let encoder = self.quantizer.for_rows();
         let Buckets { offsets, members } = assign(res, encoder.encode(res, rows)?.view(), self.centres.view(), None)?;
-        let mut codes = encoder.encode(res, rows.select(members.view()))?;
+        let mut codes =
+            self.quantizer.encode_lists(res, rows.select(members.view()), self.centres.view(), offsets.view())?;
         if let Some(products) = &self.products {
             codes = products.of_rows(res, codes)?;
         }

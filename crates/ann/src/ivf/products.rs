@@ -12,13 +12,12 @@ use crate::vectors::Rows;
 pub(super) struct Products {
     /// The lists' centres without their lift.
     pub centres: Codes,
-    pub node_biases: Buffer<u32>,
 }
 
 impl Products {
-    pub(super) fn new(res: &Resources, centres: CodesView, nodes: CodesView, dim: usize) -> Result<Self> {
+    pub(super) fn new(res: &Resources, centres: CodesView, dim: usize) -> Result<Self> {
         let centres = scoring_products(res, Codes::of_values(res, centres.encoding, &centres.decode(res, dim)?, dim)?)?;
-        Ok(Self { node_biases: product_biases(res, nodes, centres.view().code_bytes)?, centres })
+        Ok(Self { centres })
     }
 
     pub(super) fn encode(&self, res: &Resources, queries: Rows) -> Result<Codes> {
@@ -26,14 +25,13 @@ impl Products {
         scoring_products(res, encoder.encode(res, queries)?)
     }
 
-    /// The codes of further rows, with biases like the nodes'.
+    /// The same codes of rows, with the biases that a scan needs. Beam search reads none, and RaBitQ codes have theirs.
     pub(super) fn of_rows(&self, res: &Resources, codes: Codes) -> Result<Codes> {
+        if codes.view().encoding.is_rabitq() {
+            return Ok(codes);
+        }
         let biases = product_biases(res, codes.view(), self.centres.view().code_bytes)?;
         Ok(codes.with_biases(biases))
-    }
-
-    pub(super) fn bytes(&self) -> usize {
-        self.centres.bytes() + 4 * self.node_biases.len()
     }
 }
 

@@ -6,7 +6,7 @@
 use warpline_device::{Backend, Cpu, Resources, Result, View};
 
 use super::lists::Lists;
-use super::{Guests, Ivf, Shape};
+use super::{Guests, Ivf, Rotated, Shape};
 use crate::common::{Slicing, Tuning};
 use crate::distance::{Keys, LaterCodes, ListScan, MOST_KEPT, Nearest, key_id};
 use crate::quantize::{Codes, CodesView, Encoding};
@@ -81,17 +81,18 @@ impl Ivf {
             first: first_row,
         });
         let (lists, codes) = (allowed.as_ref().unwrap_or(&self.lists), self.encode(res, queries)?);
-        let biases = self.products.as_ref().map_or(self.codes.view().biases, |products| products.node_biases.view());
         let mut out = Keys::scratch(res, queries.len(), depth)?;
-        let item_bytes = shape.scratch_bytes(strips);
+        let item_bytes = shape.scratch_bytes(strips) + self.rotated_bytes(res);
         let most = Tuning::of(res).scan_bytes / item_bytes;
         // Even slices, since each reads the codes again.
         let most = queries.len().div_ceil(queries.len().div_ceil(most.max(1)).max(1));
         Slicing { most, unit: 1, item_bytes }.run(res, 0..queries.len(), |slice| {
             let out = out.buffer.slice_mut(slice.start * depth..slice.end * depth);
+            let (codes, rotated) = (codes.view().slice(slice.clone()), self.rotate(res, queries.slice(slice))?);
             let scan = ListScan {
-                queries: codes.view().slice(slice),
-                codes: CodesView { biases, ..self.codes.view() },
+                queries: rotated.as_ref().map_or(codes, Rotated::bytes),
+                codes: self.codes.view(),
+                to_centres: rotated.as_ref().map(Rotated::to_centres),
                 spans: lists.spans.view(),
                 members: lists.members.as_ref().map(|members| members.view()),
                 names: Some(self.node_rows.view()),
@@ -101,12 +102,10 @@ impl Ivf {
             };
             match res.backend() {
                 Backend::Cpu(cpu) => {
-                    let probed = self.probe_on_cpu(res, cpu, scan.queries, lists, strips)?;
+                    let probed = self.probe_on_cpu(res, cpu, codes, lists, strips)?;
                     scan.run_on_cpu(res, cpu, &probed, out.host_mut(cpu)?)
                 }
-                Backend::Cuda(gpu) => {
-                    scan.run(res, gpu, self.schedule(res, gpu, scan.queries, lists, strips, among)?, out)
-                }
+                Backend::Cuda(gpu) => scan.run(res, gpu, self.schedule(res, gpu, codes, lists, strips, among)?, out),
             }
         })?;
         Ok(out)

@@ -1,10 +1,12 @@
-//! Scalar quantization: how is a row compared quickly?
+//! Quantization: how is a row compared quickly?
 //!
-//! Its *code* is the row centred, scaled, rounded to an [`Encoding`], and padded.
+//! Its *code* is the row centred, scaled, rounded to an [`Encoding`], and padded. Where memory is short, it is
+//! instead the row's rotated residual from a centre, in a few bits a column: see [`rabitq`].
 
 pub(crate) mod encode;
 mod encoding;
 mod quantizer;
+pub(crate) mod rabitq;
 mod rounding;
 mod scaling;
 pub(crate) mod sq4;
@@ -25,7 +27,8 @@ use crate::vectors::Rows;
 /// A code and a bias for each row. A row's *score* for a query is higher the nearer it is.
 ///
 /// With SQ8 and fp16 the score is the bias plus the product of the two codes, as an i32 and an f32.
-/// With fp32 it is the bias less their squared distance, unless products are asked for. SQ4 codes have no biases.
+/// With fp32 it is the bias less their squared distance, unless products are asked for. SQ4 codes have no biases,
+/// and RaBitQ codes two each.
 pub(crate) struct Codes {
     encoding: Encoding,
     code_bytes: usize,
@@ -76,6 +79,7 @@ impl CodesView<'_> {
 
     pub(crate) fn slice(self, rows: Range<usize>) -> Self {
         let values = self.values.slice(rows.start * self.code_bytes..rows.end * self.code_bytes);
-        Self { values, biases: self.biases.slice(rows), ..self }
+        let words = self.encoding.bias_words();
+        Self { values, biases: self.biases.slice(rows.start * words..rows.end * words), ..self }
     }
 }

@@ -15,11 +15,14 @@ use crate::{ElementType, Metric};
 pub(crate) struct Quantizer {
     for_rows: Encoder<'static>,
     for_queries: Encoder<'static>,
+    pub(super) metric: Metric,
     pub scaling: Scaling,
     /// How many nodes are re-ranked for 10 hits.
     pub depth_for_10: usize,
     /// If SQ4 codes suffice on a GPU, how much further they stretch the SQ8 ones.
     pub sq4_stretch: Option<f64>,
+    /// The RaBitQ encoding that the nodes have in place of its own, which is then not fp32 and serves only the centres.
+    pub rabitq: Option<Encoding>,
 }
 
 impl Quantizer {
@@ -45,7 +48,7 @@ impl Quantizer {
 
     pub(crate) fn new(metric: Metric, plain: Encoder<'static>, query_length: f64, scaling: Scaling) -> Self {
         let (for_rows, for_queries) = encoders(metric, plain, query_length);
-        Self { for_rows, for_queries, scaling, depth_for_10: 10, sq4_stretch: None }
+        Self { for_rows, for_queries, metric, scaling, depth_for_10: 10, sq4_stretch: None, rabitq: None }
     }
 
     pub(crate) fn for_rows(&self) -> Encoder<'_> {

@@ -67,7 +67,7 @@ impl Scaling {
         let ranges = |share: f64| (0..columns).map(|column| quantiles(column, share)).collect::<Vec<_>>();
         let middles = |ranges: &[[f64; 2]]| ranges.iter().map(|[low, high]| (low + high) / 2.0).collect::<Vec<_>>();
         let (centre, scale) = match encoders[0].encoding {
-            Encoding::Sq8 | Encoding::Sq4 => {
+            Encoding::Sq8 => {
                 let ranges = ranges(CLIPPED_SHARE);
                 let widest = ranges.iter().map(|[low, high]| high - low).fold(0.0, f64::max);
                 (middles(&ranges), if widest > 0.0 { 255.0 / (widest * HEADROOM) } else { 1.0 })
@@ -80,6 +80,7 @@ impl Scaling {
                 (centre, scale)
             }
             Encoding::Fp32 => (vec![0.0; columns], 1.0),
+            _ => unreachable!("packed codes are made from other codes"),
         };
         let centre: Vec<f32> = centre.iter().map(|&value| (value as f32).clamp(f32::MIN, f32::MAX)).collect();
         Ok(Self { centre: Buffer::from_host(res, &centre)?, scale })

@@ -8,11 +8,13 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use warpline_device::{AnyKernel, Resources, Result};
 
 use super::Snapshot;
-use crate::Metric;
+use crate::distance::estimate::CENTRE_DISTANCES;
 use crate::distance::is_hopper;
-use crate::distance::lists::cuda::{Pipeline, SCAN_LISTS, SCAN_LISTS_HOPPER};
+use crate::distance::lists::cuda::{Pipeline, SCAN_LISTS, SCAN_LISTS_HOPPER, TAKE_BEST};
 use crate::graph::search::variants::{WARP_SEARCH, variant_for};
 use crate::quantize::Encoding;
+use crate::quantize::rabitq::cuda::{ENCODE_RABITQ, ROTATE_QUERIES};
+use crate::{BuildParams, Metric};
 
 type Variant = (&'static dyn AnyKernel, usize);
 
@@ -79,22 +81,23 @@ const QUICK: &[(Call, &str)] = &[
 ];
 
 /// For a graph build, and the searches that follow it.
-pub(crate) fn for_build(res: &Resources, rows: usize, dim: usize, metric: Metric) -> Result<()> {
+pub(crate) fn for_build(res: &Resources, rows: usize, dim: usize, params: &BuildParams) -> Result<()> {
     let call = if rows > MOST_SMALL_BUILD_ROWS { Call::LargeBuild } else { Call::Build };
-    compile(res, call, dim, metric)
+    compile(res, call, dim, params.metric, Encoding::Sq8.or_rabitq(params.metric, dim, dim, params.code_room))
 }
 
 /// For the first search of the process, whose index may have come from a file.
 pub(crate) fn for_search(res: &Resources, snapshot: &Snapshot) -> Result<()> {
     static IS_DONE: AtomicBool = AtomicBool::new(false);
     if !IS_DONE.load(Relaxed) && res.device().is_gpu() && snapshot.len() > MOST_TINY_ROWS {
-        compile(res, Call::Search, snapshot.settings.dim, snapshot.settings.params.metric)?;
+        let rabitq = snapshot.segments.first().and_then(|first| first.core.graph.as_ref()?.ivf.quantizer.rabitq);
+        compile(res, Call::Search, snapshot.settings.dim, snapshot.settings.params.metric, rabitq)?;
         IS_DONE.store(true, Relaxed);
     }
     Ok(())
 }
 
-fn compile(res: &Resources, call: Call, dim: usize, metric: Metric) -> Result<()> {
+fn compile(res: &Resources, call: Call, dim: usize, metric: Metric, rabitq: Option<Encoding>) -> Result<()> {
     if !res.device().is_gpu() {
         return Ok(());
     }
@@ -105,14 +108,24 @@ fn compile(res: &Resources, call: Call, dim: usize, metric: Metric) -> Result<()
     let sq8_bytes = Encoding::Sq8.code_bytes(metric.columns(dim));
     let beam_search = |encoding, code_bytes| (&WARP_SEARCH as &dyn AnyKernel, variant_for(encoding, code_bytes).0);
     let pipeline = Pipeline::variant(Encoding::Sq8, sq8_bytes);
-    let by_index = vec![
-        beam_search(Encoding::Sq8, sq8_bytes),
-        beam_search(Encoding::Sq4, sq8_bytes / 2),
-        (if pipeline == 0 && is_hopper(res) { &SCAN_LISTS_HOPPER } else { &SCAN_LISTS }, pipeline),
-        (&crate::ivf::schedule::SCORE_CENTRES, pipeline),
-        (&crate::distance::rerank::RERANK, metric as usize),
-    ];
-    res.compile_ahead(&[listed(SLOW), by_index, listed(QUICK)].concat())
+    let by_codes = match rabitq {
+        None => vec![
+            beam_search(Encoding::Sq8, sq8_bytes),
+            beam_search(Encoding::Sq4, sq8_bytes / 2),
+            (if pipeline == 0 && is_hopper(res) { &SCAN_LISTS_HOPPER } else { &SCAN_LISTS }, pipeline),
+        ],
+        Some(encoding) => vec![
+            beam_search(encoding, encoding.code_bytes(dim)),
+            (&SCAN_LISTS, Pipeline::variant(encoding, dim)),
+            (&TAKE_BEST, Pipeline::variant(encoding, dim) - 1),
+            (&CENTRE_DISTANCES, 0),
+            (&ENCODE_RABITQ, 0),
+            (&ROTATE_QUERIES, 0),
+        ],
+    };
+    let by_index: Vec<Variant> =
+        vec![(&crate::ivf::schedule::SCORE_CENTRES, pipeline), (&crate::distance::rerank::RERANK, metric as usize)];
+    res.compile_ahead(&[listed(SLOW), by_codes, by_index, listed(QUICK)].concat())
 }
 
 fn registry() -> Vec<&'static dyn AnyKernel> {

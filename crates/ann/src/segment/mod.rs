@@ -138,7 +138,7 @@ impl Segment {
         edges: Option<&[u32]>,
     ) -> Result<Self> {
         if params.graph {
-            compile_ahead::for_build(res, vectors.rows().len(), vectors.rows().dim, params.metric)?;
+            compile_ahead::for_build(res, vectors.rows().len(), vectors.rows().dim, params)?;
         }
         let (statistics, sample) = (statistics(res, vectors.rows())?, TrainingSample::take(res, vectors.rows())?);
         statistics.extremes.check_long(params.metric, "vectors")?;

@@ -14,6 +14,9 @@ use crate::recall::{Calibration, Curves};
 use crate::vectors::Rows;
 use crate::{BuildParams, Metric};
 
+pub(super) const RESIDUAL_CODES: &str = "residual_codes";
+/// A RaBitQ code names its list in 16 bits.
+const MOST_LISTS: usize = 1 << 16;
 const IVF_CALIBRATION: &str = "ivf_calibration";
 
 impl Graph {
@@ -32,6 +35,7 @@ impl Graph {
         out.value("rerank", quantizer.depth_for_10);
         quantizer.for_rows().lift_square.inspect(|square| out.value("lift_square", square));
         quantizer.sq4_stretch.inspect(|stretch| out.value("nibble_stretch", stretch));
+        quantizer.rabitq.inspect(|encoding| out.value(RESIDUAL_CODES, encoding.name()));
         out.on_device("origin", quantizer.scaling.centre.view(), 1);
 
         let columns = quantizer.scaling.centre.len();
@@ -79,6 +83,7 @@ impl Graph {
             entries.is_sorted_by(|a, b| a < b) && entries.last().is_some_and(|&last| (last as usize) < nodes);
         file.require("entries", are_nodes, "must be rising nodes")?;
         let lists = centres.view().len();
+        file.require("centres", lists <= MOST_LISTS, "must be at most 65,536")?;
         let divide = offsets.len() == lists + 1 && offsets.is_sorted() && offsets[lists] as usize == entries.len();
         file.require("entry_offsets", divide, "must divide the entries among the centres")?;
         let calibration = Calibration {
@@ -87,10 +92,11 @@ impl Graph {
         };
 
         let node_rows = Buffer::from_host(res, &node_rows)?;
-        let codes = quantizer.for_rows().encode(res, rows.select(node_rows.view()))?;
         let next_duplicate = (nodes < rows.len()).then(|| Buffer::from_host(res, &next_duplicate)).transpose()?;
         let entries =
             Buckets { offsets: Buffer::from_host(res, &offsets)?, members: Buffer::from_host(res, &entries)? };
+        let offsets = Buffer::from_host(res, &Ivf::offsets(res, &entries, nodes)?)?;
+        let codes = quantizer.encode_lists(res, rows.select(node_rows.view()), centres.view(), offsets.view())?;
         let product_dim = (params.metric == Metric::Dot).then_some(rows.dim);
         let mut ivf = Ivf::new(res, quantizer, centres, codes, node_rows, &entries, product_dim)?;
         ivf.load_sq4(res)?;
@@ -126,6 +132,12 @@ fn load_quantizer(res: &Resources, dim: usize, params: &BuildParams, file: &mut 
         Quantizer::new(params.metric, plain, query_length, Scaling { centre: Buffer::from_host(res, &origin)?, scale });
     (quantizer.depth_for_10, quantizer.sq4_stretch) = (depth_for_10, sq4_stretch);
     file.require("lift_square", plain.lift_square.is_none() || params.metric == Metric::Dot, "needs the metric dot")?;
+    if let Some(name) = file.optional::<String>(RESIDUAL_CODES)? {
+        quantizer.rabitq = Encoding::RABITQ.into_iter().find(|known| known.name() == name);
+        file.require(RESIDUAL_CODES, quantizer.rabitq.is_some(), "must be rabitq1, rabitq2 or rabitq4")?;
+        let suit = encoding != Encoding::Fp32 && sq4_stretch.is_none() && params.metric != Metric::Hamming;
+        file.require(RESIDUAL_CODES, suit, "go with none of f32 codes, nibble_stretch and hamming")?;
+    }
     Ok(quantizer)
 }
 

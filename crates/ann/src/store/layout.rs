@@ -68,7 +68,7 @@ fn store_segment<'a>(res: &Resources, segment: &'a Segment, mut out: SectionWrit
     let (sources, centres) = match (live, &core.graph) {
         (None, _) => (None, None),
         (Some(live), Some(graph)) => {
-            let erased = graph.erased(res, live, core.len())?;
+            let erased = graph.erased(res, live, core.rows())?;
             (Some(erased.sources), Some(erased.centres))
         }
         (Some(live), None) => {

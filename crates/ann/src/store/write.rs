@@ -7,6 +7,7 @@ use bytemuck::cast_slice;
 use safetensors::Dtype;
 use warpline_device::{Resources, View};
 
+use super::graph::RESIDUAL_CODES;
 use super::{CHECKSUMS, CHUNK_BYTES, EXTRA, FileResult, HEADER_CHECKSUM, MAGIC, Scalar, tags};
 use crate::vectors::Rows;
 
@@ -127,7 +128,8 @@ impl<'a> Contents<'a> {
     /// With its length before it.
     fn header(&self) -> Vec<u8> {
         let is_new = (self.values.iter()).any(|(name, value)| {
-            matches!((&**name, &**value), (tags::KIND, _) | ("element", "bf16") | ("metric", "hamming"))
+            name.ends_with(RESIDUAL_CODES)
+                || matches!((&**name, &**value), (tags::KIND, _) | ("element", "bf16") | ("metric", "hamming"))
         });
         let (mut text, mut start) = (format!(r#"{MAGIC}{}""#, if is_new { 2 } else { 1 }), 0);
         self.values.iter().for_each(|(name, value)| _ = write!(text, r#","{name}":"{value}""#));

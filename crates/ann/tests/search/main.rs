@@ -17,6 +17,7 @@ mod memory;
 mod method;
 mod progress;
 mod properties;
+mod rabitq;
 mod repeatable;
 mod scoring;
 mod small_sets;

@@ -32,6 +32,7 @@ enum Trial {
     Ordered,
     Shuffles,
     Votes,
+    MultiplySignedBytes,
 }
 
 type Lane = [u32; 16];
@@ -175,6 +176,11 @@ fn matrices_load_in_fragment_order() {
 #[ignore = "needs a GPU or the emulator"]
 fn byte_products_are_exact() {
     check(Trial::MultiplyBytes, &any_bits(), |warp, lane| products(warp, lane, byte_sum));
+    let signed = |(a, b): (u32, u32)| {
+        a.to_le_bytes().into_iter().zip(b.to_le_bytes()).map(|(a, b)| i32::from(a as i8) * i32::from(b)).sum::<i32>()
+    };
+    let sum = |old: u32, pairs: [_; 8]| old.wrapping_add_signed(pairs.map(signed).iter().sum());
+    check(Trial::MultiplySignedBytes, &any_bits(), |warp, lane| products(warp, lane, sum));
 }
 
 #[test]

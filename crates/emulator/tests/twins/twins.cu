@@ -50,6 +50,10 @@ extern "C" __global__ void twins(const TwinsParams p) {
   } else if (p.trial == 7) {
     got[0] = __shfl_sync(~0u, a[0], a[1], 8), got[1] = __shfl_up_sync(~0u, a[0], 3, 16);
     got[2] = __shfl_down_sync(~0u, a[0], 5), got[3] = __shfl_xor_sync(~0u, a[0], 9);
+  } else if (p.trial == 9) {
+    i32 sums[4] = {i32(in[6]), i32(in[7]), i32(in[8]), i32(in[9])};
+    multiply_signed_bytes(sums, a, in[4], in[5]);
+    for (u32 i = 0; i < 4; i++) got[i] = sums[i];
   } else {
     got[0] = __ballot_sync(~0u, a[0] & 2), got[1] = __match_any_sync(~0u, a[0] % 4);
     got[2] = __reduce_add_sync(~0u, a[0]), got[3] = __reduce_min_sync(~0u, i32(a[0]));

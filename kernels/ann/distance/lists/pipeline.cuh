@@ -1,15 +1,18 @@
 // A block's scores of up to 128 queries against a run of rows. Both are gathered by their ids, and a warp has 32 queries.
 // `NARROW` is for byte codes of one chunk, whose queries stay in registers.
+// The scores of RaBitQ codes are bare products, and `words` are then those of a query.
 // Ordering: codes pass through stages of shared memory with one barrier a step. A stage is refilled one barrier after
 //   its last reader, and read at least one barrier later. A barrier must come between two runs.
 #pragma once
-#include "ann/distance/tile.cuh"
+#include "ann/distance/lists/rabitq_tile.cuh"
 
 constexpr u32 kThreads = 128, kTileQueries = 128, kPartRows = 32;
 constexpr u32 kStepRows = NARROW ? 128 : kTileRows, kStages = NARROW ? 2 : 3;
 constexpr u32 kLaneQueries = 4, kLaneRows = 8;
 
 using Score = ScoreOf<ENCODING>::Type;
+constexpr bool kIsRabitq = Rabitq<ENCODING>::kIs;
+constexpr u32 kBiasWords = kIsRabitq ? 2 : 1;
 
 // A warp's scores against 32 rows, laid out as in `tile.cuh`. `NARROW` ones lack their biases, which cost less to add later.
 struct Part {
@@ -25,7 +28,7 @@ struct Code {
 
 struct RowStages {
   uint4 rows[kStages][kStepRows * kChunkWords];
-  u32 biases[kStages][kStepRows];
+  u32 biases[kStages][kStepRows * kBiasWords];
 };
 
 // Whole warp. Copies a chunk of `kCodes` codes, one from each of the first lanes, with zeros past their `words`.
@@ -106,11 +109,27 @@ struct Pipeline {
     if (first < query_count) copy_chunk<kWarp>(query_stage(stage) + first * kChunkWords, query, words, chunk);
   }
 
+  // Two lanes share each row. Its terms come with its last chunk, which is when the sink reads them.
+  __device__ void copy_rabitq(Code code) const {
+    constexpr u32 kWords = Rabitq<ENCODING>::kBits;
+    const u32 side = lane_id() / kWarpRows;
+#pragma unroll
+    for (u32 first = 0; first < kWords; first += 2) {
+      const u32 word = first + side;
+      if (word < kWords) copy_async_16(stages.rows[next_stage] + swizzled(own_row(), word), code.bytes + 16 * (next_chunk * kWords + word));
+    }
+    if (next_chunk + 1 == chunks()) copy_async_4(stages.biases[next_stage] + 2 * own_row() + side, code.bias + side);
+  }
+
   __device__ void fill_stage() {
     if (next_row < row_count) {
       const Code code = rows.code_of(id);
-      copy_chunk<kWarpRows>(stages.rows[next_stage] + warp_in_block() * kWarpRows * kChunkWords, code.bytes, words, next_chunk);
-      if (next_chunk == 0 && lane_id() < kWarpRows) copy_async_4(stages.biases[next_stage] + own_row(), code.bias);
+      if constexpr (kIsRabitq) {
+        copy_rabitq(code);
+      } else {
+        copy_chunk<kWarpRows>(stages.rows[next_stage] + warp_in_block() * kWarpRows * kChunkWords, code.bytes, words, next_chunk);
+        if (next_chunk == 0 && lane_id() < kWarpRows) copy_async_4(stages.biases[next_stage] + own_row(), code.bias);
+      }
       if (!queries_stay()) copy_queries(next_stage, next_chunk);
       if (++next_chunk == chunks()) next_chunk = 0, next_row += kStepRows, id = rows.id_at(next_row + own_row());
     }
@@ -143,13 +162,13 @@ struct Pipeline {
 #pragma unroll 1
     for (u32 first = 0; first < row_count; first += kStepRows) {
       step();
-      Tile<ENCODING> tile;
+      typename TileOf<ENCODING>::Type tile;
       if constexpr (!NARROW) {
         const auto add_chunk = [&](u32 chunk) {
           const uint4* queries = query_stage(queries_stay() ? chunk : stage) + first_query * kChunkWords;
           if (is_live) tile.add_chunk(queries, stages.rows[stage], kChunkWords, true);
         };
-        start_scores<ENCODING>(tile, stages.biases[stage]);
+        if constexpr (!kIsRabitq) start_scores<ENCODING>(tile, stages.biases[stage]);
         add_chunk(0);
 #pragma unroll 1
         for (u32 chunk = 1; chunk < chunks(); chunk++) step(), add_chunk(chunk);
@@ -164,7 +183,7 @@ struct Pipeline {
         for (u32 at = 0; !NARROW && at < kLaneQueries * kLaneRows; at++) {
           part.score(at / kLaneRows, at % kLaneRows) = tile.score(at / kLaneRows, offset / 4 + at % kLaneRows);
         }
-        sink.take(part, first / kStepRows * kStepRows + offset, stages.biases[stage] + offset);
+        sink.take(part, first / kStepRows * kStepRows + offset, stages.biases[stage] + offset * kBiasWords);
       }
       sink.end_step(first);
     }

@@ -10,6 +10,7 @@ struct Summaries {
   u32 strips[kLaneQueries];  // Where each query's next summary goes, or `kNoId` if there is no such query.
   Score query_biases[kLaneQueries];
   i32 best[kLaneQueries], second[kLaneQueries];
+  QueryTerms query_terms[kLaneQueries];  // Only for RaBitQ codes, with which a query's bias is minus its distance to the centre.
 
   // The host's shift keeps byte scores within 27 bits. With `NARROW` it is 0, but the compiler cannot tell, and so
   // multiplies in a pipeline that is otherwise idle.
@@ -29,6 +30,12 @@ struct Summaries {
   }
 
   __device__ void take(Part& part, u32 first_row, const u32* biases) {
+#pragma unroll
+    for (u32 j = 0; kIsRabitq && j < kLaneRows; j++) {
+      const CodeTerms code = reinterpret_cast<const CodeTerms*>(biases)[lane_row(j)];
+#pragma unroll
+      for (u32 i = 0; i < kLaneQueries; i++) part.score(i, j) = -query_terms[i].beyond_centre(code, part.score(i, j));
+    }
     i32 lows[kLaneRows];
 #pragma unroll
     for (u32 j = 0; j < kLaneRows; j += 2) {
@@ -84,7 +91,13 @@ __device__ inline void run_job(const ScanListsParams& p, RowStages& stages, uint
     const Pair pair = pairs[min(place, job.pairs - 1)];
     summaries.strips[i] = place < job.pairs ? pair.first_strip + job.strips_before : kNoId;
     summaries.best[i] = summaries.second[i] = kLowest;
-    summaries.query_biases[i] = ScoreOf<ENCODING>::from_bits(p.query_biases ? p.query_biases[pair.query] : 0);
+    if constexpr (kIsRabitq) {
+      const Members<ScanListsParams> members{p};
+      summaries.query_terms[i] = members.query_terms(pair.query);
+      summaries.query_biases[i] = -members.to_centre(pair.query, members.terms_of(members.id_at(job.rows.begin)));
+    } else {
+      summaries.query_biases[i] = ScoreOf<ENCODING>::from_bits(p.query_biases ? p.query_biases[pair.query] : 0);
+    }
   }
   Pipeline<JobRows>{stages, query_stages, query, job.pairs, p.words, {{p}, job.rows}, rows}.run(first_query, summaries);
 }

@@ -104,6 +104,19 @@ __device__ inline u32 rank_of_code(const TakeBestParams& p, u64 query, u32 id) {
   else return coarse_rank(score + query_bias);
 }
 
+// The same for RaBitQ codes, which are short enough for a lane to read its own.
+__device__ inline u32 rank_of_rabitq(const TakeBestParams& p, u64 query, u32 id) {
+  using Layout = Rabitq<ENCODING>;
+  const Members<TakeBestParams> members{p};
+  const CodeTerms terms = members.terms_of(id);
+  const f32 to_centre = members.to_centre(query, terms);
+  const uint4 *code = reinterpret_cast<const uint4*>(members.bytes_of(id)), *planes = reinterpret_cast<const uint4*>(p.queries) + query * p.words;
+  i32 sum = 0;
+#pragma unroll 2
+  for (u32 word = 0; word < p.words / Layout::kPlanes; word++) sum = Layout::add_products(sum, __ldg(code + word), planes + word * Layout::kPlanes);
+  return coarse_rank(-members.query_terms(query).beyond_centre(terms, f32(sum)) - to_centre);
+}
+
 extern "C" __global__ void __launch_bounds__(128, 7) take_best(const TakeBestParams p) {
   extern __shared__ u64 shared[];
   const u64 query = warp_in_grid();
@@ -146,7 +159,8 @@ extern "C" __global__ void __launch_bounds__(128, 7) take_best(const TakeBestPar
     rows.offer(is_present ? make_key(best_rank(summary) << kSummaryBits, members.id_at(best)) : kNoKey);
     for (u32 left = open; left; left &= left - 1) {
       const u32 position = position_in(left), end = of_group(left, list.end), taken = of_group(left, best);
-      const u32 id = members.id_at(min(position, end - 1)), rank = rank_of_code(p, query, id);
+      const u32 id = members.id_at(min(position, end - 1));
+      const u32 rank = Rabitq<ENCODING>::kIs ? rank_of_rabitq(p, query, id) : rank_of_code(p, query, id);
       rows.offer(position < end && position != taken && rank <= last_rank ? make_key(rank << kSummaryBits, id) : kNoKey);
     }
   }

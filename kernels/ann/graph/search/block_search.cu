@@ -1,6 +1,7 @@
 // block_search: a whole beam search in one launch, with a block for each query, for the shortest wait.
 // It encodes the query, finds the nearest lists, expands several nodes a step, post-filters and re-ranks. It writes
 // the k least true keys, sorted and padded; a query that fell short gets none, and is marked if `fell_short` is given.
+// With RaBitQ codes, it is given the query's code and its lists.
 // Ordering: all that threads share is in shared memory, and a barrier ends each phase and each half of a merge.
 // Determinism: `visited` admits a node once, whichever thread comes first, and is cleared after a fixed number of steps. The
 //   order of arrivals varies; the merged list does not.
@@ -13,9 +14,9 @@
 constexpr u32 kThreads = 256, kMostParents = kThreads / kWarp;
 constexpr u32 kSeenBits = 13, kSeen = 1 << kSeenBits, kStepsBetweenClears = kSeen / kThreads * 3 / 4;
 // SQ4 codes would blur the centres, which lie close together where a list holds many islands.
-constexpr u32 kCentrePrecision = ENCODING == kSq4 ? kSq8 : ENCODING;
+constexpr u32 kCentrePrecision = ENCODING >= kSq4 ? kSq8 : ENCODING;
 using Centres = CodeDistance<kCentrePrecision, 8, 1>;
-using Codes = CodeDistance<ENCODING, ENCODING == kSq4 ? 4 : 8, WORDS>;
+using Codes = CodeDistance<ENCODING, ENCODING >= kSq4 ? 4 : 8, WORDS>;
 using Leaders = WideBeam<kThreads>;
 
 struct Shared {
@@ -100,25 +101,29 @@ extern "C" __global__ void __launch_bounds__(kThreads, 2) block_search(const Blo
   __shared__ Shared shared;
   // The query's code, and then two lists of `beam` items.
   extern __shared__ uint4 code[];
-  u64* items = reinterpret_cast<u64*>(code + p.words);
+  u64* items = reinterpret_cast<u64*>(code + query_place<ENCODING>(p.words));
   Leaders beam{shared.beam, items, items + p.beam, p.beam};
   const f32* query = p.queries + u64(blockIdx.x) * p.dim;
 
   clear_seen(shared);
   if (threadIdx.x < 2) shared.beam.counts[threadIdx.x] = 0;
-  if (warp_in_block() == 0) {
+  if (Rabitq<ENCODING>::kIs) {
+    const uint4* given = reinterpret_cast<const uint4*>(p.query_codes) + u64(blockIdx.x) * p.words;
+    for (u32 at = threadIdx.x; at < p.words; at += kThreads) code[query_place<ENCODING>(at)] = given[at];
+    if (threadIdx.x < p.list_count) shared.lists[threadIdx.x] = key_id(p.start_lists[u64(blockIdx.x) * p.list_count + threadIdx.x]);
+  } else if (warp_in_block() == 0) {
     const Encoder encoder{p.centre, p.length, 0, p.scale, 0, 0, 0, false, p.dim, p.code_dim, 16 * p.words, kCentrePrecision,
                           p.metric == kHamming};
     encode_row(encoder, query, reinterpret_cast<u8*>(code));
   }
   __syncthreads();
-  find_lists(p, shared, {code, p.centres, p.words}, beam);
+  if (!Rabitq<ENCODING>::kIs) find_lists(p, shared, {code, p.centres, p.words}, beam);
   if (ENCODING == kSq4) {
     u32* bytes = reinterpret_cast<u32*>(code);
     for (u32 at = threadIdx.x; at < 4 * p.words; at += kThreads) bytes[at] = query_bytes<ENCODING>(bytes[at], p.stretch);
     __syncthreads();
   }
-  beam_search(p, shared, {code, p.codes, p.words / Codes::Words::kQueryWords}, beam);
+  beam_search(p, shared, {code, p.codes, p.words / Codes::Words::kQueryWords, Estimator::of<ENCODING>(p, blockIdx.x)}, beam);
 
   u64* keys = beam.spare;
   if (warp_in_block() == 0) {

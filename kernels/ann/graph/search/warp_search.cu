@@ -100,18 +100,20 @@ extern "C" __global__ void __launch_bounds__(2 * kWarp, kBlocks) warp_search(con
   const u32 words = FIXED_WORDS ? FIXED_WORDS : p.words, query_words = words * Codes::Words::kQueryWords;
   u64* arrivals = reinterpret_cast<u64*>(shared + warp * p.warp_words);
   uint4* code = reinterpret_cast<uint4*>(arrivals + kWarp);
-  u64* items = reinterpret_cast<u64*>(code + query_words);
+  u64* items = reinterpret_cast<u64*>(code + query_place<ENCODING>(query_words));
   Beam beam{items, arrivals, p.beam};
   uint4* visited = reinterpret_cast<uint4*>(items + beam.groups() * kWarp);
 
 #pragma unroll 1
   for (u32 at = lane_id(); at < 4 * query_words; at += kWarp) {
-    reinterpret_cast<u32*>(code)[at] = query_bytes<ENCODING>(p.query_codes[query * 4 * query_words + at], p.stretch);
+    const u32 place = Rabitq<ENCODING>::kIs ? 4 * query_place<ENCODING>(at / 4) + at % 4 : at;
+    reinterpret_cast<u32*>(code)[place] = query_bytes<ENCODING>(p.query_codes[query * 4 * query_words + at], p.stretch);
   }
 #pragma unroll 1
   for (u32 at = lane_id(); at < (1u << p.visited_bits) / 4; at += kWarp) visited[at] = make_uint4(0, 0, 0, 0);
   beam.clear();
-  fill_beam(p, query, {code, p.codes, words}, {reinterpret_cast<u32*>(visited), p.visited_bits}, beam);
+  const Codes codes{code, p.codes, words, Estimator::of<ENCODING>(p, query)};
+  fill_beam(p, query, codes, {reinterpret_cast<u32*>(visited), p.visited_bits}, beam);
 
   const PostFilter filter{p.node_rows, p.mask, p.k, p.reach, p.depth, p.most};
   const u32 taken = filter.take(items, beam.filled, items);

@@ -18,11 +18,15 @@ const FIXED_SHARED_BYTES: usize = 26 * 1024;
 /// Of `scan_lists_hopper.cu`, which runs as many blocks at once.
 const HOPPER_SHARED_BYTES: usize = 50 * 1024;
 
-/// Of a kernel that is built on `pipeline.cuh`. `BLOCKS` fill a multiprocessor's registers.
-pub(crate) const PIPELINES: &[&[(&str, &str)]] = &[
+/// Of a kernel that is built on `pipeline.cuh`. `BLOCKS` fill a multiprocessor's registers. Centres have the first three.
+pub(crate) const PIPELINES: &[&[(&str, &str)]] = SCANS.split_at(3).0;
+const SCANS: &[&[(&str, &str)]] = &[
     &[("ENCODING", "kSq8"), ("NARROW", "1"), ("BLOCKS", "4")],
     &[("ENCODING", "kSq8"), ("NARROW", "0"), ("BLOCKS", "3")],
     &[("ENCODING", "kFp16"), ("NARROW", "0"), ("BLOCKS", "3")],
+    &[("ENCODING", "kRabitq1"), ("NARROW", "0"), ("BLOCKS", "3")],
+    &[("ENCODING", "kRabitq2"), ("NARROW", "0"), ("BLOCKS", "3")],
+    &[("ENCODING", "kRabitq4"), ("NARROW", "0"), ("BLOCKS", "3")],
 ];
 
 /// How a kernel that is built on `pipeline.cuh` is launched for some queries.
@@ -47,6 +51,9 @@ impl Pipeline {
         match encoding {
             Encoding::Sq8 => usize::from(code_bytes > CHUNK_BYTES),
             Encoding::Fp16 => 2,
+            Encoding::Rabitq1 => 3,
+            Encoding::Rabitq2 => 4,
+            Encoding::Rabitq4 => 5,
             Encoding::Fp32 | Encoding::Sq4 => unreachable!("lists are scanned on tensor cores"),
         }
     }
@@ -68,12 +75,17 @@ impl ListScan<'_> {
         out: ViewMut<u64>,
     ) -> Result<()> {
         let Self { queries, codes, keep, .. } = *self;
-        assert!(queries.encoding == codes.encoding && queries.code_bytes <= codes.code_bytes && keep <= MOST_KEPT);
+        let most_bytes =
+            if self.to_centres.is_some() { codes.encoding.columns(codes.code_bytes) } else { codes.code_bytes };
+        assert!(queries.encoding == codes.encoding && queries.code_bytes <= most_bytes && keep <= MOST_KEPT);
+        assert_eq!(self.to_centres.map(|to| to.queries.len()), codes.encoding.is_rabitq().then(|| queries.len()));
         assert!(schedule.query_strips.len() == 4 * queries.len() && out.len() == queries.len() * keep);
         let (pipeline, words) = (Pipeline::new(gpu, queries), (queries.code_bytes / 16) as u32);
         // No byte adds 2^16 to a score.
         let shift = queries.code_bytes.div_ceil(1024).next_power_of_two().ilog2();
-        let query_biases = self.is_centred.then_some(queries.biases);
+        let query_biases = (self.is_centred || self.to_centres.is_some()).then_some(queries.biases);
+        let table = self.to_centres.map(|to| to.table(res, gpu)).transpose()?;
+        let padded_lists = self.to_centres.map_or(0, |to| to.padded_lists() as u32);
         let first_later = self.later.map_or(NO_ID, |later| later.first);
         let mut summaries = Buffer::scratch(res, 4 * schedule.strips)?;
         let params = ScanListsParams {
@@ -83,6 +95,7 @@ impl ListScan<'_> {
             biases: codes.biases.read(gpu)?,
             later_codes: read_optional(gpu, self.later.map(|later| later.codes.values))?,
             later_biases: read_optional(gpu, self.later.map(|later| later.codes.biases))?,
+            to_centres: read_optional(gpu, table.as_ref().map(Buffer::view))?,
             members: read_optional(gpu, self.members)?,
             jobs: schedule.jobs.read(gpu)?,
             pairs: schedule.pairs.read(gpu)?,
@@ -92,6 +105,7 @@ impl ListScan<'_> {
             code_bytes: codes.code_bytes as u32,
             first_later,
             shift,
+            padded_lists,
         };
         let blocks = pipeline.resident.min(schedule.jobs.len() / JOB_WORDS);
         let (kernel, shared_bytes) = match pipeline.variant {
@@ -111,6 +125,7 @@ impl ListScan<'_> {
             biases: codes.biases.read(gpu)?,
             later_codes: read_optional(gpu, self.later.map(|later| later.codes.values))?,
             later_biases: read_optional(gpu, self.later.map(|later| later.codes.biases))?,
+            to_centres: read_optional(gpu, table.as_ref().map(Buffer::view))?,
             members: read_optional(gpu, self.members)?,
             names: read_optional(gpu, self.names)?,
             later_names: read_optional(gpu, self.later.map(|later| later.names))?,
@@ -124,12 +139,13 @@ impl ListScan<'_> {
             code_bytes: codes.code_bytes as u32,
             first_later,
             shift,
+            padded_lists,
             keep: keep as u32,
             capacity: capacity as u32,
         };
         let grid = Grid::covering(queries.len(), warps, (warps * WARP) as u32).shared(warps * 16 * capacity);
         // SAFETY: The scan has summarised every strip of every query. A cut leaves a shortlist room for a warp's keys.
-        unsafe { gpu.launch(&TAKE_BEST, queries.encoding as usize, grid, params) }
+        unsafe { gpu.launch(&TAKE_BEST, pipeline.variant.saturating_sub(1), grid, params) }
     }
 }
 
@@ -141,6 +157,7 @@ kernel_params! {
         biases: In<'a, u32>,
         later_codes: In<'a, u8>,
         later_biases: In<'a, u32>,
+        to_centres: In<'a, f32>,
         members: In<'a, u32>,
         jobs: In<'a, u32>,
         pairs: In<'a, u32>,
@@ -150,6 +167,7 @@ kernel_params! {
         code_bytes: u32,
         first_later: u32,
         shift: u32,
+        padded_lists: u32,
     }
 }
 
@@ -161,6 +179,7 @@ kernel_params! {
         biases: In<'a, u32>,
         later_codes: In<'a, u8>,
         later_biases: In<'a, u32>,
+        to_centres: In<'a, f32>,
         members: In<'a, u32>,
         names: In<'a, u32>,
         later_names: In<'a, u32>,
@@ -174,17 +193,18 @@ kernel_params! {
         code_bytes: u32,
         first_later: u32,
         shift: u32,
+        padded_lists: u32,
         keep: u32,
         capacity: u32,
     }
 }
 
 pub(crate) static SCAN_LISTS: Kernel<ScanListsParams<'static>> =
-    Kernel::new(&warpline_kernels::ann::SCAN_LISTS, "scan_lists").with_variants(PIPELINES);
+    Kernel::new(&warpline_kernels::ann::SCAN_LISTS, "scan_lists").with_variants(SCANS);
 
 pub(crate) static SCAN_LISTS_HOPPER: Kernel<ScanListsParams<'static>> =
     Kernel::new(&warpline_kernels::ann::SCAN_LISTS_HOPPER, "scan_lists_hopper").with_variants(PIPELINES.split_at(1).0);
 
+/// It has no variant for narrow codes.
 pub(crate) static TAKE_BEST: Kernel<TakeBestParams<'static>> =
-    Kernel::new(&warpline_kernels::ann::TAKE_BEST, "take_best")
-        .with_variants(&[&[("ENCODING", "kSq8")], &[("ENCODING", "kFp16")]]);
+    Kernel::new(&warpline_kernels::ann::TAKE_BEST, "take_best").with_variants(SCANS.split_at(1).1);

@@ -11,6 +11,7 @@ mod tests;
 use warpline_device::View;
 
 pub(crate) use self::schedule::{COUNTER_STRIDE, JOB_QUERIES, JOB_STRIPS, JOB_WORDS, LIST_COUNTERS, Schedule};
+use super::ToCentres;
 use crate::quantize::CodesView;
 
 /// A list's work and its results come in strips of this many rows.
@@ -38,6 +39,8 @@ pub(crate) struct ListScan<'a> {
     /// SQ8 or fp16. If they are shorter than the `codes`, the rest of those is not compared.
     pub queries: CodesView<'a>,
     pub codes: CodesView<'a>,
+    /// Present for RaBitQ codes. The `queries` are then rotated ones, and all codes of a list have one centre.
+    pub to_centres: Option<ToCentres<'a>>,
     /// Each list's [`Span`] among the `members`, or else among the codes.
     pub spans: View<'a, u32>,
     pub members: Option<View<'a, u32>>,

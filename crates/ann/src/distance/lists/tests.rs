@@ -38,6 +38,7 @@ impl Case<'_> {
         let scan = ListScan {
             queries: query_codes.view(),
             codes: codes.view(),
+            to_centres: None,
             spans: on_device.view(),
             members: self.gaps.then(|| own_members.view()),
             names: None,

@@ -148,7 +148,38 @@ pub(super) fn distances(encoding: Encoding, query: &[u8], codes: &[u8], ids: &[u
             let add = |sum, q: [u8; 32], x| add_squared_difference(sum, cast(q), cast(x));
             sum_in_fours(query, codes, ids, out, add, total_floats);
         }
-        Encoding::Sq4 => unreachable!("only a GPU reads SQ4 codes"),
+        _ => unreachable!("packed codes have no plain distance"),
+    }
+}
+
+#[target_feature(enable = "avx2,fma,f16c")]
+pub(super) fn level_products(bits: usize, query: &[u8], codes: &[u8], ids: &[u32], out: &mut [u32]) {
+    match bits {
+        1 => level_products_of::<1>(query, codes, ids, out),
+        2 => level_products_of::<2>(query, codes, ids, out),
+        _ => level_products_of::<4>(query, codes, ids, out),
+    }
+}
+
+/// A word of a code is spread over both halves of a vector, which then unpack two of its planes.
+#[inline]
+#[target_feature(enable = "avx2,fma,f16c")]
+fn level_products_of<const BITS: usize>(query: &[u8], codes: &[u8], ids: &[u32], out: &mut [u32]) {
+    let (blocks, mask) = (query.as_chunks::<128>().0, _mm256_set1_epi8((1 << BITS) - 1));
+    let codes = codes.as_chunks::<16>().0.as_chunks::<BITS>().0;
+    for (out, &id) in out.iter_mut().zip(ids) {
+        let mut sum = _mm256_setzero_si256();
+        for (block, words) in blocks.iter().zip(&codes[id as usize * blocks.len()..][..blocks.len()]) {
+            // Eight products of a level and a byte fit 16 bits.
+            let mut short = _mm256_setzero_si256();
+            for (pair, &bytes) in block.as_chunks::<32>().0.iter().enumerate() {
+                let (word, shift) = (cast([words[pair * BITS / 4]; 2]), (2 * pair * BITS % 8) as u32);
+                let shifted = _mm256_srlv_epi32(word, cast([[shift; 4], [shift + BITS as u32; 4]]));
+                short = _mm256_add_epi16(short, _mm256_maddubs_epi16(_mm256_and_si256(shifted, mask), cast(bytes)));
+            }
+            sum = _mm256_add_epi32(sum, _mm256_madd_epi16(short, _mm256_set1_epi16(1)));
+        }
+        *out = cast::<_, [u32; 8]>(sum).into_iter().fold(0, u32::wrapping_add);
     }
 }
 

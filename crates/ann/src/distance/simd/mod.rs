@@ -80,4 +80,10 @@ impl Simd {
     pub(crate) fn distances(self, encoding: Encoding, query: &[u8], codes: &[u8], ids: &[u32], out: &mut [u32]) {
         dispatch!(self.distances(encoding, query, codes, ids, out))
     }
+
+    /// The product, as an i32, of a rotated query's signed bytes with the levels of each of the RaBitQ codes `ids`.
+    #[inline]
+    pub(super) fn level_products(self, bits: usize, query: &[u8], codes: &[u8], ids: &[u32], out: &mut [u32]) {
+        dispatch!(self.level_products(bits, query, codes, ids, out))
+    }
 }

@@ -17,7 +17,7 @@ pub(super) fn words<'a>(encoding: Encoding, codes: &'a [u8], room: &'a mut [u32]
         Encoding::Sq8 => cast_slice_mut(room).iter_mut().zip(codes).for_each(|(to, &from)| *to = u16::from(from)),
         Encoding::Fp16 => cast_slice::<_, f16>(codes).convert_to_f32_slice(cast_slice_mut(room)),
         Encoding::Fp32 => return cast_slice(codes),
-        Encoding::Sq4 => unreachable!("only a GPU reads SQ4 codes"),
+        _ => unreachable!("packed codes have no plain distance"),
     }
     room
 }
@@ -68,7 +68,7 @@ pub(super) fn distances(encoding: Encoding, query: &[u8], codes: &[u8], ids: &[u
             }
             Encoding::Fp16 => float_distance(query, code, f16::to_f32),
             Encoding::Fp32 => float_distance(query, code, |value: f32| value),
-            Encoding::Sq4 => unreachable!("only a GPU reads SQ4 codes"),
+            _ => unreachable!("packed codes have no plain distance"),
         };
     }
 }
@@ -77,4 +77,18 @@ fn float_distance<T: Pod>(query: &[u8], code: &[u8], widen: impl Fn(T) -> f32) -
     let pairs = cast_slice::<_, T>(query).as_chunks::<8>().0.iter().zip(cast_slice::<_, T>(code).as_chunks::<8>().0);
     let sums = pairs.fold([0.0; 8], |sums, (q, x)| from_fn(|at| sums[at] + (widen(q[at]) - widen(x[at])).powi(2)));
     sums.iter().sum::<f32>().to_bits()
+}
+
+pub(super) fn level_products(bits: usize, query: &[u8], codes: &[u8], ids: &[u32], out: &mut [u32]) {
+    let (size, mask) = (query.len() * bits / 8, (1 << bits) - 1);
+    for (out, &id) in out.iter_mut().zip(ids) {
+        let (words, mut sum) = (codes[id as usize * size..][..size].as_chunks::<16>().0, 0);
+        for (word, planes) in words.iter().zip(query.as_chunks::<16>().0.chunks(8 / bits)) {
+            for (plane, bytes) in planes.iter().enumerate() {
+                let product = |at: usize| i16::from(word[at] >> (plane * bits) & mask) * i16::from(bytes[at] as i8);
+                sum += (0..16).map(|at| i32::from(product(at))).sum::<i32>();
+            }
+        }
+        *out = sum as u32;
+    }
 }

@@ -111,3 +111,22 @@ fn sums_of_pairs_take_every_term() {
         assert_eq!(sum_pairs(&left, &right, |a, b| a * b), f64::from(product(&values[2], &values[3])));
     }
 }
+
+#[test]
+fn level_products_are_exact_at_the_ends_of_both_ranges() {
+    for (bits, columns) in [1, 2, 4].into_iter().flat_map(|bits| [(bits, 128), (bits, 384)]) {
+        let (codes, ids) = (rows(5, columns * bits / 8), [4, 0, 1, 0, 2]);
+        for query in rows(3, columns).into_iter().chain([vec![127; columns], vec![128; columns]]) {
+            let expected = ids.map(|id| {
+                let byte = |column: usize| codes[id as usize][column * bits / 128 * 16 + column % 16];
+                let level = |column: usize| byte(column) >> (column / 16 * bits % 8) & ((1 << bits) - 1);
+                (0..columns).map(|column| i32::from(level(column)) * i32::from(query[column] as i8)).sum::<i32>() as u32
+            });
+            for simd in [Simd::detect(), Simd::PORTABLE] {
+                let mut out = [0; 5];
+                simd.level_products(bits, &query, &codes.concat(), &ids, &mut out);
+                assert_eq!(out, expected, "{bits} bits, {columns} columns");
+            }
+        }
+    }
+}

@@ -68,7 +68,7 @@ impl Graph {
             &held_out_ids,
         )?;
         res.report("choosing codes", 0, 1)?;
-        let (quantizer, _) = choose_quantizer(res, metric, nodes, &statistics, sample, &samples.few_hits)?;
+        let quantizer = choose_quantizer(res, params, nodes, &statistics, sample, &samples.few_hits)?;
         drop(statistics);
 
         let lists = Partition::new(res, &quantizer.for_rows(), nodes, &distinct_ids)?;
@@ -90,11 +90,11 @@ impl Graph {
         };
 
         let degree = edges.len() / nodes.len();
-        let codes = quantizer.for_rows().encode(res, nodes)?;
+        let codes = quantizer.encode_lists(res, nodes, lists.centres.view(), lists.groups.offsets.view())?;
         let product_dim = (metric == Metric::Dot).then_some(rows.dim);
         let ivf = Ivf::new(res, quantizer, lists.centres, codes, lists.groups.members, &entries, product_dim)?;
         let mut graph = Self { metric, ivf, next_duplicate, edges, degree, entries };
-        graph.try_sq4(res, rows, &samples.few_hits, &node_of)?;
+        graph.tune_codes(res, rows, &samples.few_hits, &node_of, params.code_room)?;
         Ok(Built { graph, samples, node_of })
     }
 }

@@ -2,6 +2,7 @@
 
 use warpline_device::{Buffer, Gpu, Grid, In, Kernel, Out, Resources, Result, kernel_params};
 
+use super::rotated::query_shared_bytes;
 use super::{Attempt, BeamSearch, Found};
 use crate::common::Scratch;
 use crate::distance::Keys;
@@ -12,6 +13,7 @@ use crate::vectors::read_optional;
 const THREADS: u32 = 256;
 /// The variants are for each encoding, and then for SQ4 codes that are longer than this.
 const SHORT_BYTES: usize = 64;
+const LONG_SQ4_VARIANT: usize = 7;
 const FIXED_SHARED_BYTES: usize = 37 * 1024;
 
 impl Graph {
@@ -21,16 +23,23 @@ impl Graph {
     }
 
     fn block_shared_bytes(&self, beam: usize) -> usize {
-        self.ivf.codes.view().code_bytes + 2 * size_of::<u64>() * beam
+        query_shared_bytes(self.ivf.centres.view().code_bytes, self.ivf.codes.view()) + 2 * size_of::<u64>() * beam
     }
 }
 
 impl BeamSearch<'_> {
-    /// As [`Self::run`], in one launch. It takes no seeds.
+    /// As [`Self::run`], in one launch unless the codes are RaBitQ. It takes no seeds.
     pub(crate) fn run_by_blocks(&self, res: &Resources, gpu: &Gpu) -> Result<Found> {
+        self.in_slices(res, |part, _| part.launch_blocks(res, gpu))
+    }
+
+    fn launch_blocks(&self, res: &Resources, gpu: &Gpu) -> Result<Found> {
         let &Self { graph, rows, queries, attempt: Attempt { k, reach, beam }, mask, .. } = self;
         let (centres, encoder) = (graph.ivf.centres.view(), graph.ivf.quantizer.for_queries());
-        let codes = graph.ivf.searched_codes();
+        let (codes, rotated) = (graph.ivf.searched_codes(), graph.ivf.rotate(res, queries)?);
+        let (query_codes, to_centres) = rotated.as_ref().map(|own| (own.bytes(), own.to_centres())).unzip();
+        let table = to_centres.map(|to| to.table(res, gpu)).transpose()?;
+        let start_lists = to_centres.map(|_| self.codes_and_lists(res)).transpose()?;
         let mut out = Keys::scratch(res, queries.len(), k)?;
         let mut fell_short = mask.map(|_| Buffer::scratch(res, queries.len())).transpose()?;
         let params = BlockSearchParams {
@@ -44,6 +53,11 @@ impl BeamSearch<'_> {
             node_rows: graph.ivf.node_rows.read(gpu)?,
             mask: read_optional(gpu, mask)?,
             values: rows.values.read(gpu)?,
+            query_codes: read_optional(gpu, query_codes.map(|codes| codes.values))?,
+            start_lists: read_optional(gpu, start_lists.as_ref().map(|(_, lists)| lists.buffer.view()))?,
+            terms: read_optional(gpu, to_centres.map(|_| codes.biases))?,
+            query_terms: read_optional(gpu, query_codes.map(|codes| codes.biases))?,
+            to_centres: read_optional(gpu, table.as_ref().map(Buffer::view))?,
             out: out.buffer.write(gpu)?,
             fell_short: fell_short.as_mut().map_or(Ok(Out::null()), |flags| flags.write(gpu))?,
             length: encoder.length,
@@ -51,7 +65,7 @@ impl BeamSearch<'_> {
             stretch: graph.ivf.quantizer.stretch(),
             dim: rows.dim as u32,
             code_dim: encoder.columns(rows.dim) as u32,
-            words: (centres.code_bytes / 16) as u32,
+            words: (query_codes.unwrap_or(centres).code_bytes / 16) as u32,
             lists: centres.len() as u32,
             list_count: graph.start_lists(beam) as u32,
             degree: graph.degree as u32,
@@ -61,13 +75,14 @@ impl BeamSearch<'_> {
             depth: self.depth() as u32,
             kind: rows.kind as u32,
             metric: graph.metric as u32,
+            padded_lists: to_centres.map_or(0, |to| to.padded_lists() as u32),
         };
-        let variant =
-            codes.encoding as usize + usize::from(codes.encoding == Encoding::Sq4 && codes.code_bytes > SHORT_BYTES);
+        let is_long = codes.encoding == Encoding::Sq4 && codes.code_bytes > SHORT_BYTES;
+        let variant = if is_long { LONG_SQ4_VARIANT } else { codes.encoding as usize };
         let grid = Grid::new(queries.len(), THREADS).shared(graph.block_shared_bytes(beam));
         // SAFETY: Edges and entries are nodes or `NO_ID`, there is at least one entry, and each node's row is one of `values`
         // and of the mask. A beam of at most 4,096 starts from no more lists than it, or a step, has places. Each block has
-        // a query and `k` places.
+        // a query and `k` places and, with RaBitQ codes, a code, terms, lists and a row of the table.
         unsafe { gpu.launch(&BLOCK_SEARCH, variant, grid, params) }?;
         Ok((out, fell_short))
     }
@@ -85,6 +100,11 @@ kernel_params! {
         node_rows: In<'a, u32>,
         mask: In<'a, u32>,
         values: In<'a, u8>,
+        query_codes: In<'a, u8>,
+        start_lists: In<'a, u64>,
+        terms: In<'a, u32>,
+        query_terms: In<'a, u32>,
+        to_centres: In<'a, f32>,
         out: Out<'a, u64>,
         fell_short: Out<'a, u8>,
         length: f64,
@@ -102,6 +122,7 @@ kernel_params! {
         depth: u32,
         kind: u32,
         metric: u32,
+        padded_lists: u32,
     }
 }
 
@@ -112,5 +133,8 @@ pub(crate) static BLOCK_SEARCH: Kernel<BlockSearchParams<'static>> =
         &[("ENCODING", "kFp16"), ("WORDS", "1")],
         &[("ENCODING", "kFp32"), ("WORDS", "1")],
         &[("ENCODING", "kSq4"), ("WORDS", "1")],
+        &[("ENCODING", "kRabitq1"), ("WORDS", "2")],
+        &[("ENCODING", "kRabitq2"), ("WORDS", "3")],
+        &[("ENCODING", "kRabitq4"), ("WORDS", "3")],
         &[("ENCODING", "kSq4"), ("WORDS", "3")],
     ]);

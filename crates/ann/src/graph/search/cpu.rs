@@ -6,8 +6,9 @@ use warpline_device::{Cpu, Resources, Result};
 use super::post_filter::post_filter;
 use super::{BeamSearch, Found, Start};
 use crate::common::{Simd, ones, prefetch};
-use crate::distance::{Keys, NO_ID, NO_KEY, key_id, key_rank, make_key, rerank};
+use crate::distance::{Estimator, Keys, NO_ID, NO_KEY, key_id, key_rank, make_key, rerank};
 use crate::graph::sample::HIDDEN;
+use crate::ivf::Rotated;
 use crate::quantize::Encoding;
 
 /// The nodes that are scored together, as on a GPU.
@@ -27,8 +28,8 @@ pub(crate) fn search(res: &Resources, cpu: &Cpu, job: &BeamSearch, start: &Start
 }
 
 /// Fills `out` with the keys of the nodes of each query's last beam.
-fn beam_search(cpu: &Cpu, job: &BeamSearch, start: &Start, out: &mut Keys) -> Result<()> {
-    let (graph, beam, size) = (job.graph, job.attempt.beam, start.codes.code_bytes);
+fn beam_search<'a>(cpu: &Cpu, job: &BeamSearch<'a>, start: &Start<'a>, out: &mut Keys) -> Result<()> {
+    let (graph, beam) = (job.graph, job.attempt.beam);
     let seeds = job.seeds.map(|seeds| seeds.host(cpu)).transpose()?;
     let (queries, lists) = (start.codes.values.host(cpu)?, start.lists.buffer.host(cpu)?);
     let (offsets, entries) = (graph.entries.offsets.host(cpu)?, graph.entries.members.host(cpu)?);
@@ -37,9 +38,14 @@ fn beam_search(cpu: &Cpu, job: &BeamSearch, start: &Start, out: &mut Keys) -> Re
         simd: Simd::detect(),
         encoding: start.codes.encoding,
         codes: graph.ivf.codes.view().values.host(cpu)?,
+        code_bytes: graph.ivf.codes.view().code_bytes,
+        queries,
         edges: graph.edges.host(cpu)?,
         degree: graph.degree,
     };
+    let estimate =
+        |rotated: &'a Rotated| Estimator::new(cpu, start.codes, graph.ivf.codes.view(), rotated.to_centres());
+    let estimator = start.rotated.map(estimate).transpose()?;
     let outs = out.buffer.host_mut(cpu)?.chunks_mut(out.width).enumerate();
     let mut jobs: Vec<_> =
         outs.zip(lists.chunks(start.lists.width)).map(|((at, out), lists)| (lists, at, out)).collect();
@@ -53,14 +59,10 @@ fn beam_search(cpu: &Cpu, job: &BeamSearch, start: &Start, out: &mut Keys) -> Re
         // Searches from one list visit the same nodes, so each finds many in the cache.
         jobs.par_sort_unstable_by_key(|(lists, ..)| key_id(lists[0]));
         jobs.par_iter_mut().with_min_len(TASK_QUERIES).for_each_init(
-            || BeamSearcher::new(host, beam),
+            || BeamSearcher::new(host, estimator.clone(), beam),
             |searcher, (lists, at, out)| {
                 let starts = seeds.map(|seeds| &seeds[*at..=*at]).into_iter().chain(lists.iter().map(entries_of));
-                searcher.beam_search(
-                    &queries[*at * size..][..size],
-                    starts,
-                    hidden.map_or(&[], |hidden| &hidden[*at * HIDDEN..][..HIDDEN]),
-                );
+                searcher.beam_search(*at, starts, hidden.map_or(&[], |hidden| &hidden[*at * HIDDEN..][..HIDDEN]));
                 out.fill(NO_KEY);
                 for (key, &item) in out.iter_mut().zip(&searcher.beam) {
                     *key = make_key(key_rank(item), node_of(item));
@@ -76,6 +78,8 @@ struct HostGraph<'a> {
     simd: Simd,
     encoding: Encoding,
     codes: &'a [u8],
+    code_bytes: usize,
+    queries: &'a [u8],
     edges: &'a [u32],
     degree: usize,
 }
@@ -88,6 +92,8 @@ impl<'a> HostGraph<'a> {
 
 struct BeamSearcher<'a> {
     graph: HostGraph<'a>,
+    /// Present for RaBitQ codes.
+    estimator: Option<Estimator<'a>>,
     /// Sorted, and at most `width` long.
     beam: Vec<u64>,
     width: usize,
@@ -102,13 +108,22 @@ struct BeamSearcher<'a> {
 }
 
 impl<'a> BeamSearcher<'a> {
-    fn new(graph: HostGraph<'a>, width: usize) -> Self {
+    fn new(graph: HostGraph<'a>, estimator: Option<Estimator<'a>>, width: usize) -> Self {
         let visited = vec![NO_ID; (2 * (width + 8) * graph.degree).next_power_of_two().min(MAX_VISITED)];
-        Self { graph, beam: Vec::with_capacity(width + 1), width, next: 0, visited, fresh: [0; _], distances: [0; _] }
+        Self {
+            graph,
+            estimator,
+            beam: Vec::with_capacity(width + 1),
+            width,
+            next: 0,
+            visited,
+            fresh: [0; _],
+            distances: [0; _],
+        }
     }
 
     /// Each step is chosen before the last one's nodes are visited, as in `warp_search.cu`, so that both find as much.
-    fn beam_search(&mut self, query: &[u8], mut starts: impl Iterator<Item = &'a [u32]>, hidden: &[u32]) {
+    fn beam_search(&mut self, query: usize, mut starts: impl Iterator<Item = &'a [u32]>, hidden: &[u32]) {
         self.visited.fill(NO_ID);
         self.beam.clear();
         self.next = 0;
@@ -133,16 +148,22 @@ impl<'a> BeamSearcher<'a> {
         Some(self.graph.edges_of(node_of(self.beam[self.next])))
     }
 
-    fn visit(&mut self, query: &[u8], nodes: &[u32], hidden: &[u32]) {
+    fn visit(&mut self, query: usize, nodes: &[u32], hidden: &[u32]) {
         let (graph, visited, mut count) = (self.graph, &mut self.visited[..], 0);
         for at in ones(graph.simd.absent(visited, nodes)) {
             let node = nodes[at];
-            prefetch(&graph.codes[node as usize * query.len()..][..query.len()]);
+            prefetch(&graph.codes[node as usize * graph.code_bytes..][..graph.code_bytes]);
             visited[node as usize & (visited.len() - 1)] = node;
             self.fresh[count] = node;
             count += 1;
         }
-        graph.simd.distances(graph.encoding, query, graph.codes, &self.fresh[..count], &mut self.distances);
+        if let Some(estimator) = &mut self.estimator {
+            self.fresh[..count].iter().for_each(|&node| estimator.prefetch_terms(node));
+            estimator.ranks(query, &self.fresh[..count], &mut self.distances);
+        } else {
+            let query = &graph.queries[query * graph.code_bytes..][..graph.code_bytes];
+            graph.simd.distances(graph.encoding, query, graph.codes, &self.fresh[..count], &mut self.distances);
+        }
 
         // A mask, since a branch for each node could not be predicted.
         let bound = self.beam.get(self.width - 1).map_or(u32::MAX, |&item| key_rank(item));

@@ -9,14 +9,19 @@ mod cpu;
 pub(crate) mod order;
 mod post_filter;
 pub(crate) mod resolution;
+mod rotated;
+#[cfg(test)]
+mod tests;
 pub(crate) mod variants;
 mod warp;
 
 use warpline_device::{Backend, Buffer, Resources, Result, View};
 
 use super::Graph;
+use super::sample::HIDDEN;
 use crate::distance::{Keys, Nearest, find_and_rerank, rerank};
-use crate::quantize::CodesView;
+use crate::ivf::Rotated;
+use crate::quantize::{Codes, CodesView};
 use crate::vectors::Rows;
 
 /// One beam search for `k` hits, where `k <= reach <= beam <= nodes`.
@@ -45,7 +50,9 @@ pub(crate) struct BeamSearch<'a> {
 
 /// What the back ends need beside a [`BeamSearch`].
 struct Start<'a> {
+    /// The queries as they are compared, and what else that takes if the nodes have RaBitQ codes.
     codes: CodesView<'a>,
+    rotated: Option<&'a Rotated<'a>>,
     /// For each query, keys whose ids are its nearest lists. It starts from their entries, or else the first entry.
     lists: &'a Keys,
     /// For each query, `HIDDEN` nodes that it never visits, padded with `NO_ID`.
@@ -87,11 +94,29 @@ impl BeamSearch<'_> {
 
     /// Of rows that need gathering, it finds only the candidates, and leaves the caller to re-rank them.
     fn on_back_end(&self, res: &Resources, hidden: Option<View<u32>>, sorted: bool) -> Result<Found> {
-        let (graph, Attempt { k, beam, .. }) = (self.graph, self.attempt);
-        let codes = graph.ivf.quantizer.for_queries().encode(res, self.queries)?;
-        let lists = Nearest::new(codes.view(), graph.ivf.centres.view(), graph.start_lists(beam)).run(res)?;
-        let start =
-            Start { codes: codes.view(), lists: &lists, hidden, most: if sorted { beam } else { self.depth() } };
+        self.in_slices(res, |part, slice| {
+            part.at_once(res, hidden.map(|hidden| hidden.slice(slice.start * HIDDEN..slice.end * HIDDEN)), sorted)
+        })
+    }
+
+    /// The queries' codes, and each one's nearest lists.
+    fn codes_and_lists(&self, res: &Resources) -> Result<(Codes, Keys)> {
+        let (ivf, count) = (&self.graph.ivf, self.graph.start_lists(self.attempt.beam));
+        let codes = ivf.quantizer.for_queries().encode(res, self.queries)?;
+        let lists = Nearest::new(codes.view(), ivf.centres.view(), count).run(res)?;
+        Ok((codes, lists))
+    }
+
+    fn at_once(&self, res: &Resources, hidden: Option<View<u32>>, sorted: bool) -> Result<Found> {
+        let (Attempt { k, beam, .. }, (codes, lists)) = (self.attempt, self.codes_and_lists(res)?);
+        let rotated = self.graph.ivf.rotate(res, self.queries)?;
+        let start = Start {
+            codes: rotated.as_ref().map_or(codes.view(), Rotated::bytes),
+            rotated: rotated.as_ref(),
+            lists: &lists,
+            hidden,
+            most: if sorted { beam } else { self.depth() },
+        };
         let (keys, fell_short) = match res.backend() {
             Backend::Cpu(cpu) => cpu::search(res, cpu, self, &start)?,
             Backend::Cuda(gpu) if self.rows.need_gathering(res) => return warp::search(res, gpu, self, &start, false),

@@ -18,6 +18,8 @@ use crate::vectors::{Rows, read_optional, squared_length};
 const CLEARANCE: f64 = 16.0;
 /// Less will do for a clamped query, since its neighbours are clamped alike.
 const CLAMPED_CLEARANCE: f64 = 4.0;
+/// With RaBitQ codes, it must also be this many times the error of an estimate.
+const ESTIMATE_CLEARANCE: f64 = 2.0;
 
 /// The queries that a beam search for more hits may serve, and those whose codes are clamped, which none will.
 pub(crate) struct Unresolved {
@@ -46,7 +48,15 @@ impl Graph {
         // Bits are not rounded.
         let (columns, rounded) = (self.metric.columns(dim), if encoder.unpacks_bits { 0 } else { dim });
         let sq4_error = SQ4_ERROR * columns as f64 / f64::from(self.ivf.quantizer.stretch()).powi(2);
-        let least_square = if self.ivf.sq4_codes.is_some() { sq4_error } else { 0.0 };
+        let least_square = match self.ivf.searched_codes() {
+            nodes if nodes.encoding.is_rabitq() => {
+                let clear = ESTIMATE_CLEARANCE * nodes.estimate_error(res)?;
+                // Products are judged by their squared spread, for a query of length 1 and one direction in `dim`.
+                if is_dot { (clear / (2.0 * encoder.scale * encoder.length)).powi(2) * dim as f64 } else { clear }
+            }
+            nodes if nodes.encoding == Encoding::Sq4 => sq4_error,
+            _ => 0.0,
+        };
         // Rounding to a byte is off by half a step at most. Wider codes leave room for all but the wildest outliers.
         let most_rounding = if codes.encoding == Encoding::Sq8 { dim as f64 / 4.0 } else { f64::INFINITY };
         let mut flags = Buffer::scratch(res, queries.len())?;

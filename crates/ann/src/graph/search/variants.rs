@@ -32,7 +32,7 @@ macro_rules! variants {
     };
 }
 
-// Chosen on an H100, for SQ8 and SQ4 codes of 32 to 1,536 dimensions. The others follow SQ8.
+// Chosen on an H100, for SQ8 and SQ4 codes of 32 to 1,536 dimensions. The others follow those, untimed.
 variants! {
     Sq8, 1..=4 => 4, 1, 20;
     Sq8, 5..=8 => 8, 1, 16;
@@ -45,6 +45,14 @@ variants! {
     Sq4, 1..=8 => 4, 2, 14;
     Sq4, 9..=12 => 4, 3, 10;
     Sq4, 13..=usize::MAX => 8, 2, 8;
+    Rabitq1, 1..=2 => 2, 1, 16;
+    Rabitq1, 3..=usize::MAX => 2, 3, 12;
+    Rabitq2, 1..=2 => 2, 1, 16;
+    Rabitq2, 3..=6 => 2, 3, 12;
+    Rabitq2, 7..=usize::MAX => 4, 3, 10;
+    Rabitq4, 1..=4 => 4, 1, 14;
+    Rabitq4, 5..=12 => 4, 3, 10;
+    Rabitq4, 13..=usize::MAX => 8, 2, 8;
 }
 
 /// The first variant that suits the codes, and its number.

@@ -3,10 +3,12 @@
 use warpline_device::{Buffer, Gpu, Grid, In, Out, Resources, Result, kernel_params};
 
 use super::order::order_queries;
+use super::rotated::query_shared_bytes;
 use super::variants::{WARP_SEARCH, variant_for};
 use super::{Attempt, BeamSearch, Found, Start};
 use crate::common::{Scratch, WARP};
 use crate::distance::Keys;
+use crate::ivf::Rotated;
 use crate::vectors::read_optional;
 
 /// The kernel sorts by comparing all pairs, so it leaves more keys than this to a top-k.
@@ -16,7 +18,7 @@ pub(super) const MOST_SORTED: usize = 256;
 pub(crate) fn search(res: &Resources, gpu: &Gpu, job: &BeamSearch, start: &Start, sorted: bool) -> Result<Found> {
     let (graph, queries, Attempt { k, reach, beam }) = (job.graph, job.queries.len(), job.attempt);
     let codes = graph.ivf.searched_codes();
-    let other_bytes = 8 * WARP + start.codes.code_bytes + 8 * beam.next_multiple_of(WARP);
+    let other_bytes = 8 * WARP + query_shared_bytes(start.codes.code_bytes, codes) + 8 * beam.next_multiple_of(WARP);
     let visited_bits =
         visited_bits(beam * graph.degree, graph.nodes(), gpu.max_shared_bytes().saturating_sub(other_bytes));
     let warp_words = (other_bytes + (4 << visited_bits)).div_ceil(16);
@@ -30,6 +32,8 @@ pub(crate) fn search(res: &Resources, gpu: &Gpu, job: &BeamSearch, start: &Start
         takes_turns.then(|| order_queries(res, gpu, start.lists, graph.ivf.centres.view().len())).transpose()?;
     // Given no values, the kernel's keys only name the rows.
     let values = (!job.rows.need_gathering(res)).then_some(job.rows.values);
+    let to_centres = start.rotated.map(Rotated::to_centres);
+    let table = to_centres.map(|to| to.table(res, gpu)).transpose()?;
     let params = WarpSearchParams {
         order: read_optional(gpu, order.as_ref().map(Buffer::view))?,
         codes: codes.values.read(gpu)?,
@@ -44,6 +48,9 @@ pub(crate) fn search(res: &Resources, gpu: &Gpu, job: &BeamSearch, start: &Start
         lists: start.lists.buffer.read(gpu)?,
         hidden: read_optional(gpu, start.hidden)?,
         seeds: read_optional(gpu, job.seeds)?,
+        terms: read_optional(gpu, to_centres.map(|_| codes.biases))?,
+        query_terms: read_optional(gpu, to_centres.map(|_| start.codes.biases))?,
+        to_centres: read_optional(gpu, table.as_ref().map(Buffer::view))?,
         out: out.buffer.write(gpu)?,
         fell_short: fell_short.as_mut().map_or(Ok(Out::null()), |flags| flags.write(gpu))?,
         stretch: graph.ivf.quantizer.stretch(),
@@ -63,11 +70,13 @@ pub(crate) fn search(res: &Resources, gpu: &Gpu, job: &BeamSearch, start: &Start
         metric: graph.metric as u32,
         visited_bits,
         warp_words: warp_words as u32,
+        padded_lists: to_centres.map_or(0, |to| to.padded_lists() as u32),
     };
     let grid = Grid::covering(queries, warps, (warps * WARP) as u32).shared(16 * warps * warp_words);
     // SAFETY: Edges, entries and seeds are nodes or `NO_ID`, there is at least one entry, and each node's row is one of `values`
     // and of the mask. Each query has a turn, `dim` floats, its lists, a code of the size that the variant reads, and its
-    // places. `warp_words` covers the four arrays that the kernel lays out.
+    // places. `warp_words` covers the four arrays that the kernel lays out. RaBitQ codes and their queries have terms,
+    // and each query a row of the table.
     unsafe { gpu.launch(&WARP_SEARCH, number, grid, params) }?;
     Ok((out, fell_short))
 }
@@ -95,6 +104,9 @@ kernel_params! {
         lists: In<'a, u64>,
         hidden: In<'a, u32>,
         seeds: In<'a, u32>,
+        terms: In<'a, u32>,
+        query_terms: In<'a, u32>,
+        to_centres: In<'a, f32>,
         out: Out<'a, u64>,
         fell_short: Out<'a, u8>,
         stretch: f32,
@@ -114,6 +126,7 @@ kernel_params! {
         metric: u32,
         visited_bits: u32,
         warp_words: u32,
+        padded_lists: u32,
     }
 }
 

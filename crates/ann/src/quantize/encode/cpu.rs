@@ -91,7 +91,7 @@ fn round(encoder: &Encoder, values: &mut [f32], dim: usize, blank: bool, code: &
             let length = if encoder.length_weight > 0.0 { squared_length(values).sqrt() } else { 0.0 };
             ((f64::from(encoder.length_weight) * length) as f32 + blank_bias).to_bits()
         }
-        Encoding::Sq4 => unreachable!("SQ4 codes are made from SQ8 codes"),
+        _ => unreachable!("packed codes are made from other codes"),
     }
 }
 

@@ -21,7 +21,7 @@ impl Plan<'_> {
     /// For each query of a large batch.
     pub(crate) fn exact_cost(&self, res: &Resources) -> f64 {
         // Rows too close for SQ8 are usually too close for exact search's proof as well, which then redoes its work.
-        let (tuning, is_sq8) = (Tuning::of(res), self.graph().ivf.codes.view().encoding == Encoding::Sq8);
+        let (tuning, is_sq8) = (Tuning::of(res), self.graph().ivf.centres.view().encoding == Encoding::Sq8);
         tuning.selection_cost + self.values() * if is_sq8 { tuning.exact_cost } else { tuning.full_precision_cost }
     }
 

@@ -76,6 +76,7 @@ fn twin(opcode: &str) -> Option<String> {
         "cp.async.wait_group" => "wl_wait_for_copies",
         "ldmatrix.sync.aligned.m8n8.x4.shared.b16" => "wl_ptx_load_matrices",
         "mma.sync.aligned.m16n8k32.row.col.s32.u8.u8.s32" => "wl_ptx_multiply<wl_multiply_bytes, int>",
+        "mma.sync.aligned.m16n8k32.row.col.s32.s8.u8.s32" => "wl_ptx_multiply<wl_multiply_signed_bytes, int>",
         "mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32" => "wl_ptx_multiply<wl_multiply_halves, float>",
         "selp.u32" => "wl_ptx_select",
         "mbarrier.init.shared::cta.b64" => "wl_ptx_init_barrier",
