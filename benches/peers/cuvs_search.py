@@ -1,7 +1,7 @@
 """Time cuVS's CAGRA and its exact search: cuvs_search.py exact|batch|one|filtered|neighbors SET_FOLDER.
 
 The folder holds the base, query.fbin and truth.ibin. Queries and results stay on the device, and k is 10.
-A time is the median of 7 synchronised calls after a first, or of as many as take 2 s.
+A time is the median of 7 synchronised calls after a first, or of as many as take 0.1 s.
 """
 
 import sys
@@ -39,7 +39,7 @@ WIDE_SETTINGS: list[dict[str, Any]] = [
     {"itopk_size": 1024},
     {"itopk_size": 2048},
 ]
-LONGEST_TIMING = 2.0
+LONGEST_TIMING = 0.1
 # Beside a larger build, loading its kernels takes no time worth a second run.
 MOST_REBUILT_ROWS = 2_000_000
 ON_BYTES = "CAGRA on bytes"
@@ -187,9 +187,9 @@ def time_graph(data: Set, index: cagra.Index, queries: cp.ndarray, note: str, na
 
 
 def batch(data: Set) -> None:
-    """The slower builds and bytes come last, so that their failure leaves the other answers."""
+    """The quickest build and the best graph come first, so that a failure or a time limit leaves their answers."""
     as_bytes, graphs = data.as_bytes(), []
-    for algorithm, degree in product(("ivf_pq", "nn_descent"), (32, 64)):
+    for algorithm, degree in (("ivf_pq", 32), ("nn_descent", 64), ("ivf_pq", 64), ("nn_descent", 32)):
         index, seconds = timed_build(data, partial(data.build, algorithm, degree))
         note = f"{algorithm}, degree {degree}"
         say(seconds, part="build", note=note)

@@ -1,7 +1,7 @@
 """What the peers for cuVS's IVF indexes share: tuning their settings in turn, and refining their candidates.
 
 Every combination of settings would take hours, so each step starts from the quickest setting so far for each recall.
-A time is the median of 3 synchronised calls after a first.
+A time is the median of 3 synchronised calls after a first, or of as many as take 0.1 s.
 """
 
 import sys

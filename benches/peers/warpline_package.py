@@ -79,7 +79,7 @@ class Workloads:
 
         queries = torch.from_numpy(self.data.queries).to(self.index.device)
         for target in TARGETS:
-            ids, seconds = self.batch(queries, target, partial(torch.cuda.synchronize, queries.device))
+            ids, seconds = self.batch(queries, target, torch.cuda.current_stream(queries.device).synchronize)
             if ids.device != queries.device:
                 raise SystemExit(f"the hits are on {ids.device}, but the queries on {queries.device}")
             self.report(f"tensors, asking for {target:.2f}", seconds, len(ids), ids.cpu().numpy(), target)

@@ -18,7 +18,14 @@ const PANEL: (u32, u32) = (460, 320);
 const FOOTER: u32 = 40;
 /// The names in one of the footer's two lines.
 const FOOTER_NAMES: usize = 8;
-const COLOURS: [RGBColor; 4] = [RGBColor(0, 114, 178), RGBColor(213, 94, 0), RGBColor(0, 158, 115), BLACK];
+const COLOURS: [RGBColor; 6] = [
+    RGBColor(0, 114, 178),
+    RGBColor(213, 94, 0),
+    RGBColor(0, 158, 115),
+    BLACK,
+    RGBColor(204, 121, 167),
+    RGBColor(230, 159, 0),
+];
 /// Nobody runs a search at a lower recall.
 const LEAST_RECALL: f64 = 0.8;
 

@@ -14,6 +14,8 @@ pub const TARGETS: [f64; 3] = [0.90, 0.95, 0.99];
 const MOST_EFFORT: usize = 2048;
 /// A method's curve ends at the first effort that passes this recall.
 const CURVE_END: f64 = 0.995;
+/// A larger build is timed once, as the peers' are.
+const MOST_REBUILT_ROWS: usize = 2_000_000;
 const CHECKED_QUERIES: usize = 4;
 
 pub fn run(bench: &Bench) {
@@ -38,7 +40,14 @@ fn build(bench: &Bench, case: &mut Case, data: &Data) -> Outcome<bool> {
     case.job(&[&"batch", &data.folder.display()])
         .part("build")
         .note(format!("peak {} MiB, vectors included", peak >> 20));
-    let index = case.time(|| data.build(&data.build_params()))?;
+    let index = if data.base.rows() <= MOST_REBUILT_ROWS {
+        &case.time(|| data.build(&data.build_params()))?
+    } else {
+        // This is the suite's first workload, so the index has yet to be built.
+        let seconds = case.once(&mut || data.index().map(drop))?.as_secs_f64();
+        case.took(seconds);
+        &**data.index()?
+    };
     let (queries, ask) = (data.small_batch()?, SearchParams::new(K));
     let recall = index.search(res, &queries, &ask)?.recall(res, &index.search(res, &queries, &ask.exact())?)?;
     Ok(holds(recall, USUAL_RECALL, queries.rows()))
@@ -74,12 +83,11 @@ fn at_recall(case: &mut Case, data: &Data, target: f64) -> Outcome<bool> {
     };
     let (mut chosen, mut least_seconds, mut curve) = (ask().exact(), f64::INFINITY, Vec::new());
     for with_effort in [SearchParams::beam, SearchParams::probes] {
-        for ask in efforts(32).map(|effort| with_effort(ask(), effort)) {
-            if recall_of(&ask)? >= target {
-                let seconds = seconds_of(case, &ask)?;
-                (chosen, least_seconds) =
-                    if seconds < least_seconds { (ask, seconds) } else { (chosen, least_seconds) };
-                break;
+        let asks = Vec::from_iter(efforts(32).map(|effort| with_effort(ask(), effort)));
+        if let Some(ask) = asks.get(asks.partition_point(|ask| recall_of(ask).is_ok_and(|recall| recall < target))) {
+            let seconds = seconds_of(case, ask)?;
+            if seconds < least_seconds {
+                (chosen, least_seconds) = (ask.clone(), seconds);
             }
         }
         for ask in efforts(3).take_while(|_| target == USUAL_RECALL).map(|effort| with_effort(ask(), effort)) {
