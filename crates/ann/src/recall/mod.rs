@@ -97,6 +97,11 @@ impl<Q> Auditor<Q> {
             .collect()
     }
 
+    /// Whether this very class has been well audited. What single queries needed is only a guess for a batch.
+    pub(crate) fn has_audited(&self, workload: &Workload) -> bool {
+        lock(&self.0).get(&workload.class()).is_some_and(|traffic| traffic.learned.is_some())
+    }
+
     pub(crate) fn learned_for(&self, workload: &Workload) -> Option<Learned> {
         let classes = lock(&self.0);
         let of = |workload: &Workload| classes.get(&workload.class())?.learned;

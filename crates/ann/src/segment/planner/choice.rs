@@ -20,7 +20,7 @@ impl Segment {
         let Some(second) = first.alternative(res, count) else { return first.advised(res, &self.auditor, count) };
         let costs = |plan: &Plan| {
             let known = plan.audited_by(res, &self.auditor, count);
-            let is_audited = plan.workload.is_some_and(|workload| self.auditor.learned_for(&workload).is_some());
+            let is_audited = plan.workload.is_some_and(|workload| self.auditor.has_audited(&workload));
             [known.call_cost(res, count) * if is_audited { 1.0 } else { UNAUDITED_COST }, plan.call_cost(res, count)]
         };
         // If both are known to need exact search, the one that is cheaper to try is kept under audit.
