@@ -49,7 +49,7 @@ mod version;
 pub use half::f16;
 pub use warpline_kernels::Source;
 
-pub use buffer::{Buffer, Plain, View, ViewMut};
+pub use buffer::{Buffer, MOST_ZERO_COPY_BYTES, Plain, View, ViewMut};
 pub use choice::DeviceChoice;
 pub use cuda::Gpu;
 pub use device::Device;

@@ -184,3 +184,18 @@ fn a_matrix_gives_its_rows_and_then_its_values() {
     assert_eq!(Matrix::filled(&res, 2, 3, 4u8).unwrap().to_vec(&res).unwrap(), [4; 6]);
     assert!(matches!(Matrix::filled(&res, usize::MAX, 2, 0u8), Err(Error::InvalidArgument { name: "rows", .. })));
 }
+
+#[test]
+fn a_zero_copy_buffer_is_read_and_written_in_stream_order() {
+    let (res, most) = (resources(), warpline_device::MOST_ZERO_COPY_BYTES);
+    for len in [0, 1, most, most + 1] {
+        // Each may get the block that the last one's queued copy had yet to read.
+        let copy =
+            |first| Buffer::zero_copy(&res, &bytes(len + first)[first..]).unwrap().view().to_buffer(&res).unwrap();
+        for (first, copy) in [0, 1, 2].map(copy).into_iter().enumerate() {
+            let mut target = Buffer::zero_copy(&res, &vec![9; len]).unwrap();
+            target.view_mut().copy_from(&res, copy.view()).unwrap();
+            assert!(target.to_vec(&res).unwrap() == bytes(len + first)[first..], "len={len}");
+        }
+    }
+}

@@ -80,6 +80,7 @@ pub fn call<R: Send>(
     };
     let outcome = py.detach(|| {
         let res = Resources::new(device)?.with_cancel(token).with_progress(report);
+        let _current = res.hold_context()?;
         work(&res)
     });
     let mut watch = watch.lock().unwrap_or_else(PoisonError::into_inner);

@@ -165,10 +165,8 @@ impl<'a> Loan<'a> {
                 let outcome = write(buffer.view_mut())?;
                 self.store(result, buffer.view()).map(|()| outcome)
             }
-            Place::Gpu { address, len } => {
-                // SAFETY: As in `matrix`, and nothing else uses a result.
-                write(unsafe { interop::buffer_from_raw(self.res, address, len, ()) }?.view_mut())
-            }
+            // SAFETY: As in `matrix`, and nothing else uses a result.
+            Place::Gpu { address, len } => unsafe { interop::with_raw_view_mut(self.res, address, len, write) }?,
         }
     }
 

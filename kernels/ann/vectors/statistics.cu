@@ -1,5 +1,6 @@
 // statistics: finds the first row that is not finite, the first that is too long, too short and zero and, if `hashes` is given,
 // hashes each row and finds the greatest squared length. Needs `findings` zeroed; it holds maxima, so rows are inverted.
+// With `is_flag`, it is one word, which any such row sets.
 #include "ann/vectors/rows.cuh"
 #include "common/mix.cuh"
 #include "common/warp.cuh"
@@ -21,7 +22,10 @@ extern "C" __global__ void __launch_bounds__(256) statistics(const StatisticsPar
       square = team_sum(square);
       if (p.hashes) hash = team_sum(hash);
       const u32 oddity = !isfinite(square) ? 1 : square > p.longest ? 2 : square == 0 ? 4 : square < p.shortest ? 3 : 0;
-      if (oddity && lane_id() == 0) atomicMax(p.findings + oddity, ~row);
+      if (oddity && lane_id() == 0) {
+        if (p.is_flag) store_relaxed(p.findings, u64(1));
+        else atomicMax(p.findings + oddity, ~row);
+      }
       most = max(most, u64(__double_as_longlong(square)));
       if (p.hashes && lane_id() == 0) p.hashes[row] = hash;
     }

@@ -1,6 +1,6 @@
 //! Keys, laid out as in `keys.cuh`: a rank above an id, so the least is the nearest and ties go to the lower id.
 
-use warpline_device::{Buffer, Resources, Result};
+use warpline_device::{Buffer, MOST_ZERO_COPY_BYTES, Resources, Result};
 use warpline_sort::{TopKParams, top_k};
 
 use crate::common::Scratch;
@@ -44,6 +44,14 @@ pub(crate) struct Keys {
 impl Keys {
     pub(crate) fn scratch(res: &Resources, queries: usize, width: usize) -> Result<Self> {
         Ok(Self { buffer: Buffer::scratch(res, queries * width)?, width })
+    }
+
+    /// As [`Self::scratch`], for a kernel to write once and the host to read.
+    pub(crate) fn for_host(res: &Resources, queries: usize, width: usize) -> Result<Self> {
+        if size_of::<u64>() * queries * width > MOST_ZERO_COPY_BYTES {
+            return Self::scratch(res, queries, width);
+        }
+        Ok(Self { buffer: Buffer::zero_copy(res, &vec![NO_KEY; queries * width])?, width })
     }
 
     /// Each query's least `k` keys, sorted.

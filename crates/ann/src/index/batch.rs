@@ -8,7 +8,7 @@ use warpline_device::{Buffer, Resources, Result, View, ViewMut};
 use super::params::Allowed;
 use crate::recall::{Signature, Signatures};
 use crate::segment::{Goal, Plan, Sink, Snapshot};
-use crate::vectors::{Rows, check_finite, queue_statistics, verdict};
+use crate::vectors::{Extremes, Rows, check_finite, queue_screening};
 use crate::{ElementType, Hits, Method, SearchParams};
 
 #[derive(Clone, Copy)]
@@ -92,12 +92,13 @@ impl Batch<'_> {
         let mut signatures = Signatures::new(self.res, positions.len(), plans.len())?;
         // A search on codes clamps whatever it is given, and ends. Exact search would try ever harder to prove a NaN.
         match self.res.gpu().ok().filter(|_| !self.is_checked && plans.iter().all(Plan::is_never_exact)) {
-            Some(gpu) => queue_statistics(gpu, self.queries, None, signatures.findings())?,
+            Some(gpu) => queue_screening(gpu, self.queries, signatures.flag())?,
             None => _ = self.checked()?,
         }
         let method = self.run(stage, plans, positions, Some(&mut signatures), sink)?;
-        let (findings, signatures) = signatures.read(self.res)?;
-        self.snapshot.check_range(verdict(findings, "queries")?).map(|()| (method, signatures))
+        let (are_any_odd, signatures) = signatures.read(self.res)?;
+        if are_any_odd { self.checked().map(drop) } else { self.snapshot.check_range(Extremes::default()) }?;
+        Ok((method, signatures))
     }
 
     fn run(

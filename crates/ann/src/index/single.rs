@@ -124,13 +124,11 @@ impl Snapshot {
         let count = queries.len() / dim;
         let (mut hits, mut signatures) = (vec![Vec::new(); count], vec![Signature::default(); plans.len() * count]);
         self.slicing(res, k).run(res, 0..count, |batch| {
-            let on_device = Buffer::from_host(res, &queries[batch.start * dim..batch.end * dim])?;
-            let (keys, lens) = keys_on_host(res, plans, Rows::of_floats(on_device.view(), dim))?;
-            let mut rest = &keys[..];
-            for ((plan, len), signatures) in plans.iter().zip(lens).zip(signatures.chunks_mut(count)) {
-                let keys = rest.split_off(..len).expect("each plan has its keys");
-                plan.append_hits(keys, &mut hits[batch.clone()]);
-                let each = keys.chunks(len / batch.len()).map(|keys| [keys[0], keys[keys.len() - 1]].map(key_rank));
+            let keys = keys_on_host(res, plans, &queries[batch.start * dim..batch.end * dim], dim)?;
+            for ((plan, keys), signatures) in plans.iter().zip(keys).zip(signatures.chunks_mut(count)) {
+                plan.append_hits(&keys, &mut hits[batch.clone()]);
+                let width = keys.len() / batch.len();
+                let each = keys.chunks(width).map(|keys| [keys[0], keys[width - 1]].map(key_rank));
                 signatures[batch.clone()]
                     .iter_mut()
                     .zip(each)
@@ -146,20 +144,18 @@ impl Snapshot {
     }
 }
 
-/// Queues every segment's search, and then waits once for all their keys. It also returns how many are each plan's.
-fn keys_on_host(res: &Resources, plans: &[Plan], queries: Rows) -> Result<(Vec<u64>, Vec<usize>)> {
-    let started = plans.iter().map(|plan| Ok(plan.start(res, queries)?.buffer)).collect::<Result<Vec<_>>>()?;
-    let mut keys = match &started[..] {
-        [only] => only.to_vec(res)?,
-        several => {
-            let mut all = Buffer::with_capacity(res, several.iter().map(Buffer::len).sum())?;
-            several.iter().try_for_each(|keys| all.extend_from(res, keys.view()))?;
-            all.to_vec(res)?
-        }
+/// Queues every segment's search, and then waits for each one's keys.
+fn keys_on_host(res: &Resources, plans: &[Plan], queries: &[f32], dim: usize) -> Result<Vec<Vec<u64>>> {
+    // Exact search reads a query from every block.
+    let on_device = match plans.iter().all(Plan::is_never_exact) {
+        true => Buffer::zero_copy(res, queries)?,
+        false => Buffer::from_host(res, queries)?,
     };
-    let (lens, mut rest) = (Vec::from_iter(started.iter().map(Buffer::len)), &mut keys[..]);
-    for (plan, &len) in plans.iter().zip(&lens) {
-        plan.finish(res, queries, rest.split_off_mut(..len).expect("each plan has its keys"))?;
-    }
-    Ok((keys, lens))
+    let queries = Rows::of_floats(on_device.view(), dim);
+    let started = plans.iter().map(|plan| Ok(plan.start(res, queries)?.buffer)).collect::<Result<Vec<_>>>()?;
+    let finished = |(plan, keys): (&Plan, &Buffer<u64>)| {
+        let mut keys = keys.to_vec(res)?;
+        plan.finish(res, queries, &mut keys).map(|()| keys)
+    };
+    plans.iter().zip(&started).map(finished).collect()
 }

@@ -4,16 +4,15 @@ use warpline_device::{Backend, Buffer, Grid, In, Kernel, Out, Resources, Result,
 
 use super::Signature;
 use crate::distance::{Keys, key_rank};
-use crate::vectors::Findings;
 
 /// Enough to see the least shift that matters.
 pub(crate) const MOST_SIGNATURES: usize = 512;
-/// The words of the [`Findings`].
-const HEAD: usize = size_of::<Findings>() / size_of::<u32>();
+/// The words of the flag.
+const HEAD: usize = size_of::<u64>() / size_of::<u32>();
 
 /// The signatures of one batch in several segments. They come to the host in one wait, with the check of its queries.
 pub(crate) struct Signatures {
-    /// The findings, and then for each segment, the ranks of each sampled query's first and last keys.
+    /// A flag for odd queries, and then for each segment, the ranks of each sampled query's first and last keys.
     words: Buffer<u32>,
     queries: usize,
 }
@@ -21,11 +20,12 @@ pub(crate) struct Signatures {
 impl Signatures {
     /// There is at least one query.
     pub(crate) fn new(res: &Resources, queries: usize, segments: usize) -> Result<Self> {
-        Ok(Self { words: Buffer::filled(res, HEAD + segments * 2 * queries.min(MOST_SIGNATURES), 0)?, queries })
+        let len = HEAD + segments * 2 * queries.min(MOST_SIGNATURES);
+        Ok(Self { words: Buffer::zero_copy(res, &vec![0; len])?, queries })
     }
 
-    /// Zeros, for the queries' statistics to fill.
-    pub(crate) fn findings(&mut self) -> ViewMut<'_, u64> {
+    /// A zero, for the screening of the queries to change.
+    pub(crate) fn flag(&mut self) -> ViewMut<'_, u64> {
         self.words.slice_mut(..HEAD).cast()
     }
 
@@ -60,12 +60,12 @@ impl Signatures {
         }
     }
 
-    /// The findings, and each segment's signatures. Waits for the device.
-    pub(crate) fn read(&self, res: &Resources) -> Result<(Findings, Vec<Vec<Signature>>)> {
+    /// Whether the flag is set, and each segment's signatures. Waits for the device.
+    pub(crate) fn read(&self, res: &Resources) -> Result<(bool, Vec<Vec<Signature>>)> {
         let words = self.words.to_vec(res)?;
         let signatures = |ranks: &[u32]| ranks.as_chunks().0.iter().copied().map(Signature::of_ranks).collect();
         let each = words[HEAD..].chunks(2 * self.queries.min(MOST_SIGNATURES)).map(signatures);
-        Ok((bytemuck::pod_read_unaligned(bytemuck::cast_slice(&words[..HEAD])), each.collect()))
+        Ok((words[..HEAD] != [0; HEAD], each.collect()))
     }
 }
 

@@ -23,9 +23,7 @@ pub use self::placement::Placement;
 pub use self::queries::{AsQueries, Queries};
 pub(crate) use self::range::{Extremes, SHORTEST};
 pub(crate) use self::rows::{HostRows, Rows, read_optional};
-pub(crate) use self::statistics::{
-    Findings, Statistics, check_finite, queue_statistics, squared_length, statistics, verdict,
-};
+pub(crate) use self::statistics::{Statistics, check_finite, queue_screening, squared_length, statistics};
 pub use self::storage::Element;
 pub(crate) use self::storage::Vectors;
 use crate::Metric;

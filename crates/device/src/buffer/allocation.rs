@@ -50,6 +50,11 @@ impl Allocation {
         self.block.contents == Contents::Zeroed
     }
 
+    /// Whether it is a GPU's, but small and best read by the host in place.
+    pub fn is_zero_copy(&self) -> bool {
+        self.block.contents == Contents::HostVisible && self.block.bytes <= super::MOST_ZERO_COPY_BYTES
+    }
+
     pub fn device(&self) -> DeviceChoice {
         self.home().device()
     }

@@ -6,6 +6,7 @@ mod scratch;
 mod span;
 mod view;
 mod view_mut;
+mod zero_copy;
 
 use std::{fmt, marker::PhantomData, ops::RangeBounds};
 
@@ -13,6 +14,8 @@ pub(crate) use allocation::{Allocation, MemoryHandle};
 pub(crate) use span::Span;
 pub use view::View;
 pub use view_mut::ViewMut;
+pub use zero_copy::MOST_ZERO_COPY_BYTES;
+pub(crate) use zero_copy::SpareBlocks;
 
 use crate::{Cpu, Error, Gpu, In, Out, Resources, Result};
 

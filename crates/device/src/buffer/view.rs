@@ -58,6 +58,7 @@ impl<'a, T: Plain> View<'a, T> {
         })?;
         match res.backend() {
             Backend::Cpu(cpu) => values.extend_from_slice(self.host(cpu)?),
+            Backend::Cuda(_) if self.allocation.is_zero_copy() => values.extend_from_slice(self.as_slice(res)?),
             // SAFETY: `read` has ordered the view on this stream. The download writes all `len` elements, and any bytes
             // are a valid `T`.
             Backend::Cuda(gpu) => unsafe {

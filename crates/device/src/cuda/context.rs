@@ -8,6 +8,7 @@ use super::driver::{Handle, Properties, check, error_of};
 use super::module::Functions;
 use super::staging::StagingBuffers;
 use super::{DeviceMemory, GpuStream};
+use crate::buffer::SpareBlocks;
 use crate::kernel::{DiskCache, Nvrtc, NvrtcSearch};
 use crate::memory::Pool;
 use crate::{DeviceChoice, Error, Result, fork, lock};
@@ -27,6 +28,7 @@ pub(crate) struct Context {
     /// Streams that no `Resources` holds now.
     pub(super) spare_streams: Mutex<Vec<&'static GpuStream>>,
     pub(super) staging_buffers: Mutex<StagingBuffers>,
+    pub zero_copy_blocks: SpareBlocks,
 }
 
 impl Context {
@@ -67,6 +69,7 @@ impl Context {
             functions: Functions::default(),
             spare_streams: Mutex::default(),
             staging_buffers: Mutex::default(),
+            zero_copy_blocks: SpareBlocks::default(),
         })
     }
 

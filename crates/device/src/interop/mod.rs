@@ -41,7 +41,10 @@ mod slices;
 mod streams;
 
 pub use cudarc;
-pub use raw::{address, address_mut, buffer_from_raw, matrix_from_raw, raw_stream, resources_on_raw, wait_for_raw};
+pub use raw::{
+    address, address_mut, buffer_from_raw, matrix_from_raw, raw_stream, resources_on_raw, wait_for_raw,
+    with_raw_view_mut,
+};
 pub use slices::{
     buffer_from_cudarc, matrix_from_cudarc, with_cudarc_view, with_cudarc_view_mut, with_view, with_view_mut,
 };

@@ -92,6 +92,21 @@ pub unsafe fn buffer_from_raw<T: Plain>(
     }
 }
 
+/// Calls `work` with a view of the `len` elements at `address`. Nothing waits for what it queues.
+///
+/// # Safety
+/// As for [`buffer_from_raw`], until the work that `work` queues on `res` has finished.
+#[doc(hidden)]
+pub unsafe fn with_raw_view_mut<T: Plain, R>(
+    res: &Resources,
+    address: u64,
+    len: usize,
+    work: impl FnOnce(ViewMut<'_, T>) -> R,
+) -> Result<R> {
+    // SAFETY: The caller vouches for the memory.
+    Ok(work(unsafe { adopt(res.gpu()?, address, len, |_| ()) }?.view_mut()))
+}
+
 /// A matrix that shares the `len` elements at `address`, as rows of `dim` each. The address must be aligned for them.
 ///
 /// Warpline never writes them, and others may go on reading them. Dropping the matrix does not wait: `owner` is dropped

@@ -117,10 +117,10 @@ NUMPY = Library()
 
 def library_of(data: Any) -> Library:
     """`NUMPY` for anything but another library's array. Arrow's offer DLPack too, but only without nulls or lists."""
-    if isinstance(data, np.ndarray) or not hasattr(data, "__dlpack_device__") or hasattr(data, "null_count"):
-        return NUMPY
     if isinstance(data, getattr(sys.modules.get("torch"), "Tensor", ())):
         return Torch(data)
+    if isinstance(data, np.ndarray) or not hasattr(data, "__dlpack_device__") or hasattr(data, "null_count"):
+        return NUMPY
     if isinstance(data, getattr(sys.modules.get("cupy"), "ndarray", ())):
         return CuPy(data)
     return ArrayApi(data) if hasattr(data, "__array_namespace__") else Library(data)

@@ -40,7 +40,7 @@ impl BeamSearch<'_> {
         let (query_codes, to_centres) = rotated.as_ref().map(|own| (own.bytes(), own.to_centres())).unzip();
         let table = to_centres.map(|to| to.table(res, gpu)).transpose()?;
         let start_lists = to_centres.map(|_| self.codes_and_lists(res)).transpose()?;
-        let mut out = Keys::scratch(res, queries.len(), k)?;
+        let mut out = Keys::for_host(res, queries.len(), k)?;
         let mut fell_short = mask.map(|_| Buffer::scratch(res, queries.len())).transpose()?;
         let params = BlockSearchParams {
             queries: queries.floats().read(gpu)?,

@@ -16,7 +16,7 @@ pub(crate) struct Statistics {
 }
 
 /// Maxima: of the bits of the squares, and of the inverted rows that are not finite, too long, too short and zero.
-pub(crate) type Findings = [u64; 5];
+type Findings = [u64; 5];
 
 /// Refuses the first row that holds a NaN or an infinity. Waits for the device.
 pub(crate) fn check_finite(res: &Resources, rows: Rows, what: &'static str) -> Result<Extremes> {
@@ -52,14 +52,15 @@ fn findings(
     Ok((f64::from_bits(found[0]), verdict(found, what)?))
 }
 
-/// Fills `findings`, which hold zeros, and does not wait.
-pub(crate) fn queue_statistics(
-    gpu: &Gpu,
-    rows: Rows,
-    hashes: Option<ViewMut<u64>>,
-    findings: ViewMut<u64>,
-) -> Result<()> {
-    assert_eq!(findings.len(), Findings::default().len());
+/// Sets `flag`, one word of 0, if [`check_finite`] would find anything. It uses no atomics, which are slow on host memory.
+pub(crate) fn queue_screening(gpu: &Gpu, rows: Rows, flag: ViewMut<u64>) -> Result<()> {
+    queue_statistics(gpu, rows, None, flag)
+}
+
+/// `findings` are zeros: the [`Findings`], or with no `hashes` just a flag.
+fn queue_statistics(gpu: &Gpu, rows: Rows, hashes: Option<ViewMut<u64>>, findings: ViewMut<u64>) -> Result<()> {
+    let is_flag = findings.len() == 1 && hashes.is_none();
+    assert!(is_flag || findings.len() == Findings::default().len());
     let params = StatisticsParams {
         values: rows.values.read(gpu)?,
         hashes: hashes.map_or(Ok(Out::null()), |hashes| hashes.write(gpu))?,
@@ -69,14 +70,15 @@ pub(crate) fn queue_statistics(
         shortest: SHORTEST,
         dim: rows.dim as u32,
         kind: rows.kind as u32,
+        is_flag: is_flag.into(),
     };
     let blocks = rows.len().div_ceil(8).min(16 * gpu.multiprocessors());
-    // SAFETY: `values` holds `rows` rows, `hashes` is null or as long, and `findings` holds five words.
+    // SAFETY: `values` holds `rows` rows, `hashes` is null or as long, and `findings` holds five words or the flag.
     unsafe { gpu.launch(&STATISTICS, 0, Grid::new(blocks, 256), params) }
 }
 
 /// Refuses the first row that was found to hold a NaN or an infinity.
-pub(crate) fn verdict(found: Findings, what: &'static str) -> Result<Extremes> {
+fn verdict(found: Findings, what: &'static str) -> Result<Extremes> {
     match found.map(|inverted| (inverted != 0).then_some(!inverted as usize)) {
         [_, Some(bad), ..] => Err(Error::not_finite(what, bad)),
         [_, None, too_long, too_short, zero] => Ok(Extremes { too_long, too_short, zero }),
@@ -99,6 +101,7 @@ kernel_params! {
         shortest: f64,
         dim: u32,
         kind: u32,
+        is_flag: u32,
     }
 }
 
