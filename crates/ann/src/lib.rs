@@ -51,11 +51,11 @@ pub use graph::BuildParams;
 pub use half::bf16;
 pub use index::{
     Added, AuditStats, Deleted, Filter, Index, IndexBuilder, IndexFile, NewIds, Parts, RowMap, SearchParams,
-    SegmentStats, Stats,
+    SegmentStats, Spool, Stats, labels_of,
 };
-pub use kmeans::{Centres, Clustering, KMeansParams, kmeans};
+pub use kmeans::{Centres, Clustering, KMeansParams, kmeans, kmeans_in_chunks};
 pub use metric::Metric;
-pub use neighbors::{Groups, Neighbors, WithinParams};
+pub use neighbors::{Groups, NeighborBatch, Neighbors, WithinParams};
 pub use searcher::{Pending, Searcher, SearcherParams};
 pub use segment::{Hit, Hits, Method, Names, SearchMethod, Tag, Tags};
 pub use store::FileError;
@@ -99,10 +99,10 @@ pub static KERNELS: &[&dyn warpline_device::AnyKernel] = &[
     &flat::own_codes::HALF_BIASES,
     &flat::redo::SCATTER,
     &graph::build::entries::ENTRIES,
-    &graph::build::knn::VOTE,
     &graph::build::link::LINK,
     &graph::build::prune::PRUNE,
     &graph::build::reverse::REVERSE_EDGES,
+    &graph::build::votes::VOTE,
     &graph::duplicates::DUPLICATES,
     &graph::search::block::BLOCK_SEARCH,
     &graph::search::order::ORDER_QUERIES,

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use clap::ArgGroup;
-use warpline_ann::{Centres, Clustering, KMeansParams, Metric};
+use warpline_ann::{Centres, Clustering, KMeansParams, Metric, kmeans_in_chunks};
 use warpline_io::{DistancesWriter, Error, List, NpyWriter, RowIds, Staged, VectorReader};
 
 use crate::Result;
@@ -61,18 +61,19 @@ pub fn run(args: &Args, global: &Global) -> Result<Summary> {
     job.reading.set_inputs(inputs);
     let vectors = VectorFile::read(&args.vectors, &args.columns, &mut job)?;
     let (dim, file_rows, rows) = (vectors.dim(), vectors.rows_in_file(), Vec::from_iter(vectors.row_numbers()));
-    let ids = vectors.ids().cloned();
+    let (ids, element) = (vectors.ids().cloned(), vectors.element()?);
+    let read = |take: &mut dyn FnMut(&[u8]) -> _| vectors.read_chunks(take);
     let found = match &args.predict {
         Some(path) => {
             let stored = VectorFile::read_queries(path, VectorReader::new(), false, &mut job)?;
             stored.check_dim(&args.vectors, dim)?;
             let centres = stored.with_matrix(&job.res, |stored| Centres::new(&job.res, stored, args.metric))?;
-            job.timed("predict", |res| vectors.with_matrix(res, |matrix| centres.predict(res, matrix)))?
+            job.timed("predict", |res| centres.predict_in_chunks(res, element, rows.len(), dim, read))
         }
-        None => {
-            job.timed("cluster", |res| vectors.with_matrix(res, |matrix| warpline_ann::kmeans(res, matrix, &params)))?
-        }
-    };
+        None => job.timed("cluster", |res| kmeans_in_chunks(res, element, rows.len(), dim, &params, read)),
+    }
+    .map_err(vectors.blame())?;
+    drop(vectors);
     let (labels, centres) = (found.labels.to_vec(&job.res)?, found.centres.matrix());
     describe(&found, &labels, &mut job.summary);
 

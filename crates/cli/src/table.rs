@@ -3,8 +3,10 @@
 use std::iter::repeat_n;
 use std::path::Path;
 
+use warpline_ann::{Names, NeighborBatch};
 use warpline_io::{Cells, Reals, RecordsWriter, RowIds, SparseMatrix, Staged, write_tsv};
 
+use crate::labels::ids_of;
 use crate::{Result, output};
 
 pub const ID_COLUMN: &str = "id";
@@ -36,6 +38,26 @@ impl Table {
         };
         let (query, id) = (Cells::Ids(queries, &rows), Cells::Ids(ids, pairs.columns()));
         self.write(PAIR_COLUMNS, [query, Cells::Numbers(&ranks), id, distances])
+    }
+
+    /// As [`Self::write_pairs`], to its file, for the neighbours that `search` gives a batch at a time.
+    pub fn write_neighbors(
+        self,
+        names: &Names,
+        search: impl FnOnce(&mut dyn FnMut(NeighborBatch) -> Result<()>) -> Result<()>,
+    ) -> Result<Staged> {
+        let mut all_ids = None;
+        self.0.expect("it has a file").stage_batches(|write| {
+            search(&mut |NeighborBatch { ids, rows, k, columns, distances, .. }| {
+                let ids = all_ids.get_or_insert_with(|| ids_of(ids, names));
+                let (rows, ranks): (Vec<_>, Vec<_>) =
+                    rows.flat_map(|row| (0..k as u64).map(move |rank| (row as u64, rank))).unzip();
+                let columns = Vec::from_iter(columns.iter().map(|&column| u64::from(column)));
+                let cells =
+                    [Cells::Ids(ids, &rows), Cells::Numbers(&ranks), Cells::Ids(ids, &columns), Cells::F32(distances)];
+                Ok(write(&Vec::from_iter(PAIR_COLUMNS.into_iter().zip(cells)))?)
+            })
+        })
     }
 
     /// `firsts` has the first row of each row's group.

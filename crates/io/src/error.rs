@@ -95,6 +95,14 @@ impl Error {
         self
     }
 
+    /// For an error that counts rows from the `first`.
+    pub(crate) fn after_rows(mut self, first: usize) -> Self {
+        if let Self::Invalid { row: Some(row), .. } = &mut self {
+            *row += first;
+        }
+        self
+    }
+
     pub(crate) fn read(path: &Path, cause: impl Into<io::Error>) -> Self {
         Self::Read { path: path.into(), cause: cause.into() }
     }

@@ -69,14 +69,17 @@ impl Vectors {
     pub fn fill_invalid_rows(&mut self) -> Vec<usize> {
         let invalid = std::mem::take(&mut self.invalid);
         if !invalid.is_empty() && self.rows > 0 {
-            with_values!(&mut self.values, |values| insert_copies(values, self.dim, &invalid));
+            // A stream's values come later.
+            if !self.values.bytes().is_empty() {
+                with_values!(&mut self.values, |values| insert_copies(values, self.dim, &invalid));
+            }
             (self.rows, self.ids) = (self.rows + invalid.len(), None);
         }
         invalid
     }
 
-    /// Of the valid rows that share an id, the first stays.
-    pub(crate) fn skip_invalid(&mut self) {
+    /// Whether each row is null or not finite. It forgets the nulls.
+    pub(crate) fn invalid_flags(&mut self) -> Vec<bool> {
         let mut is_invalid = vec![false; self.rows];
         std::mem::take(&mut self.nulls).into_iter().for_each(|row| is_invalid[row] = true);
         match &self.values {
@@ -85,6 +88,12 @@ impl Vectors {
             Values::BF16(values) => mark(&mut is_invalid, values, half::bf16::is_finite),
             Values::U8(_) | Values::I8(_) => {}
         }
+        is_invalid
+    }
+
+    /// Of the valid rows that share an id, the first stays.
+    pub(crate) fn skip_invalid(&mut self) {
+        let mut is_invalid = self.invalid_flags();
         let repeats = self.ids.iter().flat_map(|ids| ids.repeats(|row| !is_invalid[row]));
         Vec::from_iter(repeats).into_iter().for_each(|(row, _)| is_invalid[row] = true);
         self.skip_rows(|row| is_invalid[row]);
@@ -92,7 +101,7 @@ impl Vectors {
 }
 
 fn mark<T: Copy>(is_invalid: &mut [bool], values: &[T], is_finite: impl Fn(T) -> bool) {
-    let dim = values.len().checked_div(is_invalid.len()).unwrap_or(1);
+    let dim = values.len().checked_div(is_invalid.len()).unwrap_or(1).max(1);
     for (is_invalid, row) in is_invalid.iter_mut().zip(values.chunks(dim)) {
         *is_invalid |= !row.iter().all(|&value| is_finite(value));
     }

@@ -52,6 +52,7 @@ mod single_file;
 mod sniff;
 mod sparse;
 mod staged;
+mod stream;
 #[cfg(feature = "parquet")]
 mod table;
 mod text;
@@ -76,6 +77,7 @@ pub use row_ids::RowIds;
 pub use shards::is_hidden_name;
 pub use sparse::{Field, Layout, Reals, SparseMatrix, SparseWriter, Symmetry, read_sparse};
 pub use staged::{FileWriter, Staged};
+pub use stream::VectorStream;
 #[cfg(feature = "parquet")]
 pub use table::is_decoding;
 pub use text::Skipped;

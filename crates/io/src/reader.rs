@@ -89,6 +89,11 @@ impl VectorReader {
         let path = path.as_ref();
         let mut vectors = self.read_set(path).map_err(sniff::explain)?;
         vectors.check_rounding(path)?;
+        self.screen(vectors, path)
+    }
+
+    /// Refuses repeated ids, or passes over them and the other invalid rows.
+    pub(crate) fn screen(&self, mut vectors: Vectors, path: &Path) -> Result<Vectors> {
         if !self.skips_invalid {
             return vectors.check_ids_differ(path).map(|()| vectors);
         }
@@ -111,7 +116,7 @@ impl VectorReader {
         Ok(Vectors { ignored, ..shards::join(path, fragments.into_iter().flatten().collect())? })
     }
 
-    fn open<'a>(&'a self, path: &'a Path, is_followed: bool) -> Result<Vec<Fragment<'a>>> {
+    pub(crate) fn open<'a>(&'a self, path: &'a Path, is_followed: bool) -> Result<Vec<Fragment<'a>>> {
         match TableFormat::of(path) {
             None => Ok(vec![Fragment::in_memory(path, single_file::read(path, self, is_followed)?)]),
             #[cfg(feature = "parquet")]

@@ -21,25 +21,28 @@ pub(crate) fn read(path: &Path, reader: &VectorReader, is_followed: bool) -> Res
     if let Some(format) = ArchiveFormat::of(path) {
         return of_archive(path, Archive::open(input, format)?, reader);
     }
-    let format = Format::of(path).ok_or_else(|| unsupported(path, "vectors", EXTENSIONS))?;
+    Format::of(path).ok_or_else(|| unsupported(path, "vectors", EXTENSIONS))?;
     if let Some(name) = &reader.id_column {
         let reason = format!("only Parquet, Arrow, .npz and .safetensors files have a column {name:?} to give ids");
         return Err(Error::in_file(path, reason));
     }
-    of_array(match format {
-        Format::Npy => Npy::open(input)?.numbers(Flat::Row)?,
-        Format::Bin(scalar) => Array::bin(input, scalar)?,
-        Format::Vecs(scalar) => Array::vecs(input, scalar)?,
-        Format::Text(_) => {
-            let (header, index_columns, keeps_missing) = (reader.header, reader.index_columns, reader.skips_invalid);
-            let options = text::Options { header, index_columns, keeps_missing, is_followed };
-            let text::Table { values, columns, skipped, residuals } =
-                text::read(input, Coordinates::default(), options)?;
-            let mut vectors = Vectors::new(values.len() / columns, columns, Values::F32(values));
-            (vectors.skipped, vectors.residuals) = (skipped, residuals);
-            return Ok(vectors);
-        }
-    })
+    if let Some(array) = open_array(path)? {
+        return of_array(array);
+    }
+    let (header, index_columns, keeps_missing) = (reader.header, reader.index_columns, reader.skips_invalid);
+    let options = text::Options { header, index_columns, keeps_missing, is_followed };
+    let text::Table { values, columns, skipped, residuals } = text::read(input, Coordinates::default(), options)?;
+    Ok(Vectors { skipped, residuals, ..Vectors::new(values.len() / columns, columns, Values::F32(values)) })
+}
+
+/// The file's array, if it is one array of numbers and nothing else.
+pub(crate) fn open_array(path: &Path) -> Result<Option<Array<'_>>> {
+    match Format::of(path) {
+        Some(Format::Npy) => Npy::open(Input::open(path)?)?.numbers(Flat::Row).map(Some),
+        Some(Format::Bin(scalar)) => Array::bin(Input::open(path)?, scalar).map(Some),
+        Some(Format::Vecs(scalar)) => Array::vecs(Input::open(path)?, scalar).map(Some),
+        Some(Format::Text(_)) | None => Ok(None),
+    }
 }
 
 fn of_archive(path: &Path, mut archive: Archive, reader: &VectorReader) -> Result<Vectors> {
@@ -56,7 +59,7 @@ fn of_archive(path: &Path, mut archive: Archive, reader: &VectorReader) -> Resul
     Ok(vectors)
 }
 
-fn of_array(array: Array) -> Result<Vectors> {
+pub(crate) fn of_array(array: Array) -> Result<Vectors> {
     let (rows, dim) = array.shape();
     let values = match array.scalar() {
         Scalar::F32 => Values::F32(array.read()?),

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use bytemuck::pod_collect_to_vec;
 use half::{bf16, f16};
 
 use crate::format::Scalar;
@@ -27,6 +28,41 @@ pub enum Values {
 }
 
 impl Values {
+    /// Their bytes, in this machine's order.
+    pub fn bytes(&self) -> &[u8] {
+        self.as_bytes().1
+    }
+
+    pub(crate) fn empty(scalar: Scalar) -> Self {
+        Self::of_bytes(scalar, &[])
+    }
+
+    fn of_bytes(scalar: Scalar, bytes: &[u8]) -> Self {
+        match scalar {
+            Scalar::F16 => Self::F16(pod_collect_to_vec(bytes)),
+            Scalar::BF16 => Self::BF16(pod_collect_to_vec(bytes)),
+            Scalar::U8 => Self::U8(bytes.into()),
+            Scalar::I8 => Self::I8(pod_collect_to_vec(bytes)),
+            _ => Self::F32(pod_collect_to_vec(bytes)),
+        }
+    }
+
+    pub(crate) fn row(&self, row: usize, dim: usize) -> Self {
+        let (scalar, bytes) = self.as_bytes();
+        let size = dim * scalar.bytes() as usize;
+        Self::of_bytes(scalar, &bytes[row * size..][..size])
+    }
+
+    /// So many copies, as their own type or as f32.
+    pub(crate) fn repeated(&self, copies: usize, scalar: Scalar) -> Self {
+        let (own, bytes) = self.as_bytes();
+        if own == scalar {
+            return Self::of_bytes(own, &bytes.repeat(copies));
+        }
+        let widened = bytes.chunks(own.bytes() as usize).map(own.widener()).map(|value| value as f32);
+        Self::F32(Vec::from_iter(widened).repeat(copies))
+    }
+
     pub(crate) fn as_bytes(&self) -> (Scalar, &[u8]) {
         match self {
             Self::F32(values) => (Scalar::F32, bytemuck::cast_slice(values)),

@@ -6,14 +6,15 @@ use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1};
 use pyo3::exceptions::{PyFileExistsError, PyKeyError, PyTypeError};
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyDict};
-use warpline_ann::{BuildParams, Hits, Metric, Names, NewIds, Resources, Tags};
+use warpline_ann::{Hits, Metric, Names, NewIds, Resources, Tags};
 
+use crate::builder::{Builder, Settings};
 use crate::call::{Device, call};
 use crate::effort::{Asked, Effort, Filter};
 use crate::error::{Error, Result};
 use crate::ids::{GivenIds, Ids, to_python};
 use crate::lent::{Lent, Loan};
-use crate::matrix::{Matrix, Queries, with_element};
+use crate::matrix::{Matrix, Queries};
 use crate::sparse::{HostCsr, download};
 use crate::tags::{GivenTags, to_list};
 
@@ -28,32 +29,17 @@ pub struct Index {
 #[pymethods]
 impl Index {
     #[staticmethod]
-    fn build(
-        py: Python,
-        device: &Device,
-        vectors: &Matrix,
-        metric: &str,
-        ids: Option<GivenIds>,
-        graph: bool,
-        degree: Option<usize>,
-    ) -> Result<Self> {
-        let (vectors, ids, params) = (&vectors.0, ids.map(Ids::from), BuildParams::new(metric.parse()?));
-        let params = if graph { degree.into_iter().fold(params, BuildParams::degree) } else { params.exact_only() };
-        let labelled =
-            |res: &Resources, labels: Option<&[u64]>| warpline_ann::Index::build_any(res, vectors, labels, &params);
-        Self::on(py, device, |res| match ids {
-            None => Ok(labelled(res, None)?),
-            Some(Ids::Labels(labels)) => Ok(labelled(res, Some(&labels))?),
-            Some(Ids::Signed(ids)) => {
-                let mut names = Names::of_integers();
-                let labels = Vec::from_iter(ids.iter().map(|&id| names.insert_integer(id.into())));
-                let index = labelled(res, Some(&labels))?;
-                Ok(index.set_names(res, names).map(|()| index)?)
-            }
-            Some(Ids::Texts(ids)) => with_element!(vectors.element_type(), T => {
-                Ok(warpline_ann::Index::build_named(res, &vectors.downcast::<T>().expect("it is of that type"), &ids, &params)?)
-            }),
+    fn build(py: Python, device: &Device, vectors: &Matrix, ids: Option<GivenIds>, settings: Settings) -> Result<Self> {
+        let (vectors, params) = (&vectors.0, settings.params()?);
+        Self::labelled(py, device, ids, vectors.rows(), |res, labels| {
+            warpline_ann::Index::build_any(res, vectors, labels, &params)
         })
+    }
+
+    #[staticmethod]
+    fn finish(py: Python, device: &Device, vectors: &mut Builder, ids: Option<GivenIds>) -> Result<Self> {
+        let builder = vectors.take()?;
+        Self::labelled(py, device, ids, vectors.rows, |res, labels| builder.finish(res, labels))
     }
 
     #[staticmethod]
@@ -305,6 +291,28 @@ impl Index {
         make: impl FnOnce(&Resources) -> Result<warpline_ann::Index> + Send,
     ) -> Result<Self> {
         Ok(Self { index: call(py, &device.0, make)?, device: device.0.clone() })
+    }
+
+    /// `build` makes the index of so many `rows`, with the labels of their `ids`.
+    fn labelled(
+        py: Python,
+        device: &Device,
+        ids: Option<GivenIds>,
+        rows: usize,
+        build: impl FnOnce(&Resources, Option<&[u64]>) -> warpline_ann::Result<warpline_ann::Index> + Send,
+    ) -> Result<Self> {
+        let ids = ids.map(Ids::from);
+        Self::on(py, device, |res| {
+            let mut names = if let Some(Ids::Texts(_)) = ids { Names::of_text() } else { Names::of_integers() };
+            let labels = match ids {
+                None => return Ok(build(res, None)?),
+                Some(Ids::Labels(labels)) => return Ok(build(res, Some(&labels))?),
+                Some(Ids::Signed(ids)) => Vec::from_iter(ids.iter().map(|&id| names.insert_integer(id.into()))),
+                Some(Ids::Texts(ids)) => warpline_ann::labels_of(&mut names, &ids, rows)?,
+            };
+            let index = build(res, Some(&labels))?;
+            Ok(index.set_names(res, names).map(|()| index)?)
+        })
     }
 
     /// Whether each id is its label, read as int64.

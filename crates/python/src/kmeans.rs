@@ -1,17 +1,26 @@
 //! k-means.
 
+use std::path::PathBuf;
+
 use numpy::{IntoPyArray, PyArray1};
 use pyo3::prelude::*;
-use warpline_ann::{Centres, Clustering, KMeansParams, Resources};
+use warpline_ann::{Centres, Clustering, KMeansParams, Resources, kmeans_in_chunks};
 
+use crate::builder::open_stream;
 use crate::call::{Device, call};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::lent::Loan;
 use crate::matrix::{Matrix, Queries};
 
 /// The clusters, the metric, the seed, the tries, the most rounds and the tolerance.
 #[derive(FromPyObject)]
 pub struct Settings(usize, String, u64, Option<usize>, usize, f64);
+
+#[derive(FromPyObject)]
+pub enum Source {
+    Rows(Queries),
+    Files(PathBuf),
+}
 
 /// The centres, the labels, the distances, the inertia and the rounds.
 type Found<'py> = (Bound<'py, PyArray1<f32>>, Bound<'py, PyArray1<u32>>, Bound<'py, PyArray1<f32>>, f64, usize);
@@ -20,7 +29,7 @@ type Found<'py> = (Bound<'py, PyArray1<f32>>, Bound<'py, PyArray1<u32>>, Bound<'
 pub fn kmeans<'py>(
     py: Python<'py>,
     device: &Device,
-    vectors: Queries,
+    vectors: Source,
     settings: Settings,
     start: Option<&Matrix>,
 ) -> Result<Found<'py>> {
@@ -31,7 +40,15 @@ pub fn kmeans<'py>(
     let (centres, labels, distances, inertia, rounds) = call(py, &device.0, |res| {
         let start = start.map(|start| Centres::new(res, &start.0, metric)).transpose()?;
         let params = start.iter().map(Centres::matrix).fold(params, KMeansParams::start);
-        let found = with_rows(res, &vectors, |rows| warpline_ann::kmeans(res, rows, &params))?;
+        let found = match &vectors {
+            Source::Rows(rows) => with_rows(res, rows, |rows| warpline_ann::kmeans(res, rows, &params))?,
+            Source::Files(path) => {
+                let (stream, element) = open_stream(res, path)?;
+                kmeans_in_chunks(res, element, stream.rows(), stream.dim(), &params, |take| {
+                    stream.for_each_chunk::<Error>(|values| Ok(take(values.bytes())?))
+                })?
+            }
+        };
         let Clustering { centres, labels, distances, inertia, rounds, .. } = found;
         Ok((centres.matrix().to_vec(res)?, labels.to_vec(res)?, distances.to_vec(res)?, inertia, rounds))
     })?;

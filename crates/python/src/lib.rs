@@ -1,5 +1,6 @@
 //! `warpline._native`. The package in `python/` turns a user's arrays into the plain ones that this takes.
 
+mod builder;
 mod call;
 mod effort;
 mod error;
@@ -34,6 +35,7 @@ mod _native {
     #[pymodule_export]
     use super::{
         add_nvrtc_folder,
+        builder::Builder,
         call::Device,
         command,
         effort::Filter,

@@ -13,11 +13,9 @@ pub(crate) fn scratch_bytes(res: &Resources) -> usize {
     device.memory_limit().map_or(usize::MAX, |limit| limit.saturating_sub(device.used_bytes()) / 3)
 }
 
-/// What no buffer holds of the memory limit, or of the GPU. It may decide how a job is cut, but never its result.
+/// What no buffer holds of the [`memory_budget`]. It may decide how a job is cut, but never its result.
 pub(crate) fn room(res: &Resources) -> usize {
-    let device = res.device();
-    let memory = device.memory_limit().into_iter().chain(device.memory_bytes()).min();
-    memory.unwrap_or(usize::MAX).saturating_sub(device.used_bytes())
+    memory_budget(res).saturating_sub(res.device().used_bytes())
 }
 
 /// Whether a buffer of this size would leave room for the steps that use it.

@@ -12,6 +12,8 @@ pub(crate) struct Tuning {
     /// The rows, for each list, on which k-means runs.
     pub training_rows: usize,
     pub training_rounds: usize,
+    /// With more lists than this, a node is compared only with the centres around it.
+    pub most_flat_lists: usize,
     /// The nodes that look for neighbours in the same lists. On a GPU it is `kProbeTile` in `row_spans.cuh`.
     pub tile_rows: usize,
     /// The lists in which a tile looks, as the data needs.
@@ -81,6 +83,7 @@ const GPU: Tuning = Tuning {
     list_rows_per_root: 0.33,
     training_rows: 64,
     training_rounds: 8,
+    most_flat_lists: 12_000,
     tile_rows: 256,
     probes: 512..=512,
     calibration_rows: 8192,
@@ -123,6 +126,7 @@ const CPU: Tuning = Tuning {
     list_rows_per_root: 0.6,
     training_rows: 16,
     training_rounds: 4,
+    most_flat_lists: 6000,
     tile_rows: 16,
     probes: 8..=64,
     // With 512, two misses are enough to put a recall of 0.99 for one hit out of reach.
@@ -165,8 +169,8 @@ impl Tuning {
         if res.device().is_gpu() { GPU } else { CPU }
     }
 
-    /// The mean size of a list. Every node and every query is compared with every list's centre, so at a fixed size
-    /// the build's time grows with the square of the nodes.
+    /// The mean size of a list. Every query, and every row on which k-means runs, is compared with every list's centre,
+    /// so at a fixed size the time of k-means grows with the square of the nodes.
     pub(crate) fn list_rows(&self, nodes: usize) -> usize {
         self.least_list_rows.max((self.list_rows_per_root * (nodes as f64).sqrt()) as usize)
     }

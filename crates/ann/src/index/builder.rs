@@ -1,14 +1,15 @@
 //! Building from host memory, a chunk at a time.
 
 use std::fmt;
+use std::ops::Range;
 
 use warpline_device::{Buffer, Error, Resources, Result};
 
 use crate::common::Slicing;
 use crate::quantize::Originals;
 use crate::segment::Room;
-use crate::vectors::{Rows, VectorsBuilder};
-use crate::{BuildParams, Element, ElementType, Index};
+use crate::vectors::{Rows, VectorsBuilder, whole_rows};
+use crate::{AnyMatrix, BuildParams, Element, ElementType, Index};
 
 /// The most of a chunk that is on the device in its own type at once.
 const STAGED_BYTES: usize = 64 << 20;
@@ -39,8 +40,19 @@ impl IndexBuilder {
     /// If they do not fit the device beside their codes and graph, they get another [`Placement`](crate::Placement).
     /// If those do not fit either, it fails at once.
     pub fn new(res: &Resources, rows: usize, dim: usize, params: &BuildParams) -> Result<Self> {
+        Self::of_type(res, ElementType::F32, rows, dim, params)
+    }
+
+    /// As [`new`](Self::new), but keeps them as `element` unless [`BuildParams::store`] names a type.
+    pub fn of_type(
+        res: &Resources,
+        element: ElementType,
+        rows: usize,
+        dim: usize,
+        params: &BuildParams,
+    ) -> Result<Self> {
         params.check(rows, dim)?;
-        let stored = params.store.unwrap_or(ElementType::F32);
+        let stored = params.store.unwrap_or(element);
         let builder = Room::new(res, []).builder(res, params, stored, dim, rows)?;
         Ok(Self { params: params.clone(), dim, capacity: rows, builder, originals: Originals::new(stored, rows, dim) })
     }
@@ -50,23 +62,46 @@ impl IndexBuilder {
         self.push_bytes(res, T::TYPE, bytemuck::cast_slice(values))
     }
 
-    fn push_bytes(&mut self, res: &Resources, kind: ElementType, bytes: &[u8]) -> Result<()> {
-        kind.check_for(self.params.metric, "vectors")?;
-        let (dim, size, before) = (self.dim, self.dim * kind.bytes(), self.builder.len());
-        let (rows, room) = (bytes.len() / size, self.capacity - before);
-        if !bytes.len().is_multiple_of(size) {
-            let problem = format!("number {}, which is not whole rows of {dim}", bytes.len() / kind.bytes());
-            return Err(Error::invalid("values", problem));
+    /// As [`push`](Self::push), for the bytes of values of a type that is known only at run time.
+    pub fn push_bytes(&mut self, res: &Resources, kind: ElementType, bytes: &[u8]) -> Result<()> {
+        let (dim, size) = (self.dim, self.dim * kind.bytes());
+        self.push_with(res, kind, whole_rows(kind, bytes, dim)?, |slice, take| {
+            take(Rows::new(kind, Buffer::from_host(res, &bytes[slice.start * size..slice.end * size])?.view(), dim))
+        })
+    }
+
+    /// As [`push`](Self::push), for rows that are on the device.
+    pub fn push_matrix(&mut self, res: &Resources, matrix: &AnyMatrix) -> Result<()> {
+        let rows = matrix.0.rows();
+        if rows.dim != self.dim {
+            return Err(Error::invalid(
+                "vectors",
+                format!("have dimension {}, and the builder {}", rows.dim, self.dim),
+            ));
         }
+        self.push_with(res, rows.kind, rows.len(), |slice, take| take(rows.slice(slice)))
+    }
+
+    /// `lend` gives some of the `rows` to a function.
+    fn push_with(
+        &mut self,
+        res: &Resources,
+        kind: ElementType,
+        rows: usize,
+        lend: impl Fn(Range<usize>, &mut dyn FnMut(Rows) -> Result<()>) -> Result<()>,
+    ) -> Result<()> {
+        kind.check_for(self.params.metric, "vectors")?;
+        let (size, before) = (self.dim * kind.bytes(), self.builder.len());
+        let room = self.capacity - before;
         if rows > room {
             return Err(Error::invalid("values", format!("are {rows} rows, and the builder has room for {room} more")));
         }
         let pushed = Slicing { most: STAGED_BYTES / size, unit: 1, item_bytes: size }.run(res, 0..rows, |slice| {
             res.report("uploading", before + slice.start, self.capacity)?;
-            let staged = Buffer::from_host(res, &bytes[slice.start * size..slice.end * size])?;
-            let rows = Rows::new(kind, staged.view(), dim);
-            self.originals.take(res, self.builder.len(), rows)?;
-            self.builder.push(res, rows)
+            lend(slice, &mut |rows| {
+                self.originals.take(res, self.builder.len(), rows)?;
+                self.builder.push(res, rows)
+            })
         });
         pushed.inspect_err(|_| self.builder.truncate(before))
     }

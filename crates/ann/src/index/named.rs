@@ -78,7 +78,8 @@ impl Index {
 }
 
 /// A different label for each of `rows` ids.
-pub(super) fn labels_of(names: &mut Names, ids: &[impl AsRef<str>], rows: usize) -> Result<Vec<u64>> {
+#[doc(hidden)]
+pub fn labels_of(names: &mut Names, ids: &[impl AsRef<str>], rows: usize) -> Result<Vec<u64>> {
     if ids.len() != rows {
         return Err(Error::invalid("ids", format!("number {}, and the vectors {rows}; give each row one", ids.len())));
     }

@@ -2,14 +2,18 @@
 
 use warpline_device::{Buffer, Resources, Result};
 
+use super::cells::{Cells, assign_flat};
 use super::ordering::order_lists;
 use crate::common::{Tuning, sample};
-use crate::kmeans::{Buckets, assign_rows, train};
+use crate::kmeans::{Buckets, train};
 use crate::quantize::{Codes, Encoder};
 use crate::vectors::Rows;
 
 /// A group key holds a list, or the number after the last, in 16 bits.
 const MAX_LISTS: usize = 65_535;
+
+/// The rows on which the two levels are tried.
+const TRIED_ROWS: usize = 4096;
 
 pub(crate) struct Partition {
     pub centres: Codes,
@@ -29,6 +33,11 @@ impl Partition {
         let (centres, training) = (encode_sample(count, 4)?, encode_sample(count * tuning.training_rows, 5)?);
         let centres = order_lists(res, train(res, training.view(), centres, tuning.training_rounds)?)?;
         drop(training);
-        Ok(Self { groups: assign_rows(res, encoder, nodes, centres.view())?, centres })
+        let fit_cells = || Cells::fit(res, centres.view(), encode_sample(TRIED_ROWS, 9)?.view());
+        let groups = match (count > tuning.most_flat_lists).then(fit_cells).transpose()?.flatten() {
+            Some(cells) => cells.assign(res, *encoder, nodes, centres.view()),
+            None => assign_flat(res, *encoder, "assigning", nodes, centres.view()),
+        }?;
+        Ok(Self { groups, centres })
     }
 }

@@ -14,18 +14,51 @@ pub(crate) fn assign(res: &Resources, codes: CodesView, centres: CodesView, ids:
     group(res, codes, Nearest::new(codes, centres, 1).run(res)?.buffer, centres.len(), ids, None)
 }
 
-/// As [`assign`] with the rows' ids, but it holds only a slice of their codes.
-pub(crate) fn assign_rows(res: &Resources, encoder: &Encoder, rows: Rows, centres: CodesView) -> Result<Buckets> {
-    let (item_bytes, mut keys) = (encoder.bytes_per_row(rows.dim) + 8, Buffer::scratch(res, rows.len())?);
-    let most = rows_at_once(res, centres.len(), rows.dim).min(Tuning::of(res).slice_bytes / item_bytes);
-    Slicing { most, unit: 1, item_bytes }.run(res, 0..rows.len(), |slice| {
-        res.report_finished("assigning", slice.start, rows.len())?;
-        let (rows, mut keys) = (rows.slice(slice.clone()), keys.slice_mut(slice.clone()));
-        let codes = encoder.encode(res, rows)?;
-        keys.copy_from(res, Nearest::new(codes.view(), centres, 1).run(res)?.buffer.view())?;
-        to_group_keys(res, codes.view(), keys, centres.len(), Some(rows.ids.expect("the rows are a selection")), None)
-    })?;
-    Buckets::sort(res, keys, centres.len())
+/// As [`assign`], for selections of rows that come in turn. It holds only a slice of their codes.
+pub(crate) struct Assignment<'a> {
+    encoder: Encoder<'a>,
+    stage: &'static str,
+    groups: usize,
+    /// Written as far as `done`.
+    keys: Buffer<u64>,
+    done: usize,
+}
+
+impl<'a> Assignment<'a> {
+    pub(crate) fn new(
+        res: &Resources,
+        encoder: Encoder<'a>,
+        stage: &'static str,
+        rows: usize,
+        groups: usize,
+    ) -> Result<Self> {
+        Ok(Self { encoder, stage, groups, keys: Buffer::scratch(res, rows)?, done: 0 })
+    }
+
+    /// Each of the `centres` is that of a group: the one that it `names`, or else that of its position.
+    pub(crate) fn add(
+        &mut self,
+        res: &Resources,
+        rows: Rows,
+        centres: CodesView,
+        names: Option<View<u32>>,
+    ) -> Result<()> {
+        assert!(rows.ids.is_some() && names.map_or(self.groups, |names| names.len()) == centres.len());
+        let item_bytes = self.encoder.bytes_per_row(rows.dim) + 8;
+        let most = rows_at_once(res, centres.len(), rows.dim).min(Tuning::of(res).slice_bytes / item_bytes);
+        Slicing { most, unit: 1, item_bytes }.run(res, 0..rows.len(), |slice| {
+            res.report_finished(self.stage, self.done, self.keys.len())?;
+            let (rows, end) = (rows.slice(slice.clone()), self.done + slice.len());
+            let (codes, mut keys) = (self.encoder.encode(res, rows)?, self.keys.slice_mut(self.done..end));
+            keys.copy_from(res, Nearest::new(codes.view(), centres, 1).run(res)?.buffer.view())?;
+            to_group_keys(res, codes.view(), keys, self.groups, names, rows.ids, None).map(|()| self.done = end)
+        })
+    }
+
+    pub(crate) fn finish(self, res: &Resources) -> Result<Buckets> {
+        assert_eq!(self.done, self.keys.len());
+        Buckets::sort(res, self.keys, self.groups)
+    }
 }
 
 /// Reports progress, and notices a cancellation.
@@ -74,7 +107,7 @@ pub(super) fn group(
     ids: Option<View<u32>>,
     separations: Option<&mut Buffer<f64>>,
 ) -> Result<Buckets> {
-    to_group_keys(res, codes, keys.view_mut(), count, ids, separations)?;
+    to_group_keys(res, codes, keys.view_mut(), count, None, ids, separations)?;
     Buckets::sort(res, keys, count)
 }
 
@@ -83,6 +116,7 @@ fn to_group_keys(
     codes: CodesView,
     keys: ViewMut<u64>,
     count: usize,
+    names: Option<View<u32>>,
     ids: Option<View<u32>>,
     separations: Option<&mut Buffer<f64>>,
 ) -> Result<()> {
@@ -91,10 +125,12 @@ fn to_group_keys(
     match res.backend() {
         Backend::Cpu(cpu) => {
             let ids = ids.map(|ids| ids.host(cpu)).transpose()?;
+            let names = names.map(|names| names.host(cpu)).transpose()?;
             let mut separations = separations.map(|out| out.host_mut(cpu)).transpose()?;
             for (at, (key, &bias)) in keys.host_mut(cpu)?.iter_mut().zip(codes.biases.host(cpu)?).enumerate() {
                 let distance = separation(codes.encoding, *key, bias);
-                let rank = key_id(*key) << order_bits | distance.to_bits() >> (31 - order_bits);
+                let group = names.map_or(key_id(*key), |names| names[key_id(*key) as usize]);
+                let rank = group << order_bits | distance.to_bits() >> (31 - order_bits);
                 *key = make_key(rank, ids.map_or(at as u32, |ids| ids[at]));
                 separations.iter_mut().for_each(|out| out[at] = distance.into());
             }
@@ -103,13 +139,14 @@ fn to_group_keys(
             let params = AssignParams {
                 keys: keys.write(gpu)?,
                 biases: codes.biases.read(gpu)?,
+                names: read_optional(gpu, names)?,
                 ids: read_optional(gpu, ids)?,
                 separations: separations.map_or(Ok(Out::null()), |out| out.write(gpu))?,
                 count: codes.len() as u64,
                 encoding: codes.encoding as u32,
                 order_bits,
             };
-            // SAFETY: Each code has a key, a bias and, if there are any, an id and a separation.
+            // SAFETY: Each code has a key, a bias and, if there are any, an id and a separation. So has each centre a name.
             unsafe { gpu.launch(&ASSIGN, 0, Grid::covering(codes.len(), 256, 256), params) }?;
         }
     }
@@ -120,6 +157,7 @@ kernel_params! {
     pub(crate) struct AssignParams<'a> {
         keys: Out<'a, u64>,
         biases: In<'a, u32>,
+        names: In<'a, u32>,
         ids: In<'a, u32>,
         separations: Out<'a, f64>,
         count: u64,

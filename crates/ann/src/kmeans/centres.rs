@@ -1,6 +1,7 @@
 //! Centres, and labelling rows with the nearest by exact search.
 
 use std::fmt;
+use std::ops::Range;
 
 use warpline_device::{Buffer, Error, Matrix, Resources, Result};
 
@@ -95,13 +96,18 @@ impl Centres {
 
     /// The key of each row's nearest centre.
     pub(super) fn nearest(&self, res: &Resources, rows: Rows) -> Result<Vec<u64>> {
+        self.nearest_among(res, rows, 0..rows.len())
+    }
+
+    /// As [`Self::nearest`], for the first rows of the `rest` of a job, whose progress is reported.
+    pub(super) fn nearest_among(&self, res: &Resources, rows: Rows, rest: Range<usize>) -> Result<Vec<u64>> {
         let centres = self.rows();
         let exact = Exact::new(res, self.metric, &TrainingSample::take(res, centres)?)?.for_clear_winners();
         let item_bytes = 8 * rows.dim + 256;
         let most = rows_at_once(res, centres.len(), rows.dim).min(BATCH_BYTES / item_bytes);
         let mut keys = Vec::with_capacity(rows.len());
         Slicing { most, unit: 1, item_bytes }.run(res, 0..rows.len(), |batch| {
-            res.report("labelling", batch.start, rows.len())?;
+            res.report("labelling", rest.start + batch.start, rest.end)?;
             let values = rows.slice(batch).widen(res)?;
             let found = exact.search(res, centres, Rows::of_floats(values.view(), rows.dim), 1, f32::NEG_INFINITY)?;
             keys.extend(found.buffer.to_vec(res)?);

@@ -34,7 +34,7 @@ pub fn kmeans(res: &Resources, vectors: &(impl Clone + Into<AnyMatrix>), params:
     fit(res, vectors.clone().into().0.rows(), params)
 }
 
-fn fit(res: &Resources, rows: Rows, params: &KMeansParams) -> Result<Clustering> {
+pub(super) fn fit(res: &Resources, rows: Rows, params: &KMeansParams) -> Result<Clustering> {
     let (metric, clusters) = (params.metric, params.clusters);
     let _span = tracing::debug_span!("kmeans", rows = rows.len(), clusters).entered();
     params.check()?;

@@ -6,6 +6,7 @@
 pub(crate) mod assign;
 pub(crate) mod buckets;
 mod centres;
+mod chunks;
 mod fit;
 mod lloyd;
 pub(crate) mod means;
@@ -15,9 +16,10 @@ mod ward;
 
 use warpline_device::{Resources, Result};
 
-pub(crate) use self::assign::{assign, assign_rows};
+pub(crate) use self::assign::{Assignment, assign};
 pub(crate) use self::buckets::{Buckets, split_keys};
 pub use self::centres::{Centres, Clustering};
+pub use self::chunks::kmeans_in_chunks;
 pub use self::fit::kmeans;
 use self::means::Means;
 pub use self::params::KMeansParams;

@@ -15,6 +15,7 @@ mod within;
 use warpline_sparse::Csr;
 
 pub use self::groups::Groups;
+pub use self::nearest::NeighborBatch;
 pub use self::within::WithinParams;
 use crate::{Method, SearchParams};
 

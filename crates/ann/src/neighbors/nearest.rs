@@ -1,6 +1,8 @@
 //! Each row's k nearest other rows.
 
-use warpline_device::{Buffer, Resources, Result};
+use std::ops::Range;
+
+use warpline_device::{Buffer, Error, Resources, Result};
 use warpline_sparse::{Csr, Pattern, drop_self};
 
 use super::Question;
@@ -9,7 +11,7 @@ use super::pairs::check_room;
 use super::search::Search;
 use crate::common::Scratch;
 use crate::segment::Effort;
-use crate::{Index, Neighbors, SearchParams};
+use crate::{Hits, Index, Method, Neighbors, SearchParams};
 
 impl Index {
     /// The k nearest other rows of every row, or all if there are fewer. A row finds its duplicates, but never itself.
@@ -28,21 +30,10 @@ impl Index {
         let _span = tracing::debug_span!("neighbors", k = params.k).entered();
         params.check()?;
         let collection = Collection::new(res, self.snapshot(), params)?.of_own_rows(res)?;
-        let (rows, among) = (collection.len(), collection.all());
-        let k = params.k.min(rows.saturating_sub(1));
+        let (rows, k) = (collection.len(), collection.others(params.k));
         check_room(res, rows * k, "lower k, or allow more memory")?;
         let (mut columns, mut values) = (Buffer::scratch(res, rows * k)?, Buffer::scratch(res, rows * k)?);
-        let effort = counting_self(params.effort, k);
-        let search = Search {
-            collection: &collection,
-            among: &among,
-            queries: None,
-            k: k + 1,
-            effort,
-            method: params.method,
-            within: None,
-        };
-        let method = search.run(res, &Vec::from_iter(0..if k > 0 { rows as u32 } else { 0 }), |batch, hits| {
+        let method = collection.search_own(res, params, |batch, hits| {
             let places = batch.start * k..batch.end * k;
             let (columns, values) = (columns.slice_mut(places.clone()), values.slice_mut(places));
             drop_self(res, batch.start, k, hits.ids(), hits.distances(), columns, values)
@@ -50,6 +41,78 @@ impl Index {
         let offsets = Buffer::from_host(res, &Vec::from_iter((0..=rows).map(|row| (row * k) as u32)))?;
         let matrix = Csr::new(Pattern::new(res, offsets, columns, rows)?, values)?;
         Ok(Neighbors { matrix, ids: collection.ids(), method, question: Question::Nearest(k), search: params.clone() })
+    }
+
+    /// As [`neighbors`](Self::neighbors), but it holds no result: `take` gets the rows in order, in one batch or more.
+    ///
+    /// ```
+    /// # use warpline_ann::*;
+    /// # let res = Resources::new(&Device::auto()?)?;
+    /// let index = Index::build(&res, &Matrix::from_host(&res, &[1.0f32, 4.0, 1.0], 1)?, &BuildParams::new(Metric::L2))?;
+    /// let mut nearest = Vec::new();
+    /// index.neighbors_in_batches::<Error>(&res, &SearchParams::new(1), |batch| Ok(nearest.extend(batch.columns.to_vec())))?;
+    /// assert_eq!(nearest, [2, 0, 0]);
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn neighbors_in_batches<E: From<Error>>(
+        &self,
+        res: &Resources,
+        params: &SearchParams,
+        mut take: impl FnMut(NeighborBatch) -> Result<(), E>,
+    ) -> Result<Method, E> {
+        let _span = tracing::debug_span!("neighbors", k = params.k).entered();
+        params.check()?;
+        let collection = Collection::new(res, self.snapshot(), params)?.of_own_rows(res)?;
+        let (ids, k, mut refusal) = (&collection.ids()[..], collection.others(params.k), None);
+        if k == 0 {
+            take(NeighborBatch { ids, rows: 0..ids.len(), k, columns: &[], distances: &[] })?;
+        }
+        let method = collection.search_own(res, params, |rows, hits| {
+            let (mut columns, mut values) =
+                (Buffer::scratch(res, rows.len() * k)?, Buffer::scratch(res, rows.len() * k)?);
+            drop_self(res, rows.start, k, hits.ids(), hits.distances(), columns.view_mut(), values.view_mut())?;
+            refusal =
+                take(NeighborBatch { ids, rows, k, columns: &columns.to_vec(res)?, distances: &values.to_vec(res)? })
+                    .err();
+            if refusal.is_some() { Err(Error::Cancelled) } else { Ok(()) }
+        });
+        refusal.map_or(method.map_err(E::from), Err)
+    }
+}
+
+/// Some rows of [`Neighbors::csr`], on the host.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct NeighborBatch<'a> {
+    /// As [`Neighbors::ids`]: of all rows.
+    pub ids: &'a [u64],
+    /// These rows' places among all.
+    pub rows: Range<usize>,
+    /// The neighbours of each.
+    pub k: usize,
+    /// Their places, nearest first.
+    pub columns: &'a [u32],
+    /// Their distances.
+    pub distances: &'a [f32],
+}
+
+impl Collection {
+    /// How many other rows a row has, of `k` at most.
+    fn others(&self, k: usize) -> usize {
+        k.min(self.len().saturating_sub(1))
+    }
+
+    /// Gives `take` each row's hits, which are one more than its neighbours.
+    fn search_own(
+        &self,
+        res: &Resources,
+        params: &SearchParams,
+        take: impl FnMut(Range<usize>, &Hits) -> Result<()>,
+    ) -> Result<Method> {
+        let (among, k) = (&self.all(), self.others(params.k));
+        let (effort, method) = (counting_self(params.effort, k), params.method);
+        let search = Search { collection: self, among, queries: None, k: k + 1, effort, method, within: None };
+        search.run(res, &Vec::from_iter(0..if k > 0 { self.len() as u32 } else { 0 }), take)
     }
 }
 

@@ -22,6 +22,7 @@ pub(crate) use self::quantizer::Quantizer;
 pub(crate) use self::rounding::Originals;
 pub(crate) use self::scaling::{BIT_SCALE, Scaling, TrainingSample};
 pub(crate) use self::sq4::{SQ4_ERROR, best_stretch};
+use crate::ElementType;
 use crate::vectors::Rows;
 
 /// A code and a bias for each row. A row's *score* for a query is higher the nearer it is.
@@ -75,6 +76,13 @@ impl CodesView<'_> {
         let words = self.values.cast::<u32>().to_vec(res)?;
         let codes = cast_slice(&words).chunks(self.code_bytes);
         Ok(codes.flat_map(|code| (0..columns).map(|at| self.encoding.decode(code, at))).collect())
+    }
+
+    /// Copies the codes `ids`, which have a word of bias each.
+    pub(crate) fn gather(&self, res: &Resources, ids: &[u32]) -> Result<Codes> {
+        let values = Rows::new(ElementType::U8, self.values, self.code_bytes).gather_raw(res, ids)?;
+        let biases = Rows::new(ElementType::U8, self.biases.cast(), size_of::<u32>()).gather_raw(res, ids)?;
+        Ok(Codes { encoding: self.encoding, code_bytes: self.code_bytes, values, biases })
     }
 
     pub(crate) fn slice(self, rows: Range<usize>) -> Self {

@@ -22,7 +22,7 @@ pub(crate) use self::mapping::Mapping;
 pub use self::placement::Placement;
 pub use self::queries::{AsQueries, Queries};
 pub(crate) use self::range::{Extremes, SHORTEST};
-pub(crate) use self::rows::{HostRows, Rows, read_optional};
+pub(crate) use self::rows::{HostRows, Rows, read_optional, whole_rows};
 pub(crate) use self::statistics::{Statistics, check_finite, queue_screening, squared_length, statistics};
 pub use self::storage::Element;
 pub(crate) use self::storage::Vectors;

@@ -5,7 +5,7 @@ use std::ops::Range;
 use bytemuck::cast_slice;
 use half::bf16;
 use half::slice::HalfFloatSliceExt;
-use warpline_device::{Buffer, Cpu, Gpu, In, Plain, Resources, Result, View, f16};
+use warpline_device::{Buffer, Cpu, Error, Gpu, In, Plain, Resources, Result, View, f16};
 
 use super::placement::Place;
 use crate::ElementType;
@@ -143,6 +143,15 @@ impl<'a> HostRows<'a> {
             ElementType::I8 => out.iter_mut().zip(bytes).for_each(|(to, &from)| *to = (from as i8).into()),
         }
     }
+}
+
+/// The number of rows in these `bytes`, which must be whole ones.
+pub(crate) fn whole_rows(kind: ElementType, bytes: &[u8], dim: usize) -> Result<usize> {
+    if !bytes.len().is_multiple_of(dim * kind.bytes()) {
+        let problem = format!("number {}, which is not whole rows of {dim}", bytes.len() / kind.bytes());
+        return Err(Error::invalid("values", problem));
+    }
+    Ok(bytes.len() / (dim * kind.bytes()))
 }
 
 /// A kernel's pointer to an input that may be absent.

@@ -3,6 +3,7 @@
 //! `WARPLINE_TEST_SIZE=small` shrinks every case, for an emulator or a sanitizer. `--ignored` runs those that need a GPU.
 
 mod changes;
+mod chunks;
 mod erasing;
 mod export;
 mod file;

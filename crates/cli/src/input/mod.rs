@@ -7,8 +7,8 @@ use std::ops::Deref;
 use std::path::{Path, PathBuf};
 
 use warpline_ann::{Added, AnyMatrix, BuildParams, Element, ElementType, Index, IndexBuilder, NewIds, Queries};
-use warpline_device::{Error, Matrix, Resources};
-use warpline_io::{RowIds, Values, Vectors};
+use warpline_device::{Buffer, Error, Matrix, Resources};
+use warpline_io::{RowIds, Setting, VectorStream, bf16, f16};
 
 use crate::Result;
 use crate::labels::{Labels, are_plain, ids_of};
@@ -17,32 +17,16 @@ use crate::tags::FileTags;
 
 pub struct VectorFile<'a> {
     path: &'a Path,
-    vectors: Vectors,
+    vectors: VectorStream,
     skips_invalid: bool,
 }
 
 impl Deref for VectorFile<'_> {
-    type Target = Vectors;
+    type Target = VectorStream;
 
-    fn deref(&self) -> &Vectors {
+    fn deref(&self) -> &VectorStream {
         &self.vectors
     }
-}
-
-/// Evaluates `$body` with the file's values, whatever their element type.
-macro_rules! with_values {
-    ($file:expr, |$values:ident| $body:expr) => {{
-        let (path, shards) = ($file.path, $file.vectors.shards().to_vec());
-        match $file.vectors.into_values() {
-            Values::F32($values) => $body,
-            Values::F16($values) => $body,
-            Values::BF16($values) => $body,
-            Values::U8($values) => $body,
-            Values::I8($values) => $body,
-            _ => return Err(format!("{}: its element type cannot be searched; save it as f32", path.display()).into()),
-        }
-        .map_err(|error| blame(path, &shards, error))
-    }};
 }
 
 impl VectorFile<'_> {
@@ -68,9 +52,43 @@ impl VectorFile<'_> {
         self.with_matrix(res, |matrix| Queries::from_any(res, matrix))
     }
 
+    /// The host's copy is freed before the work starts.
     pub fn with_matrix<R>(self, res: &Resources, work: impl Fn(&AnyMatrix) -> warpline_device::Result<R>) -> Result<R> {
-        let dim = self.dim();
-        with_values!(self, |values| upload(res, values, dim).and_then(|matrix| work(&matrix.into())))
+        let blame = self.blame();
+        let matrix = match self.element()? {
+            ElementType::F16 => self.upload::<f16>(res),
+            ElementType::BF16 => self.upload::<bf16>(res),
+            ElementType::U8 => self.upload::<u8>(res),
+            ElementType::I8 => self.upload::<i8>(res),
+            _ => self.upload::<f32>(res),
+        };
+        matrix.and_then(|matrix| Ok(work(&matrix)?)).map_err(blame)
+    }
+
+    fn upload<T: Element>(self, res: &Resources) -> Result<AnyMatrix> {
+        let mut values = Buffer::<T>::with_capacity(res, self.rows().saturating_mul(self.dim()))?;
+        self.read_chunks(&mut |bytes| values.extend_from_host(res, bytemuck::cast_slice(bytes)))?;
+        Ok(Matrix::from_buffer(values, self.dim())?.into())
+    }
+
+    pub fn element(&self) -> Result<ElementType> {
+        Ok(self.element_type().parse()?)
+    }
+
+    pub fn read_chunks(&self, take: &mut dyn FnMut(&[u8]) -> warpline_device::Result<()>) -> Result<()> {
+        self.for_each_chunk(|values| Ok(take(values.bytes())?))
+    }
+
+    /// Names the file in an error about its rows.
+    pub fn blame(&self) -> impl Fn(Box<dyn AnyError>) -> Box<dyn AnyError> + use<> {
+        let (path, shards) = (self.path.to_owned(), self.shards().to_vec());
+        move |error| match error.downcast::<Error>() {
+            Ok(error) => blame(&path, &shards, *error),
+            Err(error) => match error.downcast_ref().and_then(warpline_io::Error::setting) {
+                Some(Setting::SkipInvalid) => format!("{error}{SKIP_ADVICE}").into(),
+                _ => error,
+            },
+        }
     }
 
     /// The vectors are kept as `store`, or else as their own type.
@@ -81,16 +99,16 @@ impl VectorFile<'_> {
         store: Option<ElementType>,
         labels: Option<Labels>,
     ) -> Result<Index> {
-        let (held, rows, dim) = (self.add_placeholders(&labels), self.rows(), self.dim());
+        let (held, element, blame) = (self.add_placeholders(&labels), self.element()?, self.blame());
         let (labels, names) = labels.map(|labels| (labels.values, labels.names)).unzip();
-        let index = with_values!(self, |values| match (store, labels.as_deref()) {
-            (Some(element), labels) => IndexBuilder::new(res, rows, dim, &params.clone().store(element))
-                .and_then(|builder| fill(res, builder, values)?.finish(res, labels)),
-            (None, Some(labels)) => {
-                upload(res, values, dim).and_then(|matrix| Index::build_labelled(res, &matrix, labels, params))
-            }
-            (None, None) => upload(res, values, dim).and_then(|matrix| Index::build(res, &matrix, params)),
-        })?;
+        let params = store.into_iter().fold(params.clone(), BuildParams::store);
+        let fill = move || -> Result<_> {
+            let mut builder = IndexBuilder::of_type(res, element, self.rows(), self.dim(), &params)?;
+            self.read_chunks(&mut |bytes| builder.push_bytes(res, element, bytes))?;
+            drop(self);
+            Ok(builder)
+        };
+        let index = fill().and_then(|builder| Ok(builder.finish(res, labels.as_deref())?)).map_err(blame)?;
         names.map(|names| index.set_names(res, names)).transpose()?;
         delete_placeholders(res, &index, &held)?;
         Ok(index)
@@ -119,20 +137,6 @@ fn delete_placeholders(res: &Resources, index: &Index, rows: &[u64]) -> Result<(
         index.delete(res, rows)?;
     }
     Ok(())
-}
-
-/// Takes the values, so that the host's copy is freed before the work starts.
-fn upload<T: Element>(res: &Resources, values: Vec<T>, dim: usize) -> warpline_device::Result<Matrix<T>> {
-    Matrix::from_host(res, &values, dim)
-}
-
-/// As `upload`, but the device never holds all the values in their own type.
-fn fill<T: Element>(
-    res: &Resources,
-    mut builder: IndexBuilder,
-    values: Vec<T>,
-) -> warpline_device::Result<IndexBuilder> {
-    builder.push(res, &values).map(|()| builder)
 }
 
 fn blame(path: &Path, shards: &[(PathBuf, usize)], error: Error) -> Box<dyn AnyError> {

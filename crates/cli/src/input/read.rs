@@ -14,6 +14,9 @@ use crate::summary::{Summary, count};
 const INVALID_ROWS: &str = "invalid_rows";
 const INVALID_QUERIES: &str = "invalid_queries";
 
+/// Larger sets are read in chunks of this size, which has room for several row groups of a table.
+const CHUNK_BYTES: usize = 1 << 30;
+
 impl<'a> VectorFile<'a> {
     /// Reads the rows of an index.
     pub fn read(path: &'a Path, columns: &Columns, job: &mut Job) -> Result<Self> {
@@ -32,9 +35,11 @@ impl<'a> VectorFile<'a> {
         job: &mut Job,
     ) -> Result<Self> {
         let (reader, summary) = (if skips_invalid { reader.skip_invalid() } else { reader }, &mut job.summary);
+        let chunk_bytes = job.res.device().memory_limit().map_or(CHUNK_BYTES, |limit| CHUNK_BYTES.min(limit / 4));
         let vectors = job.reading.read(path, "--column", summary, |stated| {
             let reader = stated.header.into_iter().fold(reader.clone(), VectorReader::header);
-            let vectors = stated.index_columns.into_iter().fold(reader, VectorReader::index_columns).read(path)?;
+            let vectors =
+                stated.index_columns.into_iter().fold(reader, VectorReader::index_columns).stream(path, chunk_bytes)?;
             let skipped = *vectors.skipped();
             Ok((vectors, skipped))
         })?;

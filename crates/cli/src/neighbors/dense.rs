@@ -1,8 +1,8 @@
 //! The neighbours of dense vectors.
 
-use warpline_ann::{Metric, Resources, SearchParams, WithinParams};
+use warpline_ann::{Index, Method, Metric, Resources, SearchParams, WithinParams};
 
-use super::results::{Answer, Found};
+use super::results::{Answer, Found, Output};
 use super::{Args, Question};
 use crate::Result;
 use crate::allowed::Allowed;
@@ -10,6 +10,7 @@ use crate::job::Job;
 use crate::labels::ids_of;
 use crate::source::Source;
 use crate::sparse_file::download;
+use crate::table::Table;
 
 impl Args {
     pub(super) fn search_params(&self) -> SearchParams {
@@ -24,7 +25,7 @@ impl Args {
     }
 }
 
-pub fn answer(question: Question, args: &Args, job: &mut Job) -> Result<Answer> {
+pub fn answer(question: Question, args: &Args, output: Output, job: &mut Job) -> Result<()> {
     let metric = args.metric.as_deref().map(str::parse::<Metric>).transpose();
     let metric = metric.map_err(|error| format!("{error}; only sparse matrices have others"))?;
     if args.p.is_some() {
@@ -41,6 +42,12 @@ pub fn answer(question: Question, args: &Args, job: &mut Job) -> Result<Answer> 
         None => (nearest, within),
     };
 
+    let output = match (question, output) {
+        (Question::Nearest(_), Output::Table(table)) if table.destination().is_some() && !args.check => {
+            return write_as_found(&index, &nearest, table, job);
+        }
+        (_, output) => output,
+    };
     let graph = match question {
         Question::Nearest(_) => job.timed("search", |res| Ok(index.neighbors(res, &nearest)?))?,
         Question::Within(_) => job.timed("search", |res| Ok(index.neighbors_within(res, &within)?))?,
@@ -49,7 +56,7 @@ pub fn answer(question: Question, args: &Args, job: &mut Job) -> Result<Answer> 
             job.summary.method(groups.method());
             check(args, job, |res| index.groups_recall(res, &groups))?;
             let (ids, found) = (ids_of(groups.ids(), &index.names()), Found::groups(groups.firsts()));
-            return Ok(Answer { ids, found, own_products: None });
+            return output.write(Answer { ids, found, own_products: None }, job);
         }
     };
     job.summary.method(graph.method());
@@ -57,7 +64,25 @@ pub fn answer(question: Question, args: &Args, job: &mut Job) -> Result<Answer> 
     let has_products = index.metric() == Metric::Dot && args.matrix_path().is_some();
     let own_products = has_products.then(|| index.own_products(&job.res, &graph)).transpose()?;
     let (ids, found) = (ids_of(graph.ids(), &index.names()), Found::Pairs(download(&job.res, graph.csr())?));
-    Ok(Answer { ids, found, own_products })
+    drop((graph, index));
+    output.write(Answer { ids, found, own_products }, job)
+}
+
+/// Holds no more than a batch of the result.
+fn write_as_found(index: &Index, params: &SearchParams, table: Table, job: &mut Job) -> Result<()> {
+    let (mut pairs, mut method) = (0, Method::Exact);
+    let file = job.timed("search", |res| {
+        table.write_neighbors(&index.names(), |write| {
+            method = index.neighbors_in_batches(res, params, |batch| {
+                pairs += batch.columns.len();
+                write(batch)
+            })?;
+            Ok(())
+        })
+    })?;
+    job.summary.method(method);
+    job.summary.pairs(pairs);
+    Ok(file.publish()?)
 }
 
 fn check(args: &Args, job: &mut Job, measure: impl FnOnce(&Resources) -> warpline_ann::Result<f64>) -> Result<()> {

@@ -87,13 +87,12 @@ pub fn run(args: &Args, global: &Global) -> Result<Summary> {
     let output = Output::new(args)?;
     let mut job = Job::start(global)?;
     job.reading.set_inputs(args.inputs());
-    let answer = match SparseFile::read(&args.source) {
-        Ok(file) => sparse::answer(file, question, args, &mut job),
+    match SparseFile::read(&args.source) {
+        Ok(file) => output.write(sparse::answer(file, question, args, &mut job)?, &mut job),
         Err(error) if matches!(error.downcast_ref(), Some(warpline_io::Error::Extension { .. })) => {
-            dense::answer(question, args, &mut job)
+            dense::answer(question, args, output, &mut job)
         }
         Err(error) => Err(error),
     }?;
-    output.write(answer, &mut job)?;
     Ok(job.finish())
 }

@@ -14,5 +14,6 @@ mod sandbox;
 mod search;
 mod sort;
 mod sparse;
+mod streams;
 mod tables;
 mod tags;

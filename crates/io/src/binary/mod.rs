@@ -9,6 +9,7 @@ mod source;
 mod vecs;
 
 use std::io::SeekFrom;
+use std::ops::Range;
 
 use bytemuck::Pod;
 
@@ -48,6 +49,19 @@ impl Array<'_> {
 
     pub fn shape(&self) -> (usize, usize) {
         (self.layout.rows, self.layout.columns)
+    }
+
+    pub fn is_by_row(&self) -> bool {
+        self.layout.order != Order::Columns
+    }
+
+    /// Some rows of an array that is stored by row. Its errors count from the first of them.
+    pub fn only(mut self, rows: Range<usize>) -> Result<Self> {
+        let prefix = if self.layout.order == Order::PrefixedRows { vecs::LENGTH_BYTES } else { 0 };
+        let row_bytes = prefix + self.layout.columns as u64 * self.layout.scalar.bytes();
+        self.source.seek(SeekFrom::Current((rows.start as u64 * row_bytes) as i64))?;
+        self.layout.rows = rows.len();
+        Ok(self)
     }
 
     /// The values row by row. `T` has the size of the file's scalar.

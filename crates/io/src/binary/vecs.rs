@@ -7,7 +7,7 @@ use crate::format::Scalar;
 use crate::input::Input;
 use crate::{Error, Result};
 
-const LENGTH_BYTES: u64 = 4;
+pub(super) const LENGTH_BYTES: u64 = 4;
 const ADVICE: &str = "its extension names the wrong format";
 
 impl<'a> Array<'a> {

@@ -10,7 +10,7 @@ use std::path::Path;
 pub(crate) use self::text::{Dialect, write_text};
 use crate::format::{Format, unsupported};
 use crate::staged::Destination;
-use crate::{Result, RowIds, Staged};
+use crate::{Error, Result, RowIds, Staged};
 
 /// One column's values.
 #[derive(Clone, Copy, Debug)]
@@ -60,7 +60,7 @@ fn count_records(columns: &[(&str, Cells)]) -> io::Result<usize> {
 /// # Ok::<(), std::io::Error>(())
 /// ```
 pub fn write_tsv(out: &mut dyn Write, columns: &[(&str, Cells)]) -> io::Result<()> {
-    text::write(out, columns, Dialect::PRINTED)
+    text::write(out, columns, Dialect::PRINTED, true)
 }
 
 /// Writes named columns as `.tsv`, `.txt` or `.csv`, and with the feature `parquet`, as `.parquet`.
@@ -111,10 +111,28 @@ impl RecordsWriter {
 
     /// Writes columns of one length, to be published later.
     pub fn stage(self, columns: &[(&str, Cells)]) -> Result<Staged> {
-        self.destination.stage(|out| match self.format {
-            RecordsFormat::Text(dialect) => text::write(out, columns, dialect),
+        self.stage_batches(|write| write(columns))
+    }
+
+    /// As [`stage`](Self::stage), for records that `fill` writes as they come, in one batch or more. Every batch has the
+    /// same columns, and a column of ids the same [`RowIds`].
+    pub fn stage_batches<E: From<Error>>(
+        self,
+        fill: impl FnOnce(&mut dyn FnMut(&[(&str, Cells)]) -> Result<()>) -> Result<(), E>,
+    ) -> Result<Staged, E> {
+        let path = self.destination.path.clone();
+        let failed = |cause: io::Error| Error::write(&path, cause);
+        self.destination.try_stage(|out| match self.format {
+            RecordsFormat::Text(dialect) => {
+                let mut is_first = true;
+                fill(&mut |columns| text::write(out, columns, dialect, std::mem::take(&mut is_first)).map_err(failed))
+            }
             #[cfg(feature = "parquet")]
-            RecordsFormat::Parquet => parquet::write(out, columns),
+            RecordsFormat::Parquet => {
+                let mut writer = parquet::Writer::new(out);
+                fill(&mut |columns| writer.write(columns).map_err(failed))?;
+                Ok(writer.close().map_err(failed)?)
+            }
         })
     }
 }

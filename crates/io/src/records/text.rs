@@ -49,10 +49,15 @@ impl Dialect {
     }
 }
 
-pub(super) fn write(out: &mut dyn Write, columns: &[(&str, Cells)], dialect: Dialect) -> io::Result<()> {
+pub(super) fn write(
+    out: &mut dyn Write,
+    columns: &[(&str, Cells)],
+    dialect: Dialect,
+    has_names: bool,
+) -> io::Result<()> {
     let (len, separator, dialect) = (count_records(columns)?, dialect.separator, dialect.suiting(columns));
     let end_of = |column: usize| [if column + 1 == columns.len() { b'\n' } else { separator }];
-    for (column, (name, _)) in columns.iter().enumerate() {
+    for (column, (name, _)) in columns.iter().enumerate().filter(|_| has_names) {
         write_quoted_if(needs_quotes(name, separator), out, name).and_then(|()| out.write_all(&end_of(column)))?;
     }
     let format = |lines: Range<usize>| {

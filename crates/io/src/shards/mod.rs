@@ -1,6 +1,7 @@
 //! Joining the fragments of a set. Each is measured first, and then decoded straight into its part of the whole.
 
 mod listing;
+mod pieces;
 mod sink;
 
 use std::ops::Range;
@@ -11,6 +12,7 @@ use rayon::prelude::*;
 
 pub(crate) use listing::Listing;
 pub use listing::is_hidden_name;
+pub(crate) use pieces::{file_bytes, for_each_piece};
 pub(crate) use sink::Sink;
 
 use crate::format::Scalar;
@@ -38,13 +40,25 @@ impl<'a> Fragment<'a> {
     }
 
     pub fn in_memory(path: &'a Path, vectors: Vectors) -> Self {
-        let Vectors { rows, dim, values, skipped, ids, residuals, .. } = vectors;
-        let scalar = values.as_bytes().0;
+        let Vectors { rows, dim, skipped, .. } = vectors;
+        Self { skipped, ..Self::read_by(path, 0..rows, dim, vectors.values.as_bytes().0, || Ok(vectors)) }
+    }
+
+    /// `read` gives the `rows`, as `scalar`.
+    fn read_by(
+        path: &'a Path,
+        rows: Range<usize>,
+        dim: usize,
+        scalar: Scalar,
+        read: impl FnOnce() -> Result<Vectors> + Send + 'a,
+    ) -> Self {
+        let first = rows.start;
         let decode: Decode = Box::new(move |sink| {
+            let Vectors { values, ids, residuals, .. } = read()?;
             (sink.found.ids, sink.found.residuals) = (ids, residuals);
-            sink.store(scalar, values.as_bytes().1).map_err(|(cell, reason)| Error::in_row(path, cell / dim, reason))
+            sink.store(scalar, values.bytes()).map_err(|(cell, reason)| Error::in_row(path, first + cell / dim, reason))
         });
-        Self { skipped, ..Self::new(path, 0..rows, Some(dim), scalar, decode) }
+        Self::new(path, rows, Some(dim), scalar, decode)
     }
 }
 
@@ -54,18 +68,44 @@ pub(crate) fn join(set: &Path, mut fragments: Vec<Fragment<'_>>) -> Result<Vecto
     let none = || Error::in_file(set, if fragments.is_empty() { "it holds no rows" } else { ALL_INVALID });
     let (first, dim) = measured.next().ok_or_else(none)?;
     if let Some((odd, found)) = measured.find(|&(_, found)| found != dim) {
-        let other = first.path.display();
-        let reason = format!("{found} values where the rows of {other} have {dim}; rows must be of one length");
-        return Err(Error::in_row(odd.path, odd.rows.start, reason));
+        return Err(ragged(odd, found, first.path, dim));
     }
-    let is_uniform = fragments.iter().all(|fragment| fragment.scalar == first.scalar);
-    match first.scalar {
-        Scalar::F16 if is_uniform => decode(set, fragments, dim, Scalar::F16, Values::F16),
-        Scalar::BF16 if is_uniform => decode(set, fragments, dim, Scalar::BF16, Values::BF16),
-        Scalar::U8 if is_uniform => decode(set, fragments, dim, Scalar::U8, Values::U8),
-        Scalar::I8 if is_uniform => decode(set, fragments, dim, Scalar::I8, Values::I8),
+    let scalar = common_scalar(&fragments);
+    decode_as(set, fragments, dim, scalar)
+}
+
+fn ragged(odd: &Fragment, found: usize, first: &Path, dim: usize) -> Error {
+    let other = first.display();
+    let reason = format!("{found} values where the rows of {other} have {dim}; rows must be of one length");
+    Error::in_row(odd.path, odd.rows.start, reason)
+}
+
+/// The type in which they are joined.
+pub(crate) fn common_scalar(fragments: &[Fragment]) -> Scalar {
+    let is_common = |&scalar: &Scalar| fragments.iter().all(|fragment| fragment.scalar == scalar);
+    [Scalar::F16, Scalar::BF16, Scalar::U8, Scalar::I8].into_iter().find(is_common).unwrap_or(Scalar::F32)
+}
+
+/// `scalar` is their common one, or f32.
+pub(crate) fn decode_as(set: &Path, fragments: Vec<Fragment>, dim: usize, scalar: Scalar) -> Result<Vectors> {
+    match scalar {
+        Scalar::F16 => decode(set, fragments, dim, scalar, Values::F16),
+        Scalar::BF16 => decode(set, fragments, dim, scalar, Values::BF16),
+        Scalar::U8 => decode(set, fragments, dim, scalar, Values::U8),
+        Scalar::I8 => decode(set, fragments, dim, scalar, Values::I8),
         _ => decode(set, fragments, dim, Scalar::F32, Values::F32),
     }
+}
+
+/// What is known of them without decoding.
+pub(crate) fn outline(fragments: &[Fragment], dim: usize, scalar: Scalar) -> Vectors {
+    let mut vectors = Vectors::new(0, dim, Values::empty(scalar));
+    for Fragment { path, rows, skipped, .. } in fragments {
+        vectors.skipped.include(*skipped);
+        vectors.shards.extend((rows.start == 0).then(|| (path.into(), vectors.rows)));
+        vectors.rows = vectors.rows.saturating_add(rows.len());
+    }
+    vectors
 }
 
 fn decode<T: Pod>(

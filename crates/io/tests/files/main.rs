@@ -10,6 +10,7 @@ mod matrix_market;
 mod npz;
 mod rounding;
 mod shards;
+mod streams;
 #[cfg(feature = "parquet")]
 mod table_ids;
 #[cfg(feature = "parquet")]

@@ -63,6 +63,11 @@ fn null_and_repeated_rows_are_passed_over_and_the_first_valid_holder_keeps_an_id
     let rows = rows.into_iter().chain([0.2, 0.3, 0.4, 0.5].map(|value| Some(vec![Some(value)])));
     let ids = integers(&[0, 1, 2, 3, 4, 5, 5, 3, -1, 0].map(|id| Some(id).filter(|&id| id >= 0)));
     let columns = [("v", Arc::new(ListArray::from_iter_primitive::<Float64Type, _, _>(rows)) as ArrayRef), ("id", ids)];
+    let [(_, parquet), (_, arrow), _] = files(&table(&columns));
+    let set = folder(&[("1.parquet", &parquet), ("2.arrow", &arrow)]);
+    for reader in [VectorReader::new().skip_invalid(), VectorReader::new().id_column("id").skip_invalid()] {
+        crate::streams::assert_streams_as_read(&reader, set.path());
+    }
     for read in read_each(&VectorReader::new().id_column("id").skip_invalid(), &columns) {
         let read = read.unwrap();
         assert_eq!(

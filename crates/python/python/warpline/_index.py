@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._arrays import Array, as_queries, check_packed, count, open_device, upload
+from ._build import build
 from ._ids import Ids, as_ids, as_new_ids
 from ._libraries import library_of
 from ._native import Device, Filter
@@ -88,11 +89,14 @@ class Index:
         memory_limit: int | None = None,
         *,
         degree: int | None = None,
+        rows: int | None = None,
         pinned_limit: int | None = None,
         temp_folder: Path | None = None,
     ) -> "Index":
         """Builds an index of its own copy of `vectors`: an array, a column of vectors, or a file's or folder's path.
 
+        It may also be an iterator of such chunks. They wait in a temporary file, unless `rows` says how many rows they
+        have at most.
         `metric` is `l2` (squared), `cosine`, `dot` or, for uint8 from `numpy.packbits`, `hamming`.
         `ids` are integers or strings; without them, rows count from 0.
         `tags` has an integer, a string or None for each row, such as its tenant.
@@ -101,13 +105,10 @@ class Index:
         Vectors that do not fit a GPU go to pinned host memory, up to `pinned_limit` bytes, and otherwise to a
         temporary file in `temp_folder`.
         """
-        check_packed(vectors, str(metric).lower())
         opened, given = open_device(device, memory_limit, vectors, pinned_limit, temp_folder), as_new_ids(ids)
-        matrix = upload(opened, vectors)
-        given_tags = as_row_tags(tags, matrix.rows)
-        native = NativeIndex.build(opened, matrix, metric, given, True, degree and count("degree", degree))
-        if given_tags is not None:
-            native.set_tags(given_tags)
+        native = build(
+            opened, vectors, metric, degree=degree, ids=given, tags=tags, rows=rows, memory_limit=memory_limit
+        )
         return cls._of(native, opened, (device, memory_limit, None, pinned_limit, temp_folder))
 
     @classmethod

@@ -1,5 +1,6 @@
 """k-means."""
 
+import os
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -47,13 +48,15 @@ def kmeans(
 
     It keeps the best of `tries` runs: by default 1, or 4 for a small job. `start` gives the first centres instead.
     A run ends once a round lowers the inertia by less than the share `tolerance`.
+    If `vectors` is the path of a set that does not fit the device, the centres are found on a sample of it.
     No cluster is empty, unless there are fewer distinct rows than clusters.
     """
     tries = None if tries is None else count("tries", tries)
     settings = count("clusters", clusters), metric, count("seed", seed), tries, count("max_rounds", max_rounds)
     opened, library = open_device(device, data=vectors), library_of(vectors)
     first = None if start is None else upload(opened, start, are_queries=True)
-    rows = lend_vectors(opened, library, vectors, False) or upload(opened, vectors)
+    path = os.fsdecode(vectors) if isinstance(vectors, str | os.PathLike) else None
+    rows = lend_vectors(opened, library, vectors, False) or (upload(opened, vectors) if path is None else path)
     centres, labels, distances, inertia, rounds = _native.kmeans(opened, rows, (*settings, float(tolerance)), first)
     centres, labels, distances = map(
         library.result, (centres.reshape(clusters, -1), labels.astype(np.int64), distances)

@@ -13,6 +13,7 @@ _Effort: TypeAlias = tuple[float, bool, str, int | None, int | None, Filter | No
 _Tags: TypeAlias = _Array | list[int | str | None]
 _Search: TypeAlias = tuple[_Effort, _Tags | int | str | None, Any]
 _Found: TypeAlias = tuple[NDArray[np.float32], _Array]
+_Settings: TypeAlias = tuple[str, bool, int | None]
 _Path: TypeAlias = str | os.PathLike[str]
 
 VERSION: str
@@ -47,11 +48,19 @@ class Matrix:
     @property
     def rows(self) -> int: ...
 
+class Builder:
+    @staticmethod
+    def read(device: Device, path: _Path, settings: _Settings) -> Builder: ...
+    @staticmethod
+    def of_chunks(device: Device, chunks: Iterable[Matrix], rows: int | None, settings: _Settings) -> Builder: ...
+    @property
+    def rows(self) -> int: ...
+
 class Index:
     @staticmethod
-    def build(
-        device: Device, vectors: Matrix, metric: str, ids: _Ids | None, graph: bool, degree: int | None
-    ) -> Index: ...
+    def build(device: Device, vectors: Matrix, ids: _Ids | None, settings: _Settings) -> Index: ...
+    @staticmethod
+    def finish(device: Device, vectors: Builder, ids: _Ids | None) -> Index: ...
     @staticmethod
     def merge(device: Device, indexes: list[Index]) -> Index: ...
     @staticmethod
@@ -89,7 +98,10 @@ class Index:
 def add_nvrtc_folder(folder: _Path) -> None: ...
 def command(arguments: list[str]) -> int: ...
 def kmeans(
-    device: Device, vectors: Lent | Matrix, settings: tuple[int, str, int, int | None, int, float], start: Matrix | None
+    device: Device,
+    vectors: Lent | Matrix | str,
+    settings: tuple[int, str, int, int | None, int, float],
+    start: Matrix | None,
 ) -> tuple[_Array, _Array, _Array, float, int]: ...
 def nearest_centres(device: Device, vectors: Lent | Matrix, centres: Matrix, metric: str) -> _Array: ...
 def sort(

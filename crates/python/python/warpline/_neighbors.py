@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 
 from . import _native
-from ._arrays import count, is_sparse, open_device, upload
+from ._arrays import count, is_sparse, open_device
+from ._build import build
 from ._csr import Csr, check_sparse, from_scipy, real_type, to_scipy
 from ._index import as_effort
 from ._libraries import library_of
@@ -14,10 +15,6 @@ from ._libraries import library_of
 def _sparse_rows(rows: Any) -> Csr:
     check_sparse(rows)
     return from_scipy(rows, real_type(rows))
-
-
-def _index(device: _native.Device, vectors: Any, metric: str, exact: bool) -> _native.Index:
-    return _native.Index.build(device, upload(device, vectors), metric, None, not exact, None)
 
 
 def neighbors(
@@ -44,7 +41,7 @@ def neighbors(
         if within is None:
             return to_scipy(_native.nearest_rows(opened, _sparse_rows(vectors), None, metric, k))
         return to_scipy(_native.rows_within(opened, _sparse_rows(vectors), metric, within))
-    index = _index(opened, vectors, metric, exact)
+    index = build(opened, vectors, metric, graph=not exact)
     return to_scipy(index.neighbors(k, effort) if within is None else index.neighbors_within(within, effort))
 
 
@@ -55,5 +52,5 @@ def groups(
     opened = open_device(device, data=vectors)
     if is_sparse(vectors):
         return _native.group_rows(opened, _sparse_rows(vectors), metric, within).astype(np.int64)
-    firsts = _index(opened, vectors, metric, exact).groups(within, as_effort(recall, exact))
+    firsts = build(opened, vectors, metric, graph=not exact).groups(within, as_effort(recall, exact))
     return library_of(vectors).result(firsts.astype(np.int64))

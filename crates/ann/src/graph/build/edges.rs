@@ -23,7 +23,7 @@ pub(super) fn find_edges(
     held_out: View<u8>,
     degree: usize,
 ) -> Result<(Buffer<u32>, Buckets)> {
-    let (KnnSearch { encoder, nodes, lists, .. }, len) = (search, search.nodes.len());
+    let (KnnSearch { encoder, nodes, voting }, len) = (search, search.nodes.len());
     let codes =
         has_room(res, len * encoder.bytes_per_row(nodes.dim)).then(|| encoder.encode(res, *nodes)).transpose()?;
     let mut neighbours = NodeTable::new(res, len, 2 * degree, if codes.is_some() { 1 } else { COPIES_BESIDE_BLOCKS })?;
@@ -31,7 +31,7 @@ pub(super) fn find_edges(
         Some(codes) => search.among(res, codes.view(), &mut neighbours),
         None => search.in_blocks(res, &mut neighbours),
     }?;
-    let entries = find_entries(res, &neighbours, lists.groups.offsets.view(), degree)?;
+    let entries = find_entries(res, &neighbours, voting.lists.groups.offsets.view(), degree)?;
     let kept = prune(res, neighbours, held_out, degree)?;
     Ok((link(res, kept, NodeTable::new(res, len, degree, 1)?)?, entries))
 }
@@ -43,6 +43,7 @@ mod tests {
 
     use super::*;
     use crate::distance::NO_ID;
+    use crate::graph::build::votes::{Nearby, Voting};
     use crate::ivf::Partition;
     use crate::quantize::{Encoder, Encoding};
     use crate::vectors::Rows;
@@ -104,9 +105,9 @@ mod tests {
             assert!(link(&res, kept, NodeTable::new(&res, nodes, degree, 1)?)?.to_vec(&res)? == expected);
 
             let through_files = |tight: &Resources| {
-                let mut table = NodeTable::spilled(nodes, width)?;
+                let mut table = NodeTable::spilled(&res, nodes, width)?;
                 table.write(&res, 0..nodes, |mut rows| rows.copy_from_host(&res, &words))?;
-                link(tight, prune(tight, table, flags.view(), degree)?, NodeTable::spilled(nodes, degree)?)
+                link(tight, prune(tight, table, flags.view(), degree)?, NodeTable::spilled(&res, nodes, degree)?)
             };
             let tight = limited(&res, 8 * nodes * degree + 4096)?;
             assert!(through_files(&tight)?.to_vec(&tight)? == expected);
@@ -131,7 +132,11 @@ mod tests {
         let (values, ids) = (Buffer::<f32>::from_host(&res, &values)?, Vec::from_iter(0..len as u32));
         let (rows, encoder) = (Rows::of_floats(values.view(), dim), Encoder::plain(Encoding::Sq8));
         let lists = Partition::new(&res, &encoder, rows.select(Buffer::from_host(&res, &ids)?.view()), &ids)?;
-        let search = KnnSearch { encoder, nodes: rows.select(lists.groups.members.view()), lists: &lists, probes: 2 };
+        let search = KnnSearch {
+            encoder,
+            nodes: rows.select(lists.groups.members.view()),
+            voting: Voting::new(&res, &lists, 2),
+        };
         let held_out = Buffer::filled(&res, len, 0)?;
         let graph = |res: &Resources| -> Result<_> {
             let (edges, entries) = find_edges(res, &search, held_out.view(), degree)?;
@@ -141,13 +146,24 @@ mod tests {
         let limit = len * dim / 4 + if res.device().is_gpu() { 800 << 10 } else { 0 };
         let (tight, expected) = (limited(&res, limit)?, graph(&res)?);
         assert!(graph(&tight)? == expected);
+        let no_folder = Resources::new(&tight.device().with_temp_folder("no/such/folder"))?;
+        let refusal = NodeTable::new(&no_folder, limit, 1, 1).err().expect("it does not fit").to_string();
+        assert!(refusal.contains("no/such/folder"), "{refusal}");
 
         let neighbours = |res: &Resources, fill: &dyn Fn(&mut NodeTable) -> Result<()>| {
-            let mut table = NodeTable::spilled(len, 2 * degree)?;
+            let mut table = NodeTable::spilled(res, len, 2 * degree)?;
             fill(&mut table).and_then(|()| table.into_buffer(res)?.to_vec(res))
         };
         let whole = neighbours(&res, &|out| search.among(&res, encoder.encode(&res, search.nodes)?.view(), out))?;
         assert!(neighbours(&res, &|out| search.in_blocks(&tight, out))? == whole);
+        // Spans that vote among all lists choose the same ones, and among few, they find nearly the same neighbours.
+        for (candidates, least_share) in [(lists.centres.view().len(), 1.0), (lists.centres.view().len() / 4 + 2, 0.9)]
+        {
+            let voting = Voting { nearby: Some(Nearby { span_tiles: 3, candidates }), ..search.voting };
+            let found = neighbours(&res, &|out| KnnSearch { voting, ..search }.in_blocks(&tight, out))?;
+            let same = found.iter().zip(&whole).filter(|(found, whole)| found == whole).count();
+            assert!(same as f64 >= least_share * whole.len() as f64, "{same} of {}", whole.len());
+        }
         let in_blocks = |res: &Resources, (): &mut ()| neighbours(res, &|out| search.in_blocks(res, out));
         assert!(fail_spaced_allocations(res.device(), sized(5, 1000), &mut (), |_, ()| Ok(()), in_blocks).0 == whole);
         Ok(())

@@ -2,20 +2,16 @@
 
 use std::ops::Range;
 
-use rayon::prelude::*;
-use warpline_device::{Backend, Buffer, Grid, In, Kernel, Out, Resources, Result, kernel_params};
-use warpline_sort::{TopKParams, top_k};
+use warpline_device::{Buffer, Resources, Result};
 
 use super::table::NodeTable;
+use super::votes::{Voting, Winners};
 use crate::common::{ReportFinished, Scratch, Slicing, Tuning, room};
-use crate::distance::{Keys, Nearest, Probes, key_id};
-use crate::ivf::Partition;
+use crate::distance::{Keys, Nearest, Probes};
 use crate::kmeans::split_keys;
 use crate::quantize::{CodesView, Encoder};
 use crate::vectors::Rows;
 
-/// A node votes for this many of its nearest lists, or as many as can win.
-const VOTES_PER_NODE: usize = 32;
 /// Nodes that share a code all fall in one list. Past this many times the mean size, only part of it is searched, or
 /// the time would grow with its square.
 const LONGEST_LIST: usize = 48;
@@ -27,20 +23,17 @@ const PASS_VOTES: usize = 1 << 26;
 const BLOCK_PASSES: usize = 8;
 const WINDOWS_IN_ROOM: usize = 3;
 
-/// Each tile searches `probes` of the `lists`, whose members are the `nodes`. Both ways give the same neighbours.
+/// The `nodes` are the members of the lists. Both ways give the same neighbours.
 pub(super) struct KnnSearch<'a> {
     pub encoder: Encoder<'a>,
     pub nodes: Rows<'a>,
-    pub lists: &'a Partition,
-    pub probes: usize,
+    pub voting: Voting<'a>,
 }
 
 /// Nodes that are searched together.
 struct Pass {
     nodes: Range<usize>,
-    /// The winning lists of each tile, and their votes.
-    lists: Buffer<u32>,
-    votes: Buffer<u32>,
+    winners: Winners,
     nearest: Option<Keys>,
 }
 
@@ -48,7 +41,7 @@ impl KnnSearch<'_> {
     /// Writes each node's neighbours, nearest first and padded with `NO_ID`, given the `codes` of all nodes.
     pub(super) fn among(&self, res: &Resources, codes: CodesView, out: &mut NodeTable) -> Result<()> {
         let (unit, width) = (Tuning::of(res).tile_rows, out.width);
-        let item_bytes = 16 * width + 4 * self.lists.centres.view().len() / unit;
+        let item_bytes = 16 * width + 4 * self.voting.lists.centres.view().len() / unit;
         Slicing { most: self.pass_len(res), unit, item_bytes }.run(res, 0..codes.len(), |nodes| {
             res.report_finished("finding neighbours", nodes.start, codes.len())?;
             let queries = codes.slice(nodes.clone());
@@ -63,7 +56,7 @@ impl KnnSearch<'_> {
     pub(super) fn in_blocks(&self, res: &Resources, out: &mut NodeTable) -> Result<()> {
         let (unit, width, len) = (Tuning::of(res).tile_rows, out.width, self.nodes.len());
         let (code_bytes, offsets) =
-            (self.encoder.bytes_per_row(self.nodes.dim), self.lists.groups.offsets.to_vec(res)?);
+            (self.encoder.bytes_per_row(self.nodes.dim), self.voting.lists.groups.offsets.to_vec(res)?);
         // Each block may encode all the rows again, so it takes half of the room in place of the usual third.
         let item_bytes = (code_bytes + 8 * width) * 2 / 3;
         Slicing { most: room(res) / 3 / item_bytes, unit, item_bytes }.run(res, 0..len, |block| {
@@ -78,7 +71,7 @@ impl KnnSearch<'_> {
                 let mut pass = self.start(res, queries(&nodes), nodes.clone())?;
                 // Most neighbours are in the block, so the windows then have few to select.
                 self.search(res, &mut pass, queries(&nodes), codes.view(), block.start, width)?;
-                pass.lists.to_vec(res)?.into_iter().for_each(|list| is_probed[list as usize] = true);
+                pass.winners.lists.to_vec(res)?.into_iter().for_each(|list| is_probed[list as usize] = true);
                 passes.push(pass);
             }
             let window_len = (room(res) / WINDOWS_IN_ROOM / code_bytes).max(unit);
@@ -96,15 +89,12 @@ impl KnnSearch<'_> {
     fn pass_len(&self, res: &Resources) -> usize {
         // A tile occupies a multiprocessor, so whole waves of them leave none idle.
         let (unit, wave) = (Tuning::of(res).tile_rows, res.device().multiprocessors().unwrap_or(1));
-        let tiles = (PASS_NODES / unit).min(PASS_TILES).min(PASS_VOTES / self.lists.centres.view().len());
+        let tiles = (PASS_NODES / unit).min(PASS_TILES).min(PASS_VOTES / self.voting.lists.centres.view().len());
         tiles.next_multiple_of(wave) * unit
     }
 
     fn start(&self, res: &Resources, queries: CodesView, nodes: Range<usize>) -> Result<Pass> {
-        let centres = self.lists.centres.view();
-        let tally = vote(res, queries, centres, self.probes)?;
-        let (votes, lists) = top_k(res, tally.view(), centres.len(), &TopKParams::largest(self.probes))?.into_parts();
-        Ok(Pass { nodes, lists: lists.expect("positions were asked for"), votes, nearest: None })
+        Ok(Pass { winners: self.voting.run(res, queries, nodes.start)?, nodes, nearest: None })
     }
 
     /// Compares the pass's `queries` with those of these `codes` that are in its lists. The first is of node `first_id`.
@@ -118,10 +108,10 @@ impl KnnSearch<'_> {
         width: usize,
     ) -> Result<()> {
         let probes = Some(Probes {
-            lists: pass.lists.view(),
-            votes: pass.votes.view(),
-            count: self.probes,
-            offsets: self.lists.groups.offsets.view(),
+            lists: pass.winners.lists.view(),
+            votes: pass.winners.votes.view(),
+            count: self.voting.probes,
+            offsets: self.voting.lists.groups.offsets.view(),
             most_rows: LONGEST_LIST * Tuning::of(res).list_rows(self.nodes.len()),
         });
         let (own_row, earlier) = (Some(pass.nodes.start), pass.nearest.as_ref());
@@ -159,58 +149,6 @@ fn windows(offsets: &[u32], is_probed: &[bool], block: &Range<usize>, most: usiz
     }
     windows
 }
-
-/// Each tile's votes for each list.
-fn vote(res: &Resources, nodes: CodesView, centres: CodesView, probes: usize) -> Result<Buffer<u32>> {
-    let (tile_rows, lists) = (Tuning::of(res).tile_rows, centres.len());
-    let choices = Nearest::new(nodes, centres, VOTES_PER_NODE.min(probes)).run(res)?;
-    // A node's own list outweighs a whole tile's other votes, so that it is among the winners.
-    let weights: Vec<u32> =
-        (0..choices.width as u32).map(|rank| 4096u32.checked_div(rank).unwrap_or(1 << 20)).collect();
-    let mut votes = Buffer::filled(res, nodes.len().div_ceil(tile_rows) * lists, 0u32)?;
-    match res.backend() {
-        Backend::Cpu(cpu) => {
-            let tiles = choices.buffer.host(cpu)?.par_chunks(tile_rows * choices.width);
-            let each = votes.host_mut(cpu)?.par_chunks_mut(lists).zip(tiles);
-            cpu.install(|| {
-                each.for_each(|(votes, keys)| {
-                    keys.iter()
-                        .zip(weights.iter().cycle())
-                        .for_each(|(&key, weight)| votes[key_id(key) as usize] += weight);
-                })
-            });
-        }
-        Backend::Cuda(gpu) => {
-            let weights = Buffer::from_host(res, &weights)?;
-            let params = VoteParams {
-                keys: choices.buffer.read(gpu)?,
-                weights: weights.read(gpu)?,
-                votes: votes.write(gpu)?,
-                count: choices.buffer.len() as u64,
-                choices: choices.width as u32,
-                tile_rows: tile_rows as u32,
-                lists: lists as u32,
-            };
-            // SAFETY: There are no more choices than lists, so each is a list; `votes` has a row for each tile.
-            unsafe { gpu.launch(&VOTE, 0, Grid::covering(choices.buffer.len(), 256, 256), params) }?;
-        }
-    }
-    Ok(votes)
-}
-
-kernel_params! {
-    pub(crate) struct VoteParams<'a> {
-        keys: In<'a, u64>,
-        weights: In<'a, u32>,
-        votes: Out<'a, u32>,
-        count: u64,
-        choices: u32,
-        tile_rows: u32,
-        lists: u32,
-    }
-}
-
-pub(crate) static VOTE: Kernel<VoteParams<'static>> = Kernel::new(&warpline_kernels::ann::VOTE, "vote");
 
 #[cfg(test)]
 mod tests {

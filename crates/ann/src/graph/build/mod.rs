@@ -4,12 +4,13 @@ mod edges;
 mod encoding;
 pub(crate) mod entries;
 mod import;
-pub(crate) mod knn;
+mod knn;
 pub(crate) mod link;
 mod probes;
 pub(crate) mod prune;
 pub(crate) mod reverse;
 mod table;
+pub(crate) mod votes;
 
 use warpline_device::{Buffer, Resources, Result};
 
@@ -18,6 +19,7 @@ use self::encoding::choose_quantizer;
 use self::import::import_edges;
 use self::knn::KnnSearch;
 use self::probes::Scatter;
+use self::votes::Voting;
 use super::Graph;
 use super::duplicates::find_duplicates;
 use super::sample::{CalibrationSamples, Source};
@@ -84,7 +86,8 @@ impl Graph {
                 let (probes, degree) = scatter.probes_and_degree(res, params, nodes)?;
                 let mut held_out = vec![0; nodes.len()];
                 held_out_ids.iter().for_each(|&row| held_out[node_of[row as usize] as usize] = 1);
-                let search = KnnSearch { encoder: quantizer.for_rows(), nodes, lists: &lists, probes };
+                let search =
+                    KnnSearch { encoder: quantizer.for_rows(), nodes, voting: Voting::new(res, &lists, probes) };
                 find_edges(res, &search, Buffer::from_host(res, &held_out)?.view(), degree)?
             }
         };

@@ -34,15 +34,21 @@ impl NodeTable {
                 held => return Ok(Self::of(held?, width)),
             }
         }
-        Self::spilled(nodes, width)
+        Self::spilled(res, nodes, width)
     }
 
     pub(super) fn of(rows: Buffer<u32>, width: usize) -> Self {
         Self { nodes: rows.len() / width, width, store: Store::Held(rows) }
     }
 
-    pub(super) fn spilled(nodes: usize, width: usize) -> Result<Self> {
-        Ok(Self { nodes, width, store: Store::Spilled(tempfile::tempfile().map_err(unusable)?) })
+    pub(super) fn spilled(res: &Resources, nodes: usize, width: usize) -> Result<Self> {
+        Ok(Self {
+            nodes,
+            width,
+            store: Store::Spilled(
+                tempfile::tempfile_in(res.device().temp_folder()).map_err(|cause| unusable(res, &cause))?,
+            ),
+        })
     }
 
     pub(super) fn is_held(&self) -> bool {
@@ -69,11 +75,11 @@ impl NodeTable {
         };
         let (mut rows, mut staged) = (Buffer::scratch(res, words.len())?, vec![0; words.len().min(STAGED_WORDS)]);
         fill(rows.view_mut())?;
-        seek(file, words.start)?;
+        seek(res, file, words.start)?;
         for first in (0..rows.len()).step_by(STAGED_WORDS) {
             let staged = &mut staged[..STAGED_WORDS.min(rows.len() - first)];
             rows.slice(first..first + staged.len()).copy_to_host(res, staged)?;
-            file.write_all(cast_slice(staged)).map_err(unusable)?;
+            file.write_all(cast_slice(staged)).map_err(|cause| unusable(res, &cause))?;
         }
         Ok(())
     }
@@ -102,23 +108,23 @@ impl NodeTable {
 
 fn load(res: &Resources, mut file: &File, words: Range<usize>) -> Result<Buffer<u32>> {
     let (mut rows, mut staged) = (Buffer::scratch(res, words.len())?, vec![0; words.len().min(STAGED_WORDS)]);
-    seek(file, words.start)?;
+    seek(res, file, words.start)?;
     for first in (0..rows.len()).step_by(STAGED_WORDS) {
         let staged = &mut staged[..STAGED_WORDS.min(rows.len() - first)];
-        file.read_exact(cast_slice_mut(staged)).map_err(unusable)?;
+        file.read_exact(cast_slice_mut(staged)).map_err(|cause| unusable(res, &cause))?;
         rows.slice_mut(first..first + staged.len()).copy_from_host(res, staged)?;
     }
     Ok(rows)
 }
 
-fn seek(mut file: &File, word: usize) -> Result<()> {
-    file.seek(SeekFrom::Start((word * size_of::<u32>()) as u64)).map(drop).map_err(unusable)
+fn seek(res: &Resources, mut file: &File, word: usize) -> Result<()> {
+    file.seek(SeekFrom::Start((word * size_of::<u32>()) as u64)).map(drop).map_err(|cause| unusable(res, &cause))
 }
 
-fn unusable(error: io::Error) -> Error {
-    let problem = format!(
-        "{} cannot hold the neighbours for which the device has no room: {error}; set TMPDIR to another, or allow more memory",
-        std::env::temp_dir().display()
-    );
-    Error::invalid("the temporary folder", problem)
+fn unusable(res: &Resources, cause: &io::Error) -> Error {
+    Error::file(format!(
+        "the build's neighbours do not fit in memory, and cannot be kept in a temporary file in {}: {cause}; \
+         choose another temporary folder",
+        res.device().temp_folder().display()
+    ))
 }

@@ -61,7 +61,7 @@ impl Encoder<'_> {
 
     /// The memory of a row's code, with its bias.
     pub(crate) fn bytes_per_row(&self, dim: usize) -> usize {
-        self.encoding.code_bytes(self.columns(dim)) + size_of::<u32>()
+        self.encoding.row_bytes(self.columns(dim))
     }
 
     /// The factor by which a row of this squared length is stretched.

@@ -1,0 +1,142 @@
+//! Choosing the lists in which a tile of adjacent nodes looks for neighbours: each node votes for its nearest.
+
+use std::ops::Range;
+
+use rayon::prelude::*;
+use warpline_device::{Backend, Buffer, Grid, In, Kernel, Out, Resources, Result, kernel_params};
+use warpline_sort::{TopKParams, top_k};
+
+use crate::ElementType;
+use crate::common::{Scratch, Tuning};
+use crate::distance::{Nearest, key_id};
+use crate::ivf::Partition;
+use crate::quantize::CodesView;
+use crate::vectors::Rows;
+
+/// A node votes for this many of its nearest lists, or as many as can win.
+const VOTES_PER_NODE: usize = 32;
+const SPAN_TILES: usize = 2048;
+/// The candidates around each list: so many for each that can win, and no fewer than this.
+const CANDIDATES_PER_PROBE: usize = 4;
+const LEAST_CANDIDATES: usize = 256;
+
+#[derive(Clone, Copy)]
+pub(super) struct Voting<'a> {
+    pub lists: &'a Partition,
+    /// The winners of each tile.
+    pub probes: usize,
+    /// Absent if every list is a candidate.
+    pub nearby: Option<Nearby>,
+}
+
+/// Each span of tiles votes only among the lists around its own, so that a node's time does not grow with the lists.
+#[derive(Clone, Copy)]
+pub(super) struct Nearby {
+    pub span_tiles: usize,
+    /// Around each list; at least as many as win.
+    pub candidates: usize,
+}
+
+/// Each tile's winning lists, and their votes.
+pub(super) struct Winners {
+    pub lists: Buffer<u32>,
+    pub votes: Buffer<u32>,
+}
+
+impl<'a> Voting<'a> {
+    pub(super) fn new(res: &Resources, lists: &'a Partition, probes: usize) -> Self {
+        let (count, candidates) = (lists.centres.view().len(), LEAST_CANDIDATES.max(CANDIDATES_PER_PROBE * probes));
+        let is_worthwhile = count > Tuning::of(res).most_flat_lists.max(candidates);
+        Self { lists, probes, nearby: is_worthwhile.then_some(Nearby { span_tiles: SPAN_TILES, candidates }) }
+    }
+
+    /// For the tiles of these `codes`, of which the first is that of node `first`.
+    pub(super) fn run(&self, res: &Resources, codes: CodesView, first: usize) -> Result<Winners> {
+        let (centres, tile_rows) = (self.lists.centres.view(), Tuning::of(res).tile_rows);
+        let Some(Nearby { span_tiles, candidates }) = self.nearby else { return self.among(res, codes, centres) };
+        let (span_len, end, places) =
+            (span_tiles * tile_rows, first + codes.len(), codes.len().div_ceil(tile_rows) * self.probes);
+        let mut all = Winners { lists: Buffer::scratch(res, places)?, votes: Buffer::scratch(res, places)? };
+        for start in (first / span_len * span_len..end).step_by(span_len) {
+            let (own, around) = (
+                start.max(first) - first..end.min(start + span_len) - first,
+                self.around(res, start..start + span_len, candidates)?,
+            );
+            let place = own.start / tile_rows * self.probes;
+            let Winners { lists, votes } = self.among(res, codes.slice(own), centres.gather(res, &around)?.view())?;
+            let (around, places) = (Buffer::from_host(res, &around)?, place..place + lists.len());
+            let names = Rows::new(ElementType::U8, around.view().cast(), size_of::<u32>()).select(lists.view());
+            names.convert_into(res, ElementType::U8, all.lists.slice_mut(places.clone()).cast())?;
+            all.votes.slice_mut(places).copy_from(res, votes.view())?;
+        }
+        Ok(all)
+    }
+
+    /// The rising lists of these `nodes`, with the `count` nearest to each.
+    fn around(&self, res: &Resources, nodes: Range<usize>, count: usize) -> Result<Vec<u32>> {
+        let (centres, offsets) = (self.lists.centres.view(), self.lists.groups.offsets.to_vec(res)?);
+        let list_of = |node: usize| offsets[1..centres.len()].partition_point(|&start| start as usize <= node);
+        let (own, mut is_near) = (list_of(nodes.start)..list_of(nodes.end - 1) + 1, vec![false; centres.len()]);
+        let nearest = Nearest::new(centres.slice(own.clone()), centres, count).run(res)?.buffer.to_vec(res)?;
+        own.chain(nearest.into_iter().map(|key| key_id(key) as usize)).for_each(|list| is_near[list] = true);
+        Ok((0..centres.len() as u32).filter(|&list| is_near[list as usize]).collect())
+    }
+
+    fn among(&self, res: &Resources, codes: CodesView, centres: CodesView) -> Result<Winners> {
+        let tally = vote(res, codes, centres, self.probes)?;
+        let (votes, lists) = top_k(res, tally.view(), centres.len(), &TopKParams::largest(self.probes))?.into_parts();
+        Ok(Winners { lists: lists.expect("positions were asked for"), votes })
+    }
+}
+
+/// Each tile's votes for each list.
+fn vote(res: &Resources, nodes: CodesView, centres: CodesView, probes: usize) -> Result<Buffer<u32>> {
+    let (tile_rows, lists) = (Tuning::of(res).tile_rows, centres.len());
+    let choices = Nearest::new(nodes, centres, VOTES_PER_NODE.min(probes)).run(res)?;
+    // A node's own list outweighs a whole tile's other votes, so that it is among the winners.
+    let weights: Vec<u32> =
+        (0..choices.width as u32).map(|rank| 4096u32.checked_div(rank).unwrap_or(1 << 20)).collect();
+    let mut votes = Buffer::filled(res, nodes.len().div_ceil(tile_rows) * lists, 0u32)?;
+    match res.backend() {
+        Backend::Cpu(cpu) => {
+            let tiles = choices.buffer.host(cpu)?.par_chunks(tile_rows * choices.width);
+            let each = votes.host_mut(cpu)?.par_chunks_mut(lists).zip(tiles);
+            cpu.install(|| {
+                each.for_each(|(votes, keys)| {
+                    keys.iter()
+                        .zip(weights.iter().cycle())
+                        .for_each(|(&key, weight)| votes[key_id(key) as usize] += weight);
+                })
+            });
+        }
+        Backend::Cuda(gpu) => {
+            let weights = Buffer::from_host(res, &weights)?;
+            let params = VoteParams {
+                keys: choices.buffer.read(gpu)?,
+                weights: weights.read(gpu)?,
+                votes: votes.write(gpu)?,
+                count: choices.buffer.len() as u64,
+                choices: choices.width as u32,
+                tile_rows: tile_rows as u32,
+                lists: lists as u32,
+            };
+            // SAFETY: There are no more choices than lists, so each is a list; `votes` has a row for each tile.
+            unsafe { gpu.launch(&VOTE, 0, Grid::covering(choices.buffer.len(), 256, 256), params) }?;
+        }
+    }
+    Ok(votes)
+}
+
+kernel_params! {
+    pub(crate) struct VoteParams<'a> {
+        keys: In<'a, u64>,
+        weights: In<'a, u32>,
+        votes: Out<'a, u32>,
+        count: u64,
+        choices: u32,
+        tile_rows: u32,
+        lists: u32,
+    }
+}
+
+pub(crate) static VOTE: Kernel<VoteParams<'static>> = Kernel::new(&warpline_kernels::ann::VOTE, "vote");

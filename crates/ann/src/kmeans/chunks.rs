@@ -1,0 +1,129 @@
+//! k-means of rows that come in chunks, and need not fit on the device.
+
+use warpline_device::{Buffer, Error, Resources, Result};
+
+use super::fit::fit;
+use super::params::check_shape;
+use super::{Centres, Clustering, KMeansParams};
+use crate::ElementType;
+use crate::common::{Slicing, memory_budget, sample};
+use crate::quantize::Encoding;
+use crate::vectors::{Rows, VectorsBuilder, check_finite, whole_rows};
+
+/// For each row, beside its vector and code: its hash, key and distance, and their sort's scratch.
+const ROW_BYTES: usize = 64;
+/// Centres that rest on fewer rows each than this are not worth having.
+const LEAST_ROWS_PER_CLUSTER: usize = 16;
+const STAGED_BYTES: usize = 64 << 20;
+
+/// As [`kmeans`](crate::kmeans()), for `rows` rows of `dim` values of type `element`. `read` gives their bytes to a function, in
+/// order and in whole rows.
+///
+/// If they and their codes would take over three quarters of the memory limit, or else of the device, the centres are found
+/// on an even sample of that size. `read` is then called again, and every row is labelled.
+///
+/// ```
+/// # use warpline_ann::*;
+/// # let res = Resources::new(&Device::auto()?)?;
+/// let read = |take: &mut dyn FnMut(&[u8]) -> Result<()>| take(&[0, 2, 10]).and_then(|()| take(&[12]));
+/// assert_eq!(kmeans_in_chunks(&res, ElementType::U8, 4, 1, &KMeansParams::new(2), read)?.inertia, 4.0);
+/// # Ok::<(), Error>(())
+/// ```
+pub fn kmeans_in_chunks<E: From<Error>>(
+    res: &Resources,
+    element: ElementType,
+    rows: usize,
+    dim: usize,
+    params: &KMeansParams,
+    mut read: impl FnMut(&mut dyn FnMut(&[u8]) -> Result<()>) -> Result<(), E>,
+) -> Result<Clustering, E> {
+    params.check()?;
+    let source = Source::new(element, rows, dim)?;
+    let row_bytes = dim * element.bytes() + Encoding::Fp32.code_bytes(dim) + ROW_BYTES;
+    let count = rows.min((memory_budget(res) / 4 * 3 / row_bytes).max(LEAST_ROWS_PER_CLUSTER * params.clusters));
+    let (picks, mut taken) = (sample::ids(rows, count, 11), VectorsBuilder::new(res, element, dim, count)?);
+    source.for_each(res, "sampling", params.metric, &mut read, |first, chunk| {
+        let own = &picks[taken.len()..picks.partition_point(|&row| (row as usize) < first + chunk.len())];
+        let own = Buffer::from_host(res, &Vec::from_iter(own.iter().map(|&row| row - first as u32)))?;
+        taken.push(res, chunk.select(own.view()))
+    })?;
+    let found = fit(res, taken.finish()?.rows(), params)?;
+    if count == rows {
+        return Ok(found);
+    }
+    let (centres, rounds) = (found.centres.clone(), found.rounds);
+    drop(found);
+    Ok(Clustering { rounds, ..centres.predict_in_chunks(res, element, rows, dim, read)? })
+}
+
+impl Centres {
+    /// As [`predict`](Self::predict), for rows that come as they do to [`kmeans_in_chunks`]. `read` is called once.
+    pub fn predict_in_chunks<E: From<Error>>(
+        &self,
+        res: &Resources,
+        element: ElementType,
+        rows: usize,
+        dim: usize,
+        read: impl FnMut(&mut dyn FnMut(&[u8]) -> Result<()>) -> Result<(), E>,
+    ) -> Result<Clustering, E> {
+        self.check_dim(dim)?;
+        let (source, mut keys) = (Source::new(element, rows, dim)?, Vec::new());
+        source.for_each(res, "labelling", self.metric, read, |first, chunk| {
+            self.nearest_among(res, chunk, first..rows).map(|more| keys.extend(more))
+        })?;
+        Ok(Clustering::new(res, self.clone(), &keys, 0)?)
+    }
+}
+
+struct Source {
+    element: ElementType,
+    rows: usize,
+    dim: usize,
+}
+
+impl Source {
+    fn new(element: ElementType, rows: usize, dim: usize) -> Result<Self> {
+        if dim == 0 {
+            return Err(Error::invalid("dim", "must be at least 1"));
+        }
+        check_shape("vectors", rows, dim).map(|()| Self { element, rows, dim })
+    }
+
+    /// Gives `work` the checked rows on the device, a slice at a time, and the number of the slice's first.
+    fn for_each<E: From<Error>>(
+        &self,
+        res: &Resources,
+        stage: &'static str,
+        metric: crate::Metric,
+        mut read: impl FnMut(&mut dyn FnMut(&[u8]) -> Result<()>) -> Result<(), E>,
+        mut work: impl FnMut(usize, Rows) -> Result<()>,
+    ) -> Result<(), E> {
+        let (&Self { element, rows, dim }, mut first) = (self, 0);
+        let (size, miscounted) = (dim * element.bytes(), || {
+            Error::invalid("the chunks", format!("do not have the {rows} rows that were stated"))
+        });
+        read(&mut |bytes| {
+            let len = whole_rows(element, bytes, dim)?;
+            if first + len > rows {
+                return Err(miscounted());
+            }
+            Slicing { most: STAGED_BYTES / size, unit: 1, item_bytes: size }.run(res, 0..len, |slice| {
+                res.report(stage, first, rows)?;
+                let staged = Buffer::from_host(res, &bytes[slice.start * size..slice.end * size])?;
+                let chunk = Rows::new(element, staged.view(), dim);
+                let checked = check_finite(res, chunk, "vectors").and_then(|found| found.check_long(metric, "vectors"));
+                checked.map_err(|error| counted_from(first, error))?;
+                work(first, chunk).map(|()| first += slice.len())
+            })
+        })?;
+        if first == rows { Ok(()) } else { Err(miscounted().into()) }
+    }
+}
+
+fn counted_from(first: usize, error: Error) -> Error {
+    match error {
+        Error::NotFinite { what, row, .. } => Error::not_finite(what, first + row),
+        Error::InvalidData { what, position, problem, .. } => Error::invalid_data(what, first + position, problem),
+        other => other,
+    }
+}

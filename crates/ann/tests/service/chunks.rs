@@ -1,0 +1,94 @@
+//! Rows that come in chunks, and neighbours that leave in batches.
+
+use std::path::Path;
+
+use warpline_ann::{
+    BuildParams, Device, ElementType, Error, Index, IndexBuilder, KMeansParams, Metric, Resources, Result,
+    SearchParams, Spool, kmeans, kmeans_in_chunks,
+};
+use warpline_device::testing::fail_spaced_allocations;
+
+use crate::model::{bytes_of, floats};
+use crate::support::{Random, limited_resources, resources, sized};
+
+#[test]
+fn spooled_rows_and_matrices_make_the_index_of_the_whole() -> Result<()> {
+    let (res, rows) = (resources(), Random::new(1).gaussian(40, 3));
+    let (matrix, params) = (floats(&res, &rows), BuildParams::new(Metric::L2).exact_only());
+    let (values, whole) = (matrix.to_vec(&res)?, bytes_of(&res, &Index::build(&res, &matrix, &params)?));
+    let spooled = |res: &Resources, (): &mut ()| {
+        let mut spool = Spool::new(res, ElementType::F32, 3)?;
+        assert!(spool.push_bytes(&[0; 8]).is_err());
+        values.chunks(21).try_for_each(|chunk| spool.push_bytes(bytemuck::cast_slice(chunk)))?;
+        spool.into_builder(res, &params)?.finish(res, None)
+    };
+    assert!(bytes_of(&res, &fail_spaced_allocations(res.device(), 1, &mut (), |_, ()| Ok(()), spooled).0) == whole);
+    let mut builder = IndexBuilder::new(&res, 40, 3, &params)?;
+    assert!(builder.push_matrix(&res, &Random::new(2).gaussian(3, 2).any_matrix(&res)).is_err());
+    [0..9, 9..40]
+        .into_iter()
+        .try_for_each(|part| builder.push_matrix(&res, &floats(&res, &rows.slice(part)).into()))?;
+    assert!(bytes_of(&res, &builder.finish(&res, None)?) == whole);
+    Ok(())
+}
+
+#[test]
+fn a_long_spool_needs_its_temporary_folder() -> Result<()> {
+    let (cpu, dim, folder) = (Device::cpu(), 1 << 14, tempfile::tempdir().unwrap());
+    let spooled = |folder: &Path| {
+        let res = Resources::new(&cpu.with_temp_folder(folder))?;
+        let mut spool = Spool::new(&res, ElementType::U8, dim)?;
+        (0..5).try_for_each(|chunk| spool.push_bytes(&vec![chunk; 1000 * dim]))?;
+        let index = spool.into_builder(&res, &BuildParams::new(Metric::L2).exact_only())?.finish(&res, None)?;
+        index.vectors::<u8>(&res, &[0, 3999, 4095, 4096, 4999])?.to_vec(&res)
+    };
+    assert!(spooled(folder.path())? == [0, 3, 4, 4, 4].map(|chunk| vec![chunk; dim]).concat());
+    assert!(spooled(&folder.path().join("absent")).unwrap_err().to_string().contains("absent"));
+    Ok(())
+}
+
+#[test]
+fn k_means_of_chunks_is_that_of_the_whole_or_else_of_a_sample() -> Result<()> {
+    let (res, len, dim) = (resources(), sized(20_000, 2000), 64);
+    let matrix = floats(&res, &Random::new(3).clusters(2, 0.01, len, dim));
+    let (values, params) = (matrix.to_vec(&res)?, KMeansParams::new(2).tries(1).max_rounds(2));
+    let cluster = |res: &Resources, stated: usize| {
+        kmeans_in_chunks(res, ElementType::F32, stated, dim, &params, |take| {
+            values.chunks(700 * dim).try_for_each(|chunk| take(bytemuck::cast_slice(chunk)))
+        })
+    };
+    let whole = kmeans(&res, &matrix, &params)?;
+    assert_eq!(cluster(&res, len)?.labels.to_vec(&res)?, whole.labels.to_vec(&res)?);
+    let tight = limited_resources(sized(2 << 20, 480 << 10));
+    let sampled = cluster(&tight, len)?;
+    assert!(sampled.inertia <= 1.02 * whole.inertia && sampled.rounds > 0);
+    assert_eq!(sampled.labels.to_vec(&tight)?, sampled.centres.predict(&res, &matrix)?.labels.to_vec(&res)?);
+    for stated in [len - 1, len + 1] {
+        assert!(cluster(&res, stated).unwrap_err().to_string().contains("that were stated"));
+    }
+    Ok(())
+}
+
+#[test]
+fn batches_of_neighbours_are_the_whole_and_stop_at_an_error() -> Result<()> {
+    let (res, len, k) = (resources(), sized(3000, 150), sized(40, 9));
+    let index = Random::new(4).gaussian(len, 2).index(&res, &BuildParams::new(Metric::L2).exact_only())?;
+    let (params, tight) = (SearchParams::new(k), limited_resources(sized(1 << 20, 300 << 10)));
+    let (mut columns, mut distances, mut batches) = (Vec::<u32>::new(), Vec::<f32>::new(), 0);
+    index.neighbors_in_batches::<Error>(&tight, &params, |batch| {
+        assert_eq!((batch.rows.start * k, batch.k, batch.ids.len()), (columns.len(), k, len));
+        columns.extend(batch.columns);
+        distances.extend(batch.distances);
+        batches += 1;
+        Ok(())
+    })?;
+    let whole = index.neighbors(&res, &params)?.into_csr();
+    assert!(
+        batches > 1
+            && columns == whole.pattern().columns().to_vec(&res)?
+            && distances == whole.values().to_vec(&res)?
+    );
+    let refused = index.neighbors_in_batches::<Box<dyn std::error::Error>>(&tight, &params, |_| Err("full".into()));
+    assert_eq!(refused.unwrap_err().to_string(), "full");
+    Ok(())
+}
