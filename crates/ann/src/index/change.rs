@@ -167,7 +167,7 @@ impl Snapshot {
             (vectors, ids) = (all, Ids::numbered(res, numbers)?.with_labels(res, labels)?);
         }
         let graph = kept == 0 || vectors.rows().len() >= least_graph_rows;
-        self.append(res, vectors, ids, graph, None, learned)?;
+        self.append(res, (vectors, room), ids, graph, None, learned)?;
         self.tag_last(live_tags(&joined).chain(tags.into_iter().flat_map(Tags::iter)));
         Ok(())
     }

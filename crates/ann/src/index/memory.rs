@@ -3,19 +3,14 @@
 use warpline_device::Result;
 
 use crate::quantize::{Encoding, LIFT_DIMS};
-use crate::segment::{ROW_BYTES, SLICE_BYTES};
 use crate::{BuildParams, ElementType, Metric};
-
-/// For each query of the calibration, beside a few copies of its vector: its candidates and their shortlists.
-const CALIBRATION_BYTES: usize = 16 << 10;
-const CALIBRATION_ROWS: usize = 8192;
 
 impl BuildParams {
     /// A memory limit under which `rows` vectors of any values can be built on any device, and then searched. It counts
     /// the vectors, as the type that [`store`](Self::store) names or else as `f32`, but not a batch's queries and hits.
     ///
     /// It allows for the widest codes, which few data need. Under it, a build may use a temporary file.
-    /// Given more, it takes more to save time.
+    /// Given more, it takes more to save time. Given less, it keeps shorter codes, or the vectors elsewhere.
     ///
     /// ```
     /// # use warpline_ann::*;
@@ -26,7 +21,7 @@ impl BuildParams {
     pub fn memory_needed(&self, rows: usize, dim: usize) -> Result<usize> {
         self.check(rows, dim)?;
         let element = self.store.unwrap_or(ElementType::F32);
-        let base = rows * (dim * element.bytes() + ROW_BYTES) + SLICE_BYTES;
+        let base = rows * dim * element.bytes() + self.working_bytes(rows, dim);
         if !self.graph {
             return Ok(base);
         }
@@ -39,7 +34,6 @@ impl BuildParams {
         let code_bytes = widest.code_bytes(dim + if self.metric == Metric::Dot { LIFT_DIMS } else { 0 }) + 4;
         // With other metrics, an SQ4 copy fits in the room that wider codes would take.
         let code_bytes = if self.metric == Metric::Hamming { code_bytes * 3 / 2 } else { code_bytes };
-        let samples = CALIBRATION_ROWS.min(rows / 8).max(64) * (CALIBRATION_BYTES + 16 * dim);
-        Ok(base + rows * (code_bytes + self.degree * size_of::<u32>()) + samples)
+        Ok(base + rows * self.resident_bytes(code_bytes))
     }
 }

@@ -134,7 +134,7 @@ fn merge(
         let problem = shared(format_args!("label {label}"), other);
         return Err(Error::invalid_data("indexes", position, problem));
     }
-    merged.append(res, vectors, ids, true, None, inputs[0].learned())?;
+    merged.append(res, (vectors, Room::new(res, &segments)), ids, true, None, inputs[0].learned())?;
     merged.tag_last(live_tags(&segments));
     Ok((merged, maps))
 }

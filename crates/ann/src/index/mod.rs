@@ -116,7 +116,7 @@ impl Index {
         }
         drop(vectors);
         let mut snapshot = Snapshot::empty(settings);
-        snapshot.append(res, stored, ids, true, edges, Vec::new())?;
+        snapshot.append(res, (stored, Room::new(res, [])), ids, true, edges, Vec::new())?;
         Ok(Self::of(snapshot))
     }
 

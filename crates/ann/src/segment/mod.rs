@@ -32,7 +32,7 @@ pub use self::hits::{Hit, Hits, Method};
 pub(crate) use self::ids::{Ids, Repeat};
 pub(crate) use self::joint::Joint;
 pub use self::names::Names;
-pub(crate) use self::placement::{ROW_BYTES, Room, SLICE_BYTES};
+pub(crate) use self::placement::Room;
 pub use self::planner::SearchMethod;
 pub(crate) use self::planner::{Effort, Goal, Plan, Request};
 pub(crate) use self::review::Auditor;

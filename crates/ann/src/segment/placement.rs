@@ -1,20 +1,25 @@
-//! Choosing where a segment's vectors are kept. It depends on sizes alone, and never on what memory is free.
+//! Choosing where a segment's vectors are kept, and how long its codes may be.
+//! That depends on sizes alone, and never on what memory is free.
 
 use warpline_device::{Error, Resources, Result};
 
 use super::Segment;
 use crate::common::memory_budget;
 use crate::quantize::Encoding;
-use crate::vectors::VectorsBuilder;
-use crate::{BuildParams, ElementType, Placement};
+use crate::vectors::{Rows, VectorsBuilder};
+use crate::{BuildParams, ElementType, Metric, Placement};
 
 /// For each row of a build, beside its vector, code and edges: its hash, label and places in the lists, and their
 /// sorts' scratch.
-pub(crate) const ROW_BYTES: usize = 64;
+const ROW_BYTES: usize = 64;
+/// For each query of the calibration, beside a few copies of its vector: its candidates and their shortlists.
+const CALIBRATION_BYTES: usize = 16 << 10;
+const CALIBRATION_ROWS: usize = 8192;
 /// The least slice of any step.
-pub(crate) const SLICE_BYTES: usize = 16 << 20;
+const SLICE_BYTES: usize = 16 << 20;
 
 /// The memory that an index may take, and how much of it is taken.
+#[derive(Clone, Copy)]
 pub(crate) struct Room {
     budget: usize,
     held: usize,
@@ -46,23 +51,39 @@ impl Room {
         dim: usize,
         rows: usize,
     ) -> Result<VectorsBuilder> {
-        self.require(rows * params.resident_bytes(least_code_bytes(params, dim)))?;
-        let building = params.resident_bytes(usual_code_bytes(params, dim));
-        let placement = self.place(rows * dim * element.bytes(), rows * (ROW_BYTES + building));
-        VectorsBuilder::placed(res, placement, element, dim, rows)
+        let columns = params.metric.columns(dim);
+        let least = if params.metric == Metric::Hamming { Encoding::Sq8 } else { Encoding::Rabitq1 };
+        self.require(rows * params.resident_bytes(least.row_bytes(columns)), params.working_bytes(rows, dim))?;
+        let beside =
+            rows * params.resident_bytes(Encoding::Sq8.row_bytes(columns)) + self.working_bytes(params, rows, dim);
+        VectorsBuilder::placed(res, self.place_beside(rows * dim * element.bytes(), beside), element, dim, rows)
     }
 
-    /// Sets aside the codes and graphs of so many rows, which are to be loaded.
-    pub(crate) fn reserve_loaded(&mut self, params: &BuildParams, dim: usize, rows: usize) -> Result<()> {
-        self.require(rows * params.resident_bytes(least_code_bytes(params, dim)))?;
-        self.held += rows * params.resident_bytes(usual_code_bytes(params, dim));
-        Ok(())
+    /// The bytes that the code of each of these rows, which are to be built on, may take.
+    pub(crate) fn code_room(&self, params: &BuildParams, rows: Rows) -> usize {
+        // A matrix that is larger than the limit was not allocated under it.
+        let vectors = Some(rows.device_bytes()).filter(|&bytes| bytes <= self.budget).unwrap_or(0);
+        let taken = self.held + vectors + self.working_bytes(params, rows.len(), rows.dim);
+        (self.budget.saturating_sub(taken) / rows.len()).saturating_sub(params.resident_bytes(0))
     }
 
-    /// Places so many `bytes` of vectors, for which the device also needs room `beside` them for a time.
-    pub(crate) fn place(&mut self, bytes: usize, beside: usize) -> Placement {
-        let needed =
-            self.held.saturating_add(bytes).saturating_add(beside).saturating_add(SLICE_BYTES.min(self.budget / 8));
+    /// What a build is left to work in. Under a tight limit it works in smaller slices.
+    fn working_bytes(&self, params: &BuildParams, rows: usize, dim: usize) -> usize {
+        params.working_bytes(rows, dim).min(rows * ROW_BYTES + self.budget / 4)
+    }
+
+    /// Sets aside so many `bytes` of codes and graphs, which are to be loaded.
+    pub(crate) fn reserve(&mut self, bytes: usize) -> Result<()> {
+        self.require(bytes, SLICE_BYTES).map(|()| self.held += bytes)
+    }
+
+    /// Places so many `bytes` of vectors, which are to be loaded.
+    pub(crate) fn place(&mut self, bytes: usize) -> Placement {
+        self.place_beside(bytes, SLICE_BYTES.min(self.budget / 8))
+    }
+
+    fn place_beside(&mut self, bytes: usize, beside: usize) -> Placement {
+        let needed = self.held.saturating_add(bytes).saturating_add(beside);
         let placement = match bytes {
             0 => Placement::Device,
             _ if needed <= self.budget => Placement::Device,
@@ -81,24 +102,24 @@ impl Room {
         }
     }
 
-    /// Refuses what cannot fit wherever the vectors are.
-    fn require(&self, bytes: usize) -> Result<()> {
-        if self.held + bytes <= self.budget { Ok(()) } else { Err(Error::over_limit(bytes, self.held, self.budget)) }
+    /// Refuses `bytes` that cannot fit wherever the vectors are. The error asks for room to work in too.
+    fn require(&self, bytes: usize, working: usize) -> Result<()> {
+        if bytes == 0 || self.held + bytes <= self.budget {
+            return Ok(());
+        }
+        Err(Error::over_limit(bytes + working, self.held, self.budget))
     }
 }
 
 impl BuildParams {
     /// What each row keeps on the device beside its vector: its code, its edges and its place among the nodes.
-    fn resident_bytes(&self, code_bytes: usize) -> usize {
+    pub(crate) fn resident_bytes(&self, code_bytes: usize) -> usize {
         if self.graph { code_bytes + size_of::<u32>() * (self.degree + 1) } else { 0 }
     }
-}
 
-/// With its bias.
-fn usual_code_bytes(params: &BuildParams, dim: usize) -> usize {
-    Encoding::Sq8.code_bytes(params.metric.columns(dim)) + size_of::<u32>()
-}
-
-fn least_code_bytes(params: &BuildParams, dim: usize) -> usize {
-    usual_code_bytes(params, dim)
+    /// The scratch memory of a build.
+    pub(crate) fn working_bytes(&self, rows: usize, dim: usize) -> usize {
+        let samples = if self.graph { CALIBRATION_ROWS.min(rows / 8).max(64) } else { 0 };
+        rows * ROW_BYTES + SLICE_BYTES + samples * (CALIBRATION_BYTES + 16 * self.metric.columns(dim))
+    }
 }

@@ -76,18 +76,19 @@ impl Snapshot {
     }
 
     /// Builds a segment after the others, if there are any rows. `ids` number them past the others'.
-    /// It starts from the widenings that an earlier graph had `learned`.
+    /// It starts from the widenings that an earlier graph had `learned`. Its codes must fit the `room`.
     pub(crate) fn append(
         &mut self,
         res: &Resources,
-        vectors: Vectors,
+        (vectors, room): (Vectors, Room),
         ids: Ids,
         graph: bool,
         edges: Option<&[u32]>,
         learned: Vec<Learned>,
     ) -> Result<()> {
         let Some(last) = vectors.rows().len().checked_sub(1) else { return Ok(()) };
-        let params = BuildParams { graph: graph && self.settings.params.graph, ..self.settings.params };
+        let mut params = BuildParams { graph: graph && self.settings.params.graph, ..self.settings.params };
+        params.code_room = params.code_room.min(room.code_room(&params, vectors.rows()));
         let mut segment = Segment::build(res, vectors, ids, &params, edges)?;
         if let Some(queries) = &self.queries {
             segment = segment.calibrated(res, queries.rows())?;

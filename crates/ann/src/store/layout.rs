@@ -6,12 +6,13 @@ use safetensors::Dtype;
 use warpline_device::{Error, Matrix, Resources, Result};
 
 use super::error::damaged;
+use super::graph::RESIDUAL_CODES;
 use super::read::{Loaded, Placed};
 use super::write::Contents;
 use super::{EXTRA, FileError, FileResult, Section, SectionWriter, names, tags};
 use crate::common::{bitmap_where, has_bit, words};
 use crate::graph::Graph;
-use crate::quantize::TrainingSample;
+use crate::quantize::{Encoding, TrainingSample};
 use crate::recall::Learned;
 use crate::segment::{Ids, Room, Segment, SegmentCore, Settings, Snapshot, without_deleted};
 use crate::vectors::check_finite;
@@ -109,17 +110,28 @@ pub(super) fn place(
 ) -> FileResult<HashMap<String, Placed>> {
     let file = Section { file: values, prefix: String::new() };
     let Settings { params, dim, element, .. } = load_settings(&file).map_err(blame_file)?;
-    let (mut sizes, mut graph_rows) = (Vec::new(), 0);
+    let (mut sizes, mut resident) = (Vec::new(), 0);
     for at in 0..file.value("segments")? {
         let Some(rows) = rows_of(&format!("{at}.vectors"), dtype_of(element), dim) else { break };
         params.check(rows, dim).map_err(|error| blame_file(error.into()))?;
-        graph_rows += if file.optional::<String>(&format!("{at}.codes"))?.is_some() { rows } else { 0 };
+        resident +=
+            code_bytes(&file, at, params.metric.columns(dim))?.map_or(0, |bytes| rows * params.resident_bytes(bytes));
         sizes.push((at, rows * dim * element.bytes()));
     }
-    room.reserve_loaded(&params, dim, graph_rows)?;
+    room.reserve(resident)?;
     let placed =
-        |(at, bytes): (usize, _)| (format!("{at}.vectors"), Placed { placement: room.place(bytes, 0), element, dim });
+        |(at, bytes): (usize, _)| (format!("{at}.vectors"), Placed { placement: room.place(bytes), element, dim });
     Ok(sizes.into_iter().map(placed).collect())
+}
+
+/// The memory of each code of segment `at`, if it has a graph. A false name is left for the graph to refuse.
+fn code_bytes(file: &Section, at: usize, columns: usize) -> FileResult<Option<usize>> {
+    let value = |name: &str| file.optional::<String>(&format!("{at}.{name}"));
+    let name = value(RESIDUAL_CODES)?.or(value("codes")?);
+    let encoding =
+        Encoding::OF_ROWS.into_iter().chain(Encoding::RABITQ).find(|known| Some(known.name()) == name.as_deref());
+    let sq4_bytes = value("nibble_stretch")?.map_or(0, |_| Encoding::Sq4.code_bytes(columns));
+    Ok(encoding.map(|encoding| encoding.row_bytes(columns) + sq4_bytes))
 }
 
 fn load_settings(file: &Section) -> FileResult<Settings> {

@@ -113,6 +113,32 @@ fn a_graph_over_vectors_larger_than_the_limit_delivers_its_recall_within_it() {
 }
 
 #[test]
+fn a_limit_alone_picks_the_longest_codes_that_fit() {
+    // A build of enough rows to outweigh its fixed scratch would take an emulator too long.
+    let (device, count) = (sized(Device::from_env().unwrap(), Device::cpu()), 40_000);
+    let (rows, queries) = Random::new(7).clusters(200, 0.3, count + 200, 256).hold_out(200);
+    let (params, model) = (BuildParams::new(Metric::L2).degree(16), Model::numbered(&rows, Metric::L2));
+    for (row_bytes, codes) in [(280, "rabitq2"), (400, "rabitq4")].into_iter().take(sized(2, 1)) {
+        let res = Resources::new(&device.with_memory_limit(count * row_bytes)).unwrap();
+        let index = build(&res, &res, &rows, &params).unwrap();
+        assert!(
+            index.stats().segments[0].codes == Some(codes) && placements(&index) != [Placement::Device],
+            "{index:?}"
+        );
+        for index in [
+            Index::read(
+                &Resources::new(&device.with_memory_limit(count * row_bytes)).unwrap(),
+                &bytes_of(&res, &index)[..],
+            )
+            .unwrap(),
+            index,
+        ] {
+            model.assert_recall(&queries, &search(&res, &index, &queries, &SearchParams::new(10)), 0.95);
+        }
+    }
+}
+
+#[test]
 fn what_fits_nowhere_is_refused_before_a_row_is_read() {
     let (res, params) = (limited_resources(1 << 20), BuildParams::new(Metric::L2));
     let error = IndexBuilder::new(&res, 1_000_000, 768, &params).unwrap_err();
