@@ -45,6 +45,16 @@ pub fn check_distinct(outputs: &[&Path], inputs: &[&Path]) -> Result<()> {
     Ok(())
 }
 
+/// Refuses an index folder that is, or lies in, a folder of shards.
+pub fn check_folder_outside(output: &Path, input: &Path) -> Result<()> {
+    let output = output.components().as_path();
+    let parent = output.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    let resolved = output
+        .canonicalize()
+        .or_else(|_| parent.canonicalize().map(|parent| parent.join(output.file_name().unwrap_or_default())))?;
+    check_outside(&resolved, input)
+}
+
 /// A folder of shards may link to files and folders anywhere.
 fn check_outside(output: &Path, input: &Path) -> Result<()> {
     let listed = WalkDir::new(input).follow_links(true).into_iter();

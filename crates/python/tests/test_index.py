@@ -93,6 +93,17 @@ def test_saving_replaces_only_an_index(rows, tmp_path):
         index.save(tmp_path / "a.index")
 
 
+def test_a_folder_is_mapped_and_changed_in_place(rows, tmp_path):
+    Index.build(rows[:40], ids=IDS["text"][:40]).save(f"{tmp_path}/index/")
+    index = Index.open(tmp_path / "index", device="cpu", temp_folder=tmp_path)
+    assert index.stats()["placements"] == ["file"]
+    index.delete(IDS["text"][:1])
+    index.save(tmp_path / "index")
+    assert not any(rows[0].tobytes() in file.read_bytes() for file in (tmp_path / "index").iterdir())
+    for copy in [Index.open(tmp_path / "index"), pickle.loads(pickle.dumps(index))]:
+        assert copy.search(rows[1:40], 1)[1][:, 0].tolist() == IDS["text"][1:40]
+
+
 def test_queries_may_be_alike_or_alone(rows):
     index, query = Index.build(rows), rows[4].astype(np.float64)
     assert index.search([query, query + 1e-11], 1, exact=1)[1].tolist() == [[4], [4]]

@@ -11,6 +11,8 @@ use crate::{Staged, access};
 #[derive(Clone, Debug)]
 pub struct Destination {
     path: PathBuf,
+    /// The file whose owner and mode it takes, if that exists.
+    model: PathBuf,
     /// The name that a staged file takes, if it is not a random one.
     staging: Option<PathBuf>,
 }
@@ -18,7 +20,8 @@ pub struct Destination {
 impl Destination {
     /// Checks that the file can be made or replaced, so call it before the work. Creates nothing that lasts.
     pub fn check(path: &Path) -> io::Result<Self> {
-        let destination = Self { path: resolve(path)?, staging: None };
+        let path = resolve(path)?;
+        let destination = Self { model: path.clone(), path, staging: None };
         Temporary::create(&destination)?;
         Ok(destination)
     }
@@ -26,6 +29,13 @@ impl Destination {
     /// Absolute and past any symbolic links, so that publishing replaces a link's file and not the link.
     pub fn path(&self) -> &Path {
         &self.path
+    }
+
+    /// A file in the same folder, which takes the owner and the mode of this one. The two share a lock, so publish each
+    /// before the other is staged.
+    #[must_use]
+    pub fn sibling(&self, name: &str) -> Self {
+        Self { path: self.path.with_file_name(name), ..self.clone() }
     }
 
     /// Opens the empty file `NAME.lock`, for writers to take turns by. A new one gets the owner and mode of `NAME`.
@@ -55,7 +65,7 @@ impl Destination {
     ) -> Result<Staged, E> {
         let _ = self.staging.as_ref().map(fs::remove_file);
         let temporary = Temporary::create(self).map_err(&failed)?;
-        access::copy(&self.path, temporary.file()).map_err(&failed)?;
+        access::copy(&self.model, temporary.file()).map_err(&failed)?;
         let mut out = BufWriter::with_capacity(1 << 16, temporary.file());
         write(&mut out)?;
         out.flush().and_then(|()| sync(temporary.file())).map_err(failed)?;
@@ -63,7 +73,13 @@ impl Destination {
         Ok(Staged { temporary, destination: self.clone() })
     }
 
-    pub(crate) fn folder(&self) -> &Path {
+    #[cfg(unix)]
+    pub(crate) fn has_model(&self) -> bool {
+        self.model.exists()
+    }
+
+    /// The folder that it is in.
+    pub fn folder(&self) -> &Path {
         self.path.parent().unwrap_or(&self.path)
     }
 

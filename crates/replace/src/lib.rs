@@ -25,5 +25,5 @@ mod publish;
 mod temporary;
 
 pub use destination::Destination;
-pub use publish::{PublishError, Staged, publish_all};
+pub use publish::{PublishError, Staged, publish_all, sync_folder};
 pub use temporary::discard_staged_and;

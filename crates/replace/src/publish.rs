@@ -2,6 +2,7 @@
 
 use std::fs::{self, File};
 use std::io::{self, ErrorKind};
+use std::path::Path;
 
 use tempfile::TempPath;
 
@@ -51,12 +52,17 @@ impl Staged {
     }
 
     fn sync_folder(&self) -> io::Result<()> {
-        match File::open(self.destination.folder()).and_then(|folder| temporary::sync(&folder)) {
-            // Not every folder can be opened, and on Windows none, nor every file system sync one.
-            Err(cause) if matches!(cause.kind(), ErrorKind::PermissionDenied | ErrorKind::InvalidInput) => Ok(()),
-            Err(cause) => Err(io::Error::other(format!("it is in place, but may not outlast a crash: {cause}"))),
-            Ok(()) => Ok(()),
-        }
+        sync_folder(self.destination.folder())
+            .map_err(|cause| io::Error::other(format!("it is in place, but may not outlast a crash: {cause}")))
+    }
+}
+
+/// Waits until the names in a folder are on disk, where the system can tell.
+pub fn sync_folder(folder: &Path) -> io::Result<()> {
+    match File::open(folder).and_then(|folder| temporary::sync(&folder)) {
+        // Not every folder can be opened, and on Windows none, nor every file system sync one.
+        Err(cause) if matches!(cause.kind(), ErrorKind::PermissionDenied | ErrorKind::InvalidInput) => Ok(()),
+        outcome => outcome,
     }
 }
 

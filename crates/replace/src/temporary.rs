@@ -50,7 +50,7 @@ impl Temporary {
         let mut options = File::options();
         // No one may open it before it has the old file's mode.
         #[cfg(unix)]
-        std::os::unix::fs::OpenOptionsExt::mode(&mut options, if destination.path().exists() { 0o600 } else { 0o666 });
+        std::os::unix::fs::OpenOptionsExt::mode(&mut options, if destination.has_model() { 0o600 } else { 0o666 });
         options.write(true).create_new(true);
         let mut named = named();
         let (file, path) = make(destination.folder(), destination.staging(), |path| options.open(path))?;

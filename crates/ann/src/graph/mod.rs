@@ -11,6 +11,7 @@ use warpline_device::{Buffer, Resources, Result, View};
 
 pub(crate) use self::build::Built;
 pub(crate) use self::duplicates::{chain, find_duplicates};
+pub(crate) use self::erase::StandIns;
 pub use self::params::BuildParams;
 pub(crate) use self::params::MAX_BEAM;
 pub(crate) use self::sample::{

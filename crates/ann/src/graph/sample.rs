@@ -4,6 +4,7 @@ use warpline_device::{Buffer, Resources, Result};
 
 use super::Graph;
 use super::search::{Attempt, BeamSearch};
+use crate::common::Slicing;
 use crate::distance::{NO_ID, NO_KEY, distance_of, key_id, key_rank, rank_of};
 use crate::flat::Exact;
 use crate::vectors::Rows;
@@ -150,13 +151,23 @@ pub(crate) fn search_sample(
     node_of: &[u32],
     (k, beam): (usize, usize),
 ) -> Result<Vec<u64>> {
-    let values = sample.queries().gather(res, queries)?;
-    let hidden_rows = queries.iter().filter_map(|&query| sample.hidden.get(query as usize)).flatten();
-    let hidden: Vec<u32> = hidden_rows.map(|&row| node_of.get(row as usize).map_or(NO_ID, |&node| node)).collect();
-    let hidden = (!hidden.is_empty()).then(|| Buffer::from_host(res, &hidden)).transpose()?;
-    let queries = Rows::of_floats(values.view(), rows.dim);
-    let beam = beam.min(graph.nodes());
+    let (beam, mut keys) = (beam.min(graph.nodes()), Vec::new());
     let attempt = Attempt { k: k.min(beam), reach: beam, beam };
-    let search = BeamSearch { graph, rows, queries, attempt, mask: None, seeds: None };
-    search.run_hiding(res, hidden.as_ref().map(Buffer::view))?.buffer.to_vec(res)
+    Slicing { most: queries.len(), unit: 1, item_bytes: 8 * rows.dim + 24 * beam }.run(
+        res,
+        0..queries.len(),
+        |slice| {
+            let queries = &queries[slice];
+            let values = sample.queries().gather(res, queries)?;
+            let hidden_rows = queries.iter().filter_map(|&query| sample.hidden.get(query as usize)).flatten();
+            let hidden: Vec<u32> =
+                hidden_rows.map(|&row| node_of.get(row as usize).map_or(NO_ID, |&node| node)).collect();
+            let hidden = (!hidden.is_empty()).then(|| Buffer::from_host(res, &hidden)).transpose()?;
+            let queries = Rows::of_floats(values.view(), rows.dim);
+            let search = BeamSearch { graph, rows, queries, attempt, mask: None, seeds: None };
+            keys.extend(search.run_hiding(res, hidden.as_ref().map(Buffer::view))?.buffer.to_vec(res)?);
+            Ok(())
+        },
+    )?;
+    Ok(keys)
 }

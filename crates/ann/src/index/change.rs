@@ -144,8 +144,9 @@ impl Snapshot {
                 *segment = segment.keeping(res, bits)?;
             }
         }
-        self.queries =
-            without_deleted(res, self.queries.as_ref(), self.segments.iter().filter(|segment| segment.len() == 0))?;
+        // Their deleted rows may be gone by the next save.
+        let fleeting = self.segments.iter().filter(|segment| segment.len() == 0 || segment.lease.is_some());
+        self.queries = without_deleted(res, self.queries.as_ref(), fleeting)?;
         self.segments.retain(|segment| segment.len() > 0);
         Ok(before - self.len())
     }

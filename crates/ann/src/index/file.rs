@@ -6,7 +6,7 @@ use std::path::Path;
 
 use warpline_device::Resources;
 
-use crate::store::{begins_as_an_index, load, store};
+use crate::store::{begins_as_an_index, folder, load, store};
 use crate::{FileError, Index, IndexFile};
 
 impl Index {
@@ -36,6 +36,9 @@ impl Index {
     /// Writes the index to a file beside `path`, syncs it, and renames it. Whatever fails, and whenever the process dies,
     /// `path` holds the old index or the new one. Its mode and its owner stay, as does a symbolic link to it.
     ///
+    /// A `path` that ends in a slash, or names a folder, gets an index *folder*, in which a save writes only what has
+    /// changed. The folder is made if need be, and must otherwise be empty or hold an index.
+    ///
     /// It waits for the file's lock, so while you hold that, call [`IndexFile::save`] instead.
     pub fn save(&self, res: &Resources, path: impl AsRef<Path>) -> Result<(), FileError> {
         IndexFile::lock(path)?.save(res, self)
@@ -44,13 +47,21 @@ impl Index {
     /// [`read`](Self::read)s a file. One that is shorter than its header says is refused before anything is allocated.
     ///
     /// Vectors that do not fit in memory are mapped from the file, which may then be replaced but not overwritten.
+    ///
+    /// Of a folder, it loads the codes and maps the vectors, unless they fit a GPU. A mapped row is checked when it is
+    /// first read, so damage to one fails that search with [`Error::File`](crate::Error::File).
     pub fn open(res: &Resources, path: impl AsRef<Path>) -> Result<Self, FileError> {
+        if folder::is_folder(path.as_ref()) {
+            return folder::open(res, path.as_ref()).map(Self::of);
+        }
         let file = File::open(path)?;
         load(res, &mut &file, file.metadata()?.is_file().then_some(&file)).map(Self::of)
     }
 
-    /// Whether `path` is a file that begins as an index does.
+    /// Whether `path` is a file that begins as an index does, or a folder whose manifest does.
     pub fn is_index_file(path: impl AsRef<Path>) -> bool {
-        path.as_ref().is_file() && File::open(path).is_ok_and(begins_as_an_index)
+        let path = path.as_ref();
+        let path = if path.is_dir() { &path.join(folder::MANIFEST) } else { path };
+        path.is_file() && File::open(path).is_ok_and(begins_as_an_index)
     }
 }

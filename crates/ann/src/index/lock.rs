@@ -2,17 +2,19 @@
 
 use std::fs::{File, TryLockError};
 use std::path::Path;
+use std::{fmt, io};
 
 use warpline_device::Resources;
 use warpline_replace::{Destination, Staged};
 
 use crate::Index;
 use crate::store::FileError;
+use crate::store::folder::{self, Commit};
 
-/// The sole right to change an index file, until it is dropped. Hold it from before the index is opened until after it is
+/// The sole right to change an index file or folder, until it is dropped. Hold it from before the index is opened until after it is
 /// saved, and no other thread or process that does the same can undo the change. Reading needs no lock.
 ///
-/// The lock is on an empty file beside the index, `NAME.lock`, which stays there.
+/// The lock is on an empty file beside the index, `NAME.lock`, or in its folder. That stays there.
 ///
 /// ```
 /// # use warpline_ann::*;
@@ -28,9 +30,12 @@ use crate::store::FileError;
 /// assert_eq!(Index::open(&res, &path)?.len(), 2);
 /// # Ok::<(), FileError>(())
 /// ```
-#[derive(Debug)]
 pub struct IndexFile {
+    /// The file, or the folder's manifest.
     destination: Destination,
+    is_folder: bool,
+    /// Present from the staging of a folder until it is settled, with the commit if that was staged.
+    unsettled: Option<Option<Commit>>,
     lock: File,
     process: u32,
 }
@@ -56,24 +61,67 @@ impl IndexFile {
     fn unlocked(path: &Path) -> Result<Self, FileError> {
         // A child may have inherited the very lock that it would wait for.
         warpline_device::check_not_forked()?;
-        let mut destination = Destination::check(path)?;
-        Ok(Self { lock: destination.open_lock()?, destination, process: std::process::id() })
+        let is_folder = folder::is_folder(path);
+        let mut destination =
+            if is_folder { Destination::check(&folder::create(path)?) } else { Destination::check(path) }?;
+        Ok(Self {
+            lock: destination.open_lock()?,
+            destination,
+            is_folder,
+            unsettled: None,
+            process: std::process::id(),
+        })
+    }
+
+    /// Whether an index at `path` is a folder. If so, it checks that one can be saved there, and creates nothing.
+    #[doc(hidden)]
+    pub fn check_folder(path: &Path) -> io::Result<bool> {
+        if folder::is_folder(path) { folder::check(path).map(|()| true) } else { Ok(false) }
     }
 
     /// Reads the index, as [`Index::open`] does.
     pub fn open(&self, res: &Resources) -> Result<Index, FileError> {
-        Index::open(res, self.destination.path())
+        Index::open(res, if self.is_folder { self.destination.folder() } else { self.destination.path() })
     }
 
     /// Replaces the file, as [`Index::save`] does.
     pub fn save(&mut self, res: &Resources, index: &Index) -> Result<(), FileError> {
-        Ok(self.stage(res, index)?.publish()?)
+        self.stage(res, index)?.publish()?;
+        self.settle(res)
     }
 
-    /// For publishing together with other files, while the lock is still held.
+    /// For publishing together with other files, while the lock is still held. Then call [`Self::settle`].
     #[doc(hidden)]
     pub fn stage(&mut self, res: &Resources, index: &Index) -> Result<Staged, FileError> {
-        self.destination.stage(|out| index.write(res, out), FileError::Io)
+        if !self.is_folder {
+            return self.destination.stage(|out| index.write(res, out), FileError::Io);
+        }
+        self.unsettled = Some(None);
+        let (staged, commit) = folder::stage(res, &self.destination, index.snapshot())?;
+        self.unsettled = Some(Some(commit));
+        Ok(staged)
+    }
+
+    /// Erases a folder's deleted rows and removes its old files, as far as no reader holds them.
+    #[doc(hidden)]
+    pub fn settle(&mut self, res: &Resources) -> Result<(), FileError> {
+        self.sweep(Some(res)).map_err(|cause| {
+            let problem =
+                format!("it is saved, but its deleted rows and old files may remain until the next save: {cause}");
+            io::Error::other(problem).into()
+        })
+    }
+
+    fn sweep(&mut self, res: Option<&Resources>) -> Result<(), FileError> {
+        let Some(commit) = self.unsettled.take() else { return Ok(()) };
+        commit.map(|commit| commit.settle(self.destination.folder())).transpose()?;
+        folder::sweep(res, self.destination.folder())
+    }
+}
+
+impl fmt::Debug for IndexFile {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("IndexFile").field("path", &self.destination.path()).finish_non_exhaustive()
     }
 }
 
@@ -81,6 +129,8 @@ impl Drop for IndexFile {
     /// A forked child shares the lock, so closing the file is not enough, and the child must not unlock it.
     fn drop(&mut self) {
         if self.process == std::process::id() {
+            // What a save that failed has written goes too.
+            let _ = self.sweep(None);
             let _ = self.lock.unlock();
         }
     }

@@ -43,6 +43,19 @@ impl Codes {
         Encoder::plain(encoding).encode(res, Rows::of_floats(Buffer::from_host(res, values)?.view(), columns))
     }
 
+    /// Codes as they were stored, with [`Encoding::bias_words`] for each.
+    pub(crate) fn stored(encoding: Encoding, code_bytes: usize, values: Buffer<u8>, biases: Buffer<u32>) -> Self {
+        assert_eq!(values.len() / code_bytes * encoding.bias_words(), biases.len());
+        Self { encoding, code_bytes, values, biases }
+    }
+
+    /// Overwrites its codes from `first` on with `others`, which are of its kind.
+    pub(crate) fn overwrite(&mut self, res: &Resources, first: usize, others: CodesView) -> Result<()> {
+        let (byte, word) = (first * self.code_bytes, first * self.encoding.bias_words());
+        self.values.slice_mut(byte..byte + others.values.len()).copy_from(res, others.values)?;
+        self.biases.slice_mut(word..word + others.biases.len()).copy_from(res, others.biases)
+    }
+
     pub(crate) fn with_biases(self, biases: Buffer<u32>) -> Self {
         Self { biases, ..self }
     }

@@ -8,6 +8,7 @@ mod erase;
 mod hits;
 mod ids;
 mod joint;
+mod lease;
 pub(crate) mod merge_hits;
 mod names;
 mod placement;
@@ -19,8 +20,8 @@ mod snapshot;
 mod tagged;
 mod tags;
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
 
 use fixedbitset::FixedBitSet;
 use warpline_device::{Resources, Result};
@@ -31,6 +32,7 @@ pub(crate) use self::erase::without_deleted;
 pub use self::hits::{Hit, Hits, Method};
 pub(crate) use self::ids::{Ids, Repeat};
 pub(crate) use self::joint::Joint;
+pub(crate) use self::lease::{Lease, SharedLock};
 pub use self::names::Names;
 pub(crate) use self::placement::Room;
 pub use self::planner::SearchMethod;
@@ -66,6 +68,8 @@ pub(crate) struct SegmentCore {
     /// Whether a typical row is too short for its products or, under L2, too near the others for its distances.
     pub are_most_short: bool,
     duplicates: Option<Duplicates>,
+    /// The names of the files that hold it, in any folders.
+    pub saved_as: Mutex<Vec<String>>,
 }
 
 impl SegmentCore {
@@ -80,7 +84,17 @@ impl SegmentCore {
     ) -> Result<Self> {
         let typical = if metric == Metric::L2 { sample.typical_distance() } else { sample.typical_length() };
         let (exact, are_most_short) = (Exact::new(res, metric, sample)?, typical.powi(2) < SHORTEST);
-        Ok(Self { serial: serial(), vectors, ids, exact, graph: None, extremes, are_most_short, duplicates: None })
+        Ok(Self {
+            serial: serial(),
+            vectors,
+            ids,
+            exact,
+            graph: None,
+            extremes,
+            are_most_short,
+            duplicates: None,
+            saved_as: Mutex::default(),
+        })
     }
 
     pub(crate) fn rows(&self) -> Rows<'_> {
@@ -108,6 +122,8 @@ pub(crate) struct Segment {
     pub live: Option<Arc<Live>>,
     /// Absent if no row has a tag.
     pub tagged: Option<Arc<Tagged>>,
+    /// Present if its vectors are mapped from a folder.
+    pub lease: Option<Arc<Lease>>,
 }
 
 impl Segment {
@@ -116,7 +132,7 @@ impl Segment {
         let next_duplicate = graph.as_ref().and_then(Graph::next_duplicate).map(|next| next.to_vec(res)).transpose()?;
         (core.graph, core.duplicates) = (graph, next_duplicate.map(Duplicates::new));
         let (calibration, auditor) = (calibration.unwrap_or_default().into(), Auditor::new([]).into());
-        Ok(Self { core: core.into(), calibration, auditor, live: None, tagged: None })
+        Ok(Self { core: core.into(), calibration, auditor, live: None, tagged: None, lease: None })
     }
 
     /// The same segment, which starts from these widenings if it has a graph.
@@ -174,7 +190,8 @@ impl Segment {
     pub(crate) fn keeping(&self, res: &Resources, bits: FixedBitSet) -> Result<Self> {
         let selection = Arc::new(Selection::new(res, &self.core, &RowSet::from_bits(bits.clone()))?);
         let tagged = self.tagged.as_ref().map(|tagged| Arc::new(tagged.anew()));
-        Ok(Self { live: Some(Arc::new(Live { bits, selection })), tagged, ..self.clone() })
+        let lease = self.lease.as_ref().map(|lease| Arc::new(lease.anew()));
+        Ok(Self { live: Some(Arc::new(Live { bits, selection })), tagged, lease, ..self.clone() })
     }
 
     /// The same segment, calibrated on these queries.

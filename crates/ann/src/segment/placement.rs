@@ -25,6 +25,8 @@ pub(crate) struct Room {
     held: usize,
     /// What is left of the pinned host memory.
     pinnable: usize,
+    /// Whether vectors that fit the device go there.
+    copies: bool,
 }
 
 impl Room {
@@ -33,13 +35,23 @@ impl Room {
         let device = res.device();
         let pinnable = device.pinned_limit().or(device.host_memory_bytes().map(|bytes| bytes / 2));
         let pinnable = pinnable.filter(|_| device.is_gpu()).unwrap_or(0);
-        let mut room = Self { budget: memory_budget(res), held: 0, pinnable };
+        let mut room = Self { budget: memory_budget(res), held: 0, pinnable, copies: true };
         for core in segments.into_iter().map(|segment| &segment.core) {
             let (rows, (codes, graph)) = (core.rows(), core.graph.as_ref().map_or((0, 0), |graph| graph.bytes()));
             room.held += codes + graph;
             room.take(rows.placement(), rows.values.len());
         }
         room
+    }
+
+    /// For vectors that can be mapped where they lie. They are copied only to a GPU, or as far as a limit on pinning is stated.
+    pub(crate) fn for_mapped(res: &Resources) -> Self {
+        let room = Self::new(res, []);
+        Self {
+            pinnable: room.pinnable.min(res.device().pinned_limit().unwrap_or(0)),
+            copies: res.device().is_gpu(),
+            ..room
+        }
     }
 
     /// Places the vectors of a segment that is to be built.
@@ -86,7 +98,7 @@ impl Room {
         let needed = self.held.saturating_add(bytes).saturating_add(beside);
         let placement = match bytes {
             0 => Placement::Device,
-            _ if needed <= self.budget => Placement::Device,
+            _ if self.copies && needed <= self.budget => Placement::Device,
             _ if bytes <= self.pinnable => Placement::Host,
             _ => Placement::File,
         };

@@ -118,7 +118,12 @@ impl Snapshot {
 
     /// The label and the name of each live row that has one, in order.
     pub(crate) fn live_names(&self) -> impl Iterator<Item = (u64, &str)> {
-        let segments = self.segments.iter().filter(|_| !self.names.is_empty());
+        self.names_in(&self.segments)
+    }
+
+    /// As [`Self::live_names`], of some of its segments.
+    pub(crate) fn names_in<'a>(&'a self, segments: &'a [Segment]) -> impl Iterator<Item = (u64, &'a str)> {
+        let segments = segments.iter().filter(|_| !self.names.is_empty());
         let labels = segments.flat_map(|segment| segment.live_rows().map(|row| segment.core.ids.id(row)));
         labels.filter_map(|label| Some((label, self.names.name(label)?)))
     }

@@ -1,8 +1,10 @@
-//! A graph in the index file. Codes are not stored: they are made again from the vectors, so none can be forged.
+//! A graph in the index file. Its codes are made again from the vectors, unless it is in a folder.
 
 use warpline_device::{Buffer, Resources, Result};
 
 use super::check::first_bad_node;
+use super::codes::load_codes;
+use super::layout::Form;
 use super::{FileResult, Section, SectionWriter};
 use crate::common::bitmap_of;
 use crate::distance::NO_ID;
@@ -51,10 +53,11 @@ impl Graph {
     }
 
     /// Checks all that a search takes on trust. `rows` are finite, and there is at least one.
-    pub(crate) fn load(
+    pub(super) fn load(
         res: &Resources,
         rows: Rows,
         params: &BuildParams,
+        form: Form,
         file: &mut Section,
     ) -> FileResult<(Self, Calibration)> {
         let quantizer = load_quantizer(res, rows.dim, params, file)?;
@@ -95,8 +98,13 @@ impl Graph {
         let next_duplicate = (nodes < rows.len()).then(|| Buffer::from_host(res, &next_duplicate)).transpose()?;
         let entries =
             Buckets { offsets: Buffer::from_host(res, &offsets)?, members: Buffer::from_host(res, &entries)? };
-        let offsets = Buffer::from_host(res, &Ivf::offsets(res, &entries, nodes)?)?;
-        let codes = quantizer.encode_lists(res, rows.select(node_rows.view()), centres.view(), offsets.view())?;
+        let (offsets, firsts) = (Ivf::offsets(res, &entries, nodes)?, rows.select(node_rows.view()));
+        let codes = match form {
+            Form::File => {
+                quantizer.encode_lists(res, firsts, centres.view(), Buffer::from_host(res, &offsets)?.view())?
+            }
+            Form::Folder => load_codes(res, &quantizer, firsts, centres.view(), &offsets, file)?,
+        };
         let product_dim = (params.metric == Metric::Dot).then_some(rows.dim);
         let mut ivf = Ivf::new(res, quantizer, centres, codes, node_rows, &entries, product_dim)?;
         ivf.load_sq4(res)?;

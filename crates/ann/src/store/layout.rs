@@ -9,26 +9,49 @@ use super::error::damaged;
 use super::graph::RESIDUAL_CODES;
 use super::read::{Loaded, Placed};
 use super::write::Contents;
-use super::{EXTRA, FileError, FileResult, Section, SectionWriter, names, tags};
+use super::{EXTRA, FileError, FileResult, PART, Section, SectionWriter, names, tags};
 use crate::common::{bitmap_where, has_bit, words};
 use crate::graph::Graph;
 use crate::quantize::{Encoding, TrainingSample};
 use crate::recall::Learned;
 use crate::segment::{Ids, Room, Segment, SegmentCore, Settings, Snapshot, without_deleted};
-use crate::vectors::check_finite;
+use crate::vectors::{Extremes, VectorsBuilder, check_finite, chunks_of};
 use crate::{BuildParams, ElementType, Hits, Queries};
 
 /// Leaves numbers for any rows that could still be added.
 const MAX_NUMBER: u64 = 1 << 62;
-const NAMES: &str = "names.";
+pub(super) const NAMES: &str = "names.";
+pub(super) const VECTORS: &str = "vectors";
+pub(super) const ERASED_ROWS: &str = "erased_rows";
+/// The first row of each sort, which a reader that does not read the vectors through cannot find.
+const EXTREMES: [&str; 3] = ["too_long", "too_short", "zero"];
 /// What audits have shown of the graph, and of IVF.
 const EFFORTS: [(&str, bool); 2] = [("efforts", false), ("ivf_efforts", true)];
 
-fn dtype_of(element: ElementType) -> Dtype {
+/// What a segment is stored in. A folder adds what spares a reader from reading the vectors through.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Form {
+    File,
+    Folder,
+}
+
+pub(super) fn dtype_of(element: ElementType) -> Dtype {
     [Dtype::F32, Dtype::F16, Dtype::U8, Dtype::I8, Dtype::BF16][element as usize]
 }
 
+/// All of the index, in one file.
 pub(super) fn store<'a>(res: &Resources, snapshot: &'a Snapshot) -> Result<Contents<'a>> {
+    let mut contents = store_index(res, snapshot)?;
+    for (at, segment) in snapshot.segments.iter().enumerate() {
+        store_segment(res, segment, Form::File, &mut contents.section(format!("{at}.")))?;
+    }
+    names::store_kind(&snapshot.names, &mut contents.section(NAMES.into()));
+    names::store(snapshot.live_names(), contents.section(NAMES.into()));
+    Ok(contents)
+}
+
+/// What belongs to no segment, but for the names.
+pub(super) fn store_index<'a>(res: &Resources, snapshot: &Snapshot) -> Result<Contents<'a>> {
     let (Settings { params, dim, element, labelled }, mut contents) = (&snapshot.settings, Contents::default());
     let mut out = contents.section(String::new());
     out.value("metric", params.metric);
@@ -43,15 +66,17 @@ pub(super) fn store<'a>(res: &Resources, snapshot: &'a Snapshot) -> Result<Conte
     if let Some(queries) = without_deleted(res, snapshot.queries.as_ref(), &snapshot.segments)? {
         out.on_host("queries", &queries.matrix.to_vec(res)?, *dim);
     }
-    for (at, segment) in snapshot.segments.iter().enumerate() {
-        store_segment(res, segment, contents.section(format!("{at}.")))?;
-    }
-    names::store(snapshot, contents.section(NAMES.into()));
     Ok(contents)
 }
 
-/// A deleted row gets a live one's vector, and a label that means nothing.
-fn store_segment<'a>(res: &Resources, segment: &'a Segment, mut out: SectionWriter<'_, 'a>) -> Result<()> {
+/// A deleted row gets a live one's vector, and a label that means nothing. Returns each row whose vector changes,
+/// and the row that it takes it from.
+pub(super) fn store_segment<'a>(
+    res: &Resources,
+    segment: &'a Segment,
+    form: Form,
+    out: &mut SectionWriter<'_, 'a>,
+) -> Result<Vec<[u32; 2]>> {
     let (core, live) = (&segment.core, segment.live.as_ref().map(|live| &live.bits));
     let mut spare = (0..Hits::MISSING).rev().filter(|&label| segment.find(label).is_none());
     let labels = core.ids.labels().unwrap_or_default().iter().enumerate();
@@ -59,43 +84,68 @@ fn store_segment<'a>(res: &Resources, segment: &'a Segment, mut out: SectionWrit
     out.value("first_number", core.ids.number(0));
     out.on_host("numbers", core.ids.numbers().unwrap_or_default(), 1);
     out.on_host("labels", &Vec::from_iter(labels), 1);
+    if form == Form::File {
+        store_learned(segment, out);
+    }
+    tags::store(segment, out);
+    out.on_host("live", live.map_or(&[][..], words), 1);
+
+    let (rows, graph) = (core.rows(), core.graph.as_ref());
+    let stand_ins = graph.zip(live).map(|(graph, live)| graph.stand_ins(res, live, core.len())).transpose()?;
+    let (sources, erased) = match (&stand_ins, live) {
+        (Some(stand_ins), _) => (Some(stand_ins.sources.clone()), stand_ins.changed_rows()),
+        (None, Some(live)) => {
+            let any = live.minimum().expect("a row is live");
+            let sources = (0..core.len()).map(|row| if live.contains(row) { row } else { any } as u32).collect();
+            (Some(sources), live.zeroes().map(|row| [row as u32, any as u32]).collect())
+        }
+        (None, None) => (None, Vec::new()),
+    };
+    let centres = if form == Form::File {
+        out.rows(VECTORS, dtype_of(rows.kind), rows, sources);
+        graph.zip(stand_ins).map(|(graph, stand_ins)| graph.live_centres(res, rows, &stand_ins)).transpose()?
+    } else {
+        out.erasable(VECTORS, dtype_of(rows.kind), rows, sources);
+        out.on_host(ERASED_ROWS, erased.as_flattened(), 2);
+        let Extremes { too_long, too_short, zero } = core.extremes;
+        EXTREMES
+            .into_iter()
+            .zip([too_long, too_short, zero])
+            .for_each(|(name, row)| _ = row.inspect(|row| out.value(name, row)));
+        graph.map(|graph| graph.store_codes(res, rows, stand_ins, out)).transpose()?.flatten()
+    };
+    graph.map_or(Ok(()), |graph| graph.store(res, &segment.calibration, centres.as_ref(), out))?;
+    Ok(erased)
+}
+
+pub(super) fn store_learned(segment: &Segment, out: &mut SectionWriter) {
     for (name, is_ivf) in EFFORTS {
         let learned = segment.auditor.learned().into_iter().filter(|learned| learned.workload.is_ivf == is_ivf);
         out.extra().on_host(name, &Vec::from_iter(learned.flat_map(Learned::to_row)), 8);
     }
-    tags::store(segment, &mut out);
-    out.on_host("live", live.map_or(&[][..], words), 1);
-
-    let (sources, centres) = match (live, &core.graph) {
-        (None, _) => (None, None),
-        (Some(live), Some(graph)) => {
-            let erased = graph.erased(res, live, core.rows())?;
-            (Some(erased.sources), Some(erased.centres))
-        }
-        (Some(live), None) => {
-            let (rows, any) = (0..core.len() as u32, live.minimum().expect("a row is live") as u32);
-            (Some(rows.map(|row| if live.contains(row as usize) { row } else { any }).collect()), None)
-        }
-    };
-    out.rows("vectors", dtype_of(core.rows().kind), core.rows(), sources);
-    core.graph.as_ref().map_or(Ok(()), |graph| graph.store(res, &segment.calibration, centres.as_ref(), &mut out))
 }
 
-pub(super) fn load(res: &Resources, mut loaded: Loaded) -> FileResult<Snapshot> {
-    let mut snapshot = load_all(res, &mut loaded).map_err(blame_file)?;
+/// Vectors that are not yet where they are `placed` go there.
+pub(super) fn load(res: &Resources, mut loaded: Loaded, placed: &HashMap<String, Placed>) -> FileResult<Snapshot> {
+    let mut snapshot = load_all(res, &mut loaded, placed).map_err(blame_file)?;
     let names = loaded.tensors.keys().chain(loaded.values.keys());
     snapshot.unread_section = names.filter(|name| name.starts_with(EXTRA)).min().cloned();
-    match loaded.tensors.keys().filter(|name| !name.starts_with(EXTRA)).min() {
-        Some(name) => Err(damaged(format!("the tensor {name} is no part of an index"))),
-        None => Ok(snapshot),
+    if let Some(name) = loaded.tensors.keys().filter(|name| !name.starts_with(EXTRA)).min() {
+        return Err(damaged(format!("the tensor {name} is no part of an index")));
     }
+    snapshot.join(res)?;
+    res.synchronize()?;
+    Ok(snapshot)
 }
 
 /// The checks of a build, when they fail here, are the file's fault.
 fn blame_file(error: FileError) -> FileError {
     match error {
         FileError::Device(
-            cause @ (Error::InvalidArgument { .. } | Error::InvalidData { .. } | Error::NotFinite { .. }),
+            cause @ (Error::InvalidArgument { .. }
+            | Error::InvalidData { .. }
+            | Error::NotFinite { .. }
+            | Error::File { .. }),
         ) => damaged(cause.to_string().split(';').next().unwrap_or_default()),
         other => other,
     }
@@ -146,7 +196,7 @@ fn load_settings(file: &Section) -> FileResult<Settings> {
     Ok(Settings { params, dim, element, labelled: file.value("labelled")? })
 }
 
-fn load_all(res: &Resources, loaded: &mut Loaded) -> FileResult<Snapshot> {
+fn load_all(res: &Resources, loaded: &mut Loaded, placed: &HashMap<String, Placed>) -> FileResult<Snapshot> {
     let mut file = Section { file: loaded, prefix: String::new() };
     let mut snapshot = Snapshot::empty(load_settings(&file)?);
     let dim = snapshot.settings.dim;
@@ -156,10 +206,16 @@ fn load_all(res: &Resources, loaded: &mut Loaded) -> FileResult<Snapshot> {
     let queries = Queries::new(res, &Matrix::<f32>::from_buffer(file.on_device(res, "queries", dim)?, dim)?)?;
     snapshot.queries = (!queries.is_empty()).then_some(queries);
 
+    let form = if file.optional::<String>(PART)?.is_some() { Form::Folder } else { Form::File };
+    file.prefix = NAMES.into();
+    let mut names = names::load_kind(&file)?;
+    names::load(&mut file, &mut names)?;
+
+    file.prefix.clear();
     let mut free_numbers = 0..snapshot.next_number;
     for at in 0..file.value::<usize>("segments")? {
         file.prefix = format!("{at}.");
-        let mut segment = load_segment(res, &snapshot.settings, &mut file)?;
+        let mut segment = load_segment(res, &snapshot.settings, form, placed, &mut file)?;
         if let Some(is_text) = snapshot.tag_kind {
             segment = tags::load(&mut file, is_text, segment)?;
         }
@@ -168,9 +224,10 @@ fn load_all(res: &Resources, loaded: &mut Loaded) -> FileResult<Snapshot> {
         file.require("numbers", are_free, "must lie between those of the segment before and next_number")?;
         free_numbers.start = last + 1;
         snapshot.segments.push(segment.knowing(load_learned(&mut file.extra())?));
+        file.prefix.push_str(NAMES);
+        names::load(&mut file, &mut names)?;
     }
-    file.prefix = NAMES.into();
-    snapshot.names = names::load(&mut file)?.into();
+    snapshot.names = names.into();
     Ok(snapshot)
 }
 
@@ -185,11 +242,39 @@ fn load_learned(file: &mut Section) -> FileResult<Vec<Learned>> {
     Ok(learned)
 }
 
-fn load_segment(res: &Resources, settings: &Settings, file: &mut Section) -> FileResult<Segment> {
+fn load_extremes(file: &Section, rows: usize) -> FileResult<Extremes> {
+    let [too_long, too_short, zero] = EXTREMES.map(|name| {
+        let row = file.optional(name)?;
+        file.require(name, row.is_none_or(|row| row < rows), "must be a row").map(|()| row)
+    });
+    Ok(Extremes { too_long: too_long?, too_short: too_short?, zero: zero? })
+}
+
+fn load_segment(
+    res: &Resources,
+    settings: &Settings,
+    form: Form,
+    placed: &HashMap<String, Placed>,
+    file: &mut Section,
+) -> FileResult<Segment> {
     let Settings { ref params, dim, element, labelled } = *settings;
-    let vectors = file.vectors(dtype_of(element), dim)?;
-    let (rows, len) = (vectors.rows(), vectors.rows().len());
-    let extremes = check_finite(res, rows, "vectors")?;
+    let mut vectors = file.vectors(VECTORS, dtype_of(element), dim)?;
+    let len = vectors.rows().len();
+    // A deleted row is read from its source, whether or not it has been erased yet.
+    let sources = file.sources(res, ERASED_ROWS, vectors.rows())?;
+    let rows = sources.as_ref().map_or(vectors.rows(), |sources| vectors.rows().select(sources.view()));
+    let extremes = if form == Form::File { check_finite(res, rows, "vectors")? } else { load_extremes(file, len)? };
+    let (sample, placement) =
+        (TrainingSample::take(res, rows)?, placed[&format!("{}{VECTORS}", file.prefix)].placement);
+    if placement != rows.placement() {
+        let mut builder = VectorsBuilder::placed(res, placement, element, dim, len)?;
+        chunks_of(rows.row_bytes()).run(res, 0..len, |chunk| {
+            res.report("loading", chunk.start, len)?;
+            builder.push(res, rows.slice(chunk))
+        })?;
+        vectors = builder.finish()?;
+    }
+    drop(sources);
 
     let (first, numbers): (u64, Vec<u64>) = (file.value("first_number")?, file.on_host("numbers", 1)?);
     let rise =
@@ -199,10 +284,9 @@ fn load_segment(res: &Resources, settings: &Settings, file: &mut Section) -> Fil
     let labels = labelled.then(|| file.on_host("labels", 1)).transpose()?;
     let ids = ids.with_labels(res, labels)?.distinct()?;
 
-    let sample = TrainingSample::take(res, rows)?;
     let core = SegmentCore::new(res, vectors, ids, params.metric, extremes, &sample)?;
     let has_graph = params.graph && file.optional::<String>("codes")?.is_some();
-    let built = has_graph.then(|| Graph::load(res, core.rows(), params, file)).transpose()?;
+    let built = has_graph.then(|| Graph::load(res, core.rows(), params, form, file)).transpose()?;
     let segment = Segment::new(res, core, built)?;
 
     let words: Vec<u32> = file.on_host("live", 1)?;

@@ -1,7 +1,9 @@
-//! The index file, which `docs/index-file.md` describes: a snapshot, as safetensors with checksums.
+//! The index file and the index folder, which `docs/index-file.md` describes: a snapshot, as safetensors with checksums.
 
 pub(crate) mod check;
+mod codes;
 mod error;
+pub(crate) mod folder;
 mod graph;
 mod layout;
 mod names;
@@ -11,7 +13,7 @@ mod tags;
 mod write;
 
 use std::fs::File;
-use std::io::{Read, Write};
+use std::io::{self, Read, Write};
 
 use safetensors::Dtype;
 use warpline_device::{Plain, Resources};
@@ -29,6 +31,10 @@ const VERSION: u64 = 2;
 const MAGIC: &str = r#"{"__metadata__":{"format":"warpline-index","version":""#;
 /// Begins the name of every value and tensor that a search can do without.
 const EXTRA: &str = "extra.";
+/// The value that says which of a folder's files this is.
+const PART: &str = "part";
+/// Ends the name of the tensor that has a checksum for each row of another.
+const ROW_CHECKSUMS: &str = "_checksums";
 const HEADER_CHECKSUM: &str = "header_checksum";
 const CHECKSUMS: &str = "checksums";
 /// Small enough to stay in the cache from the read to the checksum and the copy, and to go to a GPU without a wait.
@@ -52,22 +58,24 @@ scalars!(u8 => U8, u32 => U32, u64 => U64, f32 => F32, f64 => F64);
 
 pub(crate) fn store(res: &Resources, snapshot: &Snapshot, writer: &mut dyn Write) -> FileResult<()> {
     let _span = tracing::debug_span!("write_index").entered();
-    if let Some(name) = &snapshot.unread_section {
-        return Err(FileError::UnreadSection { name: name.clone() });
-    }
+    check_whole(snapshot)?;
     layout::store(res, snapshot)?.write(res, writer)
+}
+
+fn check_whole(snapshot: &Snapshot) -> FileResult<()> {
+    snapshot.unread_section.clone().map_or(Ok(()), |name| Err(FileError::UnreadSection { name }))
 }
 
 /// `file` is what the reader reads, if that is a regular file.
 pub(crate) fn load(res: &Resources, reader: &mut dyn Read, file: Option<&File>) -> FileResult<Snapshot> {
     let _span = tracing::debug_span!("read_index").entered();
     let reading = Reading::start(reader, file)?;
+    if reading.values().values.contains_key(PART) {
+        return Err(io::Error::other("it is one of the files of an index folder; open the folder").into());
+    }
     let rows_of = |name: &str, dtype, columns| reading.rows_of(name, dtype, columns);
     let placed = layout::place(Room::new(res, []), &mut reading.values(), rows_of)?;
-    let mut snapshot = layout::load(res, reading.finish(res, &placed)?)?;
-    snapshot.join(res)?;
-    res.synchronize()?;
-    Ok(snapshot)
+    layout::load(res, reading.finish(res, &placed)?, &placed)
 }
 
 pub(crate) fn begins_as_an_index(mut reader: impl Read) -> bool {

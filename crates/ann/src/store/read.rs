@@ -2,14 +2,18 @@
 
 use std::collections::HashMap;
 use std::fs::File;
-use std::io::Read;
+use std::io::{Read, Seek, SeekFrom};
+use std::ops::Range;
+use std::path::Path;
 
 use safetensors::Dtype;
 use safetensors::tensor::{Metadata, TensorInfo};
 use warpline_device::{Buffer, Resources, Result};
 
+use super::codes::OF_NODES;
 use super::error::damaged;
-use super::{CHECKSUMS, CHUNK_BYTES, EXTRA, FileError, FileResult, HEADER_CHECKSUM, MAGIC, VERSION};
+use super::layout::{VECTORS, dtype_of};
+use super::{CHECKSUMS, CHUNK_BYTES, EXTRA, FileError, FileResult, HEADER_CHECKSUM, MAGIC, ROW_CHECKSUMS, VERSION};
 use crate::vectors::{Mapping, Vectors, VectorsBuilder};
 use crate::{ElementType, Placement};
 
@@ -17,6 +21,8 @@ use crate::{ElementType, Placement};
 const MAX_HEADER_BYTES: u64 = 1 << 22;
 /// The tensors that are large, and that only the device needs.
 const ON_DEVICE: [&str; 2] = ["edges", "queries"];
+/// The tensors that have a checksum for each row in a folder.
+pub(super) const ERASABLE: [&str; 3] = [VECTORS, OF_NODES[0], OF_NODES[1]];
 
 pub(super) enum Bytes {
     Host(Vec<u8>),
@@ -72,6 +78,8 @@ pub(super) struct Reading<'a> {
     /// What the reader reads, if that is a regular file.
     file: Option<&'a File>,
     header: Metadata,
+    /// Where in the file the header's offsets count from.
+    data_start: u64,
     /// The tensors between the checksums, in order.
     names: Vec<String>,
 }
@@ -95,7 +103,7 @@ impl<'a> Reading<'a> {
             Some(found) if found > input.needed => {
                 Err(damaged(format!("{} bytes follow its end", found - input.needed)))
             }
-            _ => Ok(Self { input, file, header, names }),
+            _ => Ok(Self { data_start: input.position - 8, input, file, header, names }),
         }
     }
 
@@ -110,10 +118,55 @@ impl<'a> Reading<'a> {
         info.map(|info| info.shape[0])
     }
 
+    /// Where a tensor lies in the file, and the bytes of each of its rows, if it has any.
+    pub(super) fn extent(&self, name: &str) -> Option<(Range<u64>, usize)> {
+        let info = self.header.info(name).filter(|info| info.shape.len() == 2 && size(info) > 0)?;
+        let start = self.data_start + info.data_offsets.0 as u64;
+        Some((start..start + size(info) as u64, size(info) / info.shape[0]))
+    }
+
+    /// Maps a tensor of the file at `path` that has a checksum for each row.
+    fn map(&self, name: &str, file: &File, path: &Path) -> FileResult<Vectors> {
+        let unmappable = || damaged(format!("the tensor {name} is not aligned rows with a checksum for each"));
+        let (info, checksums) = (self.header.info(name).ok_or_else(unmappable)?, format!("{name}{ROW_CHECKSUMS}"));
+        let element = ElementType::ALL.into_iter().find(|&element| dtype_of(element) == info.dtype);
+        match (element, self.extent(name), self.extent(&checksums)) {
+            (Some(element), Some((span, row_bytes)), Some((checksums, 4)))
+                if span.start.is_multiple_of(element.bytes() as u64)
+                    && checksums.end - checksums.start == 4 * info.shape[0] as u64 =>
+            {
+                let name = format!("{name} in {}", path.display());
+                let mapping = Mapping::new(file, span, row_bytes)?.checked(file, checksums, element, name)?;
+                Ok(Vectors::File(element, info.shape[1], mapping.into()))
+            }
+            _ => Err(unmappable()),
+        }
+    }
+
     /// Reads the rest, and not a byte more. The tensors that are `placed` have passed [`Self::rows_of`].
-    pub(super) fn finish(mut self, res: &Resources, placed: &HashMap<String, Placed>) -> FileResult<Loaded> {
+    pub(super) fn finish(self, res: &Resources, placed: &HashMap<String, Placed>) -> FileResult<Loaded> {
+        self.read(res, placed, None)
+    }
+
+    /// As [`Self::finish`], for the file at `path`, whose [`ERASABLE`] tensors are mapped and not read.
+    pub(super) fn finish_mapping(self, res: &Resources, path: &Path) -> FileResult<Loaded> {
+        self.read(res, &HashMap::new(), Some(path))
+    }
+
+    fn read(mut self, res: &Resources, placed: &HashMap<String, Placed>, path: Option<&Path>) -> FileResult<Loaded> {
         let (mut loaded, mut checksums) = (self.values(), Vec::new());
         for (name, info) in self.names.iter().filter_map(|name| Some((name, self.header.info(name)?))) {
+            if let Some((mut file, path)) = self.file.zip(path)
+                && ERASABLE.contains(&name.strip_suffix(ROW_CHECKSUMS).unwrap_or(name))
+            {
+                if ERASABLE.contains(&&name[..]) {
+                    let bytes = Bytes::Vectors(self.map(name, file, path)?);
+                    loaded.tensors.insert(name.clone(), Tensor { dtype: info.dtype, shape: info.shape.clone(), bytes });
+                }
+                self.input.position = file.seek(SeekFrom::Start(self.input.position + size(info) as u64))?;
+                checksums.push(None);
+                continue;
+            }
             let mut checksum = crc32fast::Hasher::new();
             let (span, total) = (self.input.position..self.input.position + size(info) as u64, self.header.data_len());
             let mut stream = |unit: usize, take: &mut dyn FnMut(&[u8]) -> Result<()>| {
@@ -154,12 +207,16 @@ impl<'a> Reading<'a> {
                     Bytes::Host(bytes)
                 }
             };
-            checksums.push(checksum.finalize().to_le_bytes());
+            checksums.push(Some(checksum.finalize().to_le_bytes()));
             loaded.tensors.insert(name.clone(), Tensor { dtype: info.dtype, shape: info.shape.clone(), bytes });
         }
         let mut stored = Vec::new();
         self.input.append(4 * self.names.len(), &mut stored)?;
-        match checksums.iter().zip(stored.as_chunks().0).position(|(found, stored)| found != stored) {
+        match checksums
+            .iter()
+            .zip(stored.as_chunks().0)
+            .position(|(found, stored)| found.is_some_and(|found| found != *stored))
+        {
             Some(at) => Err(damaged(format!("the checksum of the tensor {} does not match", self.names[at]))),
             None => Ok(loaded),
         }

@@ -8,7 +8,7 @@ use warpline_device::{Buffer, Resources};
 use super::error::damaged;
 use super::read::{Bytes, Loaded, Tensor};
 use super::{EXTRA, FileError, FileResult, Scalar};
-use crate::vectors::Vectors;
+use crate::vectors::{Rows, Vectors};
 
 /// The values and tensors whose names share a prefix. A tensor that is absent is empty.
 pub(crate) struct Section<'a> {
@@ -70,11 +70,30 @@ impl Section<'_> {
         }
     }
 
-    pub(super) fn vectors(&mut self, dtype: Dtype, columns: usize) -> FileResult<Vectors> {
-        match self.take("vectors", dtype, columns)? {
+    pub(super) fn vectors(&mut self, name: &str, dtype: Dtype, columns: usize) -> FileResult<Vectors> {
+        match self.take(name, dtype, columns)? {
             Bytes::Vectors(vectors) if vectors.rows().len() > 0 => Ok(vectors),
-            _ => Err(self.damaged("vectors", "are missing")),
+            _ => Err(self.damaged(name, "are missing")),
         }
+    }
+
+    /// Pairs of an erased row and its source, among so many `rows`.
+    pub(super) fn erased(&mut self, name: &str, rows: usize) -> FileResult<Vec<[u32; 2]>> {
+        let pairs: Vec<u32> = self.on_host(name, 2)?;
+        self.require(name, pairs.iter().all(|&row| (row as usize) < rows), "must be pairs of rows")?;
+        Ok(pairs.as_chunks().0.to_vec())
+    }
+
+    /// For each of the `rows`, the one to read in its place, if any is [`Self::erased`]. Those are never checked.
+    pub(super) fn sources(&mut self, res: &Resources, name: &str, rows: Rows) -> FileResult<Option<Buffer<u32>>> {
+        let erased = self.erased(name, rows.len())?;
+        if erased.is_empty() {
+            return Ok(None);
+        }
+        rows.mapping().inspect(|mapping| mapping.trust(erased.iter().map(|&[row, _]| row)));
+        let mut sources = Vec::from_iter(0..rows.len() as u32);
+        erased.into_iter().for_each(|[row, source]| sources[row as usize] = source);
+        Ok(Some(Buffer::from_host(res, &sources)?))
     }
 
     fn take(&mut self, name: &str, wanted: Dtype, columns: usize) -> FileResult<Bytes> {

@@ -1,5 +1,6 @@
 //! Streaming out a safetensors file whose first and last tensors are checksums.
 
+use std::collections::HashMap;
 use std::fmt::{Display, Write as _};
 use std::io::Write;
 
@@ -8,7 +9,7 @@ use safetensors::Dtype;
 use warpline_device::{Resources, View};
 
 use super::graph::RESIDUAL_CODES;
-use super::{CHECKSUMS, CHUNK_BYTES, EXTRA, FileResult, HEADER_CHECKSUM, MAGIC, Scalar, tags};
+use super::{CHECKSUMS, CHUNK_BYTES, EXTRA, FileResult, HEADER_CHECKSUM, MAGIC, PART, ROW_CHECKSUMS, Scalar, tags};
 use crate::vectors::Rows;
 
 enum Bytes<'a> {
@@ -16,6 +17,8 @@ enum Bytes<'a> {
     Device(View<'a, u8>),
     /// All the rows or, in their places, those that the sources name.
     Rows(Rows<'a>, Option<Vec<u32>>),
+    /// Of each row of the tensor with this name, which comes earlier.
+    RowChecksums(String),
 }
 
 struct Tensor<'a> {
@@ -70,6 +73,13 @@ impl<'a> SectionWriter<'_, 'a> {
         self.tensor(name, dtype, rows.dim, rows.values.len(), Bytes::Rows(rows, sources));
     }
 
+    /// As [`Self::rows`], with a checksum for each row, so that they can be checked and erased one by one.
+    pub(super) fn erasable(&mut self, name: &str, dtype: Dtype, rows: Rows<'a>, sources: Option<Vec<u32>>) {
+        self.rows(name, dtype, rows, sources);
+        let of = Bytes::RowChecksums(format!("{}{name}", self.prefix));
+        self.tensor(&format!("{name}{ROW_CHECKSUMS}"), Dtype::U8, 4, 4 * rows.len(), of);
+    }
+
     /// An empty tensor is left out, since its offsets would not say where it comes in the order of the checksums.
     fn tensor(&mut self, name: &str, dtype: Dtype, columns: usize, len: usize, bytes: Bytes<'a>) {
         if len > 0 {
@@ -83,6 +93,11 @@ impl<'a> Contents<'a> {
         SectionWriter { contents: self, prefix }
     }
 
+    /// Takes out the tensors whose names `is_taken`.
+    pub(super) fn split_off(&mut self, is_taken: impl Fn(&str) -> bool) -> Self {
+        Self { values: Vec::new(), tensors: self.tensors.extract_if(.., |tensor| is_taken(&tensor.name)).collect() }
+    }
+
     pub(super) fn write(mut self, res: &Resources, out: &mut dyn Write) -> FileResult<()> {
         // Wider elements first, so that every tensor is aligned for a reader that maps the file.
         self.tensors.sort_by_key(|tensor| std::cmp::Reverse(tensor.dtype.bitsize()));
@@ -92,6 +107,11 @@ impl<'a> Contents<'a> {
 
         let (total, mut done) = (self.tensors.iter().map(|tensor| tensor.len).sum(), 0);
         let (mut room, mut checksums) = (vec![0; CHUNK_BYTES.min(total)], Vec::new());
+        let checked = self.tensors.iter().filter_map(|tensor| match &tensor.bytes {
+            Bytes::RowChecksums(name) => Some((name, Vec::new())),
+            _ => None,
+        });
+        let mut row_checksums: HashMap<_, Vec<u8>> = checked.collect();
         for tensor in &self.tensors {
             let mut checksum = crc32fast::Hasher::new();
             let row_bytes = if let Bytes::Rows(rows, _) = &tensor.bytes { rows.row_bytes() } else { 1 };
@@ -101,6 +121,7 @@ impl<'a> Contents<'a> {
                 let span = start..tensor.len.min(start + step);
                 let chunk = match &tensor.bytes {
                     Bytes::Host(bytes) => &bytes[span],
+                    Bytes::RowChecksums(name) => &row_checksums[name][span],
                     Bytes::Device(bytes) => {
                         let room = &mut room[..span.len()];
                         bytes.slice(span).copy_to_host(res, room)?;
@@ -111,6 +132,9 @@ impl<'a> Contents<'a> {
                         match sources {
                             Some(sources) => rows.copy_to_host(res, Some(&sources[chunk]), room)?,
                             None => rows.slice(chunk).copy_to_host(res, None, room)?,
+                        }
+                        if let Some(checksums) = row_checksums.get_mut(&tensor.name) {
+                            checksums.extend(room.chunks(row_bytes).flat_map(|row| crc32fast::hash(row).to_le_bytes()));
                         }
                         room
                     }
@@ -129,7 +153,7 @@ impl<'a> Contents<'a> {
     fn header(&self) -> Vec<u8> {
         let is_new = (self.values.iter()).any(|(name, value)| {
             name.ends_with(RESIDUAL_CODES)
-                || matches!((&**name, &**value), (tags::KIND, _) | ("element", "bf16") | ("metric", "hamming"))
+                || matches!((&**name, &**value), (tags::KIND | PART, _) | ("element", "bf16") | ("metric", "hamming"))
         });
         let (mut text, mut start) = (format!(r#"{MAGIC}{}""#, if is_new { 2 } else { 1 }), 0);
         self.values.iter().for_each(|(name, value)| _ = write!(text, r#","{name}":"{value}""#));

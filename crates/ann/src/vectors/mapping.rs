@@ -9,6 +9,8 @@ use rayon::prelude::*;
 use warpline_device::memory::{Block, MemoryResource, Stream};
 use warpline_device::{Buffer, Device, Error, Resources, Result, View};
 
+use super::ElementType;
+use super::checksums::RowChecksums;
 use crate::common::Scratch;
 
 /// The alignment of a buffer on the CPU.
@@ -23,6 +25,8 @@ pub struct Mapping {
     /// The rows once more, mapped so that reading one does not make the system read on past it.
     scattered: Mmap,
     row_bytes: usize,
+    /// Absent if the rows are known to be sound.
+    checksums: Option<RowChecksums>,
     cpu: Resources,
 }
 
@@ -41,7 +45,8 @@ unsafe impl MemoryResource for Mapped {
 
 fn map(file: &File, span: Range<u64>) -> Result<Mmap> {
     let failed = |cause: io::Error| Error::file(format!("cannot map the file of vectors: {cause}"));
-    // SAFETY: The file is a temporary one that has no name, or an index, which is replaced and never changed in place.
+    // SAFETY: The file is a temporary one that has no name, or an index, which is replaced by a rename. The one write
+    // in place erases rows that every reader has deleted. No hit rests on those, and any bytes are valid values.
     unsafe { MmapOptions::new().offset(span.start).len((span.end - span.start) as usize).map(file) }.map_err(failed)
 }
 
@@ -56,7 +61,27 @@ impl Mapping {
         let len = whole.len();
         // SAFETY: The file has written every byte. The buffer is private, and is only ever read.
         let bytes = unsafe { Buffer::unwritten(&Resources::new(&Device::cpu().with_memory(Mapped(whole)))?, len) }?;
-        Ok(Self { bytes, start: start as usize, scattered, row_bytes, cpu: Resources::new(&Device::cpu())? })
+        Ok(Self {
+            bytes,
+            start: start as usize,
+            scattered,
+            row_bytes,
+            checksums: None,
+            cpu: Resources::new(&Device::cpu())?,
+        })
+    }
+
+    /// The same rows, each of which is checked before it is first read. `span` of the file has four bytes for each.
+    pub(crate) fn checked(self, file: &File, span: Range<u64>, kind: ElementType, name: String) -> Result<Self> {
+        assert_eq!((span.end - span.start) as usize, 4 * (self.scattered.len() / self.row_bytes));
+        Ok(Self { checksums: Some(RowChecksums::new(map(file, span)?, kind, name)), ..self })
+    }
+
+    /// Never checks these rows, which erasing may overwrite.
+    pub(crate) fn trust(&self, rows: impl Iterator<Item = u32>) {
+        if let Some(checksums) = &self.checksums {
+            rows.for_each(|row| checksums.trust(row as usize));
+        }
     }
 
     pub(super) fn values(&self) -> View<'_, u8> {
@@ -77,10 +102,12 @@ impl Mapping {
             [first, .., last] => ids.is_sorted() && ((last - first) as usize) < 32 * ids.len(),
             _ => false,
         };
-        if ids.is_none_or(is_dense) {
-            return values.as_slice(&self.cpu);
-        }
-        Ok(&self.scattered[self.rows_of(values)?.start * self.row_bytes..][..values.len()])
+        let span = self.rows_of(values)?;
+        let values = match ids {
+            Some(ids) if !is_dense(ids) => &self.scattered[span.start * self.row_bytes..span.end * self.row_bytes],
+            _ => values.as_slice(&self.cpu)?,
+        };
+        self.checksums.as_ref().map_or(Ok(()), |checksums| checksums.verify(values, span, ids)).map(|()| values)
     }
 
     /// Fills `out` with the rows `ids` of some of its `values`, or else with all of those.

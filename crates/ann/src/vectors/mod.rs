@@ -2,6 +2,7 @@
 
 mod any;
 mod builder;
+mod checksums;
 pub(crate) mod convert;
 mod mapping;
 mod placement;
@@ -20,6 +21,7 @@ pub use self::any::AnyMatrix;
 pub(crate) use self::builder::VectorsBuilder;
 pub(crate) use self::mapping::Mapping;
 pub use self::placement::Placement;
+pub(crate) use self::placement::chunks_of;
 pub use self::queries::{AsQueries, Queries};
 pub(crate) use self::range::{Extremes, SHORTEST};
 pub(crate) use self::rows::{HostRows, Rows, read_optional, whole_rows};
@@ -46,6 +48,8 @@ pub enum ElementType {
 }
 
 impl ElementType {
+    pub(crate) const ALL: [Self; 5] = [Self::F32, Self::F16, Self::U8, Self::I8, Self::BF16];
+
     pub(crate) fn bytes(self) -> usize {
         match self {
             Self::F32 => 4,
@@ -79,11 +83,8 @@ impl FromStr for ElementType {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        [Self::F32, Self::F16, Self::U8, Self::I8, Self::BF16]
-            .into_iter()
-            .find(|element| element.name().eq_ignore_ascii_case(text))
-            .ok_or_else(|| {
-                Error::invalid("the element type", format!("must be f32, f16, bf16, u8 or i8, not {text:?}"))
-            })
+        Self::ALL.into_iter().find(|element| element.name().eq_ignore_ascii_case(text)).ok_or_else(|| {
+            Error::invalid("the element type", format!("must be f32, f16, bf16, u8 or i8, not {text:?}"))
+        })
     }
 }

@@ -59,6 +59,10 @@ impl<'a> Rows<'a> {
         }
     }
 
+    pub(crate) fn mapping(&self) -> Option<&'a Mapping> {
+        if let Place::File(mapping) = self.place { Some(mapping) } else { None }
+    }
+
     /// The device memory that their values take, whatever the selection.
     pub(crate) fn device_bytes(&self) -> usize {
         if self.placement() == Placement::Device { self.values.len() } else { 0 }
@@ -126,6 +130,6 @@ impl<'a> Rows<'a> {
     }
 }
 
-pub(super) fn chunks_of(row_bytes: usize) -> Slicing {
+pub(crate) fn chunks_of(row_bytes: usize) -> Slicing {
     Slicing { most: CHUNK_BYTES / row_bytes, unit: 1, item_bytes: row_bytes }
 }

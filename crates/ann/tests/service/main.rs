@@ -8,6 +8,7 @@ mod erasing;
 mod export;
 mod file;
 mod filters;
+mod folder;
 mod forged;
 mod later;
 mod memory;

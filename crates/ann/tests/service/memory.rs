@@ -10,7 +10,7 @@ use crate::file::varied;
 use crate::model::{Model, bytes_of, floats, labels};
 use crate::support::{Data, Random, limited_resources, resources, search, sized, through_graph};
 
-fn device_error(error: FileError) -> warpline_ann::Error {
+pub fn device_error(error: FileError) -> warpline_ann::Error {
     let FileError::Device(error) = error else { panic!("{error}") };
     error
 }

@@ -18,7 +18,7 @@ use crate::tags::TagSource;
 pub struct Args {
     /// The vectors, in any format that search reads
     vectors: PathBuf,
-    /// The index
+    /// The index: one file, or a folder if it ends in a slash
     #[arg(short, long, value_name = "INDEX")]
     output: PathBuf,
     /// l2 (the squared distance), cosine (1 - cos), dot (the product, largest first) or hamming (of bits packed into u8)

@@ -29,7 +29,8 @@ pub fn run(args: &Args, global: &Global) -> Result<Summary> {
         let erased = count(index.deleted_rows(), "erased row", "erased rows");
         job.summary.note(format!("the file keeps room for {erased} until `warpline merge` frees it"));
     }
-    if deleted.rows > 0 {
+    // A reader may have held up the erasing of a folder's earlier deletions.
+    if deleted.rows > 0 || args.index.is_dir() {
         file.save(&index, &mut job)?;
     }
     Ok(job.finish())

@@ -17,6 +17,9 @@ pub fn open(res: &Resources, path: &Path) -> Result<Index> {
 
 /// Checks that a new index may be written at `path`.
 pub fn check_output(path: &Path, inputs: &[&Path]) -> Result<()> {
+    if IndexFile::check_folder(path).map_err(|cause| blame("write", path, cause.into()))? {
+        return inputs.iter().try_for_each(|input| destination::check_folder_outside(path, input));
+    }
     destination::check(FileWriter::new(path)?.destination(), Kind::Index, inputs)?;
     if is_data_name(path) && !Index::is_index_file(path) {
         return Err(format!("{}: its extension names another format; use .index", path.display()).into());
@@ -54,7 +57,8 @@ impl<'a> Locked<'a> {
     pub fn save_with(mut self, other: Option<Staged>, index: &Index, job: &mut Job) -> Result<()> {
         job.timed("save", |res| {
             let staged = self.file.stage(res, index).map_err(|error| blame("write", self.path, error))?;
-            Ok(Staged::publish_all(other.into_iter().chain([Staged::new(self.path, staged)]))?)
+            Staged::publish_all(other.into_iter().chain([Staged::new(self.path, staged)]))?;
+            self.file.settle(res).map_err(|error| format!("{}: {error}", self.path.display()).into())
         })
     }
 }

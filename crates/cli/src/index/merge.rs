@@ -3,7 +3,7 @@
 use std::error::Error as AnyError;
 use std::path::PathBuf;
 
-use warpline_ann::{Error, Index, Names, RowMap};
+use warpline_ann::{Error, Index, IndexFile, Names, RowMap};
 use warpline_io::{FileWriter, Ids, IdsWriter};
 
 use super::file::{self, Locked};
@@ -31,7 +31,9 @@ pub fn run(args: &Args, global: &Global) -> Result<Summary> {
     let paths = Vec::from_iter(args.indexes.iter().map(PathBuf::as_path));
     let map_writer = args.map.as_ref().map(IdsWriter::new).transpose()?;
     if let Some(writer) = &map_writer {
-        destination::check_distinct(&[writer.destination(), FileWriter::new(&args.output)?.destination()], &[])?;
+        if !IndexFile::check_folder(&args.output).unwrap_or(true) {
+            destination::check_distinct(&[writer.destination(), FileWriter::new(&args.output)?.destination()], &[])?;
+        }
         destination::check(writer.destination(), Kind::Ids(&Names::default(), 2), &paths)?;
     }
     file::check_output(&args.output, &[])?;

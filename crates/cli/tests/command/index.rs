@@ -33,6 +33,27 @@ fn a_saved_index_answers_as_its_vectors_do() {
 }
 
 #[test]
+fn a_folder_serves_every_command_as_a_file_does() {
+    let sandbox = with_indexes();
+    sandbox.write("two.txt", "2\n");
+    sandbox.succeed("build base.csv -o folder/");
+    for index in ["plain.index", "folder"] {
+        sandbox.succeed(&format!("add {index} queries.csv"));
+        sandbox.succeed(&format!("delete {index} two.txt"));
+        sandbox.succeed(&format!("merge {index} -o {index} --map map.csv"));
+    }
+    assert_eq!(ids(&sandbox, "folder/"), ids(&sandbox, "plain.index"));
+    assert_eq!(fs::read_dir(sandbox.path("folder")).unwrap().count(), 4);
+    assert!(sandbox.succeed("info folder --device cpu").stdout.contains("vectors 48 B in a mapped file"));
+
+    sandbox.fail("build base.csv -o ./", &["is a folder that holds", "no index"]);
+    sandbox.fail("build absent.csv -o new/", &["absent.csv"]);
+    fs::create_dir(sandbox.path("shards")).unwrap();
+    sandbox.fail("build shards -o shards/index/", &["would be read as a shard"]);
+    assert!(!sandbox.path("new").exists() && !sandbox.path("shards/index").exists());
+}
+
+#[test]
 fn only_allowed_rows_are_found_and_unknown_ids_are_counted() {
     let sandbox = with_indexes();
     sandbox.write("allow.txt", "id\r\n50\r\n\r\n20\r\n3\r\n");

@@ -127,7 +127,10 @@ class Index:
         return cls._of(NativeIndex.open(opened, path), opened, choice)
 
     def save(self, path: Path) -> None:
-        """Writes the index, replacing any index at `path` in one step. Another kind of file is left alone."""
+        """Writes the index, replacing any index at `path` in one step. Another kind of file is left alone.
+
+        A path that ends in a slash, or names a folder, gets a folder, in which a save writes only what has changed.
+        """
         self._native.save(path)
 
     def filter(self, ids: Ids) -> Filter:
