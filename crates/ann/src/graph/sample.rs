@@ -4,9 +4,11 @@ use warpline_device::{Buffer, Resources, Result};
 
 use super::Graph;
 use super::search::{Attempt, BeamSearch};
-use crate::common::Slicing;
+use crate::Metric;
+use crate::common::{Slicing, Tuning, sample};
 use crate::distance::{NO_ID, NO_KEY, distance_of, key_id, key_rank, rank_of};
 use crate::flat::Exact;
+use crate::quantize::TrainingSample;
 use crate::vectors::Rows;
 
 /// Recall is measured for these numbers of hits with all the queries, and for [`MANY_HITS`] with a few, which is enough
@@ -60,7 +62,14 @@ impl CalibrationSample {
             truth: Vec::new(),
         };
         let nearest = |exact: &Exact, k: usize| {
-            exact.search(res, nodes, sample.queries(), k, exact.metric().resolution())?.buffer.to_vec(res)
+            let (mut keys, enough) = (Vec::new(), exact.metric().resolution());
+            // Each slice reads all the rows, so the sample is cut only if it does not fit.
+            let slicing = Slicing { most: ids.len(), unit: 1, item_bytes: 1 };
+            slicing.run(res, 0..ids.len(), |slice| {
+                keys.extend(exact.search(res, nodes, sample.queries().slice(slice), k, enough)?.buffer.to_vec(res)?);
+                Ok(())
+            })?;
+            Result::Ok(keys)
         };
         let found = nearest(exact, k + HIDDEN)?;
         if let Source::OwnRows { duplicate_finder } = source {
@@ -131,6 +140,21 @@ pub(crate) struct CalibrationSamples {
 }
 
 impl CalibrationSamples {
+    /// A sample of the `nodes`, which are the rows `ids`, and the ids of those that it has.
+    pub(super) fn of_own_rows(
+        res: &Resources,
+        exact: &Exact,
+        nodes: Rows,
+        ids: &[u32],
+        training: &TrainingSample,
+    ) -> Result<(Self, Vec<u32>)> {
+        // Pruning does without these rows, so they stay a small share of any but a tiny set.
+        let count = Tuning::of(res).calibration_rows.min((nodes.len() / 8).max(64));
+        let picks = Vec::from_iter(sample::positions(nodes.len(), count, 2).map(|at| ids[at]));
+        let finder = (exact.metric() == Metric::Dot).then(|| Exact::new(res, Metric::L2, training)).transpose()?;
+        Ok((Self::new(res, exact, nodes, Source::OwnRows { duplicate_finder: finder.as_ref() }, &picks)?, picks))
+    }
+
     /// The queries are the rows `ids` of `source`, of which there is at least one.
     pub(crate) fn new(res: &Resources, exact: &Exact, nodes: Rows, source: Source, ids: &[u32]) -> Result<Self> {
         let some_ids: Vec<u32> = ids.iter().copied().step_by((ids.len() / 32).clamp(1, 32)).collect();

@@ -4,7 +4,7 @@
 use warpline_device::{Error, Resources, Result};
 
 use super::Segment;
-use crate::common::memory_budget;
+use crate::common::{Tuning, memory_budget};
 use crate::quantize::Encoding;
 use crate::vectors::{Rows, VectorsBuilder};
 use crate::{BuildParams, ElementType, Metric, Placement};
@@ -27,6 +27,7 @@ pub(crate) struct Room {
     pinnable: usize,
     /// Whether vectors that fit the device go there.
     copies: bool,
+    calibration_rows: usize,
 }
 
 impl Room {
@@ -35,7 +36,8 @@ impl Room {
         let device = res.device();
         let pinnable = device.pinned_limit().or(device.host_memory_bytes().map(|bytes| bytes / 2));
         let pinnable = pinnable.filter(|_| device.is_gpu()).unwrap_or(0);
-        let mut room = Self { budget: memory_budget(res), held: 0, pinnable, copies: true };
+        let (budget, calibration_rows) = (memory_budget(res), Tuning::of(res).calibration_rows);
+        let mut room = Self { budget, held: 0, pinnable, copies: true, calibration_rows };
         for core in segments.into_iter().map(|segment| &segment.core) {
             let (rows, (codes, graph)) = (core.rows(), core.graph.as_ref().map_or((0, 0), |graph| graph.bytes()));
             room.held += codes + graph;
@@ -75,8 +77,21 @@ impl Room {
     pub(crate) fn code_room(&self, params: &BuildParams, rows: Rows) -> usize {
         // A matrix that is larger than the limit was not allocated under it.
         let vectors = Some(rows.device_bytes()).filter(|&bytes| bytes <= self.budget).unwrap_or(0);
-        let taken = self.held + vectors + self.working_bytes(params, rows.len(), rows.dim);
-        (self.budget.saturating_sub(taken) / rows.len()).saturating_sub(params.resident_bytes(0))
+        Self { held: self.held + vectors, ..*self }.code_room_for(params, rows.len(), rows.dim)
+    }
+
+    /// The same for so many rows, whose vectors are not on the device.
+    pub(crate) fn code_room_for(&self, params: &BuildParams, rows: usize, dim: usize) -> usize {
+        // The calibration sample is held whole, however tight the limit.
+        let sample_bytes = self.calibration_rows.min((rows / 8).max(64)).min(rows) * dim * size_of::<f32>();
+        let least = rows * ROW_BYTES + sample_bytes + SLICE_BYTES.min(self.budget / 8);
+        let taken = self.held + self.working_bytes(params, rows, dim).max(least);
+        (self.budget.saturating_sub(taken) / rows.max(1)).saturating_sub(params.resident_bytes(0))
+    }
+
+    /// Whether so many `bytes` of codes and graphs would leave room to search them.
+    pub(crate) fn holds(&self, bytes: usize) -> bool {
+        self.held + bytes + SLICE_BYTES.min(self.budget / 8) <= self.budget
     }
 
     /// What a build is left to work in. Under a tight limit it works in smaller slices.

@@ -38,6 +38,13 @@ impl Graph {
     }
 }
 
+/// Passes over all that [`load_codes`] would read.
+pub(super) fn skip_codes(file: &mut Section) {
+    for name in OF_NODES.into_iter().chain([ERASED_NODES, STALE_LISTS]) {
+        file.file.tensors.remove(&format!("{}{name}", file.prefix));
+    }
+}
+
 /// The codes of the `nodes`, which lie in lists from these `offsets`.
 pub(super) fn load_codes(
     res: &Resources,

@@ -3,7 +3,8 @@
 use warpline_device::{Buffer, Resources, Result};
 
 use super::check::first_bad_node;
-use super::codes::load_codes;
+use super::codes::{load_codes, skip_codes};
+use super::fit::Fit;
 use super::layout::Form;
 use super::{FileResult, Section, SectionWriter};
 use crate::common::bitmap_of;
@@ -53,14 +54,19 @@ impl Graph {
     }
 
     /// Checks all that a search takes on trust. `rows` are finite, and there is at least one.
+    /// The calibration is of the stored codes, even if it gets shorter ones.
     pub(super) fn load(
         res: &Resources,
         rows: Rows,
         params: &BuildParams,
-        form: Form,
+        (form, fit): (Form, Fit),
         file: &mut Section,
     ) -> FileResult<(Self, Calibration)> {
-        let quantizer = load_quantizer(res, rows.dim, params, file)?;
+        let mut quantizer = load_quantizer(res, rows.dim, params, file)?;
+        if fit.shorter.is_some() {
+            (quantizer.rabitq, quantizer.sq4_stretch) = (fit.shorter, None);
+            skip_codes(file);
+        }
         let (encoding, columns) = (quantizer.for_rows().encoding, quantizer.scaling.centre.len());
         let centres: Vec<f32> = file.on_host("centres", columns)?;
         file.require(
@@ -100,14 +106,16 @@ impl Graph {
             Buckets { offsets: Buffer::from_host(res, &offsets)?, members: Buffer::from_host(res, &entries)? };
         let (offsets, firsts) = (Ivf::offsets(res, &entries, nodes)?, rows.select(node_rows.view()));
         let codes = match form {
-            Form::File => {
-                quantizer.encode_lists(res, firsts, centres.view(), Buffer::from_host(res, &offsets)?.view())?
+            Form::Folder if fit.shorter.is_none() => {
+                load_codes(res, &quantizer, firsts, centres.view(), &offsets, file)?
             }
-            Form::Folder => load_codes(res, &quantizer, firsts, centres.view(), &offsets, file)?,
+            _ => quantizer.encode_lists(res, firsts, centres.view(), Buffer::from_host(res, &offsets)?.view())?,
         };
         let product_dim = (params.metric == Metric::Dot).then_some(rows.dim);
         let mut ivf = Ivf::new(res, quantizer, centres, codes, node_rows, &entries, product_dim)?;
-        ivf.load_sq4(res)?;
+        if !fit.drops_sq4 {
+            ivf.load_sq4(res)?;
+        }
         Ok((Self { metric: params.metric, ivf, next_duplicate, edges, degree, entries }, calibration))
     }
 }

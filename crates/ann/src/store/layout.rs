@@ -6,14 +6,14 @@ use safetensors::Dtype;
 use warpline_device::{Error, Matrix, Resources, Result};
 
 use super::error::damaged;
-use super::graph::RESIDUAL_CODES;
+use super::fit::{self, Stored};
 use super::read::{Loaded, Placed};
 use super::write::Contents;
 use super::{EXTRA, FileError, FileResult, PART, Section, SectionWriter, names, tags};
 use crate::common::{bitmap_where, has_bit, words};
-use crate::graph::Graph;
-use crate::quantize::{Encoding, TrainingSample};
-use crate::recall::Learned;
+use crate::graph::{Built, Graph};
+use crate::quantize::TrainingSample;
+use crate::recall::{Calibration, Learned};
 use crate::segment::{Ids, Room, Segment, SegmentCore, Settings, Snapshot, without_deleted};
 use crate::vectors::{Extremes, VectorsBuilder, check_finite, chunks_of};
 use crate::{BuildParams, ElementType, Hits, Queries};
@@ -152,7 +152,7 @@ fn blame_file(error: FileError) -> FileError {
 }
 
 /// Where each segment's vectors are to be kept, given the index's `values`, and `rows_of` a tensor of some type and
-/// length. It refuses an index whose codes and graphs would not fit.
+/// length. It refuses an index whose graphs and shortest codes would not fit.
 pub(super) fn place(
     mut room: Room,
     values: &mut Loaded,
@@ -160,28 +160,18 @@ pub(super) fn place(
 ) -> FileResult<HashMap<String, Placed>> {
     let file = Section { file: values, prefix: String::new() };
     let Settings { params, dim, element, .. } = load_settings(&file).map_err(blame_file)?;
-    let (mut sizes, mut resident) = (Vec::new(), 0);
+    let (mut sizes, mut graphs) = (Vec::new(), Vec::new());
     for at in 0..file.value("segments")? {
         let Some(rows) = rows_of(&format!("{at}.vectors"), dtype_of(element), dim) else { break };
         params.check(rows, dim).map_err(|error| blame_file(error.into()))?;
-        resident +=
-            code_bytes(&file, at, params.metric.columns(dim))?.map_or(0, |bytes| rows * params.resident_bytes(bytes));
+        graphs.push(Stored::of(&file, at, rows)?);
         sizes.push((at, rows * dim * element.bytes()));
     }
-    room.reserve(resident)?;
-    let placed =
-        |(at, bytes): (usize, _)| (format!("{at}.vectors"), Placed { placement: room.place(bytes), element, dim });
-    Ok(sizes.into_iter().map(placed).collect())
-}
-
-/// The memory of each code of segment `at`, if it has a graph. A false name is left for the graph to refuse.
-fn code_bytes(file: &Section, at: usize, columns: usize) -> FileResult<Option<usize>> {
-    let value = |name: &str| file.optional::<String>(&format!("{at}.{name}"));
-    let name = value(RESIDUAL_CODES)?.or(value("codes")?);
-    let encoding =
-        Encoding::OF_ROWS.into_iter().chain(Encoding::RABITQ).find(|known| Some(known.name()) == name.as_deref());
-    let sq4_bytes = value("nibble_stretch")?.map_or(0, |_| Encoding::Sq4.code_bytes(columns));
-    Ok(encoding.map(|encoding| encoding.row_bytes(columns) + sq4_bytes))
+    let fits = fit::reserve(&mut room, &params, dim, &graphs)?;
+    let placed = |((at, bytes), fit): ((usize, _), _)| {
+        (format!("{at}.vectors"), Placed { placement: room.place(bytes), element, dim, fit })
+    };
+    Ok(sizes.into_iter().zip(fits).map(placed).collect())
 }
 
 fn load_settings(file: &Section) -> FileResult<Settings> {
@@ -215,7 +205,7 @@ fn load_all(res: &Resources, loaded: &mut Loaded, placed: &HashMap<String, Place
     let mut free_numbers = 0..snapshot.next_number;
     for at in 0..file.value::<usize>("segments")? {
         file.prefix = format!("{at}.");
-        let mut segment = load_segment(res, &snapshot.settings, form, placed, &mut file)?;
+        let mut segment = load_segment(res, &snapshot, form, placed, &mut file)?;
         if let Some(is_text) = snapshot.tag_kind {
             segment = tags::load(&mut file, is_text, segment)?;
         }
@@ -252,20 +242,20 @@ fn load_extremes(file: &Section, rows: usize) -> FileResult<Extremes> {
 
 fn load_segment(
     res: &Resources,
-    settings: &Settings,
+    snapshot: &Snapshot,
     form: Form,
     placed: &HashMap<String, Placed>,
     file: &mut Section,
 ) -> FileResult<Segment> {
-    let Settings { ref params, dim, element, labelled } = *settings;
+    let Settings { ref params, dim, element, labelled } = snapshot.settings;
     let mut vectors = file.vectors(VECTORS, dtype_of(element), dim)?;
     let len = vectors.rows().len();
     // A deleted row is read from its source, whether or not it has been erased yet.
     let sources = file.sources(res, ERASED_ROWS, vectors.rows())?;
     let rows = sources.as_ref().map_or(vectors.rows(), |sources| vectors.rows().select(sources.view()));
     let extremes = if form == Form::File { check_finite(res, rows, "vectors")? } else { load_extremes(file, len)? };
-    let (sample, placement) =
-        (TrainingSample::take(res, rows)?, placed[&format!("{}{VECTORS}", file.prefix)].placement);
+    let (sample, Placed { placement, fit, .. }) =
+        (TrainingSample::take(res, rows)?, placed[&format!("{}{VECTORS}", file.prefix)]);
     if placement != rows.placement() {
         let mut builder = VectorsBuilder::placed(res, placement, element, dim, len)?;
         chunks_of(rows.row_bytes()).run(res, 0..len, |chunk| {
@@ -286,7 +276,15 @@ fn load_segment(
 
     let core = SegmentCore::new(res, vectors, ids, params.metric, extremes, &sample)?;
     let has_graph = params.graph && file.optional::<String>("codes")?.is_some();
-    let built = has_graph.then(|| Graph::load(res, core.rows(), params, form, file)).transpose()?;
+    let mut built = has_graph.then(|| Graph::load(res, core.rows(), params, (form, fit), file)).transpose()?;
+    if let Some((graph, _)) = built.take_if(|_| fit.shorter.is_some()) {
+        let Built { graph, samples, node_of } = graph.retune(res, core.rows(), &sample, &core.exact)?;
+        let calibration = match &snapshot.queries {
+            Some(queries) => Calibration::of_queries(res, &graph, core.rows(), &core.exact, queries.rows()),
+            None => Calibration::measure(res, &graph, core.rows(), &samples, &node_of),
+        }?;
+        built = Some((graph, calibration));
+    }
     let segment = Segment::new(res, core, built)?;
 
     let words: Vec<u32> = file.on_host("live", 1)?;

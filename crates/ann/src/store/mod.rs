@@ -3,6 +3,7 @@
 pub(crate) mod check;
 mod codes;
 mod error;
+mod fit;
 pub(crate) mod folder;
 mod graph;
 mod layout;

@@ -12,6 +12,7 @@ use warpline_device::{Buffer, Resources, Result};
 
 use super::codes::OF_NODES;
 use super::error::damaged;
+use super::fit::Fit;
 use super::layout::{VECTORS, dtype_of};
 use super::{CHECKSUMS, CHUNK_BYTES, EXTRA, FileError, FileResult, HEADER_CHECKSUM, MAGIC, ROW_CHECKSUMS, VERSION};
 use crate::vectors::{Mapping, Vectors, VectorsBuilder};
@@ -30,12 +31,13 @@ pub(super) enum Bytes {
     Vectors(Vectors),
 }
 
-/// Where a tensor of vectors is to be kept.
+/// Where a tensor of vectors is to be kept, and what becomes of their codes.
 #[derive(Clone, Copy)]
 pub(super) struct Placed {
     pub placement: Placement,
     pub element: ElementType,
     pub dim: usize,
+    pub fit: Fit,
 }
 
 pub(super) struct Tensor {
@@ -183,13 +185,13 @@ impl<'a> Reading<'a> {
             let on_device =
                 !name.starts_with(EXTRA) && name.rsplit('.').next().is_some_and(|last| ON_DEVICE.contains(&last));
             let bytes = match (placed.get(name), self.file) {
-                (Some(&Placed { placement: Placement::File, element, dim }), Some(file))
+                (Some(&Placed { placement: Placement::File, element, dim, .. }), Some(file))
                     if span.start.is_multiple_of(element.bytes() as u64) =>
                 {
                     stream(1, &mut |_| Ok(()))?;
                     Bytes::Vectors(Vectors::File(element, dim, Mapping::new(file, span, dim * element.bytes())?.into()))
                 }
-                (Some(&Placed { placement, element, dim }), _) => {
+                (Some(&Placed { placement, element, dim, .. }), _) => {
                     let mut builder = VectorsBuilder::placed(res, placement, element, dim, info.shape[0])?;
                     stream(dim * element.bytes(), &mut |chunk| builder.push_bytes(res, chunk))?;
                     Bytes::Vectors(builder.finish()?)

@@ -216,7 +216,8 @@ fn assert_survives_any_limit(work: impl Fn(&Resources) -> Result<Found>) {
 fn a_build_that_runs_out_of_memory_frees_what_it_took() {
     let (rows, queries) = Random::new(2).gaussian(sized(600, 50), 8).hold_out(5);
     assert_survives_any_limit(|res| {
-        let index = rows.index(res, &BuildParams::new(Metric::L2))?;
+        // The shortest codes, so that no limit changes them.
+        let index = rows.index(res, &BuildParams::new(Metric::L2).code_room(0))?;
         Ok(Found::read(res, &index.search(res, &queries.queries(res)?, &SearchParams::new(5).beam(5))?))
     });
 }

@@ -3,7 +3,9 @@
 use warpline_ann::{BuildParams, Device, Index, Method, Metric, Resources, SearchMethod, SearchParams};
 use warpline_device::testing::fail_spaced_allocations;
 
-use crate::support::{Data, Found, METRICS, Oracle, Random, assert_calibrated, resources, search, sized};
+use crate::support::{
+    Data, Found, METRICS, Oracle, Random, assert_calibrated, resources, search, sized, through_graph,
+};
 
 const DIM: usize = 100;
 /// The bytes of a row's code with its terms.
@@ -102,5 +104,54 @@ fn added_rows_are_found_and_deleted_ones_are_not_also_from_a_file() {
             found.ids.iter_mut().for_each(|id| *id = live.binary_search(&(*id as usize)).unwrap() as u64);
             assert!(oracle.recall(&found) >= 0.9, "{} by {params:?}", oracle.recall(&found));
         }
+    }
+}
+
+#[test]
+fn near_duplicates_that_the_codes_cannot_order_are_still_found() {
+    let (res, mut random, k) = (resources(), Random::new(5), 3);
+    let sources = embeddings(sized(2000, 60), 5);
+    let crowded = sources.slice(0..sized(10, 1));
+    let twins = random.copies(&crowded, sized(600, 30)).map(|_, _, value| value + 0.01 * random.normal());
+    let rows = sources.followed_by(&twins);
+    let index = index(&res, &rows, BuildParams::new(Metric::L2).degree(16).code_room(40));
+    let [found, exact] =
+        [SearchParams::new(k).method(SearchMethod::Graph), SearchParams::new(k).exact()].map(|params| {
+            let found = index.neighbors(&res, &params).unwrap();
+            (found.method(), found.csr().values().to_vec(&res).unwrap())
+        });
+    let of_twins = found.1.iter().zip(&exact.1).skip(k * (rows.len() - twins.len()));
+    let matches = of_twins.filter(|(found, exact)| found == exact).count();
+    assert!(matches as f64 >= 0.95 * (k * twins.len()) as f64, "{matches} by {:?}", found.0);
+}
+
+#[test]
+fn an_index_whose_codes_do_not_fit_opens_with_shorter_ones_and_keeps_the_recall() {
+    let (cpu, folder) = (Resources::new(&Device::cpu()).unwrap(), tempfile::tempdir().unwrap());
+    // Fewer rows leave no room for the least slice, and a checker has no time to calibrate so many.
+    let device = sized(Device::from_env().unwrap(), Device::cpu());
+    let (rows, queries) = embeddings(if device.is_gpu() { 24_400 } else { 6400 }, 6).hold_out(400);
+    // Long rows, so that the codes outweigh the scratch of so few.
+    let [rows, queries] =
+        [rows, queries].map(|own| Data::from_fn(own.len(), 10 * DIM, |row, at| own.row(row)[at % DIM]));
+    let built = rows.index(&cpu, &BuildParams::new(Metric::L2).degree(16)).unwrap();
+    built.delete(&cpu, &[rows.len() as u64 - 1]).unwrap();
+    let (live, codes) = (rows.slice(0..rows.len() - 1), |index: &Index| index.stats().segments[0].codes.unwrap());
+    let (oracle, tight) = (
+        Oracle::new(&live, &queries, Metric::L2, 10),
+        Resources::new(&device.with_memory_limit(1100 * rows.len())).unwrap(),
+    );
+    for name in sized(&["file", "folder/"][..], &["folder/"]) {
+        let path = folder.path().join(name);
+        built.save(&cpu, &path).unwrap();
+        assert_eq!(codes(&Index::open(&cpu, &path).unwrap()), "u8");
+        let index = Index::open(&tight, &path).unwrap();
+        assert_eq!(codes(&index), "rabitq2");
+        let found = search(&tight, &index, &queries, &through_graph(&index, 10, 0.95));
+        assert!(oracle.recall(&found) >= 0.94, "{} from {name}", oracle.recall(&found));
+
+        index.save(&tight, &path).unwrap();
+        let again = Index::open(&cpu, &path).unwrap();
+        assert_eq!((codes(&again), again.beam_for(10, 0.95)), (codes(&index), index.beam_for(10, 0.95)));
     }
 }

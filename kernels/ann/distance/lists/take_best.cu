@@ -156,7 +156,8 @@ extern "C" __global__ void __launch_bounds__(128, 7) take_best(const TakeBestPar
     for (u32 left = open & (open - 1); left && !p.members; left &= left - 1) {
       prefetch(members.bytes_of(min(position_in(left), of_group(left, list.end) - 1)));
     }
-    rows.offer(is_present ? make_key(best_rank(summary) << kSummaryBits, members.id_at(best)) : kNoKey);
+    // A bias that is not finite, as a file may hold, can make a row of the padding the best.
+    rows.offer(is_present && best < list.end ? make_key(best_rank(summary) << kSummaryBits, members.id_at(best)) : kNoKey);
     for (u32 left = open; left; left &= left - 1) {
       const u32 position = position_in(left), end = of_group(left, list.end), taken = of_group(left, best);
       const u32 id = members.id_at(min(position, end - 1));

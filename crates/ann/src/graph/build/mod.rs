@@ -22,8 +22,7 @@ use self::probes::Scatter;
 use self::votes::Voting;
 use super::Graph;
 use super::duplicates::find_duplicates;
-use super::sample::{CalibrationSamples, Source};
-use crate::common::{Tuning, sample};
+use super::sample::CalibrationSamples;
 use crate::distance::NO_ID;
 use crate::flat::Exact;
 use crate::ivf::{Ivf, Partition};
@@ -57,18 +56,7 @@ impl Graph {
         let (nodes, distinct_ids) = (rows.select(distinct.view()), distinct.to_vec(res)?);
 
         res.report("sampling", 0, 1)?;
-        // Pruning does without these rows, so they stay a small share of any but a tiny set.
-        let held_out_len = Tuning::of(res).calibration_rows.min((nodes.len() / 8).max(64));
-        let picks = sample::positions(nodes.len(), held_out_len, 2);
-        let held_out_ids: Vec<u32> = picks.map(|at| distinct_ids[at]).collect();
-        let duplicate_finder = (metric == Metric::Dot).then(|| Exact::new(res, Metric::L2, sample)).transpose()?;
-        let samples = CalibrationSamples::new(
-            res,
-            exact,
-            nodes,
-            Source::OwnRows { duplicate_finder: duplicate_finder.as_ref() },
-            &held_out_ids,
-        )?;
+        let (samples, held_out_ids) = CalibrationSamples::of_own_rows(res, exact, nodes, &distinct_ids, sample)?;
         res.report("choosing codes", 0, 1)?;
         let quantizer = choose_quantizer(res, params, nodes, &statistics, sample, &samples.few_hits)?;
         drop(statistics);
@@ -99,5 +87,27 @@ impl Graph {
         let mut graph = Self { metric, ivf, next_duplicate, edges, degree, entries };
         graph.tune_codes(res, rows, &samples.few_hits, &node_of, params.code_room)?;
         Ok(Built { graph, samples, node_of })
+    }
+
+    /// The last steps of a build, for a graph that has been given RaBitQ codes in place of those that it was built with.
+    pub(crate) fn retune(
+        mut self,
+        res: &Resources,
+        rows: Rows,
+        sample: &TrainingSample,
+        exact: &Exact,
+    ) -> Result<Built> {
+        res.report("sampling", 0, 1)?;
+        let (mut ids, node_of) = (self.ivf.node_rows.to_vec(res)?, self.node_of_each_row(res, rows.len())?);
+        ids.sort_unstable();
+        let (samples, _) = CalibrationSamples::of_own_rows(
+            res,
+            exact,
+            rows.select(Buffer::from_host(res, &ids)?.view()),
+            &ids,
+            sample,
+        )?;
+        self.tune_codes(res, rows, &samples.few_hits, &node_of, 0)?;
+        Ok(Built { graph: self, samples, node_of })
     }
 }

@@ -7,7 +7,7 @@ use super::*;
 use crate::Metric;
 use crate::common::{bitmap_where, words};
 use crate::distance::{NO_ID, key_id};
-use crate::ivf::{Among, Ivf, Probing};
+use crate::ivf::{Among, Ivf, Probing, Visiting};
 use crate::kmeans::Buckets;
 use crate::quantize::{Encoder, Encoding, Quantizer, Scaling};
 
@@ -149,5 +149,41 @@ fn a_batch_whose_table_has_no_room_is_searched_in_slices() -> Result<()> {
     let whole = search(usize::MAX)?;
     assert!(whole.1.contains(&0) && whole.1.contains(&1));
     assert_eq!(search((32 << 10) + 400 * count)?, whole);
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn guests_have_codes_like_the_nodes() -> Result<()> {
+    let (res, mut random) = (Resources::new(&Device::from_env()?)?, fastrand::Rng::with_seed(1));
+    let values = Vec::from_iter((0..25 * 200).map(|_| random.i32(-99..=99) as f32));
+    let all = Buffer::from_host(&res, &values)?;
+    let [rows, later] = [0..20, 20..25].map(|span| Rows::of_floats(all.view(), 200).slice(span));
+    let ivf = graph(&res, Encoding::Rabitq2, Metric::Dot, rows, &values[..400], &[1, 19])?.ivf;
+    let guests = ivf.admit(&res, later)?.expect("the lists are few");
+    let among =
+        Among { mask: None, share: 1.0, visiting: Some(Visiting { guests: &guests, mask: None, first_row: 20 }) };
+    let keys = ivf.candidates(&res, later, Probing { strips: 2, depth: 1 }, among)?.buffer.to_vec(&res)?;
+    assert!(keys.into_iter().map(key_id).eq(20..25));
+    Ok(())
+}
+
+#[test]
+fn false_terms_give_only_nodes() -> Result<()> {
+    let res = Resources::new(&Device::from_env()?)?;
+    let values = Vec::from_iter((0..5 * 4).map(|at| at as f32));
+    let all = Buffer::from_host(&res, &values)?;
+    let rows = Rows::of_floats(all.view(), 4);
+    for bits in [f32::INFINITY.to_bits(), f32::NAN.to_bits(), u32::MAX] {
+        let mut graph = graph(&res, Encoding::Rabitq4, Metric::L2, rows, &values[..8], &[2, 3])?;
+        graph.ivf.codes = graph.ivf.codes.with_biases(Buffer::from_host(&res, &[[bits, 0xffff]; 5].concat())?);
+        let among = Among { mask: None, share: 1.0, visiting: None };
+        let scanned = graph.ivf.candidates(&res, rows, Probing { strips: 2, depth: 3 }, among)?;
+        let attempt = Attempt { k: 3, reach: 5, beam: 5 };
+        let walked = BeamSearch { graph: &graph, rows, queries: rows, attempt, mask: None, seeds: None }.run(&res)?.0;
+        for keys in [scanned, walked] {
+            assert!(keys.buffer.to_vec(&res)?.into_iter().map(key_id).all(|id| id < 5 || id == NO_ID));
+        }
+    }
     Ok(())
 }

@@ -50,7 +50,7 @@ variants! {
     Rabitq2, 1..=2 => 2, 1, 16;
     Rabitq2, 3..=6 => 2, 3, 12;
     Rabitq2, 7..=usize::MAX => 4, 3, 10;
-    Rabitq4, 1..=4 => 4, 1, 14;
+    Rabitq4, 1..=4 => 4, 1, 16;
     Rabitq4, 5..=12 => 4, 3, 10;
     Rabitq4, 13..=usize::MAX => 8, 2, 8;
 }

@@ -44,8 +44,11 @@ pub(crate) fn open(res: &Resources, folder: &Path) -> FileResult<Snapshot> {
     }
 
     let mut snapshot = layout::load(res, loaded, &placed)?;
-    for (segment, held) in snapshot.segments.iter_mut().zip(all) {
-        lock(&segment.core.saved_as).push(held.entry.name);
+    for (at, (segment, held)) in snapshot.segments.iter_mut().zip(all).enumerate() {
+        // With other codes, it is no longer what its file holds.
+        if placed[&format!("{at}.{}", layout::VECTORS)].fit.shorter.is_none() {
+            lock(&segment.core.saved_as).push(held.entry.name);
+        }
         if segment.core.rows().mapping().is_some() {
             segment.lease = Some(Arc::new(Lease::new(Handle::from_file(held.segment)?, held.state)));
         }
