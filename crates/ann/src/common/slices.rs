@@ -15,7 +15,9 @@ pub(crate) fn scratch_bytes(res: &Resources) -> usize {
 
 /// What no buffer holds of the [`memory_budget`]. It may decide how a job is cut, but never its result.
 pub(crate) fn room(res: &Resources) -> usize {
-    memory_budget(res).saturating_sub(res.device().used_bytes())
+    let (device, budget) = (res.device(), memory_budget(res));
+    // With no limit, swap or managed memory may hold more than the budget, and blocks of one node would take for ever.
+    budget.saturating_sub(device.used_bytes()).max(if device.memory_limit().is_none() { budget / 16 } else { 0 })
 }
 
 /// Whether a buffer of this size would leave room for the steps that use it.

@@ -14,7 +14,7 @@ pub(crate) use self::error_bound::Earlier;
 pub(crate) use self::lists::MOST_LISTED_K;
 pub(crate) use self::redo::{flagged, redo};
 use crate::Metric;
-use crate::common::{Slicing, Tuning, scratch_bytes};
+use crate::common::{ReportFinished, Slicing, Tuning, scratch_bytes};
 use crate::distance::{Keys, Nearest, rerank_all};
 use crate::quantize::{Codes, CodesView, Encoder, Encoding, Scaling, TrainingSample};
 use crate::vectors::Rows;
@@ -30,6 +30,8 @@ pub(crate) struct Exact {
     scaling: Option<Scaling>,
     needs_no_scaling: bool,
     least_spares: usize,
+    /// It is reported between slices of the rows, so that a long search can be cancelled.
+    stage: Option<&'static str>,
 }
 
 #[derive(Clone, Copy)]
@@ -53,12 +55,18 @@ impl Exact {
         let encoder = Encoder { length, ..Encoder::plain(Encoding::Fp16) };
         let scaling = res.device().is_gpu().then(|| Scaling::fit(res, sample, &[encoder])).transpose()?;
         let needs_no_scaling = scaling.is_some() && own_codes::need_no_scaling(metric, sample);
-        Ok(Self { metric, scaling, needs_no_scaling, least_spares: 22 })
+        Ok(Self { metric, scaling, needs_no_scaling, least_spares: 22, stage: None })
     }
 
     /// Keeps few spares, which is quicker where rows seldom come close to a tie, as with the centres of clusters.
     pub(crate) fn for_clear_winners(self) -> Self {
         Self { least_spares: 3, ..self }
+    }
+
+    /// The same search, as part of this stage of a longer job.
+    pub(crate) fn reporting(&self, res: &Resources, stage: &'static str) -> Result<Self> {
+        let copy = |own: &Scaling| own.centre.view().to_buffer(res).map(|centre| Scaling { centre, ..*own });
+        Ok(Self { scaling: self.scaling.as_ref().map(copy).transpose()?, stage: Some(stage), ..*self })
     }
 
     /// `k`, and spares for the rows that rounding has misplaced.
@@ -128,6 +136,9 @@ impl Exact {
         let mut stage = 0..rows.len().min(FIRST_STAGE_ROWS);
         while !stage.is_empty() {
             slicing.run(res, stage.clone(), |slice| {
+                if let Some(stage) = self.stage.filter(|_| slice.start > 0) {
+                    res.report_finished(stage, 0, 1)?;
+                }
                 let (first_id, fetched) = (slice.start, rows.slice(slice).fetch(res)?);
                 let rows = fetched.rows();
                 let score = |codes: CodesView| {

@@ -63,6 +63,7 @@ impl CalibrationSample {
         };
         let nearest = |exact: &Exact, k: usize| {
             let (mut keys, enough) = (Vec::new(), exact.metric().resolution());
+            let exact = exact.reporting(res, "sampling")?;
             // Each slice reads all the rows, so the sample is cut only if it does not fit.
             let slicing = Slicing { most: ids.len(), unit: 1, item_bytes: 1 };
             slicing.run(res, 0..ids.len(), |slice| {

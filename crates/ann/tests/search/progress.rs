@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::mpsc;
 
-use warpline_ann::{BuildParams, Error, KMeansParams, Metric, Resources, Result, SearchParams, kmeans};
+use warpline_ann::{BuildParams, Device, Error, KMeansParams, Metric, Resources, Result, SearchParams, kmeans};
 use warpline_device::{CancelToken, Progress};
 
 use crate::support::{Data, Random, limited_resources, resources, search, sized};
@@ -51,6 +51,21 @@ fn a_build_reports_several_stages_that_advance() {
     let reports = reports_of(&resources(), |res| rows_and_queries().0.index(res, &BuildParams::new(Metric::L2)));
     assert_advancing(&reports);
     assert!(reports.chunk_by(|a, b| a.stage() == b.stage()).count() >= 3, "{reports:?}");
+}
+
+#[test]
+fn the_passes_over_all_rows_report_as_they_go() {
+    let (cpu, token) = (Resources::new(&Device::cpu()).unwrap(), CancelToken::new());
+    let (rows, (sender, reports)) = (Random::new(3).gaussian(17_000, 2), mpsc::channel());
+    let res = cpu.with_cancel(token.clone()).with_progress(move |report| match report.stage() {
+        "partitioning" => token.cancel(),
+        stage => sender.send(stage).unwrap(),
+    });
+    assert_eq!(rows.index(&res, &BuildParams::new(Metric::L2)).err(), Some(Error::Cancelled));
+    let stages = Vec::from_iter(reports.try_iter());
+    for stage in ["sampling", "choosing codes"] {
+        assert!(stages.iter().filter(|&&own| own == stage).count() > 1, "{stages:?}");
+    }
 }
 
 #[test]

@@ -3,13 +3,13 @@
 use std::path::Path;
 
 use warpline_ann::{
-    BuildParams, Device, ElementType, Error, Index, IndexBuilder, KMeansParams, Metric, Resources, Result,
+    BuildParams, Device, ElementType, Error, Index, IndexBuilder, KMeansParams, Metric, Placement, Resources, Result,
     SearchParams, Spool, kmeans, kmeans_in_chunks,
 };
 use warpline_device::testing::fail_spaced_allocations;
 
 use crate::model::{bytes_of, floats};
-use crate::support::{Random, limited_resources, resources, sized};
+use crate::support::{Random, limited_resources, resources, search, sized};
 
 #[test]
 fn spooled_rows_and_matrices_make_the_index_of_the_whole() -> Result<()> {
@@ -29,6 +29,25 @@ fn spooled_rows_and_matrices_make_the_index_of_the_whole() -> Result<()> {
         .into_iter()
         .try_for_each(|part| builder.push_matrix(&res, &floats(&res, &rows.slice(part)).into()))?;
     assert!(bytes_of(&res, &builder.finish(&res, None)?) == whole);
+    Ok(())
+}
+
+#[test]
+fn a_build_with_no_room_for_byte_codes_gives_the_same_hits() -> Result<()> {
+    // A checker would take minutes over this, and sees the build's steps in their own tests.
+    let device = sized(Device::from_env()?, Device::cpu());
+    let (len, dim) = (if device.is_gpu() { 300_000 } else { sized(16_000, 2000) }, 512);
+    let (rows, queries) = Random::new(5).clusters(400, 0.3, len + 5, dim).hold_out(5);
+    let limited = |bytes| Resources::new(&device.with_memory_limit(bytes));
+    let (res, tight) = (limited(usize::MAX)?, limited(len.max(16_000) * dim)?);
+    let (params, values) = (BuildParams::new(Metric::L2).degree(8).code_room(72), floats(&res, &rows).to_vec(&res)?);
+    let by_beam = SearchParams::new(10).beam(20);
+    let expected = search(&res, &rows.index(&res, &params)?, &queries, &by_beam);
+    let mut builder = IndexBuilder::new(&limited(4 * len * dim)?, len, dim, &params)?;
+    builder.push(&tight, &values)?;
+    let index = builder.finish(&tight, None)?;
+    assert_ne!(index.stats().segments[0].placement, Placement::Device);
+    assert_eq!(search(&tight, &index, &queries, &by_beam), expected);
     Ok(())
 }
 

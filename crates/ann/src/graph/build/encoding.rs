@@ -5,7 +5,7 @@ use std::iter::successors;
 
 use warpline_device::{Resources, Result};
 
-use crate::common::{Slicing, sample};
+use crate::common::{ReportFinished, Slicing, sample};
 use crate::distance::{Keys, Nearest, rerank};
 use crate::graph::Graph;
 use crate::graph::sample::{CalibrationSample, HIDDEN, search_sample};
@@ -71,6 +71,7 @@ fn nearest_codes(res: &Resources, quantizer: &Quantizer, nodes: Rows, queries: R
     let (queries, mut found) = (quantizer.for_queries().encode(res, queries)?, None);
     let item_bytes = queries.view().code_bytes + size_of::<u32>();
     Slicing { most: SLICE_BYTES / item_bytes, unit: 128, item_bytes }.run(res, 0..nodes.len(), |slice| {
+        res.report_finished("choosing codes", 0, 1)?;
         let (first_id, codes) = (slice.start, quantizer.for_rows().encode(res, nodes.slice(slice))?);
         let nearest = Nearest { first_id, earlier: found.as_ref(), ..Nearest::new(queries.view(), codes.view(), keep) };
         found = Some(nearest.run(res)?);
