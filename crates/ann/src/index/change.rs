@@ -142,11 +142,12 @@ impl Snapshot {
                 let mut bits = segment.live.as_ref().map_or_else(all, |live| live.bits.clone());
                 rows.into_iter().for_each(|row| bits.set(row as usize, false));
                 *segment = segment.keeping(res, bits)?;
+                // Its deleted rows may be gone by the next save.
+                if segment.len() == 0 || segment.lease.is_some() {
+                    self.queries = without_deleted(res, self.queries.as_ref(), [&*segment])?;
+                }
             }
         }
-        // Their deleted rows may be gone by the next save.
-        let fleeting = self.segments.iter().filter(|segment| segment.len() == 0 || segment.lease.is_some());
-        self.queries = without_deleted(res, self.queries.as_ref(), fleeting)?;
         self.segments.retain(|segment| segment.len() > 0);
         Ok(before - self.len())
     }

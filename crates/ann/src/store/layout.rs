@@ -253,7 +253,10 @@ fn load_segment(
     // A deleted row is read from its source, whether or not it has been erased yet.
     let sources = file.sources(res, ERASED_ROWS, vectors.rows())?;
     let rows = sources.as_ref().map_or(vectors.rows(), |sources| vectors.rows().select(sources.view()));
-    let extremes = if form == Form::File { check_finite(res, rows, "vectors")? } else { load_extremes(file, len)? };
+    // Extremes that refuse some queries may be of rows that have been deleted since.
+    let is_current = |stored: &Extremes| sources.is_none() || stored.too_long.or(stored.too_short).is_none();
+    let stored = (form == Form::Folder).then(|| load_extremes(file, len)).transpose()?.filter(is_current);
+    let extremes = stored.map_or_else(|| check_finite(res, rows, "vectors"), Ok)?;
     let (sample, Placed { placement, fit, .. }) =
         (TrainingSample::take(res, rows)?, placed[&format!("{}{VECTORS}", file.prefix)]);
     if placement != rows.placement() {

@@ -436,3 +436,31 @@ fn a_folder_of_other_files_is_left_alone_and_a_part_is_no_index() {
     let error = Index::open(&cpu(), folder.path().join("index/manifest")).unwrap_err();
     assert!(error.to_string().contains("open the folder"), "{error}");
 }
+
+#[test]
+fn a_save_repairs_a_damaged_state_file() {
+    let (folder, rows) = (tempfile::tempdir().unwrap(), Random::new(11).gaussian(50, 8));
+    let (model, index) = Model::labelled(&cpu(), &rows, labels(1..51), &graph());
+    index.save(&cpu(), &folder).unwrap();
+    let (name, mut bytes) = files(folder.path()).into_iter().find(|(name, _)| name.ends_with(".state")).unwrap();
+    *bytes.last_mut().unwrap() ^= 1;
+    fs::write(folder.path().join(name), bytes).unwrap();
+    assert!(Index::open(&cpu(), &folder).is_err());
+    index.save(&cpu(), &folder).unwrap();
+    model.assert_matches(&cpu(), &Index::open(&cpu(), &folder).unwrap(), &rows.slice(0..5));
+}
+
+#[test]
+fn an_erased_row_leaves_no_checksum_and_refuses_no_query() {
+    let folder = tempfile::tempdir().unwrap();
+    let rows = Random::new(12).gaussian(50, 8).map(|row, _, value| if row == 0 { 1e-20 * value } else { value });
+    let (model, index) = saved(folder.path(), &rows, &graph().exact_only());
+    let (file, at) = tensor_in(folder.path(), "vectors_checksums");
+    let checksum = fs::read(file).unwrap()[at..][..4].to_vec();
+    assert!(index.search_one(&cpu(), &[0.0; 8], &SearchParams::new(1)).is_err());
+    index.delete(&cpu(), &model.ids[..1]).unwrap();
+    index.save(&cpu(), &folder).unwrap();
+    assert!(!holds(folder.path(), &checksum));
+    let opened = Index::open(&cpu(), &folder).unwrap();
+    assert_eq!(opened.search_one(&cpu(), &[0.0; 8], &SearchParams::new(1)).unwrap().len(), 1);
+}

@@ -146,6 +146,7 @@ fn new_name() -> u64 {
 fn can_keep(folder: &Path, old: &Entry, state: &str, segment: &Segment) -> FileResult<bool> {
     let file = File::open(folder.join(old.segment_file()))?;
     start(&mut &file, &file, SEGMENT)?;
+    let mut loaded = read_state(&folder.join(old.state_file()))?;
     if old.state == state {
         return Ok(true);
     }
@@ -155,7 +156,6 @@ fn can_keep(folder: &Path, old: &Entry, state: &str, segment: &Segment) -> FileR
         return Ok(false);
     }
     // Another writer may have erased rows that are live here.
-    let mut loaded = read_state(&folder.join(old.state_file()))?;
     let live: Vec<u32> = Section { file: &mut loaded, prefix: String::new() }.on_host("live", 1)?;
     Ok(live.is_empty() || segment.live_rows().all(|row| has_bit(&live, row)))
 }

@@ -14,7 +14,7 @@ use warpline_replace::sync_folder;
 use super::{Entry, Listing, MANIFEST, SEGMENT, parse_file_name, read_state, start};
 use crate::store::codes::{ERASED_NODES, OF_NODES};
 use crate::store::layout::{ERASED_ROWS, VECTORS};
-use crate::store::{FileError, FileResult, Section};
+use crate::store::{FileError, FileResult, ROW_CHECKSUMS, Section};
 
 /// The rows that are erased between two reports.
 const REPORTED_ROWS: usize = 4096;
@@ -84,7 +84,9 @@ fn erase(folder: &Path, entry: &Entry, report: &dyn Fn(usize, usize)) -> FileRes
     let mut reader = &file;
     let header = start(&mut reader, &file, SEGMENT)?;
     for (list, tensors) in [(ERASED_ROWS, &[VECTORS][..]), (ERASED_NODES, &OF_NODES)] {
-        let extents = Vec::from_iter(tensors.iter().filter_map(|name| header.extent(name)));
+        // A checksum would confirm a guess at the row.
+        let names = tensors.iter().flat_map(|name| [name.to_string(), format!("{name}{ROW_CHECKSUMS}")]);
+        let extents = Vec::from_iter(names.filter_map(|name| header.extent(&name)));
         let rows = extents.iter().map(|(span, size)| (span.end - span.start) as usize / size).min();
         let pairs = state.erased(list, rows.unwrap_or(0))?;
         for (span, size) in extents {
