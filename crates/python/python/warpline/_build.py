@@ -59,7 +59,9 @@ def slicing(array: Any, memory_limit: int | None) -> tuple[int, int]:
     if len(shape) != 2 or not shape[1]:
         return 0, 0
     values = SLICE_VALUES if memory_limit is None else min(SLICE_VALUES, memory_limit // (4 * SLICE_SHARE))
-    return shape[0], max(1, values // shape[1])
+    # Even slices, since the rounding of a few rows would be judged more harshly.
+    slices = max(1, -(-shape[0] // max(1, values // shape[1])))
+    return shape[0], -(-shape[0] // slices)
 
 
 def uploads(device: Device, chunks: Iterable[Any], metric: str) -> Iterator[Matrix]:
