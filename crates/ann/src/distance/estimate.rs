@@ -2,10 +2,10 @@
 //! tabulates those for all lists on tensor cores, and a CPU makes each when it first needs it.
 
 use bytemuck::cast_slice;
-use warpline_device::{Buffer, Cpu, Gpu, Grid, In, Kernel, Out, Resources, Result, kernel_params};
+use warpline_device::{Buffer, Cpu, Gpu, In, Kernel, Out, Resources, Result, kernel_params};
 
-use super::lists::cuda::{PIPELINES, Pipeline, THREADS};
-use super::{JOB_QUERIES, STRIP_ROWS, rank_of};
+use super::lists::cuda::{PIPELINES, Pipeline};
+use super::rank_of;
 use crate::common::{Scratch, Simd, WARP, prefetch};
 use crate::quantize::rabitq::list_of;
 use crate::quantize::{CodesView, Encoding};
@@ -32,9 +32,7 @@ impl ToCentres<'_> {
         assert!(
             [queries, centres].iter().all(|own| (own.encoding, own.code_bytes) == (Encoding::Fp16, queries.code_bytes))
         );
-        let (pipeline, tiles) = (Pipeline::new(gpu, queries), queries.len().div_ceil(JOB_QUERIES));
-        let split_lists = centres.len().div_ceil((pipeline.resident / tiles).max(1)).next_multiple_of(STRIP_ROWS);
-        let splits = centres.len().div_ceil(split_lists);
+        let (grid, splits, split_lists) = Pipeline::new(gpu, queries).split(queries.len(), centres.len());
         let mut out = Buffer::scratch(res, queries.len() * padded_lists)?;
         let params = CentreDistancesParams {
             queries: queries.values.read(gpu)?,
@@ -49,7 +47,6 @@ impl ToCentres<'_> {
             split_lists: split_lists as u32,
             words: (queries.code_bytes / 16) as u32,
         };
-        let grid = Grid::new(tiles * splits, THREADS).shared(pipeline.shared_bytes);
         // SAFETY: Both sets of codes have `words`, and each query has a row that is padded to whole parts.
         unsafe { gpu.launch(&CENTRE_DISTANCES, 0, grid, params) }?;
         Ok(out)

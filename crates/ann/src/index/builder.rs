@@ -5,14 +5,10 @@ use std::ops::Range;
 
 use warpline_device::{Buffer, Error, Resources, Result};
 
-use crate::common::Slicing;
 use crate::quantize::Originals;
 use crate::segment::Room;
-use crate::vectors::{Rows, VectorsBuilder, whole_rows};
+use crate::vectors::{Rows, VectorsBuilder, chunks_of, whole_rows};
 use crate::{AnyMatrix, BuildParams, Element, ElementType, Index};
-
-/// The most of a chunk that is on the device in its own type at once.
-const STAGED_BYTES: usize = 64 << 20;
 
 /// Takes vectors from the host in chunks, so that neither side need ever hold them all in their own type.
 ///
@@ -96,7 +92,7 @@ impl IndexBuilder {
         if rows > room {
             return Err(Error::invalid("values", format!("are {rows} rows, and the builder has room for {room} more")));
         }
-        let pushed = Slicing { most: STAGED_BYTES / size, unit: 1, item_bytes: size }.run(res, 0..rows, |slice| {
+        let pushed = chunks_of(size).run(res, 0..rows, |slice| {
             res.report("uploading", before + slice.start, self.capacity)?;
             lend(slice, &mut |rows| {
                 self.originals.take(res, self.builder.len(), rows)?;

@@ -5,11 +5,9 @@ use warpline_device::{Buffer, Gpu, Grid, In, Kernel, Out, Resources, Result, ker
 use super::lists::Lists;
 use super::{Among, Ivf};
 use crate::common::{Scratch, WARP};
-use crate::distance::lists::cuda::{PIPELINES, Pipeline, THREADS};
+use crate::distance::lists::cuda::{PIPELINES, Pipeline};
 use crate::distance::{COUNTER_STRIDE, JOB_QUERIES, JOB_WORDS, LIST_COUNTERS, Schedule};
 use crate::quantize::CodesView;
-
-const TILE_LISTS: usize = 128;
 
 impl Ivf {
     /// There is at least one query. `lists` are its own as a search may find them, `among` these rows.
@@ -26,9 +24,8 @@ impl Ivf {
         let (count, padded_lists, width) = (queries.len(), lists.strips.len(), shape.width(budget));
         let mut counters = Buffer::scratch(res, COUNTER_STRIDE * (LIST_COUNTERS + lists.len()))?;
         let (centres, mut ranks) = (self.ranked_centres(), Buffer::scratch(res, count * padded_lists)?);
-        let (pipeline, tiles) = (Pipeline::new(gpu, queries), count.div_ceil(JOB_QUERIES));
-        let split_lists = lists.len().div_ceil((pipeline.resident / tiles).max(1)).next_multiple_of(TILE_LISTS);
-        let splits = lists.len().div_ceil(split_lists);
+        let pipeline = Pipeline::new(gpu, queries);
+        let (grid, splits, split_lists) = pipeline.split(count, lists.len());
         let params = ScoreCentresParams {
             queries: queries.values.read(gpu)?,
             query_biases: queries.biases.read(gpu)?,
@@ -46,7 +43,6 @@ impl Ivf {
             words: (queries.code_bytes / 16) as u32,
         };
         assert!(centres.code_bytes == queries.code_bytes && centres.len() == lists.len());
-        let grid = Grid::new(tiles * splits, THREADS).shared(pipeline.shared_bytes);
         // SAFETY: Both sets of codes have `words`, and each query has a row of ranks that is padded to whole tiles.
         unsafe { gpu.launch(&SCORE_CENTRES, pipeline.variant, grid, params) }?;
 

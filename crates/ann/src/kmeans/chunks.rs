@@ -6,15 +6,14 @@ use super::fit::fit;
 use super::params::check_shape;
 use super::{Centres, Clustering, KMeansParams};
 use crate::ElementType;
-use crate::common::{Slicing, memory_budget, sample};
+use crate::common::{memory_budget, sample};
 use crate::quantize::Encoding;
-use crate::vectors::{Rows, VectorsBuilder, check_finite, whole_rows};
+use crate::vectors::{Rows, VectorsBuilder, check_finite, chunks_of, whole_rows};
 
 /// For each row, beside its vector and code: its hash, key and distance, and their sort's scratch.
 const ROW_BYTES: usize = 64;
 /// Centres that rest on fewer rows each than this are not worth having.
 const LEAST_ROWS_PER_CLUSTER: usize = 16;
-const STAGED_BYTES: usize = 64 << 20;
 
 /// As [`kmeans`](crate::kmeans()), for `rows` rows of `dim` values of type `element`. `read` gives their bytes to a function, in
 /// order and in whole rows.
@@ -107,7 +106,7 @@ impl Source {
             if first + len > rows {
                 return Err(miscounted());
             }
-            Slicing { most: STAGED_BYTES / size, unit: 1, item_bytes: size }.run(res, 0..len, |slice| {
+            chunks_of(size).run(res, 0..len, |slice| {
                 res.report(stage, first, rows)?;
                 let staged = Buffer::from_host(res, &bytes[slice.start * size..slice.end * size])?;
                 let chunk = Rows::new(element, staged.view(), dim);

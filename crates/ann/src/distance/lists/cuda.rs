@@ -4,12 +4,12 @@ use warpline_device::{Buffer, Gpu, Grid, In, Kernel, Out, Resources, Result, Vie
 
 use super::{JOB_QUERIES, JOB_WORDS, ListScan, MOST_KEPT, Schedule};
 use crate::common::{Scratch, WARP};
-use crate::distance::{NO_ID, is_hopper};
+use crate::distance::{NO_ID, STRIP_ROWS, is_hopper};
 use crate::quantize::{CodesView, Encoding};
 use crate::vectors::read_optional;
 
 // The shape of `pipeline.cuh`.
-pub(crate) const THREADS: u32 = 128;
+const THREADS: u32 = 128;
 const CHUNK_BYTES: usize = 128;
 const STAGES: usize = 3;
 /// Its static shared memory with what the driver reserves for each block, for narrow codes and for others.
@@ -45,6 +45,14 @@ impl Pipeline {
             if variant == 0 { (NARROW_SHARED_BYTES, 0, 4) } else { (FIXED_SHARED_BYTES, query_bytes, 3) };
         let fitting = gpu.shared_bytes_per_multiprocessor() / (fixed_bytes + shared_bytes);
         Self { variant, shared_bytes, resident: gpu.multiprocessors() * fitting.clamp(1, blocks) }
+    }
+
+    /// Gives each tile of queries as many blocks as fill the device: the grid, a tile's blocks, and the lists of each.
+    pub(crate) fn split(&self, queries: usize, lists: usize) -> (Grid, usize, usize) {
+        let tiles = queries.div_ceil(JOB_QUERIES);
+        let split_lists = lists.div_ceil((self.resident / tiles).max(1)).next_multiple_of(STRIP_ROWS);
+        let splits = lists.div_ceil(split_lists);
+        (Grid::new(tiles * splits, THREADS).shared(self.shared_bytes), splits, split_lists)
     }
 
     pub(crate) fn variant(encoding: Encoding, code_bytes: usize) -> usize {
