@@ -19,13 +19,26 @@ pub fn run(bench: &Bench) {
     let len = bench.len(1 << 27);
     keys(bench, "u64", len, &[&"sort-keys", &len, &"u64", &64], |len| random(len, |word| word));
     keys(bench, "u64 below 2^24", len, &[&"sort-keys", &len, &"u64", &24], |len| random(len, |word| word % (1 << 24)));
+    for len in [16, 20, 24].map(|bits| 1 << bits).into_iter().filter(|&small| small < len) {
+        keys(bench, "u64", len, &[&"sort-keys", &len, &"u64", &64], |len| random(len, |word| word));
+    }
+    let shapes: [(&str, fn(u64) -> u64); 4] = [
+        ("skewed", |word| word >> (word % 64)),
+        ("1000 distinct", |word| mixed(word as usize % 1000)),
+        ("one key in 4096 is zero", |word| if word % 4096 == 0 { 0 } else { word }),
+        ("one key in 16 is in a cluster", |word| match word % 16 {
+            0 => mixed(word as usize >> 49) << 32 | mixed(word as usize) >> 32,
+            _ => word,
+        }),
+    ];
+    for (shape, key) in shapes {
+        keys(bench, &format!("u64 by shape: {shape}"), len, &[], |len| random(len, key));
+    }
+    keys(bench, "f64", len, &[], |len| random(len, |word| (word >> 11) as f64 / 2f64.powi(53) - 0.5));
+    bench.measure("order of u64", len, |case| order(bench, case, &random(len, |word| word)));
     keys(bench, "f32", len, &[], |len| random(len, |word| unit(word) - 0.5));
     bench.measure("pairs u32", len, |case| pairs(bench, case, len));
-    bench.measure("order of u32", len, |case| {
-        let (res, host) = (bench.res, words(len));
-        let order = time_map(res, case, &host, |keys, order| sort_order_into(res, keys, order, &SortParams::new()))?;
-        Ok(is_stable_order(&order, &host))
-    });
+    bench.measure("order of u32", len, |case| order(bench, case, &words(len)));
 
     let len = bench.len(1 << 26);
     let rising = move |i: usize| ((((i as u128) << 32) + u128::from(mixed(i) >> 32)) / len as u128) as u32;
@@ -77,8 +90,15 @@ fn keys<K: Element + PartialOrd>(
     });
 }
 
+fn order<K: Element + Ord>(bench: &Bench, case: &mut Case, host: &[K]) -> Outcome<bool> {
+    let (res, params) = (bench.res, &SortParams::new());
+    let (keys, mut order) = (Buffer::from_host(res, host)?, Buffer::filled(res, host.len(), 0u32)?);
+    case.bytes(size_of_val(host) + 4 * host.len()).time(|| sort_order_into(res, &keys, order.view_mut(), params))?;
+    Ok(is_stable_order(&order.to_vec(res)?, host))
+}
+
 /// Each row must name a key that sorts after the one before it, which also makes `order` a permutation.
-fn is_stable_order(order: &[u32], keys: &[u32]) -> bool {
+fn is_stable_order<K: Element + Ord>(order: &[u32], keys: &[K]) -> bool {
     let key = |row: u32| (keys[row as usize], row);
     order.par_iter().all(|&row| (row as usize) < keys.len()) && order.par_windows(2).all(|x| key(x[0]) < key(x[1]))
 }

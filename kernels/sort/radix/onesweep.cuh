@@ -51,8 +51,11 @@ struct Storage {
   Step step;  // Read anew after each barrier, so that neither it nor any key's digit stays in a register.
   u32 ticket;
   u32 varying_passes;
+  u32 skipped_digits;
   Key keys[kTile];
   Value values[kHasValues ? kTile : 1];
+
+  __device__ u32 skipped() const { return sizeof(Key) == 8 ? skipped_digits : 0; }
 };
 static_assert(sizeof(Storage) <= SHARED_KIB * 1024, "the launch gives too little shared memory");
 
@@ -169,12 +172,12 @@ struct Tile {
     for (u32 i = 0; i < kItems; ++i) s.ranking.count(own_digit(digit, i));
   }
 
-  // Whole warp. Whole keys alone need no stable pass among those that agree on all lower digits. Earlier passes have
-  // sorted by those, so the run's ends tell. Where many keys share a digit, the stable way is the quicker.
+  // Whole warp. Whole keys alone need no stable pass among those that agree on the digits of all earlier passes.
+  // They are sorted by those, so the run's ends tell. Where many keys share a digit, the stable way is the quicker.
   __device__ bool may_reorder(const Digit<Key>& digit) const {
     if (!kFull || !kOnlyFlips || kHasValues || p.key_bits != 8 * sizeof(Key)) return false;
     const Key ends = __shfl_sync(kAllLanes, keys[0], 0) ^ __shfl_sync(kAllLanes, keys[kItems - 1], kWarp - 1);
-    if (ends & ((Key(1) << digit.shift) - 1)) return false;
+    if ((ends & ((Key(1) << digit.shift) - 1)) >> s.skipped() * kDigitBits) return false;
     return !__any_sync(kAllLanes, __popc(lanes_with_digit(own_digit(digit, 0))) > 6);
   }
 

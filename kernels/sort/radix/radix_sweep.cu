@@ -2,11 +2,13 @@
 //   then filled by digit_histogram.
 // Rows go back and forth between `out` and `spare`, and end in `out`. They start in `keys` and `values`; null `values`
 //   stand for each row's position, and null `keys` for a sort in place, which ends with a copy if its passes are odd.
+//   If it skips low digits, as prefixes.cuh has it, the rows end in `spare`.
 // Progress: an atomic ticket hands out the tiles of the first step, then of the second, and so on. A block works on its
 //   tickets in order and waits only for lower ones, which blocks that have started hold.
 // Ordering: a block releases its writes when it adds its tiles to `finished_tiles`, and starts a step only when it has
 //   acquired a count that covers all earlier steps. For the tiles of one step, see look_back.cuh.
 #include "sort/radix/onesweep.cuh"
+#include "sort/radix/prefixes.cuh"
 
 // Every thread must call this. Sets a bit in `s.varying_passes` for each pass in which the keys differ.
 __device__ inline void find_varying_passes(Storage& s, const RadixSweepParams& p) {
@@ -20,6 +22,16 @@ __device__ inline void find_varying_passes(Storage& s, const RadixSweepParams& p
   }
   varying = __reduce_or_sync(kAllLanes, varying);
   if (lane_id() == 0) atomicOr(&s.varying_passes, varying);
+  __syncthreads();
+}
+
+// Every thread must call this. Takes the low digits that are best left to the runs out of `s.varying_passes`.
+__device__ inline void skip_low_digits(Storage& s, const RadixSweepParams& p) {
+  if (threadIdx.x == 0) {
+    s.skipped_digits = p.prefixes_at ? digits_to_skip(p, s.varying_passes) : 0;
+    s.varying_passes &= ~0u << s.skipped_digits;
+    if (blockIdx.x == 0 && s.skipped_digits) Prefixes::of(p).skipped_digits = s.skipped_digits;
+  }
   __syncthreads();
 }
 
@@ -60,7 +72,7 @@ __device__ inline void copy_tile(const RadixSweepParams& p, Storage& s, u32 tile
   __syncthreads();
 }
 
-// The last step ends in `out`, and those before it alternate.
+// The last of all steps ends in `out`, and those before it alternate.
 __device__ inline Step step_of(const RadixSweepParams& p, u32 number, u32 steps, u32 pass) {
   const bool reads_input = number == 0 && p.keys, ends_in_out = (steps - number) % 2 == 1;
   const bool writes_keys = p.keeps_keys || number + 1 < steps;
@@ -71,9 +83,11 @@ __device__ inline Step step_of(const RadixSweepParams& p, u32 number, u32 steps,
 // Every thread must call this. Waits for the earlier steps of the block's ticket, and sets up its own.
 // Returns false if there is none.
 __device__ inline bool begin_step(const RadixSweepParams& p, Storage& s) {
-  const u32 passes = __popc(s.varying_passes), steps = p.keys ? max(passes, 1u) : passes + passes % 2;
+  // The sort of the runs is one more step, which later kernels take.
+  const u32 later_steps = s.skipped() != 0, passes = __popc(s.varying_passes) + later_steps;
+  const u32 steps = p.keys ? max(passes, 1u) : passes + passes % 2;
   const u32 number = s.ticket / p.tiles;
-  if (number >= steps) return false;
+  if (number + later_steps >= steps) return false;
   u32 passes_left = s.varying_passes;
   for (u32 i = 0; i < number; ++i) passes_left &= passes_left - 1;
   const u32 pass = passes_left ? __ffs(passes_left) - 1 : 0;
@@ -93,6 +107,7 @@ extern "C" __global__ void __launch_bounds__(kThreads, BLOCKS) radix_sweep(const
   Storage& s = *reinterpret_cast<Storage*>(shared);
   if (threadIdx.x == kThreads - 1) s.ticket = take_ticket(p);
   find_varying_passes(s, p);
+  if (sizeof(Key) == 8) skip_low_digits(s, p);
 
   while (begin_step(p, s)) {
     const auto tile = [&] { return s.ticket - s.step.first_ticket; };

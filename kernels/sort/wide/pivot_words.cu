@@ -24,7 +24,7 @@ extern "C" __global__ void pivot_words(const PivotWordsParams p) {
   const u64 end = min(min(pair.a.len, pair.b.len), depth + kLongestPrefix);
   const u64 at = pair.mismatch(is_pivot ? end : depth, end);
   if (i >= p.len) return;
-  const u64 word = is_valid ? pivot_word(at - depth, pair.is_less(at), keys.word(pair.a, at), pair.a.len - at) : 0;
+  const u64 word = is_valid ? pivot_word(u32(at - depth), pair.is_less(at), keys.word(pair.a, at), pair.a.len - at) : 0;
   p.words[i] = u64(is_grouped && is_valid != bool(p.nulls_high)) << 63 | word;
   p.starts[i] = i == first;
 }

@@ -74,6 +74,9 @@ const QUICK: &[(Call, &str)] = &[
     (Call::Build, "link_edges"),
     (Call::Build, "pack_sq4"),
     (Call::LargeBuild, "digit_histogram KEY=u64"),
+    (Call::LargeBuild, "sample_prefixes"),
+    (Call::LargeBuild, "sort_short_runs"),
+    (Call::LargeBuild, "sort_long_runs"),
     (Call::LargeBuild, "top_k_minima KEY=u64"),
     (Call::LargeBuild, "scatter"),
 ];

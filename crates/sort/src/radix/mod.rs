@@ -15,5 +15,12 @@ pub use order::{sort_order, sort_order_into};
 pub use pairs::{sort_pairs, sort_pairs_into};
 pub use table::{table_order, table_order_into};
 
-pub(crate) static KERNELS: crate::Kernels =
-    &[&cuda::DIGIT_HISTOGRAM, &cuda::RADIX_SWEEP, &cuda::RANK_SORT, &refinement::GATHER_KEYS];
+pub(crate) static KERNELS: crate::Kernels = &[
+    &cuda::DIGIT_HISTOGRAM,
+    &cuda::RADIX_SWEEP,
+    &cuda::RANK_SORT,
+    &cuda::SAMPLE_PREFIXES,
+    &cuda::SORT_LONG_RUNS,
+    &cuda::SORT_SHORT_RUNS,
+    &refinement::GATHER_KEYS,
+];

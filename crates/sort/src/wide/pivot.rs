@@ -5,10 +5,12 @@
 //! | Bits | Field |
 //! |---|---|
 //! | 1 | Whether the key is null |
-//! | 20 | The length of the prefix that it shares with the pivot, or that length's complement unless it is the lesser |
-//! | 40 | The 5 bytes after that prefix, padded with zeros |
-//! | 3 | How many bytes follow the prefix, or 6 if there are more than 5 |
+//! | 7 | The length of the prefix that it shares with the pivot, up to 63; its complement unless the key is the lesser |
+//! | 20, only after 63 | The whole length, likewise |
+//! | 48, or else 32 | The 6 or 4 bytes after that prefix, padded with zeros |
+//! | 8, or else 4 | How many bytes follow the prefix, counting at most one more than the word holds |
 //!
+//! A short length leaves the key's bytes high in the word, where a radix sort needs the fewest passes.
 //! `sort/wide/pivot.cuh` is the twin of this layout.
 
 use rayon::prelude::*;
@@ -20,9 +22,7 @@ use crate::parallel::partition_point;
 use crate::{AnyColumn, Bool, Buffer, Offsets, Resources, Result, Scratch, View, tiling::thread_for_each};
 
 const LONGEST_PREFIX: usize = (1 << 19) - 1;
-const PREFIX_MASK: usize = (1 << 20) - 1;
-const PREFIX_SHIFT: u32 = 43;
-const NEXT_BYTES: usize = 5;
+const LONG_PREFIX: usize = (1 << 6) - 1;
 
 kernel_params! {
     pub(super) struct PivotWordsParams<'a> {
@@ -122,9 +122,15 @@ fn pivot_of(len: usize, depth: u64) -> usize {
 fn word_of(key: &[u8], pivot: &[u8]) -> u64 {
     let shared = shared_prefix(&key[..key.len().min(LONGEST_PREFIX)], pivot);
     let is_less = shared < LONGEST_PREFIX && key.get(shared) < pivot.get(shared);
-    let (prefix, rest) = (if is_less { shared } else { PREFIX_MASK - shared }, &key[shared..]);
-    let next = (0..NEXT_BYTES).fold(0, |next, i| next << 8 | u64::from(rest.get(i).copied().unwrap_or(0)));
-    (prefix as u64) << PREFIX_SHIFT | next << 3 | rest.len().min(NEXT_BYTES + 1) as u64
+    let length = |most: usize| if is_less { shared.min(most) } else { 2 * most + 1 - shared.min(most) } as u64;
+    let rest = &key[shared..];
+    let next = |bytes| (0..bytes).fold(0, |next, i| next << 8 | u64::from(rest.get(i).copied().unwrap_or(0)));
+    let body = if shared < LONG_PREFIX {
+        next(6) << 8 | rest.len().min(7) as u64
+    } else {
+        length(LONGEST_PREFIX) << 36 | next(4) << 4 | rest.len().min(5) as u64
+    };
+    length(LONG_PREFIX) << 56 | body
 }
 
 #[inline]
@@ -136,6 +142,11 @@ fn shared_prefix(a: &[u8], b: &[u8]) -> usize {
 /// How many bytes the keys with this word are known to share, unless the word holds their end.
 #[inline]
 pub(super) fn bytes_settled(word: u64) -> Option<u64> {
-    let prefix = (word >> PREFIX_SHIFT) as usize & PREFIX_MASK;
-    (word as usize % 8 > NEXT_BYTES).then(|| (prefix.min(PREFIX_MASK - prefix) + NEXT_BYTES) as u64)
+    let length = |shift: u32, most: usize| {
+        let mask = 2 * most as u64 + 1;
+        (word >> shift & mask).min(!word >> shift & mask)
+    };
+    let short = length(56, LONG_PREFIX);
+    let (shared, held) = if short < LONG_PREFIX as u64 { (short, 6) } else { (length(36, LONGEST_PREFIX), 4) };
+    (word % 8 > held).then_some(shared + held)
 }

@@ -4,8 +4,12 @@
 
 use super::pivot::Groups;
 use super::ties;
-use crate::{AnyColumn, Bits, Buffer, Error, Number, Offsets, Operator, Resources, Result, Runs, ScanParams, Scratch};
-use crate::{SortParams, exclusive_sum, scan, scatter_unchecked_into, segmented_sort_pairs, select, sort_pairs};
+use crate::{
+    AnyColumn, Bits, Bool, Buffer, Error, Number, Offsets, Operator, Resources, Result, Runs, ScanParams, Scratch,
+};
+use crate::{
+    SortParams, View, exclusive_sum, scan, scatter_unchecked_into, segmented_sort_pairs, select, sort_pairs_into,
+};
 
 pub(crate) struct Sorted {
     /// The row in each place.
@@ -27,34 +31,57 @@ impl Sorted {
         let whole = Buffer::from_host(res, &[0, end])?;
         // SAFETY: They are the two ends of the column.
         let segments = segments.unwrap_or(unsafe { Offsets::new_unchecked(whole.view(), 0..len, len) });
-        let direction = SortParams { descending: params.descending, ..SortParams::new() };
-        let nulls_high = params.nulls_first == params.descending;
-
-        let mut sorted = Self { order: Buffer::scratch(res, len)?, heads: Buffer::scratch(res, len)? };
-        let mut rows = row_numbers::<u32>(res, len)?;
-        let (mut places, mut depths) = (rows.view().to_buffer(res)?, Buffer::filled(res, len, 0u64)?);
-        let mut runs = None;
-        while !rows.is_empty() {
+        if len == 0 {
+            return Ok(Self { order: Buffer::scratch(res, 0)?, heads: Buffer::scratch(res, 0)? });
+        }
+        let round = |rows: &Buffer<u32>, depths: &mut Buffer<u64>, offsets: Offsets<'_>| {
             res.report("sort", len - rows.len(), len)?;
-            let offsets = runs.as_ref().map_or(segments, Runs::offsets);
-            let groups = Groups { keys, rows: rows.view(), depths: depths.view(), offsets, nulls_high };
-            let (mut words, starts) = groups.words(res)?;
-            if offsets.segments() == 1 && offsets.rows().len() == rows.len() {
-                sort_pairs(res, words.view_mut(), rows.view_mut(), &direction)?;
-            } else {
-                segmented_sort_pairs(res, words.view_mut(), rows.view_mut(), offsets, &direction)?;
-            }
-            let (mut heads, tied) = ties::find(res, words.view(), starts.view(), &mut depths)?;
-            drop((words, starts));
-            // SAFETY: The places are some of the numbers below `len`, each once. The first round has them all.
+            Self::by_next_word(res, keys, rows.view(), depths, offsets, params)
+        };
+
+        let (mut places, mut depths) = (row_numbers::<u32>(res, len)?, Buffer::filled(res, len, 0u64)?);
+        let (mut sorted, tied) = round(&places, &mut depths, segments)?;
+        let (mut rows, mut heads);
+        (rows, places, depths, heads) = select(res, (&sorted.order, &places, &depths, &sorted.heads), &tied)?;
+        drop(tied);
+        while !rows.is_empty() {
+            let runs = Runs::new(res, &number_runs(res, &heads)?)?;
+            drop(heads);
+            let (part, tied) = round(&rows, &mut depths, runs.offsets())?;
+            drop((rows, runs));
+            // SAFETY: The places are some of the numbers below `len`, each once.
             unsafe {
-                scatter_unchecked_into(res, rows.view(), places.view(), sorted.order.view_mut())?;
-                scatter_unchecked_into(res, heads.view(), places.view(), sorted.heads.view_mut())?;
+                scatter_unchecked_into(res, part.order.view(), places.view(), sorted.order.view_mut())?;
+                scatter_unchecked_into(res, part.heads.view(), places.view(), sorted.heads.view_mut())?;
             }
-            (rows, places, depths, heads) = select(res, (&rows, &places, &depths, &heads), &tied)?;
-            runs = (!rows.is_empty()).then(|| Runs::new(res, &number_runs(res, &heads)?)).transpose()?;
+            (rows, places, depths, heads) = select(res, (&part.order, &places, &depths, &part.heads), &tied)?;
         }
         Ok(sorted)
+    }
+
+    /// One round, which also says which rows still tie, and moves their depths on.
+    fn by_next_word(
+        res: &Resources,
+        keys: AnyColumn,
+        rows: View<u32>,
+        depths: &mut Buffer<u64>,
+        offsets: Offsets,
+        params: &SortParams,
+    ) -> Result<(Self, Buffer<Bool>)> {
+        let direction = SortParams { descending: params.descending, ..SortParams::new() };
+        let nulls_high = params.nulls_first == params.descending;
+        let (mut words, starts) = Groups { keys, rows, depths: depths.view(), offsets, nulls_high }.words(res)?;
+        let mut order = Buffer::scratch(res, rows.len())?;
+        if offsets.segments() == 1 && offsets.rows().len() == rows.len() {
+            // In place, a sort may take a pass more.
+            let unsorted = std::mem::replace(&mut words, Buffer::scratch(res, rows.len())?);
+            sort_pairs_into(res, unsorted.view(), rows, words.view_mut(), order.view_mut(), &direction)?;
+        } else {
+            order.view_mut().copy_from(res, rows)?;
+            segmented_sort_pairs(res, words.view_mut(), order.view_mut(), offsets, &direction)?;
+        }
+        let (heads, tied) = ties::find(res, words.view(), starts.view(), depths)?;
+        Ok((Self { order, heads }, tied))
     }
 
     /// For each row, a number from 1 to the number of rows that orders and ties as its key did in the sort.

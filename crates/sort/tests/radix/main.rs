@@ -10,4 +10,5 @@ mod large;
 mod memory;
 mod oracle;
 mod pairs;
+mod prefixes;
 mod tables;

@@ -1,7 +1,9 @@
 //! LSD radix sort on a GPU. A few thousand rows take one launch; more take one to count, and one for all passes.
+//! Keys of 64 bits take only as many passes as leave short runs, which are then sorted one by one.
 
 mod histogram;
 mod onesweep;
+mod prefixes;
 mod rank_sort;
 mod tuning;
 
@@ -9,6 +11,7 @@ use warpline_device::Gpu;
 
 use super::job::Job;
 use crate::{Resources, Result};
+pub(super) use prefixes::{SAMPLE_PREFIXES, SORT_LONG_RUNS, SORT_SHORT_RUNS};
 pub(super) use {histogram::DIGIT_HISTOGRAM, rank_sort::RANK_SORT, tuning::RADIX_SWEEP};
 
 const MOST_COMPARISONS_PER_MULTIPROCESSOR: usize = 1 << 21;

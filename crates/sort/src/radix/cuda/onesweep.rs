@@ -1,11 +1,12 @@
 //! Onesweep: the radix sort of many tiles, in which each pass reads and writes the rows once.
 
-use warpline_device::{Gpu, Grid, In, Out, kernel_params};
+use warpline_device::{Gpu, Grid, In, Kernel, Out, kernel_params};
 
 use super::histogram;
+use super::prefixes::{Prefixes, SAMPLE_PREFIXES, SORT_LONG_RUNS, SORT_SHORT_RUNS};
 use super::tuning::{RADIX_SWEEP, Shape};
 use crate::radix::job::{DIGITS, Job};
-use crate::{Buffer, Resources, Result, Scratch, optional};
+use crate::{Buffer, Resources, Result, Scratch, ViewMut, optional};
 
 /// A look-back word counts to 2^30.
 const MOST_GROUP_ROWS: usize = (1 << 30) - 1;
@@ -34,6 +35,10 @@ kernel_params! {
         value_width: u32,
         count_width: u32,
         keeps_keys: u32,
+        /// 0 if the sweep must sort the whole keys.
+        prefixes_at: u32,
+        sample_parts: u32,
+        most_pairs: u32,
     }
 }
 
@@ -47,6 +52,7 @@ pub(super) struct Plan {
     group_shift: u32,
     /// The bytes of a digit's count, which are most of a small sort's state.
     count_width: usize,
+    pub prefixes: Option<Prefixes>,
 }
 
 impl Plan {
@@ -57,56 +63,71 @@ impl Plan {
         // A last round of full tiles that would leave most blocks idle is shared among them as short ones.
         let full_tiles = if 2 * (most % blocks) < blocks { most - most % blocks } else { most };
         let count_width = if u32::try_from(job.len()).is_ok() { 4 } else { 8 };
-        Self { shape, blocks, full_tiles, group_shift: (MOST_GROUP_ROWS / shape.full_tile).ilog2(), count_width }
+        let group_shift = (MOST_GROUP_ROWS / shape.full_tile).ilog2();
+        Self { shape, blocks, full_tiles, group_shift, count_width, prefixes: Prefixes::new(job) }
     }
 }
 
 pub(super) fn sort(res: &Resources, gpu: &Gpu, job: Job, plan: Plan) -> Result<()> {
     let (len, value_width) = (job.len(), job.value_width());
-    let Plan { shape, blocks, full_tiles, group_shift, count_width } = plan;
+    let Plan { shape, blocks, full_tiles, group_shift, count_width, prefixes } = plan;
     let Job { ranks, keys, keys_out, values } = job;
     let tiles = full_tiles + (len - full_tiles * shape.full_tile).div_ceil(shape.short_tile);
 
-    // The state holds each pass's digit counts, two counters, each group's carries for each step, and the tiles' words.
+    // The state holds each pass's digit counts, two counters, each group's carries for each step, the tiles' words,
+    // and what the sort by prefixes needs.
     let ticket_at = ranks.width * DIGITS * count_width / size_of::<u64>();
     let (finished_at, carries_at) = (ticket_at + LINE, ticket_at + 2 * LINE);
     let look_back_at = carries_at + (tiles >> group_shift) * ranks.width * DIGITS;
-    let mut state = Buffer::filled(res, look_back_at + tiles * DIGITS / 2, 0u64)?;
+    let prefixes_at = look_back_at + tiles * DIGITS / 2;
+    let mut state = Buffer::filled(res, prefixes_at + prefixes.map_or(0, Prefixes::state_words), 0u64)?;
 
     // One pass goes straight to the output, and a last pass writes no keys that are not wanted.
     let scratch = |is_used, width| Buffer::<u8>::scratch(res, if is_used { len * width } else { 0 });
     let (keeps_keys, uses_spare) = (keys_out.is_some(), keys.is_none() || ranks.passes() > 1);
     let mut unwanted_keys = scratch(!keeps_keys && ranks.passes() > 2, ranks.width)?;
     let (mut keys_spare, mut values_spare) = (scratch(uses_spare, ranks.width)?, scratch(uses_spare, value_width)?);
-    let keys_out = keys_out.unwrap_or_else(|| unwanted_keys.view_mut());
+    let mut keys_out = keys_out.unwrap_or_else(|| unwanted_keys.view_mut());
+    let (values, mut values_out) = values.map_or((None, None), |values| (values.input, Some(values.out)));
 
     histogram::count(gpu, keys.unwrap_or(keys_out.view()), ranks, state.view_mut(), count_width)?;
-    let params = RadixSweepParams {
-        keys: optional::read(keys, gpu)?,
-        values: optional::read(values.as_ref().and_then(|values| values.input), gpu)?,
-        keys_out: keys_out.write(gpu)?,
-        values_out: optional::write(values.map(|values| values.out), gpu)?,
-        keys_spare: keys_spare.write(gpu)?,
-        values_spare: values_spare.write(gpu)?,
-        state: state.write(gpu)?,
-        len: len as u64,
-        ticket_at: ticket_at as u32,
-        finished_at: finished_at as u32,
-        carries_at: carries_at as u32,
-        look_back_at: look_back_at as u32,
-        tiles: tiles as u32,
-        full_tiles: full_tiles as u32,
-        group_shift,
-        order: ranks.order.code(),
-        key_bits: ranks.bits,
-        value_width: value_width as u32,
-        count_width: count_width as u32,
-        keeps_keys: keeps_keys.into(),
+    let mut launch = |kernel: &'static Kernel<RadixSweepParams<'static>>, variant, grid| {
+        let params = RadixSweepParams {
+            keys: optional::read(keys, gpu)?,
+            values: optional::read(values, gpu)?,
+            keys_out: keys_out.reborrow().write(gpu)?,
+            values_out: optional::write(values_out.as_mut().map(ViewMut::reborrow), gpu)?,
+            keys_spare: keys_spare.write(gpu)?,
+            values_spare: values_spare.write(gpu)?,
+            state: state.write(gpu)?,
+            len: len as u64,
+            ticket_at: ticket_at as u32,
+            finished_at: finished_at as u32,
+            carries_at: carries_at as u32,
+            look_back_at: look_back_at as u32,
+            tiles: tiles as u32,
+            full_tiles: full_tiles as u32,
+            group_shift,
+            order: ranks.order.code(),
+            key_bits: ranks.bits,
+            value_width: value_width as u32,
+            count_width: count_width as u32,
+            keeps_keys: keeps_keys.into(),
+            prefixes_at: prefixes.map_or(0, |_| prefixes_at as u32),
+            sample_parts: prefixes.map_or(0, |prefixes| prefixes.sample_parts as u32),
+            most_pairs: prefixes.map_or(0, |prefixes| prefixes.most_pairs),
+        };
+        // SAFETY: Every array that so many passes use has `len` aligned rows. The state is laid out as the parameters
+        // say, and holds the digit counts of these keys, so each scatter is a permutation of the rows. The kernels for
+        // prefixes run only on keys of 64 bits, in the order below, and move a row only within its run.
+        unsafe { gpu.launch(kernel, variant, grid, params) }
     };
-    let grid = Grid::new(tiles.min(blocks), shape.threads as u32).shared(shape.shared_bytes);
-    // SAFETY: Every array that so many passes use has `len` aligned rows. The state is laid out as the parameters say,
-    // and holds the digit counts of these keys, so each scatter is a permutation of the rows.
-    unsafe { gpu.launch(&RADIX_SWEEP, shape.variant, grid, params) }
+    let sweep = Grid::new(tiles.min(blocks), shape.threads as u32).shared(shape.shared_bytes);
+    let Some(prefixes) = prefixes else { return launch(&RADIX_SWEEP, shape.variant, sweep) };
+    launch(&SAMPLE_PREFIXES, 0, prefixes.sample_grid())?;
+    launch(&RADIX_SWEEP, shape.variant, sweep)?;
+    launch(&SORT_SHORT_RUNS, 0, prefixes.short_runs_grid(gpu))?;
+    launch(&SORT_LONG_RUNS, 0, prefixes.long_runs_grid(gpu))
 }
 
 #[cfg(test)]
