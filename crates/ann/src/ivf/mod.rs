@@ -35,7 +35,7 @@ pub(crate) struct Ivf {
     pub quantizer: Quantizer,
     /// Each list's centre.
     pub centres: Codes,
-    /// Each node's code, and the SQ4 copy that a GPU's beam search reads instead if the quantizer allows it.
+    /// Each node's code, and the SQ4 copy that beam search reads instead if the quantizer allows it.
     pub codes: Codes,
     pub sq4_codes: Option<Codes>,
     /// Present if the codes are RaBitQ.
@@ -109,8 +109,8 @@ impl Ivf {
     }
 
     pub(crate) fn load_sq4(&mut self, res: &Resources) -> Result<()> {
-        let gpu = res.gpu().ok().filter(|_| self.quantizer.sq4_stretch.is_some());
-        self.sq4_codes = gpu.map(|gpu| self.codes.to_sq4(res, gpu, self.quantizer.stretch())).transpose()?;
+        self.sq4_codes =
+            self.quantizer.sq4_stretch.map(|stretch| self.codes.to_sq4(res, stretch as f32)).transpose()?;
         Ok(())
     }
 

@@ -16,7 +16,7 @@ pub(crate) enum Encoding {
     Sq8,
     Fp16,
     Fp32,
-    /// 4-bit scalar quantization. It is made from SQ8 codes and compared with an SQ8 query, by beam search on a GPU.
+    /// 4-bit scalar quantization. It is made from SQ8 codes and compared with an SQ8 query, by beam search.
     Sq4,
     /// Rotated residuals of 1, 2 and 4 bits a column, as `rabitq/` defines them.
     Rabitq1,

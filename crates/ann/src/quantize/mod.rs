@@ -21,7 +21,7 @@ pub(crate) use self::encoding::{BYTE_ZERO, Encoding};
 pub(crate) use self::quantizer::Quantizer;
 pub(crate) use self::rounding::Originals;
 pub(crate) use self::scaling::{BIT_SCALE, Scaling, TrainingSample};
-pub(crate) use self::sq4::{SQ4_ERROR, best_stretch};
+pub(crate) use self::sq4::{SQ4_ERROR, best_stretch, stretch_table};
 use crate::ElementType;
 use crate::vectors::Rows;
 

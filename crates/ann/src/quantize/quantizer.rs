@@ -19,7 +19,7 @@ pub(crate) struct Quantizer {
     pub scaling: Scaling,
     /// How many nodes are re-ranked for 10 hits.
     pub depth_for_10: usize,
-    /// If SQ4 codes suffice on a GPU, how much further they stretch the SQ8 ones.
+    /// If SQ4 codes suffice, how much further they stretch the SQ8 ones.
     pub sq4_stretch: Option<f64>,
     /// The RaBitQ encoding that the nodes have in place of its own, which is then not fp32 and serves only the centres.
     pub rabitq: Option<Encoding>,

@@ -193,7 +193,7 @@ fn four_bit_codes_at_the_edges_of_a_batch_of_words() {
         // Each column carries its own part of the distance, so a misplaced nibble costs recall.
         let (rows, queries) = random.gaussian(sized(420, 130), dim).hold_out(sized(20, 10));
         let index = rows.index(&res, &BuildParams::new(Metric::L2)).unwrap();
-        assert_eq!(index.stats().segments[0].codes, Some(if res.device().is_gpu() { "u4" } else { "u8" }));
+        assert_eq!(index.stats().segments[0].codes, Some("u4"));
         let found = search(&res, &index, &queries, &SearchParams::new(10).beam(rows.len()));
         assert!(Oracle::new(&rows, &queries, Metric::L2, 10).recall(&found) >= 0.98, "{index:?}");
     }

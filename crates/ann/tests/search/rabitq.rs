@@ -155,7 +155,7 @@ fn an_index_whose_codes_do_not_fit_opens_with_shorter_ones_and_keeps_the_recall(
     for name in sized(&["file", "folder/"][..], &["folder/"]) {
         let path = folder.path().join(name);
         built.save(&cpu, &path).unwrap();
-        assert_eq!(codes(&Index::open(&cpu, &path).unwrap()), "u8");
+        assert_eq!(codes(&Index::open(&cpu, &path).unwrap()), "u4");
         let least = least_limit(&device, |res| match Index::open(res, &path) {
             Err(FileError::Device(error)) => Err(error),
             opened => Ok(opened.unwrap()),

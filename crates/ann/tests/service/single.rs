@@ -39,7 +39,7 @@ fn single_queries_search_on_four_bit_codes_of_any_length() {
     for &dim in sized(&[97, 128, 129, 384, 385, 1000][..], &[128, 129]) {
         let (rows, queries) = random.gaussian(sized(420, 82), dim).hold_out(sized(20, 2));
         let index = rows.index(&res, &BuildParams::new(Metric::L2).degree(12)).unwrap();
-        assert_eq!(index.stats().segments[0].codes, Some(if res.device().is_gpu() { "u4" } else { "u8" }));
+        assert_eq!(index.stats().segments[0].codes, Some("u4"));
         let found = search_each(&res, &index, &queries, &SearchParams::new(10).beam(rows.len()), 10);
         Model::numbered(&rows, Metric::L2).assert_recall(&queries, &found, 0.98);
     }

@@ -139,26 +139,30 @@ pub(super) fn distances(encoding: Encoding, query: &[u8], codes: &[u8], ids: &[u
         let [low, high] = cast(_mm256_hadd_ps(_mm256_hadd_ps(cast(a), cast(b)), _mm256_hadd_ps(cast(c), cast(d))));
         cast(_mm_add_ps(low, high))
     };
+    let add_bytes = |sum, q: [u8; 32], x: [u8; 32]| {
+        let differences = _mm256_sub_epi8(_mm256_max_epu8(cast(q), cast(x)), _mm256_min_epu8(cast(q), cast(x)));
+        let low = _mm256_unpacklo_epi8(differences, _mm256_setzero_si256());
+        let high = _mm256_unpackhi_epi8(differences, _mm256_setzero_si256());
+        _mm256_add_epi32(sum, _mm256_add_epi32(_mm256_madd_epi16(low, low), _mm256_madd_epi16(high, high)))
+    };
+    let total_bytes = |[a, b, c, d]: [__m256i; 4]| {
+        let [low, high] = cast(_mm256_hadd_epi32(_mm256_hadd_epi32(a, b), _mm256_hadd_epi32(c, d)));
+        cast(_mm_add_epi32(low, high))
+    };
     match encoding {
-        Encoding::Sq8 => {
-            let add = |sum, q: [u8; 32], x: [u8; 32]| {
-                let differences = _mm256_sub_epi8(_mm256_max_epu8(cast(q), cast(x)), _mm256_min_epu8(cast(q), cast(x)));
-                let low = _mm256_unpacklo_epi8(differences, _mm256_setzero_si256());
-                let high = _mm256_unpackhi_epi8(differences, _mm256_setzero_si256());
-                _mm256_add_epi32(sum, _mm256_add_epi32(_mm256_madd_epi16(low, low), _mm256_madd_epi16(high, high)))
-            };
-            sum_in_fours(query, codes, ids, out, add, |[a, b, c, d]| {
-                let [low, high] = cast(_mm256_hadd_epi32(_mm256_hadd_epi32(a, b), _mm256_hadd_epi32(c, d)));
-                cast(_mm_add_epi32(low, high))
-            });
+        Encoding::Sq8 => sum_in_fours(query, codes, ids, out, add_bytes, total_bytes),
+        Encoding::Sq4 => {
+            let unpack = |x: [u8; 16]| cast(_mm256_sllv_epi32(cast([x, x]), cast([[0u32; 4], [4; 4]])));
+            sum_in_fours(query, codes, ids, out, |sum, q, x| add_bytes(sum, q, unpack(x)), total_bytes);
         }
         Encoding::Fp16 => {
-            let add =
-                |sum, q: [u8; 16], x| add_squared_difference(sum, _mm256_cvtph_ps(cast(q)), _mm256_cvtph_ps(cast(x)));
+            let add = |sum, q: [u8; 16], x: [u8; 16]| {
+                add_squared_difference(sum, _mm256_cvtph_ps(cast(q)), _mm256_cvtph_ps(cast(x)))
+            };
             sum_in_fours(query, codes, ids, out, add, total_floats);
         }
         Encoding::Fp32 => {
-            let add = |sum, q: [u8; 32], x| add_squared_difference(sum, cast(q), cast(x));
+            let add = |sum, q: [u8; 32], x: [u8; 32]| add_squared_difference(sum, cast(q), cast(x));
             sum_in_fours(query, codes, ids, out, add, total_floats);
         }
         _ => unreachable!("packed codes have no plain distance"),

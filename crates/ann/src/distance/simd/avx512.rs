@@ -99,7 +99,7 @@ pub(super) fn compact(keys: &mut [u64], limit: u64) -> usize {
 /// Floats take AVX2's loop, which memory already bounds, and so keep its bits.
 #[target_feature(enable = "avx512bw,avx512dq,avx512vl,avx512vnni")]
 pub(super) fn distances(encoding: Encoding, query: &[u8], codes: &[u8], ids: &[u32], out: &mut [u32]) {
-    if encoding != Encoding::Sq8 || !query.len().is_multiple_of(64) {
+    if !matches!(encoding, Encoding::Sq8 | Encoding::Sq4) || !query.len().is_multiple_of(64) {
         return avx2::distances(encoding, query, codes, ids, out);
     }
     // With a prime for a byte less 128, (q - x)^2 = qq' + xx' - (qx' + xq'), in which each product has one signed byte.
@@ -111,7 +111,15 @@ pub(super) fn distances(encoding: Encoding, query: &[u8], codes: &[u8], ids: &[u
         [add_square(squares, x), _mm512_dpbusd_epi32(_mm512_dpbusd_epi32(crossed, q, signed(x)), x, signed(q))]
     };
     let join = |[squares, crossed]: [__m512i; 2]| _mm512_sub_epi32(_mm512_add_epi32(square, squares), crossed);
-    sum_in_fours(query, codes, ids, out, add, |[a, b, c, d]| totals([join(a), join(b), join(c), join(d)]));
+    let total = |[a, b, c, d]: [[__m512i; 2]; 4]| totals([join(a), join(b), join(c), join(d)]);
+    if encoding == Encoding::Sq8 {
+        return sum_in_fours(query, codes, ids, out, add, total);
+    }
+    let unpack = |x: [u8; 32]| {
+        let x = _mm512_castsi256_si512(cast(x));
+        cast(_mm512_sllv_epi32(_mm512_shuffle_i64x2::<0b01_01_00_00>(x, x), cast([[[0u32; 4], [4; 4]]; 2])))
+    };
+    sum_in_fours(query, codes, ids, out, |sums, q, x| add(sums, q, unpack(x)), total);
 }
 
 /// The sum of each vector's lanes.

@@ -150,7 +150,8 @@ impl Simd {
         dispatch!(self.compact(keys, limit))
     }
 
-    /// The squared distance from `query` to each of the codes `ids`: an integer for bytes, and else an f32's bits.
+    /// The squared distance from `query` to each of the codes `ids`: an integer for SQ8 and SQ4, whose query has bytes,
+    /// and else an f32's bits.
     /// `out` has a place for each, rounded up to a multiple of 4.
     #[inline]
     pub(crate) fn distances(self, encoding: Encoding, query: &[u8], codes: &[u8], ids: &[u32], out: &mut [u32]) {
@@ -168,15 +169,15 @@ impl Simd {
 /// It has no features of its own, so that it takes its caller's and inlines `add`.
 #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
 #[inline(always)]
-fn sum_in_fours<const STEP: usize, Sums: Copy + Zeroable>(
+fn sum_in_fours<const STEP: usize, const CODE_STEP: usize, Sums: Copy + Zeroable>(
     query: &[u8],
     codes: &[u8],
     ids: &[u32],
     out: &mut [u32],
-    add: impl Fn(Sums, [u8; STEP], [u8; STEP]) -> Sums,
+    add: impl Fn(Sums, [u8; STEP], [u8; CODE_STEP]) -> Sums,
     total: impl Fn([Sums; 4]) -> [u32; 4],
 ) {
-    let (query, codes) = (query.as_chunks::<STEP>().0, codes.as_chunks::<STEP>().0);
+    let (query, codes) = (query.as_chunks::<STEP>().0, codes.as_chunks::<CODE_STEP>().0);
     for (group, out) in (0..ids.len()).step_by(4).zip(out[..ids.len().next_multiple_of(4)].as_chunks_mut::<4>().0) {
         let code = |at: usize| &codes[ids[(group + at).min(ids.len() - 1)] as usize * query.len()..][..query.len()];
         let (four, mut sums) = ([code(0), code(1), code(2), code(3)], [Sums::zeroed(); 4]);

@@ -77,20 +77,26 @@ fn rank_of(distance: float32x4_t) -> uint32x4_t {
 #[target_feature(enable = "dotprod")]
 pub(super) fn distances(encoding: Encoding, query: &[u8], codes: &[u8], ids: &[u32], out: &mut [u32]) {
     let total_floats = |four: [uint32x4_t; 4]| four.map(|sums| vaddvq_f32(cast(sums)).to_bits());
+    let add_bytes = |sum, q: [u8; 16], x: [u8; 16]| {
+        let differences = cast(vabdq_u8(cast(q), cast(x)));
+        add_byte_products(sum, differences, differences)
+    };
+    let total_bytes = |four: [uint32x4_t; 4]| four.map(|sums| vaddvq_u32(sums));
     match encoding {
-        Encoding::Sq8 => {
-            let add = |sum, q: [u8; 16], x| {
-                let differences = cast(vabdq_u8(cast(q), cast(x)));
-                add_byte_products(sum, differences, differences)
+        Encoding::Sq8 => sum_in_fours(query, codes, ids, out, add_bytes, total_bytes),
+        Encoding::Sq4 => {
+            let add = |sum, q: [u8; 32], x: [u8; 16]| {
+                let [first, second] = cast(q);
+                add_bytes(add_bytes(sum, first, x), second, cast(vshlq_n_u32::<4>(cast(x))))
             };
-            sum_in_fours(query, codes, ids, out, add, |four| four.map(|sums| vaddvq_u32(sums)));
+            sum_in_fours(query, codes, ids, out, add, total_bytes);
         }
         Encoding::Fp16 => {
             let add = |sum, q, x| add_squared_difference(sum, widen(q), widen(x));
             sum_in_fours(query, codes, ids, out, add, total_floats);
         }
         Encoding::Fp32 => {
-            let add = |sum, q: [u8; 16], x| add_squared_difference(sum, cast(q), cast(x));
+            let add = |sum, q: [u8; 16], x: [u8; 16]| add_squared_difference(sum, cast(q), cast(x));
             sum_in_fours(query, codes, ids, out, add, total_floats);
         }
         _ => unreachable!("packed codes have no plain distance"),

@@ -2,7 +2,7 @@
 
 use std::array::from_fn;
 
-use bytemuck::{Pod, cast_slice, cast_slice_mut};
+use bytemuck::{Pod, cast, cast_slice, cast_slice_mut};
 use half::slice::HalfFloatSliceExt;
 use warpline_device::f16;
 
@@ -70,18 +70,26 @@ pub(super) fn compact(keys: &mut [u64], limit: u64) -> usize {
 
 pub(super) fn distances(encoding: Encoding, query: &[u8], codes: &[u8], ids: &[u32], out: &mut [u32]) {
     for (out, &id) in out.iter_mut().zip(ids) {
-        let code = &codes[id as usize * query.len()..][..query.len()];
+        let size = if encoding == Encoding::Sq4 { query.len() / 2 } else { query.len() };
+        let code = &codes[id as usize * size..][..size];
         *out = match encoding {
-            Encoding::Sq8 => {
-                let squares =
-                    query.iter().zip(code).map(|(&q, &x)| u32::from(u16::from(q.abs_diff(x)).wrapping_pow(2)));
-                squares.fold(0, u32::wrapping_add)
+            Encoding::Sq8 => byte_distance(query, code),
+            Encoding::Sq4 => {
+                let shifted = |x: [u8; 16]| cast(cast::<_, [u32; 4]>(x).map(|word| word << 4));
+                let steps = query.as_chunks::<32>().0.iter().zip(code.as_chunks().0);
+                steps.map(|(q, &x)| byte_distance(q, [x, shifted(x)].as_flattened())).fold(0, u32::wrapping_add)
             }
             Encoding::Fp16 => float_distance(query, code, f16::to_f32),
             Encoding::Fp32 => float_distance(query, code, |value: f32| value),
             _ => unreachable!("packed codes have no plain distance"),
         };
     }
+}
+
+#[inline]
+fn byte_distance(query: &[u8], code: &[u8]) -> u32 {
+    let squares = query.iter().zip(code).map(|(&q, &x)| u32::from(u16::from(q.abs_diff(x)).wrapping_pow(2)));
+    squares.fold(0, u32::wrapping_add)
 }
 
 fn float_distance<T: Pod>(query: &[u8], code: &[u8], widen: impl Fn(T) -> f32) -> u32 {

@@ -96,6 +96,26 @@ fn distances_match_the_oracle() {
 }
 
 #[test]
+fn sq4_codes_stand_for_their_words_and_then_those_shifted_by_a_nibble() {
+    let ids = [4, 0, 1, 0, 2];
+    for columns in COLUMNS {
+        let codes = rows(5, columns / 2);
+        let unpacked = |id: u32| {
+            let shifted = |words: &[u8], by| {
+                Vec::from_iter(words.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word) << by))
+            };
+            let words = codes[id as usize].chunks(16).flat_map(|words| [shifted(words, 0), shifted(words, 4)].concat());
+            Vec::from_iter(words.flat_map(u32::to_le_bytes))
+        };
+        for (simd, query) in Simd::all().flat_map(|simd| rows(3, columns).into_iter().map(move |query| (simd, query))) {
+            let mut found = [0; 8];
+            simd.distances(Encoding::Sq4, &query, &codes.concat(), &ids, &mut found);
+            assert_eq!(found[..5], ids.map(|id| distance(&query, &unpacked(id)) as u32), "{simd:?}, {columns} columns");
+        }
+    }
+}
+
+#[test]
 fn absent_ids_match_the_oracle() {
     let table: Vec<u32> = (0..32).map(|place| place + place % 2 * 32).collect();
     let ids: Vec<u32> = (0..64).map(|at| if at % 11 == 5 { NO_ID } else { mix(at) as u32 % 64 }).collect();

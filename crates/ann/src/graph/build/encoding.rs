@@ -122,7 +122,7 @@ impl Graph {
     /// Switches the beam search to SQ4 codes if a deeper re-rank or a slightly wider beam makes up for their coarseness.
     fn try_sq4(&mut self, res: &Resources, rows: Rows, sample: &CalibrationSample, node_of: &[u32]) -> Result<()> {
         let codes = self.ivf.codes.view();
-        if !res.device().is_gpu() || codes.encoding != Encoding::Sq8 || codes.code_bytes < LEAST_CODE_BYTES {
+        if codes.encoding != Encoding::Sq8 || codes.code_bytes < LEAST_CODE_BYTES {
             return Ok(());
         }
         let all: Vec<u32> = (0..sample.queries().len() as u32).collect();

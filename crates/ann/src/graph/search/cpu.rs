@@ -9,7 +9,7 @@ use crate::common::{Simd, ones, prefetch};
 use crate::distance::{Estimator, Keys, NO_ID, NO_KEY, key_id, key_rank, make_key, rerank};
 use crate::graph::sample::HIDDEN;
 use crate::ivf::Rotated;
-use crate::quantize::Encoding;
+use crate::quantize::{Encoding, stretch_table};
 
 /// The nodes that are scored together, as on a GPU.
 const STEP_NODES: usize = crate::common::WARP;
@@ -34,17 +34,22 @@ fn beam_search<'a>(cpu: &Cpu, job: &BeamSearch<'a>, start: &Start<'a>, out: &mut
     let (queries, lists) = (start.codes.values.host(cpu)?, start.lists.buffer.host(cpu)?);
     let (offsets, entries) = (graph.entries.offsets.host(cpu)?, graph.entries.members.host(cpu)?);
     let hidden = start.hidden.map(|hidden| hidden.host(cpu)).transpose()?;
+    let codes = graph.ivf.searched_codes();
+    let stretched = (codes.encoding == Encoding::Sq4).then(|| {
+        let table = stretch_table(graph.ivf.quantizer.stretch());
+        Vec::from_iter(queries.iter().map(|&byte| table[usize::from(byte)]))
+    });
     let host = HostGraph {
         simd: Simd::detect(),
-        encoding: start.codes.encoding,
-        codes: graph.ivf.codes.view().values.host(cpu)?,
-        code_bytes: graph.ivf.codes.view().code_bytes,
-        queries,
+        encoding: codes.encoding,
+        codes: codes.values.host(cpu)?,
+        code_bytes: codes.code_bytes,
+        queries: stretched.as_deref().unwrap_or(queries),
+        query_bytes: start.codes.code_bytes,
         edges: graph.edges.host(cpu)?,
         degree: graph.degree,
     };
-    let estimate =
-        |rotated: &'a Rotated| Estimator::new(cpu, start.codes, graph.ivf.codes.view(), rotated.to_centres());
+    let estimate = |rotated: &'a Rotated| Estimator::new(cpu, start.codes, codes, rotated.to_centres());
     let estimator = start.rotated.map(estimate).transpose()?;
     let outs = out.buffer.host_mut(cpu)?.chunks_mut(out.width).enumerate();
     let mut jobs: Vec<_> =
@@ -80,6 +85,7 @@ struct HostGraph<'a> {
     codes: &'a [u8],
     code_bytes: usize,
     queries: &'a [u8],
+    query_bytes: usize,
     edges: &'a [u32],
     degree: usize,
 }
@@ -163,7 +169,7 @@ impl<'a> BeamSearcher<'a> {
         if let Some(estimator) = &mut self.estimator {
             estimator.ranks(query, nodes, &mut self.distances);
         } else {
-            let query = &graph.queries[query * graph.code_bytes..][..graph.code_bytes];
+            let query = &graph.queries[query * graph.query_bytes..][..graph.query_bytes];
             graph.simd.distances(graph.encoding, query, graph.codes, nodes, &mut self.distances);
         }
 
