@@ -42,9 +42,9 @@ extern "C" __global__ void __launch_bounds__(640, 1) sort_medium(const Segmented
   // `shared_bytes` in `segmented/cuda/classes.rs` measures this.
   extern __shared__ uint4 dynamic[];
   Subarray* remainders = reinterpret_cast<Subarray*>(dynamic);
-  Key* keys = reinterpret_cast<Key*>(remainders + blockDim.x);
-  u16* sources = reinterpret_cast<u16*>(keys + padded(blockDim.x * kThreadItems));
-  uint4* buffer = reinterpret_cast<uint4*>(sources + Team<Key>::source_index(blockDim.x * kThreadItems));
+  u16* sources = reinterpret_cast<u16*>(remainders + blockDim.x);
+  Key* keys = reinterpret_cast<Key*>(sources + Team<Key>::source_index(blockDim.x * kThreadItems));
+  uint4* buffer = reinterpret_cast<uint4*>(p.overlays_keys ? keys : keys + padded(blockDim.x * kThreadItems));
 
   const u32 threads = 1u << p.size_class >> 5, teams = max(kWarp / threads, 1u);
   const u64 count = p.counters ? p.counters[p.size_class] - p.first_subarray : p.segments;
@@ -66,12 +66,15 @@ extern "C" __global__ void __launch_bounds__(640, 1) sort_medium(const Segmented
 
     remainders[threadIdx.x] = Subarray::of(subarray.start() + team.first_position(), team.rows_left(), 0);
     __syncwarp();
-    const Key* keys_in = keys_from<Key>(p, subarray.location());
-    for_each_row(remainders, threads, [&](u32 thread, u64 row) {
-      stage(keys + thread * (kThreadItems + 1) + lane_id(), keys_in + row);
-    });
-    // A team of several warps needs the buffer until it has sorted, so its values wait in the cache.
-    const bool stages_early = threads <= kWarp && values.bytes;
+    const auto stage_keys = [&] {
+      const Key* keys_in = keys_from<Key>(p, subarray.location());
+      for_each_row(remainders, threads, [&](u32 thread, u64 row) {
+        stage(keys + thread * (kThreadItems + 1) + lane_id(), keys_in + row);
+      });
+    };
+    stage_keys();
+    // Values wait in the cache while the buffer holds the keys, or serves a team of several warps.
+    const bool stages_early = threads <= kWarp && values.bytes && !p.overlays_keys;
     if (stages_early) {
       stage_values(0);
     } else {
@@ -79,14 +82,15 @@ extern "C" __global__ void __launch_bounds__(640, 1) sort_medium(const Segmented
     }
     finish_staging();
     __syncthreads();
-    team.sort();
+    team.sort(p.overlays_keys && threads > kWarp, stage_keys);
 
     for (u32 offset = 0; offset == 0 || offset < values.bytes; offset += values.part_bytes) {
-      if (values.bytes && (offset || !stages_early)) stage_values(offset);
       if (offset == 0 && !p.only_order) {
         Key* keys_out = keys_to<Key>(p, kOutput);
         for_each_row(remainders, threads, [&](u32 thread, u64 row) { keys_out[row] = keys[padded(source(thread))]; });
+        if (p.overlays_keys) __syncthreads();
       }
+      if (values.bytes && (offset || !stages_early)) stage_values(offset);
       finish_staging();
       __syncthreads();
       if (!values.bytes) break;

@@ -36,17 +36,22 @@ struct Team {
   __device__ u32 top_bit(bool is_valid) const { return validity.bytes && is_valid == nulls_first ? 1u << 31 : 0; }
 
   // Every thread must call this, after a barrier that follows the keys. It ends with a barrier.
-  __device__ void sort() const {
+  // If the buffer `overlays_keys`, each pass of the network destroys them, and `stage_keys` fetches them again.
+  template <typename StageKeys>
+  __device__ void sort(bool overlays_keys, StageKeys stage_keys) const {
     ThreadItems words;
     Key least;
     const u32 range_bits = pack_top_bits(words, least);
 #pragma unroll 1
     for (u32 pass = 0;; ++pass) {
+      if (overlays_keys) __syncthreads();
       sort_team(words, threads, busy(), buffer);
+      if (overlays_keys) stage_keys();
       const u32 next = __shfl_down_sync(kAllLanes, words[0], 1);
       const u32 ties = pass == 0 && range_bits > digit_bits() ? find_ties(words, next) : 0;
       if (pass) follow_sources(words);
       store_sources(words);
+      if (overlays_keys) finish_staging();
       if (pass == 0 && (!__syncthreads_or(ties) || settle(ties))) return;
       // Equal keys are in order already, and each pass keeps them so.
       if (!__syncthreads_or(pass * digit_bits() < range_bits)) return;
@@ -100,7 +105,7 @@ struct Team {
       most = max(most, Key(__shfl_xor_sync(kAllLanes, most, step)));
     }
     if (threads <= kWarp) return;
-    Key* extremes = reinterpret_cast<Key*>(buffer);
+    Key* extremes = reinterpret_cast<Key*>(sources);
     if (lane_id() == 0) extremes[2 * warp_in_block()] = least, extremes[2 * warp_in_block() + 1] = most;
     __syncthreads();
     for (u32 warp = 0; warp < busy() / kWarp; ++warp) {

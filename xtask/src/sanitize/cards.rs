@@ -12,6 +12,7 @@ const ALSO_ON_HOPPER: &[&str] = &[
     "first_run::",
     "rabitq::wide_codes_are_scanned_whole",
     "sort-radix::large::keys_of_every_width",
+    "sort-segmented::lengths::",
 ];
 
 /// The cards for the test with this name, if the user has `chosen` none or one.

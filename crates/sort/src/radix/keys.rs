@@ -14,8 +14,8 @@ use crate::{
 ///
 /// Bytes in which all the keys agree cost next to nothing. On a GPU, so do the low bytes of 64-bit keys that their high
 /// bytes mostly tell apart. No sort of keys of up to 64 bits waits for the GPU, and its scratch memory is a copy of the
-/// keys, plus a tenth of that. Keys of under 512 KiB in all may take 8 KiB more. For
-/// `i128`, see [`table_order`](crate::table_order).
+/// keys, plus a tenth of that. Keys of under 512 KiB in all may take 8 KiB more. For `i128`, see
+/// [`table_order`](crate::table_order).
 ///
 /// ```
 /// # use warpline_sort::{Buffer, Device, Resources, SortParams, sort_keys};

@@ -12,6 +12,8 @@ pub(super) const SMALL_CLASS: usize = 4;
 pub(super) const WARP_CLASS: usize = 10;
 /// That of a block of 512 threads.
 const BLOCK_CLASS: usize = 14;
+/// As many warps of `sort_medium` as a multiprocessor has registers for.
+const RESIDENT_WARPS: usize = 20;
 /// `kTile` in `work.cuh`.
 pub(super) const TILE: usize = 1 << 12;
 const SHORTEST_CHUNK: usize = 4 * TILE;
@@ -23,21 +25,31 @@ pub(super) struct Widths {
     pub key: usize,
     /// No part of a value is wider.
     pub part: usize,
+    shared_limit: usize,
 }
 
 impl Widths {
-    pub fn new(key: usize, value: usize) -> Self {
-        Self { key, part: if value == 0 { 0 } else { 1 << value.trailing_zeros().min(3) } }
+    pub fn new(key: usize, value: usize, shared_limit: usize) -> Self {
+        Self { key, part: if value == 0 { 0 } else { 1 << value.trailing_zeros().min(3) }, shared_limit }
     }
 
     pub fn greatest(self) -> usize {
         self.key.max(self.part)
     }
 
-    /// The layout at the top of `sort_medium`.
+    /// Whether the buffer of `sort_medium` shares the keys' memory. That is 3% slower, unless it lets more warps run.
+    pub fn overlays_keys(self, class: usize) -> bool {
+        RESIDENT_WARPS * self.warp_bytes(class, false) > self.shared_limit
+    }
+
     fn shared_bytes(self, class: usize, warps: usize) -> usize {
-        let buffer = if class > WARP_CLASS { self.part.max(4) } else { self.part };
-        warps * 32 * (8 + 33 * self.key + 34 * 2 + 32 * buffer)
+        warps * self.warp_bytes(class, self.overlays_keys(class))
+    }
+
+    /// The layout at the top of `sort_medium`.
+    fn warp_bytes(self, class: usize, overlays_keys: bool) -> usize {
+        let (keys, buffer) = (33 * self.key, 32 * if class > WARP_CLASS { self.part.max(4) } else { self.part });
+        32 * (8 + 34 * 2 + if overlays_keys { keys.max(buffer) } else { keys + buffer })
     }
 }
 
@@ -63,8 +75,8 @@ pub(super) struct Classes {
 }
 
 impl Classes {
-    pub fn new(offsets: &Offsets<'_>, widths: Widths, has_nulls: bool, shared_limit: usize) -> Self {
-        let fits = |&class: &usize| widths.shared_bytes(class, 1 << (class - WARP_CLASS)) <= shared_limit;
+    pub fn new(offsets: &Offsets<'_>, widths: Widths, has_nulls: bool) -> Self {
+        let fits = |&class: &usize| widths.shared_bytes(class, warps(offsets.longest(), class)) <= widths.shared_limit;
         let last = (WARP_CLASS..=BLOCK_CLASS).rfind(fits).unwrap_or(WARP_CLASS);
         let (longest, top) = (offsets.longest(), size_class(offsets.longest()));
         let most_in = |classes: RangeInclusive<usize>| classes.map(|class| offsets.most_in_class(class)).sum::<usize>();
@@ -101,8 +113,13 @@ impl Classes {
 
     /// For `sort_medium` on up to `subarrays` of a class, in no more than about `most_warps`.
     pub fn grid(&self, class: usize, subarrays: usize, most_warps: usize) -> Grid {
-        let warps = self.longest.min(1 << class).div_ceil(1 << WARP_CLASS);
+        let warps = warps(self.longest, class);
         let blocks = subarrays.div_ceil(1 << WARP_CLASS.saturating_sub(class)).min(most_warps.div_ceil(warps));
         Grid::new(blocks, 32 * warps as u32).shared(self.widths.shared_bytes(class, warps))
     }
+}
+
+/// Of a block that sorts a class, where no segment is longer than `longest`.
+fn warps(longest: usize, class: usize) -> usize {
+    longest.min(1 << class).div_ceil(1 << WARP_CLASS)
 }

@@ -53,6 +53,7 @@ kernel_params! {
         order: u32,
         nulls_first: u32,
         only_order: u32,
+        overlays_keys: u32,
     }
 }
 
@@ -166,6 +167,7 @@ impl<'a> Launcher<'a> {
             order: KeyOrder::new(task.key_type, &task.params).code(),
             nulls_first: task.params.nulls_first.into(),
             only_order,
+            overlays_keys: classes.widths.overlays_keys(size_class).into(),
         };
         // SAFETY: The offsets are validated and fit the columns, which have one length. `new` gave each list the room
         // that `Classes` bounds it by, and each copy of the rows that a round can reach. The caller vouches for the rest.

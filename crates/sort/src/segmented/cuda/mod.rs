@@ -43,8 +43,9 @@ const LISTED_WARPS_PER_MULTIPROCESSOR: usize = 256;
 
 pub(super) fn sort(res: &Resources, gpu: &Gpu, mut task: Task<'_>) -> Result<()> {
     outside::keep_in_location(res, gpu, &mut task)?;
-    let (offsets, widths) = (task.offsets, Widths::new(task.key_type.width(), task.value_bytes));
-    let classes = Classes::new(&offsets, widths, task.validity.is_some(), gpu.max_shared_bytes());
+    let (offsets, widths) =
+        (task.offsets, Widths::new(task.key_type.width(), task.value_bytes, gpu.max_shared_bytes()));
+    let classes = Classes::new(&offsets, widths, task.validity.is_some());
     let mut launcher = Launcher::new(res, gpu, task, &classes)?;
     // SAFETY: Each grid below is the one that its kernel asks for, and a list is read after it is filled and before
     // a round reuses its memory.
