@@ -3,7 +3,7 @@
 #pragma once
 #include "sort/radix/digits.cuh"
 
-// `sort_short_runs` needs the top bits of a word to hold a position.
+// `sort_short_runs` shifts the other digits out of a word, to make room for a position.
 constexpr u32 kMostSkippedDigits = 6;
 
 // The part of the sort's state that these steps share. It starts as zeros.
@@ -28,8 +28,8 @@ struct Rank64 {
   __device__ u64 operator()(u64 key) const { return order.rank(key) & mask; }
 };
 
-// The most low digits that leave short runs, or 0 if skipping them would save no pass. `varying` has a bit for each digit
-// in which the keys differ.
+// The most low digits that leave short runs, or 0 if that saves fewer than two passes, as the runs cost one. `varying` has
+// a bit for each digit in which the keys differ.
 __device__ inline u32 digits_to_skip(const RadixSweepParams& p, u32 varying) {
   u32 skipped = 0;
   u64 pairs = 0;

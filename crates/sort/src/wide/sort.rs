@@ -73,7 +73,7 @@ impl Sorted {
         let (mut words, starts) = Groups { keys, rows, depths: depths.view(), offsets, nulls_high }.words(res)?;
         let mut order = Buffer::scratch(res, rows.len())?;
         if offsets.segments() == 1 && offsets.rows().len() == rows.len() {
-            // In place, a sort may take a pass more.
+            // In place, a GPU may take a pass more.
             let unsorted = std::mem::replace(&mut words, Buffer::scratch(res, rows.len())?);
             sort_pairs_into(res, unsorted.view(), rows, words.view_mut(), order.view_mut(), &direction)?;
         } else {

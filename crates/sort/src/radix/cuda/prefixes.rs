@@ -2,7 +2,10 @@
 //!
 //! A sample shows how many low digits the sweep can skip and yet leave short runs of rows that share the others. Each
 //! run is then sorted by itself: a short one by counting, and a long one by a block's radix sort. The GPU decides all
-//! of it, so nothing waits, and a sample that misleads costs only time.
+//! of it, so nothing waits.
+//!
+//! A sample that misleads changes no result. Its rows depend only on the length, so keys that are made to hide a huge
+//! run from it leave that run to one block, which is still linear but hundreds of times slower.
 
 use warpline_device::{Gpu, Grid, Kernel};
 use warpline_kernels::sort::radix as source;
