@@ -22,8 +22,8 @@ pub fn run(bench: &Bench) {
     for len in [16, 20, 24].map(|bits| 1 << bits).into_iter().filter(|&small| small < len) {
         keys(bench, "u64", len, &[&"sort-keys", &len, &"u64", &64], |len| random(len, |word| word));
     }
-    let shapes: [(&str, fn(u64) -> u64); 4] = [
-        ("skewed", |word| word >> (word % 64)),
+    let shapes: [(_, fn(_) -> _); 4] = [
+        ("skewed", |word: u64| word >> (word % 64)),
         ("1000 distinct", |word| mixed(word as usize % 1000)),
         ("one key in 4096 is zero", |word| if word % 4096 == 0 { 0 } else { word }),
         ("one key in 16 is in a cluster", |word| match word % 16 {

@@ -28,7 +28,10 @@ impl Error {
     /// From a number, Python picks the subclass of `OSError`, such as `FileNotFoundError`.
     fn of_file(path: &Path, cause: &io::Error) -> Self {
         Self(match cause.raw_os_error().filter(|_| cfg!(unix)) {
-            Some(number) => PyOSError::new_err((number, cause.kind().to_string(), path.as_os_str().to_owned())),
+            Some(number) => {
+                let words = cause.to_string().replace(&format!(" (os error {number})"), "");
+                PyOSError::new_err((number, words, path.as_os_str().to_owned()))
+            }
             None => io::Error::new(cause.kind(), format!("{}: {cause}", path.display())).into(),
         })
     }

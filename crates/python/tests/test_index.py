@@ -142,7 +142,11 @@ def test_an_index_keeps_its_own_copy(rows):
         (lambda index, rows: Index.build(rows, "manhattan"), ValueError, "l2, cosine, dot or hamming"),
         (lambda index, rows: Index.build(rows, device="cuda:999"), RuntimeError, "driver|999"),
         (lambda index, rows: Index.build(rows, memory_limit=100), MemoryError, "limit"),
-        (lambda index, rows: Index.open("absent.index"), FileNotFoundError, "absent.index"),
+        (
+            lambda index, rows: Index.open("absent.index"),
+            FileNotFoundError,
+            "No such file or directory: 'absent.index'",
+        ),
         (lambda index, rows: Index.open(__file__), ValueError, "not a Warpline index"),
         (lambda index, rows: index.save("absent/a.index"), FileNotFoundError, "absent"),
     ],
