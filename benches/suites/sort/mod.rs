@@ -15,13 +15,13 @@ pub fn run(bench: &Bench) {
 }
 
 /// Times `run` from a copy of `host` to as many elements, and returns those.
-fn time_map<T: Plain>(
+fn time_map<T: Plain, U: Plain>(
     res: &Resources,
     case: &mut Case,
     host: &[T],
-    run: impl Fn(View<T>, ViewMut<T>) -> Result<()>,
-) -> Outcome<Vec<T>> {
-    let (input, mut out) = (Buffer::from_host(res, host)?, Buffer::filled(res, host.len(), T::zeroed())?);
-    case.bytes(2 * size_of_val(host)).time(|| run(input.view(), out.view_mut()))?;
+    run: impl Fn(View<T>, ViewMut<U>) -> Result<()>,
+) -> Outcome<Vec<U>> {
+    let (input, mut out) = (Buffer::from_host(res, host)?, Buffer::filled(res, host.len(), U::zeroed())?);
+    case.bytes(host.len() * (size_of::<T>() + size_of::<U>())).time(|| run(input.view(), out.view_mut()))?;
     Ok(out.to_vec(res)?)
 }

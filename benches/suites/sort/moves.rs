@@ -32,7 +32,8 @@ pub fn run(bench: &Bench) {
         let (host, mut keys) = (words(len), random(1 << 20, |word| (word >> 32) as u32));
         keys.par_sort_unstable();
         let (sorted, params) = (Buffer::from_host(res, &keys)?, &SortParams::new());
-        let bounds = time_map(res, case, &host, |words, out| lower_bounds_into(res, &sorted, words, out, params))?;
+        let bounds: Vec<u32> =
+            time_map(res, case, &host, |words, out| lower_bounds_into(res, &sorted, words, out, params))?;
         Ok(bounds.par_iter().zip(host).all(|(&bound, word)| bound as usize == keys.partition_point(|&key| key < word)))
     });
 }

@@ -13,15 +13,14 @@ use crate::random::{mixed, random, unit, words};
 
 pub fn run(bench: &Bench) {
     let most = bench.len(1 << 28);
-    for len in [12, 16, 20, 24].map(|bits| 1 << bits).into_iter().filter(|&len| len < most).chain([most]) {
+    for len in lengths(&[12, 16, 20, 24], most) {
         keys(bench, "u32", len, &[&"sort-keys", &len, &"u32", &32], words);
     }
     let len = bench.len(1 << 27);
-    keys(bench, "u64", len, &[&"sort-keys", &len, &"u64", &64], |len| random(len, |word| word));
-    keys(bench, "u64 below 2^24", len, &[&"sort-keys", &len, &"u64", &24], |len| random(len, |word| word % (1 << 24)));
-    for len in [16, 20, 24].map(|bits| 1 << bits).into_iter().filter(|&small| small < len) {
+    for len in lengths(&[16, 20, 24], len) {
         keys(bench, "u64", len, &[&"sort-keys", &len, &"u64", &64], |len| random(len, |word| word));
     }
+    keys(bench, "u64 below 2^24", len, &[&"sort-keys", &len, &"u64", &24], |len| random(len, |word| word % (1 << 24)));
     let shapes: [(_, fn(_) -> _); 4] = [
         ("skewed", |word: u64| word >> (word % 64)),
         ("1000 distinct", |word| mixed(word as usize % 1000)),
@@ -61,6 +60,11 @@ pub fn run(bench: &Bench) {
     }
 }
 
+/// Those of these powers of two that are below `most`, and then that.
+fn lengths(exponents: &[u32], most: usize) -> impl Iterator<Item = usize> {
+    exponents.iter().map(|bits| 1 << bits).filter(move |&len| len < most).chain([most])
+}
+
 /// The same for any order of the same keys.
 fn digest<K: Plain>(keys: &[K]) -> u64 {
     let word = |key: &K| bytemuck::bytes_of(key).iter().fold(0, |word, &byte| word << 8 | usize::from(byte));
@@ -92,9 +96,8 @@ fn keys<K: Element + PartialOrd>(
 
 fn order<K: Element + Ord>(bench: &Bench, case: &mut Case, host: &[K]) -> Outcome<bool> {
     let (res, params) = (bench.res, &SortParams::new());
-    let (keys, mut order) = (Buffer::from_host(res, host)?, Buffer::filled(res, host.len(), 0u32)?);
-    case.bytes(size_of_val(host) + 4 * host.len()).time(|| sort_order_into(res, &keys, order.view_mut(), params))?;
-    Ok(is_stable_order(&order.to_vec(res)?, host))
+    let order = time_map(res, case, host, |keys, order| sort_order_into(res, keys, order, params))?;
+    Ok(is_stable_order(&order, host))
 }
 
 /// Each row must name a key that sorts after the one before it, which also makes `order` a permutation.
