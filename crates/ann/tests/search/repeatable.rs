@@ -52,7 +52,8 @@ fn a_repeated_build_and_search_are_identical() {
     }
 }
 
-/// Distances between bytes, and from those to 4-bit codes, are whole numbers, so both devices make every choice alike. Few values make many ties.
+/// Distances between bytes, and from those to 4-bit codes, are whole numbers, so both devices make every choice alike.
+/// Few values make many ties.
 #[test]
 fn a_beam_search_on_bytes_finds_on_any_device_just_what_it_finds_on_a_cpu() {
     let (res, cpu, mut random) = (resources(), Resources::new(&Device::cpu()).unwrap(), Random::new(6));

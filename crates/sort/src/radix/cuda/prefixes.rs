@@ -5,7 +5,7 @@
 //! of it, so nothing waits.
 //!
 //! A sample that misleads changes no result. Its rows depend only on the length, so keys that are made to hide a huge
-//! run from it leave that run to one block, which is still linear but hundreds of times slower.
+//! run from it leave that run to one block, which is still linear but, by an estimate, hundreds of times slower.
 
 use warpline_device::{Gpu, Grid, Kernel};
 use warpline_kernels::sort::radix as source;
